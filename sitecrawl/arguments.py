@@ -1,0 +1,212 @@
+"""The one declaration of arguments. The spiders, the command, the API and the reference page follow it."""
+
+import difflib
+import math
+import os
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from sitecrawl import urls
+from sitecrawl.errors import UsageError
+
+SAVE, LINKS, PAGES = "savesite", "extlinks", "pages"
+TRACKING = "utm_*,gclid,gbraid,wbraid,dclid,fbclid,msclkid,yclid,twclid,igshid,mc_cid,mc_eid,_ga,_gl"
+_FROM_SCRAPYD = {"_job", "_version"}
+_YES_NO = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
+
+
+def yes_no(text: str) -> bool:
+    if text.lower() not in _YES_NO:
+        raise ValueError("use 1 or 0 (or true/false, yes/no)")
+    return _YES_NO[text.lower()]
+
+
+def _whole(least: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not text.isdecimal() or int(text) < least:
+            raise ValueError(f"use a whole number, {least} or more")
+        return int(text)
+
+    return parse
+
+
+def _seconds(text: str) -> float:
+    if not re.fullmatch(r"\d*\.?\d+(e-?\d+)?", text) or not math.isfinite(float(text)):
+        raise ValueError("use a number of seconds, such as 30 or 0.5")
+    return float(text)
+
+
+def _some_seconds(text: str) -> float:
+    if not _seconds(text):
+        raise ValueError("use more than 0 seconds")
+    return float(text)
+
+
+def _size(text: str) -> int:
+    match = re.fullmatch(r"(\d*\.?\d+) *(?:([kmgt])i?)?b?", text.lower())
+    size = match and int(float(match[1]) * 1024 ** " kmgt".index(match[2] or " "))
+    if not size:
+        raise ValueError("use a size above 0, such as 800k, 500M or 2G")
+    return size
+
+
+def _one_of(*choices: str) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        if text.lower() not in choices:
+            raise ValueError(f"use one of {', '.join(choices)}")
+        return text.lower()
+
+    return parse
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise ValueError(f"not a regular expression ({error})") from None
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(text.replace(",", " ").split())
+
+
+def _hosts(text: str) -> tuple[str, ...]:
+    if "*" in text:
+        raise ValueError("name each host, or use scope=subdomains")
+    return tuple(urls.host(urls.parse_start(word).url) for word in _words(text))
+
+
+def _path(text: str) -> Path:
+    return Path(os.path.expanduser(text))
+
+
+def _sitemap(text: str) -> bool | str:
+    if text.lower() in _YES_NO:
+        return yes_no(text)
+    if not re.search(r"[./]", text):
+        raise ValueError("use 1, 0 or a sitemap's URL")
+    return text if text.startswith("/") else urls.parse_start(text).url
+
+
+@dataclass(frozen=True)
+class Declaration:
+    parse: Callable[[str], Any]
+    default: str
+    placeholder: str
+    meaning: str
+    spiders: tuple[str, ...]
+
+
+def _argument(
+    parse: Callable[[str], Any], default: str, placeholder: str, meaning: str, *spiders: str
+) -> Any:
+    declared = Declaration(parse, default, placeholder, meaning, spiders or (SAVE, LINKS, PAGES))
+    return field(default=parse(default) if default else None, metadata={"declared": declared})
+
+
+# fmt: off
+@dataclass(frozen=True, repr=False)  # no repr: start may hold a password
+class Arguments:
+    start: urls.Start | None = _argument(urls.parse_start, "", "URL",
+        "where to begin; may hold user:password@")
+    out: Path = _argument(_path, "mirror", "DIR",
+        "folder of saved sites", SAVE, LINKS)
+    scope: str = _argument(_one_of("host", "path", "subdomains"), "host", "SCOPE",
+        "host; path: only pages under the start's folder; subdomains: the host and those below it")
+    hosts: tuple[str, ...] | None = _argument(_hosts, "", "HOSTS",
+        "further hosts that count as the site, comma-separated")
+    include: re.Pattern[str] | None = _argument(_pattern, "", "REGEX",
+        "crawl only the pages whose URL holds a match; the start is always fetched")
+    exclude: re.Pattern[str] | None = _argument(_pattern, "", "REGEX",
+        "neither request nor list any URL that holds a match; the start is always fetched")
+    max_pages: int | None = _argument(_whole(1), "", "N",
+        "exact number of page requests; assets and redirect hops don't count")
+    max_depth: int | None = _argument(_whole(0), "", "N",
+        "clicks from the start; 0 is the start page alone, with its assets")
+    max_time: float | None = _argument(_some_seconds, "", "SECONDS",
+        "stop after this long")
+    max_size: int | None = _argument(_size, "", "SIZE",
+        "leave out files larger than this, such as 500M (units of 1024)")
+    concurrency: int = _argument(_whole(1), "8", "N",
+        "requests in flight per host, at most")
+    delay: float = _argument(_seconds, "0", "SECONDS",
+        "least time between requests to a host; a longer Crawl-delay wins")
+    timeout: float = _argument(_some_seconds, "30", "SECONDS",
+        "give up on a request after this long with no progress")
+    drop_params: tuple[str, ...] = _argument(_words, TRACKING, "NAMES",
+        "query parameters removed from the site's own URLs, with * as a wildcard; empty keeps all")
+    assets: str = _argument(_one_of("same", "all"), "same", "WHICH",
+        "same, or all: also save, or list, the images, styles and scripts on other hosts")
+    sitemap: bool | str = _argument(_sitemap, "1", "1|0|URL",
+        "1 follows the sitemaps that robots.txt names; 0 none; or a sitemap's URL")
+    cookies: Path | None = _argument(_path, "", "FILE",
+        "a browser's cookies.txt")
+    render: bool = _argument(yes_no, "0", "",
+        "load pages in Chromium, to see what scripts add")
+    report: Path | None = _argument(_path, "", "FILE",
+        "write a one-file HTML report here", SAVE, LINKS)
+    text: bool = _argument(yes_no, "0", "",
+        "put each page's visible text in its item", SAVE, PAGES)
+    rewrite: bool = _argument(yes_no, "1", "",
+        "make links local; off, every file stays as served", SAVE)
+    prune: bool = _argument(yes_no, "0", "",
+        "after a complete, fault-free refresh, delete what the site no longer has", SAVE)
+    warc: Path | None = _argument(_path, "", "FILE",
+        "also write this WARC file, compressed if it ends in .gz", SAVE)
+    unique: bool = _argument(yes_no, "1", "",
+        "one row per URL; off, one per page and URL", LINKS)
+    internal: bool = _argument(yes_no, "0", "",
+        "list the site's own links too", LINKS)
+    check: bool = _argument(yes_no, "0", "",
+        "request each listed URL once and give a verdict", LINKS)
+# fmt: on
+
+
+def declared(spider: str | None = None) -> dict[str, Declaration]:
+    """The arguments that `spider` takes; all of them if none is named."""
+    every: dict[str, Declaration] = {f.name: f.metadata["declared"] for f in fields(Arguments)}
+    return {name: d for name, d in every.items() if spider is None or spider in d.spiders}
+
+
+def parse(spider: str, given: Mapping[str, object]) -> Arguments:
+    """Check and convert arguments, given as text or as the Python values that the text stands for."""
+    known, values = declared(spider), {}
+    for name, value in given.items():
+        if name in _FROM_SCRAPYD:
+            continue
+        if name not in known:
+            raise UsageError(_unknown(spider, name))
+        if value is None:
+            continue
+        text = _as_text(value)
+        # An empty value, as from an unset shell variable, means the default, except where it is a list.
+        if not text and known[name].parse is not _words:
+            continue
+        try:
+            values[name] = known[name].parse(text)
+        except ValueError as error:
+            shown = f"{name}={text!r}" if "@" not in text else name
+            raise UsageError(f"invalid {shown}: {error}") from None
+    return Arguments(**values)
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, re.Pattern):
+        flags = "(?i)" if value.flags & re.IGNORECASE else ""
+        return f"{flags}{value.pattern}"
+    if isinstance(value, list | tuple | set):
+        return ",".join(map(str, value))
+    return str(value).strip()
+
+
+def _unknown(spider: str, name: str) -> str:
+    if name in declared():
+        return f"{name} is an argument of {declared()[name].spiders[0]}, not of {spider}"
+    if name.upper() in {"USER_AGENT", "ROBOTSTXT_OBEY", "LOG_LEVEL", "DOWNLOAD_VERIFY_CERTIFICATES"}:
+        return f"{name} is a setting, not an argument: use -s {name.upper()}=..."
+    wanted = "start" if name.lower() in {"url", "site"} else name.lower()
+    [nearest] = difflib.get_close_matches(wanted, declared(spider), n=1, cutoff=0)
+    return f"unknown argument {urls.without_credentials(name)!r}; did you mean `{nearest}=`?"

@@ -1,0 +1,30 @@
+"""Errors that end a run. Their message is one line, written for the user."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+
+
+class SitecrawlError(Exception):
+    """The base of every error that sitecrawl raises on purpose."""
+
+    exit_code = 1
+
+
+class UsageError(SitecrawlError):
+    """An argument or setting is unknown or invalid. Nothing was requested."""
+
+    exit_code = 2
+
+
+class CrawlError(SitecrawlError):
+    """The job could not be done: the start is unreachable, the disk is full, or the like."""
+
+
+@contextmanager
+def writing(place: PathLike[str] | str) -> Iterator[None]:
+    """Turn a disk's error into one that says where it happened."""
+    try:
+        yield
+    except OSError as error:
+        raise CrawlError(f"cannot write to {place}: {error.strerror or error}") from error

@@ -1,0 +1,84 @@
+"""What the spiders emit. Items are dicts, so that feeds and pipelines take them as they are."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NoReturn
+
+
+class Item(dict[str, Any]):
+    """A dict whose keys can also be read as attributes."""
+
+    if not TYPE_CHECKING:  # so that a misspelt field is a type error
+
+        def __getattr__(self, name: str) -> Any:
+            try:
+                return self[name]
+            except KeyError:
+                raise AttributeError(name) from None
+
+
+def _no_body() -> NoReturn:
+    raise KeyError("body")
+
+
+class Page(Item):
+    """One URL of a site: a page, an asset, or one that failed.
+
+    `body` is read on demand and is not among the keys, so that feeds and logs never hold it.
+    """
+
+    url: str
+    status: int | None
+    media_type: str | None
+    path: str | None
+    size: int | None
+    sha256: str | None
+    depth: int
+    referrer: str | None
+    original_link: str | None
+    title: str | None
+    meta: dict[str, str]
+    text: str | None
+    change: str | None
+    error: str | None
+    body: bytes
+
+    def __init__(self, *args: Any, read_body: Callable[[], bytes] = _no_body, **fields: Any) -> None:
+        super().__init__(*args, **fields)
+        self._read_body = read_body
+
+    def __missing__(self, key: str) -> bytes:
+        if key != "body":
+            raise KeyError(key)
+        return self._read_body()
+
+    def get(self, key: str, default: Any = None) -> Any:
+        try:
+            return self[key]
+        except KeyError:
+            return default
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Page, (dict(self),)
+
+
+class Link(Item):
+    """One link. The last four fields exist only with `check`."""
+
+    url: str
+    host: str
+    source: str
+    text: str
+    rel: str
+    kind: str
+    internal: bool
+    depth: int
+    via: str | None
+    verdict: str
+    status: int | None
+    final_url: str | None
+    reason: str
+
+
+PAGE_FIELDS = tuple(name for name in Page.__annotations__ if name != "body")
+CHECKED_LINK_FIELDS = tuple(Link.__annotations__)
+LINK_FIELDS = CHECKED_LINK_FIELDS[:-4]

@@ -1,0 +1,12 @@
+"""Built-in limits, well above what real sites need. Past one, that URL alone is left out."""
+
+MIB = 1024 * 1024
+
+DOCUMENT_SIZE = 64 * MIB  # of a page, stylesheet, script or sitemap, since those are parsed in memory
+ROBOTS_SIZE = 512 * 1024  # the rest is ignored; RFC 9309, 2.5 asks for 500 KiB at least
+EXPANSION = 200  # times its compressed size that a body may grow to, once it is past DOCUMENT_SIZE
+UNSTATED_SIZE = 2048 * MIB  # of a body with no Content-Length, unless max_size says otherwise
+# A body with no Content-Length is a stream, not a file, if it is this slow after this many time-outs.
+STREAM_RATE, STREAM_TIMEOUTS = 64 * 1024, 20
+URL_LENGTH = 8000  # what RFC 9110, 4.1 asks servers to accept
+HOPS = 20  # redirects in a row, as in browsers; and frames or imports inside one another

@@ -1,0 +1,159 @@
+"""URLs as a browser would request them.
+
+A `Url` follows the WHATWG rules, has no fragment and no credentials, and spells each percent-escape
+one way. Parameter order, letter case and a trailing slash all make a different one.
+"""
+
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from ipaddress import ip_address
+from typing import NamedTuple, NewType
+from urllib.parse import quote, unquote
+
+import can_ada
+
+Url = NewType("Url", str)
+
+_SPACE = "".join(map(chr, range(0x21)))
+_ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
+_STRAY_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
+_UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
+_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:")
+_CREDENTIALS = re.compile(r"(?<=//)[^/?#\s]*@")
+
+
+class Start(NamedTuple):
+    url: Url
+    login: tuple[str, str] | None
+
+
+class Base:
+    """The address that a document's references are resolved against."""
+
+    def __init__(self, url: str, codec: str = "utf-8") -> None:
+        self.url, self.codec = url, codec
+        self._origin, self._folder = origin(url), folder(url)
+
+    def resolve(self, written: str) -> tuple[Url | None, str]:
+        """The URL and "#fragment" that `written` leads to. No URL if it has no host, as with mailto:.
+
+        Raises ValueError where a browser would find no URL in it.
+        """
+        address, mark, fragment = written.strip(_SPACE).partition("#")
+        if not address.isascii() and self.codec != "utf-8":
+            address = _encode_query(address, self.codec)
+        # The least of the base that matters, so that pages share entries in the cache.
+        if address[:1] == "/":
+            base = self._origin
+        elif address[:1].isalnum() or address[:1] == ".":
+            base = self.url if address.startswith(("http:", "https:")) else self._folder
+        else:
+            base = self.url
+        return _join(base, address + "#" if address[-1:] == " " else address), mark + fragment
+
+
+@lru_cache(maxsize=16384)
+def _join(base: str, address: str) -> Url | None:
+    return _canonical(can_ada.parse(base) + address)
+
+
+def _canonical(parsed: can_ada.URL) -> Url | None:
+    if not parsed.hostname:
+        return None
+    if parsed.has_credentials():
+        parsed.username = parsed.password = ""
+    url = parsed.href.partition("#")[0]
+    # Beside a stray %, decoding could make a new escape out of what was none.
+    if "%" in url and not _STRAY_PERCENT.search(url):
+        url = _ESCAPE.sub(_respell, url)
+    return Url(url)
+
+
+def _respell(escape: re.Match[str]) -> str:
+    character = chr(int(escape[0][1:], 16))
+    return character if _UNRESERVED.match(character) else escape[0].upper()
+
+
+def _encode_query(address: str, codec: str) -> str:
+    path, mark, query = address.partition("?")
+    encoded = (c if c.isascii() else quote(c.encode(codec, "xmlcharrefreplace"), safe="") for c in query)
+    return path + mark + "".join(encoded)
+
+
+def parse_start(typed: str) -> Start:
+    """A web address as people paste it. Raises ValueError, whose message never holds a password."""
+    text = typed.strip().strip('\ufeff\u200b<>"“”').strip()
+    if text[:1] == text[-1:] == "'":
+        text = text[1:-1]
+    schemeless = not _SCHEME.match(text) or re.match(r"[^:/]*:(\d+([/?#]|$)|[^/]*@)", text)
+    if text.lower().startswith("mailto:") or (schemeless and re.match(r"\.|/(?!/)|https?//", text)):
+        raise ValueError("it is not a web address, such as https://example.com/")
+    try:
+        parsed = can_ada.parse("https://" + text.lstrip("/") if schemeless else text)
+        if schemeless and is_loopback(parsed.hostname):
+            parsed = can_ada.parse("http://" + text.lstrip("/"))
+    except ValueError:
+        escape = " (in a password, write / ? # as %2F %3F %23)" if "@" in text else ""
+        raise ValueError(f"it is not a valid URL{escape}") from None
+    login = (unquote(parsed.username), unquote(parsed.password)) if parsed.has_credentials() else None
+    url = _canonical(parsed)
+    if not url or not is_web(url):
+        raise ValueError("only http and https addresses can be crawled")
+    return Start(url, login)
+
+
+def is_web(url: str) -> bool:
+    return url.startswith(("http://", "https://"))
+
+
+def is_loopback(name: str) -> bool:
+    try:
+        return ip_address(name.strip("[]")).is_loopback
+    except ValueError:
+        return name == "localhost" or name.endswith(".localhost")
+
+
+def origin(url: str) -> str:
+    """The scheme, host and port, with no closing slash."""
+    end = url.find("/", url.find("//") + 2)
+    return url if end < 0 else url[:end]
+
+
+def folder(url: str) -> str:
+    """Up to the last slash of the path."""
+    address = url.partition("?")[0]
+    return address[: address.rfind("/") + 1]
+
+
+def host(url: str) -> str:
+    """The host name, with its port unless that is 80 or 443. It tells one site from another."""
+    return origin(url).partition("//")[2].removesuffix(":80").removesuffix(":443")
+
+
+def hostname(url: str) -> str:
+    return re.sub(r":\d+$", "", host(url))
+
+
+def twin(name: str) -> str:
+    """The same host with or without "www."."""
+    return name.removeprefix("www.") if name.startswith("www.") else "www." + name
+
+
+def target(url: str) -> str:
+    """The path and query."""
+    return url[len(origin(url)) :]
+
+
+def without_parameters(url: Url, unwanted: Callable[[str], object]) -> Url:
+    """The other parameters keep their order and spelling."""
+    address, _, query = url.partition("?")
+    pairs = query.split("&")
+    kept = [pair for pair in pairs if not unwanted(unquote(pair.partition("=")[0]))]
+    if len(kept) == len(pairs):
+        return url
+    return Url(f"{address}?{'&'.join(kept)}" if kept else address)
+
+
+def without_credentials(text: str) -> str:
+    return _CREDENTIALS.sub("", text) if "@" in text else text

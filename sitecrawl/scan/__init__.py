@@ -1,0 +1,1 @@
+"""Find the references in a document, and replace them through a callback."""

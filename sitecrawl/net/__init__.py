@@ -1,0 +1,1 @@
+"""One HTTP exchange and the manners and guards around it."""

@@ -1,0 +1,57 @@
+"""One URL's part in a crawl."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from sitecrawl.kinds import Kind
+from sitecrawl.reasons import Why
+from sitecrawl.urls import Url
+
+
+class State(StrEnum):
+    QUEUED = "queued"
+    ACTIVE = "active"  # requested, and not yet through the pipelines
+    DONE = "done"
+    REDIRECT = "redirect"
+    REFUSED = "refused"  # by our own rules, so never requested; another reference may yet let it in
+    FAILED = "failed"
+
+
+@dataclass(slots=True, eq=False)
+class Entry:
+    url: Url
+    kind: Kind
+    depth: int
+    referrer: Url | None = None
+    written: str | None = None
+    hops: int = 0  # redirects and embeddings since the last click
+    state: State = State.QUEUED
+    why: Why | None = None
+    detail: str = ""
+    status: int | None = None
+    redirect: Url | None = None
+    fragment: str = ""  # that the redirect adds
+    counted: bool = False  # against max_pages
+    charset: str | None = None  # which its stylesheets and scripts inherit
+    change: str | None = None
+    # For traps.py.
+    signature: str = ""
+    streak: int = 0
+
+    @property
+    def pending(self) -> bool:
+        return self.state is State.QUEUED or self.state is State.ACTIVE
+
+    @property
+    def address(self) -> str:
+        """What to request. A sitemap's entry is told by a fragment from that of a link to the same file."""
+        return self.url.removesuffix("#sitemap")
+
+
+class Outlink(NamedTuple):
+    """A document's references to one URL, as far as the crawl cares."""
+
+    url: Url
+    kind: Kind
+    written: str

@@ -1,0 +1,60 @@
+"""The URLs that an answer leads to: by a document's references, by a redirect, or as a sitemap."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from urllib.parse import quote
+
+from sitecrawl import urls
+from sitecrawl.kinds import Kind
+from sitecrawl.net.exchange import REDIRECTS, Answer
+from sitecrawl.reasons import Refusal, Why
+from sitecrawl.scan import lists
+from sitecrawl.scan.document import Document
+from sitecrawl.scope import LOGOUT_TEXT
+from sitecrawl.urls import Base, Url
+from sitecrawl.walk.entry import Outlink
+
+
+def of_document(document: Document, prefixes: Mapping[str, Url], signed_in: bool) -> list[Outlink]:
+    """One for each URL and kind. `prefixes` is what the site's import maps say."""
+    first = {(r.url, r.kind): r.written for r in reversed(document.references)}
+    order = dict.fromkeys((r.url, r.kind) for r in document.references)
+    logouts = _logouts(document) if signed_in else set()
+    found = [
+        Outlink(url, Kind.LOGOUT if url in logouts else kind, urls.without_credentials(first[url, kind]))
+        for url, kind in order
+        if url
+    ]
+    for specifier in document.bare:
+        if prefix := max((p for p in prefixes if specifier.startswith(p)), key=len, default=None):
+            with suppress(ValueError):
+                if url := Base(prefixes[prefix]).resolve("./" + specifier.removeprefix(prefix))[0]:
+                    found.append(Outlink(url, Kind.MODULE, specifier))
+    malformed = map(urls.without_credentials, document.malformed)
+    return found + [Outlink(Url(written), Kind.MALFORMED, written) for written in malformed]
+
+
+def _logouts(document: Document) -> set[Url | None]:
+    links = (r for r in document.references if r.kind is Kind.LINK and r.url != document.url)
+    return {r.url for r in links if r.label and LOGOUT_TEXT.match(r.label().text)}
+
+
+def of_redirect(url: str, answer: Answer) -> tuple[Url, str] | None:
+    """The URL and fragment that `answer` sends a browser on to, if it does."""
+    location = answer.headers.get("location") if answer.status in REDIRECTS else None
+    # A Refresh header with no delay is a redirect in all but name, and a file on disk cannot carry it.
+    if answer.ok and (refresh := answer.headers.get("refresh", "").strip())[:2] in ("0;", "0,", "0 "):
+        location = next((reference.written for reference in lists.refresh(refresh)), None)
+    if location is None:
+        return None
+    try:
+        # The header's bytes are in no known charset, so they go back to the server as they came.
+        target, fragment = Base(url).resolve(quote(location.strip(), _ASCII, "latin-1"))
+    except ValueError:
+        raise Refusal(Why.MALFORMED, "it redirects to a malformed address", answer.status) from None
+    if not target:
+        raise Refusal(Why.NOT_WEB, "it redirects to something that is not a web address", answer.status)
+    return target, fragment
+
+
+_ASCII = "".join(map(chr, range(128)))

@@ -1,0 +1,52 @@
+"""What a save has to say for itself in the summary."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+from sitecrawl import media
+from sitecrawl.arguments import Arguments
+from sitecrawl.kinds import Kind
+from sitecrawl.mirror.copy import Copy
+from sitecrawl.urls import Url
+from sitecrawl.walk.entry import Entry, State
+from sitecrawl.walk.outcome import Outcome
+from sitecrawl.words import count_words, size_words
+
+CHANGES = ("new", "changed", "unchanged", "gone")
+NEED_A_SERVER = {Kind.MODULE: "ES modules", Kind.SPRITE: "SVG sprites"}
+
+
+def describe(
+    outcome: Outcome, copy: Copy, entries: Mapping[Url, Entry], arguments: Arguments, pruned: int | None
+) -> None:
+    counts = Counter(dict.fromkeys(("pages", "other_files", "bytes", *CHANGES), 0))
+    counts.update(
+        e.change for e in entries.values() if e.change and (e.state is State.DONE or e.change == "gone")
+    )
+    kinds = {entry.kind for entry in entries.values() if entry.state is State.DONE}
+    for file in copy.store.manifest.files():
+        counts["pages" if file.media_type in media.PAGES else "other_files"] += 1
+        counts["bytes"] += file.size
+    outcome.counts = dict(counts)
+    held = f"{count_words(counts['pages'], 'page')} and {count_words(counts['other_files'], 'other file')}"
+    outcome.headline.append(
+        f"Saved {outcome.start} in {outcome.seconds:.1f} s: {held}, {size_words(counts['bytes'])} "
+        f"({', '.join(f'{counts[change]:,} {change}' for change in CHANGES)})."
+    )
+    if front := copy.destinations.of(Url(outcome.start)):
+        outcome.open = str((copy.layout.root / front.partition("#")[0]).absolute())
+        outcome.headline.append(f"Open {outcome.open}")
+    if needs := [name for kind, name in NEED_A_SERVER.items() if kind in kinds]:
+        serve = f"`serve={copy.layout.root}`"
+        outcome.notes.append(f"The site uses {' and '.join(needs)}, which need a server: {serve}")
+    if pruned is not None:
+        outcome.counts["pruned"] = pruned
+        outcome.notes.append(f"Pruned {count_words(pruned, 'file')} that the site no longer has.")
+    elif arguments.prune:
+        outcome.notes.append("Nothing was pruned, as the run had faults or was cut short.")
+    elif counts["gone"]:
+        outcome.notes.append(
+            "Files that are gone from the site are still in the copy; `prune=1` deletes them."
+        )
+    if outcome.stopped:
+        outcome.notes.append("The same command goes on from here.")

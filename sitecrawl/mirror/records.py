@@ -1,0 +1,63 @@
+"""The manifest's rows for saved files and redirects."""
+
+import json
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sitecrawl.kinds import Kind
+from sitecrawl.mirror.paths import LocalPath
+from sitecrawl.urls import Url
+from sitecrawl.walk.entry import Outlink
+
+_KINDS = {kind.value: kind for kind in Kind}
+
+
+@dataclass(slots=True)
+class File:
+    url: Url
+    path: LocalPath
+    kind: str
+    depth: int
+    # As served.
+    media_type: str
+    content_type: str
+    size: int
+    sha256: str
+    etag: str | None = None
+    last_modified: str | None = None
+    fetched: float = 0.0  # seconds since 1970
+    warc: str | None = None  # the id of the WARC file that holds this version
+    # As read.
+    charset: str | None = None
+    title: str | None = None
+    meta: str = "{}"
+    links: bytes | None = None
+    signature: str = ""
+    # As stored.
+    stored_size: int = 0
+    stored_sha256: str = ""
+    stored_mtime: int = 0
+    linked: str = ""  # a digest of where its links were made to lead; "" if they are as served
+
+    @property
+    def rewritten(self) -> bool:
+        return self.stored_sha256 != self.sha256
+
+    @property
+    def outlinks(self) -> list[Outlink]:
+        rows = json.loads(zlib.decompress(self.links)) if self.links else ()
+        return [Outlink(url, _KINDS[kind], written) for url, kind, written in rows]
+
+
+def pack(links: Sequence[Outlink]) -> bytes:
+    return zlib.compress(json.dumps(links, separators=(",", ":")).encode(), 1)
+
+
+class Move(NamedTuple):
+    """A redirect, remembered until its URL answers otherwise."""
+
+    target: Url
+    fragment: str
+    permanent: bool

@@ -1,0 +1,120 @@
+"""Where each link in the copy leads, and rewriting a document to match.
+
+A link to a saved file is relative. Any other keeps its live, absolute address. While the crawl runs, a
+link to a URL that is still queued leads to the name that it will most likely get, so most files are
+written once. A digest of where a file's links lead tells at the end whether it must be written again.
+"""
+
+import hashlib
+import posixpath
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+from urllib.parse import quote, unquote
+
+from frostwork.encoding import resolve_label
+from w3lib.encoding import http_content_type_encoding
+
+from sitecrawl import limits, media, urls
+from sitecrawl.kinds import Kind
+from sitecrawl.mirror import paths
+from sitecrawl.mirror.records import File, Move
+from sitecrawl.scan.document import Document
+from sitecrawl.scan.parts import Reference, Target
+from sitecrawl.urls import Url
+from sitecrawl.walk.entry import Outlink
+
+_AS_WRITTEN, _RIGHT_AS_WRITTEN = Target(None), Target(None, local=True)
+_NOT_RELATIVE = re.compile(r"^\s*[/\\]|[:?\\]|//|%2f|%5c", re.IGNORECASE)
+_PRINTABLE = "".join(map(chr, range(0x21, 0x7F))).translate(dict.fromkeys(map(ord, '"<>`')))
+
+
+class Prospects(NamedTuple):
+    """What the crawl knows beyond the manifest."""
+
+    clean: Callable[[Url], Url] = lambda url: url
+    expected: Callable[[Url], str | None] = lambda url: None  # the likely path of a URL that is queued
+    folder: Callable[[Url], str | None] = lambda url: None
+
+
+class Destinations:
+    def __init__(self, files: Iterable[File], moves: dict[Url, Move], prospects: Prospects) -> None:
+        self.moves, self._prospects = moves, prospects
+        self.paths: dict[Url, str] = {}
+        self._script_charsets: dict[str, str] = {}
+        for file in files:
+            self.add(file)
+
+    def add(self, file: File) -> None:
+        self.paths[file.url] = file.path
+        if file.media_type == media.SCRIPT and file.charset:
+            stated = http_content_type_encoding(file.content_type)
+            self._script_charsets[file.path] = (stated and resolve_label(stated)) or ""
+
+    def of(self, url: Url, kind: Kind = Kind.LINK) -> str | None:
+        """The local path for `url`, with the fragment that a redirect adds."""
+        if kind is Kind.FOLDER or kind is Kind.LIVE:
+            return self._prospects.folder(url) if kind is Kind.FOLDER else None
+        if "?" in url:
+            url = self._prospects.clean(url)
+        if url not in self.moves:
+            return self.paths.get(url) or self._prospects.expected(url)
+        fragment, older = "", None
+        for _ in range(limits.HOPS + 1):
+            path, move = self.paths.get(url), self.moves.get(url)
+            # A temporary redirect, as to a log-in page, does not displace a file that was saved before.
+            if not move or (path and not move.permanent):
+                path = path or self._prospects.expected(url)
+                return path + fragment if path else older
+            older = older or path
+            url, fragment = move.target, move.fragment or fragment
+        return older
+
+    def digest(self, file: File, links: Sequence[Outlink]) -> str:
+        places = [self.of(link.url, link.kind) or "" for link in links]
+        scripts = (place for place, link in zip(places, links, strict=True) if link.kind is Kind.SCRIPT)
+        charsets = [self._charset(place, file) or "" for place in scripts]
+        return hashlib.sha256("\n".join(places + charsets).encode()).hexdigest()[:16]
+
+    def _charset(self, script: str, page: File) -> str | None:
+        charset = self._script_charsets.get(script)
+        return charset if charset and charset != page.charset else None
+
+    def rewrite(self, file: File, document: Document) -> bytes:
+        folder = file.path[: file.path.rfind("/") + 1]
+
+        def place(reference: Reference) -> Target:
+            assert reference.url
+            written = reference.written.partition("#")[0]
+            destination = self.of(reference.url, reference.kind)
+            if destination is None:
+                return _AS_WRITTEN if _is_absolute(written) else Target(reference.url + _fragment(reference))
+            path, mark, added = destination.partition("#")
+            charset = self._charset(path, file) if reference.kind is Kind.SCRIPT else None
+            if not mark and (_leads_to(folder, written) == path if written else path == file.path):
+                return Target(None, True, charset) if charset else _RIGHT_AS_WRITTEN
+            address = paths.relative(folder, path) + (mark + added or _fragment(reference))
+            return Target(address, True, charset)
+
+        return document.rewrite(place)
+
+
+def _is_absolute(written: str) -> bool:
+    return (
+        written.lstrip()[:1].isalpha()
+        and "://" in written[:12]
+        and urls.without_credentials(written) == written
+    )
+
+
+def _fragment(reference: Reference) -> str:
+    return reference.fragment and quote(reference.fragment, _PRINTABLE)
+
+
+@lru_cache(maxsize=16384)
+def _leads_to(folder: str, written: str) -> str | None:
+    """The file that a browser would open for a link as written, if it is a plain relative one."""
+    if _NOT_RELATIVE.search(written) or written.endswith(("/", ".")):
+        return None
+    return posixpath.normpath(folder + unquote(written))

@@ -1,0 +1,1 @@
+"""Listing links and judging them."""

@@ -1,0 +1,1 @@
+"""What a person sees: progress, the closing summary and the HTML report."""

@@ -1,0 +1,5 @@
+"""python -m sitecrawl"""
+
+from sitecrawl.cli import main
+
+main()

@@ -1,0 +1,214 @@
+"""The Python API: a thin front on the same spiders. docs/python.md describes it.
+
+Each call runs Scrapy on plain asyncio, without Twisted's reactor, which a process can start only once.
+"""
+
+import asyncio
+import inspect
+import threading
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from scrapy import signals
+from scrapy.crawler import AsyncCrawlerRunner
+from scrapy.exceptions import CloseSpider, DropItem
+from scrapy.settings import Settings
+
+from sitecrawl import arguments
+from sitecrawl.errors import CrawlError, SitecrawlError
+from sitecrawl.extensions.voice import FRONT
+from sitecrawl.items import PAGE_FIELDS, Link, Page
+from sitecrawl.report.summary import spelt
+from sitecrawl.scope import UrlFilter
+from sitecrawl.spiders.base import Component, SiteSpider, running
+from sitecrawl.spiders.extlinks import ExtLinks
+from sitecrawl.spiders.savesite import SaveSite
+from sitecrawl.walk.base import Job
+from sitecrawl.walk.outcome import FAILED, Omission
+from sitecrawl.walk.pages import PageWalk
+
+T = TypeVar("T")
+Step = Callable[[Page], object | Awaitable[object]]
+Options = Mapping[str, Any] | None
+_STEPS = "_SITECRAWL_STEPS"
+
+
+class Drop(DropItem):
+    """Raised by a step: this page is neither saved nor returned. Its links are still followed."""
+
+
+class Stop(CloseSpider):
+    """Raised by a step, with a reason: the crawl ends before this page is saved."""
+
+
+@dataclass(frozen=True)
+class Result(Generic[T]):
+    items: list[T]
+    exit_code: int  # 0, or 3 if some URLs could not be fetched or a checked link is broken
+    stopped: str | None
+    counts: dict[str, int]
+    left_out: list[Omission]
+    notes: list[str]
+    front_page: Path | None  # of a saved copy
+
+
+class _Pages(SiteSpider):
+    name = takes = arguments.PAGES
+    columns = PAGE_FIELDS
+
+    def make_walk(self, job: Job) -> PageWalk:
+        return PageWalk(job)
+
+
+class _Steps(Component):
+    async def process_item(self, item: Page) -> Page:
+        for step in self.crawler.settings[_STEPS]() if item.error is None else ():
+            if inspect.isawaitable(result := step(item)):
+                await result
+        return item
+
+
+async def _run(
+    spider: type[SiteSpider],
+    given: dict[str, object],
+    steps: Sequence[Step],
+    url_filter: UrlFilter | None,
+    chosen: Options,
+) -> Result[Any]:
+    settings = Settings()
+    settings.setmodule("sitecrawl.settings")
+    settings.setdict({FRONT: "python", "TWISTED_REACTOR_ENABLED": False, **(chosen or {})}, "cmdline")
+    # Scrapy copies its settings deeply. It cannot copy a function, so the caller's objects go inside one.
+    settings.set(_STEPS, lambda: steps)
+    if url_filter:
+        settings.set("SITECRAWL_URL_FILTER", lambda url: url_filter(url), "cmdline")
+    if steps:
+        settings.set("ITEM_PIPELINES", settings.getdict("ITEM_PIPELINES") | {_Steps: 1001}, "cmdline")
+    runner, items = AsyncCrawlerRunner(settings), []
+    crawler = runner.create_crawler(spider)
+
+    def collect(item: dict[str, Any]) -> None:
+        items.append(Page(item) if isinstance(item, Page) else item)  # a copy, which lets go of the body
+
+    crawler.signals.connect(collect, signals.item_scraped)
+    crawling = runner.crawl(crawler, **given)
+    try:
+        await asyncio.shield(crawling)
+    except SitecrawlError as refusal:
+        raise type(refusal)(spelt(str(refusal), "python", spider.name)) from refusal.__cause__
+    except asyncio.CancelledError:
+        if not crawling.done() and crawler.spider:
+            running(crawler).interrupt()
+            await asyncio.wait([crawling])  # so that the copy is left in good order, and unlocked
+        raise
+    outcome, error = running(crawler).outcome, running(crawler).error
+    if not outcome or outcome.exit_code == FAILED:
+        cause = error.__cause__ if isinstance(error, SitecrawlError) else error
+        raise CrawlError(
+            (outcome and (outcome.stopped or " ".join(outcome.notes))) or "a bug in sitecrawl"
+        ) from cause
+    front_page = Path(outcome.open) if outcome.open else None
+    return Result(
+        items, outcome.exit_code, outcome.stopped, outcome.counts, outcome.left_out, outcome.notes, front_page
+    )
+
+
+def _wait(work: Coroutine[Any, Any, T]) -> T:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        return _wait_in_thread(work)  # a notebook's loop is running, and a thread can have only one
+    return asyncio.run(work)
+
+
+def _wait_in_thread(work: Coroutine[Any, Any, T]) -> T:
+    started: Future[asyncio.Task[T]] = Future()
+
+    async def host() -> None:
+        started.set_result(task := asyncio.create_task(work))
+        await asyncio.wait([task])
+
+    thread = threading.Thread(target=asyncio.run, args=(host(),))
+    thread.start()
+    try:
+        thread.join()
+    except KeyboardInterrupt:
+        started.result().get_loop().call_soon_threadsafe(started.result().cancel)
+        thread.join()
+        raise
+    return started.result().result()
+
+
+async def save_async(
+    start: str,
+    *,
+    steps: Sequence[Step] = (),
+    url_filter: UrlFilter | None = None,
+    settings: Options = None,
+    **arguments: object,
+) -> Result[Page]:
+    """`save`, to be awaited."""
+    return await _run(SaveSite, {**arguments, "start": start}, steps, url_filter, settings)
+
+
+async def links_async(
+    start: str | None = None,
+    *,
+    url_filter: UrlFilter | None = None,
+    settings: Options = None,
+    **arguments: object,
+) -> Result[Link]:
+    """`links`, to be awaited."""
+    return await _run(ExtLinks, {**arguments, "start": start}, (), url_filter, settings)
+
+
+async def crawl_async(
+    start: str,
+    *,
+    steps: Sequence[Step] = (),
+    url_filter: UrlFilter | None = None,
+    settings: Options = None,
+    **arguments: object,
+) -> Result[Page]:
+    """`crawl`, to be awaited."""
+    return await _run(_Pages, {"text": True, **arguments, "start": start}, steps, url_filter, settings)
+
+
+def save(
+    start: str,
+    *,
+    steps: Sequence[Step] = (),
+    url_filter: UrlFilter | None = None,
+    settings: Options = None,
+    **arguments: object,
+) -> Result[Page]:
+    """Save a site, as savesite does and with its arguments. Each step sees each file before it is saved."""
+    return _wait(save_async(start, steps=steps, url_filter=url_filter, settings=settings, **arguments))
+
+
+def links(
+    start: str | None = None,
+    *,
+    url_filter: UrlFilter | None = None,
+    settings: Options = None,
+    **arguments: object,
+) -> Result[Link]:
+    """List a site's links, as extlinks does and with its arguments."""
+    return _wait(links_async(start, url_filter=url_filter, settings=settings, **arguments))
+
+
+def crawl(
+    start: str,
+    *,
+    steps: Sequence[Step] = (),
+    url_filter: UrlFilter | None = None,
+    settings: Options = None,
+    **arguments: object,
+) -> Result[Page]:
+    """Crawl a site's pages and hand each to the steps. Nothing is saved, and no asset is fetched."""
+    return _wait(crawl_async(start, steps=steps, url_filter=url_filter, settings=settings, **arguments))

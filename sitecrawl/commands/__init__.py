@@ -1,0 +1,1 @@
+"""Scrapy commands: crawl, serve and verify."""

@@ -1,0 +1,109 @@
+"""`scrapy crawl`, with exit codes, one-line errors and a prompt Ctrl-C.
+
+Scrapy's own exits 0 after nearly any failure.
+"""
+
+import argparse
+import asyncio
+import gc
+import json
+import os
+import re
+import signal
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from scrapy.commands import crawl
+from scrapy.crawler import AsyncCrawlerProcess, Crawler
+
+from sitecrawl import arguments
+from sitecrawl.errors import SitecrawlError, UsageError
+from sitecrawl.extensions.voice import Voice
+from sitecrawl.mirror.layout import STATE
+from sitecrawl.report import record
+from sitecrawl.spiders.base import SiteSpider
+from sitecrawl.walk.outcome import FAILED, INTERRUPTED, Outcome
+
+
+class Command(crawl.Command):
+    def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        super().process_options(args, opts)
+        # As under `python -m`, so that -s ITEM_PIPELINES can name a module in the working folder.
+        sys.path.append(os.getcwd())
+
+    def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        assert self.settings is not None
+        name = args[0] if args else ""
+        voice, path = Voice(self.settings, name), self._outcome_path(opts.spargs)
+        try:
+            if path:
+                record.write(path, record.of(name, None))
+            outcome = self._crawl(args, opts)
+        except SitecrawlError as error:
+            voice.say(f"Error: {error}")
+            outcome = Outcome("", error.exit_code, voice.spelt(str(error)), 0.0)
+        self.exitcode = outcome.exit_code
+        if path:
+            voice.log(f"Outcome: {json.dumps(record.of(name, outcome))}")
+            with suppress(SitecrawlError):  # a full disk; the file then still says "running"
+                record.write(path, record.of(name, outcome))
+
+    def _outcome_path(self, given: dict[str, str]) -> Path | None:
+        assert self.settings is not None
+        if chosen := self.settings["SITECRAWL_OUTCOME"]:
+            return Path(chosen)
+        if "_job" not in given:
+            return None
+        out = arguments.parse(arguments.SAVE, {"out": given.get("out")}).out
+        return out / STATE / "_jobs" / (re.sub(r"[^\w.-]", "_", given["_job"]) + ".json")
+
+    def _crawl(self, args: list[str], opts: argparse.Namespace) -> Outcome:
+        process = self.crawler_process
+        if not isinstance(process, AsyncCrawlerProcess):
+            raise UsageError("sitecrawl needs asyncio: leave TWISTED_REACTOR as it is")
+        spiders = process.spider_loader.list()
+        if len(args) != 1 or args[0] not in spiders:
+            raise UsageError(
+                f"name one spider, {' or '.join(spiders)}, and give its arguments as -a NAME=VALUE"
+            )
+        crawler = self._create_crawler(args[0])
+        task = process.crawl(crawler, **opts.spargs)
+        _tune_process()
+        _catch_interrupts(crawler, task.get_loop())
+        process.start(install_signal_handlers=False)
+        if isinstance(error := task.exception(), ImportError | NameError):
+            raise UsageError(f"a component that a setting names cannot be loaded: {error}")
+        if error:
+            raise error
+        outcome = crawler.spider.outcome if isinstance(crawler.spider, SiteSpider) else None
+        return outcome or Outcome("", FAILED, "the crawl ended without a result", 0.0)
+
+
+def _catch_interrupts(crawler: Crawler, loop: asyncio.AbstractEventLoop) -> None:
+    """The first signal stops the crawl in good order. The second stops the process, which is safe too."""
+
+    def interrupt() -> None:
+        if isinstance(crawler.spider, SiteSpider):
+            crawler.spider.interrupt()
+
+    def first(*_: object) -> None:
+        signal.signal(signal.SIGINT, lambda *_: os._exit(INTERRUPTED))
+        with suppress(RuntimeError):  # the loop has closed
+            loop.call_soon_threadsafe(interrupt)
+
+    signal.signal(signal.SIGINT, first)
+    signal.signal(signal.SIGTERM, first)
+
+
+def _tune_process() -> None:
+    # Imports and the frontier live to the end, and the collector would go through them again and again.
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 20)
+    if sys.platform != "win32":
+        import resource
+
+        # A check talks to hundreds of hosts at once, and macOS allows 256 open files by default.
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(8192, hard % 2**63)), hard))

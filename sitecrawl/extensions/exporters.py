@@ -1,0 +1,69 @@
+"""Feed formats in which a site's text stays text."""
+
+import codecs
+import json
+import re
+from collections.abc import Mapping
+from io import BytesIO
+from typing import Any, Self
+
+from scrapy.crawler import Crawler
+from scrapy.exporters import BaseItemExporter, CsvItemExporter, XmlItemExporter
+
+from sitecrawl.spiders.base import running
+from sitecrawl.words import printable, shortened
+
+_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def _flat(value: Any) -> Any:
+    """A page's meta names are the site's own, and so no names for columns or elements."""
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, dict) else value
+
+
+class CsvExporter(CsvItemExporter):
+    columns: tuple[str, ...] = ()
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, file: BytesIO, **options: Any) -> Self:
+        if file.seekable() and file.tell():  # -o on a file that has its header
+            options.setdefault("include_headers_line", False)
+        elif file.seekable() and codecs.lookup(options.get("encoding") or "utf-8").name == "utf-8":
+            file.write(codecs.BOM_UTF8)  # without it, Excel takes the file for the system's old charset
+        exporter = cls(file, **options)
+        exporter.columns = running(crawler).columns
+        return exporter
+
+    def serialize_field(self, field: Mapping[str, Any], name: str, value: Any) -> Any:
+        cell = super().serialize_field(field, name, _flat(value))
+        return "'" + cell if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+    def finish_exporting(self) -> None:
+        if self._headers_not_written:
+            self._write_headers_and_set_fields_to_export(dict.fromkeys(self.columns))
+        super().finish_exporting()
+
+
+class XmlExporter(XmlItemExporter):
+    def serialize_field(self, field: Mapping[str, Any], name: str, value: Any) -> Any:
+        text = "" if value is None else super().serialize_field(field, name, _flat(value))
+        return _NOT_IN_XML.sub("\ufffd", text) if isinstance(text, str) else text
+
+
+class ListExporter(BaseItemExporter):
+    """The format "list": links for a person to read, which `sitecrawl links` prints."""
+
+    def __init__(self, file: BytesIO, **options: Any) -> None:
+        super().__init__(dont_fail=True, **options)
+        self._file = file
+
+    def export_item(self, item: Any) -> None:
+        verdict = f"{item['verdict']:<15}" if "verdict" in item else ""
+        details = [item["reason"]] if item.get("verdict") not in (None, "ok") else []
+        if "source" in item:
+            details.append(
+                f"on {item['source']}" + (f' as "{shortened(item["text"], 60)}"' if item["text"] else "")
+            )
+        lines = [verdict + item["url"], *(" " * (len(verdict) or 4) + detail for detail in details)]
+        self._file.write("".join(printable(line) + "\n" for line in lines).encode())

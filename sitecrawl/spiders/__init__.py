@@ -1,0 +1,1 @@
+"""The spiders: they translate between Scrapy and a plain crawl."""

@@ -1,0 +1,187 @@
+"""What the spiders share: feeding a plain crawl's URLs to Scrapy's scheduler, and its answers back."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Callable, Iterator
+from functools import partial
+from typing import Any, ClassVar, Self
+
+from scrapy import Request, Spider, signals
+from scrapy.crawler import Crawler
+from scrapy.exceptions import IgnoreRequest
+from scrapy.http import Response
+from twisted.python.failure import Failure
+
+from sitecrawl import jobs, translate, urls
+from sitecrawl.errors import SitecrawlError
+from sitecrawl.items import Item
+from sitecrawl.kinds import Kind
+from sitecrawl.net import chromium
+from sitecrawl.net.client import Client
+from sitecrawl.net.exchange import Order
+from sitecrawl.reasons import Refusal, Why
+from sitecrawl.walk.base import Job, Walk
+from sitecrawl.walk.entry import Entry
+from sitecrawl.walk.outcome import FAILED, INTERRUPTED, Outcome, Stop
+
+logger = logging.getLogger(__name__)
+_CHECKPOINT_EVERY = 0.25
+
+
+class SiteSpider(Spider):
+    takes: ClassVar[str]  # whose arguments
+    columns: tuple[str, ...]
+    walk: Walk
+    outcome: Outcome | None = None
+    error: Exception | None = None  # the first that nobody expected
+
+    def make_walk(self, job: Job) -> Walk:
+        raise NotImplementedError
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
+        # The arguments are not made attributes, as Scrapy would have it: `start` would replace a method.
+        spider = super().from_crawler(crawler, *args, **{k: v for k, v in kwargs.items() if k[0] == "_"})
+        # scrapyd may set JOBDIR. It does not survive a kill, and the manifest does its job.
+        crawler.settings.set("JOBDIR", None, priority="cmdline")
+        spider._prepare(jobs.job(cls.takes, kwargs, crawler.settings))
+        crawler.signals.connect(spider._on_error, signals.spider_error)
+        return spider
+
+    def _prepare(self, job: Job) -> None:
+        self.cookies = jobs.cookies(job)
+        self.chromium = chromium.find(self.settings["SITECRAWL_CHROMIUM"]) if job.arguments.render else None
+        self.takes_items, self._items_out = True, 0
+        self._news = asyncio.Event()
+        self._timers: dict[str, asyncio.TimerHandle] = {}
+        self.client = Client(
+            job.arguments, jobs.policy(self.settings), lambda url: self.walk.scope.is_site(url)
+        )
+        self.walk = self.make_walk(job)
+
+    async def start(self) -> AsyncIterator[Request | Item]:
+        walk = self.walk
+        self._guarded(walk.begin)
+        if seconds := walk.arguments.max_time:
+            limit = Stop(f"the time limit of {seconds:g} s was reached (`max_time=SECONDS`)")
+            self._timers["limit"] = asyncio.get_running_loop().call_later(seconds, self.halt, limit)
+        self._checkpoint()
+        while True:
+            self._news.clear()
+            for item in self._counted(walk.ready()):
+                yield item
+            while entry := walk.take():
+                yield self._request(entry)
+            if walk.frontier.in_flight or self._items_out or self._news.is_set():
+                await self._news.wait()
+            elif not walk.holds_items and (walk.stop or not self._guarded(walk.next_phase)):
+                break
+        for item in self._counted(walk.last_items()):
+            yield item
+
+    def _request(self, entry: Entry) -> Request:
+        headers = self.walk.headers(entry)
+        if entry.referrer and entry.kind is not Kind.PROBE:  # some hosts refuse images without it
+            same = urls.origin(entry.referrer) == urls.origin(entry.url)
+            headers["Referer"] = entry.referrer if same else urls.origin(entry.referrer) + "/"
+        order = Order(entry.kind, partial(self.walk.reads, entry))
+        meta = {"sitecrawl_entry": entry}
+        return translate.request(
+            entry.address, order, meta, headers=headers, callback=self.parse, errback=self._failed
+        )
+
+    def parse(self, response: Response) -> list[Item]:
+        assert response.request
+        entry, answer = response.meta["sitecrawl_entry"], translate.answer(response.request, response)
+        try:
+            self.walk.answered(entry, answer)
+        except SitecrawlError as error:
+            self.crash(error)
+        except Exception as error:
+            logger.exception("A bug in sitecrawl cost %s", entry.url)
+            self.walk.fail(entry, Refusal(Why.BUG, repr(error)))
+        finally:
+            self._news.set()
+        return list(self._counted(self.walk.ready()))
+
+    def _failed(self, failure: Failure) -> list[Item]:
+        entry, error = failure.request.meta["sitecrawl_entry"], failure.value  # type: ignore[attr-defined]
+        if isinstance(error, IgnoreRequest):  # from a user's middleware
+            error = Refusal(Why.FILTERED, str(error))
+        elif not isinstance(error, Refusal):
+            self.crash(error, f"the request for {entry.url} failed")
+            error = Refusal(Why.NOT_YET)
+        logger.debug("Left out %s: %s", entry.url, error)
+        self._news.set()
+        self.walk.refused(entry, error)
+        return list(self._counted(self.walk.ready()))
+
+    def _counted(self, items: Iterator[Item]) -> Iterator[Item]:
+        for item in items:
+            self._items_out += 1
+            yield item
+
+    def item_left(self) -> None:
+        self._items_out -= 1
+        self._news.set()
+
+    def _checkpoint(self) -> None:
+        self._guarded(self.walk.checkpoint)
+        if self.walk.stop:
+            self.client.abort()
+        self._timers["checkpoint"] = asyncio.get_running_loop().call_later(
+            _CHECKPOINT_EVERY, self._checkpoint
+        )
+
+    def halt(self, stop: Stop) -> None:
+        """End the crawl now. What is in flight is abandoned, and stays queued."""
+        self.walk.halt(stop)
+        self.takes_items &= not self.walk.failed
+        self.client.abort()
+        self._news.set()
+
+    def interrupt(self) -> None:
+        self.halt(Stop("interrupted", INTERRUPTED))
+
+    def crash(self, error: Any, context: str = "a bug in sitecrawl") -> None:
+        if isinstance(error, SitecrawlError):
+            self.halt(Stop(str(error), FAILED))
+        else:
+            logger.error("%s", context, exc_info=error)
+            self.halt(Stop(f"{context}: {error!r}", FAILED))
+        self.error = self.error or error
+
+    def _guarded(self, step: Callable[[], bool | None]) -> bool | None:
+        try:
+            return step()
+        except Exception as error:
+            self.crash(error)
+            return None
+
+    def _on_error(self, failure: Failure) -> None:
+        self.crash(failure.value)
+
+    async def closed(self, reason: str) -> None:
+        if reason == "shutdown":
+            self.interrupt()
+        elif reason != "finished":
+            self.halt(Stop(reason))
+        for timer in self._timers.values():
+            timer.cancel()
+        await self.client.close()
+
+
+def running(crawler: Crawler) -> SiteSpider:
+    assert isinstance(crawler.spider, SiteSpider)
+    return crawler.spider
+
+
+class Component:
+    """A middleware, pipeline or extension of ours."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self.crawler, self.spider = crawler, running(crawler)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)

@@ -1,0 +1,141 @@
+"""python -m tests.benchmark [--runs N] [WORK ...]
+
+Needs Linux, and Debian's wget, wget2, time and python3.11-doc. All traffic stays on loopback.
+"""
+
+import argparse
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from tests.benchmark.server import Folder, Generated, ManyHosts, serving
+
+PROJECT = Path(__file__).parents[2]
+PYTHON_DOCS = "/usr/share/doc/python3.11/html"
+SCRAPY = [sys.executable, "-m", "scrapy"]
+
+
+class Figures(NamedTuple):
+    seconds: float
+    cpu: float
+    megabytes: float
+
+
+def timed(command, cwd):
+    with tempfile.NamedTemporaryFile("r") as figures:
+        done = subprocess.run(
+            ["/usr/bin/time", "-o", figures.name, "-f", "%e %U %S %M", *command], cwd=cwd, capture_output=True
+        )
+        # Wget's 8 says that the site has a dead link.
+        assert done.returncode in (0, 8), f"{command[:5]} exited {done.returncode}: {done.stderr[-500:]}"
+        seconds, user, system, kilobytes = map(float, figures.read().splitlines()[-1].split())
+    return Figures(seconds, user + system, kilobytes * 1024 / 1e6)
+
+
+def sitecrawl(url, folder):
+    return timed([*SCRAPY, "crawl", "savesite", "-a", f"start={url}", "-a", f"out={folder}"], PROJECT)
+
+
+def wget(url, folder):
+    return timed(["wget", "-q", "-r", "-l", "inf", "-k", "-p", "-E", url], folder)
+
+
+def wget2(url, folder):
+    return timed(["wget2", "-q", "-r", "-l", "0", "-k", "-p", "-E", "--max-threads=8", url], folder)
+
+
+def plain(url, folder):
+    return timed([*SCRAPY, "runspider", str(Path(__file__).with_name("plain_spider.py")), "-a", f"url={url}"], folder)
+
+
+def median(samples):
+    return Figures(*map(statistics.median, zip(*samples, strict=True)))
+
+
+def show(name, figures, more=""):
+    print(f"  {name:<22}{figures.seconds:8.2f} s {figures.cpu:8.2f} s CPU {figures.megabytes:6.0f} MB  {more}", flush=True)
+
+
+def compare(site, delay, tools, runs):
+    """Each tool's median. They take turns, so that a busy spell on the machine falls on all."""
+    samples, tallies = {tool: [] for tool in tools}, {}
+    with serving(site, delay) as (url, tally):
+        for _ in range(runs):
+            for tool in tools:
+                with tempfile.TemporaryDirectory() as folder:
+                    samples[tool].append(tool(url, folder))
+                tallies[tool] = tally()
+    everything = set.union(*(tally.served for tally in tallies.values()))
+    assert len(everything) == getattr(site, "pages", len(everything))
+    for tool, tally in tallies.items():
+        missed = everything - tally.served
+        # The plain spider reads no stylesheet, so of a real site it can only be asked for the pages.
+        assert not [url for url in missed if tool is not plain or ".html" in url or "." not in url], (tool, missed)
+        show(tool.__name__, median(samples[tool]), f"{len(tally.served):,} URLs, {tally.most_in_flight} in flight at most")
+    assert tallies[sitecrawl].most_in_flight <= 8
+    return {tool: median(found) for tool, found in samples.items()}
+
+
+def latency(runs):
+    """2,000 generated pages, 50 ms delay"""
+    found = compare(Generated(2000), 0.05, [sitecrawl, wget2, plain], runs)
+    print(f"  time: {found[sitecrawl].seconds / found[wget2].seconds:.2f} x Wget2's")
+
+
+def docs(runs):
+    """python3.11-doc, no delay"""
+    found = compare(Folder(PYTHON_DOCS), 0, [sitecrawl, wget, plain], runs)
+    print(f"  CPU: {found[sitecrawl].cpu / found[plain].cpu:.2f} x the plain spider's")
+    print(f"  time: {found[sitecrawl].seconds / found[wget].seconds:.2f} x Wget's")
+
+
+def refresh(runs):
+    """python3.11-doc, saved and then refreshed with nothing changed"""
+    firsts, seconds = [], []
+    with serving(Folder(PYTHON_DOCS)) as (url, tally):
+        for _ in range(runs):
+            with tempfile.TemporaryDirectory() as folder:
+                firsts.append(sitecrawl(url, folder))
+                tally()
+                before = {file: file.stat().st_mtime_ns for file in Path(folder).glob("127*/**/*")}
+                seconds.append(sitecrawl(url, folder))
+                written = sum(file.stat().st_mtime_ns != when for file, when in before.items())
+                body_bytes = tally().body_bytes
+    show("first save", median(firsts))
+    show("refresh", median(seconds), f"{body_bytes} body bytes, {written} files written")
+    print(f"  CPU: {median(seconds).cpu / median(firsts).cpu:.2f} x the first save's")
+
+
+def scale(runs):
+    """1,000, 10,000 and 100,000 generated pages, no delay, one run each"""
+    for pages in (1000, 10_000, 100_000):
+        with serving(Generated(pages)) as (url, tally), tempfile.TemporaryDirectory() as folder:
+            figures = sitecrawl(url, folder)
+            assert len(tally().served) == pages
+        show(f"{pages:,} pages", figures, f"{1000 * figures.cpu / pages:.2f} ms of CPU a page")
+
+
+def check(runs):
+    """2,000 links on 100 hosts, 100 ms delay"""
+    samples = []
+    with serving(ManyHosts(100, 2000), 0.1) as (url, _), tempfile.TemporaryDirectory() as folder:
+        for _ in range(runs):
+            feed = Path(folder, "links.jl")
+            samples.append(timed([*SCRAPY, "crawl", "extlinks", "-a", f"start={url}", "-a", "check=1", "-O", feed], PROJECT))
+            assert feed.read_text().count('"verdict": "ok"') == 2000
+    show("extlinks check=1", median(samples))
+
+
+WORKS = {work.__name__: work for work in (latency, docs, refresh, check, scale)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("works", nargs="*", metavar="WORK", help=f"any of {', '.join(WORKS)} (default: all)")
+    parser.add_argument("--runs", type=int, default=3)
+    options = parser.parse_args()
+    for name in options.works or WORKS:
+        print(WORKS[name].__doc__, flush=True)
+        WORKS[name](options.runs)

@@ -9,4 +9,5 @@ UNSTATED_SIZE = 2048 * MIB  # of a body with no Content-Length, unless max_size 
 # A body with no Content-Length is a stream, not a file, if it is this slow after this many time-outs.
 STREAM_RATE, STREAM_TIMEOUTS = 64 * 1024, 20
 URL_LENGTH = 8000  # what RFC 9110, 4.1 asks servers to accept
-HOPS = 20  # redirects in a row, as in browsers; and frames or imports inside one another
+HOPS = 20  # redirects in a row, as in browsers
+NESTED_FRAMES, NESTED_IMPORTS = 8, 100

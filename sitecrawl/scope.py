@@ -19,7 +19,7 @@ from sitecrawl.urls import Url
 UrlFilter = Callable[[str], bool]
 
 _LEAVE = r"(?:log|sign)[-_ ]?(?:out|off)|abmelden|d[eé]connexion|cerrar[-_ ]sesi[oó]n"
-_LOGOUT_URL = re.compile(rf"[/?&=;](?:[a-z]+[-_:.]?)?(?:{_LEAVE})(?:\.\w+)?(?:[/?&=;]|$)", re.IGNORECASE)
+_LOGOUT_URL = re.compile(rf"[/?&=;:](?:[a-z]+[-_.]|user|do)?(?:{_LEAVE})(?:\.\w+)?(?:[/?&=;]|$)", re.I)
 LOGOUT_TEXT = re.compile(
     rf"\W*(?:{_LEAVE}|se déconnecter|ログアウト|退出登[录錄]|登出|выйти)(?:\W*$| \()", re.I
 )

@@ -43,6 +43,7 @@ ITEM_PROCESSOR = "sitecrawl.pipelines.manager.Pipelines"  # each spider names it
 
 # No file:, ftp:, s3: or data:.
 DOWNLOAD_HANDLERS_BASE = dict.fromkeys(("http", "https"), "sitecrawl.handler.Handler")
+DOWNLOAD_HANDLERS = dict(DOWNLOAD_HANDLERS_BASE)  # without a reactor, Scrapy writes its own into the base
 
 # Redirects are left to the spider, so that every hop is recorded, judged and de-duplicated like any URL.
 # The handler does decompression and time-outs, as it streams.

@@ -14,7 +14,6 @@ from sitecrawl.audit.verdicts import Sight
 from sitecrawl.items import Link
 from sitecrawl.kinds import Kind
 from sitecrawl.reasons import Why
-from sitecrawl.scan import facts
 from sitecrawl.urls import Url
 from sitecrawl.walk.entry import Entry, State
 from sitecrawl.walk.frontier import Frontier
@@ -44,8 +43,8 @@ class Checker:
         page = document if document and document.media_type in media.PAGES else None
         if page:
             doubt = "scripts build it, so its anchors are unknown" if page.is_script_shell else ""
-            sight = Sight(facts.anchors(page.tree), doubt=doubt)
-        title = facts.title(page.tree) if page and visit.entry.kind is Kind.PROBE else None
+            sight = Sight(page.anchors, doubt=doubt)
+        title = page.title if page and visit.entry.kind is Kind.PROBE else None
         if visit.answer and verdicts.is_challenge(visit.answer.headers, title):
             sight = Sight(doubt=verdicts.CHALLENGE)
         self._sights[visit.entry.url] = sight

@@ -79,9 +79,7 @@ class LinkWalk(Walk):
             watched = internal and self._may_leave(url) and (every_source or url not in self._watched)
             if listed or watched:
                 kind = "link" if reference.kind is Kind.LINK else "asset"
-                mention = Mention(
-                    url, fragment, page.url, mentions.label(reference), kind, internal, page.depth
-                )
+                mention = Mention(url, fragment, page.url, reference.label, kind, internal, page.depth)
                 yield from self._list(mention) if listed else ()
                 yield from self._watch(mention) if watched else ()
 

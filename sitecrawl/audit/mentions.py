@@ -49,7 +49,3 @@ def distinct(document: Document, scope: Scope, assets: bool) -> Iterator[tuple[U
             if key not in seen:
                 seen.add(key)
                 yield *key, reference
-
-
-def label(reference: Reference) -> Label:
-    return reference.label() if reference.label else Label("", "")

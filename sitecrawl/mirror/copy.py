@@ -15,7 +15,6 @@ from sitecrawl.mirror.records import File, Move
 from sitecrawl.mirror.relink import Destinations, Prospects
 from sitecrawl.mirror.store import Store
 from sitecrawl.net.body import Body
-from sitecrawl.scan import facts
 from sitecrawl.scan.document import Document
 from sitecrawl.scope import Scope
 from sitecrawl.urls import Url
@@ -94,14 +93,14 @@ class Copy:
             file.charset = None if plain_script else document.source.served
             file.links, file.signature = records.pack(visit.links), entry.signature
         if document and file.media_type in media.PAGES:
-            file.title, file.meta = facts.title(document.tree), json.dumps(facts.meta(document.tree))
+            file.title, file.meta = document.title, json.dumps(document.meta)
         self.destinations.add(file)
         self._guesses.pop(file.url, None)
         relinked = None
         if document and self._rewrite:
             file.linked = self.destinations.digest(file, visit.links)
             relinked = self.destinations.rewrite(file, document)
-        self.store.put(file, body, relinked, old)
+        self.store.put(file, body, None if document and relinked is document.body else relinked, old)
         return file
 
     def _name(self, url: Url, media_type: str, old: File | None) -> LocalPath:
@@ -130,7 +129,7 @@ class Copy:
             if relinked.sha256 == old.stored_sha256:
                 self._manifest.put_file(file)
             else:
-                self.store.put(file, Body(document.body), relinked.read(), old)
+                self.store.put(file, None if old.rewritten else Body(document.body), relinked.read(), old)
 
     def _digest(self, file: File) -> str:
         return self.destinations.digest(file, file.outlinks) if self._rewrite else ""

@@ -23,8 +23,8 @@ BEGIN;
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE urls (
     url TEXT NOT NULL UNIQUE, kind TEXT NOT NULL, depth INTEGER NOT NULL, referrer TEXT, written TEXT,
-    hops INTEGER, state TEXT NOT NULL, why TEXT, detail TEXT, status INTEGER, redirect TEXT, fragment TEXT,
-    counted INTEGER, charset TEXT, change TEXT, signature TEXT, streak INTEGER);
+    hops INTEGER, nesting INTEGER, state TEXT NOT NULL, why TEXT, detail TEXT, status INTEGER, redirect TEXT,
+    fragment TEXT, counted INTEGER, charset TEXT, change TEXT, signature TEXT, streak INTEGER);
 CREATE TABLE files (
     url TEXT NOT NULL UNIQUE, path TEXT NOT NULL, kind TEXT, depth INTEGER, media_type TEXT,
     content_type TEXT, size INTEGER, sha256 TEXT, etag TEXT, last_modified TEXT, fetched REAL, warc TEXT,

@@ -15,7 +15,6 @@ import hashlib
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache
 from itertools import count
 from typing import NewType
 from urllib.parse import quote, unquote
@@ -28,6 +27,7 @@ _LONGEST_PART, _LONGEST_FOLDERS = 100, 130  # in bytes, which leaves room within
 _UNSAFE = re.compile(
     r'[<>:"/\\|?*#%\x00-\x1f\x7f-\x9f\u200b-\u200f\u2028-\u202e\u2066-\u2069\ufeff]|[. ]$|^ '
 )
+_NEEDS_ESCAPES = re.compile(r"[^A-Za-z0-9_.~/@=+-]").search
 _DEVICE = re.compile(r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[\d¹²³]) *(?=\.|$)", re.IGNORECASE)
 _EXTENSION = re.compile(r"(?<=.)(\.tar)?\.[A-Za-z0-9]{1,11}$")
 
@@ -122,10 +122,10 @@ def _folded(path: str) -> str:
     return unicodedata.normalize("NFD", unicodedata.normalize("NFD", path).upper().casefold())
 
 
-@lru_cache(maxsize=16384)
 def relative(folder: str, path: str) -> str:
     """The link to `path` from a file in `folder`, which is "" or ends in a slash."""
-    ups = 0
+    ups = ""
     while not path.startswith(folder):
-        folder, ups = folder[: folder.rfind("/", 0, -1) + 1], ups + 1
-    return "../" * ups + quote(path[len(folder) :], safe="/@=+") or "./"
+        folder, ups = folder[: folder.rfind("/", 0, -1) + 1], ups + "../"
+    rest = path[len(folder) :]
+    return ups + (quote(rest, safe="/@=+") if _NEEDS_ESCAPES(rest) else rest) or "./"

@@ -47,12 +47,13 @@ class File:
 
     @property
     def outlinks(self) -> list[Outlink]:
-        rows = json.loads(zlib.decompress(self.links)) if self.links else ()
-        return [Outlink(url, _KINDS[kind], written) for url, kind, written in rows]
+        urls, kinds, written = (self.links and json.loads(zlib.decompress(self.links))) or ((), (), ())
+        return list(map(Outlink, urls, map(_KINDS.__getitem__, kinds), written))
 
 
 def pack(links: Sequence[Outlink]) -> bytes:
-    return zlib.compress(json.dumps(links, separators=(",", ":")).encode(), 1)
+    """By column, which is quicker and packs smaller."""
+    return zlib.compress(json.dumps(list(zip(*links, strict=True)), separators=(",", ":")).encode(), 1)
 
 
 class Move(NamedTuple):

@@ -92,7 +92,11 @@ class Destinations:
                 return _AS_WRITTEN if _is_absolute(written) else Target(reference.url + _fragment(reference))
             path, mark, added = destination.partition("#")
             charset = self._charset(path, file) if reference.kind is Kind.SCRIPT else None
-            if not mark and (_leads_to(folder, written) == path if written else path == file.path):
+            if (
+                not mark
+                and written[:1] != "/"
+                and (_leads_to(folder, written) if written else file.path) == path
+            ):
                 return Target(None, True, charset) if charset else _RIGHT_AS_WRITTEN
             address = paths.relative(folder, path) + (mark + added or _fragment(reference))
             return Target(address, True, charset)

@@ -37,51 +37,60 @@ class Store:
     def _recover(self) -> None:
         if staged := set(self.layout.staging.iterdir()):
             for file in self.manifest.files():
-                if self.layout.staged(file) in staged:
-                    self._place(file)
+                if (path := self.layout.staged(file)) in staged and sha256_of(path) == file.stored_sha256:
+                    self._place(path, file)
             shutil.rmtree(self.layout.staging)
             self.layout.staging.mkdir()
 
     def is_intact(self, file: File) -> bool:
-        """Whether it is on disk as it was stored. It is hashed only if it has been touched since."""
-        path = self.layout.stored(file)
+        """Whether it and its original are as they were stored. Only what was touched since is hashed."""
+        copies = [(self.layout.stored(file), file.stored_size, file.stored_sha256)]
+        if file.rewritten:
+            copies.append((self.layout.kept(file), file.size, file.sha256))
         try:
-            found = path.stat()
-            if found.st_size != file.stored_size or self.layout.original(file).stat().st_size != file.size:
-                return False
-            return found.st_mtime_ns == file.stored_mtime or sha256_of(path) == file.stored_sha256
+            for path, size, sha256 in copies:
+                found = path.stat()
+                if found.st_size != size or (
+                    found.st_mtime_ns > file.stored_mtime and sha256_of(path) != sha256
+                ):
+                    return False
         except OSError:
             return False
+        return True
 
-    def put(self, file: File, original: Body, relinked: bytes | None, old: File | None = None) -> None:
-        """Store `file` in place of `old`, and commit. `relinked` is its content if that may differ."""
+    def put(self, file: File, original: Body | None, relinked: bytes | None, old: File | None) -> None:
+        """Store `file` in place of `old`, and commit.
+
+        `original` is None if it is kept already. `relinked` is None if the file stays as served.
+        """
         layout = self.layout
-        content = original if relinked is None or relinked == original.read() else Body(relinked)
-        stale = layout.kept(old) if old and old.rewritten and old.path == file.path else None
+        content = original if relinked is None else Body(relinked)
+        assert content
         file.stored_size, file.stored_sha256 = content.size, content.sha256
+        kept, staged = layout.kept(file) if file.rewritten else None, layout.staged(file)
         with writing(layout.root):
-            if file.rewritten:
-                _write(layout.staging / "original", original)
-                os.replace(layout.staging / "original", layout.kept(file))
-            # Written under another name first: a staged file whose row exists must be whole.
-            source = content.path or _write(layout.staging / "next", content)
-            file.stored_mtime = source.stat().st_mtime_ns
-            os.replace(source, layout.staged(file))
+            if kept and original:
+                kept.write_bytes(original.read())
+            if content.path:
+                content.path = content.path.replace(staged)
+            else:
+                staged.write_bytes(content.read())
+            file.stored_mtime = staged.stat().st_mtime_ns
             self.manifest.put_file(file)
             self.manifest.commit()
-            self._place(file)
-            if content.path:
-                content.path = layout.stored(file)
-            if stale and not (file.rewritten and stale == layout.kept(file)):
-                stale.unlink(missing_ok=True)
+            final = self._place(staged, file)
+            content.path = content.path and final
+            if old and old.rewritten and old.path == file.path and layout.kept(old) != kept:
+                layout.kept(old).unlink(missing_ok=True)
 
-    def _place(self, file: File) -> None:
-        staged, final = self.layout.staged(file), self.layout.stored(file)
+    def _place(self, staged: Path, file: File) -> Path:
+        final = self.layout.stored(file)
         try:
             os.replace(staged, final)
         except FileNotFoundError:
             final.parent.mkdir(parents=True, exist_ok=True)
             os.replace(staged, final)
+        return final
 
     def original(self, file: File) -> bytes | None:
         """As it was served, unless that is lost."""
@@ -103,8 +112,3 @@ class Store:
 
     def close(self) -> None:
         self._open.close()
-
-
-def _write(path: Path, body: Body) -> Path:
-    path.write_bytes(body.read())
-    return path

@@ -63,14 +63,14 @@ class Source:
         if self._media_type == media.HTML:
             # The first declaration wins, so a wrong one further on can stay.
             place = prologue.end() if (prologue := _PROLOGUE.match(self.text)) else 0
-            return Edit(place, place, f'<meta charset="{self.charset}">')
+            return (place, place, f'<meta charset="{self.charset}">')
         if self._media_type == media.CSS:
             rule = _CSS_RULE.match(self.text)
-            return Edit(0, rule.end() if rule else 0, f'@charset "{self.charset}";')
+            return (0, rule.end() if rule else 0, f'@charset "{self.charset}";')
         if self._media_type in (media.SVG, media.XHTML):
             old = _XML_DECLARATION.match(self.text)
             new = f'<?xml version="1.0" encoding="{self.charset}"'
-            return Edit(0, old.end(), new) if old else Edit(0, 0, new + "?>")
+            return (0, old.end(), new) if old else (0, 0, new + "?>")
         return None
 
 

@@ -3,62 +3,64 @@
 One scan serves both, so what is fetched and what is relinked cannot drift apart.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cached_property, partial
-
-import turbohtml
+from functools import cached_property
 
 from sitecrawl import media
 from sitecrawl.kinds import Kind
 from sitecrawl.scan import css, elements, facts, html, jsons, modules, xml
 from sitecrawl.scan.charsets import Source
-from sitecrawl.scan.parts import Fix, Part, Reference, Target, references, render
+from sitecrawl.scan.parts import Part, Reference, Target, fixed, references, render
 from sitecrawl.urls import Base, Url
 
-_FLAT: dict[str, Callable[[str], Sequence[Part]]] = {
-    media.CSS: css.scan,
-    media.SCRIPT: modules.scan,
-    media.MANIFEST: jsons.manifest,
+_SCANNERS: dict[str, Callable[[str, elements.Context], Sequence[Part]]] = {
+    media.HTML: html.scan,
+    media.XHTML: xml.scan,
+    media.SVG: xml.scan,
+    media.CSS: lambda text, _: css.scan(text),
+    media.SCRIPT: lambda text, _: modules.scan(text),
+    media.MANIFEST: lambda text, _: jsons.manifest(text),
 }
+_SHOWS_SOMETHING = re.compile(r"<(?:a|img|frame)\s", re.IGNORECASE)
 
 
 class Document:
     def __init__(
-        self, body: bytes, url: Url, media_type: str, content_type: str = "", inherited: str | None = None
+        self,
+        body: bytes,
+        url: Url,
+        media_type: str,
+        content_type: str = "",
+        inherited: str | None = None,
+        own_anchors: bool = False,
     ) -> None:
+        """With `own_anchors`, no link to a part of the page itself is passed over."""
         self.url, self.media_type, self.body = url, media_type, body
-        self.source = Source(body, media_type, content_type, url, inherited)
-        served = self.source.served
-        self._context = elements.Context(html.scan, served if served != self.source.charset else None)
+        self.source = source = Source(body, media_type, content_type, url, inherited)
+        context = elements.Context(
+            html.scan, source.served if source.served != source.charset else None, own_anchors
+        )
+        self._parts = _SCANNERS[media_type](source.text, context)
+        self.title, self.meta = context.title, context.meta
+        self.references: list[Reference] = []  # those that lead to a host, in document order
         self.malformed: list[str] = []
         self.bare: list[str] = []  # module specifiers that need an import map
+        self._resolve(self._base(context.base))
+        # The folders that its import map gives to bare prefixes.
+        self.prefixes = {name: found.url for name, found in context.prefixes.items() if found.url}
 
-    @cached_property
-    def _markup(self) -> str:
-        return self.source.text if self.media_type == media.HTML else xml.as_html(self.source.text)
+    def _base(self, href: str | None) -> Base:
+        codec = self.source.codec if self.media_type in media.PAGES else "utf-8"
+        base = Base(self.url, "utf-8" if codec.startswith("utf") else codec)
+        with suppress(ValueError):  # browsers ignore a base that is no URL
+            if href is not None and (url := base.resolve(href)[0]):
+                return Base(url, base.codec)
+        return base
 
-    @cached_property
-    def tree(self) -> turbohtml.Document:
-        return html.parse(self._markup)
-
-    @cached_property
-    def text(self) -> str:
-        return facts.visible_text(self._markup)
-
-    @cached_property
-    def _parts(self) -> Sequence[Part]:
-        if self.media_type == media.HTML:
-            return html.scan(self.source.text, self._context, self.tree)
-        if self.media_type in _FLAT:
-            return _FLAT[self.media_type](self.source.text)
-        return xml.scan(self.source.text, self._context)
-
-    @cached_property
-    def references(self) -> list[Reference]:
-        """Those that lead to a host, in document order. Also fills `malformed` and `bare`."""
-        found, base = list(references(self._parts)), self._base()
-        for reference in found:
+    def _resolve(self, base: Base) -> None:
+        for reference in references(self._parts):
             if reference.quote is modules.quote and modules.is_bare(reference.written):
                 self.bare.append(reference.written)
                 continue
@@ -66,33 +68,34 @@ class Document:
                 reference.url, reference.fragment = base.resolve(reference.written)
             except ValueError:
                 self.malformed.append(reference.written)
-        return [reference for reference in found if reference.url]
-
-    def _base(self) -> Base:
-        codec = self.source.codec if self.media_type in media.PAGES else "utf-8"
-        base = Base(self.url, "utf-8" if codec.startswith("utf") else codec)
-        with suppress(ValueError):  # browsers ignore a base that is no URL
-            if self._context.base is not None and (url := base.resolve(self._context.base)[0]):
-                return Base(url, base.codec)
-        return base
+            if reference.url:
+                self.references.append(reference)
 
     @property
-    def prefixes(self) -> Mapping[str, Url]:
-        """The folders that this page's import map gives to bare prefixes."""
-        return {name: ref.url for name, ref in self._context.prefixes.items() if ref.url}
+    def _markup(self) -> str:
+        return self.source.text if self.media_type == media.HTML else xml.as_html(self.source.text)
+
+    @cached_property
+    def text(self) -> str:
+        return facts.visible_text(self._markup)
+
+    @property
+    def anchors(self) -> frozenset[str]:
+        return facts.anchors(self._markup)
 
     @property
     def is_script_shell(self) -> bool:
         """A page that shows next to nothing until its scripts have run."""
-        kinds = {reference.kind for reference in self.references}
-        if self.media_type != media.HTML or Kind.FRAME in kinds or self.tree.select_one("a[href], img"):
+        markup = self.source.text
+        if self.media_type != media.HTML or "<script" not in markup:
             return False
-        return self.tree.select_one("script") is not None and len(self.text) < 40
+        outside = re.sub(r"(?is)<(script|noscript)\b.*?(?:</\1|\Z)", "", markup)
+        return not _SHOWS_SOMETHING.search(outside) and len(self.text) < 40
 
     def rewrite(self, place: Callable[[Reference], Target]) -> bytes:
+        has_scripts = False
         for reference in self.references:
             reference.target = place(reference)
-        has_scripts = any(reference.kind is Kind.SCRIPT for reference in self.references)
-        declaration = Fix(partial(self.source.declaration, has_scripts))
-        text = render(self.source.exact, [declaration, *self._parts])
+            has_scripts |= reference.kind is Kind.SCRIPT
+        text = render(self.source.exact, [fixed(self.source.declaration(has_scripts)), *self._parts])
         return self.body if text is self.source.exact else self.source.encode(text)

@@ -6,44 +6,38 @@ The HTML and XML scanners both ask here, so a new attribute is one row.
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Protocol
 
 from sitecrawl import media
 from sitecrawl.kinds import Kind
 from sitecrawl.scan import css, jsons, lists, modules
-from sitecrawl.scan.parts import Edit, Fix, Label, Part, Reference, Region, references
+from sitecrawl.scan.parts import Edit, Fix, Part, Reference, Region, fixed, references
+from sitecrawl.scan.tags import Scanner, Tag, label
 
 ANY = "*"
-
-
-class Element(Protocol):
-    """An element, and the edits to its source. An edit is None if there is no source to change."""
-
-    tag: str
-
-    def attr(self, name: str) -> str | None: ...
-    def names(self) -> Sequence[str]: ...
-    def label(self) -> Label: ...
-    def content(self, scan: Callable[[str], Sequence[Part]]) -> Sequence[Part]: ...
-    def set(self, name: str, value: str) -> Edit | None: ...
-    def drop(self, name: str) -> Edit | None: ...
-    def add(self, name: str, value: str) -> Edit | None: ...
 
 
 class Context:
     """What one document's elements share."""
 
-    def __init__(self, scan_html: Callable[[str, "Context"], Sequence[Part]], lost_charset: str | None):
+    def __init__(
+        self,
+        scan_html: Callable[[str, "Context"], Sequence[Part]],
+        lost_charset: str | None,
+        own_anchors: bool,
+    ) -> None:
         self.scan_html = scan_html
         self.lost_charset = lost_charset  # the one that scripts inherited, if the page is stored in another
-        self.base: str | None = None
-        self.prefixes: dict[str, Reference] = {}
+        self.own_anchors = own_anchors  # whether every link to "#part" must be among the references
         self.nesting = 0
+        # What the scan finds.
+        self.base: str | None = None
+        self.title: str | None = None
+        self.meta: dict[str, str] = {}
+        self.prefixes: dict[str, Reference] = {}
 
 
-Scanner = Callable[[str], Sequence[Part]]
 Syntax = Kind | Scanner | None
-Rule = Kind | Callable[[Element], Syntax]
+Rule = Kind | Callable[[Tag], Syntax]
 
 _RELS = {
     "stylesheet": Kind.STYLE,
@@ -56,15 +50,15 @@ _RELS = {
 }
 _PRELOADS = {"style": Kind.STYLE, "script": Kind.SCRIPT}
 _META_IMAGES = {"og:image", "og:image:url", "og:image:secure_url", "twitter:image", "msapplication-tileimage"}
-_LOOKS_LIKE_A_FILE = re.compile(r"\s*[^\s{}<>\[\]]*(/|\.[A-Za-z]\w{1,4}\b)[^{}<>]*$")
+_LOOKS_LIKE_A_FILE = re.compile(r"\s*+[^\s\[\]]*?(/|\.[A-Za-z]\w{1,4}\b)")
 _MEDIA = {"img", "source", "video", "audio", "iframe", "script"}
 
 
-def _lower(element: Element, name: str) -> str:
+def _lower(element: Tag, name: str) -> str:
     return (element.attr(name) or "").strip().lower()
 
 
-def _link(element: Element) -> Syntax:
+def _link(element: Tag) -> Syntax:
     rels = _lower(element, "rel").split()
     for rel, kind in _RELS.items():
         if rel in rels:
@@ -74,34 +68,34 @@ def _link(element: Element) -> Syntax:
     return Kind.LINK
 
 
-def _script(element: Element) -> Syntax:
+def _script(element: Tag) -> Syntax:
     return Kind.MODULE if _lower(element, "type") == "module" else Kind.SCRIPT
 
 
-def _form(element: Element) -> Syntax:
+def _form(element: Tag) -> Syntax:
     posts = "post" in (_lower(element, "method"), _lower(element, "formmethod"))
     return Kind.LIVE if posts else Kind.ADDRESS
 
 
-def _meta(element: Element) -> Syntax:
+def _meta(element: Tag) -> Syntax:
     if _lower(element, "http-equiv") == "refresh":
         return lists.refresh
     return Kind.ASSET if (_lower(element, "property") or _lower(element, "name")) in _META_IMAGES else None
 
 
-def _param(element: Element) -> Syntax:
+def _param(element: Tag) -> Syntax:
     return Kind.ASSET if _lower(element, "name") in ("movie", "src", "filename", "url") else None
 
 
-def _lazy(element: Element) -> Syntax:
+def _lazy(element: Tag) -> Syntax:
     """No standard says what these hold, so only a media element's value is taken on trust."""
     kind = Kind.FRAME if element.tag == "iframe" else Kind.ASSET
 
     def scan(value: str) -> Sequence[Part]:
         if "url(" in value:
             return css.scan(value)
-        trusted = element.tag in _MEDIA and value.strip() and not re.search(r"[{}<>]", value)
-        return [Reference(value, kind, 0, len(value))] if trusted or _LOOKS_LIKE_A_FILE.match(value) else []
+        likely = value.strip() if element.tag in _MEDIA else _LOOKS_LIKE_A_FILE.match(value)
+        return [Reference(value, kind, 0, len(value))] if likely and not re.search(r"[{}<>]", value) else []
 
     return scan
 
@@ -127,7 +121,7 @@ ATTRIBUTES = {
     ),
     **_rules(
         "src",
-        img_input_video_audio_source_track_embed_bgsound=Kind.ASSET,
+        img_image_input_video_audio_source_track_embed_bgsound=Kind.ASSET,
         iframe_frame=Kind.FRAME,
         script=_script,
     ),
@@ -147,15 +141,14 @@ ATTRIBUTES = {
     **_rules("action formaction", form_button_input=_form),
     **_rules("ping", a_area=_always(partial(lists.words, kind=Kind.LIVE))),
 }
-# Elements that matter whatever attributes they have.
-CONTAINERS = {"style", "script", "noframes", "noembed", "iframe"}
-_SPECIAL = CONTAINERS | {"base", "meta", "link", "img", "video", "audio", "image"}
+_CONTAINERS = {"style", "script", "noframes", "noembed", "iframe"}
+_SPECIAL = _CONTAINERS | {"base", "meta", "link", "img", "video", "audio", "image"}
 _NESTING = 8
 # A template's placeholder, which a script fills in.
-_PLACEHOLDER = re.compile(r"\{\{.*\}\}|\$\{.*\}|<%")
+_PLACEHOLDER = re.compile(r"[{$]\{[^{}]*\}|<%")
 
 
-def scan(element: Element, context: Context) -> list[Part]:
+def scan(element: Tag, context: Context) -> list[Part]:
     parts: list[Part] = []
     for name in element.names():
         if (row := ATTRIBUTES.get(name)) and (rule := row.get(element.tag) or row.get(ANY)):
@@ -163,12 +156,14 @@ def scan(element: Element, context: Context) -> list[Part]:
             value = element.attr(name) or ""
             if inner := _value(value, syntax, element):
                 parts.append(Region(value, inner, partial(element.set, name)))
+    if element.tag == "meta" and (name := _lower(element, "name") or _lower(element, "property")):
+        context.meta.setdefault(name, element.attr("content") or "")
     if element.tag in _SPECIAL:
         parts += [*_blockers(element, list(references(parts)), context), *_inside(element, context)]
     return parts
 
 
-def _value(value: str, syntax: Syntax, element: Element) -> Sequence[Part]:
+def _value(value: str, syntax: Syntax, element: Tag) -> Sequence[Part]:
     if not isinstance(syntax, Kind):
         return syntax(value) if syntax else ()
     # An empty value, or "#id", names the document itself: a link can go there, but nothing is loaded.
@@ -176,10 +171,10 @@ def _value(value: str, syntax: Syntax, element: Element) -> Sequence[Part]:
         return ()
     if ("{" in value or "<" in value) and _PLACEHOLDER.search(value):
         return ()
-    return [Reference(value, syntax, 0, len(value), label=element.label)]
+    return [Reference(value, syntax, 0, len(value), str, partial(label, element.source), element.start)]
 
 
-def _inside(element: Element, context: Context) -> Sequence[Part]:
+def _inside(element: Tag, context: Context) -> Sequence[Part]:
     if element.tag == "style":
         return element.content(css.scan)
     if element.tag == "script":
@@ -188,7 +183,7 @@ def _inside(element: Element, context: Context) -> Sequence[Part]:
             return element.content(partial(jsons.import_map, prefixes=context.prefixes))
         runs = kind in ("", "module") or media.stated(kind) == media.SCRIPT
         return element.content(modules.scan) if runs else ()
-    if element.tag not in CONTAINERS or context.nesting >= _NESTING:
+    if element.tag not in _CONTAINERS or context.nesting >= _NESTING:
         return ()
     context.nesting += 1
     parts = list(element.content(lambda markup: context.scan_html(markup, context) if "<" in markup else ()))
@@ -198,14 +193,14 @@ def _inside(element: Element, context: Context) -> Sequence[Part]:
     return parts
 
 
-def _blockers(element: Element, own: list[Reference], context: Context) -> list[Part]:
+def _blockers(element: Tag, own: list[Reference], context: Context) -> list[Part]:
     """Take out what would keep a local file from loading, and say what a header said of a script."""
     if element.tag == "base" and (href := element.attr("href")) is not None:
         if context.base is None and not context.nesting:
             context.base = href
-        return [Fix(partial(element.drop, "href"))]
+        return [fixed(element.drop("href"))]
     if element.tag == "meta" and _lower(element, "http-equiv") == "content-security-policy":
-        return [Fix(partial(element.drop, name)) for name in ("http-equiv", "content")]
+        return [fixed(element.drop(name)) for name in ("http-equiv", "content")]
 
     def unblock(name: str) -> Edit | None:
         local = any(reference.target and reference.target.local for reference in own)

@@ -1,47 +1,42 @@
-"""What a page says about itself, apart from its references."""
+"""What takes a tree to know about a page: its text and its anchors. A plain save needs neither."""
 
-import turbohtml
+from html import unescape
+from typing import TYPE_CHECKING
 
-_LONGEST_LABEL = 300
+if TYPE_CHECKING:
+    import turbohtml
+
 _UNSEEN = "head, script, style, template, noscript, noframes, iframe, title, [hidden]"
+
+
+def _tree(markup: str) -> "turbohtml.Document":
+    import turbohtml  # slow to import
+
+    return turbohtml.parse(markup, positions=False)
 
 
 def collapse(text: str) -> str:
     return " ".join(text.split())
 
 
-def title(tree: turbohtml.Document) -> str | None:
-    element = tree.select_one("title:not(svg title)")
-    return None if element is None else collapse(element.text)
-
-
-def meta(tree: turbohtml.Document) -> dict[str, str]:
-    """Name, or Open Graph property, to content. The first of a name wins."""
-    found: dict[str, str] = {}
-    for element in tree.select("meta[content]"):
-        if name := element.attr("name") or element.attr("property"):
-            found.setdefault(name.strip().lower(), element.attr("content") or "")
-    return found
-
-
-def anchors(tree: turbohtml.Document) -> frozenset[str]:
+def anchors(markup: str) -> frozenset[str]:
+    tree = _tree(markup)
     ids = (element.attr("id") for element in tree.select("[id]"))
     names = (element.attr("name") for element in tree.select("a[name]"))
     return frozenset(anchor for anchor in (*ids, *names) if anchor)
 
 
-def link_text(element: turbohtml.Element) -> str:
-    """Its words, or failing those what a screen reader would say."""
-    text = collapse(element.text[: 20 * _LONGEST_LABEL]) if element.tag == "a" else ""
-    if not text:
-        image = element.select_one("img[alt]") if element.tag == "a" else None
-        alt = (element if image is None else image).attr("alt")
-        text = collapse(element.attr("aria-label") or alt or element.attr("title") or "")
-    return text[:_LONGEST_LABEL]
-
-
 def visible_text(markup: str) -> str:
     """One line for each block."""
-    tree = turbohtml.parse(markup, positions=False)
-    lines = tree.remove(_UNSEEN).to_text(turbohtml.PlainText(bullet="")).splitlines()
+    from turbohtml import PlainText
+
+    lines = _tree(markup).remove(_UNSEEN).to_text(PlainText(bullet="")).splitlines()
     return "\n".join(filter(None, map(collapse, lines)))
+
+
+def words(markup: str) -> str:
+    """The text of a link's content, or failing that its image's."""
+    if "<" not in markup:
+        return collapse(unescape(markup))
+    image = _tree(markup).select_one("img[alt]") if "alt" in markup.lower() else None
+    return collapse(visible_text(markup) or (image is not None and image.attr("alt")) or "")

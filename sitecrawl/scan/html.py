@@ -1,67 +1,100 @@
-"""References in HTML. turbohtml builds the tree that a browser would; edits go to the source text."""
+"""References in HTML, by the standard's tokenizer (13.2.5). No tree is built, so nesting costs nothing.
+
+One regular expression steps over text and over tags that plainly hold no reference, and picks out the
+commonest link, a plain <a href>. Whatever it does not know is read in full as a `Tag`.
+"""
 
 import re
-from collections.abc import Callable, Sequence
-from functools import cached_property
+from collections.abc import Sequence
+from functools import cache, partial
+from html import unescape
 
-import turbohtml
+from sitecrawl.kinds import Kind
+from sitecrawl.scan import elements, facts, tags
+from sitecrawl.scan.parts import Part, Reference, span
+from sitecrawl.scan.tags import SPACE
 
-from sitecrawl.scan import elements, facts
-from sitecrawl.scan.parts import Label, Part, span
-from sitecrawl.scan.tags import StartTag
-
-_SELECTOR = ",".join(
-    [*(f"[{name}]".replace(":", r"\:") for name in elements.ATTRIBUTES), *elements.CONTAINERS, "video,audio"]
-)
-
-
-def parse(text: str) -> turbohtml.Document:
-    # Scripting is off, so the content of <noscript> is markup. Shadow roots stay plain templates.
-    return turbohtml.parse(text, source_locations=True, allow_declarative_shadow_roots=False)
+# Their content is text, up to their end tag.
+_RAW = {"script", "style", "title", "textarea", "xmp", "iframe", "noembed", "noframes", "plaintext"}
+_FOREIGN = {"svg", "math"}
+_NO_TAG = re.compile(r"<!--(?:-?>|.*?(?:--!?>|\Z))|<(?:[!?]|/(?![A-Za-z]))[^>]*>?|<(?![A-Za-z/])", re.DOTALL)
+_IN_SCRIPT = re.compile(r"<!(?=--)|-->|</?script(?=[ \t\r\n\f/>])", re.IGNORECASE)
+_BASE = re.compile(r"<[bB][aA][sS][eE][ \t\r\n\f/]")
 
 
-def scan(text: str, context: elements.Context, tree: turbohtml.Document | None = None) -> list[Part]:
-    lines, parts = _Lines(text), []
-    for node in (parse(text) if tree is None else tree).select(_SELECTOR):
-        parts += elements.scan(_Element(node, text, lines), context)
+@cache
+def _stepper(own_anchors: bool) -> re.Pattern[str]:
+    """Matches up to the next tag worth reading, or through it if it is a plain link. Lower case only."""
+    attributes = "|".join([*elements.ATTRIBUTES, "srcdoc", "crossorigin"])
+    dull = rf"""(?: class="[^"]*+"|{SPACE}++(?!(?:{attributes})[^a-z:-])[a-z:-]++=(?:"[^"]*+"|'[^']*+'))*"""
+    skipped = [
+        r'span class="[^"]*+">',
+        r"/(?!svg|math)[a-z0-9]++>",
+        rf"(?!(?:{'|'.join(_RAW | _FOREIGN)})[^a-z])[a-z][a-z0-9]*+{dull} ?/?>",
+        *([] if own_anchors else [rf'a{dull} href="#[^"]*+"{dull}>']),
+    ]
+    link = rf"""(?P<tag><a{dull} href=(?:"(?P<double>[^"<{{]*+)"|'(?P<single>[^'<{{]*+)'){dull}>)"""
+    # Bounded, since the engine keeps a mark for every round.
+    return re.compile(rf"[^<]*+(?:<(?:{'|'.join(skipped)})[^<]*+){{0,200}}{link}?")
+
+
+def scan(text: str, context: elements.Context) -> list[Part]:
+    # A link to "#part" stays as it is and leads nowhere new, unless a <base> points it at another page.
+    context.own_anchors = context.own_anchors or bool(_BASE.search(text))
+    step, labeler = _stepper(context.own_anchors).match, partial(tags.label, text)
+    parts: list[Part] = []
+    position, foreign = 0, 0
+    while (found := step(text, position)) and position < len(text):
+        moved, position = found.end() > position, found.end()
+        if found.lastgroup:
+            start, end = found.span("single" if found["double"] is None else "double")
+            written = tags.decode(text[start:end]) if "&" in text[start:end] else text[start:end]
+            parts.append(Reference(written, Kind.LINK, start, end, tags.escape, labeler, found.start("tag")))
+        elif moved:
+            continue
+        elif foreign and text.startswith("<![CDATA[", position):
+            position = text.find("]]>", position) % (len(text) + 1)
+        elif other := _NO_TAG.match(text, position):
+            position = other.end()
+        elif text[position + 1] == "/":
+            closing = tags.Tag(text, position)
+            position, foreign = closing.end, max(0, foreign - (closing.tag in _FOREIGN))
+        else:
+            element = _Element(text, position, foreign > 0)
+            position, foreign = (
+                element.after,
+                foreign + (element.tag in _FOREIGN and not element.self_closing),
+            )
+            if element.tag == "title" and not foreign and not context.nesting and context.title is None:
+                context.title = facts.collapse(unescape(text[element.end : element.after]))
+            parts += elements.scan(element, context)
     return parts
 
 
-class _Lines:
-    def __init__(self, text: str) -> None:
-        self._text = text
+class _Element(tags.Tag):
+    def __init__(self, source: str, start: int, foreign: bool) -> None:
+        super().__init__(source, start)
+        raw = self.tag in _RAW and not (foreign and self.self_closing)
+        self.after = self._raw_end() if raw else self.end
 
-    @cached_property
-    def starts(self) -> list[int]:
-        return [0, 0, *(newline.end() for newline in re.finditer(r"\r\n?|\n", self._text))]
+    def _raw_end(self) -> int:
+        if self.tag != "script":
+            closing = re.compile(rf"</{self.tag}[ \t\r\n\f/>]", re.IGNORECASE).search(self.source, self.end)
+            return closing.start() if closing and self.tag != "plaintext" else len(self.source)
+        # Inside "<!--", a "<script" hides the next "</script".
+        commented = hidden = False
+        for mark in _IN_SCRIPT.finditer(self.source, self.end):
+            if mark[0] in ("<!", "-->"):
+                commented = mark[0] == "<!"
+                hidden &= commented
+            elif mark[0][1] != "/":
+                hidden = commented
+            elif hidden:
+                hidden = False
+            else:
+                return mark.start()
+        return len(self.source)
 
-
-class _Element(StartTag):
-    __slots__ = ("_lines", "_node", "attr", "source", "tag")
-
-    def __init__(self, node: turbohtml.Element, source: str, lines: _Lines) -> None:
-        self._node, self.source, self._lines = node, source, lines
-        self.tag, self.attr = node.tag.lower(), node.attr
-
-    def names(self) -> Sequence[str]:
-        return list(self._node.attrs)
-
-    def offset(self) -> int | None:
-        line, column = self._node.source_line, self._node.source_col
-        if line is not None and column is not None:
-            return self._lines.starts[line] + column
-        # The parser opened <body> before the tag came, and took only its attributes.
-        late = re.search(rf"<{self.tag}\s", self.source, re.IGNORECASE)
-        return late.start() if late else None
-
-    def label(self) -> Label:
-        return Label(facts.link_text(self._node), facts.collapse(self.attr("rel") or ""))
-
-    def content(self, scan: Callable[[str], Sequence[Part]]) -> Sequence[Part]:
-        if not self._node.text or not (location := self._node.source_location):
-            return ()
-        starts, opening, closing = self._lines.starts, location.start_tag, location.end_tag
-        start = starts[opening.end_line] + opening.end_col
-        end = starts[closing.start_line] + closing.start_col if closing else start + len(self._node.text)
-        text = self.source[start:end]
-        return [span(text, start, end, scan(text))]
+    def content(self, scan: tags.Scanner) -> Sequence[Part]:
+        text = self.source[self.end : self.after]
+        return [span(text, self.end, self.after, scan(text))] if text else ()

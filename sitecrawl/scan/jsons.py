@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sitecrawl.kinds import Kind
 from sitecrawl.scan import modules
-from sitecrawl.scan.parts import Edit, Fix, Part, Reference
+from sitecrawl.scan.parts import Part, Reference, fixed
 
 _TOKEN = re.compile(r'("(?:[^"\\]++|\\.)*+")(\s*:)?|[{}]')
 _MANIFEST_KEYS = {"src": Kind.ASSET, "start_url": Kind.ADDRESS, "url": Kind.ADDRESS, "scope": Kind.FOLDER}
@@ -53,7 +53,7 @@ def import_map(text: str, prefixes: dict[str, Reference]) -> list[Part]:
     for path, is_key, value, start, end in _strings(text):
         if path == ("integrity",) and is_key:
             # The hashes are of the files as served. Browsers ignore a key that they don't know.
-            parts.append(Fix(lambda start=start: Edit(start, start, "live-")))  # type: ignore[misc]
+            parts.append(fixed((start, start, "live-")))
         elif path[0] in ("imports", "scopes") and not modules.is_bare(value):
             kind = Kind.FOLDER if value.endswith("/") else Kind.MODULE
             parts.append(reference := Reference(value, kind, start, end, modules.quote))

@@ -17,7 +17,8 @@ _TOKEN = re.compile(
     rf"(?P<comment>{_COMMENT})|{_STRING}|(?<![\w$.#])(?P<keyword>import|export)(?![\w$])|[`/{{}}]", re.DOTALL
 )
 _TEMPLATE = re.compile(r"(?:[^`\\$]++|\\.|\$(?!\{))*+(`|\$\{)?", re.DOTALL)
-_REGEX = re.compile(r"(?:[^/\\\[\r\n]++|\\.|\[(?:[^\]\\\r\n]++|\\.)*+\]){1,2000}+/")
+# One that is never closed was a division after all. It then ends with its line, so that no text is read twice.
+_REGEX = re.compile(r"(?:[^/\\\[\r\n]++|\\.|\[(?:[^\]\\\r\n]++|\\.)*+\]?)*+/?")
 # What a slash follows when it opens a regular expression, rather than divides.
 _BEFORE_REGEX = re.compile(
     r"(?:^|[(,=:\[!&|?{};*%<>~^]|(?<!\+)\+|(?<!-)-|\b(?:if|while)\s*\([^()]*\)"
@@ -27,11 +28,13 @@ _LITERAL = r"""(?P<literal>"[^"\r\n]*+"|'[^'\r\n]*+'|`[^`$]*+`)"""
 _BINDINGS = rf"(?:{_GAP}(?:[\w$]++|[*,]|\{{(?:[\s\w$,]++|{_COMMENT}|{_STRING})*+\}})){{1,8}}?"
 _STATIC = re.compile(rf"(?:{_BINDINGS}{_GAP}from)?{_GAP}{_LITERAL}", re.DOTALL)
 _DYNAMIC = re.compile(rf"{_GAP}\({_GAP}{_LITERAL}{_GAP}[,)]", re.DOTALL)
+_KEYWORD = re.compile(r"""(?:import|export)(?<![\w$.#"'`]......)(?![\w$])""")
 _ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|u\{([0-9a-fA-F]{1,5})\}|(.))")
 
 
 def scan(text: str) -> list[Reference]:
-    if not re.search(r"\b(?:import|export)\b", text):
+    # Lexing is slow, and most scripts have nothing that even looks like an import.
+    if not any(_specifier(text, word[0], word.end()) for word in _KEYWORD.finditer(text)):
         return []
     return [Reference(_decode(text[a:b]), Kind.MODULE, a, b, quote) for a, b in _locate(text)]
 
@@ -45,8 +48,7 @@ def _locate(text: str) -> Iterator[tuple[int, int]]:
         if token["comment"]:
             continue
         if token["keyword"]:
-            dynamic = word == "import" and _DYNAMIC.match(text, position)
-            if found := dynamic or _STATIC.match(text, position):
+            if found := _specifier(text, word, position):
                 yield found.start("literal") + 1, found.end("literal") - 1
         elif word == "{":
             braces.append(word)
@@ -58,6 +60,10 @@ def _locate(text: str) -> Iterator[tuple[int, int]]:
         elif word == "/" and _BEFORE_REGEX.search(before) and (regex := _REGEX.match(text, position)):
             position = regex.end()
         before = word[-6:]
+
+
+def _specifier(text: str, keyword: str, position: int) -> re.Match[str] | None:
+    return (keyword == "import" and _DYNAMIC.match(text, position)) or _STATIC.match(text, position)
 
 
 def _decode(literal: str) -> str:

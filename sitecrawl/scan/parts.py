@@ -11,14 +11,11 @@ from typing import NamedTuple, Protocol
 from sitecrawl.kinds import Kind
 from sitecrawl.urls import Url
 
-
-class Edit(NamedTuple):
-    start: int
-    end: int
-    text: str
+Edit = tuple[int, int, str]  # start, end, and what goes there
 
 
-class Target(NamedTuple):
+@dataclass(slots=True)
+class Target:
     """Where a reference should lead."""
 
     address: str | None  # None leaves it as written
@@ -42,16 +39,21 @@ class Reference:
     start: int
     end: int
     quote: Callable[[str], str] = str  # makes an address safe in the surrounding syntax
-    label: Callable[[], Label] | None = None
+    labeler: Callable[[int], Label] | None = None
+    tag_start: int = 0
     # The document fills these in.
     url: Url | None = None
     fragment: str = ""
     target: Target | None = None
 
+    @property
+    def label(self) -> Label:
+        return self.labeler(self.tag_start) if self.labeler else Label("", "")
+
     def edit(self) -> Edit | None:
         if self.target is None or self.target.address is None:
             return None
-        return Edit(self.start, self.end, self.quote(self.target.address))
+        return (self.start, self.end, self.quote(self.target.address))
 
 
 @dataclass(slots=True, eq=False)
@@ -72,6 +74,10 @@ class Fix:
     """A change that is no reference, such as taking out <base href>."""
 
     edit: Callable[[], Edit | None]
+
+
+def fixed(edit: Edit | None) -> Fix:
+    return Fix(lambda: edit)
 
 
 def references(parts: Iterable[Part]) -> Iterator[Reference]:
@@ -99,4 +105,4 @@ def render(text: str, parts: Iterable[Part]) -> str:
 
 def span(text: str, start: int, end: int, parts: Sequence[Part]) -> Region:
     """A region that stands in its surroundings unescaped."""
-    return Region(text, parts, lambda changed: Edit(start, end, changed))
+    return Region(text, parts, lambda changed: (start, end, changed))

@@ -72,7 +72,7 @@ class Walk:
 
     def read(self, visit: Visit) -> None:
         """Fill in a visit's links. Its entry may have failed or redirected."""
-        visit.scan(self.frontier.entries, self.prefixes, self.scope.signed_in)
+        visit.scan(self.frontier.entries, self.prefixes, self.scope.signed_in, self.arguments.internal)
 
     def items(self, visit: Visit) -> Iterator[Item]:
         raise NotImplementedError
@@ -223,7 +223,9 @@ class Walk:
                 continue
             judged = kind in PAGES and self.job.detect_traps and self.scope.is_site(url)
             trap = traps.trap(page, url) if judged else None
-            way = Entry(url, kind, depth, Url(page.address), link.written, 0 if click else page.hops + 1)
+            way = Entry(
+                url, kind, depth, Url(page.address), link.written, nesting=0 if click else page.nesting + 1
+            )
             self.frontier.offer(way, Refusal(Why.TRAP, trap) if trap else None)
 
     def _redirect(self, entry: Entry, url: Url, fragment: str) -> None:

@@ -25,7 +25,8 @@ class Entry:
     depth: int
     referrer: Url | None = None
     written: str | None = None
-    hops: int = 0  # redirects and embeddings since the last click
+    hops: int = 0  # redirects in a row that led to it
+    nesting: int = 0  # embeddings since the last click
     state: State = State.QUEUED
     why: Why | None = None
     detail: str = ""

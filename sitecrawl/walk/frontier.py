@@ -49,7 +49,7 @@ class Frontier:
             return new
         shorter = new.depth < entry.depth and new.kind in PAGES
         if not refusal and _opens_a_door(entry, new) and (exempt or not self._judge(new)):
-            entry.kind, entry.hops = new.kind, new.hops
+            entry.kind, entry.hops, entry.nesting = new.kind, new.hops, new.nesting
             if shorter or entry.state is State.REFUSED:
                 entry.depth, entry.referrer, entry.written = new.depth, new.referrer, new.written
             self.requeue(entry)
@@ -61,7 +61,9 @@ class Frontier:
         if why := self._scope.refuses(entry.address, entry.kind):
             return Refusal(why)
         if entry.hops > limits.HOPS:
-            return Refusal(Why.REDIRECT_LOOP, f"over {limits.HOPS} redirects or embeddings in a row")
+            return Refusal(Why.REDIRECT_LOOP, f"over {limits.HOPS} redirects in a row")
+        if entry.nesting > (limits.NESTED_FRAMES if entry.kind is Kind.FRAME else limits.NESTED_IMPORTS):
+            return Refusal(Why.TRAP, "frames or imports inside one another without end")
         return Refusal(Why.MAX_DEPTH) if entry.depth > self._max_depth and entry.kind is Kind.LINK else None
 
     def _place(self, entry: Entry, refusal: Refusal | None) -> None:
@@ -139,7 +141,8 @@ class Frontier:
         self.tally[entry.state] -= 1
         self.tally[state] += 1
         entry.state = state
-        self.changed[entry] = None
+        if state is not State.ACTIVE:  # after a kill, that would be the same as queued
+            self.changed[entry] = None
 
     def chain(self, url: Url) -> list[Entry]:
         """Its entry and those that it redirects to, each once."""
@@ -176,4 +179,4 @@ def _opens_a_door(entry: Entry, new: Entry) -> bool:
 
 def hop(entry: Entry, url: Url) -> Entry:
     """The way to `url` through a redirect of `entry`. It takes no click."""
-    return Entry(url, entry.kind, entry.depth, entry.referrer, entry.written, entry.hops + 1)
+    return Entry(url, entry.kind, entry.depth, entry.referrer, entry.written, entry.hops + 1, entry.nesting)

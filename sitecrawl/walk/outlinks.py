@@ -17,12 +17,13 @@ from sitecrawl.walk.entry import Outlink
 
 def of_document(document: Document, prefixes: Mapping[str, Url], signed_in: bool) -> list[Outlink]:
     """One for each URL and kind. `prefixes` is what the site's import maps say."""
-    first = {(r.url, r.kind): r.written for r in reversed(document.references)}
-    order = dict.fromkeys((r.url, r.kind) for r in document.references)
-    logouts = _logouts(document) if signed_in else set()
+    first: dict[tuple[Url | None, Kind], str] = {}
+    for reference in document.references:
+        first.setdefault((reference.url, reference.kind), reference.written)
+    logouts = _logouts(document) if signed_in else ()
     found = [
-        Outlink(url, Kind.LOGOUT if url in logouts else kind, urls.without_credentials(first[url, kind]))
-        for url, kind in order
+        Outlink(url, Kind.LOGOUT if url in logouts else kind, urls.without_credentials(written))
+        for (url, kind), written in first.items()
         if url
     ]
     for specifier in document.bare:
@@ -36,7 +37,7 @@ def of_document(document: Document, prefixes: Mapping[str, Url], signed_in: bool
 
 def _logouts(document: Document) -> set[Url | None]:
     links = (r for r in document.references if r.kind is Kind.LINK and r.url != document.url)
-    return {r.url for r in links if r.label and LOGOUT_TEXT.match(r.label().text)}
+    return {r.url for r in links if LOGOUT_TEXT.match(r.label.text)}
 
 
 def of_redirect(url: str, answer: Answer) -> tuple[Url, str] | None:

@@ -6,7 +6,6 @@ from sitecrawl import media
 from sitecrawl.items import PAGE_FIELDS, Item, Page
 from sitecrawl.kinds import ASSETS
 from sitecrawl.reasons import Refusal, Sort, Why
-from sitecrawl.scan import facts
 from sitecrawl.walk.base import Job, Walk
 from sitecrawl.walk.entry import Entry, Outlink, State
 from sitecrawl.walk.outcome import Outcome
@@ -43,7 +42,7 @@ class PageWalk(Walk):
         if body:
             page.update(size=body.size, sha256=body.sha256)
         if document and document.media_type in media.PAGES:
-            page.update(title=facts.title(document.tree), meta=facts.meta(document.tree))
+            page.update(title=document.title, meta=dict(document.meta))
             page["text"] = document.text if self.arguments.text else None
         return page
 

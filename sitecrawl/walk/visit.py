@@ -37,7 +37,9 @@ class Visit:
         opening = self.body.opening() if self.body else b""
         return media.identify(self.content_type, self.entry.url, self.entry.kind, opening)
 
-    def scan(self, entries: Mapping[Url, Entry], prefixes: dict[str, Url], signed_in: bool) -> None:
+    def scan(
+        self, entries: Mapping[Url, Entry], prefixes: dict[str, Url], signed_in: bool, own_anchors: bool
+    ) -> None:
         """Parse the body, if it is a document, and find what it leads to."""
         entry = self.entry
         if not self.answer or not self.body or self.media_type not in media.DOCUMENTS:
@@ -45,12 +47,13 @@ class Visit:
         check_document(self.body.size)
         referrer = entries.get(entry.referrer) if entry.referrer and entry.kind is not Kind.MODULE else None
         inherited = referrer.charset if referrer else None
-        document = Document(self.body.read(), entry.url, self.media_type, self.content_type, inherited)
+        document = Document(
+            self.body.read(), entry.url, self.media_type, self.content_type, inherited, own_anchors
+        )
         self.document, entry.charset = document, document.source.served
         if entry.kind is Kind.PROBE:
             return
-        if document.references:
-            prefixes.update(document.prefixes)
+        prefixes.update(document.prefixes)
         blocked = [Outlink(Url(url), Kind.ASSET, url) for url in self.answer.blocked]
         self.links = outlinks.of_document(document, prefixes, signed_in) + blocked
         if self.media_type in media.PAGES:

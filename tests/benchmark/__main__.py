@@ -48,7 +48,9 @@ def wget2(url, folder):
 
 
 def plain(url, folder):
-    return timed([*SCRAPY, "runspider", str(Path(__file__).with_name("plain_spider.py")), "-a", f"url={url}"], folder)
+    return timed(
+        [*SCRAPY, "runspider", str(Path(__file__).with_name("plain_spider.py")), "-a", f"url={url}"], folder
+    )
 
 
 def median(samples):
@@ -56,7 +58,10 @@ def median(samples):
 
 
 def show(name, figures, more=""):
-    print(f"  {name:<22}{figures.seconds:8.2f} s {figures.cpu:8.2f} s CPU {figures.megabytes:6.0f} MB  {more}", flush=True)
+    print(
+        f"  {name:<22}{figures.seconds:8.2f} s {figures.cpu:8.2f} s CPU {figures.megabytes:6.0f} MB  {more}",
+        flush=True,
+    )
 
 
 def compare(site, delay, tools, runs):
@@ -73,8 +78,15 @@ def compare(site, delay, tools, runs):
     for tool, tally in tallies.items():
         missed = everything - tally.served
         # The plain spider reads no stylesheet, so of a real site it can only be asked for the pages.
-        assert not [url for url in missed if tool is not plain or ".html" in url or "." not in url], (tool, missed)
-        show(tool.__name__, median(samples[tool]), f"{len(tally.served):,} URLs, {tally.most_in_flight} in flight at most")
+        assert not [url for url in missed if tool is not plain or ".html" in url or "." not in url], (
+            tool,
+            missed,
+        )
+        show(
+            tool.__name__,
+            median(samples[tool]),
+            f"{len(tally.served):,} URLs, {tally.most_in_flight} in flight at most",
+        )
     assert tallies[sitecrawl].most_in_flight <= 8
     return {tool: median(found) for tool, found in samples.items()}
 
@@ -124,7 +136,11 @@ def check(runs):
     with serving(ManyHosts(100, 2000), 0.1) as (url, _), tempfile.TemporaryDirectory() as folder:
         for _ in range(runs):
             feed = Path(folder, "links.jl")
-            samples.append(timed([*SCRAPY, "crawl", "extlinks", "-a", f"start={url}", "-a", "check=1", "-O", feed], PROJECT))
+            samples.append(
+                timed(
+                    [*SCRAPY, "crawl", "extlinks", "-a", f"start={url}", "-a", "check=1", "-O", feed], PROJECT
+                )
+            )
             assert feed.read_text().count('"verdict": "ok"') == 2000
     show("extlinks check=1", median(samples))
 

@@ -1,0 +1,116 @@
+import os
+import shutil
+import socket
+import ssl
+from datetime import UTC, datetime, timedelta
+from ipaddress import ip_address
+
+import pytest
+
+import sitecrawl
+from tests.loopback import Site
+
+CHROMIUM_FLAGS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-partial-raster",
+    "--disable-quic",
+    "--disable-sync",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.*",
+]
+
+
+@pytest.fixture(autouse=True)
+def plain_environment(monkeypatch):
+    for name in list(os.environ):
+        if name.lower().endswith("_proxy") or name.startswith(("SITECRAWL_", "SCRAPY_")):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def make_site():
+    made = []
+    yield lambda *arguments, **options: made.append(Site(*arguments, **options)) or made[-1]
+    for site in made:
+        site.close()
+
+
+@pytest.fixture
+def site(make_site):
+    return make_site()
+
+
+@pytest.fixture
+def other(make_site):
+    """On another port, which makes it another site."""
+    return make_site()
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+@pytest.fixture
+def save(site, out):
+    """A real crawl of `site` in this process."""
+    return lambda start=site.url, **arguments: sitecrawl.save(start, **{"out": out, **arguments})
+
+
+@pytest.fixture
+def names(monkeypatch):
+    """A stub resolver: name to address, or to the error code for it. No other name exists."""
+    table, real = {}, socket.getaddrinfo
+
+    def look_up(host, *arguments, **options):
+        found = host if host[0].isdigit() else table.get(host, socket.EAI_NONAME)
+        if isinstance(found, int):
+            raise socket.gaierror(found, "stub")
+        return real(found, *arguments, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", look_up)
+    return table
+
+
+@pytest.fixture
+def closed_port():
+    with socket.socket() as holder:  # bound and not listening, so that nothing else can take it
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
+
+
+@pytest.fixture
+def tls(tmp_path):
+    """A server's context, with a self-signed certificate for 127.0.0.1 in the file `tls.path`."""
+    from cryptography import x509
+    from cryptography.hazmat.primitives import hashes, serialization
+    from cryptography.hazmat.primitives.asymmetric import ec
+
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
+    name = x509.Name.from_rfc4514_string("CN=loopback")
+    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(1), now + timedelta(1))
+    builder = builder.add_extension(
+        x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))]), False
+    )
+    pem, context = serialization.Encoding.PEM, ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    context.path = tmp_path / "loopback.pem"
+    context.path.write_bytes(builder.sign(key, hashes.SHA256()).public_bytes(pem) + private)
+    context.load_cert_chain(context.path)
+    return context
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    path = shutil.which("chromium")
+    if not path:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
+    return path
+
+
+@pytest.fixture
+def browser(chromium):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)

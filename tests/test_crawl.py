@@ -104,8 +104,14 @@ def test_bad_links_and_pages_cost_only_themselves(site, save):
     )
     result = save(timeout=1.5, settings=NO_RETRIES)
     assert left_out(result) == {
-        **{"http://[x": "malformed", "/gone": "not_found", "/secret": "denied", "/error": "server_error"},
-        **{"/drop": "cut_off", "/slow": "timeout", "/odd": "malformed", "/ftp": "not_web"},
+        "http://[x": "malformed",
+        "/gone": "not_found",
+        "/secret": "denied",
+        "/error": "server_error",
+        "/drop": "cut_off",
+        "/slow": "timeout",
+        "/odd": "malformed",
+        "/ftp": "not_web",
     }
     assert (result.exit_code, result.counts["pages"], by_path(result, "error")["/gone"]) == (
         3,
@@ -155,7 +161,8 @@ def test_a_lap_for_a_cookie_is_no_loop(site, save, out):
         ("User-agent: site\nDisallow: /\n", "abc"),
         ("User-agent: *\nDisallow: /\n\nUser-agent: SiteCrawl/2.0\nDisallow: /a\n", "bc"),
         (
-            "User-agent: sitecrawl\nDisallow: /a\nUser-agent: x\nDisallow: /b\nUser-agent: sitecrawl\nDisallow: /c",
+            "User-agent: sitecrawl\nDisallow: /a\nUser-agent: x\nDisallow: /b\n"
+            "User-agent: sitecrawl\nDisallow: /c",
             "b",
         ),
         ("\ufeffuser-agent : * # all\rdisallow: /*b$\rDisallow: /c\rAllow: /c\r", "ac"),

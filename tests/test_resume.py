@@ -103,7 +103,8 @@ def on_a_small_disk(folder, kilobytes, command):
     if not shutil.which("unshare") or run(["unshare", "-rm", "mount", "-t", "tmpfs", "x", folder]).returncode:
         limit = (kilobytes * 256, kilobytes * 256)
         return run(command, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit))
-    script = 'd=$1; shift; cd "$d"; mount -t tmpfs -o size=$0k x "$d"; (cd "$OLDPWD"; "$@"); code=$?; cp -a "$d/." .; exit $code'
+    script = """d=$1; shift; cd "$d"; mount -t tmpfs -o size=$0k x "$d"
+        (cd "$OLDPWD"; "$@"); code=$?; cp -a "$d/." .; exit $code"""
     return run(["unshare", "-rm", "sh", "-c", script, kilobytes, folder, *command])
 
 

@@ -187,6 +187,21 @@ def test_title_meta_text_and_labels():
     assert [tuple(r.label) for r in page.references] == [("A b", "me nofollow"), ("Logo", ""), ("C", "")]
 
 
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        ("<p hidden>no<p>yes", "yes"),
+        ("<ul><li hidden><b>no</ul>yes", "yes"),
+        ("<div hidden><div>no</div>no</div>yes<img hidden>!", "yes!"),
+        ("<table><tr><td>a<td>b<tr><td>c</table>", "a b\nc"),
+        ("a\nb<br>c<pre>d\n  e</pre></i>", "a b\nc\nd\ne"),
+        ("<template><p>no</template><noscript>no</noscript>&lt;yes&gt;", "<yes>"),
+    ],
+)
+def test_visible_text(markup, text):
+    assert document(markup).text == text
+
+
 def test_html_links_are_those_of_a_full_parser():
     pieces = [
         *(

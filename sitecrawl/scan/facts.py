@@ -1,18 +1,36 @@
-"""What takes a tree to know about a page: its text and its anchors. A plain save needs neither."""
+"""A page's text and its anchors. A plain save needs neither.
 
+Both come from tokens: building a tree takes quadratic time where tags are left open.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
 from html import unescape
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    import turbohtml
+    from turbohtml import Token
 
-_UNSEEN = "head, script, style, template, noscript, noframes, iframe, title, [hidden]"
+_UNSEEN = {"script", "style", "template", "noscript", "noframes", "noembed", "iframe", "title"}
+_VOID = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"}
+_ENDS_ITS_SIBLING = {"p", "li", "dt", "dd", "tr", "td", "th", "option"}
+_BLOCKS = {
+    *("address", "article", "aside", "blockquote", "br", "caption", "center", "dd", "details", "div", "dl"),
+    *("dt", "fieldset", "figcaption", "figure", "footer", "form", "h1", "h2", "h3", "h4", "h5", "h6"),
+    *("header", "hr", "legend", "li", "main", "nav", "ol", "option", "p", "pre", "section", "summary"),
+    *("table", "tr", "ul"),
+}
+_GAPS = dict.fromkeys(_BLOCKS, "\n") | {"td": " ", "th": " "}
 
 
-def _tree(markup: str) -> "turbohtml.Document":
+def _tokens(markup: str) -> Iterator[tuple[str, "Token"]]:
     import turbohtml  # slow to import
 
-    return turbohtml.parse(markup, positions=False)
+    return ((token.type.name, token) for token in turbohtml.tokenize(markup))
+
+
+def _start_tags(markup: str) -> Iterator["Token"]:
+    return (token for sort, token in _tokens(markup) if sort == "START_TAG")
 
 
 def collapse(text: str) -> str:
@@ -20,23 +38,33 @@ def collapse(text: str) -> str:
 
 
 def anchors(markup: str) -> frozenset[str]:
-    tree = _tree(markup)
-    ids = (element.attr("id") for element in tree.select("[id]"))
-    names = (element.attr("name") for element in tree.select("a[name]"))
-    return frozenset(anchor for anchor in (*ids, *names) if anchor)
+    found = ((tag.attr("id"), tag.tag == "a" and tag.attr("name")) for tag in _start_tags(markup))
+    return frozenset(anchor for pair in found for anchor in pair if anchor)
 
 
 def visible_text(markup: str) -> str:
     """One line for each block."""
-    from turbohtml import PlainText
-
-    lines = _tree(markup).remove(_UNSEEN).to_text(PlainText(bullet="")).splitlines()
-    return "\n".join(filter(None, map(collapse, lines)))
+    pieces: list[str] = []
+    stack: list[tuple[str, bool]] = [("", False)]  # the open elements, and whether each is out of sight
+    opened = Counter[str]()
+    for sort, token in _tokens(markup):
+        if sort == "TEXT" and not stack[-1][1]:
+            pieces.append((token.data or "") if opened["pre"] else (token.data or "").replace("\n", " "))
+        elif tag := token.tag:
+            pieces.append(_GAPS.get(tag, ""))
+            closes = opened[tag] if sort == "END_TAG" else tag == stack[-1][0] and tag in _ENDS_ITS_SIBLING
+            while closes:
+                opened[closed := stack.pop()[0]] -= 1
+                closes = closed != tag
+            if sort == "START_TAG" and tag not in _VOID and not token.self_closing:
+                opened[tag] += 1
+                stack.append((tag, stack[-1][1] or tag in _UNSEEN or token.attr("hidden") is not None))
+    return "\n".join(filter(None, map(collapse, "".join(pieces).split("\n"))))
 
 
 def words(markup: str) -> str:
     """The text of a link's content, or failing that its image's."""
     if "<" not in markup:
         return collapse(unescape(markup))
-    image = _tree(markup).select_one("img[alt]") if "alt" in markup.lower() else None
-    return collapse(visible_text(markup) or (image is not None and image.attr("alt")) or "")
+    alts = (alt for tag in _start_tags(markup) if tag.tag == "img" and (alt := tag.attr("alt")))
+    return collapse(visible_text(markup) or next(alts, ""))

@@ -17,7 +17,7 @@ _TOKEN = re.compile(
     rf"(?P<comment>{_COMMENT})|{_STRING}|(?<![\w$.#])(?P<keyword>import|export)(?![\w$])|[`/{{}}]", re.DOTALL
 )
 _TEMPLATE = re.compile(r"(?:[^`\\$]++|\\.|\$(?!\{))*+(`|\$\{)?", re.DOTALL)
-# One that is never closed was a division after all. It then ends with its line, so that no text is read twice.
+# One that is never closed was a division after all. It ends with its line, so no text is read twice.
 _REGEX = re.compile(r"(?:[^/\\\[\r\n]++|\\.|\[(?:[^\]\\\r\n]++|\\.)*+\]?)*+/?")
 # What a slash follows when it opens a regular expression, rather than divides.
 _BEFORE_REGEX = re.compile(

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import unquote
 
-WORDS = "site page link copy archive index folder browser server robot crawl offline asset style".split()
+WORDS = "site page link copy archive index folder browser server robot crawl offline asset style"
 
 
 class Generated:
@@ -18,7 +18,7 @@ class Generated:
     def __init__(self, pages):
         self.pages = pages
         chance = random.Random(1)
-        self.paragraphs = [f"<p>{' '.join(chance.choices(WORDS, k=38))}</p>" for _ in range(200)]
+        self.paragraphs = [f"<p>{' '.join(chance.choices(WORDS.split(), k=38))}</p>" for _ in range(200)]
 
     def path(self, n):
         return f"/section-{n % 20}/page-{n}" if n else "/"
@@ -98,10 +98,10 @@ class Connection(asyncio.Protocol):
             tally.served.add(target)
         if found and headers.get("if-none-match") == tag:
             return f"HTTP/1.1 304 Not Modified\r\nETag: {tag}\r\n\r\n".encode()
-        head = f"HTTP/1.1 {status}\r\nContent-Type: {media_type}\r\nContent-Length: {len(body)}\r\nETag: {tag}\r\n"
+        head = f"HTTP/1.1 {status}\r\nContent-Type: {media_type}\r\nContent-Length: {len(body)}\r\n"
         body = b"" if method == "HEAD" else body
         tally.body_bytes += len(body)
-        return f"{head}Connection: keep-alive\r\n\r\n".encode() + body
+        return f"{head}ETag: {tag}\r\nConnection: keep-alive\r\n\r\n".encode() + body
 
     def send(self, tally, reply):
         tally.in_flight -= 1

@@ -14,7 +14,7 @@ class Sort(Enum):
 class Why(Enum):
     """Names are stored in manifests: add members, never rename one. `name=value` marks an argument."""
 
-    OTHER_HOST = Sort.CHOICE, "links to other hosts", "`hosts=HOST` makes a host part of the site"
+    OTHER_HOST = Sort.CHOICE, "on other hosts", "`hosts=HOST` makes a host part of the site"
     OTHER_HOST_ASSET = Sort.CHOICE, "assets on other hosts", "`assets=all` saves them"
     OUTSIDE_PATH = Sort.CHOICE, "outside the start's folder", "`scope=host` takes them in"
     NOT_INCLUDED = Sort.CHOICE, "not matched by include", ""

@@ -9,6 +9,7 @@ import pytest
 
 import sitecrawl
 from tests.loopback import Site
+from tests.running import PROJECT, program
 
 CHROMIUM_FLAGS = [
     "--disable-background-networking",
@@ -49,6 +50,16 @@ def other(make_site):
 @pytest.fixture
 def out(tmp_path):
     return tmp_path / "out"
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    """A copy of the project, for commands that write into it."""
+    copy = tmp_path / "checkout"
+    shutil.copytree(PROJECT / "sitecrawl", copy / "sitecrawl", ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("README.md", "pyproject.toml", "requirements.txt", "scrapy.cfg", "setup.py"):
+        shutil.copy(PROJECT / name, copy)
+    return copy
 
 
 @pytest.fixture
@@ -102,10 +113,7 @@ def tls(tmp_path):
 
 @pytest.fixture(scope="session")
 def chromium():
-    path = shutil.which("chromium")
-    if not path:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
-    return path
+    return program("chromium")
 
 
 @pytest.fixture

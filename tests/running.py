@@ -2,10 +2,14 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
+
+import pytest
 
 PROJECT = Path(__file__).parents[1]
 SCRAPY = [sys.executable, "-m", "scrapy"]
@@ -34,11 +38,27 @@ def scrapy_crawl(spider, *options, **arguments):
     return run(crawl_command(spider, *options, **arguments))
 
 
-def until(condition, seconds=90):
+def program(name):
+    """Its path. Without it a test is skipped, except in CI."""
+    return shutil.which(name) or (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no {name} on PATH")
+
+
+@contextmanager
+def serving(out):
+    """The address at which `scrapy serve` offers the copy."""
+    command = [*SCRAPY, "serve", "--port", "0", out]
+    with subprocess.Popen(command, cwd=PROJECT, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield server.stdout.readline().split()[1]
+        finally:
+            server.terminate()
+
+
+def until(condition, seconds=90, every=0.005):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.005)
+        time.sleep(every)
     return found
 
 

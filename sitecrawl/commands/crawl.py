@@ -16,6 +16,7 @@ from pathlib import Path
 
 from scrapy.commands import crawl
 from scrapy.crawler import AsyncCrawlerProcess, Crawler
+from scrapy.exceptions import UsageError as ScrapyUsageError
 
 from sitecrawl import arguments
 from sitecrawl.errors import SitecrawlError, UsageError
@@ -28,7 +29,11 @@ from sitecrawl.walk.outcome import FAILED, INTERRUPTED, Outcome
 
 class Command(crawl.Command):
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
-        super().process_options(args, opts)
+        try:
+            super().process_options(args, opts)
+        except ScrapyUsageError as error:  # Scrapy would print its whole usage
+            print(f"Error: {error}", file=sys.stderr)
+            sys.exit(UsageError.exit_code)
         # As under `python -m`, so that -s ITEM_PIPELINES can name a module in the working folder.
         sys.path.append(os.getcwd())
 

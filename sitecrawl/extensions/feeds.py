@@ -9,6 +9,7 @@ from scrapy.extensions.feedexport import FeedExporter, FeedSlot
 
 from sitecrawl.errors import CrawlError, UsageError, writing
 from sitecrawl.spiders.base import running
+from sitecrawl.walk.outcome import Stop
 
 
 class Feeds(FeedExporter):
@@ -35,7 +36,7 @@ class Feeds(FeedExporter):
                     if slot.file and "postprocessing" not in slot.feed_options:
                         slot.file.flush()
         except Exception as error:
-            self._spider.crash(error, "an item could not be exported")
+            self._failed(error)
 
     async def _close_slot(self, slot: FeedSlot, spider: Spider) -> None:
         # A feed's file is opened by its first item, or else here, to be emptied.
@@ -46,4 +47,10 @@ class Feeds(FeedExporter):
             if any(name.startswith("feedexport/failed_count") for name in self.crawler.stats.get_stats()):
                 raise CrawlError(f"cannot store {slot.uri}")
         except CrawlError as error:
-            self._spider.crash(error)
+            self._failed(error)
+
+    def _failed(self, error: Exception) -> None:
+        if isinstance(error.__cause__, BrokenPipeError):  # as under `| head`
+            self._spider.halt(Stop("nothing reads the output any more"))
+        else:
+            self._spider.crash(error, "an item could not be exported")

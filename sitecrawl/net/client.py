@@ -110,7 +110,7 @@ class Client:
                 await self._judge_for_proxy(question.url)
             response = await self._session(direct=not question.proxy).request(
                 question.method,
-                URL(question.url, encoded=True),
+                _verbatim(question.url),
                 headers=question.headers if secure else question.headers | for_proxy,
                 data=question.data or None,
                 allow_redirects=False,
@@ -190,3 +190,10 @@ class Client:
         for session in self._sessions.values():
             await session.close()
         await self._resolver.close()
+
+
+def _verbatim(url: str) -> URL:
+    """yarl drops an empty query's "?", which a browser sends."""
+    parsed = URL(url, encoded=True)
+    bare_mark = url.endswith("?") and not parsed.raw_query_string
+    return parsed.with_path(parsed.raw_path + "?", encoded=True) if bare_mark else parsed

@@ -9,7 +9,7 @@ from typing import Any
 
 from sitecrawl.audit import verdicts
 from sitecrawl.audit.ledger import Ledger
-from sitecrawl.reasons import Sort
+from sitecrawl.reasons import Sort, Why
 from sitecrawl.walk.entry import Entry, State
 from sitecrawl.walk.outcome import Omission, Outcome
 
@@ -77,7 +77,7 @@ def of_links(outcome: Outcome, ledger: Ledger, spelt: Spelt) -> dict[str, object
         table.add(group, row["url"], row["host"], row.get("status"), note, sources.items())
         hosts[row["host"]] += not row["internal"]
     # Pages that the crawl could not read may hold links too.
-    listed = {row["url"] for row in ledger.kept if "verdict" in row}
+    listed = {row["url"].partition("#")[0] for row in ledger.kept if "verdict" in row}
     unread = [omission for omission in outcome.left_out if omission.url not in listed]
     for omission in unread:
         table.add("not read", omission.url, "", None, _why(omission, spelt), [(omission.referrer, "")])
@@ -97,7 +97,7 @@ def of_save(
     table, by_type = _Table(), defaultdict[str, list[int]](list)
     for _, media_type, size in files.values():
         by_type[media_type].append(size)
-    for entry in entries:
+    for entry in sorted(entries, key=lambda entry: entry.why is Why.OTHER_HOST):  # those surprise no one
         path, media_type, bytes_ = files.get(entry.url) or ("", "", None)
         if entry.change == "gone" or (entry.change and entry.state is State.DONE):
             group, note = entry.change, path or "pruned"
@@ -106,7 +106,8 @@ def of_save(
             note = _why(Omission.of(entry), spelt) + ("; the copy keeps its earlier version" if path else "")
         else:
             continue
-        table.add(group, entry.address, media_type, bytes_, note, [(entry.referrer, entry.written or "")])
+        written = entry.written if entry.written != entry.address else None
+        table.add(group, entry.address, media_type, bytes_, note, [(entry.referrer, written or "")])
     bars = sorted(
         ((name, sum(sizes), len(sizes)) for name, sizes in by_type.items()), key=lambda bar: -bar[1]
     )

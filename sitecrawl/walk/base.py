@@ -131,7 +131,7 @@ class Walk:
             self._visit(visit)
         except Refusal as refusal:
             visit.discard()
-            self.fail(entry, refusal)
+            self.fail(entry, refusal, answer)
 
     def refused(self, entry: Entry, refusal: Refusal) -> None:
         self.frontier.landed(entry)
@@ -145,14 +145,14 @@ class Walk:
         else:
             self.fail(entry, refusal)
 
-    def fail(self, entry: Entry, refusal: Refusal) -> None:
+    def fail(self, entry: Entry, refusal: Refusal, answer: Answer | None = None) -> None:
         self.frontier.leave_out(entry, refusal)
         if entry is self.front and not self.has_start:
             remedy = "sign in with user:password@ in the start, or `cookies=FILE`"
             remedy = remedy if entry.status in (401, 403) else refusal.why.remedy * (entry.status is None)
             self.halt(Stop(f"cannot get {entry.url}: {refusal}" + (f"; {remedy}" if remedy else ""), FAILED))
         else:
-            self._visit(Visit(entry))
+            self._visit(Visit(entry, answer))
 
     def ready(self) -> Iterator[Item]:
         """The items of visits whose depth is now certain."""

@@ -13,7 +13,7 @@ from scrapy.http import Response
 from twisted.python.failure import Failure
 
 from sitecrawl import jobs, translate, urls
-from sitecrawl.errors import SitecrawlError
+from sitecrawl.errors import SitecrawlError, UsageError
 from sitecrawl.items import Item
 from sitecrawl.kinds import Kind
 from sitecrawl.net import chromium
@@ -172,7 +172,10 @@ class SiteSpider(Spider):
 
 
 def running(crawler: Crawler) -> SiteSpider:
-    assert isinstance(crawler.spider, SiteSpider)
+    if not isinstance(crawler.spider, SiteSpider):
+        raise UsageError(
+            "this project runs only its own spiders: use scrapy shell or fetch in another folder"
+        )
     return crawler.spider
 
 

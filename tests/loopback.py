@@ -2,6 +2,8 @@
 
 import base64
 import hashlib
+import select
+import socket
 import threading
 import time
 from collections.abc import Iterable
@@ -129,6 +131,16 @@ class _Handler(BaseHTTPRequestHandler):
             self.close_connection = True
 
     do_POST = do_GET
+
+    def do_CONNECT(self):
+        """As a proxy, to a port on loopback."""
+        self.server.site.seen.append(Seen(self.path, dict(self.headers), time.monotonic(), self.command))
+        self.close_connection = True
+        with socket.create_connection(("127.0.0.1", self.path.rpartition(":")[2])) as far:
+            self.wfile.write(b"HTTP/1.1 200 Connected\r\n\r\n")
+            onward = {far: self.connection, self.connection: far}
+            while (ready := select.select(onward, [], [], 30)[0]) and (data := ready[0].recv(65536)):
+                onward[ready[0]].sendall(data)
 
     def reply(self, site, seen, served):
         body, status = served.body.encode() if isinstance(served.body, str) else served.body, served.status

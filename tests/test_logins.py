@@ -87,3 +87,15 @@ def test_the_usual_proxy_variables(site, other, save, names, monkeypatch):
     assert {(seen.target[:15], seen.headers["Proxy-Authorization"]) for seen in other.seen} == {
         ("http://far.test", BASIC)
     }
+
+
+def test_through_a_tunnel_each_password_goes_to_its_owner(make_site, tls, other, save, monkeypatch):
+    secure = make_site(tls=tls)
+    secure["/"] = "through the tunnel"
+    monkeypatch.setenv("SSL_CERT_FILE", str(tls.path))
+    monkeypatch.setenv("https_proxy", other.url.replace("//", "//ann:s3cr%40t-word@"))
+    assert save(secure.url.replace("//", "//a:b@")).front_page.read_text() == "through the tunnel"
+    for server, sent in ((other, (BASIC, None)), (secure, (None, "Basic YTpi"))):
+        assert {
+            (s.headers.get("Proxy-Authorization"), s.headers.get("Authorization")) for s in server.seen
+        } == {sent}

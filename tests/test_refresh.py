@@ -165,3 +165,10 @@ def test_a_manifest_that_cannot_be_used_is_left_alone(site, save, out, damage):
     with pytest.raises(sitecrawl.CrawlError, match="newer sitecrawl" if damage == "newer" else "is damaged"):
         save()
     assert manifest.read_bytes() == before
+
+
+def test_a_folder_that_lost_its_manifest_is_not_overwritten(save, out, saved):
+    before = contents(out)
+    shutil.rmtree(out / ".sitecrawl")
+    assert "Nothing was overwritten" in save().notes[0]
+    assert before.items() < contents(out).items()

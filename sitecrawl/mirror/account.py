@@ -39,6 +39,12 @@ def describe(
     if needs := [name for kind, name in NEED_A_SERVER.items() if kind in kinds]:
         serve = f"`serve={copy.layout.root}`"
         outcome.notes.append(f"The site uses {' and '.join(needs)}, which need a server: {serve}")
+    if copy.in_the_way:
+        strangers = f"{count_words(len(copy.in_the_way), 'file')} that its manifest does not know"
+        outcome.notes.append(
+            f"The folder had {strangers}, such as {copy.in_the_way[0]}. Nothing was overwritten: "
+            "the new files have ~ in their names. For a clean copy, use another `out=DIR`."
+        )
     if pruned is not None:
         outcome.counts["pruned"] = pruned
         outcome.notes.append(f"Pruned {count_words(pruned, 'file')} that the site no longer has.")

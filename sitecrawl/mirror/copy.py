@@ -30,7 +30,8 @@ class Copy:
         prospects = Prospects(scope.clean, self._expected, self._folder)
         self.destinations = Destinations(self._manifest.files(), self._manifest.moves(), prospects)
         given = self.destinations.paths.values()
-        self._names = Names(scope.start, given, lambda path: os.path.lexists(layout.root / path))
+        self._names = Names(scope.start, given, self._is_the_users)
+        self.in_the_way: list[str] = []  # files that are not ours, and have a name that a URL wanted
         self._guesses: dict[Url, str] = {}
 
     def _expected(self, url: Url) -> str | None:
@@ -112,6 +113,12 @@ class Copy:
             self._manifest.put_file(retired)
             self.destinations.add(retired)
         return self._names.give(url, media_type)
+
+    def _is_the_users(self, path: str) -> bool:
+        """For a name that the manifest has not given."""
+        if found := os.path.lexists(self.layout.root / path):
+            self.in_the_way.append(path)
+        return found
 
     def relink(self) -> None:
         """Bring every file's links up to date, from its original. Nothing is expected any more."""

@@ -13,9 +13,9 @@ from typing import Any, TypeVar
 import aiohttp
 from yarl import URL
 
-from sitecrawl import media, urls
+from sitecrawl import limits, media, urls
 from sitecrawl.arguments import Arguments
-from sitecrawl.net import codings, faults, pace
+from sitecrawl.net import codings, faults, mending, pace
 from sitecrawl.net.addresses import Guard, Resolver
 from sitecrawl.net.body import Body
 from sitecrawl.net.exchange import Answer, Order, Question
@@ -26,7 +26,6 @@ from sitecrawl.reasons import Refusal, Why, why_for_status
 T = TypeVar("T")
 Recorder = Callable[[Question, aiohttp.ClientResponse, Body], None]
 _MAX_WAIT_FOR_OTHER_HOSTS = 60.0
-_LONGEST_HEADER = 256 * 1024  # as in Chromium
 
 
 @dataclass(frozen=True)
@@ -176,12 +175,12 @@ class Client:
             # A proxy is the user's own choice, and may well be on a private address.
             guarded: dict[str, Any] = {"socket_factory": self._guard.socket} if direct else {}
             self._sessions[direct] = aiohttp.ClientSession(
-                connector=aiohttp.TCPConnector(limit=0, resolver=self._resolver, ttl_dns_cache=60, **guarded),
+                connector=mending.Connector(limit=0, resolver=self._resolver, ttl_dns_cache=60, **guarded),
                 cookie_jar=aiohttp.DummyCookieJar(),
                 auto_decompress=False,
                 timeout=aiohttp.ClientTimeout(total=None, sock_read=self._arguments.timeout),
-                max_line_size=_LONGEST_HEADER,
-                max_field_size=_LONGEST_HEADER,
+                max_line_size=limits.HEAD_SIZE,
+                max_field_size=limits.HEAD_SIZE,
                 max_headers=1000,
             )
         return self._sessions[direct]

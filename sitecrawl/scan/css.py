@@ -11,7 +11,7 @@ from sitecrawl.kinds import Kind
 from sitecrawl.scan.parts import Reference
 
 _ESCAPE = r"\\(?:[0-9a-fA-F]{1,6}(?:\r\n|[ \t\r\n\f])?|[^\r\n\f])"
-_NAME = rf"(?:[-\w\x80-\U0010ffff]++|{_ESCAPE})++"
+_NAME = rf"(?:[-\w]++|[^\x00-\x7f]|{_ESCAPE})++"
 _STRING = "|".join(rf"{q}(?:[^{q}\\\r\n\f]++|{_ESCAPE}|\\(?:\r\n|[\r\n\f]))*+{q}?" for q in "\"'")
 _TOKEN = re.compile(
     rf"/\*.*?(?:\*/|\Z)|(?P<string>{_STRING})|@(?P<rule>{_NAME})|#{_NAME}"

@@ -24,7 +24,8 @@ _BEFORE_REGEX = re.compile(
     r"(?:^|[(,=:\[!&|?{};*%<>~^]|(?<!\+)\+|(?<!-)-|\b(?:if|while)\s*\([^()]*\)"
     r"|(?<![\w$.])(?:return|typeof|case|do|else|in|of|instanceof|new|delete|void|throw|yield|await))\Z"
 )
-_LITERAL = r"""(?P<literal>"[^"\r\n]*+"|'[^'\r\n]*+'|`[^`$]*+`)"""
+# In ["a/import", "b"], what follows the word opens no specifier.
+_LITERAL = r"""(?!.[,:\]})])(?P<literal>"[^"\r\n]*+"|'[^'\r\n]*+'|`[^`$]*+`)"""
 _BINDINGS = rf"(?:{_GAP}(?:[\w$]++|[*,]|\{{(?:[\s\w$,]++|{_COMMENT}|{_STRING})*+\}})){{1,8}}?"
 _STATIC = re.compile(rf"(?:{_BINDINGS}{_GAP}from)?{_GAP}{_LITERAL}", re.DOTALL)
 _DYNAMIC = re.compile(rf"{_GAP}\({_GAP}{_LITERAL}{_GAP}[,)]", re.DOTALL)

@@ -107,9 +107,7 @@ async def _run(
     outcome, error = running(crawler).outcome, running(crawler).error
     if not outcome or outcome.exit_code == FAILED:
         cause = error.__cause__ if isinstance(error, SitecrawlError) else error
-        raise CrawlError(
-            (outcome and (outcome.stopped or " ".join(outcome.notes))) or "a bug in sitecrawl"
-        ) from cause
+        raise CrawlError((outcome and outcome.failure) or "a bug in sitecrawl") from cause
     front_page = Path(outcome.open) if outcome.open else None
     return Result(
         items, outcome.exit_code, outcome.stopped, outcome.counts, outcome.left_out, outcome.notes, front_page

@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import io
 import sys
 from collections.abc import Callable
 from contextlib import AsyncExitStack
@@ -45,6 +46,8 @@ def run(
     extra: list[str],
     front: str,
 ) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a file's name may be beyond the locale
     try:
         if extra:
             raise UsageError(f"unexpected {' '.join(extra)}: name one folder")

@@ -14,6 +14,7 @@ from xml.etree import ElementTree
 import pytest
 
 from sitecrawl import __version__, items
+from sitecrawl.mirror.layout import sites
 from sitecrawl.report.summary import spelt
 from tests.loopback import Served, a, redirect
 from tests.running import PROJECT, SITECRAWL, contents, crawl_command, rows, run, scrapy_crawl, until
@@ -148,3 +149,13 @@ def test_the_start_may_come_from_the_environment(site):
 )
 def test_advice_is_spelt_as_the_user_would_type_it(front, words):
     assert spelt("`max_pages=N` or `render=1`", front, "savesite") == words
+
+
+def test_names_are_utf_8_in_any_locale(site, out):
+    site.update({"/": redirect("/%E6%97%A5"), "/日": a("/é"), "/é": "x"})
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert run(crawl_command("savesite", start=site.url, out=out), env=ascii_only).returncode == 0
+    assert set(contents(out)) == {"日.html", "é.html"}
+    assert run([*SITECRAWL, "verify", out], env=ascii_only).returncode == 0
+    (sites(out)[0].root / "é.html").unlink()
+    assert run([*SITECRAWL, "verify", out], env=ascii_only).returncode == 3

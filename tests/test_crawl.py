@@ -168,10 +168,21 @@ def test_a_lap_for_a_cookie_is_no_loop(site, save, out):
         ("\ufeffuser-agent : * # all\rdisallow: /*b$\rDisallow: /c\rAllow: /c\r", "ac"),
         ("User-agent: *\nDisallow: /a\n" + "# padding\n" * 60_000 + "Disallow: /b\n", "bc"),
         (Served("User-agent: *\nDisallow: /\n", 403), "abc"),
+        ("User-agent: *\r\nDisallow: /a".encode("utf-16"), "bc"),
         (redirect("/robots.txt"), "abc"),
         (sequence(Served(status=503), "User-agent: *\nDisallow: /b\n"), "ac"),
     ],
-    ids=["prefix", "version", "merged groups", "as typed", "over-long", "4xx", "loop", "passing fault"],
+    ids=[
+        "prefix",
+        "version",
+        "merged groups",
+        "as typed",
+        "over-long",
+        "4xx",
+        "UTF-16",
+        "loop",
+        "passing fault",
+    ],
 )
 def test_robots(site, robots, asked):
     site.update({"/robots.txt": robots, "/": a("/a", "/b", "/c"), ...: "leaf"})
@@ -214,3 +225,17 @@ def test_certificates_are_verified(make_site, tls, save, monkeypatch):
     monkeypatch.setenv("SSL_CERT_FILE", str(tls.path))
     assert save(secure.url).counts["pages"] == 1
     assert secure.seen[-1].headers["User-Agent"].startswith("sitecrawl/")
+
+
+def test_a_link_to_what_is_not_saved_becomes_absolute(site, save):
+    site["/"] = a("go?u=http://o.test/", "HTTP://O.test/") + '<meta http-equiv=refresh content="9;url=">'
+    saved = save().front_page.read_text()
+    assert saved == site["/"].replace('"go', f'"{site.url}go') and sorted(site.asked)[1:] == [
+        "/go?u=http://o.test/"
+    ]
+
+
+def test_a_lap_for_a_cookie_behind_a_slow_page(site, save, out):
+    site.update({"/": a("/slow", "/near"), "/slow": Served("x", after=0.5), "/near": a("/lap")})
+    site["/lap"] = sequence(redirect("/lap", 302), Served("in", after=1))
+    assert save().exit_code == 0 and contents(out)["lap.html"] == b"in"

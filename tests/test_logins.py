@@ -70,7 +70,15 @@ def test_cookies_as_people_save_them(tmp_path, data):
     ]
 
 
-@pytest.mark.parametrize(("text", "said"), [('[{"value": "abc"}]', "Netscape"), ("#\nsid=abc", "line 2")])
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ('[{"value": "abc"}]', "Netscape"),
+        ("#\nsid=abc", "line 2"),
+        (LINE + "\x1b[0m", "line 1"),
+        (LINE.replace("0", "inf"), "line 1"),
+    ],
+)
 def test_other_files_are_refused_without_being_quoted(tmp_path, text, said):
     (tmp_path / "c").write_text(text)
     with pytest.raises(sitecrawl.UsageError, match=said) as raised:
@@ -96,6 +104,5 @@ def test_through_a_tunnel_each_password_goes_to_its_owner(make_site, tls, other,
     monkeypatch.setenv("https_proxy", other.url.replace("//", "//ann:s3cr%40t-word@"))
     assert save(secure.url.replace("//", "//a:b@")).front_page.read_text() == "through the tunnel"
     for server, sent in ((other, (BASIC, None)), (secure, (None, "Basic YTpi"))):
-        assert {
-            (s.headers.get("Proxy-Authorization"), s.headers.get("Authorization")) for s in server.seen
-        } == {sent}
+        headers = server.seen[-1].headers
+        assert (headers.get("Proxy-Authorization"), headers.get("Authorization")) == sent

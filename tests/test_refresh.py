@@ -1,7 +1,10 @@
 """The same command, run again after a finished save."""
 
+import random
+import re
 import shutil
 import sqlite3
+from urllib.parse import unquote
 
 import pytest
 
@@ -172,3 +175,50 @@ def test_a_folder_that_lost_its_manifest_is_not_overwritten(save, out, saved):
     shutil.rmtree(out / ".sitecrawl")
     assert "Nothing was overwritten" in save().notes[0]
     assert before.items() < contents(out).items()
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_after_any_history_the_copy_leads_where_the_site_does(site, save, out, seed):
+    chance, paths = random.Random(seed), ["/a", "/a/", "/A", "/a/b", "/b?c", "/d.html", "/e/f/", "/g", "/h"]
+    site.etags = seed % 2
+
+    def page(path):
+        return f"<title>{path} {chance.randrange(2)}</title>" + a(*chance.sample(paths, 3))
+
+    def change(path, *more):
+        moved = redirect(chance.choice(paths), chance.choice([301, 308]))
+        site[path] = chance.choice(
+            [page(path), page(path), moved, None, Served(GIF, type="image/gif"), *more]
+        )
+
+    for _ in range(4):
+        site["/"] = page("/")
+        for path in chance.sample(paths, 6):
+            change(path, Served(status=500), redirect("/g", 302))
+        limit = chance.choice([{}, {}, {"max_pages": 3}, {"max_depth": 1}, {"exclude": "/a"}, {"rewrite": 0}])
+        save(settings=NO_RETRIES, prune=chance.randrange(2), **limit)
+        assert verify(sites(out)[0]).damage == []
+    for path in paths:
+        if getattr(site.get(path), "status", 0) in (500, 302):
+            change(path)
+    todo, seen = [("/", save(prune=True).front_page)], set()
+    for path, file in todo:
+        for link, text in re.findall(r'href="(.*?)">(.*?)<', file.read_text()):
+            for _ in range(20):
+                text = getattr(site.get(text), "headers", {}).get("Location", text)
+            live, local = site.get(text), file.parent / unquote(link)
+            if live is None:
+                assert link.startswith(site.url), (path, link)
+            elif not isinstance(live, str):
+                assert live.status != 200 or local.read_bytes() == GIF
+            elif (text, local.resolve()) not in seen:
+                assert local.read_text().startswith(live.partition("<a")[0])
+                seen.add((text, local.resolve()))
+                todo.append((text, local))
+
+
+def test_a_redirect_loop_prunes_nothing(site, save, out):
+    site.update({"/": a("/x", "/y"), "/x": "X", "/y": "Y"})
+    save()
+    site.update({"/x": redirect("/y"), "/y": redirect("/x")})
+    assert save(prune=True).counts["pruned"] == 0 and contents(out)["x.html"] == b"X"

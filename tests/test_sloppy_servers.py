@@ -8,6 +8,7 @@ import pytest
 
 import sitecrawl
 from sitecrawl.net.mending import Mender
+from tests.loopback import Served, a
 from tests.running import NO_RETRIES
 
 OK, TWO, CHUNKS = b"HTTP/1.1 200 OK\r\n", b"Content-Length: 2\r\n", b"\r\n2\r\nhi\r\n0\r\n\r\n"
@@ -57,3 +58,10 @@ def test_it_makes_no_difference_how_the_bytes_arrive(answer):
         cuts, mender = sorted(random.Random(seed).sample(range(len(answer)), 6)), Mender()
         pieces = [answer[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
         assert b"".join(map(mender.feed, pieces)) == Mender().feed(answer)
+
+
+@pytest.mark.parametrize("odd", ["\x01", "\xff", "\x7f"])
+def test_odd_bytes_in_a_header_that_is_sent_back(site, save, odd):
+    headers = {"ETag": f'"{odd}"', "Set-Cookie": f"id=a{odd}b", "Last-Modified": odd}
+    site.update({"/": Served(a("/two"), headers=headers), "/two": "two"})
+    assert [save().counts["pages"] for _ in range(2)] == [2, 2]

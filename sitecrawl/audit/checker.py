@@ -82,6 +82,9 @@ class Checker:
             e for e in self._frontier.entries.values() if e.kind is Kind.PROBE and not self._is_site(e.url)
         ]
         others = [entry for entry in others if entry.state is not State.REFUSED and not entry.pending]
+        others = [
+            entry for entry in others if not urls.hostname(entry.url).endswith(".invalid")
+        ]  # never exist
         whys = {entry.why for entry in others}
         self.offline = (
             whys <= _UNREACHED

@@ -34,7 +34,7 @@ def describe(
         f"({', '.join(f'{counts[change]:,} {change}' for change in CHANGES)})."
     )
     if front := copy.destinations.of(Url(outcome.start)):
-        outcome.open = str((copy.layout.root / front.partition("#")[0]).absolute())
+        outcome.open = str(copy.layout.at(front.partition("#")[0]).absolute())
         outcome.headline.append(f"Open {outcome.open}")
     if needs := [name for kind, name in NEED_A_SERVER.items() if kind in kinds]:
         serve = f"`serve={copy.layout.root}`"

@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from sitecrawl import media
@@ -15,6 +15,7 @@ from sitecrawl.mirror.records import File, Move
 from sitecrawl.mirror.relink import Destinations, Prospects
 from sitecrawl.mirror.store import Store
 from sitecrawl.net.body import Body
+from sitecrawl.reasons import Why
 from sitecrawl.scan.document import Document
 from sitecrawl.scope import Scope
 from sitecrawl.urls import Url
@@ -116,7 +117,7 @@ class Copy:
 
     def _is_the_users(self, path: str) -> bool:
         """For a name that the manifest has not given."""
-        if found := os.path.lexists(self.layout.root / path):
+        if found := os.path.lexists(self.layout.at(path)):
             self.in_the_way.append(path)
         return found
 
@@ -141,7 +142,12 @@ class Copy:
     def _digest(self, file: File) -> str:
         return self.destinations.digest(file, file.outlinks) if self._rewrite else ""
 
-    def prune(self, gone: Iterable[Url]) -> int:
+    def prune(self, entries: Collection[Entry]) -> int:
+        """Delete the files, and forget the redirects, that the site no longer has."""
+        for entry in entries:
+            if entry.why is Why.NOT_FOUND:
+                self.set_move(entry.url, None)
+        gone = [entry.url for entry in entries if entry.change == "gone"]
         retired = [url for url in self.destinations.paths if "#" in url]
         files = [file for url in (*gone, *retired) if (file := self.file(url))]
         for file in files:

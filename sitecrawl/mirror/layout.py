@@ -7,6 +7,7 @@ mirror/.sitecrawl/example.com/staging/           files that are not in place yet
 """
 
 import hashlib
+import os
 from contextlib import closing
 from pathlib import Path
 
@@ -25,8 +26,12 @@ class Layout:
         self.manifest, self.lock = self.state / "manifest.sqlite", self.state / "lock"
         self.staging, self.originals = self.state / "staging", self.state / "originals"
 
+    def at(self, path: str) -> Path:
+        """Names on disk are UTF-8, whatever the locale."""
+        return self.root / os.fsdecode(path.encode())
+
     def stored(self, file: File) -> Path:
-        return self.root / file.path
+        return self.at(file.path)
 
     def kept(self, file: File) -> Path:
         """Where its original is if it was rewritten."""

@@ -26,6 +26,7 @@ from sitecrawl.urls import Url
 from sitecrawl.walk.entry import Outlink
 
 _AS_WRITTEN, _RIGHT_AS_WRITTEN = Target(None), Target(None, local=True)
+_ABSOLUTE = re.compile(r" *[A-Za-z][A-Za-z0-9+.-]*://")
 _NOT_RELATIVE = re.compile(r"^\s*[/\\]|[:?\\]|//|%2f|%5c", re.IGNORECASE)
 _PRINTABLE = "".join(map(chr, range(0x21, 0x7F))).translate(dict.fromkeys(map(ord, '"<>`')))
 
@@ -105,11 +106,7 @@ class Destinations:
 
 
 def _is_absolute(written: str) -> bool:
-    return (
-        written.lstrip()[:1].isalpha()
-        and "://" in written[:12]
-        and urls.without_credentials(written) == written
-    )
+    return bool(_ABSOLUTE.match(written)) and urls.without_credentials(written) == written
 
 
 def _fragment(reference: Reference) -> str:

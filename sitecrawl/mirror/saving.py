@@ -196,9 +196,14 @@ class SavingWalk(PageWalk):
         entries, pruned = self.frontier.entries.values(), None
         sorts = {entry.why.sort for entry in entries if entry.why}
         if self.arguments.prune and not self.stop and not sorts & {Sort.FAULT, Sort.LIMIT}:
-            pruned = self.copy.prune(entry.url for entry in entries if entry.change == "gone")
+            pruned = self.copy.prune([entry for entry in entries if not self._loops(entry)])
         self.copy.relink()
         if not self.stop:
             self._manifest.set_facts(unfinished=None)
         self._manifest.commit()
         return pruned
+
+    def _loops(self, entry: Entry) -> bool:
+        """A redirect that leads nowhere is the server's mistake, and no word that a page has moved."""
+        end = self.frontier.chain(entry.url)[-1]
+        return end.why is Why.REDIRECT_LOOP or end.redirect is not None

@@ -25,7 +25,7 @@ class _File(web.FileResponse):
 
 class Site:
     def __init__(self, layout: Layout) -> None:
-        self._root = layout.root
+        self._layout = layout
         with closing(Manifest(layout.manifest)) as manifest:
             self.start = manifest.fact("start")
             self._types = {str(file.path): _content_type(file) for file in manifest.files()}
@@ -62,7 +62,7 @@ class Site:
         # A document's links are relative to where it is stored, so the browser must know where that is.
         if mark or local.rpartition("/")[0] != path.rpartition("/")[0]:
             raise web.HTTPFound("/" + quote(local) + mark + fragment)
-        return _File(self._root / local, headers={"Content-Type": self._types[local]})
+        return _File(self._layout.at(local), headers={"Content-Type": self._types[local]})
 
 
 def _content_type(file: File) -> str:

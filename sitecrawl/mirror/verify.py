@@ -106,7 +106,7 @@ class _Check:
                 self.findings.references += 1
                 path = unquote(url.partition("?")[0].removeprefix(_HERE))
                 if path not in self._exists:
-                    self._exists[path] = url.startswith(_HERE) and (self._site.root / path).is_file()
+                    self._exists[path] = url.startswith(_HERE) and self._site.at(path).is_file()
                 if not self._exists[path]:
                     self.findings.damage.append(f"{file.path} refers to {path}, which is not there")
 

@@ -1,6 +1,7 @@
 """One HTTP exchange: wait for the host's turn, connect under the guard, read, and tell the pace."""
 
 import asyncio
+import re
 import ssl
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
@@ -26,6 +27,7 @@ from sitecrawl.reasons import Refusal, Why, why_for_status
 T = TypeVar("T")
 Recorder = Callable[[Question, aiohttp.ClientResponse, Body], None]
 _MAX_WAIT_FOR_OTHER_HOSTS = 60.0
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
 
 @dataclass(frozen=True)
@@ -104,13 +106,15 @@ class Client:
         secure = question.url.startswith("https")
         # Through a tunnel, the request's own headers are for the site's eyes.
         for_proxy = {"Proxy-Authorization": question.proxy_login} if question.proxy_login else {}
+        # A site's ETag or cookie may hold what cannot be sent back.
+        headers = {name: value for name, value in question.headers.items() if not _CONTROL.search(value)}
         async with asyncio.timeout(self._arguments.timeout):
             if question.proxy:
                 await self._judge_for_proxy(question.url)
             response = await self._session(direct=not question.proxy).request(
                 question.method,
                 _verbatim(question.url),
-                headers=question.headers if secure else question.headers | for_proxy,
+                headers=headers if secure else headers | for_proxy,
                 data=question.data or None,
                 allow_redirects=False,
                 proxy=question.proxy,

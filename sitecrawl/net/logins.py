@@ -40,7 +40,7 @@ def read_cookies(path: Path) -> list[Cookie]:
             continue
         try:
             cookies.append(_cookie(line))
-        except ValueError:
+        except (ValueError, OverflowError):
             seven = "domain, subdomains, path, secure, expiry, name and value"
             raise UsageError(f"invalid cookies={path}: line {number} does not give {seven}") from None
     return [cookie for cookie in cookies if not cookie.is_expired(int(time.time()))]
@@ -50,7 +50,7 @@ def _cookie(line: str) -> Cookie:
     # An editor may have turned the tabs into spaces, and an empty value has lost its tab by now.
     fields = [field.strip() for field in line.split("\t" if "\t" in line else None, 6)]
     domain, subdomains, path, secure, expires, name, value = fields if len(fields) == 7 else [*fields, ""]
-    if not {subdomains.upper(), secure.upper()} <= {"TRUE", "FALSE"}:
+    if not {subdomains.upper(), secure.upper()} <= {"TRUE", "FALSE"} or not (name + value).isprintable():
         raise ValueError
     bare = urls.hostname("//" + domain.lower().lstrip("."))
     wide = (subdomains.upper() == "TRUE" or domain.startswith(".")) and not bare[-1:].isdigit()

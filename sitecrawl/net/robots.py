@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from w3lib.encoding import html_to_unicode
+
 from sitecrawl import limits
 from sitecrawl.reasons import Refusal, Why, why_for_status
 
@@ -46,7 +48,7 @@ def for_protego(body: bytes, agent: str) -> bytes:
     """
     if len(body) > limits.ROBOTS_SIZE:
         body = body[: limits.ROBOTS_SIZE].rpartition(b"\n")[0]
-    text = body.decode("utf-8-sig", "replace").replace("\r", "\n")
+    text = html_to_unicode("charset=utf-8", body)[1].replace("\r", "\n")
 
     def rename(line: re.Match[str]) -> str:
         whole = token(line[1] + line[2].partition("#")[0])

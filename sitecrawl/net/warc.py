@@ -28,6 +28,12 @@ from sitecrawl.reasons import why_for_status
 _LEFT_OUT = SECRET_HEADERS | {"transfer-encoding"}
 
 
+class _AsServed(StatusAndHeaders):  # type: ignore[misc]
+    def to_ascii_bytes(self, filter_func: object = None) -> bytes:
+        """warcio would escape what is not ASCII, or fail to."""
+        return f"{self.to_str()}\r\n".encode(errors="surrogateescape")
+
+
 class Archive:
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -82,12 +88,14 @@ class Archive:
     def record(self, question: Question, response: aiohttp.ClientResponse, body: Body) -> None:
         if response.status >= 400 and why_for_status(response.status) in pace.TRANSIENT:
             return  # a replay would show the fault in place of the page that a retry got
-        received = [(name.decode("latin-1"), value.decode("latin-1")) for name, value in response.raw_headers]
+        received = [
+            (name.decode(), value.decode(errors="surrogateescape")) for name, value in response.raw_headers
+        ]
         version = f"HTTP/1.{response.version.minor if response.version else 1}"
         reason = (response.reason or "").encode("ascii", "replace").decode()
-        answer = StatusAndHeaders(f"{response.status} {reason}", _public(received), protocol=version)
+        answer = _AsServed(f"{response.status} {reason}", _public(received), protocol=version)
         sent = _public(list(response.request_info.headers.items()))
-        request = StatusAndHeaders(
+        request = _AsServed(
             f"{question.method} {urls.target(question.url)} HTTP/1.1", sent, is_http_request=True
         )
         when = {"WARC-Date": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")}

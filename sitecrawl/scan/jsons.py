@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sitecrawl.kinds import Kind
 from sitecrawl.scan import modules
-from sitecrawl.scan.parts import Part, Reference, fixed
+from sitecrawl.scan.parts import Part, Reference, fixed, well_formed
 
 _TOKEN = re.compile(r'("(?:[^"\\]++|\\.)*+")(\s*:)?|[{}]')
 _MANIFEST_KEYS = {"src": Kind.ASSET, "start_url": Kind.ADDRESS, "url": Kind.ADDRESS, "scope": Kind.FOLDER}
@@ -33,7 +33,7 @@ def _strings(text: str) -> Iterator[_String]:
         elif token[0] == "}":
             path.pop()
         elif path:
-            value = json.loads(token[1])
+            value = well_formed(json.loads(token[1]))
             if token[2]:
                 path[-1] = value
             yield _String(tuple(path), bool(token[2]), value, token.start(1) + 1, token.end(1) - 1)

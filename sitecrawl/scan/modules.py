@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 
 from sitecrawl.kinds import Kind
-from sitecrawl.scan.parts import Reference
+from sitecrawl.scan.parts import Reference, well_formed
 
 _COMMENT = r"//[^\r\n]*+|/\*.*?(?:\*/|\Z)"
 _GAP = rf"(?:\s++|{_COMMENT})*+"
@@ -68,7 +68,7 @@ def _specifier(text: str, keyword: str, position: int) -> re.Match[str] | None:
 
 
 def _decode(literal: str) -> str:
-    return _ESCAPE.sub(lambda e: e[4] or chr(int(e[1] or e[2] or e[3], 16)), literal)
+    return well_formed(_ESCAPE.sub(lambda e: e[4] or chr(int(e[1] or e[2] or e[3], 16)), literal))
 
 
 def is_bare(specifier: str) -> bool:

@@ -106,3 +106,8 @@ def render(text: str, parts: Iterable[Part]) -> str:
 def span(text: str, start: int, end: int, parts: Sequence[Part]) -> Region:
     """A region that stands in its surroundings unescaped."""
     return Region(text, parts, lambda changed: (start, end, changed))
+
+
+def well_formed(text: str) -> str:
+    """A script's or JSON's escapes spell UTF-16. Pairs are joined, and a lone half becomes U+FFFD."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -187,7 +187,7 @@ class Walk:
 
     def _visit(self, visit: Visit) -> None:
         entry = visit.entry
-        if entry.kind is Kind.SITEMAP:
+        if entry.kind is Kind.SITEMAP or entry.state is State.QUEUED:  # it is to be asked for again
             return
         self.read(visit)
         entry.streak = traps.streak(entry, self._referrer(entry)) if entry.signature else 0

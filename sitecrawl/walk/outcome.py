@@ -46,3 +46,9 @@ class Outcome:
     headline: list[str] = field(default_factory=list)  # what was done
     notes: list[str] = field(default_factory=list)
     open: str | None = None  # the saved start page
+
+    @property
+    def failure(self) -> str:
+        """Why the job could not be done, if it could not."""
+        bugs = (f"a bug in sitecrawl cost {o.url}: {o.detail}" for o in self.left_out if o.why is Why.BUG)
+        return self.stopped or next(bugs, " ".join(self.notes))

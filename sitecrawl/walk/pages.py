@@ -25,10 +25,11 @@ class PageWalk(Walk):
 
     def items(self, visit: Visit) -> Iterator[Item]:
         entry = visit.entry
-        attempted = entry.why is not None and entry.why.sort is not Sort.CHOICE
-        if entry.state is State.ACTIVE or attempted or entry.change:
+        if entry.state is State.ACTIVE:
             self.in_pipelines[entry.url] = visit
             yield self.page(visit)
+        elif entry.change or (entry.why and entry.why.sort is not Sort.CHOICE):
+            yield self.page(visit)  # only news: there is nothing to save or drop
 
     def page(self, visit: Visit) -> Page:
         entry, body, document = visit.entry, visit.body, visit.document

@@ -1,6 +1,7 @@
 """extlinks: what it lists, and the verdicts that it gives."""
 
 import itertools
+import random
 import socket
 
 import pytest
@@ -172,3 +173,50 @@ def test_a_network_that_is_down_breaks_no_link(site, names, error):
 )
 def test_which_fragments_are_judged(fragment, name):
     assert verdicts.anchor(fragment) == name
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_verdicts_on_any_web_of_redirects(site, other, seed):
+    chance, web = random.Random(seed), {}
+    every = [f"{server.url}{n}" for server in (site, other) for n in range(7)]
+
+    def links(count):
+        return [url + chance.choice(["", "", "#yes", "#no"]) for url in chance.sample(every, count)]
+
+    def follow(url):
+        for hops in range(len(every)):
+            if not isinstance(found := web[url], tuple):
+                return url, hops
+            url = found[0]
+        return None, 0
+
+    def verdict(link):
+        url, _, anchor = link.partition("#")
+        end, hops = follow(url)
+        if not end or web[end] is None:
+            return "broken"
+        return "missing-anchor" if anchor == "no" else "moved" if hops and web[url][1] == 301 else "ok"
+
+    web[site.url] = links(6)
+    for url in every:
+        web[url] = chance.choice(
+            [links(3), links(3), None, (chance.choice(every), chance.choice([301, 302]))]
+        )
+    for url, it in web.items():
+        served = (
+            redirect(*it)
+            if isinstance(it, tuple)
+            else Served("<p id=yes>" + a(*it or ()), 200 if it else 404)
+        )
+        served.after = chance.choice([0, 0, 0.05])
+        (site if url.startswith(site.url) else other)[path_of(url)] = served
+    rows = sitecrawl.links(site.url, check=True, internal=True).items
+    assert {row.url: row.verdict for row in rows} == {row.url: verdict(row.url) for row in rows}
+    crawled = [url for url in web if url.startswith(site.url) and path_of(url) in site.asked]
+    sources = {row.source for row in rows} & set(crawled)
+    assert {link for url in sources for link in web[url]} <= {row.url for row in rows}
+    # Only a loop gets a second lap, and only a redirect can show late that a page's anchors are needed.
+    late = {follow(row.url.partition("#")[0])[0] for row in rows if "#" in row.url} - set(crawled)
+    for server in (site, other):
+        again = {server.origin + path for path in server.asked if server.asked.count(path) > 1}
+        assert [url for url in again - late if follow(url)[0]] == []

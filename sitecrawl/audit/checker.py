@@ -29,6 +29,7 @@ class Checker:
         self._unasked: list[Mention] = []
         self._waiting: defaultdict[Url, list[Mention]] = defaultdict(list)  # by the URL that they wait for
         self._need_anchors: set[Url] = set()
+        self._asked_again: set[Url] = set()
         self._sights: dict[Url, Sight] = {}
         self.offline = False
 
@@ -66,10 +67,13 @@ class Checker:
             self._frontier.offer(Entry(chain[-1].url if chain else mention.url, Kind.PROBE, mention.depth))
             chain = self._frontier.chain(mention.url)
         end = chain[-1]
-        if verdicts.anchor(mention.fragment) and end.url not in self._need_anchors:
+        if verdicts.anchor(mention.fragment):
             self._need_anchors.add(end.url)
-            if end.state is State.DONE and self._sights.get(end.url, Sight()).unread:
+            # A redirect can show late that a page's anchors are needed.
+            unread = self._sights.get(end.url, Sight()).unread and end.url not in self._asked_again
+            if unread and end.state is State.DONE:
                 end.kind = Kind.PROBE
+                self._asked_again.add(end.url)
                 self._frontier.requeue(end)
         if end.pending or end.why in _UNREACHED:  # the latter wait until it is known whose fault that is
             self._waiting[end.url].append(mention)

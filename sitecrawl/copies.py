@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import io
+import os
 import sys
 from collections.abc import Callable
 from contextlib import AsyncExitStack
@@ -51,12 +52,19 @@ def run(
     try:
         if extra:
             raise UsageError(f"unexpected {' '.join(extra)}: name one folder")
-        return command(options, lambda line: print(spelt(line, front, ""), flush=True))
+        return command(options, lambda line: _print(spelt(line, front, "")))
     except SitecrawlError as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         return error.exit_code
     except KeyboardInterrupt:
         return INTERRUPTED
+
+
+def _print(line: str) -> None:
+    try:
+        print(line, flush=True)
+    except BrokenPipeError:  # as under `| head`; the exit code still counts
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def verify(options: argparse.Namespace, say: Say) -> int:

@@ -57,11 +57,9 @@ class Copy:
     def document(self, file: File) -> Document | None:
         """Its original, unless that is lost."""
         body = self.store.original(file)
-        return (
-            None
-            if body is None
-            else Document(body, file.url, file.media_type, file.content_type, file.charset)
-        )
+        if body is None:
+            return None
+        return Document(body, file.url, file.media_type, file.content_type, file.charset)
 
     def set_move(self, url: Url, move: Move | None) -> None:
         if self.destinations.moves.get(url) != move:
@@ -80,15 +78,15 @@ class Copy:
         assert body
         # A rendered page is not what its validators stand for.
         headers = {} if rendered and visit.media_type in media.PAGES else visit.answer.headers
-        served = {"etag": headers.get("etag"), "last_modified": headers.get("last-modified")}
+        etag, last_modified = headers.get("etag"), headers.get("last-modified")
         if old and visit.unchanged:
-            old.etag, old.last_modified, old.warc = served["etag"], served["last_modified"], warc or old.warc
+            old.etag, old.last_modified, old.warc = etag, last_modified, warc or old.warc
             self._manifest.put_file(old)
             return old
         path = self._name(entry.url, visit.media_type, old)
         file = File(
             *(entry.url, path, entry.kind, entry.depth, visit.media_type, visit.content_type),
-            *(body.size, body.sha256, served["etag"], served["last_modified"], time.time(), warc),
+            *(body.size, body.sha256, etag, last_modified, time.time(), warc),
         )
         if document:
             plain_script = file.media_type == media.SCRIPT and document.source.text.isascii()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from urllib.parse import quote, unquote
 
 from sitecrawl import urls
-from sitecrawl.kinds import EMBEDDED, Kind
+from sitecrawl.kinds import EMBEDDED, NEVER_FETCHED, Kind
 from sitecrawl.mirror.account import NEED_A_SERVER
 from sitecrawl.mirror.layout import Layout, sha256_of
 from sitecrawl.mirror.manifest import Manifest
@@ -30,7 +30,7 @@ class Findings:
     damage: list[str] = field(default_factory=list)
     # What the copy still needs the network for: (is it loaded, rather than clicked?, why) to URL to file.
     online: defaultdict[tuple[bool, str], dict[str, str]] = field(default_factory=lambda: defaultdict(dict))
-    notes: dict[str, None] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
 
     def lines(self, shown: int | None) -> Iterator[str]:
         """`shown` is how many to name of each sort; None names all."""
@@ -66,12 +66,14 @@ class _Check:
             if self._is_whole(file) and file.links:
                 self._references(file)
         if self._manifest.fact("unfinished"):
-            self.findings.notes["This save is unfinished. The command that began it goes on from here."] = (
-                None
-            )
+            self._note("This save is unfinished. The command that began it goes on from here.")
         elif self.findings.damage:
-            self.findings.notes["To repair it, save the site again into the same folder."] = None
+            self._note("To repair it, save the site again into the same folder.")
         return self.findings
+
+    def _note(self, words: str) -> None:
+        if words not in self.findings.notes:
+            self.findings.notes.append(words)
 
     def _is_whole(self, file: File) -> bool:
         copies = [(str(file.path), self._site.stored(file), file.stored_sha256)]
@@ -93,13 +95,13 @@ class _Check:
 
     def _references(self, file: File) -> None:
         if not file.linked:
-            self.findings.notes["It was saved with rewrite=0, so its links were not checked."] = None
+            self._note("It was saved with rewrite=0, so its links were not checked.")
             return
         body = self._site.stored(file).read_bytes()
         document = Document(body, Url(_HERE + quote(file.path)), file.media_type, "", file.charset)
         for url, kind in dict.fromkeys((r.url, r.kind) for r in document.references if r.url):
             if kind in NEED_A_SERVER:
-                self.findings.notes[f"Its {NEED_A_SERVER[kind]} need a server: see the serve command."] = None
+                self._note(f"Its {NEED_A_SERVER[kind]} need a server: see the serve command.")
             if urls.host(url) != urls.host(_HERE):
                 self.findings.online[kind in EMBEDDED, self._why(url, kind)].setdefault(url, file.path)
             elif kind is not Kind.FOLDER:
@@ -117,7 +119,7 @@ class _Check:
         while entry and entry.redirect and entry not in seen:
             seen.add(entry)
             entry = self._entries.get(entry.redirect)
-        if kind in (Kind.ADDRESS, Kind.LIVE, Kind.FOLDER):
+        if kind in NEVER_FETCHED:
             return "forms and the like, which need the live site"
         why = entry.why if entry and entry.why else Why.NOT_YET
         return why.label + (f" ({why.remedy})" if why.remedy else "")

@@ -34,11 +34,8 @@ _KINDS = {"stylesheet": Kind.STYLE, "script": Kind.SCRIPT} | dict.fromkeys(
 )
 _PASSED_ON = re.compile(r"accept|content-type|referer|x-.*")
 _NOT_FOR_THE_BROWSER = re.compile(r"content-(encoding|length)|transfer-encoding|set-cookie|refresh|link")
-_TABS, _QUIET, _LONGEST_SETTLING = (
-    4,
-    0.5,
-    5.0,
-)  # settling: seconds of a busy page, apart from waits for the network
+_TABS = 4
+_QUIET, _LONGEST_SETTLING = 0.5, 5.0  # seconds; the latter apart from waits for the network
 _WATCH = """window.sitecrawlChanges = 0;
 new MutationObserver(() => window.sitecrawlChanges++).observe(document, {childList: true, subtree: true})"""
 
@@ -47,11 +44,8 @@ class Renderer:
     def __init__(self, config: Config, chromium: str, user_agent: str, timeout: float) -> None:
         arguments = [*config.launch_options.get("args", ()), *_NO_NETWORK]
         config.launch_options |= {"executable_path": chromium, "args": arguments, "handle_sigint": False}
-        self._provider, self._user_agent, self._timeout = (
-            PlaywrightBrowserProvider(config),
-            user_agent,
-            timeout,
-        )
+        self._provider = PlaywrightBrowserProvider(config)
+        self._user_agent, self._timeout = user_agent, timeout
         self._browser: Browser | None = None
         self._launching, self._tabs = asyncio.Lock(), asyncio.Semaphore(_TABS)
         self._snapshot = (resources.files(__package__) / "snapshot.js").read_text("utf-8")
@@ -127,9 +121,11 @@ class _Tab:
             and monotonic() - began < 4 * self._timeout
         ):
             await asyncio.sleep(0.05)
-            state = await self._evaluate("[window.sitecrawlChanges, document.readyState]"), self._requests
-            if self._pending or state != seen:
-                seen, quiet_since = state, monotonic()
+            changes = await self._evaluate(
+                "document.readyState == 'complete' ? window.sitecrawlChanges : null"
+            )
+            if self._pending or changes is None or (changes, self._requests) != seen:
+                seen, quiet_since = (changes, self._requests), monotonic()
             busy += 0 if self._pending else 0.05
 
     async def route(self, route: Route) -> None:

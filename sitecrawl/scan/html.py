@@ -61,10 +61,8 @@ def scan(text: str, context: elements.Context) -> list[Part]:
             position, foreign = closing.end, max(0, foreign - (closing.tag in _FOREIGN))
         else:
             element = _Element(text, position, foreign > 0)
-            position, foreign = (
-                element.after,
-                foreign + (element.tag in _FOREIGN and not element.self_closing),
-            )
+            position = element.after
+            foreign += element.tag in _FOREIGN and not element.self_closing
             if element.tag == "title" and not foreign and not context.nesting and context.title is None:
                 context.title = facts.collapse(unescape(text[element.end : element.after]))
             parts += elements.scan(element, context)

@@ -1,4 +1,4 @@
-"""The URLs that an answer leads to: by a document's references, by a redirect, or as a sitemap."""
+"""The URLs that an answer leads to: by a document's references, or by a redirect."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -13,6 +13,8 @@ from sitecrawl.scan.document import Document
 from sitecrawl.scope import LOGOUT_TEXT
 from sitecrawl.urls import Base, Url
 from sitecrawl.walk.entry import Outlink
+
+_ASCII = "".join(map(chr, range(128)))
 
 
 def of_document(document: Document, prefixes: Mapping[str, Url], signed_in: bool) -> list[Outlink]:
@@ -56,6 +58,3 @@ def of_redirect(url: str, answer: Answer) -> tuple[Url, str] | None:
     if not target:
         raise Refusal(Why.NOT_WEB, "it redirects to something that is not a web address", answer.status)
     return target, fragment
-
-
-_ASCII = "".join(map(chr, range(128)))

@@ -85,9 +85,13 @@ class Destinations:
     def rewrite(self, file: File, document: Document) -> bytes:
         folder = file.path[: file.path.rfind("/") + 1]
 
+        right: set[str] = set()  # a page links to many parts of the same few pages
+
         def place(reference: Reference) -> Target:
-            assert reference.url
             written = reference.written.partition("#")[0]
+            if written in right and reference.kind is Kind.LINK:
+                return _RIGHT_AS_WRITTEN
+            assert reference.url
             destination = self.of(reference.url, reference.kind)
             if destination is None:
                 return _AS_WRITTEN if _is_absolute(written) else Target(reference.url + _fragment(reference))
@@ -98,6 +102,8 @@ class Destinations:
                 and written[:1] != "/"
                 and (_leads_to(folder, written) if written else file.path) == path
             ):
+                if reference.kind is Kind.LINK:
+                    right.add(written)
                 return Target(None, True, charset) if charset else _RIGHT_AS_WRITTEN
             address = paths.relative(folder, path) + (mark + added or _fragment(reference))
             return Target(address, True, charset)

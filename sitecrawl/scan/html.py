@@ -28,12 +28,14 @@ def _stepper(own_anchors: bool) -> re.Pattern[str]:
     attributes = "|".join([*elements.ATTRIBUTES, "srcdoc", "crossorigin"])
     dull = rf"""(?: class="[^"]*+"|{SPACE}++(?!(?:{attributes})[^a-z:-])[a-z:-]++=(?:"[^"]*+"|'[^']*+'))*"""
     skipped = [
-        r'span class="[^"]*+">',
+        r'span class="[^"]*+">',  # this and the third are short cuts for the commonest tags
         r"/(?!svg|math)[a-z0-9]++>",
+        r'(?:p|li|ul|td|tr|dt|dd|em|div|code)(?:>| class="[^"]*+">)',
         rf"(?!(?:{'|'.join(_RAW | _FOREIGN)})[^a-z])[a-z][a-z0-9]*+{dull} ?/?>",
         *([] if own_anchors else [rf'a{dull} href="#[^"]*+"{dull}>']),
     ]
-    link = rf"""(?P<tag><a{dull} href=(?:"(?P<double>[^"<{{]*+)"|'(?P<single>[^'<{{]*+)'){dull}>)"""
+    href = r"""(?P<href>(?<=")[^"<{]*+(?=")|(?<=')[^'<{]*+(?='))"""
+    link = rf"""(?P<tag><a{dull} href=["']{href}["']{dull}>)"""
     # Bounded, since the engine keeps a mark for every round.
     return re.compile(rf"[^<]*+(?:<(?:{'|'.join(skipped)})[^<]*+){{0,200}}{link}?")
 
@@ -47,8 +49,8 @@ def scan(text: str, context: elements.Context) -> list[Part]:
     while (found := step(text, position)) and position < len(text):
         moved, position = found.end() > position, found.end()
         if found.lastgroup:
-            start, end = found.span("single" if found["double"] is None else "double")
-            written = tags.decode(text[start:end]) if "&" in text[start:end] else text[start:end]
+            start, end = found.span("href")
+            written = tags.decode(href) if "&" in (href := found["href"]) else href
             parts.append(Reference(written, Kind.LINK, start, end, tags.escape, labeler, found.start("tag")))
         elif moved:
             continue

@@ -1,13 +1,16 @@
 """Finding and replacing references. Independent parsers are the oracles of the property tests."""
 
+import pkgutil
 import random
+import re
+from importlib import import_module
 from xml.etree import ElementTree
 
 import pytest
 import tinycss2
 import turbohtml
 
-from sitecrawl import media
+from sitecrawl import media, scan
 from sitecrawl.scan import css
 from sitecrawl.scan.document import Document
 from sitecrawl.scan.parts import Target
@@ -326,3 +329,13 @@ def test_stylesheets_and_svg_declare_the_charset_of_their_header():
     assert sheet.rewrite(Target) == '@charset "GBK";a{content:"中"}'.encode("gbk")
     image = Document("<svg>é</svg>".encode("latin-1"), URL, media.SVG, "image/svg+xml;charset=latin1")
     assert ElementTree.fromstring(image.rewrite(Target)).text == "é"
+
+
+@pytest.mark.parametrize("name", [module.name for module in pkgutil.iter_modules(scan.__path__)])
+def test_possessive_groups_are_atomic_as_early_python_3_11_needs(name, capsys):
+    for value in vars(import_module(f"sitecrawl.scan.{name}")).values():
+        if isinstance(value, re.Pattern):
+            re.compile(value.pattern, value.flags | re.DEBUG)
+    # In the printed tree, a repeat may hold an atomic group, or one character and nothing after it.
+    allowed = r"\1  (?:ATOMIC_GROUP|IN|LITERAL|NOT_LITERAL|ANY)\b.*\n(?:\1   .*\n)*(?!\1  )"
+    assert not re.search(rf"(?m)^( *)POSSESSIVE_REPEAT.*\n(?!{allowed})", capsys.readouterr().out)

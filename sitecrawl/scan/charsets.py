@@ -18,7 +18,7 @@ _CSS_RULE = re.compile(r'@charset "([^"]{1,40})";')
 _XML_DECLARATION = re.compile(
     r"""<\?xml\s+version\s*=\s*["'][^"']*["'](\s+encoding\s*=\s*["']([^"']*)["'])?"""
 )
-_PROLOGUE = re.compile(r"(?:\s*+(?:<!--.{0,500}?-->|<(?:\?xml|!doctype|html|head)\b[^>]*+>))*+", re.I | re.S)
+_PROLOGUE = re.compile(r"(?>\s*+(?:<!--.{0,500}?-->|<(?:\?xml|!doctype|html|head)\b[^>]*+>))*+", re.I | re.S)
 _ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 
 

@@ -11,16 +11,16 @@ from sitecrawl.kinds import Kind
 from sitecrawl.scan.parts import Reference
 
 _ESCAPE = r"\\(?:[0-9a-fA-F]{1,6}(?:\r\n|[ \t\r\n\f])?|[^\r\n\f])"
-_NAME = rf"(?:[-\w]++|[^\x00-\x7f]|{_ESCAPE})++"
-_STRING = "|".join(rf"{q}(?:[^{q}\\\r\n\f]++|{_ESCAPE}|\\(?:\r\n|[\r\n\f]))*+{q}?" for q in "\"'")
+_NAME = rf"(?>[-\w]++|[^\x00-\x7f]|{_ESCAPE})++"
+_STRING = "|".join(rf"{q}(?>[^{q}\\\r\n\f]++|{_ESCAPE}|\\(?:\r\n|[\r\n\f]))*+{q}?" for q in "\"'")
 _TOKEN = re.compile(
     rf"/\*.*?(?:\*/|\Z)|(?P<string>{_STRING})|@(?P<rule>{_NAME})|#{_NAME}"
     rf"|(?P<function>{_NAME})\(|{_NAME}|(?P<mark>[(){{}};])",
     re.DOTALL,
 )
 _QUOTED = re.compile(r"[ \t\r\n\f]*+[\"']")
-_URL_TOKEN = re.compile(rf"[ \t\r\n\f]*+((?:[^\"'()\\\x00-\x20\x7f]++|{_ESCAPE})*+)[ \t\r\n\f]*+(?:\)|\Z)")
-_BAD_URL = re.compile(r"(?:[^)\\]++|\\.)*+\)?", re.DOTALL)
+_URL_TOKEN = re.compile(rf"[ \t\r\n\f]*+((?>[^\"'()\\\x00-\x20\x7f]++|{_ESCAPE})*+)[ \t\r\n\f]*+(?:\)|\Z)")
+_BAD_URL = re.compile(r"(?>[^)\\]++|\\.)*+\)?", re.DOTALL)
 _DECODE = re.compile(rf"{_ESCAPE}|\\(?:\r\n|[\r\n\f])")
 _WORTH_A_SCAN = re.compile(r"(?:url|src|-set|image)\(|@import|\\", re.IGNORECASE)
 _TAKE_STRINGS = {"url", "src", "image", "image-set", "-webkit-image-set"}

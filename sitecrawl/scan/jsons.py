@@ -9,7 +9,7 @@ from sitecrawl.kinds import Kind
 from sitecrawl.scan import modules
 from sitecrawl.scan.parts import Part, Reference, fixed, well_formed
 
-_TOKEN = re.compile(r'("(?:[^"\\]++|\\.)*+")(\s*:)?|[{}]')
+_TOKEN = re.compile(r'("(?>[^"\\]++|\\.)*+")(\s*:)?|[{}]')
 _MANIFEST_KEYS = {"src": Kind.ASSET, "start_url": Kind.ADDRESS, "url": Kind.ADDRESS, "scope": Kind.FOLDER}
 
 

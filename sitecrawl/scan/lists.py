@@ -6,9 +6,9 @@ from sitecrawl.kinds import Kind
 from sitecrawl.scan.parts import Reference
 
 _CANDIDATE = re.compile(r"[ \t\r\n\f,]*+([^ \t\r\n\f]+)")
-_DESCRIPTORS = re.compile(r"(?:[^,(]++|\([^)]*+\)?)*+")
+_DESCRIPTORS = re.compile(r"(?>[^,(]++|\([^)]*+\)?)*+")
 _REFRESH = re.compile(
-    r"""\s*[\d.]+(?:\s*[;,]|\s)\s*(?:url\s*=\s*)?+(?:"([^"]*)|'([^']*)|(.*\S))""", re.IGNORECASE | re.DOTALL
+    r"""\s*[\d.]+(?:\s*[;,]|\s)\s*(?>url\s*=\s*)?+(?:"([^"]*)|'([^']*)|(.*\S))""", re.IGNORECASE | re.DOTALL
 )
 
 

@@ -11,14 +11,14 @@ from sitecrawl.kinds import Kind
 from sitecrawl.scan.parts import Reference, well_formed
 
 _COMMENT = r"//[^\r\n]*+|/\*.*?(?:\*/|\Z)"
-_GAP = rf"(?:\s++|{_COMMENT})*+"
-_STRING = "|".join(rf"{q}(?:[^{q}\\\r\n]++|\\\r\n|\\.)*+{q}?" for q in "\"'")
+_GAP = rf"(?>\s++|{_COMMENT})*+"
+_STRING = "|".join(rf"{q}(?>[^{q}\\\r\n]++|\\\r\n|\\.)*+{q}?" for q in "\"'")
 _TOKEN = re.compile(
     rf"(?P<comment>{_COMMENT})|{_STRING}|(?<![\w$.#])(?P<keyword>import|export)(?![\w$])|[`/{{}}]", re.DOTALL
 )
-_TEMPLATE = re.compile(r"(?:[^`\\$]++|\\.|\$(?!\{))*+(`|\$\{)?", re.DOTALL)
+_TEMPLATE = re.compile(r"(?>[^`\\$]++|\\.|\$(?!\{))*+(`|\$\{)?", re.DOTALL)
 # One that is never closed was a division after all. It ends with its line, so no text is read twice.
-_REGEX = re.compile(r"(?:[^/\\\[\r\n]++|\\.|\[(?:[^\]\\\r\n]++|\\.)*+\]?)*+/?")
+_REGEX = re.compile(r"(?>[^/\\\[\r\n]++|\\.|\[(?>[^\]\\\r\n]++|\\.)*+\]?)*+/?")
 # What a slash follows when it opens a regular expression, rather than divides.
 _BEFORE_REGEX = re.compile(
     r"(?:^|[(,=:\[!&|?{};*%<>~^]|(?<!\+)\+|(?<!-)-|\b(?:if|while)\s*\([^()]*\)"
@@ -26,7 +26,7 @@ _BEFORE_REGEX = re.compile(
 )
 # In ["a/import", "b"], what follows the word opens no specifier.
 _LITERAL = r"""(?!.[,:\]})])(?P<literal>"[^"\r\n]*+"|'[^'\r\n]*+'|`[^`$]*+`)"""
-_BINDINGS = rf"(?:{_GAP}(?:[\w$]++|[*,]|\{{(?:[\s\w$,]++|{_COMMENT}|{_STRING})*+\}})){{1,8}}?"
+_BINDINGS = rf"(?:{_GAP}(?:[\w$]++|[*,]|\{{(?>[\s\w$,]++|{_COMMENT}|{_STRING})*+\}})){{1,8}}?"
 _STATIC = re.compile(rf"(?:{_BINDINGS}{_GAP}from)?{_GAP}{_LITERAL}", re.DOTALL)
 _DYNAMIC = re.compile(rf"{_GAP}\({_GAP}{_LITERAL}{_GAP}[,)]", re.DOTALL)
 _KEYWORD = re.compile(r"""(?:import|export)(?<![\w$.#"'`]......)(?![\w$])""")

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from sitecrawl.api import Drop, Result, Stop, crawl, crawl_async, links, links_async, save, save_async
+    from sitecrawl.crawling.outcome import Omission
     from sitecrawl.errors import CrawlError, SitecrawlError, UsageError
     from sitecrawl.items import Link, Page
-    from sitecrawl.walk.outcome import Omission
 
 __version__ = "1.0.0"
 __all__ = [

@@ -18,17 +18,17 @@ from scrapy.exceptions import CloseSpider, DropItem
 from scrapy.settings import Settings
 
 from sitecrawl import arguments
+from sitecrawl.crawling.crawl import CrawlConfig
+from sitecrawl.crawling.outcome import FAILED, Omission
+from sitecrawl.crawling.pages import PageWalk
+from sitecrawl.crawling.scope import UrlFilter
 from sitecrawl.errors import CrawlError, SitecrawlError
-from sitecrawl.extensions.voice import FRONT
+from sitecrawl.extensions.console import FRONT
 from sitecrawl.items import PAGE_FIELDS, Link, Page
-from sitecrawl.report.summary import spelt
-from sitecrawl.scope import UrlFilter
+from sitecrawl.reports.summary import format_hints
 from sitecrawl.spiders.base import Component, SiteSpider, running
 from sitecrawl.spiders.extlinks import ExtLinks
 from sitecrawl.spiders.savesite import SaveSite
-from sitecrawl.walk.base import Job
-from sitecrawl.walk.outcome import FAILED, Omission
-from sitecrawl.walk.pages import PageWalk
 
 T = TypeVar("T")
 Step = Callable[[Page], object | Awaitable[object]]
@@ -59,8 +59,8 @@ class _Pages(SiteSpider):
     name = takes = arguments.PAGES
     columns = PAGE_FIELDS
 
-    def make_walk(self, job: Job) -> PageWalk:
-        return PageWalk(job)
+    def make_walk(self, config: CrawlConfig) -> PageWalk:
+        return PageWalk(config)
 
 
 class _Steps(Component):
@@ -97,8 +97,8 @@ async def _run(
     crawling = runner.crawl(crawler, **given)
     try:
         await asyncio.shield(crawling)
-    except SitecrawlError as refusal:
-        raise type(refusal)(spelt(str(refusal), "python", spider.name)) from refusal.__cause__
+    except SitecrawlError as skipped:
+        raise type(skipped)(format_hints(str(skipped), "python", spider.name)) from skipped.__cause__
     except asyncio.CancelledError:
         if not crawling.done() and crawler.spider:
             running(crawler).interrupt()

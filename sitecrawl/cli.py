@@ -5,8 +5,9 @@ import os
 import sys
 from typing import NoReturn
 
-from sitecrawl import __version__, arguments, copies, urls
+from sitecrawl import __version__, arguments, copies
 from sitecrawl.errors import UsageError
+from sitecrawl.parsing import urls
 
 _SPIDERS = {"save": arguments.SAVE, "links": arguments.LINKS}
 _ABOUT = {

@@ -10,12 +10,12 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 
 from sitecrawl.arguments import Arguments
+from sitecrawl.crawling.outcome import DONE, FAULTS, INTERRUPTED
 from sitecrawl.errors import CrawlError, SitecrawlError, UsageError
-from sitecrawl.mirror import layout
-from sitecrawl.mirror.manifest import DamagedManifest
-from sitecrawl.report.summary import spelt
-from sitecrawl.walk.outcome import DONE, FAULTS, INTERRUPTED
-from sitecrawl.words import printable
+from sitecrawl.reports.formatting import printable
+from sitecrawl.reports.summary import format_hints
+from sitecrawl.storage import layout
+from sitecrawl.storage.manifest import DamagedManifest
 
 VERIFY = "Check a saved copy, with no network"
 SERVE = "Serve a saved copy on loopback"
@@ -52,7 +52,7 @@ def run(
     try:
         if extra:
             raise UsageError(f"unexpected {' '.join(extra)}: name one folder")
-        return command(options, lambda line: _print(spelt(line, front, "")))
+        return command(options, lambda line: _print(format_hints(line, front, "")))
     except SitecrawlError as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         return error.exit_code

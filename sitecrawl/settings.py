@@ -24,7 +24,7 @@ DOWNLOAD_VERIFY_CERTIFICATES = True
 
 LOG_LEVEL = "WARNING"
 LOGSTATS_INTERVAL = 15  # seconds between lines of progress, where there is no terminal
-LOG_FORMATTER = "sitecrawl.extensions.logs.Formatter"
+LOG_FORMATTER = "sitecrawl.extensions.log_formatter.Formatter"
 FEED_EXPORT_ENCODING = "utf-8"
 
 # The frontier hands over only a few requests per host, each once and in order, and the download handler
@@ -42,7 +42,7 @@ WARN_ON_GENERATOR_RETURN_VALUE = False  # it parses each callback's source
 ITEM_PROCESSOR = "sitecrawl.pipelines.manager.Pipelines"  # each spider names its own pipeline
 
 # No file:, ftp:, s3: or data:.
-DOWNLOAD_HANDLERS_BASE = dict.fromkeys(("http", "https"), "sitecrawl.handler.Handler")
+DOWNLOAD_HANDLERS_BASE = dict.fromkeys(("http", "https"), "sitecrawl.download.handler.Handler")
 DOWNLOAD_HANDLERS = dict(DOWNLOAD_HANDLERS_BASE)  # without a reactor, Scrapy writes its own into the base
 
 # Redirects are left to the spider, so that every hop is recorded, judged and de-duplicated like any URL.
@@ -67,7 +67,7 @@ EXTENSIONS_BASE = {
     "scrapy.extensions.closespider.CloseSpider": 0,
     "sitecrawl.extensions.feeds.Feeds": 0,
     "sitecrawl.extensions.progress.Progress": 0,
-    "sitecrawl.extensions.closing.Closing": 0,
+    "sitecrawl.extensions.summary.Closing": 0,
 }
 TELNETCONSOLE_ENABLED = False
 REMOTE_CONTROL_ENABLED = False

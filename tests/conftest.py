@@ -8,8 +8,8 @@ from ipaddress import ip_address
 import pytest
 
 import sitecrawl
-from tests.loopback import Site
-from tests.running import PROJECT, program
+from tests.support.loopback import Site
+from tests.support.running import PROJECT, program
 
 CHROMIUM_FLAGS = [
     "--disable-background-networking",

@@ -19,12 +19,12 @@ from scrapy.crawler import AsyncCrawlerProcess, Crawler
 from scrapy.exceptions import UsageError as ScrapyUsageError
 
 from sitecrawl import arguments
+from sitecrawl.crawling.outcome import FAILED, INTERRUPTED, Outcome
 from sitecrawl.errors import SitecrawlError, UsageError
-from sitecrawl.extensions.voice import Voice
-from sitecrawl.mirror.layout import STATE
-from sitecrawl.report import record
+from sitecrawl.extensions.console import Console
+from sitecrawl.reports import outcome_file
 from sitecrawl.spiders.base import SiteSpider
-from sitecrawl.walk.outcome import FAILED, INTERRUPTED, Outcome
+from sitecrawl.storage.layout import STATE
 
 
 class Command(crawl.Command):
@@ -40,19 +40,19 @@ class Command(crawl.Command):
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         assert self.settings is not None
         name = args[0] if args else ""
-        voice, path = Voice(self.settings, name), self._outcome_path(opts.spargs)
+        console, path = Console(self.settings, name), self._outcome_path(opts.spargs)
         try:
             if path:
-                record.write(path, record.of(name, None))
+                outcome_file.write(path, outcome_file.of(name, None))
             outcome = self._crawl(args, opts)
         except SitecrawlError as error:
-            voice.say(f"Error: {error}")
-            outcome = Outcome("", error.exit_code, voice.spelt(str(error)), 0.0)
+            console.say(f"Error: {error}")
+            outcome = Outcome("", error.exit_code, console.format_hints(str(error)), 0.0)
         self.exitcode = outcome.exit_code
         if path:
-            voice.log(f"Outcome: {json.dumps(record.of(name, outcome))}")
+            console.log(f"Outcome: {json.dumps(outcome_file.of(name, outcome))}")
             with suppress(SitecrawlError):  # a full disk; the file then still says "running"
-                record.write(path, record.of(name, outcome))
+                outcome_file.write(path, outcome_file.of(name, outcome))
 
     def _outcome_path(self, given: dict[str, str]) -> Path | None:
         assert self.settings is not None

@@ -7,12 +7,12 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.extensions.feedexport import FeedExporter, FeedSlot
 
+from sitecrawl.crawling.outcome import Stop
 from sitecrawl.errors import CrawlError, UsageError, writing
 from sitecrawl.spiders.base import running
-from sitecrawl.walk.outcome import Stop
 
 
-class Feeds(FeedExporter):
+class StrictFeedExporter(FeedExporter):
     def __init__(self, crawler: Crawler) -> None:
         try:
             super().__init__(crawler)

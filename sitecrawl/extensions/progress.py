@@ -8,8 +8,8 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.utils.asyncio import create_looping_call
 
-from sitecrawl.extensions.voice import Voice
-from sitecrawl.report import progress
+from sitecrawl.extensions.console import Console
+from sitecrawl.reports import progress
 from sitecrawl.spiders.base import Component
 
 _TICK = 0.2
@@ -20,13 +20,13 @@ class Progress(Component):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         settings = crawler.settings
-        self._voice, self._meter = Voice(settings), progress.Meter()
+        self._console, self._meter = Console(settings), progress.ProgressMeter()
         # A bar would be torn up by log lines, or by rows on the same terminal.
         shares_it = settings["LOG_LEVEL"] in ("DEBUG", "INFO") or (
             "stdout:" in settings.getdict("FEEDS") and sys.stdout.isatty()
         )
         self._live = (
-            self._voice.aloud and sys.stderr.isatty() and os.environ.get("TERM") != "dumb" and not shares_it
+            self._console.aloud and sys.stderr.isatty() and os.environ.get("TERM") != "dumb" and not shares_it
         )
         self._every = settings.getfloat("LOGSTATS_INTERVAL") or float("inf")
         self._next_line, self._quiet_until = monotonic() + self._every, 0.0
@@ -40,12 +40,12 @@ class Progress(Component):
     def _tick(self) -> None:
         now, client = monotonic(), self.spider.client
         self._meter.read(now, self.spider.walk.frontier.tally, client.received)
-        wait = progress.longest_wait(client.gates)
+        wait = progress.longest_wait(client.limiters)
         if self._live:
             columns = os.get_terminal_size(sys.stderr.fileno()).columns or 80
             print(_ERASE + self._meter.bar(wait, columns), end="\r", file=sys.stderr, flush=True)
         elif now >= self._next_line or (wait and now >= self._quiet_until):
-            self._voice.say(f"{self._meter.words}; {wait}" if wait else self._meter.words)
+            self._console.say(f"{self._meter.words}; {wait}" if wait else self._meter.words)
             self._next_line = self._quiet_until = now + self._every
 
     def _close(self) -> None:

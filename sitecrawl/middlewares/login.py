@@ -7,7 +7,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.http.cookies import CookieJar
 
-from sitecrawl.net import logins
+from sitecrawl.download import credentials
 from sitecrawl.spiders.base import Component
 
 
@@ -26,7 +26,7 @@ class LoginMiddleware(Component):
         on_site = self.spider.walk.scope.is_site(request.url)
         if not on_site:  # the user may have set these in DEFAULT_REQUEST_HEADERS
             request.headers.pop("Authorization", None)
-        elif header := logins.authorization(self.spider.walk.arguments.start, request.url):
+        elif header := credentials.authorization(self.spider.walk.arguments.start, request.url):
             request.headers["Authorization"] = header
         if not on_site or request.meta.pop("sitecrawl_from_jar", False):
             request.headers.pop("Cookie", None)
@@ -38,6 +38,6 @@ class LoginMiddleware(Component):
         if self._keeps_cookies and b"Set-Cookie" in response.headers:
             jar = self._jars[self.spider.walk.scope.is_site(request.url)]
             for cookie in jar.make_cookies(response, request):
-                if not logins.spans_sites(cookie, request.url):
+                if not credentials.spans_sites(cookie, request.url):
                     jar.set_cookie_if_ok(cookie, request)
         return response

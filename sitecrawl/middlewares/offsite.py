@@ -2,8 +2,8 @@
 
 from scrapy import Request
 
-from sitecrawl import translate
-from sitecrawl.reasons import Refusal
+from sitecrawl.crawling.skips import UrlSkipped
+from sitecrawl.download import translate
 from sitecrawl.spiders.base import Component
 
 
@@ -11,6 +11,6 @@ class SameHostMiddleware(Component):
     """Scrapy's own admits subdomains and any port, and `dont_filter` gets past it."""
 
     def process_request(self, request: Request) -> None:
-        if why := self.spider.walk.scope.offsite(request.url, translate.order(request).kind):
+        if reason := self.spider.walk.scope.offsite(request.url, translate.options(request).kind):
             self.crawler.stats.inc_value("offsite/filtered")
-            raise Refusal(why)
+            raise UrlSkipped(reason)

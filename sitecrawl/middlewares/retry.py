@@ -7,9 +7,8 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
-from sitecrawl import translate
-from sitecrawl.net import pace
-from sitecrawl.reasons import Refusal, Why, why_for_status
+from sitecrawl.crawling.skips import SkipReason, UrlSkipped, reason_for_status
+from sitecrawl.download import backoff, translate
 from sitecrawl.spiders.base import Component
 
 
@@ -20,19 +19,23 @@ class RetryMiddleware(Component):
         super().__init__(crawler)
 
     def process_response(self, request: Request, response: Response) -> Request | Response:
-        return (response.status >= 400 and self._again(request, why_for_status(response.status))) or response
+        return (
+            response.status >= 400 and self._again(request, reason_for_status(response.status))
+        ) or response
 
     def process_exception(self, request: Request, exception: Exception) -> Request | None:
-        if isinstance(exception, Refusal) and not exception.whole_host:
-            return self._again(request, exception.why)
+        if isinstance(exception, UrlSkipped) and not exception.whole_host:
+            return self._again(request, exception.reason)
         return None
 
-    def _again(self, request: Request, why: Why) -> Request | None:
-        order, patient = translate.order(request), self.spider.walk.scope.is_site(request.url)
-        pause = pace.backoff(why, order.tries + 1, self.crawler.settings.getint("RETRY_TIMES"), patient)
+    def _again(self, request: Request, reason: SkipReason) -> Request | None:
+        options, on_site = translate.options(request), self.spider.walk.scope.is_site(request.url)
+        pause = backoff.backoff(
+            reason, options.tries + 1, self.crawler.settings.getint("RETRY_TIMES"), on_site
+        )
         if pause is None or request.method != "GET":
             return None
-        self.crawler.stats.inc_value(f"retry/{why.name.lower()}")
+        self.crawler.stats.inc_value(f"retry/{reason.name.lower()}")
         again = request.copy()
-        again.meta[translate.ORDER] = replace(order, tries=order.tries + 1, pause=pause)
+        again.meta[translate.ORDER] = replace(options, tries=options.tries + 1, pause=pause)
         return again

@@ -16,13 +16,13 @@ from scrapy.robotstxt import RobotParser
 from scrapy.utils.misc import build_from_crawler
 from scrapy.utils.sitemap import sitemap_urls_from_robots
 
-from sitecrawl import translate, urls
-from sitecrawl.kinds import Kind
-from sitecrawl.net import robots
-from sitecrawl.net.exchange import Order
-from sitecrawl.reasons import Refusal, Why, status_words, why_for_status
+from sitecrawl.crawling import outlinks, robots
+from sitecrawl.crawling.skips import SkipReason, UrlSkipped, reason_for_status, status_text
+from sitecrawl.download import translate
+from sitecrawl.download.messages import FetchOptions
+from sitecrawl.parsing import urls
+from sitecrawl.parsing.kinds import Kind
 from sitecrawl.spiders.base import running
-from sitecrawl.walk import outlinks
 
 
 class RobotsMiddleware(RobotsTxtMiddleware):
@@ -42,39 +42,39 @@ class RobotsMiddleware(RobotsTxtMiddleware):
             )
         rules = await self._fetches[origin][1]
         if isinstance(rules, robots.Unreachable):
-            raise rules.refusal()
+            raise rules.skipped()
         return rules
 
     def process_request_2(self, rp: RobotParser | None, request: Request) -> None:
         try:
             super().process_request_2(rp, request)
         except IgnoreRequest:
-            raise Refusal(Why.ROBOTS) from None
+            raise UrlSkipped(SkipReason.ROBOTS) from None
 
     async def _fetch(self, origin: str, request: Request) -> RobotParser | robots.Unreachable:
         url, body = origin + "/robots.txt", b""
         try:
             for _ in range(robots.REDIRECTS):
                 asked = translate.request(
-                    url, Order(Kind.ROBOTS), {"dont_obey_robotstxt": True}, callback=NO_CALLBACK
+                    url, FetchOptions(Kind.ROBOTS), {"dont_obey_robotstxt": True}, callback=NO_CALLBACK
                 )
                 self._stats.inc_value("robotstxt/request_count")
                 response = await self.crawler.engine.download_async(asked)
                 answer = translate.answer(asked, response)
                 if not (target := outlinks.of_redirect(url, answer)):
                     if not answer.ok and not robots.is_absent(answer.status):
-                        raise Refusal(why_for_status(answer.status), status_words(answer.status))
+                        raise UrlSkipped(reason_for_status(answer.status), status_text(answer.status))
                     body = response.body if answer.ok else b""
                     break
                 url = target[0]
-        except Refusal as refusal:
-            return robots.unreachable(refusal, redirected=urls.origin(url) != origin)
+        except UrlSkipped as skipped:
+            return robots.unreachable(skipped, redirected=urls.origin(url) != origin)
         return await self._parse(origin, robots.for_protego(body, self._agent), request)
 
     async def _parse(self, origin: str, body: bytes, request: Request) -> RobotParser:
         spider = running(self.crawler)
         parser: RobotParser = build_from_crawler(self._parserimpl, self.crawler, body)
-        spider.client.gate(origin).pace.crawl_delay(parser.crawl_delay(self._agent) or 0)
+        spider.client.limiter(origin).backoff.crawl_delay(parser.crawl_delay(self._agent) or 0)
         if not spider.walk.has_start:
             spider.walk.named_sitemaps += sitemap_urls_from_robots(body)
         await self.crawler.signals.send_catch_log_async(

@@ -16,14 +16,15 @@ from urllib.parse import quote, unquote
 from frostwork.encoding import resolve_label
 from w3lib.encoding import http_content_type_encoding
 
-from sitecrawl import limits, media, urls
-from sitecrawl.kinds import Kind
-from sitecrawl.mirror import paths
-from sitecrawl.mirror.records import File, Move
-from sitecrawl.scan.document import Document
-from sitecrawl.scan.parts import Reference, Target
-from sitecrawl.urls import Url
-from sitecrawl.walk.entry import Outlink
+from sitecrawl import limits
+from sitecrawl.crawling.records import Outlink
+from sitecrawl.mirror import names
+from sitecrawl.parsing import media, urls
+from sitecrawl.parsing.document import Document
+from sitecrawl.parsing.kinds import Kind
+from sitecrawl.parsing.references import Reference, Target
+from sitecrawl.parsing.urls import Url
+from sitecrawl.storage.rows import File, Redirect
 
 _AS_WRITTEN, _RIGHT_AS_WRITTEN = Target(None), Target(None, local=True)
 _ABSOLUTE = re.compile(r" *[A-Za-z][A-Za-z0-9+.-]*://")
@@ -31,7 +32,7 @@ _NOT_RELATIVE = re.compile(r"^\s*[/\\]|[:?\\]|//|%2f|%5c", re.IGNORECASE)
 _PRINTABLE = "".join(map(chr, range(0x21, 0x7F))).translate(dict.fromkeys(map(ord, '"<>`')))
 
 
-class Prospects(NamedTuple):
+class PendingPaths(NamedTuple):
     """What the crawl knows beyond the manifest."""
 
     clean: Callable[[Url], Url] = lambda url: url
@@ -39,9 +40,9 @@ class Prospects(NamedTuple):
     folder: Callable[[Url], str | None] = lambda url: None
 
 
-class Destinations:
-    def __init__(self, files: Iterable[File], moves: dict[Url, Move], prospects: Prospects) -> None:
-        self.moves, self._prospects = moves, prospects
+class LinkMap:
+    def __init__(self, files: Iterable[File], redirects: dict[Url, Redirect], pending: PendingPaths) -> None:
+        self.redirects, self._pending = redirects, pending
         self.paths: dict[Url, str] = {}
         self._script_charsets: dict[str, str] = {}
         for file in files:
@@ -56,20 +57,20 @@ class Destinations:
     def of(self, url: Url, kind: Kind = Kind.LINK) -> str | None:
         """The local path for `url`, with the fragment that a redirect adds."""
         if kind is Kind.FOLDER or kind is Kind.LIVE:
-            return self._prospects.folder(url) if kind is Kind.FOLDER else None
+            return self._pending.folder(url) if kind is Kind.FOLDER else None
         if "?" in url:
-            url = self._prospects.clean(url)
-        if url not in self.moves:
-            return self.paths.get(url) or self._prospects.expected(url)
+            url = self._pending.clean(url)
+        if url not in self.redirects:
+            return self.paths.get(url) or self._pending.expected(url)
         fragment, older = "", None
         for _ in range(limits.HOPS + 1):
-            path, move = self.paths.get(url), self.moves.get(url)
+            path, redirect = self.paths.get(url), self.redirects.get(url)
             # A temporary redirect, as to a log-in page, does not displace a file that was saved before.
-            if not move or (path and not move.permanent):
-                path = path or self._prospects.expected(url)
+            if not redirect or (path and not redirect.permanent):
+                path = path or self._pending.expected(url)
                 return path + fragment if path else older
             older = older or path
-            url, fragment = move.target, move.fragment or fragment
+            url, fragment = redirect.target, redirect.fragment or fragment
         return older
 
     def digest(self, file: File, links: Sequence[Outlink]) -> str:
@@ -105,7 +106,7 @@ class Destinations:
                 if reference.kind is Kind.LINK:
                     right.add(written)
                 return Target(None, True, charset) if charset else _RIGHT_AS_WRITTEN
-            address = paths.relative(folder, path) + (mark + added or _fragment(reference))
+            address = names.relative(folder, path) + (mark + added or _fragment(reference))
             return Target(address, True, charset)
 
         return document.rewrite(place)

@@ -10,11 +10,11 @@ from urllib.parse import quote
 
 from aiohttp import web
 
-from sitecrawl import media, urls
-from sitecrawl.mirror.layout import Layout
-from sitecrawl.mirror.manifest import Manifest
-from sitecrawl.mirror.records import File
-from sitecrawl.mirror.relink import Destinations, Prospects
+from sitecrawl.mirror.relink import LinkMap, PendingPaths
+from sitecrawl.parsing import media, urls
+from sitecrawl.storage.layout import Layout
+from sitecrawl.storage.manifest import Manifest
+from sitecrawl.storage.rows import File
 
 
 class _File(web.FileResponse):
@@ -29,12 +29,12 @@ class Site:
         with closing(Manifest(layout.manifest)) as manifest:
             self.start = manifest.fact("start")
             self._types = {str(file.path): _content_type(file) for file in manifest.files()}
-            destinations = Destinations(manifest.files(), manifest.moves(), Prospects())
+            link_map = LinkMap(manifest.files(), manifest.redirects(), PendingPaths())
         at_root = {urls.host(self.start or ""), urls.twin(urls.host(self.start or ""))}
         self._originals = {
             urls.target(url): place
-            for url in (*destinations.moves, *destinations.paths)
-            if urls.host(url) in at_root and (place := destinations.of(url))
+            for url in (*link_map.redirects, *link_map.paths)
+            if urls.host(url) in at_root and (place := link_map.of(url))
         }
 
     @property

@@ -6,24 +6,24 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from urllib.parse import quote, unquote
 
-from sitecrawl import urls
-from sitecrawl.kinds import EMBEDDED, NEVER_FETCHED, Kind
-from sitecrawl.mirror.account import NEED_A_SERVER
-from sitecrawl.mirror.layout import Layout, sha256_of
-from sitecrawl.mirror.manifest import Manifest
-from sitecrawl.mirror.records import File
-from sitecrawl.reasons import Why
-from sitecrawl.scan.document import Document
-from sitecrawl.urls import Url
-from sitecrawl.walk.entry import Entry
-from sitecrawl.words import count_words, printable, shortened
+from sitecrawl.crawling.records import UrlRecord
+from sitecrawl.crawling.skips import SkipReason
+from sitecrawl.mirror.summary import NEED_A_SERVER
+from sitecrawl.parsing import urls
+from sitecrawl.parsing.document import Document
+from sitecrawl.parsing.kinds import EMBEDDED, NEVER_FETCHED, Kind
+from sitecrawl.parsing.urls import Url
+from sitecrawl.reports.formatting import format_count, printable, shortened
+from sitecrawl.storage.layout import Layout, sha256_of
+from sitecrawl.storage.manifest import Manifest
+from sitecrawl.storage.rows import File
 
 # Stored files are read as if they were served from here, so that a link which leaves the folder shows.
 _HERE = "http://copy.invalid/site/"
 
 
 @dataclass
-class Findings:
+class VerifyResult:
     name: str
     files: int = 0
     references: int = 0
@@ -34,14 +34,14 @@ class Findings:
 
     def lines(self, shown: int | None) -> Iterator[str]:
         """`shown` is how many to name of each sort; None names all."""
-        state = count_words(len(self.damage), "fault") if self.damage else "no damage"
-        checked = f"{count_words(self.files, 'file')} and {count_words(self.references, 'local reference')}"
+        state = format_count(len(self.damage), "fault") if self.damage else "no damage"
+        checked = f"{format_count(self.files, 'file')} and {format_count(self.references, 'local reference')}"
         yield f"{self.name}: {checked} checked, {state}."
         yield from _some([f"  {fault}" for fault in self.damage], shown and 10 * shown)
         if self.online:
             yield "Still needs the network:"
-        for (loaded, why), found in sorted(self.online.items(), reverse=True):
-            yield f"  {count_words(len(found), 'asset' if loaded else 'link')}: {why}"
+        for (loaded, reason), found in sorted(self.online.items(), reverse=True):
+            yield f"  {format_count(len(found), 'asset' if loaded else 'link')}: {reason}"
             yield from _some([f"      {shortened(url)} (in {path})" for url, path in found.items()], shown)
         yield from self.notes
 
@@ -55,12 +55,12 @@ def _some(lines: list[str], shown: int | None) -> Iterator[str]:
 class _Check:
     def __init__(self, site: Layout, manifest: Manifest) -> None:
         self._site, self._manifest = site, manifest
-        self._entries = {entry.url: entry for entry in manifest.entries()}
-        self._by_address = {url.partition("?")[0]: entry for url, entry in self._entries.items()}
+        self._records = {record.url: record for record in manifest.records()}
+        self._by_address = {url.partition("?")[0]: record for url, record in self._records.items()}
         self._exists: dict[str, bool] = {}
-        self.findings = Findings(site.name)
+        self.findings = VerifyResult(site.name)
 
-    def run(self) -> Findings:
+    def run(self) -> VerifyResult:
         for file in self._manifest.files():
             self.findings.files += 1
             if self._is_whole(file) and file.links:
@@ -114,18 +114,18 @@ class _Check:
 
     def _why(self, url: Url, kind: Kind) -> str:
         # It may have been recorded without its tracking parameters.
-        entry: Entry | None = self._entries.get(url) or self._by_address.get(url.partition("?")[0])
+        record: UrlRecord | None = self._records.get(url) or self._by_address.get(url.partition("?")[0])
         seen = set()
-        while entry and entry.redirect and entry not in seen:
-            seen.add(entry)
-            entry = self._entries.get(entry.redirect)
+        while record and record.redirect and record not in seen:
+            seen.add(record)
+            record = self._records.get(record.redirect)
         if kind in NEVER_FETCHED:
             return "forms and the like, which need the live site"
-        why = entry.why if entry and entry.why else Why.NOT_YET
-        return why.label + (f" ({why.remedy})" if why.remedy else "")
+        reason = record.reason if record and record.reason else SkipReason.NOT_YET
+        return reason.label + (f" ({reason.remedy})" if reason.remedy else "")
 
 
-def verify(site: Layout) -> Findings | None:
+def verify(site: Layout) -> VerifyResult | None:
     """None if no save of it ever got its start page."""
     with closing(Manifest(site.manifest)) as manifest:
         return _Check(site, manifest).run() if manifest.fact("start") else None

@@ -2,14 +2,14 @@
 
 from scrapy.exceptions import DropItem
 
-from sitecrawl.audit.listing import LinkWalk
 from sitecrawl.items import Link
+from sitecrawl.linkcheck.collector import LinkWalk
 from sitecrawl.spiders.base import Component
 
 
 class UniqueLinksPipeline(Component):
     def process_item(self, item: Link) -> Link:
         assert isinstance(self.spider.walk, LinkWalk)
-        if not self.spider.walk.ledger.claim(item):
+        if not self.spider.walk.tally.claim(item):
             raise DropItem("listed already")
         return item

@@ -5,13 +5,13 @@ from typing import Any
 from scrapy.exceptions import CloseSpider, DropItem
 from scrapy.pipelines import ItemPipelineManager
 
+from sitecrawl.crawling.outcome import Stop
 from sitecrawl.errors import CrawlError
 from sitecrawl.items import Item
 from sitecrawl.spiders.base import running
-from sitecrawl.walk.outcome import Stop
 
 
-class Pipelines(ItemPipelineManager):
+class PipelineManager(ItemPipelineManager):
     """Left to Scrapy, a pipeline's error is only logged, and CloseSpider from one is such an error."""
 
     async def process_item_async(self, item: Any) -> Any:

@@ -1,7 +1,7 @@
 """Writes each page and asset that the user's pipelines let through."""
 
 from sitecrawl.items import Page
-from sitecrawl.mirror.saving import SavingWalk
+from sitecrawl.mirror.saver import SavingWalk
 from sitecrawl.spiders.base import Component
 
 

@@ -12,17 +12,19 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 from twisted.python.failure import Failure
 
-from sitecrawl import jobs, translate, urls
+from sitecrawl.browser import launch
+from sitecrawl.crawling.crawl import CrawlConfig, Walk
+from sitecrawl.crawling.outcome import FAILED, INTERRUPTED, Outcome, Stop
+from sitecrawl.crawling.records import UrlRecord
+from sitecrawl.crawling.skips import SkipReason, UrlSkipped
+from sitecrawl.download import translate
+from sitecrawl.download.client import HttpClient
+from sitecrawl.download.messages import FetchOptions
 from sitecrawl.errors import SitecrawlError, UsageError
 from sitecrawl.items import Item
-from sitecrawl.kinds import Kind
-from sitecrawl.net import chromium
-from sitecrawl.net.client import Client
-from sitecrawl.net.exchange import Order
-from sitecrawl.reasons import Refusal, Why
-from sitecrawl.walk.base import Job, Walk
-from sitecrawl.walk.entry import Entry
-from sitecrawl.walk.outcome import FAILED, INTERRUPTED, Outcome, Stop
+from sitecrawl.parsing import urls
+from sitecrawl.parsing.kinds import Kind
+from sitecrawl.spiders import configure
 
 logger = logging.getLogger(__name__)
 _CHECKPOINT_EVERY = 0.25
@@ -35,7 +37,7 @@ class SiteSpider(Spider):
     outcome: Outcome | None = None
     error: Exception | None = None  # the first that nobody expected
 
-    def make_walk(self, job: Job) -> Walk:
+    def make_walk(self, config: CrawlConfig) -> Walk:
         raise NotImplementedError
 
     @classmethod
@@ -44,20 +46,20 @@ class SiteSpider(Spider):
         spider = super().from_crawler(crawler, *args, **{k: v for k, v in kwargs.items() if k[0] == "_"})
         # scrapyd may set JOBDIR. It does not survive a kill, and the manifest does its job.
         crawler.settings.set("JOBDIR", None, priority="cmdline")
-        spider._prepare(jobs.job(cls.takes, kwargs, crawler.settings))
+        spider._prepare(configure.config(cls.takes, kwargs, crawler.settings))
         crawler.signals.connect(spider._on_error, signals.spider_error)
         return spider
 
-    def _prepare(self, job: Job) -> None:
-        self.cookies = jobs.cookies(job)
-        self.chromium = chromium.find(self.settings["SITECRAWL_CHROMIUM"]) if job.arguments.render else None
+    def _prepare(self, config: CrawlConfig) -> None:
+        self.cookies = configure.cookies(config)
+        self.chromium = launch.find(self.settings["SITECRAWL_CHROMIUM"]) if config.arguments.render else None
         self.takes_items, self._items_out = True, 0
         self._news = asyncio.Event()
         self._timers: dict[str, asyncio.TimerHandle] = {}
-        self.client = Client(
-            job.arguments, jobs.policy(self.settings), lambda url: self.walk.scope.is_site(url)
+        self.client = HttpClient(
+            config.arguments, configure.policy(self.settings), lambda url: self.walk.scope.is_site(url)
         )
-        self.walk = self.make_walk(job)
+        self.walk = self.make_walk(config)
 
     async def start(self) -> AsyncIterator[Request | Item]:
         walk = self.walk
@@ -70,8 +72,8 @@ class SiteSpider(Spider):
             self._news.clear()
             for item in self._counted(walk.ready()):
                 yield item
-            while entry := walk.take():
-                yield self._request(entry)
+            while record := walk.take():
+                yield self._request(record)
             if walk.frontier.in_flight or self._items_out or self._news.is_set():
                 await self._news.wait()
             elif not walk.holds_items and (walk.stop or not self._guarded(walk.next_phase)):
@@ -79,41 +81,41 @@ class SiteSpider(Spider):
         for item in self._counted(walk.last_items()):
             yield item
 
-    def _request(self, entry: Entry) -> Request:
-        headers = self.walk.headers(entry)
-        if entry.referrer and entry.kind is not Kind.PROBE:  # some hosts refuse images without it
-            same = urls.origin(entry.referrer) == urls.origin(entry.url)
-            headers["Referer"] = entry.referrer if same else urls.origin(entry.referrer) + "/"
-        order = Order(entry.kind, partial(self.walk.reads, entry))
-        meta = {"sitecrawl_entry": entry}
+    def _request(self, record: UrlRecord) -> Request:
+        headers = self.walk.headers(record)
+        if record.referrer and record.kind is not Kind.PROBE:  # some hosts refuse images without it
+            same = urls.origin(record.referrer) == urls.origin(record.url)
+            headers["Referer"] = record.referrer if same else urls.origin(record.referrer) + "/"
+        options = FetchOptions(record.kind, partial(self.walk.on_headers, record))
+        meta = {"sitecrawl_entry": record}
         return translate.request(
-            entry.address, order, meta, headers=headers, callback=self.parse, errback=self._failed
+            record.address, options, meta, headers=headers, callback=self.parse, errback=self._failed
         )
 
     def parse(self, response: Response) -> list[Item]:
         assert response.request
-        entry, answer = response.meta["sitecrawl_entry"], translate.answer(response.request, response)
+        record, answer = response.meta["sitecrawl_entry"], translate.answer(response.request, response)
         try:
-            self.walk.answered(entry, answer)
+            self.walk.answered(record, answer)
         except SitecrawlError as error:
             self.crash(error)
         except Exception as error:
-            logger.exception("A bug in sitecrawl cost %s", entry.url)
-            self.walk.fail(entry, Refusal(Why.BUG, repr(error)))
+            logger.exception("A bug in sitecrawl cost %s", record.url)
+            self.walk.fail(record, UrlSkipped(SkipReason.BUG, repr(error)))
         finally:
             self._news.set()
         return list(self._counted(self.walk.ready()))
 
     def _failed(self, failure: Failure) -> list[Item]:
-        entry, error = failure.request.meta["sitecrawl_entry"], failure.value  # type: ignore[attr-defined]
+        record, error = failure.request.meta["sitecrawl_entry"], failure.value  # type: ignore[attr-defined]
         if isinstance(error, IgnoreRequest):  # from a user's middleware
-            error = Refusal(Why.FILTERED, str(error))
-        elif not isinstance(error, Refusal):
-            self.crash(error, f"the request for {entry.url} failed")
-            error = Refusal(Why.NOT_YET)
-        logger.debug("Left out %s: %s", entry.url, error)
+            error = UrlSkipped(SkipReason.FILTERED, str(error))
+        elif not isinstance(error, UrlSkipped):
+            self.crash(error, f"the request for {record.url} failed")
+            error = UrlSkipped(SkipReason.NOT_YET)
+        logger.debug("Left out %s: %s", record.url, error)
         self._news.set()
-        self.walk.refused(entry, error)
+        self.walk.refused(record, error)
         return list(self._counted(self.walk.ready()))
 
     def _counted(self, items: Iterator[Item]) -> Iterator[Item]:

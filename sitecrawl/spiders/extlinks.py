@@ -1,10 +1,10 @@
 """scrapy crawl extlinks -a start=URL -O links.jl"""
 
 from sitecrawl import arguments
-from sitecrawl.audit.listing import LinkWalk
+from sitecrawl.crawling.crawl import CrawlConfig
 from sitecrawl.items import CHECKED_LINK_FIELDS, LINK_FIELDS
+from sitecrawl.linkcheck.collector import LinkWalk
 from sitecrawl.spiders.base import SiteSpider
-from sitecrawl.walk.base import Job
 
 
 class ExtLinks(SiteSpider):
@@ -16,6 +16,6 @@ class ExtLinks(SiteSpider):
         "ITEM_PIPELINES_BASE": {"sitecrawl.pipelines.links.UniqueLinksPipeline": -1}
     }
 
-    def make_walk(self, job: Job) -> LinkWalk:
-        self.columns = CHECKED_LINK_FIELDS if job.arguments.check else LINK_FIELDS
-        return LinkWalk(job)
+    def make_walk(self, config: CrawlConfig) -> LinkWalk:
+        self.columns = CHECKED_LINK_FIELDS if config.arguments.check else LINK_FIELDS
+        return LinkWalk(config)

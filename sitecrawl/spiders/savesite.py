@@ -1,10 +1,10 @@
 """scrapy crawl savesite -a start=URL"""
 
 from sitecrawl import arguments
+from sitecrawl.crawling.crawl import CrawlConfig
 from sitecrawl.items import PAGE_FIELDS
-from sitecrawl.mirror.saving import SavingWalk
+from sitecrawl.mirror.saver import SavingWalk
 from sitecrawl.spiders.base import SiteSpider
-from sitecrawl.walk.base import Job
 
 
 class SaveSite(SiteSpider):
@@ -18,8 +18,8 @@ class SaveSite(SiteSpider):
     }
     walk: SavingWalk
 
-    def make_walk(self, job: Job) -> SavingWalk:
-        walk = SavingWalk(job)
+    def make_walk(self, config: CrawlConfig) -> SavingWalk:
+        walk = SavingWalk(config)
         self.client.spool = walk.layout.staging
         self.client.recorder = walk.archive.record if walk.archive else None
         return walk

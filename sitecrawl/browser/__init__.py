@@ -1,0 +1,1 @@
+"""Chromium: launching it, and rendering pages in it."""

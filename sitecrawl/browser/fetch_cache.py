@@ -1,0 +1,66 @@
+"""What a rendered page's scripts ask for: whether they may have it, and keeping it for the next page."""
+
+import asyncio
+from collections import OrderedDict
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from sitecrawl import limits
+from sitecrawl.crawling import outlinks
+from sitecrawl.crawling.scope import Scope
+from sitecrawl.crawling.skips import SkipCategory, SkipReason, UrlSkipped
+from sitecrawl.download.messages import HttpRequest, HttpResponse
+from sitecrawl.parsing import urls
+from sitecrawl.parsing.kinds import Kind
+
+_KEPT_BYTES, _OVERHEAD = 64 * limits.MIB, 4096
+Download = Callable[[HttpRequest, Kind], Coroutine[Any, Any, HttpResponse]]
+
+
+class BrowserFetchCache:
+    def __init__(self, scope: Scope, download: Download) -> None:
+        self._scope, self._download = scope, download
+        self._fetches: OrderedDict[str, asyncio.Task[HttpResponse]] = (
+            OrderedDict()
+        )  # the last used comes last
+        self._sizes: dict[str, int] = {}  # of those that succeeded
+
+    def kept(self, url: str) -> HttpResponse | None:
+        """So that the copy need not ask again for what the browser has loaded."""
+        return self._fetches[url].result() if url in self._sizes else None
+
+    async def fetch(self, blocked: list[str], request: HttpRequest, kind: Kind) -> HttpResponse | None:
+        """Follows redirects, as the browser would without asking. What our rules bar goes into `blocked`."""
+        url, scope = request.url, self._scope
+        try:
+            url = urls.Base(url).resolve(url)[0] or url
+            for _ in range(limits.HOPS):
+                if reason := scope.refuses(url, kind) or (SkipReason.LOGOUT if scope.logs_out(url) else None):
+                    raise UrlSkipped(reason)
+                response = await self._load(request._replace(url=url), kind)
+                if not (target := outlinks.of_redirect(url, response)):
+                    return response
+                url, request = target[0], request if response.status > 303 else HttpRequest(url, {})
+        except UrlSkipped as skipped:
+            if (
+                skipped.reason.category is SkipCategory.CHOICE
+                and skipped.reason is not SkipReason.LOGOUT
+                and request.method == "GET"
+            ):
+                blocked.append(url)
+        except ValueError:
+            pass  # no URL
+        return None
+
+    async def _load(self, request: HttpRequest, kind: Kind) -> HttpResponse:
+        if request.method != "GET":
+            return await self._download(request, kind)
+        if (url := request.url) not in self._fetches:
+            self._fetches[url] = asyncio.create_task(self._download(request, kind))
+        self._fetches.move_to_end(url)
+        response = await asyncio.shield(load := self._fetches[url])
+        if response.status == 200 and response.body and self._fetches.get(url) is load:
+            self._sizes[url] = response.body.size + _OVERHEAD
+        while sum(self._sizes.values()) > _KEPT_BYTES:
+            self._sizes.pop(self._fetches.popitem(last=False)[0], None)
+        return response

@@ -1,0 +1,188 @@
+"""Every URL that a crawl has met, each once, at the shortest depth that leads to it."""
+
+import math
+from collections import Counter, deque
+from collections.abc import Callable, Iterable
+
+from sitecrawl import limits
+from sitecrawl.arguments import Arguments
+from sitecrawl.crawling.host_queues import HostQueues
+from sitecrawl.crawling.records import State, UrlRecord
+from sitecrawl.crawling.scope import Scope
+from sitecrawl.crawling.skips import SkipCategory, SkipReason, UrlSkipped
+from sitecrawl.parsing.kinds import PAGES, Kind
+from sitecrawl.parsing.urls import Url
+
+_LEAD_TO_PAGES = PAGES | {Kind.SITEMAP}
+
+
+class Frontier:
+    def __init__(self, scope: Scope, arguments: Arguments, on_shorter: Callable[[UrlRecord], None]) -> None:
+        self._scope, self._on_shorter = scope, on_shorter
+        self._max_depth = math.inf if arguments.max_depth is None else arguments.max_depth
+        self._pages_left = arguments.max_pages or math.inf
+        # Twice the ceiling, so that the next request is always waiting when one ends.
+        self._queues = HostQueues(2 * arguments.concurrency + 1)
+        self._unanswered: dict[UrlRecord, int] = {}  # those that may yet reveal pages, with their depths
+        self._depths: Counter[int] = Counter()
+        self._over_limit: deque[UrlRecord] = deque()
+        self.records: dict[Url, UrlRecord] = {}
+        self.changed: dict[UrlRecord, None] = {}  # since they were last stored
+        self.tally: Counter[State] = Counter()
+
+    @property
+    def in_flight(self) -> int:
+        return self._queues.out
+
+    @property
+    def settled_depth(self) -> float:
+        """No shorter way can be found any more to a URL at this depth or less."""
+        return min(self._depths, default=math.inf)
+
+    def offer(self, new: UrlRecord, skipped: UrlSkipped | None = None, *, exempt: bool = False) -> UrlRecord:
+        """Note one way to a URL. `refusal` bars this way; `exempt` lifts the scope's rules."""
+        record = self.records.get(new.url)
+        if record is None:
+            self.records[new.url] = new
+            self.tally[new.state] += 1
+            self._place(new, None if exempt else skipped or self._judge(new))
+            return new
+        shorter = new.depth < record.depth and new.kind in PAGES
+        if not skipped and _opens_a_door(record, new) and (exempt or not self._judge(new)):
+            record.kind, record.hops, record.nesting = new.kind, new.hops, new.nesting
+            if shorter or record.state is State.REFUSED:
+                record.depth, record.referrer, record.written = new.depth, new.referrer, new.written
+            self.requeue(record)
+        elif shorter:
+            self._shorten(record, new)
+        return record
+
+    def _judge(self, record: UrlRecord) -> UrlSkipped | None:
+        if reason := self._scope.refuses(record.address, record.kind):
+            return UrlSkipped(reason)
+        if record.hops > limits.HOPS:
+            return UrlSkipped(SkipReason.REDIRECT_LOOP, f"over {limits.HOPS} redirects in a row")
+        if record.nesting > (limits.NESTED_FRAMES if record.kind is Kind.FRAME else limits.NESTED_IMPORTS):
+            return UrlSkipped(SkipReason.TRAP, "frames or imports inside one another without end")
+        return (
+            UrlSkipped(SkipReason.MAX_DEPTH)
+            if record.depth > self._max_depth and record.kind is Kind.LINK
+            else None
+        )
+
+    def _place(self, record: UrlRecord, skipped: UrlSkipped | None) -> None:
+        if skipped:
+            self.leave_out(record, skipped, State.REFUSED)
+        else:
+            self.requeue(record)
+
+    def _shorten(self, record: UrlRecord, way: UrlRecord) -> None:
+        record.depth, record.referrer, record.written = way.depth, way.referrer, way.written
+        self.changed[record] = None
+        # A page is done at too great a depth only if a run was stopped while it waited for a slow one.
+        beyond = record.state is State.DONE and record.kind is Kind.LINK and self._max_depth < math.inf
+        if record.state is State.QUEUED or beyond:
+            self.requeue(record)
+        elif record in self._unanswered:
+            self._await(record)
+        elif record.redirect:
+            self.offer(hop(record, record.redirect))
+        else:
+            self._on_shorter(record)
+
+    def requeue(self, record: UrlRecord) -> None:
+        record.reason, record.detail, record.redirect, record.status = None, "", None, None
+        self.mark(record, State.QUEUED)
+        self._await(record)
+        self._queues.push(record)
+
+    def restore(self, records: Iterable[UrlRecord]) -> None:
+        """Go on from a stored crawl. What was in flight or had failed is tried again."""
+        for record in records:
+            self.records[record.url] = record
+            self.tally[record.state] += 1
+            self._pages_left -= record.counted
+            if record.pending or (record.reason and record.reason.category is SkipCategory.FAULT):
+                self.requeue(record)
+
+    def take(self, deepest: float = math.inf) -> UrlRecord | None:
+        """The next to request, if there is room for one."""
+        while record := self._queues.pop(deepest):
+            if _costs_a_page(record) and not record.counted:
+                if self._pages_left <= 0:
+                    self._queues.back(record)
+                    self.leave_out(record, UrlSkipped(SkipReason.MAX_PAGES), State.REFUSED)
+                    self._over_limit.append(record)
+                    continue
+                self._pages_left -= 1
+                record.counted = True
+            self.mark(record, State.ACTIVE)
+            return record
+        return None
+
+    def mark_answered(self, record: UrlRecord) -> None:
+        """Its request is over, and all that its answer reveals is about to be offered."""
+        self._queues.back(record)
+        self.reveals_nothing(record)
+
+    def refund(self, record: UrlRecord) -> None:
+        """It was never requested after all, so another page may have its place."""
+        if record.counted:
+            record.counted = False
+            self._pages_left += 1
+            while self._over_limit:
+                if (waiting := self._over_limit.popleft()).reason is SkipReason.MAX_PAGES:
+                    self.requeue(waiting)
+                    break
+
+    def leave_out(self, record: UrlRecord, skipped: UrlSkipped, state: State = State.FAILED) -> None:
+        record.reason, record.detail, record.redirect = skipped.reason, skipped.detail, None
+        record.status = skipped.status or record.status
+        self.mark(record, state)
+        self.reveals_nothing(record)
+
+    def mark(self, record: UrlRecord, state: State) -> None:
+        self.tally[record.state] -= 1
+        self.tally[state] += 1
+        record.state = state
+        if state is not State.ACTIVE:  # after a kill, that would be the same as queued
+            self.changed[record] = None
+
+    def chain(self, url: Url) -> list[UrlRecord]:
+        """Its entry and those that it redirects to, each once."""
+        found: list[UrlRecord] = []
+        record = self.records.get(url)
+        while record and record not in found:
+            found.append(record)
+            record = self.records.get(record.redirect) if record.redirect else None
+        return found
+
+    def _await(self, record: UrlRecord) -> None:
+        self.reveals_nothing(record)
+        if record.kind in _LEAD_TO_PAGES:
+            self._unanswered[record] = record.depth
+            self._depths[record.depth] += 1
+
+    def reveals_nothing(self, record: UrlRecord) -> None:
+        if (depth := self._unanswered.pop(record, None)) is not None:
+            self._depths[depth] -= 1
+            if not self._depths[depth]:
+                del self._depths[depth]
+
+
+def _costs_a_page(record: UrlRecord) -> bool:
+    return record.kind is Kind.LINK and not record.hops
+
+
+def _opens_a_door(record: UrlRecord, new: UrlRecord) -> bool:
+    """Whether the new way may get a URL fetched where the old one did not, or might not."""
+    if record.state is State.QUEUED or record.reason is SkipReason.MAX_PAGES:
+        return _costs_a_page(record) and not _costs_a_page(new)
+    return record.state is State.REFUSED
+
+
+def hop(record: UrlRecord, url: Url) -> UrlRecord:
+    """The way to `url` through a redirect of `entry`. It takes no click."""
+    return UrlRecord(
+        url, record.kind, record.depth, record.referrer, record.written, record.hops + 1, record.nesting
+    )

@@ -1,0 +1,58 @@
+"""One URL's part in a crawl."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from sitecrawl.crawling.skips import SkipReason
+from sitecrawl.parsing.kinds import Kind
+from sitecrawl.parsing.urls import Url
+
+
+class State(StrEnum):
+    QUEUED = "queued"
+    ACTIVE = "active"  # requested, and not yet through the pipelines
+    DONE = "done"
+    REDIRECT = "redirect"
+    REFUSED = "refused"  # by our own rules, so never requested; another reference may yet let it in
+    FAILED = "failed"
+
+
+@dataclass(slots=True, eq=False)
+class UrlRecord:
+    url: Url
+    kind: Kind
+    depth: int
+    referrer: Url | None = None
+    written: str | None = None
+    hops: int = 0  # redirects in a row that led to it
+    nesting: int = 0  # embeddings since the last click
+    state: State = State.QUEUED
+    reason: SkipReason | None = None
+    detail: str = ""
+    status: int | None = None
+    redirect: Url | None = None
+    fragment: str = ""  # that the redirect adds
+    counted: bool = False  # against max_pages
+    charset: str | None = None  # which its stylesheets and scripts inherit
+    change: str | None = None
+    # For traps.py.
+    signature: str = ""
+    streak: int = 0
+
+    @property
+    def pending(self) -> bool:
+        return self.state is State.QUEUED or self.state is State.ACTIVE
+
+    @property
+    def address(self) -> str:
+        """What to request. A sitemap's entry is told by a fragment from that of a link to the same file."""
+        return self.url.removesuffix("#sitemap")
+
+
+class Outlink(NamedTuple):
+    """A document's references to one URL, as far as the crawl cares."""
+
+    url: Url
+    kind: Kind
+    written: str

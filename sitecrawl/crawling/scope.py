@@ -1,0 +1,108 @@
+"""Which URLs belong to the crawl.
+
+The site is the start's host, over http or https. Another port (80 and 443 aside) is another site, and
+so is a subdomain, unless an argument says otherwise.
+"""
+
+import fnmatch
+import re
+from collections.abc import Callable
+from urllib.parse import unquote
+
+from sitecrawl import limits
+from sitecrawl.arguments import Arguments
+from sitecrawl.crawling.skips import SkipReason
+from sitecrawl.errors import CrawlError
+from sitecrawl.parsing import urls
+from sitecrawl.parsing.kinds import ASSETS, Kind
+from sitecrawl.parsing.urls import Url
+
+UrlFilter = Callable[[str], bool]
+
+_LEAVE = r"(?:log|sign)[-_ ]?(?:out|off)|abmelden|d[eé]connexion|cerrar[-_ ]sesi[oó]n"
+_LOGOUT_URL = re.compile(rf"[/?&=;:](?:[a-z]+[-_.]|user|do)?(?:{_LEAVE})(?:\.\w+)?(?:[/?&=;]|$)", re.I)
+LOGOUT_TEXT = re.compile(
+    rf"\W*(?:{_LEAVE}|se déconnecter|ログアウト|退出登[录錄]|登出|выйти)(?:\W*$| \()", re.I
+)
+
+
+class Scope:
+    def __init__(self, start: Url, arguments: Arguments, url_filter: UrlFilter | None = None) -> None:
+        self.start = start
+        self.signed_in = bool(arguments.cookies or (arguments.start and arguments.start.login))
+        self.takes_foreign_assets = arguments.assets == "all"
+        self._arguments, self._filter = arguments, url_filter
+        self._hosts = {urls.host(start), *(arguments.hosts or ())}
+        self._parent = urls.host(start).removeprefix("www.") if arguments.scope == "subdomains" else None
+        self._folder = urls.target(urls.folder(start))
+        self._dropped = re.compile("|".join(map(fnmatch.translate, arguments.drop_params)) or "(?!)").match
+
+    def is_site(self, url: str) -> bool:
+        host = urls.host(url)
+        below = self._parent is not None and (host == self._parent or host.endswith("." + self._parent))
+        return (below or host in self._hosts) and urls.is_web(url)
+
+    def move_start(self, url: Url) -> bool:
+        """Follow a redirect of the start. False if it leads to another site."""
+        if urls.host(url) == urls.twin(urls.host(self.start)):
+            self._hosts.add(urls.host(url))
+        if not (self.start.endswith("/") and urls.target(url).startswith(self._folder)):
+            self._folder = urls.target(urls.folder(url))
+        return self.is_site(url)
+
+    def clean(self, url: Url) -> Url:
+        """Without the parameters that `drop_params` names, if it is one of the site's own."""
+        return urls.without_parameters(url, self._dropped) if "?" in url and self.is_site(url) else url
+
+    def offsite(self, url: str, kind: Kind) -> SkipReason | None:
+        """Why `url` may not be requested from where it is, if it may not."""
+        if not urls.is_web(url):
+            return SkipReason.NOT_WEB
+        if kind in (Kind.PROBE, Kind.ROBOTS) or self.is_site(url):
+            return None
+        if kind in ASSETS:
+            return None if self.takes_foreign_assets else SkipReason.OTHER_HOST_ASSET
+        named = self._arguments.sitemap
+        if kind is Kind.SITEMAP and isinstance(named, str) and urls.host(named) == urls.host(url):
+            return None
+        return SkipReason.OTHER_HOST
+
+    def barred(self, url: str) -> SkipReason | None:
+        """Why the user wants nothing to do with `url`, if so."""
+        if self._arguments.exclude and _holds(self._arguments.exclude, url):
+            return SkipReason.EXCLUDED
+        try:
+            return SkipReason.FILTERED if self._filter and not self._filter(url) else None
+        except Exception as error:
+            raise CrawlError(f"the URL filter failed on {url}: {error!r}") from error
+
+    def refuses(self, url: str, kind: Kind) -> SkipReason | None:
+        """Why a reference of this kind is not followed to `url`, if it is not."""
+        if kind is Kind.MALFORMED:
+            return SkipReason.MALFORMED
+        if reason := self.offsite(url, kind) or self.barred(url):
+            return reason
+        if len(url) > limits.URL_LENGTH:
+            return SkipReason.TOO_LONG
+        if kind is Kind.LOGOUT or (kind not in ASSETS and self.logs_out(url)):
+            return SkipReason.LOGOUT
+        if kind is not Kind.LINK:
+            return None
+        if self._arguments.scope == "path" and not self._under_folder(url):
+            return SkipReason.OUTSIDE_PATH
+        if self._arguments.include and not _holds(self._arguments.include, url):
+            return SkipReason.NOT_INCLUDED
+        return None
+
+    def logs_out(self, url: str) -> bool:
+        return self.signed_in and self.is_site(url) and bool(_LOGOUT_URL.search(unquote(urls.target(url))))
+
+    def _under_folder(self, url: str) -> bool:
+        if urls.host(url) in (self._arguments.hosts or ()):
+            return True
+        return (urls.target(url).partition("?")[0] + "/").startswith(self._folder)
+
+
+def _holds(pattern: re.Pattern[str], url: str) -> bool:
+    """People write patterns as the address bar shows a URL, which is with its escapes decoded."""
+    return bool(pattern.search(url) or ("%" in url and pattern.search(unquote(url))))

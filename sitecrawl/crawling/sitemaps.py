@@ -1,0 +1,51 @@
+"""Reading a sitemap: XML through Scrapy's parser, or plain text with a URL on each line."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from scrapy.utils.sitemap import Sitemap
+from w3lib.encoding import html_to_unicode
+
+from sitecrawl.crawling.records import Outlink
+from sitecrawl.crawling.skips import SkipReason, UrlSkipped
+from sitecrawl.download import decoding
+from sitecrawl.download.body import Body
+from sitecrawl.download.reader import check_document
+from sitecrawl.parsing import urls
+from sitecrawl.parsing.kinds import Kind
+from sitecrawl.parsing.urls import Base, Url
+
+
+def outlink(base: str, written: str, kind: Kind = Kind.SITEMAP) -> Outlink:
+    written = urls.without_credentials(written)
+    with suppress(ValueError):
+        if url := Base(base).resolve(written)[0]:
+            return Outlink(Url(url + "#sitemap") if kind is Kind.SITEMAP else url, kind, written)
+    return Outlink(Url(written), Kind.MALFORMED, written)
+
+
+def read(url: str, body: Body) -> list[Outlink]:
+    if body.opening().startswith(decoding.GZIP_MAGIC):
+        packed, body = body, Body()
+        for piece in decoding.pieces(packed, "gzip"):
+            body.write(piece)
+            check_document(body.size)
+        body.close()
+    text = html_to_unicode(None, body.read())[1].strip()
+    return [outlink(url, written, kind) for written, kind in _records(text)]
+
+
+def _records(text: str) -> Iterator[tuple[str, Kind]]:
+    if urls.is_web(text[:8].lower()):
+        yield from ((line.strip(), Kind.LINK) for line in text.splitlines() if line.strip())
+        return
+    # Hand-made sitemaps leave & unescaped, and the parser would drop what follows it.
+    text = re.sub(r"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!#?\w+;)", lambda m: m[1] or "&amp;", text, flags=re.S)
+    with suppress(SyntaxError, StopIteration):  # lxml raises the first, and an empty file the second
+        sitemap = Sitemap(re.sub(r"^<\?xml[^>]*>", "", text).encode())
+        if kind := {"urlset": Kind.LINK, "sitemapindex": Kind.SITEMAP}.get(sitemap.type):
+            for record in sitemap:
+                yield from ((url, kind) for url in (record["loc"], *record.get("alternate", ())) if url)
+            return
+    raise UrlSkipped(SkipReason.BAD_SITEMAP, "it is no urlset, sitemap index or list of URLs")

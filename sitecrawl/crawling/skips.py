@@ -1,0 +1,85 @@
+"""Every reason for which a URL can be left out, and what follows from each."""
+
+from enum import Enum
+from http import HTTPStatus
+
+
+class SkipCategory(Enum):
+    CHOICE = "choice"  # the user's arguments or the site's rules; the copy is as complete as was asked
+    LIMIT = "limit"  # the crawl was cut short, so it says nothing about what lies beyond
+    ANSWER = "answer"  # the site's own fault, such as a 404; another try would change nothing
+    FAULT = "fault"  # could not be fetched; exit code 3
+
+
+class SkipReason(Enum):
+    """Names are stored in manifests: add members, never rename one. `name=value` marks an argument."""
+
+    OTHER_HOST = SkipCategory.CHOICE, "on other hosts", "`hosts=HOST` makes a host part of the site"
+    OTHER_HOST_ASSET = SkipCategory.CHOICE, "assets on other hosts", "`assets=all` saves them"
+    OUTSIDE_PATH = SkipCategory.CHOICE, "outside the start's folder", "`scope=host` takes them in"
+    NOT_INCLUDED = SkipCategory.CHOICE, "not matched by include", ""
+    EXCLUDED = SkipCategory.CHOICE, "matched by exclude", ""
+    FILTERED = SkipCategory.CHOICE, "refused by the URL filter", ""
+    DROPPED = SkipCategory.CHOICE, "dropped by a pipeline", ""
+    LOGOUT = SkipCategory.CHOICE, "log-out links, not followed while signed in", ""
+    ROBOTS = SkipCategory.CHOICE, "forbidden by robots.txt", "on a site of your own, -s ROBOTSTXT_OBEY=0"
+    NOT_WEB = SkipCategory.CHOICE, "not http or https", ""
+    PRIVATE = SkipCategory.CHOICE, "on a private network", "-s SITECRAWL_ALLOW_PRIVATE=1 allows them"
+    MAX_SIZE = SkipCategory.CHOICE, "larger than max_size", "raise `max_size=SIZE`"
+
+    MAX_PAGES = SkipCategory.LIMIT, "past the page limit", "raise `max_pages=N`"
+    MAX_DEPTH = SkipCategory.LIMIT, "past the depth limit", "raise `max_depth=N`"
+    NOT_YET = SkipCategory.LIMIT, "not fetched yet", ""
+
+    NOT_FOUND = SkipCategory.ANSWER, "not found on the site", ""
+    DENIED = SkipCategory.ANSWER, "refused by the site", "`cookies=FILE` signs in"
+    MALFORMED = SkipCategory.ANSWER, "malformed links", ""
+    TOO_LONG = SkipCategory.ANSWER, "URLs too long to request", ""
+    TRAP = SkipCategory.ANSWER, "in a crawler trap", "-s SITECRAWL_DETECT_TRAPS=0 follows them"
+    REDIRECT_LOOP = SkipCategory.ANSWER, "in a redirect loop, a trap", ""
+    BAD_SITEMAP = SkipCategory.ANSWER, "unreadable sitemaps", ""
+
+    SERVER_ERROR = SkipCategory.FAULT, "server errors", ""
+    BUSY = SkipCategory.FAULT, "turned away by a busy server", "`delay=SECONDS` slows the crawl"
+    TIMEOUT = SkipCategory.FAULT, "timed out", "raise `timeout=SECONDS`"
+    CUT_OFF = SkipCategory.FAULT, "cut off or garbled", ""
+    NO_CONNECTION = SkipCategory.FAULT, "connection refused", ""
+    NO_HOST = SkipCategory.FAULT, "no such host", ""
+    OFFLINE = SkipCategory.FAULT, "out of reach of this machine's network", ""
+    CERTIFICATE = SkipCategory.FAULT, "bad certificate", "-s DOWNLOAD_VERIFY_CERTIFICATES=0 accepts it"
+    ROBOTS_DOWN = SkipCategory.FAULT, "behind a robots.txt that cannot be read", ""
+    TOO_BIG = SkipCategory.FAULT, "past a built-in size limit", ""
+    NOT_RENDERED = SkipCategory.FAULT, "failed in the browser", ""
+    BUG = SkipCategory.FAULT, "hit a bug in sitecrawl", ""
+
+    def __init__(self, category: SkipCategory, label: str, remedy: str) -> None:
+        self.category, self.label, self.remedy = category, label, remedy
+
+
+class UrlSkipped(Exception):
+    """One URL is left out. With `whole_host`, every other URL of its origin would fare the same."""
+
+    def __init__(
+        self, reason: SkipReason, detail: str = "", status: int | None = None, *, whole_host: bool = False
+    ) -> None:
+        super().__init__(detail or reason.label)
+        self.reason, self.detail, self.status, self.whole_host = reason, detail, status, whole_host
+
+
+def reason_for_status(status: int) -> SkipReason:
+    """For an answer that is neither a success nor a redirect."""
+    if status in (404, 410):
+        return SkipReason.NOT_FOUND
+    if status in (429, 503):
+        return SkipReason.BUSY
+    if status == 408:
+        return SkipReason.TIMEOUT
+    return SkipReason.SERVER_ERROR if 500 <= status < 600 else SkipReason.DENIED
+
+
+def status_text(status: int) -> str:
+    """The standard's words for it, never the server's."""
+    try:
+        return f"{status} {HTTPStatus(status).phrase}"
+    except ValueError:
+        return f"status {status}"

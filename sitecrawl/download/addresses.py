@@ -1,0 +1,90 @@
+"""Names and addresses: looking them up, and keeping a crawl of a public site off private networks."""
+
+import asyncio
+import errno
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from ipaddress import IPv6Address, ip_address, ip_network
+
+from aiohttp import AddrInfoType
+from aiohttp.abc import AbstractResolver, ResolveResult
+
+from sitecrawl.parsing import urls
+
+_NAT64 = ip_network("64:ff9b::/96")
+
+
+def is_public(address: str) -> bool:
+    ip = ip_address(address.partition("%")[0])
+    if isinstance(ip, IPv6Address):
+        wrapped = ip_address(int(ip) & 0xFFFFFFFF) if ip in _NAT64 else ip.ipv4_mapped or ip.sixtofour
+        if wrapped is None and (ip.is_site_local or ip.is_reserved):
+            return False
+        ip = wrapped or ip
+    return ip.is_global and not ip.is_multicast
+
+
+class PrivateAddress(OSError):
+    def __init__(self, address: str) -> None:
+        super().__init__(errno.EACCES, f"{address} is not a public address")
+
+
+class AddressGuard:
+    """The first address of a crawl is its start's. If that is public, so must all the others be."""
+
+    def __init__(self, allow_private: bool) -> None:
+        self._strict = False if allow_private else None
+
+    def judge(self, address: str | None) -> None:
+        """None stands for a name that only a proxy can look up."""
+        public = address is None or is_public(address)
+        if self._strict is None:
+            self._strict = public
+        if self._strict and not public:
+            raise PrivateAddress(str(address))
+
+    def socket(self, found: AddrInfoType) -> socket.socket:
+        """Every connection gets its socket here, so a name cannot pass as one address and lead to another."""
+        family, kind, protocol, _, address = found
+        self.judge(str(address[0]))
+        return socket.socket(family, kind, protocol)
+
+
+class NoSuchHost(OSError):
+    """Unlike any other failed look-up, which may be this machine's own trouble."""
+
+
+class Resolver(AbstractResolver):
+    def __init__(self) -> None:
+        # asyncio's own pool is so small that a few slow names would hold up every other host.
+        self._threads = ThreadPoolExecutor(64)
+        self._known: str | None = None
+
+    async def resolve(
+        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_UNSPEC
+    ) -> list[ResolveResult]:
+        return await asyncio.get_running_loop().run_in_executor(self._threads, self._look_up, host, port)
+
+    def _look_up(self, host: str, port: int) -> list[ResolveResult]:
+        try:
+            found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+        except (socket.gaierror, UnicodeError) as error:
+            unsure = getattr(error, "errno", None) == socket.EAI_AGAIN
+            if unsure and not host.endswith(".invalid"):  # RFC 6761: no such name ever exists
+                raise
+            if self._known:
+                # Offline, some systems say "no such host" of every name. This one exists.
+                socket.getaddrinfo(self._known, port, type=socket.SOCK_STREAM)
+            raise NoSuchHost from None
+        if not urls.is_loopback(host):
+            self._known = host
+        numeric = socket.AI_NUMERICHOST | socket.AI_NUMERICSERV
+        return [
+            ResolveResult(
+                hostname=host, host=str(at[0]), port=port, family=family, proto=proto, flags=numeric
+            )
+            for family, _, proto, _, at in found
+        ]
+
+    async def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)

@@ -1,0 +1,119 @@
+"""How fast one host is asked. This is arithmetic on times that the caller gives; gate.py does the waiting.
+
+A 429 or 503 pauses the host, doubles the gap between requests and halves the number in flight. Rising
+errors do the same more gently. Each good answer takes a little of that back.
+"""
+
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+
+from sitecrawl.crawling.skips import SkipReason, UrlSkipped
+
+_FIRST_GAP, _LEAST_GAP = 0.1, 0.005
+_WIDEST_GAP, _WIDEST_GAP_FOR_ERRORS = 30.0, 0.25
+_PAUSE = 1.0  # after a refusal that names no time
+_UNREACHABLE = {SkipReason.NO_CONNECTION, SkipReason.NO_HOST, SkipReason.OFFLINE}
+_SILENT = _UNREACHABLE | {SkipReason.BUSY, SkipReason.TIMEOUT, SkipReason.CUT_OFF}
+TRANSIENT = (_SILENT | {SkipReason.SERVER_ERROR}) - {SkipReason.NO_HOST}
+# A host is given up after this many tries in a row with no answer, if they took long enough.
+_HOPELESS, _PATIENCE_IF_UNREACHABLE = 20, 10.0
+
+
+class Backoff:
+    def __init__(self, concurrency: int, delay: float, max_wait: float) -> None:
+        self._concurrency, self._delay, self._max_wait = concurrency, delay, max_wait
+        self._delay_reason = "delay"
+        self._width, self._gap, self._error_rate = float(concurrency), 0.0, 0.0
+        self._slowed_at = self._next = float("-inf")
+        self._silences, self._silent_since = 0, 0.0
+        self.reason = ""  # for the wait, in words
+        self.given_up: UrlSkipped | None = None
+
+    @property
+    def width(self) -> int:
+        """How many requests may be in flight."""
+        return int(self._width)
+
+    def wait(self, now: float) -> float:
+        return max(0.0, self._next - now)
+
+    def crawl_delay(self, seconds: float) -> None:
+        if seconds > self._delay:
+            self._delay, self._delay_reason = seconds, "robots.txt asks for a Crawl-delay"
+
+    def start(self, now: float, on_site: bool = True) -> None:
+        self._next = now + max(self._delay, self._gap)
+        self.reason = self._delay_reason if self._delay >= self._gap else "slowed down after errors"
+        if not on_site and self._delay > self._max_wait and self._delay_reason != "delay":
+            self._give_up(SkipReason.ROBOTS, f"robots.txt asks for {self._delay:g} s between requests")
+
+    def answered(self) -> None:
+        self._silences, self._error_rate = 0, self._error_rate * 0.8
+        self._width = min(self._concurrency, self._width + 0.2)
+        self._gap *= min(0.97, max(0.75, 0.5 ** (self._gap / 10)))
+        if self._gap < _LEAST_GAP:
+            self._gap = 0.0
+
+    def failed(
+        self, reason: SkipReason, started: float, now: float, retry: bool, retry_after: float | None
+    ) -> None:
+        self._error_rate = self._error_rate * 0.8 + 0.2
+        self._count_silence(reason, now)
+        if retry_after is not None and retry_after > self._max_wait:
+            asked = f"it asks for a pause of {retry_after:,.0f} s, and the most is {self._max_wait:g} s"
+            self._give_up(SkipReason.BUSY, asked)
+        elif retry_after is not None:
+            self._pause(now + retry_after, "the server asked for a pause")
+        # Requests that were already out are the same news, and a URL that fails again says more of
+        # itself than of its host.
+        if started < self._slowed_at or retry:
+            return
+        if reason is SkipReason.BUSY:
+            self._slow(now, _WIDEST_GAP, 1)
+            self._pause(now + (_PAUSE if retry_after is None else 0), "the server is busy")
+        elif self._error_rate > 0.5:
+            self._slow(now, _WIDEST_GAP_FOR_ERRORS, min(2, self._concurrency))
+
+    def _count_silence(self, reason: SkipReason, now: float) -> None:
+        self._silences = self._silences + 1 if reason in _SILENT else 0
+        if self._silences == 1:
+            self._silent_since = now
+        patience = min(_PATIENCE_IF_UNREACHABLE, self._max_wait) if reason in _UNREACHABLE else self._max_wait
+        if self._silences >= _HOPELESS and now - self._silent_since >= patience:
+            self._give_up(reason, f"no answer to {self._silences} tries in {now - self._silent_since:.0f} s")
+
+    def _slow(self, now: float, widest: float, narrowest: int) -> None:
+        self._gap = max(self._gap, min(widest, max(_FIRST_GAP, 2 * self._gap)))
+        self._width = min(self._width, max(narrowest, self._width / 2))
+        self._slowed_at = now
+
+    def _pause(self, until: float, reason: str) -> None:
+        if until > self._next:
+            self._next, self.reason = until, reason
+
+    def _give_up(self, reason: SkipReason, detail: str) -> None:
+        self.given_up = self.given_up or UrlSkipped(reason, detail, whole_host=True)
+
+
+def retry_after(header: str, date: str = "") -> float | None:
+    """Seconds to wait. A date counts from the server's own Date header, as clocks differ."""
+    if header.strip().replace(".", "", 1).isdecimal():
+        return float(header)
+    if not (until := _when(header)):
+        return None
+    return max(0.0, (until - (_when(date) or datetime.now(UTC))).total_seconds())
+
+
+def _when(header: str) -> datetime | None:
+    try:
+        moment = parsedate_to_datetime(header)
+    except (ValueError, OverflowError):
+        return None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def backoff(reason: SkipReason, tries: int, retry_times: int, on_site: bool) -> float | None:
+    """Seconds until the next try of a URL that has failed `tries` times. None if it gets no other."""
+    # A busy server will come round, and the site's own pages are worth a longer wait.
+    more = (3 if on_site else 1) if reason is SkipReason.BUSY else 0
+    return min(0.25 * 2.0**tries, 30.0) if reason in TRANSIENT and tries <= retry_times + more else None

@@ -1,0 +1,215 @@
+"""One HTTP exchange: wait for the host's turn, connect under the guard, read, and tell the pace."""
+
+import asyncio
+import re
+import ssl
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from time import monotonic
+from typing import Any, TypeVar
+
+import aiohttp
+from yarl import URL
+
+from sitecrawl import limits
+from sitecrawl.arguments import Arguments
+from sitecrawl.crawling.skips import SkipReason, UrlSkipped, reason_for_status
+from sitecrawl.download import backoff, decoding, failures, header_repair
+from sitecrawl.download.addresses import AddressGuard, Resolver
+from sitecrawl.download.body import Body
+from sitecrawl.download.limiter import HostLimiter
+from sitecrawl.download.messages import FetchOptions, HttpRequest, HttpResponse
+from sitecrawl.download.reader import BodyReader
+from sitecrawl.parsing import media, urls
+
+T = TypeVar("T")
+Recorder = Callable[[HttpRequest, aiohttp.ClientResponse, Body], None]
+_MAX_WAIT_FOR_OTHER_HOSTS = 60.0
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+
+
+@dataclass(frozen=True)
+class ClientSettings:
+    """What comes from settings."""
+
+    max_wait: float
+    allow_private: bool
+    tls: Callable[[], ssl.SSLContext]
+
+
+class HttpClient:
+    def __init__(self, arguments: Arguments, policy: ClientSettings, is_site: Callable[[str], bool]) -> None:
+        self._arguments, self._policy, self._is_site = arguments, policy, is_site
+        self._guard, self._resolver = AddressGuard(policy.allow_private), Resolver()
+        self._sessions: dict[bool, aiohttp.ClientSession] = {}
+        self._under_way: set[asyncio.Timeout] = set()
+        self._aborted = False
+        self.limiters: dict[str, HostLimiter] = {}
+        self.spool: Path | None = None  # for bodies too large for memory
+        self.recorder: Recorder | None = None  # gets each exchange, with its body as served
+        self.received = 0
+
+    def limiter(self, url: str) -> HostLimiter:
+        host = urls.host(url)
+        if host not in self.limiters:
+            on_site, longest = self._is_site(url), self._policy.max_wait
+            max_wait = longest if on_site else min(longest, _MAX_WAIT_FOR_OTHER_HOSTS)
+            rules = backoff.Backoff(self._arguments.concurrency, self._arguments.delay, max_wait)
+            self.limiters[host] = HostLimiter(rules, on_site)
+        return self.limiters[host]
+
+    def abort(self) -> None:
+        """End every exchange and wait now, and refuse new ones."""
+        self._aborted = True
+        while self._under_way:
+            self._under_way.pop().reschedule(0)
+
+    async def ask(self, request: HttpRequest, options: FetchOptions) -> HttpResponse:
+        """Raises Refusal if there is no answer to give."""
+        return await self.abortable(self._in_turn(request, options))
+
+    async def abortable(self, work: Coroutine[Any, Any, T]) -> T:
+        if self._aborted:
+            work.close()
+        else:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(None) as plug:
+                    self._under_way.add(plug)
+                    try:
+                        return await work
+                    finally:
+                        self._under_way.discard(plug)
+        raise UrlSkipped(SkipReason.NOT_YET)
+
+    async def _in_turn(self, request: HttpRequest, options: FetchOptions) -> HttpResponse:
+        if options.pause:
+            await asyncio.sleep(options.pause)
+        limiter = self.limiter(request.url)
+        async with limiter:
+            started = monotonic()
+            try:
+                response = await self._exchange(request, options)
+            except (aiohttp.ClientError, OSError) as error:
+                skipped = failures.skipped(error, self._arguments.timeout)
+                limiter.backoff.failed(skipped.reason, started, monotonic(), options.tries > 0, None)
+                raise skipped from None
+            if response.status >= 400 and (reason := reason_for_status(response.status)) in backoff.TRANSIENT:
+                wait = backoff.retry_after(
+                    response.headers.get("retry-after", ""), response.headers.get("date", "")
+                )
+                limiter.backoff.failed(reason, started, monotonic(), options.tries > 0, wait)
+            else:
+                limiter.backoff.answered()
+            return response
+
+    async def _exchange(self, request: HttpRequest, options: FetchOptions) -> HttpResponse:
+        secure = request.url.startswith("https")
+        # Through a tunnel, the request's own headers are for the site's eyes.
+        for_proxy = {"Proxy-Authorization": request.proxy_login} if request.proxy_login else {}
+        # A site's ETag or cookie may hold what cannot be sent back.
+        headers = {name: value for name, value in request.headers.items() if not _CONTROL.search(value)}
+        async with asyncio.timeout(self._arguments.timeout):
+            if request.proxy:
+                await self._judge_for_proxy(request.url)
+            wire = await self._session(direct=not request.proxy).request(
+                request.method,
+                _verbatim(request.url),
+                headers=headers if secure else headers | for_proxy,
+                data=request.data or None,
+                allow_redirects=False,
+                proxy=request.proxy,
+                proxy_headers=for_proxy if secure else None,
+                ssl=self._tls if secure else True,
+            )
+        async with wire:
+            response = HttpResponse(wire.status, wire.raw_headers, None)
+            if response.ok:
+                response.body = await self._read(request, options, wire, response)
+            elif self.recorder and wire.status != 304:
+                with suppress(
+                    UrlSkipped, aiohttp.ClientError, OSError
+                ):  # the status is the answer either way
+                    await self._read(request, FetchOptions(options.kind), wire, response)
+            return response
+
+    async def _read(
+        self,
+        request: HttpRequest,
+        options: FetchOptions,
+        wire: aiohttp.ClientResponse,
+        response: HttpResponse,
+    ) -> Body | None:
+        coded = decoding.named(response.headers.get("content-encoding", ""))
+        media_type, opening = media.stated(response.content_type), b""
+        if not media_type and not coded and options.needs_body(media.HTML):
+            opening = await wire.content.readany()
+            media_type = media.identify("", request.url, options.kind, opening)
+        if not options.needs_body(media_type or media.HTML):
+            return None
+        archive = request.url.partition("?")[0].endswith((".gz", ".tgz")) and media_type not in media.PAGES
+        spool = self.spool if response.ok and not options.in_memory else None
+        reader = BodyReader(
+            media_type, options.kind, self._arguments.max_size, self._arguments.timeout, spool
+        )
+        body = None
+        try:
+            raw = await reader.read(wire, opening, self._count)
+            body = await reader.decode(raw, coded, archive)
+            if self.recorder:
+                self.recorder(request, wire, raw)
+            if archive and body.opening().startswith(decoding.GZIP_MAGIC):
+                others = [(k, v) for k, v in response.raw_headers if k.lower() != b"content-type"]
+                response.raw_headers = [*others, (b"Content-Type", b"application/gzip")]
+            return body
+        finally:
+            reader.discard(keep=body)
+
+    def _count(self, size: int) -> None:
+        self.received += size
+
+    async def _judge_for_proxy(self, url: str) -> None:
+        """The proxy makes the connection, so the most that can be done is to look the name up here too."""
+        try:
+            addresses = [found["host"] for found in await self._resolver.resolve(URL(url).raw_host or "")]
+        except OSError:
+            addresses = []
+        for address in addresses:
+            self._guard.judge(address)
+        if not addresses:
+            self._guard.judge(None)
+
+    @cached_property
+    def _tls(self) -> ssl.SSLContext:
+        return self._policy.tls()  # loading the certificates is slow, and a crawl over http needs none
+
+    def _session(self, direct: bool) -> aiohttp.ClientSession:
+        if direct not in self._sessions:
+            # A proxy is the user's own choice, and may well be on a private address.
+            guarded: dict[str, Any] = {"socket_factory": self._guard.socket} if direct else {}
+            self._sessions[direct] = aiohttp.ClientSession(
+                connector=header_repair.Connector(
+                    limit=0, resolver=self._resolver, ttl_dns_cache=60, **guarded
+                ),
+                cookie_jar=aiohttp.DummyCookieJar(),
+                auto_decompress=False,
+                timeout=aiohttp.ClientTimeout(total=None, sock_read=self._arguments.timeout),
+                max_line_size=limits.HEAD_SIZE,
+                max_field_size=limits.HEAD_SIZE,
+                max_headers=1000,
+            )
+        return self._sessions[direct]
+
+    async def close(self) -> None:
+        for session in self._sessions.values():
+            await session.close()
+        await self._resolver.close()
+
+
+def _verbatim(url: str) -> URL:
+    """yarl drops an empty query's "?", which a browser sends."""
+    parsed = URL(url, encoded=True)
+    bare_mark = url.endswith("?") and not parsed.raw_query_string
+    return parsed.with_path(parsed.raw_path + "?", encoded=True) if bare_mark else parsed

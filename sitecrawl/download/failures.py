@@ -1,0 +1,48 @@
+"""A network error, as a reason in plain words. No library's message is passed on: it could hold a header."""
+
+import errno
+
+import aiohttp
+
+from sitecrawl.crawling.skips import SkipReason, UrlSkipped, status_text
+from sitecrawl.download.addresses import NoSuchHost, PrivateAddress
+
+
+def skipped(error: Exception, timeout: float) -> UrlSkipped:
+    match error:
+        case TimeoutError():
+            return UrlSkipped(SkipReason.TIMEOUT, f"nothing came for {timeout:g} s")
+        case aiohttp.ClientConnectorCertificateError():
+            said = getattr(error.certificate_error, "verify_message", "") or "it could not be verified"
+            return UrlSkipped(SkipReason.CERTIFICATE, f"bad certificate: {said}")
+        case aiohttp.ClientSSLError():
+            return UrlSkipped(SkipReason.CUT_OFF, "no secure connection could be agreed on")
+        case aiohttp.ClientProxyConnectionError():
+            return UrlSkipped(SkipReason.OFFLINE, "the proxy cannot be reached")
+        case aiohttp.ClientHttpProxyError():
+            return UrlSkipped(SkipReason.CUT_OFF, f"the proxy answered {status_text(error.status)}")
+        case aiohttp.ClientConnectorDNSError() if isinstance(error.os_error, NoSuchHost):
+            return UrlSkipped(SkipReason.NO_HOST, "no such host")
+        case aiohttp.ClientConnectorDNSError():
+            return UrlSkipped(SkipReason.OFFLINE, "no name server answered")
+        case aiohttp.ClientConnectorError() | PrivateAddress():
+            return _not_connected(error)
+        case aiohttp.ClientPayloadError():
+            return UrlSkipped(SkipReason.CUT_OFF, "the answer was cut off")
+        case aiohttp.InvalidURL():
+            return UrlSkipped(SkipReason.MALFORMED, "it cannot be requested")
+        case aiohttp.ClientResponseError():
+            return UrlSkipped(SkipReason.CUT_OFF, "the answer is not valid HTTP")
+    return UrlSkipped(SkipReason.CUT_OFF, "the connection was closed with no answer")
+
+
+def _not_connected(error: OSError) -> UrlSkipped:
+    # A host may have several addresses, and their errors then come merged into one text.
+    text = str(error.strerror or getattr(error, "os_error", ""))
+    if error.errno == errno.ECONNREFUSED or f"[Errno {errno.ECONNREFUSED}]" in text:
+        return UrlSkipped(SkipReason.NO_CONNECTION, "connection refused")
+    if "not a public address" in text:
+        return UrlSkipped(SkipReason.PRIVATE, "its address is private, and the crawl began on a public one")
+    if error.errno == errno.ECONNRESET:
+        return UrlSkipped(SkipReason.CUT_OFF, "the connection was reset")
+    return UrlSkipped(SkipReason.OFFLINE, "no route to the host")

@@ -1,0 +1,27 @@
+"""Scrapy's download handler for http and https.
+
+Scrapy's own holds each body in memory, times the whole transfer, and cannot be told which addresses to
+refuse. This one hands over to net/client.py.
+"""
+
+from scrapy import Request
+from scrapy.core.downloader.handlers.base import BaseDownloadHandler
+from scrapy.http import Response
+
+from sitecrawl.download import decoding, translate
+from sitecrawl.download.messages import HttpRequest
+from sitecrawl.spiders.base import running
+
+
+class StreamingDownloadHandler(BaseDownloadHandler):
+    async def download_request(self, request: Request) -> Response:
+        headers = {name.decode(): b", ".join(values).decode() for name, values in request.headers.items()}
+        if self.crawler.settings.getbool("COMPRESSION_ENABLED"):
+            headers.setdefault("Accept-Encoding", decoding.ACCEPTED)
+        headers.setdefault("Accept-Encoding", "identity")
+        proxy_login = headers.pop("Proxy-Authorization", None)
+        outgoing = HttpRequest(
+            request.url, headers, request.method, request.body, request.meta.get("proxy"), proxy_login
+        )
+        answer = await running(self.crawler).client.ask(outgoing, translate.options(request))
+        return translate.response(request, answer)

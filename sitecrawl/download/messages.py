@@ -1,0 +1,56 @@
+"""What is asked of a server, and what it answers."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from sitecrawl.download.body import Body
+from sitecrawl.parsing.kinds import Kind
+
+RawHeaders = Iterable[tuple[bytes, bytes]]
+REDIRECTS = frozenset({301, 302, 303, 307, 308})
+PERMANENT = frozenset({301, 308})
+
+
+def _always(media_type: str) -> bool:
+    return True
+
+
+@dataclass(frozen=True, slots=True)
+class FetchOptions:
+    """How a request is to be treated."""
+
+    kind: Kind
+    needs_body: Callable[[str], bool] = _always  # whether a body of this media type is worth reading
+    in_memory: bool = False  # the body never goes to disk, and so has the limit of a document
+    tries: int = 0  # that have failed
+    pause: float = 0.0  # before this one
+
+
+class HttpRequest(NamedTuple):
+    url: str
+    headers: dict[str, str]
+    method: str = "GET"
+    data: bytes = b""
+    proxy: str | None = None
+    proxy_login: str | None = None  # the value of Proxy-Authorization
+
+
+@dataclass(slots=True)
+class HttpResponse:
+    status: int
+    raw_headers: RawHeaders
+    body: Body | None  # decoded; None if it was not read
+    blocked: tuple[str, ...] = ()  # what the page's scripts asked for and were refused
+    headers: dict[str, str] = field(init=False)  # by lower-case name, as Latin-1
+
+    def __post_init__(self) -> None:
+        self.headers = {k.decode("latin-1").lower(): v.decode("latin-1") for k, v in self.raw_headers}
+
+    @property
+    def content_type(self) -> str:
+        return self.headers.get("content-type", "")
+
+    @property
+    def ok(self) -> bool:
+        return 200 <= self.status < 300

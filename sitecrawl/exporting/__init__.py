@@ -1,0 +1,1 @@
+"""Writing a site in other formats than the folder."""

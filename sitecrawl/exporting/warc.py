@@ -1,0 +1,123 @@
+"""Writing WARC 1.1 through warcio: each exchange with its body as served, and without credentials.
+
+A file only grows. While it is open, FILE.open beside it holds the length of its whole records, so that the
+next run can cut off a record that a kill left half written.
+"""
+
+import os
+from contextlib import ExitStack, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+import aiohttp
+from filelock import FileLock, Timeout
+from warcio.archiveiterator import WARCIterator
+from warcio.exceptions import ArchiveLoadFailed
+from warcio.statusandheaders import StatusAndHeaders
+from warcio.warcwriter import WARCWriter
+
+from sitecrawl import __version__
+from sitecrawl.crawling.skips import reason_for_status
+from sitecrawl.download import backoff
+from sitecrawl.download.body import Body
+from sitecrawl.download.credentials import SECRET_HEADERS
+from sitecrawl.download.messages import HttpRequest
+from sitecrawl.errors import CrawlError, UsageError, writing
+from sitecrawl.parsing import urls
+
+# The body is stored with its chunks joined, so the header that announces them would mislead a reader.
+_LEFT_OUT = SECRET_HEADERS | {"transfer-encoding"}
+
+
+class _AsServed(StatusAndHeaders):  # type: ignore[misc]
+    def to_ascii_bytes(self, filter_func: object = None) -> bytes:
+        """warcio would escape what is not ASCII, or fail to."""
+        return f"{self.to_str()}\r\n".encode(errors="surrogateescape")
+
+
+class WarcFile:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._mark, self._lock = (path.with_name(path.name + suffix) for suffix in (".open", ".lock"))
+        with ExitStack() as stack, writing(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                stack.enter_context(FileLock(self._lock, blocking=False, thread_local=False))
+            except Timeout:
+                raise CrawlError(f"another run is already writing {path}") from None
+            stack.callback(self._unlink_lock)
+            self._file = stack.enter_context(path.open("ab"))
+            self._cut_to_mark()
+            self._writer = WARCWriter(self._file, gzip=path.suffix == ".gz", warc_version="1.1")
+            self.id = self._first_id()
+            self._marker = stack.enter_context(self._mark.open("wb", buffering=0))
+            self._note_length()
+            self.id = self.id or self._introduce()
+            self._open = stack.pop_all()
+
+    def _unlink_lock(self) -> None:
+        with suppress(OSError):
+            self._lock.unlink()
+
+    def _cut_to_mark(self) -> None:
+        with suppress(FileNotFoundError, ValueError):
+            os.truncate(self._path, min(int(self._mark.read_bytes()), self._path.stat().st_size))
+
+    def _first_id(self) -> str:
+        """It tells this file from another of the same name."""
+        with self._path.open("rb") as file:
+            try:
+                first = next(iter(WARCIterator(file)), None)
+            except ArchiveLoadFailed:
+                first = None
+        if first is None and self._path.stat().st_size:
+            raise UsageError(f"invalid warc={self._path}: that file exists, and is no WARC file")
+        return str(first.rec_headers.get_header("WARC-Record-ID")) if first else ""
+
+    def _introduce(self) -> str:
+        about = {"software": f"sitecrawl/{__version__}", "format": "WARC File Format 1.1"}
+        record = self._writer.create_warcinfo_record(self._path.name, about)
+        self._writer.write_record(record)
+        self._note_length()
+        return str(record.rec_headers.get_header("WARC-Record-ID"))
+
+    def _note_length(self) -> None:
+        self._file.flush()
+        self._marker.seek(0)
+        self._marker.write(b"%20d" % os.fstat(self._file.fileno()).st_size)
+
+    def record(self, request: HttpRequest, response: aiohttp.ClientResponse, body: Body) -> None:
+        if response.status >= 400 and reason_for_status(response.status) in backoff.TRANSIENT:
+            return  # a replay would show the fault in place of the page that a retry got
+        received = [
+            (name.decode(), value.decode(errors="surrogateescape")) for name, value in response.raw_headers
+        ]
+        version = f"HTTP/1.{response.version.minor if response.version else 1}"
+        reason = (response.reason or "").encode("ascii", "replace").decode()
+        answer = _AsServed(f"{response.status} {reason}", _public(received), protocol=version)
+        sent = _public(list(response.request_info.headers.items()))
+        request = _AsServed(
+            f"{request.method} {urls.target(request.url)} HTTP/1.1", sent, is_http_request=True
+        )
+        when = {"WARC-Date": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")}
+        with writing(self._path), body.open() as payload, Body(request.data).open() as data:
+            create = self._writer.create_warc_record
+            self._writer.write_request_response_pair(
+                create(request.url, "request", data, len(request.data), http_headers=request),
+                create(
+                    request.url, "response", payload, body.size, warc_headers_dict=when, http_headers=answer
+                ),
+            )
+            self._note_length()
+
+    def close(self) -> None:
+        with suppress(OSError), self._open:
+            with suppress(OSError):  # a full disk
+                self._file.close()
+            self._cut_to_mark()
+            self._marker.close()
+            self._mark.unlink()
+
+
+def _public(headers: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    return [(name, value) for name, value in headers if name.lower() not in _LEFT_OUT]

@@ -1,0 +1,34 @@
+"""Lines for the user, whatever the log level: on standard error, and in the log file if there is one."""
+
+import logging
+import sys
+
+from scrapy.settings import BaseSettings
+from scrapy.utils.log import get_scrapy_root_handler
+
+from sitecrawl.reports import summary
+from sitecrawl.reports.formatting import printable
+
+# Which front the user came through, and so how to spell an argument: scrapy, sitecrawl or python.
+FRONT = "_SITECRAWL_FRONT"
+
+
+class Console:
+    def __init__(self, settings: BaseSettings, spider: str = "") -> None:
+        self._front, self._spider = settings.get(FRONT, "scrapy"), spider
+        self._logs = bool(settings["LOG_FILE"])
+        self.aloud = self._front != "python"
+
+    def format_hints(self, line: str) -> str:
+        return summary.format_hints(printable(line), self._front, self._spider)
+
+    def say(self, line: str) -> None:
+        if self.aloud:
+            print(self.format_hints(line), file=sys.stderr, flush=True)
+        self.log(line)
+
+    def log(self, line: str) -> None:
+        if self._logs and (handler := get_scrapy_root_handler()):
+            handler.handle(
+                logging.LogRecord("sitecrawl", logging.INFO, "", 0, "%s", (self.format_hints(line),), None)
+            )

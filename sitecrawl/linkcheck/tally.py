@@ -1,0 +1,52 @@
+"""The rows that have been listed, for de-duplication, the summary and the report."""
+
+from collections import Counter, defaultdict
+
+from sitecrawl.items import Item
+from sitecrawl.linkcheck import verdicts
+from sitecrawl.linkcheck.occurrences import LinkOccurrence
+
+
+class LinkTally:
+    def __init__(self, unique: bool, for_report: bool) -> None:
+        self._unique, self.for_report = unique, for_report
+        self._claimed: set[str | tuple[str, str]] = set()
+        self._counted: set[str] = set()
+        self.rows = 0
+        self.hosts: set[str] = set()  # other than the site's own
+        self.verdicts: Counter[str] = Counter()  # of distinct URLs
+        self.kept: list[Item] = []  # a row for each URL that fails; for a report, for every URL
+        self.sources: defaultdict[str, dict[str, str]] = defaultdict(dict)  # URL to page to link text
+
+    @property
+    def urls(self) -> int:
+        return len(self._counted)
+
+    def key(self, url: str, source: str) -> str | tuple[str, str]:
+        return url if self._unique else (url, source)
+
+    def has(self, url: str, source: str) -> bool:
+        return self.key(url, source) in self._claimed
+
+    def claim(self, row: Item) -> bool:
+        """False if it repeats a row."""
+        if self.has(row["url"], row["source"]):
+            return False
+        self._claimed.add(self.key(row["url"], row["source"]))
+        return True
+
+    def note(self, occurrence: LinkOccurrence) -> None:
+        if self.for_report:
+            self.sources[occurrence.address].setdefault(occurrence.source, occurrence.label.text)
+
+    def count(self, row: Item) -> None:
+        self.rows += 1
+        if row["url"] in self._counted:
+            return
+        self._counted.add(row["url"])
+        if not row["internal"]:
+            self.hosts.add(row["host"])
+        if "verdict" in row:
+            self.verdicts[row["verdict"]] += 1
+        if self.for_report or row.get("verdict") in verdicts.FAILING:
+            self.kept.append(row)

@@ -1,0 +1,131 @@
+"""File names: readable, and valid and distinct on Linux, macOS and Windows.
+
+    /docs/              docs/index.html
+    /about              about.html           the extension follows the media type
+    /list?p=2           list@p=2.html
+    /men%C3%BC          menü.html
+    /Help:Start         Help_Start.html
+    //cdn.test/a.css    _hosts/cdn.test/a.css
+
+A name is taken if another differs from it only in letter case or accent form, or if a folder has it.
+The URL that comes second gets "~" and a few digits of its hash, and so does a name that is too long.
+"""
+
+import hashlib
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+from itertools import count
+from typing import NewType
+from urllib.parse import quote, unquote
+
+from sitecrawl.parsing import media, urls
+
+LocalPath = NewType("LocalPath", str)  # below the site's folder, with "/" between its parts
+
+_LONGEST_PART, _LONGEST_FOLDERS = 100, 130  # in bytes, which leaves room within Windows' 260
+_UNSAFE = re.compile(
+    r'[<>:"/\\|?*#%\x00-\x1f\x7f-\x9f\u200b-\u200f\u2028-\u202e\u2066-\u2069\ufeff]|[. ]$|^ '
+)
+_NEEDS_ESCAPES = re.compile(r"[^A-Za-z0-9_.~/@=+-]").search
+_DEVICE = re.compile(r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[\d¹²³]) *(?=\.|$)", re.IGNORECASE)
+_EXTENSION = re.compile(r"(?<=.)(\.tar)?\.[A-Za-z0-9]{1,11}$")
+
+
+def site_folder(url: str) -> str:
+    """example.com, or localhost_8000."""
+    return _part(urls.host(url).replace("[", "").replace("]", ""))
+
+
+class FileNames:
+    """The names in one site's folder."""
+
+    def __init__(self, start: str, given: Iterable[str], on_disk: Callable[[str], bool]) -> None:
+        self._at_root = {urls.host(start), urls.twin(urls.host(start))}
+        self._on_disk = on_disk
+        self._files: set[str] = set()
+        self._folders: dict[str, str] = {}  # each as it was first spelt
+        for path in given:
+            self._take(path)
+
+    def propose(self, url: str, media_type: str) -> LocalPath:
+        """The name that `give` would most likely give."""
+        return next(self._free(url, media_type))
+
+    def folder(self, url: str) -> LocalPath:
+        """Where the files of the folder that `url` is in go."""
+        folders = urls.target(urls.folder(url)).split("/")[1:-1]
+        at_root = urls.host(url) in self._at_root
+        return LocalPath(self._folder(folders if at_root else ["_hosts", site_folder(url), *folders]))
+
+    def give(self, url: str, media_type: str) -> LocalPath:
+        """Never the name of something else on disk, which would be the user's."""
+        path = next(path for path in self._free(url, media_type) if not self._on_disk(path))
+        self._take(path)
+        return path
+
+    def _take(self, path: str) -> None:
+        self._files.add(_folded(path))
+        while (path := path.rpartition("/")[0]) and _folded(path) not in self._folders:
+            self._folders[_folded(path)] = path
+
+    def _free(self, url: str, media_type: str) -> Iterator[LocalPath]:
+        address, _, query = urls.target(url).partition("?")
+        folder, name = self.folder(url), _part(address.rpartition("/")[2] or "index")
+        name += media.extension(name, media_type)
+        extension = found[0] if (found := _EXTENSION.search(name)) else ""
+        stem = name.removesuffix(extension) + ("@" + _part(query) if query else "")
+        short = _cut(stem)
+        for attempt in count(short != stem):
+            path = f"{folder}{short}{_mark(url, attempt)}{extension}"
+            if _folded(path) not in self._files and _folded(path) not in self._folders:
+                yield LocalPath(path)
+
+    def _folder(self, segments: list[str]) -> str:
+        folder = ""
+        for index, segment in enumerate(segments):
+            name = _part(segment)
+            short, key = _cut(name), name
+            deep = len((folder + short).encode()) > _LONGEST_FOLDERS
+            if deep:  # one folder stands for all the rest
+                short, key = "", "/".join(segments[index:])
+            options = (folder + short + _mark(key, attempt) for attempt in count(short != name))
+            path = next(option for option in options if _folded(option) not in self._files)
+            folder = self._folders.get(_folded(path), path) + "/"
+            if deep:
+                break
+        return folder
+
+
+def _part(escaped: str) -> str:
+    try:
+        text = unicodedata.normalize("NFC", unquote(escaped, errors="strict"))
+    except UnicodeDecodeError:
+        text = escaped  # in an older charset, and a URL does not say which
+    if not text.isascii():  # macOS refuses what Unicode has not assigned
+        text = "".join("_" if unicodedata.category(c) == "Cn" else c for c in text)
+    text = _UNSAFE.sub("_", text) or "_"
+    return "_" + text if _DEVICE.match(text) else text
+
+
+def _cut(name: str) -> str:
+    return name.encode()[:_LONGEST_PART].decode(errors="ignore")
+
+
+def _mark(text: str, attempt: int) -> str:
+    return "~" + hashlib.sha256(f"{text} {attempt}".encode()).hexdigest()[:6] if attempt else ""
+
+
+def _folded(path: str) -> str:
+    if path.isascii():
+        return path.lower()
+    return unicodedata.normalize("NFD", unicodedata.normalize("NFD", path).upper().casefold())
+
+
+def relative(folder: str, path: str) -> str:
+    """The link to `path` from a file in `folder`, which is "" or ends in a slash."""
+    ups = ""
+    while not path.startswith(folder):
+        folder, ups = folder[: folder.rfind("/", 0, -1) + 1], ups + "../"
+    rest = path[len(folder) :]
+    return ups + (quote(rest, safe="/@=+") if _NEEDS_ESCAPES(rest) else rest) or "./"

@@ -1,0 +1,217 @@
+"""Which elements and attributes hold references, from the HTML and SVG standards.
+
+The HTML and XML scanners both ask here, so a new attribute is one row.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from sitecrawl.parsing import css, json_urls, media, scripts, url_lists
+from sitecrawl.parsing.kinds import Kind
+from sitecrawl.parsing.references import Edit, Fix, Part, Reference, Region, fixed, references
+from sitecrawl.parsing.tags import Scanner, Tag, label
+
+ANY = "*"
+
+
+class Context:
+    """What one document's elements share."""
+
+    def __init__(
+        self,
+        scan_html: Callable[[str, "Context"], Sequence[Part]],
+        lost_charset: str | None,
+        own_anchors: bool,
+    ) -> None:
+        self.scan_html = scan_html
+        self.lost_charset = lost_charset  # the one that scripts inherited, if the page is stored in another
+        self.own_anchors = own_anchors  # whether every link to "#part" must be among the references
+        self.nesting = 0
+        # What the scan finds.
+        self.base: str | None = None
+        self.title: str | None = None
+        self.meta: dict[str, str] = {}
+        self.prefixes: dict[str, Reference] = {}
+
+
+Syntax = Kind | Scanner | None
+Rule = Kind | Callable[[Tag], Syntax]
+
+_RELS = {
+    "stylesheet": Kind.STYLE,
+    "modulepreload": Kind.MODULE,
+    "manifest": Kind.MANIFEST,
+    **dict.fromkeys(("icon", "apple-touch-icon", "apple-touch-icon-precomposed"), Kind.ASSET),
+    **dict.fromkeys(("apple-touch-startup-image", "mask-icon", "fluid-icon", "image_src"), Kind.ASSET),
+    **dict.fromkeys(("pingback", "webmention", "edituri", "profile"), Kind.LIVE),
+    **dict.fromkeys(("preconnect", "dns-prefetch"), None),
+}
+_PRELOADS = {"style": Kind.STYLE, "script": Kind.SCRIPT}
+_META_IMAGES = {"og:image", "og:image:url", "og:image:secure_url", "twitter:image", "msapplication-tileimage"}
+_LOOKS_LIKE_A_FILE = re.compile(r"\s*+[^\s\[\]]*?(/|\.[A-Za-z]\w{1,4}\b)")
+_MEDIA = {"img", "source", "video", "audio", "iframe", "script"}
+
+
+def _lower(element: Tag, name: str) -> str:
+    return (element.attr(name) or "").strip().lower()
+
+
+def _link(element: Tag) -> Syntax:
+    rels = _lower(element, "rel").split()
+    for rel, kind in _RELS.items():
+        if rel in rels:
+            return kind
+    if "preload" in rels or ("prefetch" in rels and _lower(element, "as") not in ("", "document")):
+        return _PRELOADS.get(_lower(element, "as"), Kind.ASSET)
+    return Kind.LINK
+
+
+def _script(element: Tag) -> Syntax:
+    return Kind.MODULE if _lower(element, "type") == "module" else Kind.SCRIPT
+
+
+def _form(element: Tag) -> Syntax:
+    posts = "post" in (_lower(element, "method"), _lower(element, "formmethod"))
+    return Kind.LIVE if posts else Kind.ADDRESS
+
+
+def _meta(element: Tag) -> Syntax:
+    if _lower(element, "http-equiv") == "refresh":
+        return url_lists.refresh
+    return Kind.ASSET if (_lower(element, "property") or _lower(element, "name")) in _META_IMAGES else None
+
+
+def _param(element: Tag) -> Syntax:
+    return Kind.ASSET if _lower(element, "name") in ("movie", "src", "filename", "url") else None
+
+
+def _lazy(element: Tag) -> Syntax:
+    """No standard says what these hold, so only a media element's value is taken on trust."""
+    kind = Kind.FRAME if element.tag == "iframe" else Kind.ASSET
+
+    def scan(value: str) -> Sequence[Part]:
+        if "url(" in value:
+            return css.scan(value)
+        likely = value.strip() if element.tag in _MEDIA else _LOOKS_LIKE_A_FILE.match(value)
+        return [Reference(value, kind, 0, len(value))] if likely and not re.search(r"[{}<>]", value) else []
+
+    return scan
+
+
+def _always(scanner: Scanner) -> Rule:
+    return lambda element: scanner
+
+
+def _rules(attributes: str, **by_tags: Rule) -> dict[str, dict[str, Rule]]:
+    """Each keyword is a list of tags joined by "_"; `any` stands for every other tag."""
+    row = {ANY if t == "any" else t: rule for tags, rule in by_tags.items() for t in tags.split("_")}
+    return dict.fromkeys(attributes.split(), row)
+
+
+ATTRIBUTES = {
+    **_rules(
+        "href xlink:href",
+        a_area=Kind.LINK,
+        link=_link,
+        script=_script,
+        use=Kind.SPRITE,
+        image_feimage_pattern_lineargradient_radialgradient_filter_textpath_mpath_tref_cursor=Kind.ASSET,
+    ),
+    **_rules(
+        "src",
+        img_image_input_video_audio_source_track_embed_bgsound=Kind.ASSET,
+        iframe_frame=Kind.FRAME,
+        script=_script,
+    ),
+    **_rules("srcset imagesrcset data-srcset data-lazy-srcset data-bgset", any=_always(url_lists.srcset)),
+    **_rules("style fill stroke filter mask clip-path cursor", any=_always(css.scan)),
+    **_rules("marker-start marker-mid marker-end", any=_always(css.scan)),
+    **_rules("data-src data-original data-lazy data-lazy-src data-poster", any=_lazy),
+    **_rules("data-bg data-background data-background-image", any=_lazy),
+    **_rules("poster background lowsrc dynsrc", any=Kind.ASSET),
+    **_rules("data", object=Kind.ASSET),
+    **_rules("manifest", html=Kind.ASSET),
+    **_rules("archive", object_applet=_always(partial(url_lists.words, kind=Kind.ASSET))),
+    **_rules("value", param=_param),
+    **_rules("content", meta=_meta),
+    **_rules("cite", blockquote_q_del_ins=Kind.LINK),
+    **_rules("longdesc", img_iframe_frame=Kind.LINK),
+    **_rules("action formaction", form_button_input=_form),
+    **_rules("ping", a_area=_always(partial(url_lists.words, kind=Kind.LIVE))),
+}
+_CONTAINERS = {"style", "script", "noframes", "noembed", "iframe"}
+_SPECIAL = _CONTAINERS | {"base", "meta", "link", "img", "video", "audio", "image"}
+_NESTING = 8
+# A template's placeholder, which a script fills in.
+_PLACEHOLDER = re.compile(r"[{$]\{[^{}]*\}|<%")
+
+
+def scan(element: Tag, context: Context) -> list[Part]:
+    parts: list[Part] = []
+    for name in element.names():
+        if (row := ATTRIBUTES.get(name)) and (rule := row.get(element.tag) or row.get(ANY)):
+            syntax = rule if isinstance(rule, Kind) else rule(element)
+            value = element.attr(name) or ""
+            if inner := _value(value, syntax, element):
+                parts.append(Region(value, inner, partial(element.set, name)))
+    if element.tag == "meta" and (name := _lower(element, "name") or _lower(element, "property")):
+        context.meta.setdefault(name, element.attr("content") or "")
+    if element.tag in _SPECIAL:
+        parts += [*_blockers(element, list(references(parts)), context), *_inside(element, context)]
+    return parts
+
+
+def _value(value: str, syntax: Syntax, element: Tag) -> Sequence[Part]:
+    if not isinstance(syntax, Kind):
+        return syntax(value) if syntax else ()
+    # An empty value, or "#id", names the document itself: a link can go there, but nothing is loaded.
+    if syntax is not Kind.LINK and value.strip()[:1] in ("", "#"):
+        return ()
+    if ("{" in value or "<" in value) and _PLACEHOLDER.search(value):
+        return ()
+    return [Reference(value, syntax, 0, len(value), str, partial(label, element.source), element.start)]
+
+
+def _inside(element: Tag, context: Context) -> Sequence[Part]:
+    if element.tag == "style":
+        return element.content(css.scan)
+    if element.tag == "script":
+        kind = _lower(element, "type")
+        if kind == "importmap":
+            return element.content(partial(json_urls.import_map, prefixes=context.prefixes))
+        runs = kind in ("", "module") or media.stated(kind) == media.SCRIPT
+        return element.content(scripts.scan) if runs else ()
+    if element.tag not in _CONTAINERS or context.nesting >= _NESTING:
+        return ()
+    context.nesting += 1
+    parts = list(element.content(lambda markup: context.scan_html(markup, context) if "<" in markup else ()))
+    if markup := element.attr("srcdoc"):
+        parts.append(Region(markup, context.scan_html(markup, context), partial(element.set, "srcdoc")))
+    context.nesting -= 1
+    return parts
+
+
+def _blockers(element: Tag, own: list[Reference], context: Context) -> list[Part]:
+    """Take out what would keep a local file from loading, and say what a header said of a script."""
+    if element.tag == "base" and (href := element.attr("href")) is not None:
+        if context.base is None and not context.nesting:
+            context.base = href
+        return [fixed(element.drop("href"))]
+    if element.tag == "meta" and _lower(element, "http-equiv") == "content-security-policy":
+        return [fixed(element.drop(name)) for name in ("http-equiv", "content")]
+
+    def unblock(name: str) -> Edit | None:
+        local = any(reference.target and reference.target.local for reference in own)
+        return element.drop(name) if local or element.tag in ("video", "audio") else None
+
+    def declare() -> Edit | None:
+        stated = own[0].target.charset if own[0].target else None
+        if element.attr("charset") is not None:
+            return element.set("charset", stated) if stated else None
+        charset = stated or context.lost_charset
+        return element.add("charset", charset) if charset else None
+
+    present = [name for name in ("integrity", "crossorigin") if element.attr(name) is not None]
+    fixes: list[Part] = [Fix(partial(unblock, name)) for name in present]
+    return [*fixes, Fix(declare)] if own and own[0].kind is Kind.SCRIPT else fixes

@@ -1,0 +1,96 @@
+"""Media types: what a response is, and which file extensions say so to a browser."""
+
+import re
+from mimetypes import MimeTypes
+from posixpath import splitext
+
+from sitecrawl.parsing import urls
+from sitecrawl.parsing.kinds import Kind
+
+HTML, XHTML, SVG = "text/html", "application/xhtml+xml", "image/svg+xml"
+CSS, SCRIPT, MANIFEST = "text/css", "text/javascript", "application/manifest+json"
+TEXT, BINARY = "text/plain", "application/octet-stream"
+PAGES = frozenset({HTML, XHTML})
+DOCUMENTS = PAGES | {SVG, CSS, SCRIPT, MANIFEST}  # those that are scanned for references
+
+# Python's built-in table, never the system's: a name must not depend on the machine. Ours goes first,
+# for the types that some versions lack or give another first extension.
+_PYTHONS = MimeTypes()
+_EXTENSIONS = {
+    HTML: (".html", ".htm"),
+    XHTML: (".xhtml", ".xht"),
+    SCRIPT: (".js", ".mjs"),
+    MANIFEST: (".webmanifest", ".json"),
+    TEXT: (".txt",),
+    "application/gzip": (".gz", ".tgz"),
+    "application/xml": (".xml", ".xsl", ".rss", ".atom"),
+    "text/xml": (".xml", ".xsl", ".rss", ".atom"),
+    "application/rss+xml": (".xml", ".rss"),
+    "application/atom+xml": (".xml", ".atom"),
+    "image/avif": (".avif",),
+    "image/webp": (".webp",),
+    "image/x-icon": (".ico",),
+    "audio/ogg": (".ogg", ".oga", ".opus"),
+    "video/ogg": (".ogv", ".ogg"),
+    **{f"font/{name}": (f".{name}",) for name in ("woff2", "woff", "ttf", "otf")},
+}
+_BY_EXTENSION = _PYTHONS.types_map[True] | {e: t for t, es in reversed(_EXTENSIONS.items()) for e in es[:1]}
+_BY_EXTENSION[".mjs"] = SCRIPT
+_SCRIPT_TYPE = re.compile(r"(text|application)/(x-)?(java|ecma|j|live)script(1\.\d)?")
+_SIGNATURES = {
+    b"\x89PNG": "image/png",
+    b"GIF8": "image/gif",
+    b"\xff\xd8\xff": "image/jpeg",
+    b"%PDF-": "application/pdf",
+}
+_MARKUP = re.compile(rb"(\xef\xbb\xbf)?\s*<(!|[a-z][a-z0-9]*[\s>])", re.IGNORECASE)
+_EXPECTED = {Kind.STYLE: CSS, Kind.SCRIPT: SCRIPT, Kind.MODULE: SCRIPT, Kind.MANIFEST: MANIFEST}
+
+
+def stated(content_type: str) -> str:
+    """The type in a Content-Type header, or "" if it names none."""
+    name = re.split(r"[;,]", content_type)[0].strip().lower()
+    if name in ("unknown/unknown", "application/unknown") or not re.fullmatch(r"[\w.+-]+/[\w.+-]+", name):
+        return ""
+    return SCRIPT if _SCRIPT_TYPE.fullmatch(name) else name
+
+
+def identify(content_type: str, url: str, kind: Kind, opening: bytes) -> str:
+    """The type that a browser would take a body for, given what it was referenced as and how it opens."""
+    name = stated(content_type)
+    if name not in ("", HTML, TEXT, BINARY) and kind is not Kind.MANIFEST:
+        return name
+    for signature, signed in _SIGNATURES.items():
+        if opening.startswith(signature) and name != BINARY:
+            return signed
+    markup = _MARKUP.match(opening)
+    if kind in _EXPECTED and not markup:
+        return _EXPECTED[kind]
+    by_name = _BY_EXTENSION.get(_extension_of(url))
+    # Servers that don't know a stylesheet or script call it text or bytes.
+    if name != HTML and by_name in (CSS, SCRIPT):
+        return by_name
+    return name or (HTML if markup and by_name != SVG else by_name or BINARY)
+
+
+def guess(url: str, kind: Kind) -> str:
+    """The likeliest type of a URL that has not been fetched."""
+    unknown = HTML if kind in (Kind.LINK, Kind.FRAME) else BINARY
+    return _EXPECTED.get(kind) or _BY_EXTENSION.get(_extension_of(url), unknown)
+
+
+def extension(name: str, media_type: str) -> str:
+    """What to append to a file's name so that a browser reads it as `media_type`; often nothing."""
+    own = splitext(name)[1].lower()
+    right = _EXTENSIONS.get(media_type) or _PYTHONS.guess_all_extensions(media_type)
+    if media_type in (TEXT, BINARY) or not right:
+        # A vague type: source.py and data.bin are good names, but what is no page must not open as one.
+        misleading = _BY_EXTENSION.get(own) in (HTML, XHTML, SVG) or own in (".xht", ".shtml")
+        if media_type == TEXT:
+            return ".txt" if misleading or not own else ""
+        return ".bin" if misleading else ""
+    return "" if own in right else right[0]
+
+
+def _extension_of(url: str) -> str:
+    return splitext(urls.target(url).partition("?")[0])[1].lower()

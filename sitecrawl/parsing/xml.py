@@ -1,0 +1,68 @@
+"""References in SVG and XHTML files. Entities are never expanded, and every edit stays well-formed."""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+from html import unescape
+
+from sitecrawl.parsing import elements, page_text, tags
+from sitecrawl.parsing.kinds import Kind
+from sitecrawl.parsing.references import Part, Reference, Region, span
+
+_TOKEN = re.compile(
+    r"<!--.*?(?:-->|\Z)|<!\[CDATA\[.*?(?:\]\]>|\Z)|(?P<tag><(?:\w|\?xml-stylesheet\s))", re.DOTALL
+)
+_CONTENT = re.compile(r"<!\[CDATA\[(?P<raw>.*?)(?:\]\]>|\Z)|(?P<text>[^<]+)|<!--.*?(?:-->|\Z)", re.DOTALL)
+_OWN_ENTITY = re.compile(r"&(?!amp;|lt;|gt;|quot;|apos;|#)\w+;")
+
+
+def scan(text: str, context: elements.Context) -> list[Part]:
+    parts: list[Part] = []
+    position = 0
+    while token := _TOKEN.search(text, position):
+        element = _Element(text, token.start()) if token["tag"] else None
+        position = element.end if element else token.end()
+        if element and element.tag == "?xml-stylesheet":
+            kind = Kind.STYLE if element.attr("type") in (None, "text/css") else Kind.ASSET
+            if (href := element.attr("href")) and not href.startswith("#"):
+                parts.append(
+                    Region(href, [Reference(href, kind, 0, len(href))], partial(element.set, "href"))
+                )
+        elif element:
+            parts += elements.scan(element, context)
+            if element.tag == "title" and context.title is None and (run := _CONTENT.match(text, position)):
+                context.title = page_text.collapse(run["raw"] or unescape(run["text"] or ""))
+    return parts
+
+
+def as_html(text: str) -> str:
+    """Near enough for reading its text and ids: an HTML parser takes <script/> for an open tag."""
+    return re.sub(r"<(script|style|title|textarea|iframe|a)\b([^<>]*)/>", r"<\1\2></\1>", text)
+
+
+class _Element(tags.Tag):
+    def __init__(self, source: str, start: int) -> None:
+        super().__init__(source, start)
+        self.tag = self.tag.rpartition(":")[2].lower()
+
+    def known_as(self, written: str) -> str:
+        return "xlink:href" if written.endswith(":href") else written  # any prefix may stand for XLink
+
+    def names(self) -> Sequence[str]:
+        return [name for name, found in self._attributes.items() if not _OWN_ENTITY.search(found[0])]
+
+    def content(self, scan: tags.Scanner) -> Sequence[Part]:
+        parts: list[Part] = []
+        position = self.end
+        while not self.self_closing and (run := _CONTENT.match(self.source, position)):
+            position = run.end()
+            if run["raw"]:
+                parts.append(span(run["raw"], *run.span("raw"), scan(run["raw"])))
+            elif run["text"] and not _OWN_ENTITY.search(run["text"]):
+                parts.append(_escaped(run, scan))
+        return parts
+
+
+def _escaped(run: re.Match[str], scan: tags.Scanner) -> Region:
+    text = unescape(run[0])
+    return Region(text, scan(text), lambda changed: (run.start(), run.end(), tags.escape(changed)))

@@ -1,0 +1,43 @@
+"""A run's outcome as a JSON file, for programs. scrapyd shows a job that crashed as finished."""
+
+import json
+import os
+from collections import Counter
+from pathlib import Path
+
+from sitecrawl.crawling.outcome import Outcome
+from sitecrawl.errors import writing
+
+_STATES = {0: "done", 1: "failed", 2: "bad-usage", 3: "faults", 130: "interrupted"}
+
+
+def of(spider: str, outcome: Outcome | None) -> dict[str, object]:
+    """With no outcome, that of a run which is under way. If the run dies, this is what stays."""
+    known = outcome or Outcome("", -1, None, 0.0)
+    return {
+        "spider": spider,
+        "state": _STATES.get(known.exit_code, "running"),
+        "exit_code": outcome and outcome.exit_code,
+        "start": known.start or None,
+        "stopped": known.stopped,
+        "seconds": round(known.seconds, 3),
+        "open": known.open,
+        "counts": known.counts,
+        "left_out": Counter(omission.reason for omission in known.left_out),
+    }
+
+
+def write(path: Path, record: dict[str, object]) -> None:
+    write_whole(path, json.dumps(record, indent=2) + "\n")
+
+
+def write_whole(path: Path, text: str) -> None:
+    """A reader sees the old file or the new one, never a part."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            partial.write_text(text, encoding="utf-8")
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)

@@ -1,0 +1,57 @@
+"""One line that says how a crawl is going."""
+
+from collections import deque
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from sitecrawl.crawling.records import State
+from sitecrawl.download.limiter import HostLimiter
+from sitecrawl.reports.formatting import format_size, printable
+
+_BAR, _RATE_OVER = 20, 5.0  # characters; seconds
+_WORTH_SAYING = 1.0  # seconds of waiting
+
+
+class Wait(NamedTuple):
+    seconds: float
+    reason: str
+    host: str
+
+    def __str__(self) -> str:
+        return printable(f"waiting {self.seconds:,.0f} s for {self.host}: {self.reason}")
+
+
+def longest_wait(limiters: Mapping[str, HostLimiter]) -> Wait | None:
+    wait = max(
+        (Wait(limiter.wait, limiter.backoff.reason, host) for host, limiter in limiters.items()), default=None
+    )
+    return wait if wait and wait.seconds >= _WORTH_SAYING else None
+
+
+class ProgressMeter:
+    def __init__(self) -> None:
+        self._samples: deque[tuple[float, int, int]] = deque()
+        self.words, self._share = "", 0.0
+
+    def read(self, now: float, tally: Mapping[State, int], received: int) -> None:
+        done, failed = tally[State.DONE] + tally[State.REDIRECT], tally[State.FAILED]
+        queued = tally[State.QUEUED] + tally[State.ACTIVE]
+        self._samples.append((now, done, received))
+        while len(self._samples) > 2 and now - self._samples[0][0] > _RATE_OVER:
+            self._samples.popleft()
+        then, done_then, received_then = self._samples[0]
+        span = now - then or 1.0
+        self._share = (done + failed) / (done + failed + queued or 1)
+        self.words = (
+            f"{done:,} done, {queued:,} queued, {failed:,} failed, {format_size(received)}, "
+            f"{max(0, done - done_then) / span:,.0f}/s, {format_size((received - received_then) // span)}/s"
+        )
+
+    def bar(self, wait: Wait | None, columns: int) -> str:
+        """The bar gives way to the words, and those to the reason for a wait."""
+        text = f"{self.words}; {wait}" if wait else self.words
+        if wait and len(text) >= columns:
+            text = f"{wait}; {self.words}"
+        width = min(_BAR, columns - len(text) - 4)
+        filled = round(width * self._share)
+        return (f"[{'#' * filled}{'-' * (width - filled)}] {text}" if width >= 5 else text)[: columns - 1]

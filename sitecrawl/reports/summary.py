@@ -1,0 +1,67 @@
+"""The few plain lines that end every run."""
+
+import re
+import shlex
+from collections import defaultdict
+
+from sitecrawl import arguments
+from sitecrawl.crawling.outcome import FAILED, Omission, Outcome
+from sitecrawl.crawling.skips import SkipCategory, SkipReason
+from sitecrawl.reports.formatting import printable, shortened
+
+_SHOWN = {
+    SkipCategory.FAULT: 5,
+    SkipCategory.ANSWER: 3,
+    SkipCategory.LIMIT: 1,
+    SkipCategory.CHOICE: 2,
+}  # URLs for each reason, in this order
+_MARKED = re.compile(r"`(\w+)=([^`]*)`")
+
+
+def lines(outcome: Outcome) -> list[str]:
+    found = list(outcome.headline)
+    if outcome.stopped:
+        found.append(f"{'Error' if outcome.exit_code == FAILED else 'Stopped'}: {outcome.stopped}")
+    groups: defaultdict[SkipReason, list[Omission]] = defaultdict(list)
+    for omission in outcome.left_out:
+        groups[omission.skip_reason].append(omission)
+    if groups:
+        found.append("Left out:")
+    for reason in (
+        reason
+        for category in _SHOWN
+        for reason in SkipReason
+        if reason.category is category and reason in groups
+    ):
+        found.append(
+            f"  {len(groups[reason]):,} {reason.label}" + (f" ({reason.remedy})" if reason.remedy else "")
+        )
+        for omission in groups[reason][: _SHOWN[reason.category]]:
+            detail = f" ({shortened(omission.detail)})" if omission.detail else ""
+            blamed = reason.category is SkipCategory.ANSWER and omission.referrer
+            source = f", linked from {shortened(omission.referrer or '')}" if blamed else ""
+            found.append(f"      {shortened(omission.url)}{detail}{source}")
+    return [printable(line) for line in (*found, *outcome.notes)]
+
+
+def format_hints(text: str, front: str, spider: str) -> str:
+    """Turn each `name=value` into what the user would type: to scrapy, to sitecrawl, or in Python."""
+
+    def spell(marked: re.Match[str]) -> str:
+        name, value = marked[1], shlex.quote(marked[2])
+        if name == "serve":
+            return f"{'scrapy' if front == 'scrapy' else 'sitecrawl'} serve {value}"
+        if name == "run" and front == "sitecrawl":
+            return f"sitecrawl {'save' if spider == arguments.SAVE else 'links'} {value}"
+        if name == "run":
+            return f"scrapy crawl {spider} -a start={value}" if front == "scrapy" else f"start={marked[2]!r}"
+        if name not in arguments.declared():
+            return marked[0]
+        if not marked[2]:  # only its name
+            return f"--{name.replace('_', '-')}" if front == "sitecrawl" else name
+        if front != "sitecrawl":
+            return f"-a {name}={value}" if front == "scrapy" else f"{name}={marked[2]!r}"
+        switch = arguments.declared()[name].parse is arguments.yes_no
+        return f"--{name.replace('_', '-')}" + ("" if switch else f" {value}")
+
+    return _MARKED.sub(spell, text)

@@ -1,0 +1,70 @@
+"""From Scrapy's settings and a spider's arguments to the plain description of a crawl."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from http.cookiejar import Cookie
+
+from scrapy.settings import BaseSettings
+from scrapy.utils.misc import load_object
+from scrapy.utils.ssl import _make_ssl_context
+
+from sitecrawl import arguments
+from sitecrawl.crawling.crawl import CrawlConfig
+from sitecrawl.crawling.scope import UrlFilter
+from sitecrawl.download import credentials
+from sitecrawl.download.client import ClientSettings
+from sitecrawl.errors import UsageError
+from sitecrawl.parsing import urls
+from sitecrawl.storage import layout
+
+
+def config(spider: str, given: Mapping[str, object], settings: BaseSettings) -> CrawlConfig:
+    start = given.get("start") or settings["SITECRAWL_START"] or os.environ.get("SITECRAWL_START")
+    chosen, notes = arguments.parse(spider, {**given, "start": start}), []
+    if not chosen.start and spider == arguments.LINKS and (saved := layout.last_saved(chosen.out)):
+        chosen = replace(chosen, start=urls.Start(saved, None))
+        notes.append(f"No start was given, so this is the site last saved in {chosen.out}: {saved}")
+    if not chosen.start:
+        raise UsageError("no start was given. Usage: `run=URL`")
+    if chosen.report and chosen.report.is_dir():
+        raise UsageError(f"invalid report={chosen.report}: it is a folder; name a file, such as report.html")
+    try:
+        policy(settings), settings.getint("RETRY_TIMES")
+        rules = " ".join(
+            str(settings.getbool(name)) for name in ("ROBOTSTXT_OBEY", "SITECRAWL_ALLOW_PRIVATE")
+        )
+        detect_traps = settings.getbool("SITECRAWL_DETECT_TRAPS")
+    except ValueError as error:
+        raise UsageError(f"a setting is invalid: {error}") from None
+    return CrawlConfig(chosen.start.url, chosen, _url_filter(settings), detect_traps, rules, notes)
+
+
+def _url_filter(settings: BaseSettings) -> UrlFilter | None:
+    if not (named := settings["SITECRAWL_URL_FILTER"]):
+        return None
+    try:
+        function: UrlFilter = load_object(named)
+    except (ImportError, NameError, ValueError, TypeError) as error:
+        raise UsageError(f"invalid SITECRAWL_URL_FILTER={named}: {error}") from None
+    return function
+
+
+def policy(settings: BaseSettings) -> ClientSettings:
+    return ClientSettings(
+        max_wait=settings.getfloat("SITECRAWL_MAX_WAIT"),
+        allow_private=settings.getbool("SITECRAWL_ALLOW_PRIVATE"),
+        tls=partial(_make_ssl_context, settings),
+    )
+
+
+def cookies(config: CrawlConfig) -> list[Cookie]:
+    if not config.arguments.cookies:
+        return []
+    found = credentials.read_cookies(config.arguments.cookies)
+    if not any(credentials.covers(cookie, config.start) for cookie in found):
+        config.notes.append(
+            f"{config.arguments.cookies} has no unexpired cookie for {urls.hostname(config.start)}."
+        )
+    return found

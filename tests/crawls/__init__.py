@@ -1,0 +1,1 @@
+"""Real crawls of sites on loopback."""

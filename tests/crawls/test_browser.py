@@ -1,0 +1,153 @@
+"""Copies in a real browser: moved to another folder, with the site gone."""
+
+import shutil
+from urllib.parse import unquote
+
+import pytest
+
+import sitecrawl
+from tests.support.loopback import GIF, Served, a, redirect
+from tests.support.running import left_out, serving
+
+SHOWN_IMAGES = "[...document.images].map(image => image.naturalWidth)"
+COLOUR = "getComputedStyle(document.querySelector('h1')).color"
+
+
+@pytest.fixture
+def visit(site, save, out, browser, tmp_path):
+    """Saves the site and opens the copy. At the end, no request may have failed or left the disk."""
+    strays = []
+
+    def saved(**arguments):
+        front = save(**arguments).front_page.relative_to(out)
+        moved = shutil.move(out, tmp_path / "moved to #1 é")
+        page = browser.new_page()
+        page.on("requestfailed", lambda request: strays.append(request.url))
+        page.on("request", lambda request: request.url.startswith("http") and strays.append(request.url))
+        page.goto((moved / front).as_uri())
+        return page
+
+    yield saved
+    assert strays == []
+
+
+def test_what_loaded_live_loads_from_the_copy(site, other, visit):
+    site["/"] = redirect("/en/home")
+    site["/en/home"] = f"""<!doctype html><base href="/assets/">
+        <meta http-equiv="Content-Security-Policy" content="default-src http:">
+        <link rel=stylesheet href="style?v=2" integrity="sha256-AAAA" crossorigin><h1>Title</h1>
+        <img src="a b"><img src="A B"><img srcset="x,y.gif 1x"><img src="{other.url}far"><img src=moved>
+        <picture><source srcset="/p?w=1&amp;h=2"><img></picture><img src="drawing">
+        <iframe srcdoc="<img src=&quot;inner.gif&quot;>"></iframe><script src="app"></script>"""
+    site["/assets/style?v=2"] = Served('@import "/deep/er/two.css";', type="text/css")
+    site["/deep/er/two.css"] = r'h1{color:rgb(1,2,3);background:image-set("../b\(1\).gif" 1x)}'
+    site["/assets/drawing"] = Served(
+        "<svg xmlns='http://www.w3.org/2000/svg' width='1' height='1'/>", type="image/svg+xml"
+    )
+    site["/assets/app"] = Served("document.title = 'ran'", type="text/javascript")
+    site["/assets/moved"] = redirect("/elsewhere.php", 302)
+    site[...] = other[...] = Served(GIF, type="image/gif")
+    page = visit(assets="all")
+    assert (page.evaluate(SHOWN_IMAGES), page.evaluate(COLOUR), page.title()) == (
+        [1] * 7,
+        "rgb(1, 2, 3)",
+        "ran",
+    )
+    assert page.frames[1].evaluate(SHOWN_IMAGES) == [1]
+
+
+def test_each_link_opens_its_own_page(site, visit):
+    targets = [
+        "/a",
+        "/a/",
+        "/a/b",
+        "/A",
+        "/a?x=1",
+        "/a?x=2",
+        "/a.html",
+        "/100%25",
+        "/日本語",
+        "/con",
+        "/" + "n" * 300,
+    ]
+    site.update({"/": a(*targets, "/old"), "/old": redirect("/older#part"), "/older": redirect("/a")})
+    site[...] = lambda seen: f"<title>{seen.target}</title>"
+    page, titles = visit(), []
+    for link in page.evaluate("[...document.links].map(link => link.href)"):
+        page.goto(link)
+        titles.append(unquote(page.title()))
+    assert titles == [*map(unquote, targets), "/a"] and page.url.endswith("#part")
+
+
+@pytest.mark.parametrize(
+    ("label", "codec", "words"),
+    [
+        ("gb2312", "gbk", "中文網頁"),
+        ("shift_jis", "cp932", "日本語①"),
+        ("windows-1251", "cp1251", "Привет"),
+        ("utf-16le", "utf-16-le", "双字节"),
+        ("utf-8", "utf-8", "naïve"),
+    ],
+)
+def test_text_reads_the_same_without_its_header(site, visit, label, codec, words):
+    markup = f"<h1>{words}</h1><script src=/s.js></script>"
+    site["/"] = Served(markup.encode(codec), type=f"text/html; charset={label}")
+    site["/s.js"] = Served("document.title = 'é'".encode("latin-1"), type="text/javascript; charset=latin1")
+    page = visit()
+    assert (page.inner_text("h1"), page.title()) == (words, "é")
+
+
+def test_modules_and_urls_that_scripts_build_work_when_served(site, save, out, browser):
+    site["/"] = """<script type=importmap>{"imports": {"lib/": "/vendor/"}}</script>
+        <script type=module>import {name} from "/js/a.js"; document.title = name</script>""" + a(
+        "/api/data?id=1"
+    )
+    site["/js/a.js"] = """const {b} = await import("lib/b.js");
+        export const name = b + await (await fetch("/api/" + "data?id=1")).json()"""
+    site["/vendor/b.js"], site["/api/data?id=1"] = (
+        "export const b = 'got '",
+        Served('"it"', type="application/json"),
+    )
+    assert "need a server" in save().notes[0]
+    site.forget()
+    with serving(out) as address:
+        page = browser.new_page()
+        page.goto(address)
+        page.wait_for_function("document.title")
+    assert (page.title(), site.seen) == ("got it", [])
+
+
+SHELL = "<!doctype html><div id=app></div><script src=/app.js></script>"
+
+
+def test_render_saves_what_scripts_built(site, visit):
+    site.update({"/": SHELL, "/two": "two", "/i.gif": GIF, "/data.json": '"Built"'})
+    site["/app.js"] = """fetch("/data.json").then(answer => answer.json()).then(words => {
+        app.innerHTML += `<h1>${words}</h1><img src=/i.gif><a href=/two>on</a>`;
+        document.head.appendChild(document.createElement("style")).sheet.insertRule("h1{color:rgb(1,2,3)}")})"""
+    page = visit(render=True)
+    assert (page.locator("h1").all_inner_texts(), page.evaluate(SHOWN_IMAGES)) == (["Built"], [1])
+    assert (page.evaluate(COLOUR), page.evaluate("document.scripts.length")) == ("rgb(1, 2, 3)", 0)
+    page.click("a")
+    assert page.inner_text("body") == "two" and site.asked.count("/i.gif") == 1
+
+
+def test_the_browser_obeys_scope_and_robots(site, other, chromium):
+    site.update({"/": SHELL, "/robots.txt": "User-agent: *\nDisallow: /secret", "/go": redirect(other.url)})
+    site["/app.js"] = f"""for (const url of ["/secret", "/go", "{other.url}api"]) fetch(url);
+        new WebSocket("ws://127.0.0.1:{other.port}/"); navigator.sendBeacon("{other.url}beacon");
+        app.innerHTML = '<a href="{other.url}added">x</a><iframe src="{other.url}frame"></iframe>'"""
+    assert [row.url for row in sitecrawl.links(site.url, render=True).items] == [other.url + "added"]
+    assert other.seen == [] and "/secret" not in site.asked
+
+
+def test_a_script_that_never_ends_costs_only_its_page(site, save, chromium):
+    site.update({"/": a("/stuck", "/fine"), "/stuck": "<script>for(;;);</script>", "/fine": "fine"})
+    assert left_out(save(render=True, timeout=5)) == {"/stuck": "not_rendered"}
+
+
+def test_without_render_a_shell_gets_a_hint_and_without_chromium_advice(site, save):
+    site.update({"/": SHELL, "/app.js": ""})
+    assert "render" in save().notes[0]
+    with pytest.raises(sitecrawl.CrawlError, match="apt install chromium"):
+        save(render=True, settings={"SITECRAWL_CHROMIUM": "no-such-browser"})

@@ -1,0 +1,118 @@
+"""Kills, Ctrl-C and a full disk, in real processes."""
+
+import random
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from sitecrawl.mirror.verify import verify
+from sitecrawl.storage.layout import sites
+from tests.support.loopback import GIF, Served, a, redirect, sequence
+from tests.support.running import PROJECT, contents, crawl_command, run, scrapy_crawl, until
+
+PAGES = 120
+# Runs Scrapy, and kills the process on entering or leaving the Nth call that touches the disk.
+KILLED_AT = """
+import os, pathlib, signal, sys
+from scrapy.cmdline import execute
+from sitecrawl.storage.manifest import Manifest
+
+left = int(sys.argv.pop(1))
+def step():
+    global left
+    left -= 1
+    if not left:
+        os.kill(os.getpid(), signal.SIGKILL)
+def watched(function):
+    return lambda *arguments: (step(), function(*arguments), step())[1]
+def torn(path, data):
+    with open(path, "wb", buffering=0) as file:
+        file.write(data[:9]), step(), file.write(data[9:])
+os.replace, Manifest.commit, pathlib.Path.write_bytes = watched(os.replace), watched(Manifest.commit), torn
+execute(["scrapy", *sys.argv[1:]])
+"""
+
+
+@pytest.fixture
+def unbroken(site, save, tmp_path):
+    """A site on which every page must be relinked at the end, and the copy that an unbroken run makes."""
+    for n in range(PAGES):
+        below = [f"/p/{k}" for k in range(3 * n + 1, min(PAGES, 3 * n + 4))]
+        site[f"/p/{n}"] = a(*below, "/last", "/missing") + f"<img src=/i/{n % 9}><p>{'word ' * 800}"
+    site.update(
+        {
+            "/": redirect("/p/0"),
+            "/last": redirect(f"/p/{PAGES - 1}"),
+            "/missing": Served(status=404, after=0.3),
+        }
+    )
+    site.update({f"/i/{n}": Served(GIF, type="image/gif") for n in range(9)})
+    save(out=tmp_path / "unbroken")
+    site.forget()
+    return contents(tmp_path / "unbroken")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_killed_again_and_again_it_ends_in_the_same_copy(site, out, unbroken, seed):
+    chance, kills = random.Random(seed), 0
+    command = crawl_command("savesite", start=site.url, out=out, warc=out / "site.warc.gz")[3:]
+    for _ in range(40):
+        done = run([sys.executable, "-c", KILLED_AT, chance.randint(1, 220), *command])
+        if done.returncode != -signal.SIGKILL:
+            break
+        kills += 1
+        for name, content in contents(out).items():
+            assert content.endswith(unbroken[name][-20:]), f"{name} is half written"
+    assert (done.returncode, contents(out)) == (0, unbroken) and kills >= 5
+    assert verify(sites(out)[0]).damage == [] and not list(sites(out)[0].staging.iterdir())
+    assert run([sys.executable, "-m", "warcio.cli", "check", out / "site.warc.gz"]).returncode == 0
+
+
+def test_a_kill_costs_only_what_was_in_flight(site, save, out, unbroken):
+    site["/missing"].after = 0
+    with subprocess.Popen(
+        crawl_command("savesite", start=site.url, out=out, delay=0.005), cwd=PROJECT
+    ) as crawl:
+        until(lambda: len(site.asked) > 90)
+        crawl.kill()
+    save()
+    assert len(site.asked) - len(set(site.asked)) <= 24 and contents(out) == unbroken
+
+
+def test_ctrl_c_leaves_a_working_copy_and_a_second_run_is_refused_meanwhile(site, save, out):
+    site.update({"/": a("/a", "/stuck"), "/a": "A", "/stuck": sequence(Served(after=600), "S")})
+    command = crawl_command("savesite", start=site.url, out=out, timeout=600)
+    with subprocess.Popen(command, cwd=PROJECT, stderr=subprocess.PIPE, text=True) as crawl:
+        until(lambda: "a.html" in contents(out) and "/stuck" in site.asked)
+        second = scrapy_crawl("savesite", start=site.url, out=out)
+        crawl.send_signal(signal.SIGINT)
+        said = crawl.communicate(timeout=60)[1]
+    assert second.returncode == 1 and "another run" in second.stderr
+    assert crawl.returncode == 130 and "same command" in said and "Traceback" not in said
+    assert verify(sites(out)[0]).damage == []
+    site.forget()
+    assert (save().counts["pages"], site.asked) == (3, ["/stuck"])
+
+
+def on_a_small_disk(folder, kilobytes, command):
+    """With a real file system where this user may mount one. Elsewhere, files are capped in size."""
+    if not shutil.which("unshare") or run(["unshare", "-rm", "mount", "-t", "tmpfs", "x", folder]).returncode:
+        limit = (kilobytes * 256, kilobytes * 256)
+        return run(command, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit))
+    script = """d=$1; shift; cd "$d"; mount -t tmpfs -o size=$0k x "$d"
+        (cd "$OLDPWD"; "$@"); code=$?; cp -a "$d/." .; exit $code"""
+    return run(["unshare", "-rm", "sh", "-c", script, kilobytes, folder, *command])
+
+
+@pytest.mark.parametrize("kilobytes", [16, 300, 1200, 2500])
+def test_a_full_disk_is_named_and_loses_nothing(site, save, out, unbroken, kilobytes):
+    out.mkdir()
+    done = on_a_small_disk(out, kilobytes, crawl_command("savesite", start=site.url, out=out))
+    assert done.returncode == 1 and str(out) in done.stderr and "Traceback" not in done.stderr
+    assert kilobytes < 1000 or contents(out)
+    save()
+    assert contents(out) == unbroken and verify(sites(out)[0]).damage == []

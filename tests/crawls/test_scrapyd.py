@@ -1,0 +1,127 @@
+"""Real scrapyd nodes on loopback, running the egg that scrapyd-deploy uploads."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import urlencode
+from urllib.request import urlopen
+
+import pytest
+
+from tests.support.loopback import a
+from tests.support.running import SCRAPY, contents, rows, run, until
+
+PROGRAMS = Path(sys.executable).parent
+
+
+class Node:
+    def __init__(self, folder):
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        self.folder, self.url = folder, f"http://127.0.0.1:{port}/"
+        folder.mkdir()
+        options = f"bind_address=127.0.0.1\nhttp_port={port}\nmax_proc=3\npoll_interval=0.1\nitems_dir=items"
+        (folder / "scrapyd.conf").write_text(f"[scrapyd]\n{options}\n")
+        self.process = subprocess.Popen(
+            [PROGRAMS / "scrapyd", "--pidfile=", "--logfile=scrapyd.log"], cwd=folder, start_new_session=True
+        )
+
+    def ask(self, endpoint, **form):
+        with urlopen(self.url + endpoint, urlencode(form).encode() or None, timeout=90) as answer:
+            return json.load(answer)
+
+    def is_up(self):
+        with suppress(OSError):
+            return self.ask("daemonstatus.json")
+
+    def schedule(self, spider, **arguments):
+        return self.ask("schedule.json", project="sitecrawl", spider=spider, **arguments)["jobid"]
+
+    def wait_for(self, *jobs):
+        def finished():
+            return {job["id"] for job in self.ask("listjobs.json?project=sitecrawl")["finished"]}
+
+        until(lambda: finished() >= set(jobs), seconds=200, every=0.2)
+
+    def kill(self):
+        """With its jobs, as if the machine had lost power."""
+        if self.process.poll() is None:
+            os.killpg(self.process.pid, signal.SIGKILL)
+            self.process.wait()
+
+
+@pytest.fixture
+def deploy(checkout, tmp_path):
+    nodes = []
+
+    def start():
+        nodes.append(node := Node(tmp_path / f"node{len(nodes)}"))
+        until(node.is_up)
+        with (checkout / "scrapy.cfg").open("a") as config:
+            config.write(f"\n[deploy:{node.folder.name}]\nurl = {node.url}\n")
+        done = run([PROGRAMS / "scrapyd-deploy", node.folder.name], checkout, env={"PYTHONPATH": ""})
+        assert '"spiders": 2' in done.stdout, done
+        return node
+
+    yield start
+    for node in nodes:
+        node.kill()
+
+
+def outcome(out, job):
+    with suppress(FileNotFoundError):
+        return json.loads((out / ".sitecrawl/_jobs" / f"{job}.json").read_text())
+    return {"state": None}
+
+
+def test_both_spiders_run_from_the_egg(deploy, site, out):
+    site.update({"/": a("/two", "https://o.test/"), "/two": "two"})
+    node, report = deploy(), out / "report.html"
+    saving = node.schedule("savesite", start=site.url, out=out, report=report, setting="LOG_LEVEL=DEBUG")
+    listing = node.schedule("extlinks", start=site.url, out=out)
+    failing = node.schedule("savesite", start=site.url + "404", out=out / "other")
+    refused = node.schedule("savesite", start=site.url, out=out, depth=1)
+    node.wait_for(saving, listing, failing, refused)
+    assert {"index.html", "two.html"} <= set(contents(out)) and "<script>" in report.read_text()
+    [link] = rows(node.folder / f"items/sitecrawl/extlinks/{listing}.jl")
+    assert link["url"] == "https://o.test/"
+    states = [
+        outcome(out, saving),
+        outcome(out, listing),
+        outcome(out / "other", failing),
+        outcome(out, refused),
+    ]
+    assert [found["state"] for found in states] == ["done", "done", "failed", "bad-usage"]
+    log = (node.folder / f"logs/sitecrawl/savesite/{saving}.log").read_text()
+    assert "Saved http" in log and 'Outcome: {"spider": "savesite", "state": "done"' in log
+
+
+def test_twenty_sites_on_two_nodes_of_which_one_dies(deploy, make_site, out):
+    doomed, survivor = deploy(), deploy()
+    sites, killed = [make_site() for _ in range(20)], threading.Event()
+    for site in sites:
+        site.update({"/": a(*(f"/{n}" for n in range(12))), ...: "page"})
+    for site in sites[2::2]:  # the doomed node finishes one site, and gets stuck midway through the next ones
+        site["/11"] = lambda seen: killed.wait(120) and "page"
+    jobs = {
+        (survivor if n % 2 else doomed).schedule("savesite", start=site.url, out=out): site
+        for n, site in enumerate(sites)
+    }
+    lost = list(jobs)[::2]
+    until(lambda: sum("/11" in site.asked for site in sites[2::2]) == 3)
+    doomed.kill()
+    killed.set()
+    unfinished = [job for job in lost if outcome(out, job)["state"] != "done"]
+    assert [outcome(out, job)["state"] for job in unfinished].count("running") == 3
+    again = [survivor.schedule("savesite", start=jobs[job].url, out=out) for job in unfinished]
+    survivor.wait_for(*again, *list(jobs)[1::2])
+    assert {outcome(out, job)["counts"]["pages"] for job in again} == {13}
+    verified = run([*SCRAPY, "verify", out])
+    assert (verified.returncode, verified.stdout.count("13 files")) == (0, 20)
+    assert "unfinished" not in verified.stdout

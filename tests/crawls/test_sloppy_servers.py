@@ -1,0 +1,57 @@
+"""Answers that break HTTP's rules. Each result is what Chromium makes of the same bytes."""
+
+import socketserver
+import threading
+
+import pytest
+
+import sitecrawl
+from tests.support.loopback import Served, a
+from tests.support.running import NO_RETRIES
+
+OK, TWO, CHUNKS = b"HTTP/1.1 200 OK\r\n", b"Content-Length: 2\r\n", b"\r\n2\r\nhi\r\n0\r\n\r\n"
+SAY_HI = [
+    OK + TWO + b"\r\nhi, and more than was announced",
+    OK + TWO + TWO + b"\r\nhi",
+    OK + TWO + b"Transfer-Encoding: chunked\r\n" + CHUNKS,
+    OK + b"Content-Length : 2\r\nNo colon\r\nA space: 1\r\n: no name\r\nFolded: a\r\n b\r\n\r\nhi!",
+    OK + b"Content-Length: two\r\n\r\nhi",
+    b"\r\nHTTP/1.0 200\nContent-Length: 2\n\nhi",
+    b"HTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\n" + OK + TWO + b"\r\nhi",
+]
+
+
+def save_answer(answer, out):
+    class Handler(socketserver.StreamRequestHandler):
+        def handle(self):
+            while self.rfile.readline().strip():
+                pass
+            self.wfile.write(answer)
+
+    with socketserver.TCPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            start = f"127.0.0.1:{server.server_address[1]}"
+            return sitecrawl.save(start, out=out, settings=NO_RETRIES | {"ROBOTSTXT_OBEY": False})
+        finally:
+            server.shutdown()
+
+
+@pytest.mark.parametrize("answer", SAY_HI)
+def test_what_a_browser_takes_is_saved(answer, out):
+    assert save_answer(answer, out).front_page.read_bytes() == b"hi"
+
+
+@pytest.mark.parametrize(
+    "answer", [OK + TWO + b"Content-Length: 3\r\n\r\nhi!", OK + TWO + b"\r\nh", b"SSH-2.0\r\n"]
+)
+def test_what_it_refuses_is_not(answer, out):
+    with pytest.raises(sitecrawl.CrawlError, match="cannot get"):
+        save_answer(answer, out)
+
+
+@pytest.mark.parametrize("odd", ["\x01", "\xff", "\x7f"])
+def test_odd_bytes_in_a_header_that_is_sent_back(site, save, odd):
+    headers = {"ETag": f'"{odd}"', "Set-Cookie": f"id=a{odd}b", "Last-Modified": odd}
+    site.update({"/": Served(a("/two"), headers=headers), "/two": "two"})
+    assert [save().counts["pages"] for _ in range(2)] == [2, 2]

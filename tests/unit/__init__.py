@@ -1,0 +1,1 @@
+"""Tables and properties of the plain modules."""

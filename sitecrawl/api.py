@@ -18,15 +18,18 @@ from scrapy.exceptions import CloseSpider, DropItem
 from scrapy.settings import Settings
 
 from sitecrawl import arguments
-from sitecrawl.crawling.crawl import CrawlConfig
-from sitecrawl.crawling.outcome import FAILED, Omission
-from sitecrawl.crawling.pages import PageWalk
-from sitecrawl.crawling.scope import UrlFilter
-from sitecrawl.errors import CrawlError, SitecrawlError
+from sitecrawl.crawling.config import CrawlConfig
+from sitecrawl.crawling.crawl import Crawl
+from sitecrawl.crawling.outcome import BAD_USAGE, FAILED, Omission
+from sitecrawl.crawling.pages import PageSink, PagesOnly
+from sitecrawl.crawling.scope import Scope, UrlFilter
+from sitecrawl.errors import CrawlError, SitecrawlError, UsageError
 from sitecrawl.extensions.console import FRONT
 from sitecrawl.items import PAGE_FIELDS, Link, Page
+from sitecrawl.pipelines.manager import original_item
 from sitecrawl.reports.summary import format_hints
-from sitecrawl.spiders.base import Component, SiteSpider, running
+from sitecrawl.spiders.base import SiteSpider
+from sitecrawl.spiders.component import Component, running
 from sitecrawl.spiders.extlinks import ExtLinks
 from sitecrawl.spiders.savesite import SaveSite
 
@@ -46,6 +49,8 @@ class Stop(CloseSpider):
 
 @dataclass(frozen=True)
 class Result(Generic[T]):
+    """What a call did: its items, its counts, and what it left out."""
+
     items: list[T]
     exit_code: int  # 0, or 3 if some URLs could not be fetched or a checked link is broken
     stopped: str | None
@@ -56,16 +61,19 @@ class Result(Generic[T]):
 
 
 class _Pages(SiteSpider):
-    name = takes = arguments.PAGES
+    name = arguments_of = arguments.PAGES
     columns = PAGE_FIELDS
 
-    def make_walk(self, config: CrawlConfig) -> PageWalk:
-        return PageWalk(config)
+    def make_crawl(self, config: CrawlConfig) -> Crawl:
+        return Crawl(
+            config, Scope(config.start, config.arguments, config.url_filter), PagesOnly(), PageSink()
+        )
 
 
 class _Steps(Component):
-    async def process_item(self, item: Page) -> Page:
-        for step in self.crawler.settings[_STEPS]() if item.error is None else ():
+    async def process_item(self, item: Any) -> Any:
+        original = original_item.get()
+        for step in self.crawler.settings[_STEPS]() if original and original["error"] is None else ():
             if inspect.isawaitable(result := step(item)):
                 await result
         return item
@@ -104,7 +112,12 @@ async def _run(
             running(crawler).interrupt()
             await asyncio.wait([crawling])  # so that the copy is left in good order, and unlocked
         raise
+    finally:
+        if isinstance(crawler.spider, SiteSpider):
+            crawler.spider.crawl.close()  # even if the loop is being torn down, and Scrapy with it
     outcome, error = running(crawler).outcome, running(crawler).error
+    if outcome and outcome.exit_code == BAD_USAGE:
+        raise UsageError(outcome.failure)
     if not outcome or outcome.exit_code == FAILED:
         cause = error.__cause__ if isinstance(error, SitecrawlError) else error
         raise CrawlError((outcome and outcome.failure) or "a bug in sitecrawl") from cause
@@ -150,7 +163,7 @@ async def save_async(
     settings: Options = None,
     **arguments: object,
 ) -> Result[Page]:
-    """`save`, to be awaited."""
+    """Do what `save` does, as a coroutine."""
     return await _run(SaveSite, {**arguments, "start": start}, steps, url_filter, settings)
 
 
@@ -161,7 +174,7 @@ async def links_async(
     settings: Options = None,
     **arguments: object,
 ) -> Result[Link]:
-    """`links`, to be awaited."""
+    """Do what `links` does, as a coroutine."""
     return await _run(ExtLinks, {**arguments, "start": start}, (), url_filter, settings)
 
 
@@ -173,7 +186,7 @@ async def crawl_async(
     settings: Options = None,
     **arguments: object,
 ) -> Result[Page]:
-    """`crawl`, to be awaited."""
+    """Do what `crawl` does, as a coroutine."""
     return await _run(_Pages, {"text": True, **arguments, "start": start}, steps, url_filter, settings)
 
 

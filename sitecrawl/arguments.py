@@ -93,6 +93,8 @@ def _sitemap(text: str) -> bool | str:
 
 @dataclass(frozen=True)
 class Declaration:
+    """How one argument is read and described, and which spiders take it."""
+
     parse: Callable[[str], Any]
     default: str
     placeholder: str
@@ -110,6 +112,8 @@ def _argument(
 # fmt: off
 @dataclass(frozen=True, repr=False)  # no repr: start may hold a password
 class Arguments:
+    """The checked arguments of one run."""
+
     start: urls.Start | None = _argument(urls.parse_start, "", "URL",
         "where to begin; may hold user:password@")
     out: Path = _argument(_path, "mirror", "DIR",
@@ -166,7 +170,7 @@ class Arguments:
 
 
 def declared(spider: str | None = None) -> dict[str, Declaration]:
-    """The arguments that `spider` takes; all of them if none is named."""
+    """Return the arguments that `spider` takes, or all of them if none is named."""
     every: dict[str, Declaration] = {f.name: f.metadata["declared"] for f in fields(Arguments)}
     return {name: d for name, d in every.items() if spider is None or spider in d.spiders}
 

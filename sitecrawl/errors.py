@@ -1,5 +1,6 @@
 """Errors that end a run. Their message is one line, written for the user."""
 
+import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
@@ -28,3 +29,13 @@ def writing(place: PathLike[str] | str) -> Iterator[None]:
         yield
     except OSError as error:
         raise CrawlError(f"cannot write to {place}: {error.strerror or error}") from error
+
+
+def is_failure(error: BaseException) -> bool:
+    """Return whether an exception is some code's failure, rather than Ctrl-C or a cancellation of this
+    task.
+    """
+    if isinstance(error, asyncio.CancelledError):
+        task = asyncio.current_task()
+        return task is not None and not task.cancelling()
+    return not isinstance(error, KeyboardInterrupt | GeneratorExit)

@@ -1,11 +1,14 @@
 """What the spiders emit. Items are dicts, so that feeds and pipelines take them as they are."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 
 class Item(dict[str, Any]):
     """A dict whose keys can also be read as attributes."""
+
+    def copy(self) -> Self:
+        return type(self)(self)
 
     if not TYPE_CHECKING:  # so that a misspelt field is a type error
 
@@ -57,6 +60,9 @@ class Page(Item):
         except KeyError:
             return default
 
+    def copy(self) -> Self:
+        return type(self)(self, read_body=self._read_body)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Page, (dict(self),)
 
@@ -77,6 +83,11 @@ class Link(Item):
     status: int | None
     final_url: str | None
     reason: str
+
+
+def attach_body(page: Page, read_body: Callable[[], bytes]) -> None:
+    """Say where the body of a page is read from. This is no method, since `Page` is public."""
+    page._read_body = read_body
 
 
 PAGE_FIELDS = tuple(name for name in Page.__annotations__ if name != "body")

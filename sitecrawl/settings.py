@@ -1,4 +1,7 @@
-"""The project's Scrapy settings. docs/reference.md describes those that are meant to be changed."""
+"""The project's Scrapy settings. docs/reference.md describes those that are meant to be changed.
+
+They hold for every spider. Our components are wired in spiders/wiring.py, so others run on stock Scrapy.
+"""
 
 from scrapy.settings import default_settings as _scrapy
 
@@ -6,6 +9,7 @@ from sitecrawl import __version__
 
 BOT_NAME = "sitecrawl"
 SPIDER_MODULES = ["sitecrawl.spiders"]
+NEWSPIDER_MODULE = "sitecrawl.spiders"
 COMMANDS_MODULE = "sitecrawl.commands"
 
 SITECRAWL_START = None
@@ -24,56 +28,11 @@ DOWNLOAD_VERIFY_CERTIFICATES = True
 
 LOG_LEVEL = "WARNING"
 LOGSTATS_INTERVAL = 15  # seconds between lines of progress, where there is no terminal
-LOG_FORMATTER = "sitecrawl.extensions.log_formatter.Formatter"
 FEED_EXPORT_ENCODING = "utf-8"
+# Scrapy checks the format of -O before it knows the spider. The base, so that a user's own exporters add to
+# it.
+FEED_EXPORTERS_BASE = _scrapy.FEED_EXPORTERS_BASE | {"list": "sitecrawl.extensions.exporters.ListExporter"}
 
-# The frontier hands over only a few requests per host, each once and in order, and the download handler
-# holds the ceiling. Scrapy's own limits would only get in their way.
-SCHEDULER_PRIORITY_QUEUE = "scrapy.pqueues.ScrapyPriorityQueue"
-SCHEDULER_MEMORY_QUEUE = "scrapy.squeues.FifoMemoryQueue"
-DUPEFILTER_CLASS = "scrapy.dupefilters.BaseDupeFilter"
-CONCURRENT_REQUESTS = 0
-CONCURRENT_REQUESTS_PER_DOMAIN = 1000
-CONCURRENT_ITEMS = 1  # Scrapy starts this many tasks for every response
-WARN_ON_GENERATOR_RETURN_VALUE = False  # it parses each callback's source
-
-# Our components are in the *_BASE settings, so that a user's -s ITEM_PIPELINES=... and the like add to them.
-
-ITEM_PROCESSOR = "sitecrawl.pipelines.manager.Pipelines"  # each spider names its own pipeline
-
-# No file:, ftp:, s3: or data:.
-DOWNLOAD_HANDLERS_BASE = dict.fromkeys(("http", "https"), "sitecrawl.download.handler.Handler")
-DOWNLOAD_HANDLERS = dict(DOWNLOAD_HANDLERS_BASE)  # without a reactor, Scrapy writes its own into the base
-
-# Redirects are left to the spider, so that every hop is recorded, judged and de-duplicated like any URL.
-# The handler does decompression and time-outs, as it streams.
-DOWNLOADER_MIDDLEWARES_BASE = {
-    "sitecrawl.middlewares.offsite.SameHostMiddleware": 50,  # first, to spare other hosts' robots.txt
-    "sitecrawl.middlewares.robots.RobotsMiddleware": 100,
-    "sitecrawl.middlewares.render.RenderMiddleware": 200,  # before retry, so it sees final answers only
-    "scrapy.downloadermiddlewares.defaultheaders.DefaultHeadersMiddleware": 400,
-    "scrapy.downloadermiddlewares.useragent.UserAgentMiddleware": 500,
-    "sitecrawl.middlewares.retry.RetryMiddleware": 550,
-    "sitecrawl.middlewares.login.LoginMiddleware": 700,  # after retry, so it sees every Set-Cookie
-    "scrapy.downloadermiddlewares.httpproxy.HttpProxyMiddleware": 750,
-}
-
-# The frontier keeps depth, referrers and URL length, and the spiders want every status.
-SPIDER_MIDDLEWARES_BASE: dict[str, int] = {}
-
-# Left out: the telnet console and remote control, which listen on a port, and AutoThrottle (see net/pace.py).
-EXTENSIONS_BASE = {
-    "scrapy.extensions.corestats.CoreStats": 0,
-    "scrapy.extensions.closespider.CloseSpider": 0,
-    "sitecrawl.extensions.feeds.Feeds": 0,
-    "sitecrawl.extensions.progress.Progress": 0,
-    "sitecrawl.extensions.summary.Closing": 0,
-}
+# Both listen on a port.
 TELNETCONSOLE_ENABLED = False
 REMOTE_CONTROL_ENABLED = False
-
-FEED_EXPORTERS_BASE = _scrapy.FEED_EXPORTERS_BASE | {
-    "csv": "sitecrawl.extensions.exporters.CsvExporter",
-    "list": "sitecrawl.extensions.exporters.ListExporter",
-    "xml": "sitecrawl.extensions.exporters.XmlExporter",
-}

@@ -18,6 +18,8 @@ Download = Callable[[HttpRequest, Kind], Coroutine[Any, Any, HttpResponse]]
 
 
 class BrowserFetchCache:
+    """Answers the requests of the browser, and keeps recent responses in memory."""
+
     def __init__(self, scope: Scope, download: Download) -> None:
         self._scope, self._download = scope, download
         self._fetches: OrderedDict[str, asyncio.Task[HttpResponse]] = (
@@ -26,11 +28,11 @@ class BrowserFetchCache:
         self._sizes: dict[str, int] = {}  # of those that succeeded
 
     def kept(self, url: str) -> HttpResponse | None:
-        """So that the copy need not ask again for what the browser has loaded."""
+        """Return a response that the browser has loaded, so that the crawl need not request it again."""
         return self._fetches[url].result() if url in self._sizes else None
 
     async def fetch(self, blocked: list[str], request: HttpRequest, kind: Kind) -> HttpResponse | None:
-        """Follows redirects, as the browser would without asking. What our rules bar goes into `blocked`."""
+        """Fetch a URL and follow its redirects. Add what the scope or robots.txt bars to `blocked`."""
         url, scope = request.url, self._scope
         try:
             url = urls.Base(url).resolve(url)[0] or url

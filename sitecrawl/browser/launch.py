@@ -13,8 +13,8 @@ _NAMES = (
 
 
 def find(chosen: str | None) -> str:
-    if not find_spec("scrapy_playwright"):
-        raise CrawlError("`render=1` needs the extra sitecrawl[render]: run pip install scrapy-playwright")
+    if not find_spec("playwright"):
+        raise CrawlError("`render=1` needs the extra sitecrawl[render]: run pip install playwright")
     for name in [chosen] if chosen else _NAMES:
         if found := shutil.which(name):
             return found

@@ -1,4 +1,4 @@
-"""Rendering a page in Chromium, which scrapy-playwright launches.
+"""Rendering a page in Chromium.
 
 The browser has no network of its own. Each of its requests is answered by a callback, which goes through
 the crawl's own downloader, and so obeys scope, robots.txt, the pace and the address guard.
@@ -12,9 +12,7 @@ from contextlib import suppress
 from importlib import resources
 from time import monotonic
 
-from playwright.async_api import Browser, Error, Page, Route
-from scrapy_playwright.handler import Config
-from scrapy_playwright.provider import PlaywrightBrowserProvider
+from playwright.async_api import Browser, Error, Page, Playwright, Route, async_playwright
 
 from sitecrawl.crawling.skips import SkipReason, UrlSkipped
 from sitecrawl.download.messages import HttpRequest, HttpResponse
@@ -41,10 +39,11 @@ new MutationObserver(() => window.sitecrawlChanges++).observe(document, {childLi
 
 
 class Renderer:
-    def __init__(self, config: Config, chromium: str, user_agent: str, timeout: float) -> None:
-        arguments = [*config.launch_options.get("args", ()), *_NO_NETWORK]
-        config.launch_options |= {"executable_path": chromium, "args": arguments, "handle_sigint": False}
-        self._provider = PlaywrightBrowserProvider(config)
+    """One Chromium, which is launched for the first page and again if it dies."""
+
+    def __init__(self, chromium: str, user_agent: str, timeout: float) -> None:
+        self._chromium = chromium
+        self._playwright: Playwright | None = None
         self._user_agent, self._timeout = user_agent, timeout
         self._browser: Browser | None = None
         self._launching, self._tabs = asyncio.Lock(), asyncio.Semaphore(_TABS)
@@ -54,16 +53,17 @@ class Renderer:
         async with self._launching:
             if not self._browser or not self._browser.is_connected():
                 try:
-                    if not self._provider.playwright:
-                        await self._provider.start()
-                    self._browser = await self._provider.launch_browser()
+                    self._playwright = self._playwright or await async_playwright().start()
+                    self._browser = await self._playwright.chromium.launch(
+                        executable_path=self._chromium, args=_NO_NETWORK, handle_sigint=False
+                    )
                 except Error as error:
                     raise CrawlError(f"Chromium did not start: {error.message.splitlines()[0]}") from None
         assert self._browser
         return self._browser
 
     async def render(self, url: str, response: HttpResponse, fetch: Fetch) -> str:
-        """The page's final DOM, with its scripts switched off."""
+        """Return the page's final DOM, with its scripts switched off."""
         async with self._tabs:
             browser = await self._running()
             try:
@@ -87,7 +87,8 @@ class Renderer:
         if self._browser:
             with suppress(Error):
                 await self._browser.close()
-        await self._provider.close()
+        if self._playwright:
+            await self._playwright.stop()
 
 
 class _Tab:
@@ -113,7 +114,9 @@ class _Tab:
         return await asyncio.wait_for(self._page.evaluate(script), max(self._timeout, _LONGEST_SETTLING))
 
     async def _settle(self) -> None:
-        """Until nothing has been asked for or changed for a while, within limits: some never stop."""
+        """Wait until nothing has been requested or changed for a while, within limits: some pages never
+        rest.
+        """
         seen, quiet_since, busy, began = None, monotonic(), 0.0, monotonic()
         while (
             monotonic() - quiet_since < _QUIET

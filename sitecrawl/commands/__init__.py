@@ -1,1 +1,30 @@
-"""Scrapy commands: crawl, serve and verify."""
+"""Scrapy commands: our own `crawl`, and one for each command that works on a saved copy."""
+
+import argparse
+
+from scrapy.commands import ScrapyCommand
+
+from sitecrawl.cli import offline
+
+
+def scrapy_command(command: offline.OfflineCommand, module: str) -> type[ScrapyCommand]:
+    """Wrap one of the `sitecrawl` commands. Scrapy names it after the module that it claims to be from."""
+
+    class Command(ScrapyCommand):
+        __module__ = module
+        requires_crawler_process = False
+
+        def syntax(self) -> str:
+            return "[options]"
+
+        def short_desc(self) -> str:
+            return command.ABOUT
+
+        def add_options(self, parser: argparse.ArgumentParser) -> None:
+            super().add_options(parser)
+            command.add_options(parser)
+
+        def run(self, args: list[str], opts: argparse.Namespace) -> None:
+            self.exitcode = offline.run(command, opts, args, "scrapy")
+
+    return Command

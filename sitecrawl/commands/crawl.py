@@ -18,7 +18,7 @@ from scrapy.commands import crawl
 from scrapy.crawler import AsyncCrawlerProcess, Crawler
 from scrapy.exceptions import UsageError as ScrapyUsageError
 
-from sitecrawl import arguments
+from sitecrawl import arguments, compat
 from sitecrawl.crawling.outcome import FAILED, INTERRUPTED, Outcome
 from sitecrawl.errors import SitecrawlError, UsageError
 from sitecrawl.extensions.console import Console
@@ -28,6 +28,8 @@ from sitecrawl.storage.layout import STATE
 
 
 class Command(crawl.Command):
+    """Runs our spiders, and leaves any other to Scrapy's own command."""
+
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
         try:
             super().process_options(args, opts)
@@ -38,8 +40,16 @@ class Command(crawl.Command):
         sys.path.append(os.getcwd())
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
-        assert self.settings is not None
+        assert self.crawler_process
         name = args[0] if args else ""
+        loader = self.crawler_process.spider_loader
+        if name in loader.list() and not issubclass(loader.load(name), SiteSpider):
+            super().run(args, opts)
+        else:
+            self._run_ours(name, args, opts)
+
+    def _run_ours(self, name: str, args: list[str], opts: argparse.Namespace) -> None:
+        assert self.settings is not None
         console, path = Console(self.settings, name), self._outcome_path(opts.spargs)
         try:
             if path:
@@ -72,7 +82,7 @@ class Command(crawl.Command):
             raise UsageError(
                 f"name one spider, {' or '.join(spiders)}, and give its arguments as -a NAME=VALUE"
             )
-        crawler = self._create_crawler(args[0])
+        crawler = compat.create_crawler(self, args[0])
         task = process.crawl(crawler, **opts.spargs)
         _tune_process()
         _catch_interrupts(crawler, task.get_loop())
@@ -86,14 +96,15 @@ class Command(crawl.Command):
 
 
 def _catch_interrupts(crawler: Crawler, loop: asyncio.AbstractEventLoop) -> None:
-    """The first signal stops the crawl in good order. The second stops the process, which is safe too."""
+    """Stop the crawl in good order at the first signal, and the process at the second, which is safe too."""
 
     def interrupt() -> None:
         if isinstance(crawler.spider, SiteSpider):
             crawler.spider.interrupt()
 
     def first(*_: object) -> None:
-        signal.signal(signal.SIGINT, lambda *_: os._exit(INTERRUPTED))
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: os._exit(INTERRUPTED))
         with suppress(RuntimeError):  # the loop has closed
             loop.call_soon_threadsafe(interrupt)
 

@@ -1,24 +1,6 @@
-"""scrapy serve [DIR]"""
+"""scrapy serve"""
 
-import argparse
+from sitecrawl.cli import serve
+from sitecrawl.commands import scrapy_command
 
-from scrapy.commands import ScrapyCommand
-
-from sitecrawl import copies
-
-
-class Command(ScrapyCommand):
-    requires_crawler_process = False
-
-    def syntax(self) -> str:
-        return "[--port N] [DIR]"
-
-    def short_desc(self) -> str:
-        return copies.SERVE
-
-    def add_options(self, parser: argparse.ArgumentParser) -> None:
-        super().add_options(parser)
-        copies.serve_options(parser)
-
-    def run(self, args: list[str], opts: argparse.Namespace) -> None:
-        self.exitcode = copies.run(copies.serve, opts, args, "scrapy")
+Command = scrapy_command(serve, __name__)

@@ -1,24 +1,6 @@
-"""scrapy verify [DIR]"""
+"""scrapy verify"""
 
-import argparse
+from sitecrawl.cli import verify
+from sitecrawl.commands import scrapy_command
 
-from scrapy.commands import ScrapyCommand
-
-from sitecrawl import copies
-
-
-class Command(ScrapyCommand):
-    requires_crawler_process = False
-
-    def syntax(self) -> str:
-        return "[--all] [DIR]"
-
-    def short_desc(self) -> str:
-        return copies.VERIFY
-
-    def add_options(self, parser: argparse.ArgumentParser) -> None:
-        super().add_options(parser)
-        copies.verify_options(parser)
-
-    def run(self, args: list[str], opts: argparse.Namespace) -> None:
-        self.exitcode = copies.run(copies.verify, opts, args, "scrapy")
+Command = scrapy_command(verify, __name__)

@@ -1,235 +1,283 @@
-"""The crawl that both spiders share: what each answer means for the frontier. It does no I/O.
+"""The crawl that every spider shares: what each response means for the frontier. It does no I/O.
 
-A page's links are followed as soon as it arrives, but its item waits until no slower page can reveal a
+A page's links are followed as soon as it arrives, but its items wait until no slower page can reveal a
 shorter way to it. So depths are exact, and a slow page holds up little.
 """
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
 from time import monotonic
 
 from sitecrawl import limits
-from sitecrawl.arguments import Arguments
 from sitecrawl.crawling import outlinks, sitemaps, traps
+from sitecrawl.crawling.config import CrawlConfig
 from sitecrawl.crawling.fetched import FetchedDocument
 from sitecrawl.crawling.frontier import Frontier, hop
-from sitecrawl.crawling.outcome import DONE, FAILED, FAULTS, Omission, Outcome, Stop
+from sitecrawl.crawling.interfaces import CrawlPolicy, CrawlStore, Sink, StoredVersion
+from sitecrawl.crawling.outcome import FAILED, FAULTS, CrawlStop, Omission, Outcome
 from sitecrawl.crawling.records import Outlink, State, UrlRecord
-from sitecrawl.crawling.scope import Scope, UrlFilter
+from sitecrawl.crawling.scope import Scope
 from sitecrawl.crawling.skips import SkipCategory, SkipReason, UrlSkipped, reason_for_status, status_text
-from sitecrawl.download.messages import HttpResponse
+from sitecrawl.download.messages import PERMANENT, HttpResponse
 from sitecrawl.items import Item
 from sitecrawl.parsing import media, urls
-from sitecrawl.parsing.kinds import NEVER_FETCHED, PAGES, Kind
+from sitecrawl.parsing.kinds import PAGES, Kind
 from sitecrawl.parsing.urls import Url
 
-_MOST_HELD = 64  # visits that wait for a slower page; past this, deeper pages are not requested
+_MOST_HELD = 64  # documents that wait for a slower page; past this, deeper pages are not requested
 _NEVER_SENT = {SkipReason.ROBOTS, SkipReason.ROBOTS_DOWN, SkipReason.NOT_YET}
 
 
-@dataclass(frozen=True)
-class CrawlConfig:
-    """All that defines a crawl."""
+class Crawl:
+    """Owns every change to a URL's record. A spider takes requests from it, and gives it the responses."""
 
-    start: Url
-    arguments: Arguments
-    url_filter: UrlFilter | None = None
-    detect_traps: bool = True
-    rules: str = ""  # names the settings that decide what may be fetched
-    notes: list[str] = field(default_factory=list)  # for the summary
-
-
-class Walk:
-    """Subclasses say what to read, and what becomes of it."""
-
-    def __init__(self, config: CrawlConfig) -> None:
-        self.config, self.arguments = config, config.arguments
-        self.scope = Scope(config.start, config.arguments, config.url_filter)
-        self.frontier = Frontier(self.scope, config.arguments, self._shortened)
-        self.front: UrlRecord | None = None  # the start, or where it has redirected to so far
-        self.has_start = False
-        self.stop: Stop | None = None
+    def __init__(
+        self,
+        config: CrawlConfig,
+        scope: Scope,
+        policy: CrawlPolicy,
+        sink: Sink,
+        store: CrawlStore | None = None,
+    ) -> None:
+        self.config, self.scope, self.sink = config, scope, sink
+        self._policy, self._store, self._arguments = policy, store, config.arguments
+        self._frontier = frontier = Frontier(scope, config.arguments, self._follow_again)
+        self.record, self.records, self.chain = frontier.get, frontier.records, frontier.chain
+        self.counts, self.changed_records = frontier.counts, frontier.pop_changed
+        self.has_start = False  # the start page has arrived, in this run or in the one that it continues
+        self.stop: CrawlStop | None = None
         self.prefixes: dict[str, Url] = {}  # from the site's import maps
-        self.named_sitemaps: list[str] = []  # by robots.txt
-        self._held: dict[UrlRecord, FetchedDocument] = {}
-        self._lapped: set[UrlRecord] = set()
-        self._answers, self._began = 0, monotonic()
+        self.robots_sitemaps: list[str] = []  # those that robots.txt names
+        self._front = config.start  # the start, or where it has redirected to so far
+        self._held: dict[Url, FetchedDocument] = {}
+        self._stored: dict[Url, StoredVersion] = {}  # of the URLs in flight
+        self._lapped: set[Url] = set()  # where a redirect loop has gone round once
+        self._responses, self._began = 0, monotonic()
 
-    # What subclasses decide.
+    # The course of a run.
 
-    def begin(self) -> None:
-        self.front = self.frontier.offer(UrlRecord(self.config.start, Kind.LINK, 0), exempt=True)
-
-    def headers(self, record: UrlRecord) -> dict[str, str]:
-        return {}
-
-    def needs_body(self, record: UrlRecord, media_type: str) -> bool:
-        """Whether a body is worth reading. Asked as soon as the headers are in."""
-        return True
-
-    def follows(self, link: Outlink) -> bool:
-        return link.kind not in NEVER_FETCHED
-
-    def read(self, fetched: FetchedDocument) -> None:
-        """Fill in a visit's links. Its entry may have failed or redirected."""
-        fetched.scan(self.frontier.records, self.prefixes, self.scope.signed_in, self.arguments.internal)
-
-    def items(self, fetched: FetchedDocument) -> Iterator[Item]:
-        raise NotImplementedError
-
-    def passed(self, item: Item) -> None:
-        """It has been through every pipeline."""
-
-    def dropped(self, item: Item, reason: str) -> None:
-        """A pipeline dropped it."""
-
-    def next_phase(self) -> bool:
-        """Nothing is in flight. True if that gave more to do."""
-        return False
-
-    def last_items(self) -> Iterator[Item]:
-        return iter(())
+    def open(self) -> None:
+        """Queue the start, or what an unfinished pass had left to do."""
+        records = self._store.open(self) if self._store else None
+        if records is None:
+            self._frontier.offer(UrlRecord(self._front, Kind.LINK, 0), exempt=True)
+            return
+        self._frontier.restore(records)
+        for record in self.chain(self._front)[1:]:
+            self.scope.follow_start(record.url)
+            self._front = record.url
+        self.has_start = True
+        self.config.notes.append(
+            f"Went on from an unfinished run, which had {self.counts[State.DONE]:,} done."
+        )
 
     def checkpoint(self) -> None:
-        """Called a few times a second."""
-        self.frontier.changed.clear()
+        """Store the progress so far."""
+        if not self._store:
+            self.changed_records()
+        elif self.has_start and not self.failed:
+            self._store.checkpoint(self)
 
-    # What the spider calls.
+    def halt(self, stop: CrawlStop) -> None:
+        """Hand out no more requests. The first stop counts, unless a failure follows it."""
+        if self.stop is None or (stop.failed and not self.failed):
+            self.stop = stop
 
     @property
     def failed(self) -> bool:
-        return self.stop is not None and self.stop.exit_code == FAILED
+        return self.stop is not None and self.stop.failed
 
-    @property
-    def holds_items(self) -> bool:
-        return bool(self._held)
-
-    def take(self) -> UrlRecord | None:
+    def finish_reason(self) -> str:
+        """Return how the run has ended, in the words of Scrapy's stats."""
+        if self.failed or not (self.has_start or self.stop):
+            return "failed"
         if self.stop:
+            return self.stop.finish_reason or "stopped"
+        return "closespider_pagecount" if self._frontier.hit_page_limit else "finished"
+
+    def outcome(self, left_out: list[Omission] | None = None) -> Outcome:
+        """Describe the run as it stands. `left_out` replaces the crawl's own list."""
+        if not self.has_start and not (self.stop and self.stop.exit_code):
+            self.halt(CrawlStop(f"no answer from {self.config.start} before the crawl ended", FAILED))
+        left_out = self.omissions() if left_out is None else left_out
+        return Outcome.of(self.config, self.stop, left_out, monotonic() - self._began)
+
+    def omissions(self) -> list[Omission]:
+        return [Omission.of(r) for r in self.records() if self.has_start and (r.reason or r.pending)]
+
+    def close(self) -> None:
+        if self._store:
+            self._store.close()
+
+    # What a spider calls for each request.
+
+    def take(self) -> tuple[UrlRecord, dict[str, str]] | None:
+        """Return the next URL to request and its validators, if there is room for a request."""
+        crowded = len(self._held) >= _MOST_HELD
+        record = (
+            None if self.stop else self._frontier.take(self._frontier.settled_depth if crowded else math.inf)
+        )
+        if not record:
             return None
-        return self.frontier.take(self.frontier.settled_depth if len(self._held) >= _MOST_HELD else math.inf)
+        if stored := self._store and self._store.stored_version(record.url):
+            self._stored[record.url] = stored
+        return record, dict(stored.validators) if stored else {}
+
+    def adopt(self, url: Url) -> UrlRecord | None:
+        """Take in a URL that another component requested. Return its record, unless it is dealt with."""
+        record = self.enqueue(url, Kind.LINK, 1)
+        return record if self._frontier.claim(record) else None
 
     def on_headers(self, record: UrlRecord, media_type: str) -> bool:
+        """Note that a response's headers are in, and return whether to read its body."""
         if record.kind is Kind.SITEMAP:
             return True
         if media_type not in media.PAGES and media_type not in (media.TEXT, media.SVG):
-            self.frontier.reveals_nothing(record)  # so that a large download holds up no page
-        return self.needs_body(record, media_type)
+            self._frontier.reveals_nothing(record)  # so that a large download holds up no page
+        return self._policy.needs_body(record, media_type)
 
-    def answered(self, record: UrlRecord, response: HttpResponse) -> None:
-        self.frontier.mark_answered(record)
-        self._answers += 1
+    def on_response(self, record: UrlRecord, response: HttpResponse) -> None:
+        self._frontier.mark_answered(record)
+        self._responses += 1
         record.status, fetched = response.status, FetchedDocument(record, response)
+        stored = self._stored.get(record.url)
         try:
             if target := outlinks.of_redirect(record.address, response):
                 self._redirect(record, *target)
-            elif not response.ok and not (response.status == 304 and self.headers(record)):
+            elif not response.ok and not (response.status == 304 and stored and stored.validators):
                 raise UrlSkipped(reason_for_status(response.status), status_text(response.status))
             elif record.kind is Kind.SITEMAP and response.body:
                 self._follow(record, sitemaps.read(record.address, response.body))
-                self.frontier.mark(record, State.DONE)
-            self._visit(fetched)
+                self.mark_done(record)
+            self._receive(fetched)
         except UrlSkipped as skipped:
             fetched.discard()
             self.fail(record, skipped, response)
 
-    def refused(self, record: UrlRecord, skipped: UrlSkipped) -> None:
-        self.frontier.mark_answered(record)
+    def on_no_response(self, record: UrlRecord, skipped: UrlSkipped) -> None:
+        self._frontier.mark_answered(record)
         if skipped.reason in _NEVER_SENT:
-            self.frontier.refund(record)
-        lost = skipped.whole_host and self.front and urls.origin(record.url) == urls.origin(self.front.url)
-        if lost and self.has_start and skipped.reason is not SkipReason.NOT_YET:
-            self.halt(Stop(f"the site is not answering: {skipped}", FAULTS if self._answers else FAILED))
-        if skipped.reason is SkipReason.NOT_YET or (lost and self.has_start):
-            self.frontier.mark(record, State.QUEUED)
+            self._frontier.refund(record)
+        site_is_down = (
+            self.has_start and skipped.whole_host and urls.origin(record.url) == urls.origin(self._front)
+        )
+        if site_is_down and skipped.reason is not SkipReason.NOT_YET:
+            self.halt(
+                CrawlStop(f"the site is not answering: {skipped}", FAULTS if self._responses else FAILED)
+            )
+        if site_is_down or skipped.reason is SkipReason.NOT_YET:
+            self._frontier.mark(record, State.QUEUED)
         else:
             self.fail(record, skipped)
 
     def fail(self, record: UrlRecord, skipped: UrlSkipped, response: HttpResponse | None = None) -> None:
-        self.frontier.leave_out(record, skipped)
-        if record is self.front and not self.has_start:
-            remedy = "sign in with user:password@ in the start, or `cookies=FILE`"
-            remedy = (
-                remedy if record.status in (401, 403) else skipped.reason.remedy * (record.status is None)
-            )
-            self.halt(Stop(f"cannot get {record.url}: {skipped}" + (f"; {remedy}" if remedy else ""), FAILED))
-        else:
-            self._visit(FetchedDocument(record, response))
-
-    def ready(self) -> Iterator[Item]:
-        """The items of visits whose depth is now certain."""
-        settled_depth = math.inf if self.stop else self.frontier.settled_depth
-        for record in [e for e in self._held if e.depth <= settled_depth or e.kind not in PAGES]:
-            if (fetched := self._held.pop(record, None)) and not self.failed:
-                yield from self.items(fetched)
-
-    def halt(self, stop: Stop) -> None:
-        if self.stop is None or (stop.exit_code == FAILED and not self.failed):
-            self.stop = stop
-
-    def close(self) -> Outcome:
-        if not self.has_start and not (self.stop and self.stop.exit_code):
-            self.halt(Stop(f"no answer from {self.config.start} before the crawl ended", FAILED))
-        missing = self.omissions() if self.has_start else []
-        reasons = {omission.skip_reason for omission in missing}
-        code = (
-            FAILED
-            if SkipReason.BUG in reasons
-            else FAULTS
-            if any(w.category is SkipCategory.FAULT for w in reasons)
-            else DONE
-        )
-        return Outcome(
-            start=self.config.start,
-            exit_code=(self.stop and self.stop.exit_code) or code,
-            stopped=self.stop.reason if self.stop else None,
-            seconds=monotonic() - self._began,
-            left_out=missing,
-            notes=list(self.config.notes),
-        )
-
-    def omissions(self) -> list[Omission]:
-        return [
-            Omission.of(record)
-            for record in self.frontier.records.values()
-            if record.reason or record.pending
-        ]
-
-    # Its own steps.
-
-    def _visit(self, fetched: FetchedDocument) -> None:
-        record = fetched.record
-        if record.kind is Kind.SITEMAP or record.state is State.QUEUED:  # it is to be asked for again
+        """Leave out a URL that was requested. If it is the start, the run fails."""
+        self._frontier.leave_out(record, skipped)
+        if self.has_start or record.url != self._front:
+            self._receive(FetchedDocument(record, response))
             return
-        self.read(fetched)
+        remedy = "sign in with user:password@ in the start, or `cookies=FILE`"
+        remedy = remedy if record.status in (401, 403) else skipped.reason.remedy * (record.status is None)
+        self.halt(
+            CrawlStop(f"cannot get {record.url}: {skipped}" + (f"; {remedy}" if remedy else ""), FAILED)
+        )
+
+    def ready_items(self) -> Iterator[Item]:
+        """Yield the items of the documents whose depth is now certain."""
+        settled = math.inf if self.stop else self._frontier.settled_depth
+        for url in [
+            u for u, f in self._held.items() if f.record.depth <= settled or f.record.kind not in PAGES
+        ]:
+            if (fetched := self._held.pop(url, None)) and not self.failed:
+                yield from self.sink.items(self, fetched)
+
+    # What a sink or a store may ask for.
+
+    def enqueue(self, url: Url, kind: Kind, depth: int) -> UrlRecord:
+        """Queue a URL that no document led to, if the scope allows it."""
+        return self._frontier.offer(UrlRecord(url, kind, depth))
+
+    def fetch_again(self, record: UrlRecord, kind: Kind | None = None) -> None:
+        record.kind = kind or record.kind
+        self._frontier.requeue(record)
+
+    def mark_done(self, record: UrlRecord) -> None:
+        if record.state is State.ACTIVE:
+            self._frontier.mark(record, State.DONE)
+
+    def skip(self, record: UrlRecord, skipped: UrlSkipped) -> None:
+        """Leave out a URL whose request is over."""
+        record.change = None
+        self._frontier.leave_out(record, skipped)
+
+    # The steps of one response.
+
+    def _receive(self, fetched: FetchedDocument) -> None:
+        record = fetched.record
+        if record.kind is Kind.SITEMAP or record.state is State.QUEUED:  # it is to be requested again
+            return
+        if record.state is State.ACTIVE and record.status != 304:
+            self._read_body(fetched, self._stored.get(record.url))
+        elif self._store:
+            self._store.note_response(fetched)
+            self._recall(fetched, self._stored.get(record.url))
+        self._stored.pop(record.url, None)
         record.streak = traps.streak(record, self._referrer(record)) if record.signature else 0
         self._follow(record, fetched.links)
-        if record is self.front and record.state is State.ACTIVE and not self.has_start:
-            self._started(fetched)
-        self._held[record] = fetched
+        if not self.has_start and record.url == self._front and record.state is State.ACTIVE:
+            self._on_start_page(fetched)
+        self._held[record.url] = fetched
 
-    def _started(self, fetched: FetchedDocument) -> None:
-        self.has_start, chosen = True, self.arguments.sitemap
-        if chosen and self.arguments.max_depth != 0:
-            names = self.named_sitemaps if chosen is True else [chosen]
+    def _read_body(self, fetched: FetchedDocument, stored: StoredVersion | None) -> None:
+        record, body = fetched.record, fetched.body
+        if (
+            record.kind is not Kind.PROBE
+            and fetched.media_type in media.PAGES
+            and not self.scope.is_site(record.url)
+        ):
+            raise UrlSkipped(SkipReason.OTHER_HOST, "it is a page, not an asset")
+        fetched.scan(self._referrer(record), self.prefixes, self.scope.signed_in, self._arguments.internal)
+        if fetched.document:
+            record.charset, record.signature = fetched.document.source.served, fetched.signature()
+        if self._store and body:
+            same = stored is not None and stored.sha256 == body.sha256
+            record.change = "new" if not stored else "unchanged" if same else "changed"
+            fetched.unchanged = bool(
+                stored and same and stored.intact and stored.content_type == fetched.content_type
+            )
+
+    def _recall(self, fetched: FetchedDocument, stored: StoredVersion | None) -> None:
+        """Let the stored version stand for a response that brought no document."""
+        record = fetched.record
+        if record.reason is SkipReason.NOT_FOUND or (record.redirect and record.status in PERMANENT):
+            record.change = "gone" if stored else None
+        elif stored and not record.redirect and record.category is not SkipCategory.CHOICE:
+            # Whether it is unchanged or has failed for now, the pages below it are still visited.
+            fetched.links, record.signature, record.charset = stored.links(), stored.signature, stored.charset
+            record.change, fetched.unchanged = (None, False) if record.reason else ("unchanged", True)
+
+    def _on_start_page(self, fetched: FetchedDocument) -> None:
+        self.has_start, chosen = True, self._arguments.sitemap
+        if chosen and self._arguments.max_depth != 0:
+            names: Iterable[str] = self.robots_sitemaps if chosen is True else [chosen]
             self._follow(fetched.record, [sitemaps.outlink(fetched.record.url, name) for name in names])
-        if fetched.document and not self.arguments.render and fetched.document.is_script_shell:
+        if fetched.document and not self._arguments.render and fetched.document.is_script_shell:
             self.config.notes.append("The start page is empty until its scripts run: try `render=1`.")
 
     def _referrer(self, record: UrlRecord) -> UrlRecord | None:
-        return self.frontier.records.get(record.referrer) if record.referrer else None
+        return self.record(record.referrer) if record.referrer else None
 
-    def _shortened(self, record: UrlRecord) -> None:
-        if fetched := self._held.get(record):
+    def _follow_again(self, record: UrlRecord) -> None:
+        """Pass a page's new, smaller depth on to its links."""
+        if fetched := self._held.get(record.url):
             self._follow(record, fetched.links)
 
     def _follow(self, page: UrlRecord, links: Sequence[Outlink]) -> None:
-        known, clean = self.frontier.records, self.scope.clean
+        known, clean = self.record, self.scope.clean
         for link in links:
             url, kind = clean(link.url), link.kind
             click = kind is Kind.LINK or kind is Kind.LOGOUT
-            depth, record = page.depth + click, known.get(url)
+            depth, record = page.depth + click, known(url)
             if (
                 record
                 and record.kind is kind
@@ -237,39 +285,38 @@ class Walk:
                 and record.reason is not SkipReason.TRAP
             ):
                 continue  # by far the most common case
-            if not self.follows(link):
+            if not self._policy.follows(link):
                 continue
             judged = kind in PAGES and self.config.detect_traps and self.scope.is_site(url)
             trap = traps.trap(page, url) if judged else None
             way = UrlRecord(
                 url, kind, depth, Url(page.address), link.written, nesting=0 if click else page.nesting + 1
             )
-            self.frontier.offer(way, UrlSkipped(SkipReason.TRAP, trap) if trap else None)
+            self._frontier.offer(way, UrlSkipped(SkipReason.TRAP, trap) if trap else None)
 
     def _redirect(self, record: UrlRecord, url: Url, fragment: str) -> None:
-        at_front = record is self.front and not self.has_start
-        if at_front and not self.scope.move_start(url):
-            self.halt(
-                Stop(f"{self.config.start} redirects to another site. For that one, run: `run={url}`", FAILED)
-            )
-            self.frontier.mark(record, State.QUEUED)
+        at_front = not self.has_start and record.url == self._front
+        if at_front and not self.scope.follow_start(url):
+            advice = f"For that one, run: `run={url}`"
+            self.halt(CrawlStop(f"{self.config.start} redirects to another site. {advice}", FAILED))
+            self._frontier.mark(record, State.QUEUED)
             return
         if record.kind is Kind.SITEMAP:
             url = Url(url + "#sitemap")
         elif record.kind is not Kind.PROBE and self.scope.clean(url) != record.url:
             url = self.scope.clean(url)
-        chain = self.frontier.chain(url)
+        loops = any(onward.url == record.url for onward in self.chain(url))
         # Some sites send a browser round once to give it a cookie, so a loop gets a second lap.
-        if record in chain and chain[0] in self._lapped:
+        if loops and url in self._lapped:
             raise UrlSkipped(SkipReason.REDIRECT_LOOP, "redirect loop")
         record.redirect, record.fragment = url, fragment
-        self.frontier.mark(record, State.REDIRECT)
-        if record in chain:
-            self._lapped.add(chain[0])
-            self._held.pop(chain[0], None)
-            self.frontier.requeue(chain[0])
+        self._frontier.mark(record, State.REDIRECT)
+        if loops:
+            self._lapped.add(url)
+            self._held.pop(url, None)
+            self._frontier.requeue(self.chain(url)[0])
         elif at_front and record.hops >= limits.HOPS:
             raise UrlSkipped(SkipReason.REDIRECT_LOOP, "redirects without end")
-        following = self.frontier.offer(hop(record, url), exempt=at_front)
+        self._frontier.offer(hop(record, url), exempt=at_front)
         if at_front:
-            self.front = following
+            self._front = url

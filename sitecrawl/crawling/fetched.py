@@ -1,6 +1,6 @@
-"""An answered request on its way to becoming items."""
+"""A finished request on its way to becoming items."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,6 +17,8 @@ from sitecrawl.parsing.urls import Url
 
 @dataclass(eq=False)
 class FetchedDocument:
+    """One URL with its response, if it got one, and what was read from that."""
+
     record: UrlRecord
     response: HttpResponse | None = None
     document: Document | None = None
@@ -40,28 +42,28 @@ class FetchedDocument:
         return media.identify(self.content_type, self.record.url, self.record.kind, opening)
 
     def scan(
-        self, records: Mapping[Url, UrlRecord], prefixes: dict[str, Url], signed_in: bool, own_anchors: bool
+        self, referrer: UrlRecord | None, prefixes: dict[str, Url], signed_in: bool, own_anchors: bool
     ) -> None:
         """Parse the body, if it is a document, and find what it leads to."""
         record = self.record
         if not self.response or not self.body or self.media_type not in media.DOCUMENTS:
             return
         check_document(self.body.size)
-        referrer = (
-            records.get(record.referrer) if record.referrer and record.kind is not Kind.MODULE else None
-        )
-        inherited = referrer.charset if referrer else None
-        document = Document(
+        inherited = referrer.charset if referrer and record.kind is not Kind.MODULE else None
+        self.document = document = Document(
             self.body.read(), record.url, self.media_type, self.content_type, inherited, own_anchors
         )
-        self.document, record.charset = document, document.source.served
-        if record.kind is Kind.PROBE:
-            return
-        prefixes.update(document.prefixes)
-        blocked = [Outlink(Url(url), Kind.ASSET, url) for url in self.response.blocked]
-        self.links = outlinks.of_document(document, prefixes, signed_in) + blocked
-        if self.media_type in media.PAGES:
-            record.signature = traps.signature(record, self.links, lambda: document.text)
+        if record.kind is not Kind.PROBE:
+            prefixes.update(document.prefixes)
+            blocked = [Outlink(Url(url), Kind.ASSET, url) for url in self.response.blocked]
+            self.links = outlinks.of_document(document, prefixes, signed_in) + blocked
+
+    def signature(self) -> str:
+        """Return what the trap rules compare a crawled page by, and "" for anything else."""
+        page = self.document
+        if not page or self.media_type not in media.PAGES or self.record.kind is Kind.PROBE:
+            return ""
+        return traps.signature(self.record, self.links, lambda: page.text)
 
     def discard(self) -> None:
         if self.response and self.response.body:

@@ -17,38 +17,55 @@ _LEAD_TO_PAGES = PAGES | {Kind.SITEMAP}
 
 
 class Frontier:
+    """The records of a crawl, by URL, and the order in which they are requested."""
+
     def __init__(self, scope: Scope, arguments: Arguments, on_shorter: Callable[[UrlRecord], None]) -> None:
         self._scope, self._on_shorter = scope, on_shorter
         self._max_depth = math.inf if arguments.max_depth is None else arguments.max_depth
         self._pages_left = arguments.max_pages or math.inf
         # Twice the ceiling, so that the next request is always waiting when one ends.
         self._queues = HostQueues(2 * arguments.concurrency + 1)
-        self._unanswered: dict[UrlRecord, int] = {}  # those that may yet reveal pages, with their depths
+        self._unanswered: dict[Url, int] = {}  # those that may yet reveal pages, with their depths
         self._depths: Counter[int] = Counter()
-        self._over_limit: deque[UrlRecord] = deque()
-        self.records: dict[Url, UrlRecord] = {}
-        self.changed: dict[UrlRecord, None] = {}  # since they were last stored
-        self.tally: Counter[State] = Counter()
+        self._over_limit: deque[Url] = deque()
+        self._records: dict[Url, UrlRecord] = {}
+        self._changed: dict[Url, UrlRecord] = {}  # since they were last stored
+        self.counts: Counter[State] = Counter()
+
+    def get(self, url: Url) -> UrlRecord | None:
+        return self._records.get(url)
+
+    def records(self) -> Iterable[UrlRecord]:
+        """Return every record, in the order in which they were found."""
+        return self._records.values()
+
+    def pop_changed(self) -> Iterable[UrlRecord]:
+        """Return the records that have changed since the last call."""
+        changed, self._changed = self._changed, {}
+        return changed.values()
 
     @property
-    def in_flight(self) -> int:
-        return self._queues.out
+    def hit_page_limit(self) -> bool:
+        return any(self._records[url].reason is SkipReason.MAX_PAGES for url in self._over_limit)
 
     @property
     def settled_depth(self) -> float:
-        """No shorter way can be found any more to a URL at this depth or less."""
+        """The depth up to which no shorter way to any URL can still be found."""
         return min(self._depths, default=math.inf)
 
     def offer(self, new: UrlRecord, skipped: UrlSkipped | None = None, *, exempt: bool = False) -> UrlRecord:
-        """Note one way to a URL. `refusal` bars this way; `exempt` lifts the scope's rules."""
-        record = self.records.get(new.url)
+        """Note one way to a URL, and return its record.
+
+        `skipped` bars this way; `exempt` lifts the scope's rules.
+        """
+        record = self._records.get(new.url)
         if record is None:
-            self.records[new.url] = new
-            self.tally[new.state] += 1
+            self._records[new.url] = new
+            self.counts[new.state] += 1
             self._place(new, None if exempt else skipped or self._judge(new))
             return new
         shorter = new.depth < record.depth and new.kind in PAGES
-        if not skipped and _opens_a_door(record, new) and (exempt or not self._judge(new)):
+        if not skipped and _is_a_better_way(record, new) and (exempt or not self._judge(new)):
             record.kind, record.hops, record.nesting = new.kind, new.hops, new.nesting
             if shorter or record.state is State.REFUSED:
                 record.depth, record.referrer, record.written = new.depth, new.referrer, new.written
@@ -78,12 +95,12 @@ class Frontier:
 
     def _shorten(self, record: UrlRecord, way: UrlRecord) -> None:
         record.depth, record.referrer, record.written = way.depth, way.referrer, way.written
-        self.changed[record] = None
+        self._changed[record.url] = record
         # A page is done at too great a depth only if a run was stopped while it waited for a slow one.
         beyond = record.state is State.DONE and record.kind is Kind.LINK and self._max_depth < math.inf
         if record.state is State.QUEUED or beyond:
             self.requeue(record)
-        elif record in self._unanswered:
+        elif record.url in self._unanswered:
             self._await(record)
         elif record.redirect:
             self.offer(hop(record, record.redirect))
@@ -99,20 +116,20 @@ class Frontier:
     def restore(self, records: Iterable[UrlRecord]) -> None:
         """Go on from a stored crawl. What was in flight or had failed is tried again."""
         for record in records:
-            self.records[record.url] = record
-            self.tally[record.state] += 1
+            self._records[record.url] = record
+            self.counts[record.state] += 1
             self._pages_left -= record.counted
-            if record.pending or (record.reason and record.reason.category is SkipCategory.FAULT):
+            if record.pending or record.category is SkipCategory.FAULT:
                 self.requeue(record)
 
     def take(self, deepest: float = math.inf) -> UrlRecord | None:
-        """The next to request, if there is room for one."""
+        """Return the next record to request, no deeper than `deepest`, if its host has room."""
         while record := self._queues.pop(deepest):
             if _costs_a_page(record) and not record.counted:
                 if self._pages_left <= 0:
-                    self._queues.back(record)
+                    self._queues.count_back(record)
                     self.leave_out(record, UrlSkipped(SkipReason.MAX_PAGES), State.REFUSED)
-                    self._over_limit.append(record)
+                    self._over_limit.append(record.url)
                     continue
                 self._pages_left -= 1
                 record.counted = True
@@ -120,18 +137,25 @@ class Frontier:
             return record
         return None
 
+    def claim(self, record: UrlRecord) -> bool:
+        """Take a record out of turn. Return whether it was queued."""
+        if queued := record.state is State.QUEUED:
+            self._queues.count_out(record)
+            self.mark(record, State.ACTIVE)
+        return queued
+
     def mark_answered(self, record: UrlRecord) -> None:
-        """Its request is over, and all that its answer reveals is about to be offered."""
-        self._queues.back(record)
+        """Note that a request is over. All that its response reveals is about to be offered."""
+        self._queues.count_back(record)
         self.reveals_nothing(record)
 
     def refund(self, record: UrlRecord) -> None:
-        """It was never requested after all, so another page may have its place."""
+        """Give the place under `max_pages` of a URL that was never requested to another page."""
         if record.counted:
             record.counted = False
             self._pages_left += 1
             while self._over_limit:
-                if (waiting := self._over_limit.popleft()).reason is SkipReason.MAX_PAGES:
+                if (waiting := self._records[self._over_limit.popleft()]).reason is SkipReason.MAX_PAGES:
                     self.requeue(waiting)
                     break
 
@@ -142,29 +166,30 @@ class Frontier:
         self.reveals_nothing(record)
 
     def mark(self, record: UrlRecord, state: State) -> None:
-        self.tally[record.state] -= 1
-        self.tally[state] += 1
+        self.counts[record.state] -= 1
+        self.counts[state] += 1
         record.state = state
         if state is not State.ACTIVE:  # after a kill, that would be the same as queued
-            self.changed[record] = None
+            self._changed[record.url] = record
 
     def chain(self, url: Url) -> list[UrlRecord]:
-        """Its entry and those that it redirects to, each once."""
+        """Return the record of a URL and those that it redirects to, each once."""
         found: list[UrlRecord] = []
-        record = self.records.get(url)
+        record = self._records.get(url)
         while record and record not in found:
             found.append(record)
-            record = self.records.get(record.redirect) if record.redirect else None
+            record = self._records.get(record.redirect) if record.redirect else None
         return found
 
     def _await(self, record: UrlRecord) -> None:
         self.reveals_nothing(record)
         if record.kind in _LEAD_TO_PAGES:
-            self._unanswered[record] = record.depth
+            self._unanswered[record.url] = record.depth
             self._depths[record.depth] += 1
 
     def reveals_nothing(self, record: UrlRecord) -> None:
-        if (depth := self._unanswered.pop(record, None)) is not None:
+        """Stop waiting for a URL before depths below it count as settled."""
+        if (depth := self._unanswered.pop(record.url, None)) is not None:
             self._depths[depth] -= 1
             if not self._depths[depth]:
                 del self._depths[depth]
@@ -174,15 +199,15 @@ def _costs_a_page(record: UrlRecord) -> bool:
     return record.kind is Kind.LINK and not record.hops
 
 
-def _opens_a_door(record: UrlRecord, new: UrlRecord) -> bool:
-    """Whether the new way may get a URL fetched where the old one did not, or might not."""
+def _is_a_better_way(record: UrlRecord, new: UrlRecord) -> bool:
+    """Return whether the new way may get a URL fetched where the old one did not, or might not."""
     if record.state is State.QUEUED or record.reason is SkipReason.MAX_PAGES:
         return _costs_a_page(record) and not _costs_a_page(new)
     return record.state is State.REFUSED
 
 
 def hop(record: UrlRecord, url: Url) -> UrlRecord:
-    """The way to `url` through a redirect of `entry`. It takes no click."""
+    """Return the way to `url` through a redirect of `record`. It takes no click."""
     return UrlRecord(
         url, record.kind, record.depth, record.referrer, record.written, record.hops + 1, record.nesting
     )

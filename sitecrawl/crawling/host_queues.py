@@ -1,4 +1,4 @@
-"""The queue: a lane for each host, taken in turn, with assets first and then pages by depth.
+"""The queue: one for each host, taken in turn, with assets first and then pages by depth.
 
 Only a few requests per host are handed to Scrapy's scheduler at a time. That keeps memory flat, and
 keeps a slow host from holding up the others.
@@ -6,7 +6,7 @@ keeps a slow host from holding up the others.
 
 import heapq
 import itertools
-from collections import deque
+from collections import defaultdict, deque
 from dataclasses import dataclass, field
 
 from sitecrawl.crawling.records import State, UrlRecord
@@ -19,48 +19,55 @@ _MOST_AT_ONCE = 512  # over all hosts
 @dataclass(slots=True, eq=False)
 class _HostQueue:
     heap: list[tuple[int, int, UrlRecord]] = field(default_factory=list)
-    out: int = 0
+    out: int = 0  # requests handed out and not yet answered
     in_turn: bool = False
 
 
 class HostQueues:
+    """The queued records of a frontier."""
+
     def __init__(self, per_host: int) -> None:
         self._per_host = per_host
-        self._queues: dict[str, _HostQueue] = {}
+        self._queues: defaultdict[str, _HostQueue] = defaultdict(_HostQueue)
         self._turns: deque[_HostQueue] = deque()
         self._sequence = itertools.count()
-        self.out = 0
+        self._out = 0
 
     def push(self, record: UrlRecord) -> None:
-        """To move an entry up, push it again: the place that it leaves is skipped."""
-        queue = self._queues.get(host := urls.host(record.url)) or self._queues.setdefault(host, _HostQueue())
-        heapq.heappush(
-            queue.heap, (record.depth if record.kind is Kind.LINK else -1, next(self._sequence), record)
-        )
-        self._enter(queue)
+        """Queue a record. To move it up, push it again: the place that it leaves is skipped."""
+        queue = self._queues[urls.host(record.url)]
+        rank = record.depth if record.kind is Kind.LINK else -1
+        heapq.heappush(queue.heap, (rank, next(self._sequence), record))
+        self._give_turn(queue)
 
     def pop(self, deepest: float) -> UrlRecord | None:
-        for _ in range(len(self._turns) if self.out < _MOST_AT_ONCE else 0):
+        """Hand out the first record of the next host that has room."""
+        for _ in range(len(self._turns) if self._out < _MOST_AT_ONCE else 0):
             queue = self._turns.popleft()
             queue.in_turn = False
             while queue.heap and queue.heap[0][2].state is not State.QUEUED:
                 heapq.heappop(queue.heap)
-            record = heapq.heappop(queue.heap)[2] if queue.heap and queue.heap[0][0] <= deepest else None
-            if record:
-                queue.out += 1
-                self.out += 1
-            self._enter(queue)
-            if record:
+            if queue.heap and queue.heap[0][0] <= deepest:
+                record = heapq.heappop(queue.heap)[2]
+                self._count(queue, 1)
                 return record
+            self._give_turn(queue)
         return None
 
-    def back(self, record: UrlRecord) -> None:
-        queue = self._queues[urls.host(record.url)]
-        queue.out -= 1
-        self.out -= 1
-        self._enter(queue)
+    def count_out(self, record: UrlRecord) -> None:
+        """Note a request that did not come from `pop`."""
+        self._count(self._queues[urls.host(record.url)], 1)
 
-    def _enter(self, queue: _HostQueue) -> None:
+    def count_back(self, record: UrlRecord) -> None:
+        """Note that a request is over."""
+        self._count(self._queues[urls.host(record.url)], -1)
+
+    def _count(self, queue: _HostQueue, change: int) -> None:
+        queue.out += change
+        self._out += change
+        self._give_turn(queue)
+
+    def _give_turn(self, queue: _HostQueue) -> None:
         if queue.heap and queue.out < self._per_host and not queue.in_turn:
             queue.in_turn = True
             self._turns.append(queue)

@@ -3,17 +3,32 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from sitecrawl.crawling.config import CrawlConfig
 from sitecrawl.crawling.records import UrlRecord
-from sitecrawl.crawling.skips import SkipReason
+from sitecrawl.crawling.skips import SkipCategory, SkipReason
 
-DONE, FAILED, FAULTS, INTERRUPTED = 0, 1, 3, 130
+DONE, FAILED, BAD_USAGE, FAULTS, INTERRUPTED = 0, 1, 2, 3, 130  # exit codes
 
 
-class Stop(NamedTuple):
+_STATES = {
+    DONE: "done",
+    FAILED: "failed",
+    BAD_USAGE: "bad-usage",
+    FAULTS: "faults",
+    INTERRUPTED: "interrupted",
+}
+
+
+class CrawlStop(NamedTuple):
     """Why a crawl ends before its queue does."""
 
     reason: str
     exit_code: int = DONE
+    finish_reason: str = ""  # for Scrapy's stats, where the exit code does not tell it
+
+    @property
+    def failed(self) -> bool:
+        return self.exit_code in (FAILED, BAD_USAGE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +52,8 @@ class Omission:
 
 @dataclass
 class Outcome:
+    """The result of one run."""
+
     start: str
     exit_code: int
     stopped: str | None  # why it ended early, if it did
@@ -46,6 +63,29 @@ class Outcome:
     headline: list[str] = field(default_factory=list)  # what was done
     notes: list[str] = field(default_factory=list)
     open: str | None = None  # the saved start page
+
+    @classmethod
+    def of(
+        cls, config: CrawlConfig, stop: CrawlStop | None, left_out: list[Omission], seconds: float
+    ) -> "Outcome":
+        reasons = {omission.skip_reason for omission in left_out}
+        faults = any(reason.category is SkipCategory.FAULT for reason in reasons)
+        code = (stop and stop.exit_code) or (
+            FAILED if SkipReason.BUG in reasons else FAULTS if faults else DONE
+        )
+        return cls(
+            config.start,
+            code,
+            stop.reason if stop else None,
+            seconds,
+            left_out=left_out,
+            notes=[*config.notes],
+        )
+
+    @property
+    def state(self) -> str:
+        """The exit code as a word."""
+        return _STATES.get(self.exit_code, "running")
 
     @property
     def failure(self) -> str:

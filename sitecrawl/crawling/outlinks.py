@@ -17,7 +17,7 @@ _ASCII = "".join(map(chr, range(128)))
 
 
 def of_document(document: Document, prefixes: Mapping[str, Url], signed_in: bool) -> list[Outlink]:
-    """One for each URL and kind. `prefixes` is what the site's import maps say."""
+    """Return an outlink for each URL and kind. `prefixes` is what the site's import maps say."""
     first: dict[tuple[Url | None, Kind], str] = {}
     for reference in document.references:
         first.setdefault((reference.url, reference.kind), reference.written)
@@ -42,7 +42,7 @@ def _logouts(document: Document) -> set[Url | None]:
 
 
 def of_redirect(url: str, response: HttpResponse) -> tuple[Url, str] | None:
-    """The URL and fragment that `answer` sends a browser on to, if it does."""
+    """Return the URL and fragment that a response sends a browser on to, if it does."""
     location = response.headers.get("location") if response.status in REDIRECTS else None
     # A Refresh header with no delay is a redirect in all but name, and a file on disk cannot carry it.
     if response.ok and (refresh := response.headers.get("refresh", "").strip())[:2] in ("0;", "0,", "0 "):

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
-from sitecrawl.crawling.skips import SkipReason
+from sitecrawl.crawling.skips import SkipCategory, SkipReason
 from sitecrawl.parsing.kinds import Kind
 from sitecrawl.parsing.urls import Url
 
 
 class State(StrEnum):
+    """How far a URL has come. The values are stored in manifests."""
+
     QUEUED = "queued"
     ACTIVE = "active"  # requested, and not yet through the pipelines
     DONE = "done"
@@ -20,11 +22,13 @@ class State(StrEnum):
 
 @dataclass(slots=True, eq=False)
 class UrlRecord:
+    """What a crawl knows of one URL. Only `Crawl` and its frontier change it."""
+
     url: Url
     kind: Kind
     depth: int
     referrer: Url | None = None
-    written: str | None = None
+    written: str | None = None  # the link, as the referrer wrote it
     hops: int = 0  # redirects in a row that led to it
     nesting: int = 0  # embeddings since the last click
     state: State = State.QUEUED
@@ -45,8 +49,12 @@ class UrlRecord:
         return self.state is State.QUEUED or self.state is State.ACTIVE
 
     @property
+    def category(self) -> SkipCategory | None:
+        return self.reason.category if self.reason else None
+
+    @property
     def address(self) -> str:
-        """What to request. A sitemap's entry is told by a fragment from that of a link to the same file."""
+        """The URL to request. A sitemap's record has a fragment, to tell it from a link to the same file."""
         return self.url.removesuffix("#sitemap")
 
 

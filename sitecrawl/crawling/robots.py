@@ -3,10 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from w3lib.encoding import html_to_unicode
-
 from sitecrawl import limits
 from sitecrawl.crawling.skips import SkipReason, UrlSkipped, reason_for_status
+from sitecrawl.parsing import charsets
 
 REDIRECTS = 10  # 2.3.1.2: at least five, to any host; past the limit it counts as absent
 LIFETIME = 24 * 3600  # 2.4
@@ -34,7 +33,7 @@ class Unreachable:
 
 
 def is_absent(status: int) -> bool:
-    """2.3.1.3: a client error means that there are no rules. A 429 only means "not now"."""
+    """Return whether a status means that there are no rules (2.3.1.3). A 429 only means "not now"."""
     return reason_for_status(status) in (SkipReason.NOT_FOUND, SkipReason.DENIED)
 
 
@@ -49,13 +48,13 @@ def token(user_agent: str) -> str:
 
 
 def for_protego(body: bytes, agent: str) -> bytes:
-    """The rules, with their groups named so that Protego picks ours as 2.2.1 does.
+    """Return the rules, with their groups named so that Protego picks ours as 2.2.1 does.
 
     Left alone, it would take a group for "site" as ours, and miss one for "sitecrawl/1.0".
     """
     if len(body) > limits.ROBOTS_SIZE:
         body = body[: limits.ROBOTS_SIZE].rpartition(b"\n")[0]
-    text = html_to_unicode("charset=utf-8", body)[1].replace("\r", "\n")
+    text = charsets.to_text(body, "charset=utf-8").replace("\r", "\n")
 
     def rename(line: re.Match[str]) -> str:
         whole = token(line[1] + line[2].partition("#")[0])

@@ -27,10 +27,19 @@ LOGOUT_TEXT = re.compile(
 
 
 class Scope:
-    def __init__(self, start: Url, arguments: Arguments, url_filter: UrlFilter | None = None) -> None:
+    """Says which URLs a crawl may request, from its arguments."""
+
+    def __init__(
+        self,
+        start: Url,
+        arguments: Arguments,
+        url_filter: UrlFilter | None = None,
+        *,
+        fetches_assets: bool = True,
+    ) -> None:
         self.start = start
         self.signed_in = bool(arguments.cookies or (arguments.start and arguments.start.login))
-        self.takes_foreign_assets = arguments.assets == "all"
+        self.takes_foreign_assets = fetches_assets and arguments.assets == "all"
         self._arguments, self._filter = arguments, url_filter
         self._hosts = {urls.host(start), *(arguments.hosts or ())}
         self._parent = urls.host(start).removeprefix("www.") if arguments.scope == "subdomains" else None
@@ -42,8 +51,8 @@ class Scope:
         below = self._parent is not None and (host == self._parent or host.endswith("." + self._parent))
         return (below or host in self._hosts) and urls.is_web(url)
 
-    def move_start(self, url: Url) -> bool:
-        """Follow a redirect of the start. False if it leads to another site."""
+    def follow_start(self, url: Url) -> bool:
+        """Follow a redirect of the start. Return whether it stays on the site."""
         if urls.host(url) == urls.twin(urls.host(self.start)):
             self._hosts.add(urls.host(url))
         if not (self.start.endswith("/") and urls.target(url).startswith(self._folder)):
@@ -51,11 +60,11 @@ class Scope:
         return self.is_site(url)
 
     def clean(self, url: Url) -> Url:
-        """Without the parameters that `drop_params` names, if it is one of the site's own."""
+        """Remove the parameters that `drop_params` names from one of the site's own URLs."""
         return urls.without_parameters(url, self._dropped) if "?" in url and self.is_site(url) else url
 
     def offsite(self, url: str, kind: Kind) -> SkipReason | None:
-        """Why `url` may not be requested from where it is, if it may not."""
+        """Return why the host of a URL may not be asked for it, if it may not."""
         if not urls.is_web(url):
             return SkipReason.NOT_WEB
         if kind in (Kind.PROBE, Kind.ROBOTS) or self.is_site(url):
@@ -68,7 +77,7 @@ class Scope:
         return SkipReason.OTHER_HOST
 
     def barred(self, url: str) -> SkipReason | None:
-        """Why the user wants nothing to do with `url`, if so."""
+        """Return why `exclude` or the URL filter bars a URL, if either does."""
         if self._arguments.exclude and _holds(self._arguments.exclude, url):
             return SkipReason.EXCLUDED
         try:
@@ -77,7 +86,7 @@ class Scope:
             raise CrawlError(f"the URL filter failed on {url}: {error!r}") from error
 
     def refuses(self, url: str, kind: Kind) -> SkipReason | None:
-        """Why a reference of this kind is not followed to `url`, if it is not."""
+        """Return why a reference of this kind is not followed to `url`, if it is not."""
         if kind is Kind.MALFORMED:
             return SkipReason.MALFORMED
         if reason := self.offsite(url, kind) or self.barred(url):
@@ -104,5 +113,5 @@ class Scope:
 
 
 def _holds(pattern: re.Pattern[str], url: str) -> bool:
-    """People write patterns as the address bar shows a URL, which is with its escapes decoded."""
+    """Search a URL as it stands and with its escapes decoded, which is how an address bar shows it."""
     return bool(pattern.search(url) or ("%" in url and pattern.search(unquote(url))))

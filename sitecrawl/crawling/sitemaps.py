@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from scrapy.utils.sitemap import Sitemap
-from w3lib.encoding import html_to_unicode
 
 from sitecrawl.crawling.records import Outlink
 from sitecrawl.crawling.skips import SkipReason, UrlSkipped
 from sitecrawl.download import decoding
 from sitecrawl.download.body import Body
 from sitecrawl.download.reader import check_document
-from sitecrawl.parsing import urls
+from sitecrawl.parsing import charsets, urls
 from sitecrawl.parsing.kinds import Kind
 from sitecrawl.parsing.urls import Base, Url
 
@@ -32,7 +31,7 @@ def read(url: str, body: Body) -> list[Outlink]:
             body.write(piece)
             check_document(body.size)
         body.close()
-    text = html_to_unicode(None, body.read())[1].strip()
+    text = charsets.to_text(body.read()).strip()
     return [outlink(url, written, kind) for written, kind in _records(text)]
 
 

@@ -5,14 +5,17 @@ from http import HTTPStatus
 
 
 class SkipCategory(Enum):
+    """What a reason means for the completeness of a copy, and for the exit code."""
+
     CHOICE = "choice"  # the user's arguments or the site's rules; the copy is as complete as was asked
     LIMIT = "limit"  # the crawl was cut short, so it says nothing about what lies beyond
     ANSWER = "answer"  # the site's own fault, such as a 404; another try would change nothing
     FAULT = "fault"  # could not be fetched; exit code 3
 
 
+# The names are stored in manifests: add members, and never rename one.
 class SkipReason(Enum):
-    """Names are stored in manifests: add members, never rename one. `name=value` marks an argument."""
+    """Why a URL was left out, and what would mend that, with each argument marked as `name=value`."""
 
     OTHER_HOST = SkipCategory.CHOICE, "on other hosts", "`hosts=HOST` makes a host part of the site"
     OTHER_HOST_ASSET = SkipCategory.CHOICE, "assets on other hosts", "`assets=all` saves them"
@@ -67,7 +70,7 @@ class UrlSkipped(Exception):
 
 
 def reason_for_status(status: int) -> SkipReason:
-    """For an answer that is neither a success nor a redirect."""
+    """Return the reason for a response that is neither a success nor a redirect."""
     if status in (404, 410):
         return SkipReason.NOT_FOUND
     if status in (429, 503):
@@ -78,7 +81,7 @@ def reason_for_status(status: int) -> SkipReason:
 
 
 def status_text(status: int) -> str:
-    """The standard's words for it, never the server's."""
+    """Return a status with the standard's words for it, never the server's."""
     try:
         return f"{status} {HTTPStatus(status).phrase}"
     except ValueError:

@@ -36,7 +36,7 @@ def signature(record: UrlRecord, links: Sequence[Outlink], text: Callable[[], st
 
 
 def streak(record: UrlRecord, referrer: UrlRecord | None) -> int:
-    """Negative for folders, positive for a series."""
+    """Count the pages in a row that brought nothing new: negative for folders, positive for a series."""
     if not referrer or not referrer.signature:
         return 0
     own, before = record.signature.split(), referrer.signature.split()
@@ -50,7 +50,7 @@ def streak(record: UrlRecord, referrer: UrlRecord | None) -> int:
 
 
 def trap(page: UrlRecord, url: str) -> str | None:
-    """What sort of trap a link from `page` to `url` leads into, if any."""
+    """Return what sort of trap a link from `page` to `url` leads into, if any."""
     if page.streak <= -FOLDER_STREAK and _below(url, page.url):
         return "ever-deeper folders with the same links"
     if page.streak >= 2 and _DATED.search(url) and (page.streak >= CALENDAR_STREAK or _out_of_time(url)):

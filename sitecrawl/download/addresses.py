@@ -25,18 +25,20 @@ def is_public(address: str) -> bool:
 
 
 class PrivateAddress(OSError):
+    """A connection that the address guard has refused."""
+
     def __init__(self, address: str) -> None:
         super().__init__(errno.EACCES, f"{address} is not a public address")
 
 
 class AddressGuard:
-    """The first address of a crawl is its start's. If that is public, so must all the others be."""
+    """Keeps a crawl on public addresses if its first one, which is its start's, is public."""
 
     def __init__(self, allow_private: bool) -> None:
         self._strict = False if allow_private else None
 
     def judge(self, address: str | None) -> None:
-        """None stands for a name that only a proxy can look up."""
+        """Raise if an address is not allowed. None stands for a name that only a proxy can look up."""
         public = address is None or is_public(address)
         if self._strict is None:
             self._strict = public
@@ -44,17 +46,19 @@ class AddressGuard:
             raise PrivateAddress(str(address))
 
     def socket(self, found: AddrInfoType) -> socket.socket:
-        """Every connection gets its socket here, so a name cannot pass as one address and lead to another."""
+        """Make the socket of a connection. Judging here means that a name cannot pass as another address."""
         family, kind, protocol, _, address = found
         self.judge(str(address[0]))
         return socket.socket(family, kind, protocol)
 
 
 class NoSuchHost(OSError):
-    """Unlike any other failed look-up, which may be this machine's own trouble."""
+    """A name does not exist. Any other failed look-up may be this machine's own trouble."""
 
 
 class Resolver(AbstractResolver):
+    """Looks names up, and tells a name that does not exist from a failure of this machine."""
+
     def __init__(self) -> None:
         # asyncio's own pool is so small that a few slow names would hold up every other host.
         self._threads = ThreadPoolExecutor(64)

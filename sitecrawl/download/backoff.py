@@ -1,4 +1,4 @@
-"""How fast one host is asked. This is arithmetic on times that the caller gives; gate.py does the waiting.
+"""How fast one host is asked. This is arithmetic on times that the caller gives; limiter.py does the waiting.
 
 A 429 or 503 pauses the host, doubles the gap between requests and halves the number in flight. Rising
 errors do the same more gently. Each good answer takes a little of that back.
@@ -20,6 +20,8 @@ _HOPELESS, _PATIENCE_IF_UNREACHABLE = 20, 10.0
 
 
 class Backoff:
+    """The gap between requests to one host, and how many may be in flight. Its `HostLimiter` owns it."""
+
     def __init__(self, concurrency: int, delay: float, max_wait: float) -> None:
         self._concurrency, self._delay, self._max_wait = concurrency, delay, max_wait
         self._delay_reason = "delay"
@@ -96,7 +98,10 @@ class Backoff:
 
 
 def retry_after(header: str, date: str = "") -> float | None:
-    """Seconds to wait. A date counts from the server's own Date header, as clocks differ."""
+    """Return the seconds that a Retry-After header asks for.
+
+    A date counts from the server's own Date header, as clocks differ.
+    """
     if header.strip().replace(".", "", 1).isdecimal():
         return float(header)
     if not (until := _when(header)):
@@ -112,8 +117,8 @@ def _when(header: str) -> datetime | None:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-def backoff(reason: SkipReason, tries: int, retry_times: int, on_site: bool) -> float | None:
-    """Seconds until the next try of a URL that has failed `tries` times. None if it gets no other."""
+def retry_pause(reason: SkipReason, tries: int, retry_times: int, on_site: bool) -> float | None:
+    """Return the seconds until the next try of a URL that has failed `tries` times, if it gets one."""
     # A busy server will come round, and the site's own pages are worth a longer wait.
     more = (3 if on_site else 1) if reason is SkipReason.BUSY else 0
     return min(0.25 * 2.0**tries, 30.0) if reason in TRANSIENT and tries <= retry_times + more else None

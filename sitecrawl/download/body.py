@@ -12,8 +12,10 @@ from sitecrawl.errors import writing
 
 
 class Body:
+    """The bytes of one response, with their size and hash."""
+
     def __init__(self, data: bytes = b"", spool: Path | None = None, in_memory: int = limits.MIB) -> None:
-        """It moves to a file in the folder `spool` when it grows past `in_memory` bytes."""
+        """Start a body, which moves to a file in the folder `spool` when it grows past `in_memory` bytes."""
         self._chunks, self.size = [data], len(data)
         self._spool, self._in_memory = spool, in_memory
         self._hash = hashlib.sha256()  # of what is in the file
@@ -34,7 +36,7 @@ class Body:
                 self._file.write(self._chunks.pop(0))
 
     def close(self) -> None:
-        """Call it once all is written."""
+        """Finish the body, once all of it is written."""
         if self._file:
             with writing(self._file.name):
                 self._file.close()

@@ -1,4 +1,4 @@
-"""One HTTP exchange: wait for the host's turn, connect under the guard, read, and tell the pace."""
+"""One HTTP exchange: wait for the host's turn, connect to an allowed address, and read the response."""
 
 import asyncio
 import re
@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 import aiohttp
 from yarl import URL
 
-from sitecrawl import limits
+from sitecrawl import compat, limits
 from sitecrawl.arguments import Arguments
 from sitecrawl.crawling.skips import SkipReason, UrlSkipped, reason_for_status
 from sitecrawl.download import backoff, decoding, failures, header_repair
@@ -33,7 +33,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
 @dataclass(frozen=True)
 class ClientSettings:
-    """What comes from settings."""
+    """The part of the client's set-up that comes from Scrapy's settings."""
 
     max_wait: float
     allow_private: bool
@@ -41,9 +41,13 @@ class ClientSettings:
 
 
 class HttpClient:
-    def __init__(self, arguments: Arguments, policy: ClientSettings, is_site: Callable[[str], bool]) -> None:
-        self._arguments, self._policy, self._is_site = arguments, policy, is_site
-        self._guard, self._resolver = AddressGuard(policy.allow_private), Resolver()
+    """The connections and host limiters of one run. Its spider owns it."""
+
+    def __init__(
+        self, arguments: Arguments, settings: ClientSettings, is_site: Callable[[str], bool]
+    ) -> None:
+        self._arguments, self._settings, self._is_site = arguments, settings, is_site
+        self._guard, self._resolver = AddressGuard(settings.allow_private), Resolver()
         self._sessions: dict[bool, aiohttp.ClientSession] = {}
         self._under_way: set[asyncio.Timeout] = set()
         self._aborted = False
@@ -55,7 +59,7 @@ class HttpClient:
     def limiter(self, url: str) -> HostLimiter:
         host = urls.host(url)
         if host not in self.limiters:
-            on_site, longest = self._is_site(url), self._policy.max_wait
+            on_site, longest = self._is_site(url), self._settings.max_wait
             max_wait = longest if on_site else min(longest, _MAX_WAIT_FOR_OTHER_HOSTS)
             rules = backoff.Backoff(self._arguments.concurrency, self._arguments.delay, max_wait)
             self.limiters[host] = HostLimiter(rules, on_site)
@@ -67,21 +71,22 @@ class HttpClient:
         while self._under_way:
             self._under_way.pop().reschedule(0)
 
-    async def ask(self, request: HttpRequest, options: FetchOptions) -> HttpResponse:
-        """Raises Refusal if there is no answer to give."""
+    async def fetch(self, request: HttpRequest, options: FetchOptions) -> HttpResponse:
+        """Send a request when its host allows. Raise `UrlSkipped` if no response comes of it."""
         return await self.abortable(self._in_turn(request, options))
 
     async def abortable(self, work: Coroutine[Any, Any, T]) -> T:
+        """Await some work, which `abort` cuts short."""
         if self._aborted:
             work.close()
         else:
             with suppress(TimeoutError):
-                async with asyncio.timeout(None) as plug:
-                    self._under_way.add(plug)
+                async with asyncio.timeout(None) as deadline:
+                    self._under_way.add(deadline)
                     try:
                         return await work
                     finally:
-                        self._under_way.discard(plug)
+                        self._under_way.discard(deadline)
         raise UrlSkipped(SkipReason.NOT_YET)
 
     async def _in_turn(self, request: HttpRequest, options: FetchOptions) -> HttpResponse:
@@ -93,7 +98,7 @@ class HttpClient:
             try:
                 response = await self._exchange(request, options)
             except (aiohttp.ClientError, OSError) as error:
-                skipped = failures.skipped(error, self._arguments.timeout)
+                skipped = failures.explain(error, self._arguments.timeout)
                 limiter.backoff.failed(skipped.reason, started, monotonic(), options.tries > 0, None)
                 raise skipped from None
             if response.status >= 400 and (reason := reason_for_status(response.status)) in backoff.TRANSIENT:
@@ -111,6 +116,7 @@ class HttpClient:
         for_proxy = {"Proxy-Authorization": request.proxy_login} if request.proxy_login else {}
         # A site's ETag or cookie may hold what cannot be sent back.
         headers = {name: value for name, value in request.headers.items() if not _CONTROL.search(value)}
+        sent = monotonic()
         async with asyncio.timeout(self._arguments.timeout):
             if request.proxy:
                 await self._judge_for_proxy(request.url)
@@ -125,13 +131,12 @@ class HttpClient:
                 ssl=self._tls if secure else True,
             )
         async with wire:
-            response = HttpResponse(wire.status, wire.raw_headers, None)
+            response = HttpResponse(wire.status, wire.raw_headers, None, latency=monotonic() - sent)
             if response.ok:
                 response.body = await self._read(request, options, wire, response)
             elif self.recorder and wire.status != 304:
-                with suppress(
-                    UrlSkipped, aiohttp.ClientError, OSError
-                ):  # the status is the answer either way
+                # The status is the answer, whether or not the body arrives.
+                with suppress(UrlSkipped, aiohttp.ClientError, OSError):
                     await self._read(request, FetchOptions(options.kind), wire, response)
             return response
 
@@ -171,7 +176,7 @@ class HttpClient:
         self.received += size
 
     async def _judge_for_proxy(self, url: str) -> None:
-        """The proxy makes the connection, so the most that can be done is to look the name up here too."""
+        """Look the name up here too, which is all that can be done when a proxy makes the connection."""
         try:
             addresses = [found["host"] for found in await self._resolver.resolve(URL(url).raw_host or "")]
         except OSError:
@@ -183,16 +188,16 @@ class HttpClient:
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
-        return self._policy.tls()  # loading the certificates is slow, and a crawl over http needs none
+        return self._settings.tls()  # loading the certificates is slow, and a crawl over http needs none
 
     def _session(self, direct: bool) -> aiohttp.ClientSession:
         if direct not in self._sessions:
             # A proxy is the user's own choice, and may well be on a private address.
             guarded: dict[str, Any] = {"socket_factory": self._guard.socket} if direct else {}
+            connector = aiohttp.TCPConnector(limit=0, resolver=self._resolver, ttl_dns_cache=60, **guarded)
+            compat.filter_responses(connector, header_repair.HeaderRepair)
             self._sessions[direct] = aiohttp.ClientSession(
-                connector=header_repair.Connector(
-                    limit=0, resolver=self._resolver, ttl_dns_cache=60, **guarded
-                ),
+                connector=connector,
                 cookie_jar=aiohttp.DummyCookieJar(),
                 auto_decompress=False,
                 timeout=aiohttp.ClientTimeout(total=None, sock_read=self._arguments.timeout),
@@ -209,7 +214,7 @@ class HttpClient:
 
 
 def _verbatim(url: str) -> URL:
-    """yarl drops an empty query's "?", which a browser sends."""
+    """Return a URL that is sent as it stands. yarl would drop the "?" of an empty query."""
     parsed = URL(url, encoded=True)
     bare_mark = url.endswith("?") and not parsed.raw_query_string
     return parsed.with_path(parsed.raw_path + "?", encoded=True) if bare_mark else parsed

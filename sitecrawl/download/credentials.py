@@ -7,10 +7,8 @@ from http.cookiejar import Cookie
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from w3lib.encoding import html_to_unicode
-
 from sitecrawl.errors import UsageError
-from sitecrawl.parsing import urls
+from sitecrawl.parsing import charsets, urls
 
 if TYPE_CHECKING:
     from tldextract import TLDExtract
@@ -19,16 +17,16 @@ SECRET_HEADERS = frozenset({"authorization", "proxy-authorization", "cookie", "s
 
 
 def authorization(start: urls.Start | None, url: str) -> str | None:
-    """The header for a request to the site. A password given for https never travels in the clear."""
+    """Return the header for a request to the site. A password given for https never goes over http."""
     if not start or not start.login or (start.url.startswith("https") and not url.startswith("https")):
         return None
     return "Basic " + base64.b64encode(":".join(start.login).encode()).decode()
 
 
 def read_cookies(path: Path) -> list[Cookie]:
-    """The cookies in a file of Netscape's format that have not expired."""
+    """Return the unexpired cookies in a file of Netscape's format."""
     try:
-        text = html_to_unicode(None, path.read_bytes())[1]
+        text = charsets.to_text(path.read_bytes())
     except OSError as error:
         raise UsageError(f"invalid cookies={path}: {error.strerror}") from None
     if text.lstrip().startswith(("[", "{", "SQLite")):
@@ -83,7 +81,7 @@ def covers(cookie: Cookie, url: str) -> bool:
 
 
 def spans_sites(cookie: Cookie, url: str) -> bool:
-    """Whether a server tries to set it for a public suffix, such as co.uk."""
+    """Return whether a server tries to set a cookie for a public suffix, such as co.uk."""
     domain = cookie.domain.lstrip(".")
     return cookie.domain_specified and domain != urls.hostname(url) and not _suffixes()(domain).domain
 

@@ -13,9 +13,9 @@ from sitecrawl.crawling.skips import SkipReason, UrlSkipped
 from sitecrawl.download.body import Body
 
 if sys.version_info >= (3, 14):
-    from compression import zstd
+    from compression import zstd as zstd
 else:
-    from backports import zstd
+    from backports import zstd as zstd
 
 ACCEPTED = "gzip, deflate, br, zstd"
 GZIP_MAGIC = b"\x1f\x8b"
@@ -61,7 +61,7 @@ _DECODERS: dict[str, Callable[[BinaryIO], Iterator[bytes]]] = {
 
 
 def named(header: str) -> list[str]:
-    """The codings to undo, in order. Like browsers, this passes over names such as "none" and "UTF-8"."""
+    """Return the codings to undo, in order. Like browsers, pass over names such as "none" and "UTF-8"."""
     return [name for name in reversed(header.lower().replace(",", " ").split()) if name in _DECODERS]
 
 

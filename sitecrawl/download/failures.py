@@ -8,7 +8,7 @@ from sitecrawl.crawling.skips import SkipReason, UrlSkipped, status_text
 from sitecrawl.download.addresses import NoSuchHost, PrivateAddress
 
 
-def skipped(error: Exception, timeout: float) -> UrlSkipped:
+def explain(error: Exception, timeout: float) -> UrlSkipped:
     match error:
         case TimeoutError():
             return UrlSkipped(SkipReason.TIMEOUT, f"nothing came for {timeout:g} s")

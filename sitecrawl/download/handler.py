@@ -1,7 +1,7 @@
 """Scrapy's download handler for http and https.
 
 Scrapy's own holds each body in memory, times the whole transfer, and cannot be told which addresses to
-refuse. This one hands over to net/client.py.
+refuse. This one hands over to client.py.
 """
 
 from scrapy import Request
@@ -10,10 +10,12 @@ from scrapy.http import Response
 
 from sitecrawl.download import decoding, translate
 from sitecrawl.download.messages import HttpRequest
-from sitecrawl.spiders.base import running
+from sitecrawl.spiders.component import running
 
 
 class StreamingDownloadHandler(BaseDownloadHandler):
+    """Passes each request to the spider's `HttpClient`."""
+
     async def download_request(self, request: Request) -> Response:
         headers = {name.decode(): b", ".join(values).decode() for name, values in request.headers.items()}
         if self.crawler.settings.getbool("COMPRESSION_ENABLED"):
@@ -23,5 +25,6 @@ class StreamingDownloadHandler(BaseDownloadHandler):
         outgoing = HttpRequest(
             request.url, headers, request.method, request.body, request.meta.get("proxy"), proxy_login
         )
-        answer = await running(self.crawler).client.ask(outgoing, translate.options(request))
-        return translate.response(request, answer)
+        incoming = await running(self.crawler).client.fetch(outgoing, translate.options(request))
+        request.meta["download_latency"] = incoming.latency
+        return translate.to_scrapy(request, incoming)

@@ -4,13 +4,7 @@ Old servers and scripts send header lines that are none, two lengths, or bytes p
 Those are dropped before the parser sees them. The body itself is never touched.
 """
 
-import asyncio
 import re
-from functools import partial
-from typing import Any
-
-import aiohttp
-from aiohttp.client_proto import ResponseHandler
 
 from sitecrawl import limits
 
@@ -20,7 +14,7 @@ _FIELD = re.compile(rb"^([-!#$%&'*+.^_`|~\w]+)[ \t]*:(.*(?:\n[ \t].*)*)", re.MUL
 
 
 class HeaderRepair:
-    """For the bytes of one answer, as they arrive."""
+    """Repairs the bytes of one response as they arrive."""
 
     def __init__(self) -> None:
         self._head: bytes | None = b""  # until it is whole
@@ -58,26 +52,3 @@ class HeaderRepair:
         lines += [b"Content-Length: " + length for length in lengths]
         self._left = 0 if status in (204, 304) else int(min(lengths)[:20]) if lengths else None
         return b"\r\n".join(lines) + b"\r\n\r\n"
-
-
-class _Protocol(ResponseHandler):
-    _repair: HeaderRepair | None = None
-
-    def set_response_params(self, **parameters: Any) -> None:
-        self._repair = HeaderRepair()
-        super().set_response_params(**parameters)
-
-    def data_received(self, data: bytes) -> None:
-        if not self._repair:
-            return super().data_received(data)
-        repaired = self._repair.feed(data)
-        if self._repair.overran:
-            self.force_close()  # once this answer has been read
-        return super().data_received(repaired)
-
-
-class Connector(aiohttp.TCPConnector):
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
-        protocol: type[ResponseHandler] = _Protocol
-        self._factory = partial(protocol, loop=asyncio.get_running_loop())

@@ -12,6 +12,8 @@ from sitecrawl.download.backoff import Backoff
 
 
 class HostLimiter:
+    """Lets requests to one host go when its `Backoff` allows. Enter it for the length of a request."""
+
     def __init__(self, backoff: Backoff, on_site: bool) -> None:
         self.backoff, self._on_site = backoff, on_site
         self._busy = 0
@@ -20,7 +22,7 @@ class HostLimiter:
 
     @property
     def wait(self) -> float:
-        """How long the first in line has yet to wait for the pace."""
+        """How long the first request in line has yet to wait."""
         return self.backoff.wait(monotonic()) if self._waiting else 0.0
 
     async def __aenter__(self) -> None:

@@ -1,4 +1,4 @@
-"""What is asked of a server, and what it answers."""
+"""Requests and responses as the plain modules see them."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -28,6 +28,8 @@ class FetchOptions:
 
 
 class HttpRequest(NamedTuple):
+    """A request as it goes out, free of Scrapy."""
+
     url: str
     headers: dict[str, str]
     method: str = "GET"
@@ -38,10 +40,13 @@ class HttpRequest(NamedTuple):
 
 @dataclass(slots=True)
 class HttpResponse:
+    """A response, free of Scrapy, whose body may lie on disk."""
+
     status: int
     raw_headers: RawHeaders
     body: Body | None  # decoded; None if it was not read
     blocked: tuple[str, ...] = ()  # what the page's scripts asked for and were refused
+    latency: float = 0.0  # seconds from sending the request to the end of the headers
     headers: dict[str, str] = field(init=False)  # by lower-case name, as Latin-1
 
     def __post_init__(self) -> None:

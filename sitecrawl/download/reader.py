@@ -51,7 +51,7 @@ class BodyReader:
         return body
 
     async def decode(self, raw: Body, names: Iterable[str], archive: bool) -> Body:
-        """`archive`: its URL ends in .gz, so gzip may be what the file is, rather than how it was sent."""
+        """Undo the codings. With `archive`, the URL ends in .gz, so gzip may be what the file itself is."""
         body = raw
         for name in names:
             if (

@@ -3,37 +3,55 @@
 from typing import Any
 
 from scrapy import Request
-from scrapy.http import Response
+from scrapy.exceptions import IgnoreRequest
+from scrapy.http import Headers, HtmlResponse, Response, TextResponse
+from scrapy.responsetypes import responsetypes
 
+from sitecrawl.crawling.skips import UrlSkipped
 from sitecrawl.download.body import Body
 from sitecrawl.download.messages import FetchOptions, HttpResponse
+from sitecrawl.parsing import media
 from sitecrawl.parsing.kinds import Kind
 
-ORDER, _SPOOLED, BLOCKED = "sitecrawl_order", "sitecrawl_spooled", "sitecrawl_blocked"
-_UNREAD = "unread"
+OPTIONS, BLOCKED, _SPOOLED = "sitecrawl_options", "sitecrawl_blocked", "sitecrawl_spooled"  # meta keys
+_UNREAD = "unread"  # the flag of a response whose body was not downloaded
+
+
+class RequestSkipped(UrlSkipped, IgnoreRequest):
+    """What our middlewares raise, so that Scrapy takes it for a request that was dropped on purpose."""
 
 
 def request(url: str, options: FetchOptions, meta: dict[str, Any] | None = None, **more: Any) -> Request:
     # verbatim_url: it is already what a browser would send, and Scrapy would spell it another way.
-    return Request(url, meta={ORDER: options, "verbatim_url": True, **(meta or {})}, dont_filter=True, **more)
+    return Request(
+        url, meta={OPTIONS: options, "verbatim_url": True, **(meta or {})}, dont_filter=True, **more
+    )
 
 
 def options(request: Request) -> FetchOptions:
-    """A request that a user's component made is taken for a link."""
-    found: FetchOptions = request.meta.get(ORDER) or FetchOptions(Kind.LINK)
+    """Return how to treat a request. One that a user's component made is taken for a link."""
+    found: FetchOptions = request.meta.get(OPTIONS) or FetchOptions(Kind.LINK, in_memory=True)
     return found
 
 
-def response(request: Request, answer: HttpResponse) -> Response:
-    """A body on disk stays there, and the response's own is empty."""
-    body = answer.body
+def to_scrapy(request: Request, response: HttpResponse) -> Response:
+    """Return a response of the class that its type calls for. A body on disk stays there."""
+    body, headers = response.body, Headers(response.raw_headers)
     request.meta[_SPOOLED] = body if body and body.path else None
     data = body.read() if body and not body.path else b""
+    media_type = media.identify(response.content_type, request.url, options(request).kind, data[:512])
+    typed = HtmlResponse if media_type in media.PAGES else responsetypes.from_mimetype(media_type)
+    typed = TextResponse if typed is Response and not body else typed
     flags = None if body else [_UNREAD]
-    return Response(request.url, answer.status, answer.raw_headers, data, flags, request)
+    return typed(
+        request.url, status=response.status, headers=headers, body=data, flags=flags, request=request
+    )
 
 
-def answer(request: Request, response: Response) -> HttpResponse:
-    headers = [(name, values[-1]) for name, values in response.headers.items() if values]
-    body = None if _UNREAD in response.flags else request.meta.get(_SPOOLED) or Body(response.body)
+def from_scrapy(request: Request, response: Response) -> HttpResponse:
+    """Return a response as the middlewares have left it."""
+    headers = [(name, value) for name, values in response.headers.items() for value in values]
+    body: Body | None = Body(response.body)
+    if not response.body:
+        body = None if _UNREAD in response.flags else request.meta.get(_SPOOLED) or body
     return HttpResponse(response.status, headers, body, request.meta.get(BLOCKED, ()))

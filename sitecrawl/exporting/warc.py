@@ -31,11 +31,13 @@ _LEFT_OUT = SECRET_HEADERS | {"transfer-encoding"}
 
 class _AsServed(StatusAndHeaders):  # type: ignore[misc]
     def to_ascii_bytes(self, filter_func: object = None) -> bytes:
-        """warcio would escape what is not ASCII, or fail to."""
+        """Return the headers as they came. warcio would escape what is not ASCII, or fail to."""
         return f"{self.to_str()}\r\n".encode(errors="surrogateescape")
 
 
 class WarcFile:
+    """A WARC file that a run appends to, locked against other runs."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         self._mark, self._lock = (path.with_name(path.name + suffix) for suffix in (".open", ".lock"))
@@ -64,7 +66,7 @@ class WarcFile:
             os.truncate(self._path, min(int(self._mark.read_bytes()), self._path.stat().st_size))
 
     def _first_id(self) -> str:
-        """It tells this file from another of the same name."""
+        """Return the id of the first record, which tells this file from another of the same name."""
         with self._path.open("rb") as file:
             try:
                 first = next(iter(WARCIterator(file)), None)
@@ -96,14 +98,12 @@ class WarcFile:
         reason = (response.reason or "").encode("ascii", "replace").decode()
         answer = _AsServed(f"{response.status} {reason}", _public(received), protocol=version)
         sent = _public(list(response.request_info.headers.items()))
-        request = _AsServed(
-            f"{request.method} {urls.target(request.url)} HTTP/1.1", sent, is_http_request=True
-        )
+        asked = _AsServed(f"{request.method} {urls.target(request.url)} HTTP/1.1", sent, is_http_request=True)
         when = {"WARC-Date": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")}
         with writing(self._path), body.open() as payload, Body(request.data).open() as data:
             create = self._writer.create_warc_record
             self._writer.write_request_response_pair(
-                create(request.url, "request", data, len(request.data), http_headers=request),
+                create(request.url, "request", data, len(request.data), http_headers=asked),
                 create(
                     request.url, "response", payload, body.size, warc_headers_dict=when, http_headers=answer
                 ),

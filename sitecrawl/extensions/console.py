@@ -9,11 +9,14 @@ from scrapy.utils.log import get_scrapy_root_handler
 from sitecrawl.reports import summary
 from sitecrawl.reports.formatting import printable
 
-# Which front the user came through, and so how to spell an argument: scrapy, sitecrawl or python.
+# The setting that says how sitecrawl was started, and so how to spell an argument: scrapy, sitecrawl or
+# python.
 FRONT = "_SITECRAWL_FRONT"
 
 
 class Console:
+    """Says a line to the user, with its hints spelt for the way in which sitecrawl was started."""
+
     def __init__(self, settings: BaseSettings, spider: str = "") -> None:
         self._front, self._spider = settings.get(FRONT, "scrapy"), spider
         self._logs = bool(settings["LOG_FILE"])

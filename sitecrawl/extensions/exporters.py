@@ -11,19 +11,22 @@ from scrapy.crawler import Crawler
 from scrapy.exporters import BaseItemExporter, CsvItemExporter, XmlItemExporter
 
 from sitecrawl.reports.formatting import printable, shortened
-from sitecrawl.spiders.base import running
+from sitecrawl.spiders.component import running
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def _flat(value: Any) -> Any:
-    """A page's meta names are the site's own, and so no names for columns or elements."""
+    """Turn a page's meta into JSON. Its names are the site's own, and so unfit for columns or elements."""
     return json.dumps(value, ensure_ascii=False) if isinstance(value, dict) else value
 
 
 class CsvExporter(CsvItemExporter):
+    """CSV that a spreadsheet opens as UTF-8, and in which no cell is a formula."""
+
     columns: tuple[str, ...] = ()
+    _lacks_header = True
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, file: BytesIO, **options: Any) -> Self:
@@ -39,13 +42,20 @@ class CsvExporter(CsvItemExporter):
         cell = super().serialize_field(field, name, _flat(value))
         return "'" + cell if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
+    def export_item(self, item: Any) -> None:
+        self._lacks_header = False
+        super().export_item(item)
+
     def finish_exporting(self) -> None:
-        if self._headers_not_written:
-            self._write_headers_and_set_fields_to_export(dict.fromkeys(self.columns))
+        if self._lacks_header and self.include_headers_line:  # a feed with no rows still names its columns
+            fields = self.fields_to_export or self.columns
+            self.csv_writer.writerow(fields.values() if isinstance(fields, Mapping) else fields)
         super().finish_exporting()
 
 
 class XmlExporter(XmlItemExporter):
+    """XML that stays well-formed whatever characters a site uses."""
+
     def serialize_field(self, field: Mapping[str, Any], name: str, value: Any) -> Any:
         text = "" if value is None else super().serialize_field(field, name, _flat(value))
         return _NOT_IN_XML.sub("\ufffd", text) if isinstance(text, str) else text

@@ -1,18 +1,22 @@
 """Scrapy's feeds, made to fail aloud, to show rows as they come, and to spare an old file."""
 
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from scrapy import Spider
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
-from scrapy.extensions.feedexport import FeedExporter, FeedSlot
+from scrapy.extensions.feedexport import FeedSlot
 
-from sitecrawl.crawling.outcome import Stop
+from sitecrawl.compat import HookedFeedExporter
+from sitecrawl.crawling.outcome import CrawlStop
 from sitecrawl.errors import CrawlError, UsageError, writing
-from sitecrawl.spiders.base import running
+from sitecrawl.spiders.component import running
 
 
-class StrictFeedExporter(FeedExporter):
+class StrictFeedExporter(HookedFeedExporter):
+    """Fails the run if a feed cannot be written, and leaves an old feed alone if the run fails."""
+
     def __init__(self, crawler: Crawler) -> None:
         try:
             super().__init__(crawler)
@@ -21,12 +25,6 @@ class StrictFeedExporter(FeedExporter):
                 raise UsageError("the output's format or storage is not one that Scrapy knows") from None
             raise
         self._spider = running(crawler)
-
-    def _get_storage(self, uri: str, feed_options: dict[str, Any]) -> Any:
-        # Scrapy warns that standard output cannot be overwritten, but `-O -:jsonlines` is a fair request.
-        return super()._get_storage(
-            uri, feed_options | {"overwrite": False} if uri == "stdout:" else feed_options
-        )
 
     def item_scraped(self, item: Any, spider: Spider) -> None:
         try:
@@ -38,12 +36,12 @@ class StrictFeedExporter(FeedExporter):
         except Exception as error:
             self._failed(error)
 
-    async def _close_slot(self, slot: FeedSlot, spider: Spider) -> None:
+    async def close_feed(self, slot: FeedSlot, close: Callable[[], Awaitable[None]]) -> None:
         # A feed's file is opened by its first item, or else here, to be emptied.
-        slot.store_empty &= self._spider.walk.has_start and not self._spider.walk.failed
+        slot.store_empty &= self._spider.crawl.has_start and not self._spider.crawl.failed
         try:
             with writing(slot.uri):
-                await super()._close_slot(slot, spider)
+                await close()
             if any(name.startswith("feedexport/failed_count") for name in self.crawler.stats.get_stats()):
                 raise CrawlError(f"cannot store {slot.uri}")
         except CrawlError as error:
@@ -51,6 +49,6 @@ class StrictFeedExporter(FeedExporter):
 
     def _failed(self, error: Exception) -> None:
         if isinstance(error.__cause__, BrokenPipeError):  # as under `| head`
-            self._spider.halt(Stop("nothing reads the output any more"))
+            self._spider.halt(CrawlStop("nothing reads the output any more"))
         else:
             self._spider.crash(error, "an item could not be exported")

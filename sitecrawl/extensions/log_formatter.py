@@ -10,6 +10,8 @@ from sitecrawl.reports.formatting import printable
 
 
 class ItemLogFormatter(LogFormatter):
+    """Names an item by its URL. Scrapy would log all its fields."""
+
     def scraped(self, item: Any, response: Any, spider: Spider) -> LogFormatterResult:
         return {"level": logging.DEBUG, "msg": "Emitted %(url)s", "args": {"url": _url(item)}}
 

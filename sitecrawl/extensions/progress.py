@@ -10,13 +10,15 @@ from scrapy.utils.asyncio import create_looping_call
 
 from sitecrawl.extensions.console import Console
 from sitecrawl.reports import progress
-from sitecrawl.spiders.base import Component
+from sitecrawl.spiders.component import Component
 
 _TICK = 0.2
 _ERASE = "\r\x1b[K"
 
 
 class Progress(Component):
+    """Shows how the crawl is going."""
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         settings = crawler.settings
@@ -39,7 +41,7 @@ class Progress(Component):
 
     def _tick(self) -> None:
         now, client = monotonic(), self.spider.client
-        self._meter.read(now, self.spider.walk.frontier.tally, client.received)
+        self._meter.read(now, self.crawl.counts, client.received)
         wait = progress.longest_wait(client.limiters)
         if self._live:
             columns = os.get_terminal_size(sys.stderr.fileno()).columns or 80

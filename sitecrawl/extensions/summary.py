@@ -3,34 +3,48 @@
 from scrapy import signals
 from scrapy.crawler import Crawler
 
-from sitecrawl.crawling.outcome import FAILED
+from sitecrawl.crawling.outcome import BAD_USAGE, FAILED
 from sitecrawl.errors import CrawlError
 from sitecrawl.extensions.console import Console
 from sitecrawl.reports import summary
-from sitecrawl.spiders.base import Component
+from sitecrawl.spiders.component import Component
 
 
 class Summary(Component):
+    """Says the warnings at the start of a run, and concludes it at the end."""
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        # Not spider_closed: the feeds close at that signal too, and may yet fail.
-        crawler.signals.connect(self._conclude, signals.engine_stopped)
+        self._console = Console(crawler.settings, self.spider.arguments_of)
+        for warning in self.spider.warnings:
+            self._console.say(warning)
+        if not self._console.aloud:
+            self.crawl.config.notes.extend(self.spider.warnings)
+        crawler.signals.connect(self._finish, signals.spider_closed)
+        # The feeds close at spider_closed too, and may yet fail.
+        crawler.signals.connect(self._report, signals.engine_stopped)
 
-    def _conclude(self) -> None:
-        walk, console = self.spider.walk, Console(self.crawler.settings, self.spider.name)
-        outcome = walk.close()
-        if walk.arguments.report and walk.has_start:
-            from sitecrawl.reports import html
-
-            try:
-                html.write(walk.arguments.report, outcome, walk, console.format_hints)
-                outcome.notes.append(f"Report: {walk.arguments.report.absolute()}")
-            except CrawlError as error:
-                outcome.exit_code, outcome.stopped = FAILED, str(error)
+    def _finish(self) -> None:
+        self.spider.outcome = outcome = self.spider.conclude()
         for omission in outcome.left_out:
             self.crawler.stats.inc_value(f"left_out/{omission.reason}")
+        if outcome.exit_code in (FAILED, BAD_USAGE):
+            self.crawler.stats.set_value("finish_reason", "failed")
+
+    def _report(self) -> None:
+        outcome, console, report = self.spider.outcome, self._console, self.arguments.report
+        assert outcome
+        if self.crawl.stop and self.crawl.failed:
+            outcome.stopped, outcome.exit_code = self.crawl.stop.reason, self.crawl.stop.exit_code
+        if report and self.crawl.has_start:
+            from sitecrawl.reports import html  # most runs need none
+
+            try:
+                html.write(report, outcome, self.crawl, console.format_hints)
+                outcome.notes.append(f"Report: {report.absolute()}")
+            except CrawlError as error:
+                outcome.exit_code, outcome.stopped = FAILED, str(error)
         for line in summary.lines(outcome):
             console.say(line)
         outcome.stopped = outcome.stopped and console.format_hints(outcome.stopped)
         outcome.notes = [console.format_hints(note) for note in outcome.notes]
-        self.spider.outcome = outcome

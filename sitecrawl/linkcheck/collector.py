@@ -4,10 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
-from sitecrawl.crawling.crawl import CrawlConfig, Walk
+from sitecrawl.crawling.config import CrawlConfig
+from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.crawling.fetched import FetchedDocument
 from sitecrawl.crawling.outcome import DONE, FAILED, FAULTS, Omission, Outcome
-from sitecrawl.crawling.records import Outlink, State, UrlRecord
+from sitecrawl.crawling.records import Outlink, UrlRecord
+from sitecrawl.crawling.scope import Scope
 from sitecrawl.crawling.skips import SkipReason
 from sitecrawl.items import Item, Link
 from sitecrawl.linkcheck import occurrences, verdicts
@@ -24,17 +26,18 @@ _NAME_MORE_ASSETS = {Kind.STYLE, Kind.MODULE, Kind.MANIFEST}
 _SHOWN = 10  # failing links in the summary
 
 
-class LinkWalk(Walk):
-    def __init__(self, config: CrawlConfig) -> None:
-        super().__init__(config)
-        self.scope.takes_foreign_assets = False  # they are listed, not fetched
+class LinkCollector:
+    """The policy and the sink of extlinks' crawl."""
+
+    def __init__(self, config: CrawlConfig, scope: Scope) -> None:
+        self.arguments, self.scope = config.arguments, scope
         self.tally = LinkTally(config.arguments.unique, for_report=config.arguments.report is not None)
-        self._checker = LinkChecker(self.frontier, self.scope.is_site) if config.arguments.check else None
+        self._checker = LinkChecker() if config.arguments.check else None
         self._assets = config.arguments.assets == "all"
+        self._finished = False
         # Links to the site's own URLs, until it is known whether those redirect off the site.
         self._watched: defaultdict[Url, list[LinkOccurrence]] = defaultdict(list)
         self._to_check: set[object] = set()
-        self._rows: list[Link] = []
         self._left_out: list[Omission] | None = None  # by the crawl, once checks have begun
         self._pages = 0
 
@@ -45,7 +48,7 @@ class LinkWalk(Walk):
             or (self._assets and link.kind in _NAME_MORE_ASSETS)
         ):
             return self.scope.is_site(link.url)
-        return link.kind is Kind.MALFORMED
+        return link.kind in (Kind.MALFORMED, Kind.SITEMAP)
 
     def needs_body(self, record: UrlRecord, media_type: str) -> bool:
         if record.kind is Kind.PROBE:
@@ -54,45 +57,41 @@ class LinkWalk(Walk):
             )
         return media_type in media.PAGES or record.kind in _NAME_MORE_ASSETS
 
-    def read(self, fetched: FetchedDocument) -> None:
-        super().read(fetched)
+    def items(self, crawl: Crawl, fetched: FetchedDocument) -> Iterator[Item]:
+        record, rows = fetched.record, list[Link]()
+        crawl.mark_done(record)
         if self._checker:
             self._checker.look(fetched)
-
-    def items(self, fetched: FetchedDocument) -> Iterator[Item]:
-        record, rows = fetched.record, list[Link]()
-        if record.state is State.ACTIVE:
-            self.frontier.mark(record, State.DONE)
         if fetched.document and record.kind is not Kind.PROBE:
             self._pages += fetched.document.media_type in media.PAGES
-            rows += self._on_page(record, fetched.document)
+            rows += self._on_page(crawl, record, fetched.document)
         for occurrence in self._watched.pop(record.url, ()):
-            rows += self._watch(occurrence)
+            rows += self._watch(crawl, occurrence)
         if self._checker:
-            rows += self._checker.answered(record)
+            rows += self._checker.answered(crawl, record)
         return iter(rows)
 
-    def _on_page(self, page: UrlRecord, document: Document) -> Iterator[Link]:
+    def _on_page(self, crawl: Crawl, page: UrlRecord, document: Document) -> Iterator[Link]:
         every_source = self.tally.for_report or not self.arguments.unique
         for url, fragment, reference in occurrences.distinct(document, self.scope, self._assets):
             internal = self.scope.is_site(url)
             listed = self.arguments.internal or not internal
             listed = listed and (every_source or not self.tally.has(url + fragment, page.url))
-            watched = internal and self._may_leave(url) and (every_source or url not in self._watched)
+            watched = internal and self._may_leave(crawl, url) and (every_source or url not in self._watched)
             if listed or watched:
                 kind = "link" if reference.kind is Kind.LINK else "asset"
                 occurrence = LinkOccurrence(
                     url, fragment, page.url, reference.label, kind, internal, page.depth
                 )
                 yield from self._list(occurrence) if listed else ()
-                yield from self._watch(occurrence) if watched else ()
+                yield from self._watch(crawl, occurrence) if watched else ()
 
-    def _may_leave(self, url: Url) -> bool:
-        record = self.frontier.records.get(url)
+    def _may_leave(self, crawl: Crawl, url: Url) -> bool:
+        record = crawl.record(url)
         return record is not None and (record.status is None or record.redirect is not None)
 
-    def _watch(self, occurrence: LinkOccurrence) -> Iterator[Link]:
-        chain = self.frontier.chain(occurrence.url)
+    def _watch(self, crawl: Crawl, occurrence: LinkOccurrence) -> Iterator[Link]:
+        chain = crawl.chain(occurrence.url)
         for last, record in pairwise(chain):
             if not self.scope.is_site(record.url):
                 fragment = last.fragment or occurrence.fragment
@@ -116,36 +115,29 @@ class LinkWalk(Walk):
             self._to_check.add(key)
             self._checker.add(occurrence)
 
-    def next_phase(self) -> bool:
-        if not self._checker or self._left_out is not None:
-            return False
-        self._left_out = self.omissions()
-        self._watched.clear()
-        self._rows = self._checker.begin()
-        return True
+    def item_left(self, crawl: Crawl, item: Item, dropped: str | None) -> None:
+        if dropped is None:
+            self.tally.count(item)
 
-    def ready(self) -> Iterator[Item]:
-        rows, self._rows = self._rows, []
-        yield from rows
-        yield from super().ready()
+    def next_phase(self, crawl: Crawl) -> list[Item] | None:
+        """Start the checks once the site is read. After those, give the rows that are still waiting."""
+        if not self._checker or self._finished:
+            return None
+        if self._left_out is None and not crawl.stop:
+            self._left_out = _omissions(crawl)
+            self._watched.clear()
+            return [*self._checker.begin(crawl)]
+        self._finished, name = True, urls.hostname(crawl.config.start)
+        return [
+            *self._checker.finish(crawl, site_has_a_name=name[-1].isalpha() and not urls.is_loopback(name))
+        ]
 
-    def last_items(self) -> Iterator[Item]:
-        if self._checker and not self.failed:
-            name = urls.hostname(self.config.start)
-            yield from self._checker.finish(site_has_a_name=name[-1].isalpha() and not urls.is_loopback(name))
-
-    def passed(self, item: Item) -> None:
-        self.tally.count(item)
-
-    def omissions(self) -> list[Omission]:
-        if self._left_out is not None:
-            return self._left_out
-        elsewhere = (SkipReason.OTHER_HOST, SkipReason.OTHER_HOST_ASSET)
-        return [omission for omission in super().omissions() if omission.skip_reason not in elsewhere]
-
-    def close(self) -> Outcome:
-        outcome, tally = super().close(), self.tally
-        if not self.has_start:
+    def finish(self, crawl: Crawl) -> Outcome:
+        outcome, tally = (
+            crawl.outcome(_omissions(crawl) if self._left_out is None else self._left_out),
+            self.tally,
+        )
+        if not crawl.has_start:
             return outcome
         outcome.counts = {
             "pages": self._pages,
@@ -158,10 +150,10 @@ class LinkWalk(Walk):
             f"{format_count(tally.urls, 'link')}, to {format_count(len(tally.hosts), 'other host')}."
         )
         if self._checker:
-            self._describe_checks(outcome, self._checker)
+            self._describe_checks(crawl, outcome, self._checker)
         return outcome
 
-    def _describe_checks(self, outcome: Outcome, checker: LinkChecker) -> None:
+    def _describe_checks(self, crawl: Crawl, outcome: Outcome, checker: LinkChecker) -> None:
         tally = {verdict: self.tally.verdicts[verdict] for verdict in verdicts.WORST_FIRST}
         outcome.counts |= tally
         outcome.headline.append(f"Checked: {', '.join(f'{n:,} {verdict}' for verdict, n in tally.items())}.")
@@ -179,9 +171,15 @@ class LinkWalk(Walk):
             )
         if checker.offline:
             outcome.notes.append("No other host could be reached: this machine's network seems to be down.")
-        elif any(record.reason is SkipReason.OFFLINE for record in self.frontier.records.values()):
+        elif any(record.reason is SkipReason.OFFLINE for record in crawl.records()):
             outcome.notes.append(
                 "Some hosts were out of reach, so this machine's network may have been down."
             )
         if outcome.exit_code in (DONE, FAULTS):
             outcome.exit_code = FAILED if checker.offline else FAULTS if failing else outcome.exit_code
+
+
+def _omissions(crawl: Crawl) -> list[Omission]:
+    """Return what the crawl left out of the site. Other hosts are listed, so those are no omission."""
+    elsewhere = (SkipReason.OTHER_HOST, SkipReason.OTHER_HOST_ASSET)
+    return [omission for omission in crawl.omissions() if omission.skip_reason not in elsewhere]

@@ -13,6 +13,8 @@ from sitecrawl.parsing.urls import Url
 
 
 class LinkOccurrence(NamedTuple):
+    """One link on one page."""
+
     url: Url
     fragment: str
     source: Url
@@ -41,7 +43,7 @@ class LinkOccurrence(NamedTuple):
 
 
 def distinct(document: Document, scope: Scope, assets: bool) -> Iterator[tuple[Url, str, Reference]]:
-    """Each URL and fragment that a page names, with the first reference to it."""
+    """Yield each URL and fragment that a page names, with the first reference to it."""
     seen = set()
     for reference in document.references:
         if reference.url and (reference.kind is Kind.LINK or (assets and reference.kind in EMBEDDED)):

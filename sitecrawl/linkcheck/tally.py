@@ -8,6 +8,8 @@ from sitecrawl.linkcheck.occurrences import LinkOccurrence
 
 
 class LinkTally:
+    """Counts the rows of one run of extlinks, and keeps those that its summary or report needs."""
+
     def __init__(self, unique: bool, for_report: bool) -> None:
         self._unique, self.for_report = unique, for_report
         self._claimed: set[str | tuple[str, str]] = set()
@@ -29,7 +31,7 @@ class LinkTally:
         return self.key(url, source) in self._claimed
 
     def claim(self, row: Item) -> bool:
-        """False if it repeats a row."""
+        """Note a row, and return whether it is the first of its kind."""
         if self.has(row["url"], row["source"]):
             return False
         self._claimed.add(self.key(row["url"], row["source"]))

@@ -37,6 +37,8 @@ CHALLENGE = "a bot challenge stands in front of it"
 
 
 class Verdict(NamedTuple):
+    """The fields that a check adds to a row."""
+
     verdict: str
     status: int | None
     final_url: str | None
@@ -57,13 +59,13 @@ def is_challenge(headers: dict[str, str], title: str | None) -> bool:
 
 
 def anchor(fragment: str) -> str | None:
-    """The id that a "#fragment" asks for. None for the top, a text directive or a script's route."""
+    """Return the id that a "#fragment" asks for. None for the top, a text directive or a script's route."""
     name = fragment[1:].partition(":~:")[0]
     return None if name.lower() in ("", "top") or name[0] in "/!" else name
 
 
 def judge(chain: Sequence[UrlRecord], fragment: str, evidence: PageEvidence) -> Verdict:
-    """`chain` is the link's entry and those that it redirects to."""
+    """Judge a link from its URL's record and those that it redirects to."""
     end = chain[-1]
     added = next((record.fragment for record in reversed(chain[:-1]) if record.fragment), "")
     final = end.url + (added or fragment) if end.status else None

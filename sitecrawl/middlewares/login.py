@@ -8,7 +8,7 @@ from scrapy.http import Response
 from scrapy.http.cookies import CookieJar
 
 from sitecrawl.download import credentials
-from sitecrawl.spiders.base import Component
+from sitecrawl.spiders.component import Component
 
 
 class LoginMiddleware(Component):
@@ -23,20 +23,20 @@ class LoginMiddleware(Component):
             self._jars[True].set_cookie(cookie)
 
     def process_request(self, request: Request) -> None:
-        on_site = self.spider.walk.scope.is_site(request.url)
+        on_site = self.scope.is_site(request.url)
         if not on_site:  # the user may have set these in DEFAULT_REQUEST_HEADERS
             request.headers.pop("Authorization", None)
-        elif header := credentials.authorization(self.spider.walk.arguments.start, request.url):
+        elif header := credentials.authorization(self.arguments.start, request.url):
             request.headers["Authorization"] = header
         if not on_site or request.meta.pop("sitecrawl_from_jar", False):
             request.headers.pop("Cookie", None)
-        if self._jars[on_site]._cookies and "Cookie" not in request.headers:
+        if len(self._jars[on_site].jar) and "Cookie" not in request.headers:
             self._jars[on_site].add_cookie_header(request)
             request.meta["sitecrawl_from_jar"] = True  # so that a retry gets newer ones
 
     def process_response(self, request: Request, response: Response) -> Response:
         if self._keeps_cookies and b"Set-Cookie" in response.headers:
-            jar = self._jars[self.spider.walk.scope.is_site(request.url)]
+            jar = self._jars[self.scope.is_site(request.url)]
             for cookie in jar.make_cookies(response, request):
                 if not credentials.spans_sites(cookie, request.url):
                     jar.set_cookie_if_ok(cookie, request)

@@ -2,15 +2,17 @@
 
 from scrapy import Request
 
-from sitecrawl.crawling.skips import UrlSkipped
 from sitecrawl.download import translate
-from sitecrawl.spiders.base import Component
+from sitecrawl.spiders.component import Component
 
 
 class SameHostMiddleware(Component):
-    """Scrapy's own admits subdomains and any port, and `dont_filter` gets past it."""
+    """Keeps requests on the site.
+
+    Scrapy's own middleware admits subdomains and any port, and `dont_filter` gets past it.
+    """
 
     def process_request(self, request: Request) -> None:
-        if reason := self.spider.walk.scope.offsite(request.url, translate.options(request).kind):
+        if reason := self.scope.offsite(request.url, translate.options(request).kind):
             self.crawler.stats.inc_value("offsite/filtered")
-            raise UrlSkipped(reason)
+            raise translate.RequestSkipped(reason)

@@ -15,45 +15,39 @@ from sitecrawl.download import translate
 from sitecrawl.download.messages import FetchOptions, HttpRequest, HttpResponse
 from sitecrawl.parsing import media
 from sitecrawl.parsing.kinds import PAGES, Kind
-from sitecrawl.spiders.base import Component
+from sitecrawl.spiders.component import Component
 
 
 class RenderMiddleware(Component):
+    """Loads each page in Chromium, and downloads what the browser asks for through the engine."""
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         if not self.spider.chromium:
             raise NotConfigured
-        from scrapy_playwright.handler import Config  # an optional extra
+        from sitecrawl.browser.render import Renderer  # it needs the optional Playwright
 
-        from sitecrawl.browser.render import Renderer
-
-        settings, walk = crawler.settings, self.spider.walk
         self._renderer = Renderer(
-            Config.from_settings(settings),
-            self.spider.chromium,
-            settings["USER_AGENT"],
-            walk.arguments.timeout,
+            self.spider.chromium, crawler.settings["USER_AGENT"], self.arguments.timeout
         )
-        self._fetches = BrowserFetchCache(walk.scope, self._download)
+        self._fetches = BrowserFetchCache(self.scope, self._download)
         crawler.signals.connect(self._renderer.close, signals.spider_closed)
 
     def process_request(self, request: Request) -> Response | None:
         kept = self._fetches.kept(request.url) if request.method == "GET" else None
-        return translate.response(request, kept) if kept else None
+        return translate.to_scrapy(request, kept) if kept else None
 
     async def process_response(self, request: Request, response: Response) -> Response:
-        answer, kind = translate.answer(request, response), translate.options(request).kind
-        shown = (
-            kind in PAGES and answer.ok and response.body and not outlinks.of_redirect(request.url, answer)
-        )
+        plain, kind = translate.from_scrapy(request, response), translate.options(request).kind
+        shown = kind in PAGES and plain.ok and response.body and not outlinks.of_redirect(request.url, plain)
         if (
             not shown
-            or media.identify(answer.content_type, request.url, kind, response.body[:512]) != media.HTML
+            or media.identify(plain.content_type, request.url, kind, response.body[:512]) != media.HTML
         ):
             return response
         blocked: list[str] = []
         markup = await self.spider.client.abortable(
-            self._renderer.render(request.url, answer, partial(self._fetches.fetch, blocked))
+            self._renderer.render(request.url, plain, partial(self._fetches.fetch, blocked))
         )
         request.meta[translate.BLOCKED] = tuple(blocked)
         headers = response.headers.copy()
@@ -67,4 +61,4 @@ class RenderMiddleware(Component):
             response = await self.crawler.engine.download_async(request)
         except IgnoreRequest as error:  # from a user's middleware
             raise UrlSkipped(SkipReason.FILTERED, str(error)) from None
-        return translate.answer(response.request or request, response)
+        return translate.from_scrapy(response.request or request, response)

@@ -9,10 +9,12 @@ from scrapy.http import Response
 
 from sitecrawl.crawling.skips import SkipReason, UrlSkipped, reason_for_status
 from sitecrawl.download import backoff, translate
-from sitecrawl.spiders.base import Component
+from sitecrawl.spiders.component import Component
 
 
 class RetryMiddleware(Component):
+    """Sends a GET again after a fault that may pass, with a longer pause each time."""
+
     def __init__(self, crawler: Crawler) -> None:
         if not crawler.settings.getbool("RETRY_ENABLED"):
             raise NotConfigured
@@ -29,13 +31,16 @@ class RetryMiddleware(Component):
         return None
 
     def _again(self, request: Request, reason: SkipReason) -> Request | None:
-        options, on_site = translate.options(request), self.spider.walk.scope.is_site(request.url)
-        pause = backoff.backoff(
-            reason, options.tries + 1, self.crawler.settings.getint("RETRY_TIMES"), on_site
-        )
-        if pause is None or request.method != "GET":
+        options, on_site = translate.options(request), self.scope.is_site(request.url)
+        retries = request.meta.get("max_retry_times", self.crawler.settings.getint("RETRY_TIMES"))
+        pause, stats = backoff.retry_pause(reason, options.tries + 1, retries, on_site), self.crawler.stats
+        if pause is None or request.method != "GET" or request.meta.get("dont_retry"):
+            if options.tries and reason in backoff.TRANSIENT:
+                stats.inc_value("retry/max_reached")
             return None
-        self.crawler.stats.inc_value(f"retry/{reason.name.lower()}")
+        stats.inc_value("retry/count")
+        stats.inc_value(f"retry/reason_count/{reason.name.lower()}")
         again = request.copy()
-        again.meta[translate.ORDER] = replace(options, tries=options.tries + 1, pause=pause)
+        again.meta[translate.OPTIONS] = replace(options, tries=options.tries + 1, pause=pause)
+        again.meta["retry_times"] = options.tries + 1
         return again

@@ -13,24 +13,26 @@ from scrapy.downloadermiddlewares.robotstxt import RobotsTxtMiddleware
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http.request import NO_CALLBACK
 from scrapy.robotstxt import RobotParser
-from scrapy.utils.misc import build_from_crawler
+from scrapy.utils.misc import build_from_crawler, load_object
 from scrapy.utils.sitemap import sitemap_urls_from_robots
 
+from sitecrawl import compat
 from sitecrawl.crawling import outlinks, robots
 from sitecrawl.crawling.skips import SkipReason, UrlSkipped, reason_for_status, status_text
 from sitecrawl.download import translate
 from sitecrawl.download.messages import FetchOptions
 from sitecrawl.parsing import urls
 from sitecrawl.parsing.kinds import Kind
-from sitecrawl.spiders.base import running
+from sitecrawl.spiders.component import running
 
 
 class RobotsMiddleware(RobotsTxtMiddleware):
+    """Fetches each origin's robots.txt once a day, and holds its requests until the rules are in."""
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._robotstxt_useragent = self._agent = robots.token(
-            self._robotstxt_useragent or self._default_useragent
-        )
+        self._agent = robots.token(crawler.settings["ROBOTSTXT_USER_AGENT"] or crawler.settings["USER_AGENT"])
+        compat.set_robots_agent(self, self._agent)
         self._fetches: dict[str, tuple[float, asyncio.Task[RobotParser | robots.Unreachable]]] = {}
 
     async def robot_parser(self, request: Request) -> RobotParser:
@@ -49,34 +51,40 @@ class RobotsMiddleware(RobotsTxtMiddleware):
         try:
             super().process_request_2(rp, request)
         except IgnoreRequest:
-            raise UrlSkipped(SkipReason.ROBOTS) from None
+            raise translate.RequestSkipped(SkipReason.ROBOTS) from None
 
     async def _fetch(self, origin: str, request: Request) -> RobotParser | robots.Unreachable:
-        url, body = origin + "/robots.txt", b""
+        url, body, stats = origin + "/robots.txt", b"", self.crawler.stats
         try:
             for _ in range(robots.REDIRECTS):
                 asked = translate.request(
                     url, FetchOptions(Kind.ROBOTS), {"dont_obey_robotstxt": True}, callback=NO_CALLBACK
                 )
-                self._stats.inc_value("robotstxt/request_count")
+                stats.inc_value("robotstxt/request_count")
                 response = await self.crawler.engine.download_async(asked)
-                answer = translate.answer(asked, response)
-                if not (target := outlinks.of_redirect(url, answer)):
-                    if not answer.ok and not robots.is_absent(answer.status):
-                        raise UrlSkipped(reason_for_status(answer.status), status_text(answer.status))
-                    body = response.body if answer.ok else b""
+                stats.inc_value("robotstxt/response_count")
+                stats.inc_value(f"robotstxt/response_status_count/{response.status}")
+                plain = translate.from_scrapy(asked, response)
+                if not (target := outlinks.of_redirect(url, plain)):
+                    if not plain.ok and not robots.is_absent(plain.status):
+                        raise UrlSkipped(reason_for_status(plain.status), status_text(plain.status))
+                    body = response.body if plain.ok else b""
                     break
                 url = target[0]
         except UrlSkipped as skipped:
             return robots.unreachable(skipped, redirected=urls.origin(url) != origin)
+        except IgnoreRequest:  # as in stock Scrapy, there are then no rules
+            running(self.crawler).config.notes.append(f"A middleware dropped the request for {url}.")
         return await self._parse(origin, robots.for_protego(body, self._agent), request)
 
     async def _parse(self, origin: str, body: bytes, request: Request) -> RobotParser:
         spider = running(self.crawler)
-        parser: RobotParser = build_from_crawler(self._parserimpl, self.crawler, body)
+        parser: RobotParser = build_from_crawler(
+            load_object(self.crawler.settings["ROBOTSTXT_PARSER"]), self.crawler, body
+        )
         spider.client.limiter(origin).backoff.crawl_delay(parser.crawl_delay(self._agent) or 0)
-        if not spider.walk.has_start:
-            spider.walk.named_sitemaps += sitemap_urls_from_robots(body)
+        if not spider.crawl.has_start:
+            spider.crawl.robots_sitemaps += sitemap_urls_from_robots(body)
         await self.crawler.signals.send_catch_log_async(
             signals.robots_parsed, robotparser=parser, request=request
         )

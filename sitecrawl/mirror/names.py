@@ -16,12 +16,10 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from itertools import count
-from typing import NewType
 from urllib.parse import quote, unquote
 
 from sitecrawl.parsing import media, urls
-
-LocalPath = NewType("LocalPath", str)  # below the site's folder, with "/" between its parts
+from sitecrawl.storage.rows import LocalPath
 
 _LONGEST_PART, _LONGEST_FOLDERS = 100, 130  # in bytes, which leaves room within Windows' 260
 _UNSAFE = re.compile(
@@ -33,7 +31,7 @@ _EXTENSION = re.compile(r"(?<=.)(\.tar)?\.[A-Za-z0-9]{1,11}$")
 
 
 def site_folder(url: str) -> str:
-    """example.com, or localhost_8000."""
+    """Return the name of the folder for a host, such as example.com or localhost_8000."""
     return _part(urls.host(url).replace("[", "").replace("]", ""))
 
 
@@ -49,17 +47,17 @@ class FileNames:
             self._take(path)
 
     def propose(self, url: str, media_type: str) -> LocalPath:
-        """The name that `give` would most likely give."""
+        """Return the name that `give` would most likely give."""
         return next(self._free(url, media_type))
 
     def folder(self, url: str) -> LocalPath:
-        """Where the files of the folder that `url` is in go."""
+        """Return the local folder for the folder that `url` is in."""
         folders = urls.target(urls.folder(url)).split("/")[1:-1]
         at_root = urls.host(url) in self._at_root
         return LocalPath(self._folder(folders if at_root else ["_hosts", site_folder(url), *folders]))
 
     def give(self, url: str, media_type: str) -> LocalPath:
-        """Never the name of something else on disk, which would be the user's."""
+        """Give a URL its name, which is never that of something else on disk: that would be the user's."""
         path = next(path for path in self._free(url, media_type) if not self._on_disk(path))
         self._take(path)
         return path
@@ -123,7 +121,7 @@ def _folded(path: str) -> str:
 
 
 def relative(folder: str, path: str) -> str:
-    """The link to `path` from a file in `folder`, which is "" or ends in a slash."""
+    """Return the link to `path` from a file in `folder`, which is "" or ends in a slash."""
     ups = ""
     while not path.startswith(folder):
         folder, ups = folder[: folder.rfind("/", 0, -1) + 1], ups + "../"

@@ -13,18 +13,15 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-from frostwork.encoding import resolve_label
-from w3lib.encoding import http_content_type_encoding
-
 from sitecrawl import limits
 from sitecrawl.crawling.records import Outlink
 from sitecrawl.mirror import names
-from sitecrawl.parsing import media, urls
+from sitecrawl.parsing import charsets, media, urls
 from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.kinds import Kind
 from sitecrawl.parsing.references import Reference, Target
 from sitecrawl.parsing.urls import Url
-from sitecrawl.storage.rows import File, Redirect
+from sitecrawl.storage.rows import Redirect, SavedFile
 
 _AS_WRITTEN, _RIGHT_AS_WRITTEN = Target(None), Target(None, local=True)
 _ABSOLUTE = re.compile(r" *[A-Za-z][A-Za-z0-9+.-]*://")
@@ -41,21 +38,24 @@ class PendingPaths(NamedTuple):
 
 
 class LinkMap:
-    def __init__(self, files: Iterable[File], redirects: dict[Url, Redirect], pending: PendingPaths) -> None:
+    """Says which file of the folder stands for a URL, and rewrites documents to match."""
+
+    def __init__(
+        self, files: Iterable[SavedFile], redirects: dict[Url, Redirect], pending: PendingPaths
+    ) -> None:
         self.redirects, self._pending = redirects, pending
         self.paths: dict[Url, str] = {}
         self._script_charsets: dict[str, str] = {}
         for file in files:
             self.add(file)
 
-    def add(self, file: File) -> None:
+    def add(self, file: SavedFile) -> None:
         self.paths[file.url] = file.path
-        if file.media_type == media.SCRIPT and file.charset:
-            stated = http_content_type_encoding(file.content_type)
-            self._script_charsets[file.path] = (stated and resolve_label(stated)) or ""
+        if file.capture.media_type == media.SCRIPT and file.capture.charset:
+            self._script_charsets[file.path] = charsets.stated(file.capture.content_type) or ""
 
     def of(self, url: Url, kind: Kind = Kind.LINK) -> str | None:
-        """The local path for `url`, with the fragment that a redirect adds."""
+        """Return the local path for `url`, with the fragment that a redirect adds."""
         if kind is Kind.FOLDER or kind is Kind.LIVE:
             return self._pending.folder(url) if kind is Kind.FOLDER else None
         if "?" in url:
@@ -73,17 +73,17 @@ class LinkMap:
             url, fragment = redirect.target, redirect.fragment or fragment
         return older
 
-    def digest(self, file: File, links: Sequence[Outlink]) -> str:
+    def digest(self, file: SavedFile, links: Sequence[Outlink]) -> str:
         places = [self.of(link.url, link.kind) or "" for link in links]
         scripts = (place for place, link in zip(places, links, strict=True) if link.kind is Kind.SCRIPT)
-        charsets = [self._charset(place, file) or "" for place in scripts]
-        return hashlib.sha256("\n".join(places + charsets).encode()).hexdigest()[:16]
+        labels = [self._charset(place, file) or "" for place in scripts]
+        return hashlib.sha256("\n".join(places + labels).encode()).hexdigest()[:16]
 
-    def _charset(self, script: str, page: File) -> str | None:
+    def _charset(self, script: str, page: SavedFile) -> str | None:
         charset = self._script_charsets.get(script)
-        return charset if charset and charset != page.charset else None
+        return charset if charset and charset != page.capture.charset else None
 
-    def rewrite(self, file: File, document: Document) -> bytes:
+    def rewrite(self, file: SavedFile, document: Document) -> bytes:
         folder = file.path[: file.path.rfind("/") + 1]
 
         right: set[str] = set()  # a page links to many parts of the same few pages
@@ -122,7 +122,7 @@ def _fragment(reference: Reference) -> str:
 
 @lru_cache(maxsize=16384)
 def _leads_to(folder: str, written: str) -> str | None:
-    """The file that a browser would open for a link as written, if it is a plain relative one."""
+    """Return the file that a browser would open for a link as written, if it is a plain relative one."""
     if _NOT_RELATIVE.search(written) or written.endswith(("/", ".")):
         return None
     return posixpath.normpath(folder + unquote(written))

@@ -1,220 +1,254 @@
-"""savesite's crawl: it stores what it fetches, resumes an unfinished pass, and refreshes a finished one.
+"""savesite's work: storing what is fetched, resuming an unfinished pass, and refreshing a finished one.
 
 A pass is one walk of the whole site, and may take several runs. A file counts as gone only when the
-site says so: what a pass did not reach by links is asked for at its end.
+site says so: what a pass did not reach by links is requested at its end.
 """
 
 import json
 import time
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
-from sitecrawl.crawling.crawl import CrawlConfig
+from sitecrawl.crawling.config import CrawlConfig
+from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.crawling.fetched import FetchedDocument
-from sitecrawl.crawling.outcome import FAILED, Outcome, Stop
-from sitecrawl.crawling.pages import PageWalk
+from sitecrawl.crawling.interfaces import StoredVersion
+from sitecrawl.crawling.outcome import FAILED, CrawlStop, Outcome
+from sitecrawl.crawling.pages import PageSink
 from sitecrawl.crawling.records import Outlink, State, UrlRecord
-from sitecrawl.crawling.skips import SkipCategory, SkipReason, UrlSkipped
+from sitecrawl.crawling.scope import Scope
+from sitecrawl.crawling.skips import SkipCategory, SkipReason
 from sitecrawl.download.messages import PERMANENT
 from sitecrawl.errors import CrawlError
-from sitecrawl.items import Page
-from sitecrawl.mirror import names, summary
-from sitecrawl.mirror.folder import Copy
+from sitecrawl.items import Item, Page, attach_body
+from sitecrawl.mirror import captures, names, summary
+from sitecrawl.mirror.folder import SiteFolder, Validators
 from sitecrawl.parsing import media
 from sitecrawl.parsing.kinds import NEVER_FETCHED, Kind
+from sitecrawl.parsing.urls import Url
 from sitecrawl.storage.layout import Layout
-from sitecrawl.storage.rows import File, Redirect
+from sitecrawl.storage.rows import Redirect, SavedFile
+from sitecrawl.storage.store import Store
 
 if TYPE_CHECKING:
     from sitecrawl.exporting.warc import WarcFile
 
 # A run goes on with an unfinished pass only if these are the same, as they decide what belongs to it.
-_SHAPE_A_PASS = (
+_PASS_ARGUMENTS = (
     *("scope", "hosts", "include", "exclude", "max_pages", "max_depth", "max_size"),
     *("drop_params", "assets", "sitemap", "render"),
 )
 _NARROWED = {SkipReason.OUTSIDE_PATH, SkipReason.NOT_INCLUDED, SkipReason.EXCLUDED, SkipReason.FILTERED}
 
 
-class SavingWalk(PageWalk):
-    def __init__(self, config: CrawlConfig) -> None:
-        super().__init__(config)
-        self.layout = Layout(config.arguments.out, names.site_folder(config.start))
-        self.copy = Copy(self.layout, self.scope, self.frontier.records, config.arguments.rewrite)
-        self._closing = ExitStack()
-        self._closing.callback(self.copy.store.close)
-        self.archive = self._open_archive()
-        self.warc = self.archive.id if self.archive else None
-        self._manifest = self.copy.store.manifest
-        self._old: dict[UrlRecord, File | None] = {}  # for entries in flight, the intact file that they have
-        self._asked_for_strays = False
-        self._stored_prefixes = 0
+class SavePolicy:
+    """The policy of savesite: everything that a page needs or links to, but no other host's pages."""
 
-    def _open_archive(self) -> "WarcFile | None":
-        if not self.arguments.warc:
-            return None
-        from sitecrawl.exporting.warc import WarcFile  # most runs need none
-
-        with self._closing:
-            archive = self._closing.enter_context(closing(WarcFile(self.arguments.warc)))
-            self._closing = self._closing.pop_all()
-        return archive
-
-    def begin(self) -> None:
-        chosen = {name: getattr(self.arguments, name) for name in _SHAPE_A_PASS}
-        chosen |= {"start": self.config.start, "warc": self.warc, "signed_in": self.scope.signed_in}
-        chosen |= {"traps": self.config.detect_traps, "rules": self.config.rules}
-        shape = json.dumps(chosen, default=lambda pattern: pattern.pattern)
-        self.prefixes.update(self._manifest.fact("prefixes") or {})
-        if self._manifest.fact("unfinished") == shape:
-            self._resume()
-        else:
-            self._manifest.clear_entries()  # committed only once the start page is in
-            super().begin()
-        self._manifest.set_facts(start=self.config.start, unfinished=shape, saved=time.time())
-
-    def _resume(self) -> None:
-        self.frontier.restore(self._manifest.records())
-        chain = self.frontier.chain(self.config.start)
-        for hop in chain[1:]:
-            self.scope.move_start(hop.url)
-        self.front, self.has_start = chain[-1], True
-        for file in self._manifest.files():
-            record = self.frontier.records.get(file.url)
-            if record and record.state is State.DONE and not self.copy.store.is_intact(file):
-                self.frontier.requeue(record)
-        self.config.notes.append(
-            f"Went on from an unfinished run, which had {self.frontier.tally[State.DONE]:,} done."
-        )
-
-    def _intact(self, record: UrlRecord) -> File | None:
-        if record not in self._old:
-            file = self.copy.file(record.url)
-            self._old[record] = file if file and self.copy.store.is_intact(file) else None
-        return self._old[record]
-
-    def headers(self, record: UrlRecord) -> dict[str, str]:
-        file = self._intact(record)
-        # A script can build another page from the same source, and a WARC file needs each body once.
-        if not file or (self.arguments.render and file.media_type in media.PAGES):
-            return {}
-        if self.warc and file.warc != self.warc:
-            return {}
-        validators = {"If-None-Match": file.etag, "If-Modified-Since": file.last_modified}
-        return {name: value for name, value in validators.items() if value}
-
-    def needs_body(self, record: UrlRecord, media_type: str) -> bool:
-        return (
-            media_type not in media.PAGES or self.scope.is_site(record.url) or record.kind is not Kind.ASSET
-        )
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
 
     def follows(self, link: Outlink) -> bool:
         return link.kind not in NEVER_FETCHED
 
-    def read(self, fetched: FetchedDocument) -> None:
-        record, intact = fetched.record, self._intact(fetched.record)
-        del self._old[record]
-        if record.state is State.ACTIVE and record.status != 304:
-            if not fetched.body or (fetched.media_type in media.PAGES and not self.scope.is_site(record.url)):
-                raise UrlSkipped(SkipReason.OTHER_HOST, "it is a page, not an asset")
-            super().read(fetched)
-            same = intact and (intact.sha256, intact.content_type) == (
-                fetched.body.sha256,
-                fetched.content_type,
-            )
-            record.change = "unchanged" if same else self.copy.change(record.url, fetched.body.sha256)
-            fetched.unchanged = bool(same)
-            return
-        file = intact or self.copy.file(record.url)
+    def needs_body(self, record: UrlRecord, media_type: str) -> bool:
+        return (
+            media_type not in media.PAGES or self._scope.is_site(record.url) or record.kind is not Kind.ASSET
+        )
+
+
+class SiteSaver:
+    """The sink and the store of savesite's crawl."""
+
+    def __init__(self, config: CrawlConfig) -> None:
+        self._config, self._arguments = config, config.arguments
+        self.layout = Layout(config.arguments.out, names.site_folder(config.start))
+        self.warc: WarcFile | None = None
+        self._pages = PageSink()
+        self.item_left = self._pages.item_left
+        self._resources = ExitStack()
+        self._asked_for_strays = False
+        self._stored_prefixes = 0
+
+    # As the store.
+
+    def open(self, crawl: Crawl) -> Iterator[UrlRecord] | None:
+        self._store = self._resources.enter_context(closing(Store(self.layout)))
+        self._manifest = manifest = self._store.manifest
+        self._folder = SiteFolder(self._store, crawl.scope, crawl.record, self._arguments.rewrite)
+        if self._arguments.warc:
+            from sitecrawl.exporting.warc import WarcFile  # most runs need none
+
+            self.warc = self._resources.enter_context(closing(WarcFile(self._arguments.warc)))
+        self._warc_id = self.warc.id if self.warc else None
+        crawl.prefixes.update(manifest.fact("prefixes") or {})
+        shape, unfinished = self._pass_shape(crawl.scope), manifest.fact("unfinished")
+        resumes = unfinished and json.loads(unfinished).items() <= shape.items()
+        self._after_a_kill = any(run.ended is None for run in manifest.runs()[-1:])
+        # None of this is committed until the start page is in.
+        self._run = manifest.begin_run(self._config.start)
+        manifest.set_facts(start=self._config.start, unfinished=json.dumps(shape), saved=time.time())
+        if resumes:
+            return self._records_to_resume()
+        manifest.clear_records()
+        return None
+
+    def _pass_shape(self, scope: Scope) -> dict[str, Any]:
+        """Return what decides which URLs belong to a pass, as it is stored."""
+        shape = {name: getattr(self._arguments, name) for name in _PASS_ARGUMENTS}
+        shape |= {"start": self._config.start, "warc": self._warc_id, "signed_in": scope.signed_in}
+        shape |= {"traps": self._config.detect_traps, "rules": self._config.rules}
+        return dict(json.loads(json.dumps(shape, default=lambda pattern: pattern.pattern)))
+
+    def _records_to_resume(self) -> Iterator[UrlRecord]:
+        damaged = {file.url for file in self._manifest.files() if not self._store.site.is_intact(file)}
+        for record in self._manifest.records():
+            lost = record.state is State.DONE and record.url in damaged
+            yield replace(record, state=State.QUEUED) if lost else record
+
+    def stored_version(self, url: Url) -> StoredVersion | None:
+        if not (file := self._folder.file(url)):
+            return None
+        capture, intact = file.capture, self._store.site.is_intact(file)
+        # A script can build another page from the same source, and a WARC file needs each body once.
+        rebuilt = self._arguments.render and capture.media_type in media.PAGES
+        conditional = intact and not rebuilt and self._warc_id in (None, file.warc)
+        pairs = {"If-None-Match": file.etag, "If-Modified-Since": file.last_modified}
+        validators = {name: value for name, value in pairs.items() if value and conditional}
+        return StoredVersion(
+            intact,
+            validators,
+            capture.sha256,
+            capture.content_type,
+            capture.charset,
+            file.signature,
+            file.outlinks,
+        )
+
+    def note_response(self, fetched: FetchedDocument) -> None:
+        record = fetched.record
         if record.redirect:
-            self.copy.set_move(
-                record.url, Redirect(record.redirect, record.fragment, record.status in PERMANENT)
-            )
-        if record.reason is SkipReason.NOT_FOUND or (record.redirect and record.status in PERMANENT):
-            record.change = "gone" if file else None
-        elif (
-            file
-            and not record.redirect
-            and not (record.reason and record.reason.category is SkipCategory.CHOICE)
-        ):
-            # Unchanged, or failed for now: either way, the pages below it are still visited.
-            fetched.links, record.signature, record.charset = file.outlinks, file.signature, file.charset
-            record.change, fetched.unchanged = (None, False) if record.reason else ("unchanged", True)
+            redirect = Redirect(record.redirect, record.fragment, record.status in PERMANENT)
+            self._folder.set_redirect(record.url, redirect)
+        if fetched.response and (record.redirect or record.reason is SkipReason.NOT_FOUND):
+            self._manifest.add_capture(captures.capture(fetched, self._run))
 
-    def page(self, fetched: FetchedDocument) -> Page:
-        file = None if fetched.body else self.copy.file(fetched.record.url)
-        if not file:
-            return super().page(fetched)
-        page = Page(super().page(fetched), read_body=lambda: self.copy.store.original(file) or b"")
-        page.update(media_type=file.media_type, size=file.size, sha256=file.sha256, path=self._shown(file))
-        page.update(title=file.title, meta=json.loads(file.meta))
-        if self.arguments.text and file.media_type in media.PAGES and (document := self.copy.document(file)):
-            page["text"] = document.text
-        return page
+    def checkpoint(self, crawl: Crawl) -> None:
+        self._put_records(crawl)
+        self._manifest.commit()
 
-    def save(self, page: Page) -> None:
-        """The pipeline's part. The entry is committed with its file."""
-        fetched = self.in_pipelines.get(page["url"])
-        if not fetched or fetched.record.state is not State.ACTIVE:
-            return
-        self.frontier.mark(fetched.record, State.DONE)
-        self._store_entries()
-        page["path"] = self._shown(self.copy.save(fetched, self.warc, self.arguments.render))
+    def _put_records(self, crawl: Crawl) -> None:
+        self._manifest.put_records(crawl.changed_records())
+        if len(crawl.prefixes) != self._stored_prefixes:
+            self._manifest.set_facts(prefixes=crawl.prefixes)
+            self._stored_prefixes = len(crawl.prefixes)
 
-    def _shown(self, file: File) -> str:
+    def close(self) -> None:
+        self._resources.close()
+
+    # As the sink.
+
+    def items(self, crawl: Crawl, fetched: FetchedDocument) -> Iterator[Page]:
+        for page in self._pages.items(crawl, fetched):
+            if not fetched.body and (file := self._folder.file(fetched.record.url)):
+                self._fill_in(page, file)
+            yield page
+
+    def _fill_in(self, page: Page, file: SavedFile) -> None:
+        """Describe the saved version in the item of a response that had no body."""
+        site, capture = self._store.site, file.capture
+        attach_body(page, lambda: site.body(capture.sha256) or b"")
+        page.update(media_type=capture.media_type, size=capture.size, sha256=capture.sha256)
+        page.update(path=self._item_path(file), title=capture.title, meta=json.loads(capture.meta))
+        if self._arguments.text and capture.media_type in media.PAGES:
+            document = captures.document(site, capture)
+            page["text"] = document.text if document else None
+
+    def save(self, crawl: Crawl, item: Item) -> str | None:
+        """Save the document of an item, together with its record. Return the value for its `path`."""
+        fetched = self._pages.document(item)
+        if not fetched or not fetched.response or fetched.record.state is not State.ACTIVE:
+            return None
+        crawl.mark_done(fetched.record)
+        self._put_records(crawl)
+        self._folder.set_redirect(fetched.record.url, None)
+        # A rendered page is not what its validators stand for.
+        headers = (
+            {} if self._arguments.render and fetched.media_type in media.PAGES else fetched.response.headers
+        )
+        validators = Validators(headers.get("etag"), headers.get("last-modified"), self._warc_id)
+        file = self._folder.file(fetched.record.url)
+        if file and fetched.unchanged:
+            self._confirm(file, validators if fetched.body else None)
+        elif fetched.body:
+            capture = self._manifest.add_capture(captures.capture(fetched, self._run))
+            file = self._folder.write(fetched, capture, validators)
+        return self._item_path(file) if file else None
+
+    def _confirm(self, file: SavedFile, validators: Validators | None) -> None:
+        """Note that the site has this file as it was saved, which is news if it was gone or had moved."""
+        capture = self._manifest.add_capture(replace(file.capture, run=self._run, fetched=time.time()))
+        confirmed = replace(file, capture=capture)
+        if validators:
+            confirmed.etag, confirmed.last_modified = validators.etag, validators.last_modified
+            confirmed.warc = validators.warc or file.warc
+        if confirmed != file:
+            self._manifest.put_file(confirmed)
+
+    def _item_path(self, file: SavedFile) -> str:
         return f"{self.layout.name}/{file.path}"
 
-    def _store_entries(self) -> None:
-        self._manifest.put_entries(self.frontier.changed)
-        self.frontier.changed.clear()
-        if len(self.prefixes) != self._stored_prefixes:
-            self._manifest.set_facts(prefixes=self.prefixes)
-            self._stored_prefixes = len(self.prefixes)
-
-    def checkpoint(self) -> None:
-        if self.has_start and not self.failed:
-            self._store_entries()
-            self._manifest.commit()
-
-    def next_phase(self) -> bool:
-        reasons = {record.reason for record in self.frontier.records.values() if record.reason}
-        if self._asked_for_strays or any(reason.category is SkipCategory.LIMIT for reason in reasons):
-            return False
+    def next_phase(self, crawl: Crawl) -> list[Item] | None:
+        """Request the saved URLs that no link has led to, to learn whether they are gone."""
+        reasons = {record.reason for record in crawl.records() if record.reason}
+        if crawl.stop or self._asked_for_strays or any(r.category is SkipCategory.LIMIT for r in reasons):
+            return None
         self._asked_for_strays = True
-        for url in [url for url in self.copy.link_map.paths if url not in self.frontier.records]:
-            if (file := self.copy.file(url)) and "#" not in url and self.scope.clean(url) == url:
+        for url in [url for url in self._folder.link_map.paths if not crawl.record(url)]:
+            if (file := self._folder.file(url)) and not file.retired and crawl.scope.clean(url) == url:
                 # Where the crawl was narrowed, an asset may belong to a page that was left out.
                 kind = Kind.LINK if reasons & _NARROWED else Kind(file.kind)
-                if not self.scope.refuses(url, kind):
-                    self.frontier.offer(UrlRecord(url, Kind(file.kind), file.depth))
-        return True
+                if not crawl.scope.refuses(url, kind):
+                    crawl.enqueue(url, Kind(file.kind), file.depth)
+        return []
 
-    def close(self) -> Outcome:
-        with self._closing:
-            pruned = None
-            if self.has_start and not self.failed:
-                try:
-                    pruned = self._finish()
-                except CrawlError as error:
-                    self.halt(Stop(str(error), FAILED))
-            outcome = super().close()
-            if self.has_start and not self.failed:
-                summary.describe(outcome, self.copy, self.frontier.records, self.arguments, pruned)
-            return outcome
+    def finish(self, crawl: Crawl) -> Outcome:
+        if crawl.has_start and not crawl.failed:
+            try:
+                return self._finish_folder(crawl)
+            except CrawlError as error:
+                crawl.halt(CrawlStop(str(error), FAILED))
+        return self._pages.finish(crawl)
 
-    def _finish(self) -> int | None:
-        self.checkpoint()
-        records, pruned = self.frontier.records.values(), None
-        sorts = {record.reason.category for record in records if record.reason}
-        if self.arguments.prune and not self.stop and not sorts & {SkipCategory.FAULT, SkipCategory.LIMIT}:
-            pruned = self.copy.prune([record for record in records if not self._loops(record)])
-        self.copy.relink()
-        if not self.stop:
+    def _finish_folder(self, crawl: Crawl) -> Outcome:
+        self.checkpoint(crawl)
+        whole = not crawl.stop and not {r.category for r in crawl.records()} & {
+            SkipCategory.FAULT,
+            SkipCategory.LIMIT,
+        }
+        pruned = self._prune(crawl) if self._arguments.prune and whole else None
+        self._folder.relink()
+        outcome = crawl.outcome()
+        summary.describe(outcome, self._store.site, self._folder, crawl, pruned)
+        if not crawl.stop:
             self._manifest.set_facts(unfinished=None)
+        self._manifest.end_run(self._run, outcome.state, outcome.counts)
         self._manifest.commit()
-        return pruned
+        if self._folder.replaced or self._after_a_kill:
+            self._store.remove_spare_bodies()
+        return outcome
 
-    def _loops(self, record: UrlRecord) -> bool:
-        """A redirect that leads nowhere is the server's mistake, and no word that a page has moved."""
-        end = self.frontier.chain(record.url)[-1]
-        return end.reason is SkipReason.REDIRECT_LOOP or end.redirect is not None
+    def _prune(self, crawl: Crawl) -> int:
+        """Delete the files, and forget the redirects, that the site no longer has."""
+        gone = []
+        for record in crawl.records():
+            end = crawl.chain(record.url)[-1]
+            # A redirect that leads nowhere is the server's mistake, and no word that a page has moved.
+            if end.reason is SkipReason.REDIRECT_LOOP or end.redirect:
+                continue
+            if record.reason is SkipReason.NOT_FOUND:
+                self._folder.set_redirect(record.url, None)
+            if record.change == "gone":
+                gone.append(record.url)
+        return self._folder.prune(gone)

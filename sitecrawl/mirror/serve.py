@@ -4,29 +4,26 @@ Only files that the manifest names are served, so no request can reach anything 
 """
 
 from collections.abc import Awaitable, Callable
-from contextlib import closing, suppress
-from pathlib import Path
+from contextlib import suppress
 from urllib.parse import quote
 
 from aiohttp import web
 
+from sitecrawl.mirror.ranges import file_response
 from sitecrawl.mirror.relink import LinkMap, PendingPaths
 from sitecrawl.parsing import media, urls
 from sitecrawl.storage.layout import Layout
-from sitecrawl.storage.manifest import Manifest
-from sitecrawl.storage.rows import File
+from sitecrawl.storage.rows import SavedFile
+from sitecrawl.storage.site import SavedSite
 
 
-class _File(web.FileResponse):
-    def _get_file_path_stat_encoding(self, accept_encoding: str) -> tuple[Path | None, object, str | None]:  # type: ignore[override]
-        # Left alone, aiohttp would answer for app.js with app.js.gz, which here is another URL's file.
-        return super()._get_file_path_stat_encoding("")
+class SiteServer:
+    """Answers the requests for one copy."""
 
-
-class Site:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        with closing(Manifest(layout.manifest)) as manifest:
+        with SavedSite(layout) as site:
+            manifest = site.manifest
             self.start = manifest.fact("start")
             self._types = {str(file.path): _content_type(file) for file in manifest.files()}
             link_map = LinkMap(manifest.files(), manifest.redirects(), PendingPaths())
@@ -62,17 +59,20 @@ class Site:
         # A document's links are relative to where it is stored, so the browser must know where that is.
         if mark or local.rpartition("/")[0] != path.rpartition("/")[0]:
             raise web.HTTPFound("/" + quote(local) + mark + fragment)
-        return _File(self._layout.at(local), headers={"Content-Type": self._types[local]})
+        return await file_response(request, self._layout.at(local), {"Content-Type": self._types[local]})
 
 
-def _content_type(file: File) -> str:
+def _content_type(file: SavedFile) -> str:
     """As recorded. A rewritten document names its own charset, which may no longer be the header's."""
-    declares = file.rewritten and file.media_type != media.SCRIPT
-    as_served = media.stated(file.content_type) == file.media_type and file.content_type.isprintable()
-    return file.content_type if as_served and not declares else file.media_type
+    declares = not file.as_served and file.capture.media_type != media.SCRIPT
+    as_served = (
+        media.stated(file.capture.content_type) == file.capture.media_type
+        and file.capture.content_type.isprintable()
+    )
+    return file.capture.content_type if as_served and not declares else file.capture.media_type
 
 
-async def listen(site: Site, port: int) -> tuple[str, Callable[[], Awaitable[None]]]:
+async def listen(site: SiteServer, port: int) -> tuple[str, Callable[[], Awaitable[None]]]:
     """The address to open, and what stops the server. Port 0 is any free one."""
     runner = web.ServerRunner(web.Server(site.answer, access_log=None), shutdown_timeout=1)  # type: ignore[arg-type]
     await runner.setup()

@@ -1,9 +1,10 @@
 """Checking a copy with no network: each file against its hash, and each local reference against the disk."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import dataclass, field
+from pathlib import Path
 from urllib.parse import quote, unquote
 
 from sitecrawl.crawling.records import UrlRecord
@@ -14,9 +15,10 @@ from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.kinds import EMBEDDED, NEVER_FETCHED, Kind
 from sitecrawl.parsing.urls import Url
 from sitecrawl.reports.formatting import format_count, printable, shortened
-from sitecrawl.storage.layout import Layout, sha256_of
-from sitecrawl.storage.manifest import Manifest
-from sitecrawl.storage.rows import File
+from sitecrawl.storage.bodies import has_hash
+from sitecrawl.storage.layout import Layout
+from sitecrawl.storage.rows import SavedFile
+from sitecrawl.storage.site import SavedSite
 
 # Stored files are read as if they were served from here, so that a link which leaves the folder shows.
 _HERE = "http://copy.invalid/site/"
@@ -24,6 +26,8 @@ _HERE = "http://copy.invalid/site/"
 
 @dataclass
 class VerifyResult:
+    """What a check of one copy found."""
+
     name: str
     files: int = 0
     references: int = 0
@@ -33,7 +37,7 @@ class VerifyResult:
     notes: list[str] = field(default_factory=list)
 
     def lines(self, shown: int | None) -> Iterator[str]:
-        """`shown` is how many to name of each sort; None names all."""
+        """Yield the result as text, naming `shown` URLs of each sort, or all of them."""
         state = format_count(len(self.damage), "fault") if self.damage else "no damage"
         checked = f"{format_count(self.files, 'file')} and {format_count(self.references, 'local reference')}"
         yield f"{self.name}: {checked} checked, {state}."
@@ -53,66 +57,63 @@ def _some(lines: list[str], shown: int | None) -> Iterator[str]:
 
 
 class _Check:
-    def __init__(self, site: Layout, manifest: Manifest) -> None:
-        self._site, self._manifest = site, manifest
-        self._records = {record.url: record for record in manifest.records()}
+    def __init__(self, site: SavedSite) -> None:
+        self._site, self._layout, self._manifest = site, site.layout, site.manifest
+        self._records = {record.url: record for record in site.manifest.records()}
         self._by_address = {url.partition("?")[0]: record for url, record in self._records.items()}
         self._exists: dict[str, bool] = {}
-        self.findings = VerifyResult(site.name)
+        self.result = VerifyResult(site.layout.name)
 
     def run(self) -> VerifyResult:
         for file in self._manifest.files():
-            self.findings.files += 1
+            self.result.files += 1
             if self._is_whole(file) and file.links:
                 self._references(file)
         if self._manifest.fact("unfinished"):
             self._note("This save is unfinished. The command that began it goes on from here.")
-        elif self.findings.damage:
+        elif self.result.damage:
             self._note("To repair it, save the site again into the same folder.")
-        return self.findings
+        return self.result
 
     def _note(self, words: str) -> None:
-        if words not in self.findings.notes:
-            self.findings.notes.append(words)
+        if words not in self.result.notes:
+            self.result.notes.append(words)
 
-    def _is_whole(self, file: File) -> bool:
-        copies = [(str(file.path), self._site.stored(file), file.stored_sha256)]
-        if file.rewritten:
-            copies.append((f"the original of {file.path}", self._site.kept(file), file.sha256))
-        before = len(self.findings.damage)
-        for name, path, sha256 in copies:
-            try:
-                if sha256_of(path) != sha256:
-                    self.findings.damage.append(f"{name} has changed since it was saved")
-            except OSError as error:
-                fault = (
-                    "is missing"
-                    if isinstance(error, FileNotFoundError)
-                    else f"cannot be read: {error.strerror}"
-                )
-                self.findings.damage.append(f"{name} {fault}")
-        return len(self.findings.damage) == before
+    def _is_whole(self, file: SavedFile) -> bool:
+        path, damage = self._layout.at(file.path), []
+        if not os.path.lexists(path):
+            damage.append(f"{file.path} is missing")
+        elif not os.access(path, os.R_OK):
+            damage.append(f"{file.path} cannot be read")
+        elif not has_hash(path, file.stored_sha256):
+            damage.append(f"{file.path} has changed since it was saved")
+        if not file.as_served and not self._site.body_file(file.capture.sha256):
+            damage.append(f"the original of {file.path} is missing or damaged")
+        self.result.damage += damage
+        return not damage
 
-    def _references(self, file: File) -> None:
+    def _references(self, file: SavedFile) -> None:
         if not file.linked:
             self._note("It was saved with rewrite=0, so its links were not checked.")
             return
-        body = self._site.stored(file).read_bytes()
-        document = Document(body, Url(_HERE + quote(file.path)), file.media_type, "", file.charset)
+        body = Path(self._layout.at(file.path)).read_bytes()
+        document = Document(
+            body, Url(_HERE + quote(file.path)), file.capture.media_type, "", file.capture.charset
+        )
         for url, kind in dict.fromkeys((r.url, r.kind) for r in document.references if r.url):
             if kind in NEED_A_SERVER:
                 self._note(f"Its {NEED_A_SERVER[kind]} need a server: see the serve command.")
             if urls.host(url) != urls.host(_HERE):
-                self.findings.online[kind in EMBEDDED, self._why(url, kind)].setdefault(url, file.path)
+                self.result.online[kind in EMBEDDED, self._reason(url, kind)].setdefault(url, file.path)
             elif kind is not Kind.FOLDER:
-                self.findings.references += 1
+                self.result.references += 1
                 path = unquote(url.partition("?")[0].removeprefix(_HERE))
                 if path not in self._exists:
-                    self._exists[path] = url.startswith(_HERE) and self._site.at(path).is_file()
+                    self._exists[path] = url.startswith(_HERE) and os.path.isfile(self._layout.at(path))
                 if not self._exists[path]:
-                    self.findings.damage.append(f"{file.path} refers to {path}, which is not there")
+                    self.result.damage.append(f"{file.path} refers to {path}, which is not there")
 
-    def _why(self, url: Url, kind: Kind) -> str:
+    def _reason(self, url: Url, kind: Kind) -> str:
         # It may have been recorded without its tracking parameters.
         record: UrlRecord | None = self._records.get(url) or self._by_address.get(url.partition("?")[0])
         seen = set()
@@ -125,7 +126,7 @@ class _Check:
         return reason.label + (f" ({reason.remedy})" if reason.remedy else "")
 
 
-def verify(site: Layout) -> VerifyResult | None:
-    """None if no save of it ever got its start page."""
-    with closing(Manifest(site.manifest)) as manifest:
-        return _Check(site, manifest).run() if manifest.fact("start") else None
+def verify(layout: Layout) -> VerifyResult | None:
+    """Check a copy. Return None if no save of it ever got its start page."""
+    with SavedSite(layout) as site:
+        return _Check(site).run() if site.start else None

@@ -7,8 +7,7 @@ UTF-8.
 
 import re
 
-from frostwork import encoding as whatwg
-from w3lib.encoding import http_content_type_encoding
+from w3lib import encoding
 
 from sitecrawl.parsing import media
 from sitecrawl.parsing.references import Edit
@@ -22,19 +21,61 @@ _PROLOGUE = re.compile(r"(?>\s*+(?:<!--.{0,500}?-->|<(?:\?xml|!doctype|html|head
 _ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 
 
+# The label that browsers know for a Python codec, where `_label` cannot derive it.
+_LABELS = {
+    "cp866": "IBM866",
+    "cp932": "Shift_JIS",
+    "cp949": "EUC-KR",
+    "big5hkscs": "Big5",
+    "gb18030": "gb18030",
+    "iso2022_jp": "ISO-2022-JP",
+    "iso8859-8": "ISO-8859-8-I",
+    "mac-roman": "macintosh",
+    "mac-cyrillic": "x-mac-cyrillic",
+    "utf-16-be": "UTF-16BE",
+    "utf-16-le": "UTF-16LE",
+}
+_VISUAL_HEBREW = re.compile(r"iso-8859-8(?!-i)", re.IGNORECASE)
+
+
+def _label(codec: str) -> str:
+    derived = codec.upper().replace("CP", "windows-").replace("ISO8859", "ISO-8859").replace("_", "-")
+    return _LABELS.get(codec, derived)
+
+
+def stated(content_type: str) -> str | None:
+    """Return the label of the charset that a Content-Type header names."""
+    codec = encoding.http_content_type_encoding(content_type)
+    return _label(codec) if codec else None
+
+
+def to_text(body: bytes, content_type: str | None = None) -> str:
+    """Decode a file that is only read, such as robots.txt."""
+    return encoding.html_to_unicode(content_type, _sniffable(body))[1]
+
+
+def _sniffable(body: bytes) -> bytes:
+    """Pad a body that ends in "<meta", on which w3lib 2.6 panics."""
+    return body + b" " if body[-5:].lower() == b"<meta" else body
+
+
 class DecodedText:
+    """A document's text, and the means to write it back in its charset."""
+
     def __init__(self, body: bytes, media_type: str, content_type: str, url: str, inherited: str | None):
-        """`inherited` is the charset of the page that loads it, for a stylesheet or script with none."""
+        """Decode a body. A stylesheet or script that names no charset has `inherited`, that of its page."""
         self._media_type = media_type
         self._own = _declared(body, media_type)
-        stated = http_content_type_encoding(content_type) or self._own
+        label = stated(content_type) or self._own
         if media_type in (media.CSS, media.SCRIPT):
-            stated = stated or inherited
-        self.served = whatwg.detect_encoding(body, stated, url=url)
-        self.codec = whatwg.codec_name(self.served) or "utf-8"
-        self._mark = body[: (whatwg.bom_encoding(body) or ("", 0))[1]]
+            label = label or inherited
+        self.codec = encoding.html_encoding(label and f"charset={label}", _sniffable(body), url=url)
+        self.served = _label(self.codec)
+        if self.served != self._own and self.codec == "iso8859-8" and _VISUAL_HEBREW.search(content_type):
+            self.served = "ISO-8859-8"  # the same bytes, shown in the order in which they are stored
+        self._mark = encoding.read_bom(body)[1] or b""
         body = body[len(self._mark) :]
-        self.text = self.exact = whatwg.decode(body, self.served)
+        self.text = self.exact = encoding.to_unicode(body, self.codec)
         self.charset = self.served  # on disk
         if self.served == UTF8:
             if "\ufffd" in self.text:  # a stray byte: it reads as U+FFFD, and is written back as it was
@@ -55,7 +96,7 @@ class DecodedText:
         return self._mark + text.encode("utf-8" if self.charset == UTF8 else self.codec, "surrogateescape")
 
     def declaration(self, passed_on: bool) -> Edit | None:
-        """What makes the file name its charset. `passed_on`: it loads scripts, which inherit it."""
+        """Return the edit that makes the file name its charset. With `passed_on`, scripts inherit that."""
         if self._mark or self._own == self.charset:
             return None
         if self.text.isascii() and not passed_on and self.charset == self.served:
@@ -75,9 +116,10 @@ class DecodedText:
 
 
 def _declared(body: bytes, media_type: str) -> str | None:
-    """The charset that a browser would find in the file itself."""
+    """Return the charset that a browser would find in the file itself."""
     if media_type == media.HTML:
-        return whatwg.declared_encoding(body)
+        codec = encoding.html_body_declared_encoding(_sniffable(body))
+        return _label(codec) if codec else None
     opening = body[:200].decode("latin-1")
     if media_type in (media.SVG, media.XHTML):
         found = _XML_DECLARATION.match(opening)
@@ -86,5 +128,5 @@ def _declared(body: bytes, media_type: str) -> str | None:
         label = rule[1]
     else:
         return UTF8 if media_type == media.MANIFEST else None
-    name = whatwg.resolve_label(label)
+    name = stated(f"charset={label}")
     return UTF8 if name and name.startswith("UTF-16") else name  # read as ASCII, so it cannot be

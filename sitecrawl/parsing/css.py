@@ -80,5 +80,5 @@ def _unescape(escape: re.Match[str]) -> str:
 
 
 def _quote(address: str) -> str:
-    """Safe both in a url token and in either sort of string."""
+    """Escape an address for a url token and for either sort of string."""
     return re.sub(r"[\"'()\\]", r"\\\g<0>", address)

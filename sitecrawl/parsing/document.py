@@ -26,6 +26,8 @@ _SHOWS_SOMETHING = re.compile(r"<(?:a|img|frame)\s", re.IGNORECASE)
 
 
 class Document:
+    """A body that has been decoded and scanned."""
+
     def __init__(
         self,
         body: bytes,
@@ -35,7 +37,7 @@ class Document:
         inherited: str | None = None,
         own_anchors: bool = False,
     ) -> None:
-        """With `own_anchors`, no link to a part of the page itself is passed over."""
+        """Scan a body. With `own_anchors`, links to parts of the page itself are among the references."""
         self.url, self.media_type, self.body = url, media_type, body
         self.source = source = DecodedText(body, media_type, content_type, url, inherited)
         context = elements.Context(

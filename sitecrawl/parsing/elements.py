@@ -87,7 +87,7 @@ def _param(element: Tag) -> Syntax:
 
 
 def _lazy(element: Tag) -> Syntax:
-    """No standard says what these hold, so only a media element's value is taken on trust."""
+    """Read a lazy-loading attribute. No standard covers these, so only a media element is taken on trust."""
     kind = Kind.FRAME if element.tag == "iframe" else Kind.ASSET
 
     def scan(value: str) -> Sequence[Part]:
@@ -104,7 +104,7 @@ def _always(scanner: Scanner) -> Rule:
 
 
 def _rules(attributes: str, **by_tags: Rule) -> dict[str, dict[str, Rule]]:
-    """Each keyword is a list of tags joined by "_"; `any` stands for every other tag."""
+    """Make rows of the table. Each keyword is tags joined by "_", and `any` stands for every other tag."""
     row = {ANY if t == "any" else t: rule for tags, rule in by_tags.items() for t in tags.split("_")}
     return dict.fromkeys(attributes.split(), row)
 

@@ -24,7 +24,7 @@ _BASE = re.compile(r"<[bB][aA][sS][eE][ \t\r\n\f/]")
 
 @cache
 def _stepper(own_anchors: bool) -> re.Pattern[str]:
-    """Matches up to the next tag worth reading, or through it if it is a plain link. Lower case only."""
+    """Return a pattern that matches up to the next tag worth reading, or through a plain lower-case link."""
     attributes = "|".join([*elements.ATTRIBUTES, "srcdoc", "crossorigin"])
     dull = rf"""(?: class="[^"]*+"|{SPACE}++(?!(?:{attributes})[^a-z:-])[a-z:-]++=(?:"[^"]*+"|'[^']*+'))*"""
     skipped = [

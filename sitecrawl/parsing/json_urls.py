@@ -48,7 +48,7 @@ def manifest(text: str) -> list[Reference]:
 
 
 def import_map(text: str, prefixes: dict[str, Reference]) -> list[Part]:
-    """Also notes in `prefixes` which folder each bare prefix, such as "lib/", stands for."""
+    """Scan an import map, and note in `prefixes` which folder each bare prefix, such as "lib/", means."""
     parts: list[Part] = []
     for path, is_key, value, start, end in _strings(text):
         if path == ("integrity",) and is_key:

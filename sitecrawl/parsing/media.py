@@ -48,7 +48,7 @@ _EXPECTED = {Kind.STYLE: CSS, Kind.SCRIPT: SCRIPT, Kind.MODULE: SCRIPT, Kind.MAN
 
 
 def stated(content_type: str) -> str:
-    """The type in a Content-Type header, or "" if it names none."""
+    """Return the type in a Content-Type header, or "" if it names none."""
     name = re.split(r"[;,]", content_type)[0].strip().lower()
     if name in ("unknown/unknown", "application/unknown") or not re.fullmatch(r"[\w.+-]+/[\w.+-]+", name):
         return ""
@@ -56,7 +56,7 @@ def stated(content_type: str) -> str:
 
 
 def identify(content_type: str, url: str, kind: Kind, opening: bytes) -> str:
-    """The type that a browser would take a body for, given what it was referenced as and how it opens."""
+    """Return the type that a browser would take a body for, from its reference and its first bytes."""
     name = stated(content_type)
     if name not in ("", HTML, TEXT, BINARY) and kind is not Kind.MANIFEST:
         return name
@@ -74,13 +74,13 @@ def identify(content_type: str, url: str, kind: Kind, opening: bytes) -> str:
 
 
 def guess(url: str, kind: Kind) -> str:
-    """The likeliest type of a URL that has not been fetched."""
+    """Return the likeliest type of a URL that has not been fetched."""
     unknown = HTML if kind in (Kind.LINK, Kind.FRAME) else BINARY
     return _EXPECTED.get(kind) or _BY_EXTENSION.get(_extension_of(url), unknown)
 
 
 def extension(name: str, media_type: str) -> str:
-    """What to append to a file's name so that a browser reads it as `media_type`; often nothing."""
+    """Return what to append to a file's name so that a browser reads it as `media_type`; often nothing."""
     own = splitext(name)[1].lower()
     right = _EXTENSIONS.get(media_type) or _PYTHONS.guess_all_extensions(media_type)
     if media_type in (TEXT, BINARY) or not right:

@@ -43,7 +43,7 @@ def anchors(markup: str) -> frozenset[str]:
 
 
 def visible_text(markup: str) -> str:
-    """One line for each block."""
+    """Return the text that a reader sees, with one line for each block."""
     pieces: list[str] = []
     stack: list[tuple[str, bool]] = [("", False)]  # the open elements, and whether each is out of sight
     opened = Counter[str]()
@@ -63,7 +63,7 @@ def visible_text(markup: str) -> str:
 
 
 def words(markup: str) -> str:
-    """The text of a link's content, or failing that its image's."""
+    """Return the text of a link's content, or failing that its image's."""
     if "<" not in markup:
         return collapse(unescape(markup))
     alts = (alt for tag in _start_tags(markup) if tag.tag == "img" and (alt := tag.attr("alt")))

@@ -24,16 +24,22 @@ class Target:
 
 
 class Label(NamedTuple):
+    """What a link says of itself: its words and its `rel`."""
+
     text: str
     rel: str
 
 
 class Part(Protocol):
+    """A piece of a text that may be replaced."""
+
     def edit(self) -> Edit | None: ...
 
 
 @dataclass(slots=True, eq=False)
 class Reference:
+    """One address in a text: where it stands, and what it is for."""
+
     written: str
     kind: Kind
     start: int
@@ -89,7 +95,7 @@ def references(parts: Iterable[Part]) -> Iterator[Reference]:
 
 
 def render(text: str, parts: Iterable[Part]) -> str:
-    """`text` itself, not a copy, if no part changes."""
+    """Apply the edits of the parts. Return `text` itself, not a copy, if none changes anything."""
     edits = [edit for part in parts if (edit := part.edit())]
     if not edits:
         return text
@@ -104,10 +110,10 @@ def render(text: str, parts: Iterable[Part]) -> str:
 
 
 def span(text: str, start: int, end: int, parts: Sequence[Part]) -> Region:
-    """A region that stands in its surroundings unescaped."""
+    """Return a region that stands in its surroundings unescaped."""
     return Region(text, parts, lambda changed: (start, end, changed))
 
 
 def well_formed(text: str) -> str:
-    """A script's or JSON's escapes spell UTF-16. Pairs are joined, and a lone half becomes U+FFFD."""
+    """Join the surrogate pairs that escapes in a script or JSON spell. A lone half becomes U+FFFD."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -72,11 +72,11 @@ def _decode(literal: str) -> str:
 
 
 def is_bare(specifier: str) -> bool:
-    """A name such as "lodash", which only an import map can turn into a URL."""
+    """Return whether a specifier is a name such as "lodash", which only an import map turns into a URL."""
     return not re.match(r"\.{0,2}/|[A-Za-z][\w+.-]*:", specifier)
 
 
 def quote(address: str) -> str:
-    """A specifier that is not bare, and is safe in any sort of JavaScript or JSON string."""
+    """Return a specifier that is not bare, and is safe in any sort of JavaScript or JSON string."""
     safe = re.sub(r"[\"'`\\]", lambda character: f"\\u{ord(character[0]):04x}", address)
     return "./" + safe if is_bare(address) else safe

@@ -26,12 +26,12 @@ _LONGEST_LINK = 8000  # characters of markup that are read for a link's text
 
 
 def decode(value: str) -> str:
-    """Unlike in text, the "&copy" in "?a=1&copy=2" is no entity here."""
+    """Decode an attribute. Unlike in text, the "&copy" in "?a=1&copy=2" is no entity here."""
     return _ENTITY.sub(lambda e: unescape(e[0]) if e[1][0] == "#" else html5.get(e[1], e[0]), value)
 
 
 def escape(value: str) -> str:
-    """As ASCII, which every charset can hold."""
+    """Escape an attribute as ASCII, which every charset can hold."""
     return _UNSAFE.sub(_escape_one, value)
 
 
@@ -40,6 +40,8 @@ def _escape_one(character: re.Match[str]) -> str:
 
 
 class Tag:
+    """A start tag, read from its place in a text."""
+
     def __init__(self, source: str, start: int) -> None:
         self.source, self.start = source, start
         match = _NAME.match(source, start)
@@ -59,7 +61,7 @@ class Tag:
         return written.lower()
 
     def content(self, scan: Scanner) -> Sequence[Part]:
-        """The parts of the text inside it, for an element such as <style>."""
+        """Return the parts of the text inside an element such as <style>."""
         return ()
 
     def names(self) -> Sequence[str]:
@@ -91,7 +93,7 @@ class Tag:
 
 
 def label(source: str, start: int) -> Label:
-    """Of the tag at `start`: its words, or failing those what a screen reader would say."""
+    """Return the words of the tag at `start`, or failing those what a screen reader would say."""
     tag, words = Tag(source, start), ""
     if tag.tag.rpartition(":")[2] == "a":
         closing = _LINK_END.search(source, tag.end, tag.end + _LONGEST_LINK)

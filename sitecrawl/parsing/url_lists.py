@@ -13,7 +13,7 @@ _REFRESH = re.compile(
 
 
 def srcset(value: str) -> list[Reference]:
-    """HTML, "parse a srcset attribute": a URL ends at white space, so it may hold commas."""
+    """Scan by HTML's "parse a srcset attribute". A URL ends at white space, so it may hold commas."""
     found, position = [], 0
     while candidate := _CANDIDATE.match(value, position):
         url, position = candidate[1].rstrip(","), candidate.end()
@@ -33,7 +33,7 @@ def words(value: str, kind: Kind) -> list[Reference]:
 
 
 def refresh(value: str) -> list[Reference]:
-    """HTML, "shared declarative refresh steps"."""
+    """Scan by HTML's "shared declarative refresh steps"."""
     match = _REFRESH.match(value)
     if not match or not match.lastindex or not match[match.lastindex]:
         return []

@@ -24,6 +24,8 @@ _CREDENTIALS = re.compile(r"(?<=//)[^/?#\s]*@")
 
 
 class Start(NamedTuple):
+    """Where a crawl begins, and the user and password that were typed with it."""
+
     url: Url
     login: tuple[str, str] | None
 
@@ -36,7 +38,7 @@ class Base:
         self._origin, self._folder = origin(url), folder(url)
 
     def resolve(self, written: str) -> tuple[Url | None, str]:
-        """The URL and "#fragment" that `written` leads to. No URL if it has no host, as with mailto:.
+        """Return the URL and "#fragment" that `written` leads to. No URL if it has no host, as with mailto:.
 
         Raises ValueError where a browser would find no URL in it.
         """
@@ -82,7 +84,7 @@ def _encode_query(address: str, codec: str) -> str:
 
 
 def parse_start(typed: str) -> Start:
-    """A web address as people paste it. Raises ValueError, whose message never holds a password."""
+    """Read a web address as people paste it. Raise ValueError, whose message never holds a password."""
     text = typed.strip().strip('\ufeff\u200b<>"“”').strip()
     if text[:1] == text[-1:] == "'":
         text = text[1:-1]
@@ -115,19 +117,19 @@ def is_loopback(name: str) -> bool:
 
 
 def origin(url: str) -> str:
-    """The scheme, host and port, with no closing slash."""
+    """Return the scheme, host and port, with no closing slash."""
     end = url.find("/", url.find("//") + 2)
     return url if end < 0 else url[:end]
 
 
 def folder(url: str) -> str:
-    """Up to the last slash of the path."""
+    """Return a URL up to the last slash of its path."""
     address = url.partition("?")[0]
     return address[: address.rfind("/") + 1]
 
 
 def host(url: str) -> str:
-    """The host name, with its port unless that is 80 or 443. It tells one site from another."""
+    """Return the host name, with its port unless that is 80 or 443. It tells one site from another."""
     return origin(url).partition("//")[2].removesuffix(":80").removesuffix(":443")
 
 
@@ -136,17 +138,17 @@ def hostname(url: str) -> str:
 
 
 def twin(name: str) -> str:
-    """The same host with or without "www."."""
+    """Return the same host with or without "www."."""
     return name.removeprefix("www.") if name.startswith("www.") else "www." + name
 
 
 def target(url: str) -> str:
-    """The path and query."""
+    """Return the path and query."""
     return url[len(origin(url)) :]
 
 
 def without_parameters(url: Url, unwanted: Callable[[str], object]) -> Url:
-    """The other parameters keep their order and spelling."""
+    """Remove some parameters. The others keep their order and spelling."""
     address, _, query = url.partition("?")
     pairs = query.split("&")
     kept = [pair for pair in pairs if not unwanted(unquote(pair.partition("=")[0]))]

@@ -36,7 +36,7 @@ def scan(text: str, context: elements.Context) -> list[Part]:
 
 
 def as_html(text: str) -> str:
-    """Near enough for reading its text and ids: an HTML parser takes <script/> for an open tag."""
+    """Close self-closed tags such as <script/>, so that an HTML parser can read the text and the ids."""
     return re.sub(r"<(script|style|title|textarea|iframe|a)\b([^<>]*)/>", r"<\1\2></\1>", text)
 
 

@@ -1,15 +1,19 @@
 """Lets each link through to the user's pipelines and the feeds once."""
 
+from typing import Any
+
 from scrapy.exceptions import DropItem
 
-from sitecrawl.items import Link
-from sitecrawl.linkcheck.collector import LinkWalk
-from sitecrawl.spiders.base import Component
+from sitecrawl.linkcheck.collector import LinkCollector
+from sitecrawl.pipelines.manager import original_item
+from sitecrawl.spiders.component import Component
 
 
 class UniqueLinksPipeline(Component):
-    def process_item(self, item: Link) -> Link:
-        assert isinstance(self.spider.walk, LinkWalk)
-        if not self.spider.walk.tally.claim(item):
+    """Drops a row that repeats an earlier one."""
+
+    def process_item(self, item: Any) -> Any:
+        assert isinstance(self.crawl.sink, LinkCollector)
+        if (original := original_item.get()) is not None and not self.crawl.sink.tally.claim(original):
             raise DropItem("listed already")
         return item

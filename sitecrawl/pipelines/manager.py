@@ -1,39 +1,42 @@
 """Runs the pipelines, and tells the crawl what became of each item."""
 
+from contextvars import ContextVar
 from typing import Any
 
-from scrapy.exceptions import CloseSpider, DropItem
+from scrapy.exceptions import DropItem
 from scrapy.pipelines import ItemPipelineManager
 
-from sitecrawl.crawling.outcome import Stop
-from sitecrawl.errors import CrawlError
+from sitecrawl.errors import CrawlError, is_failure
 from sitecrawl.items import Item
-from sitecrawl.spiders.base import running
+from sitecrawl.spiders.component import running
+
+# The item as the spider yielded it, or None if it is not the spider's. Pipelines may edit or replace theirs.
+original_item: ContextVar[Item | None] = ContextVar("original_item", default=None)
 
 
 class PipelineManager(ItemPipelineManager):
-    """Left to Scrapy, a pipeline's error is only logged, and CloseSpider from one is such an error."""
+    """Ends the crawl when a pipeline raises. Scrapy would only log the error, and CloseSpider too."""
 
     async def process_item_async(self, item: Any) -> Any:
         assert self.crawler
         spider = running(self.crawler)
-        if not isinstance(item, Item):
+        crawl, original = spider.crawl, spider.handover.original(item)
+        original_item.set(original)
+        if original is None:
             return await super().process_item_async(item)
         try:
             if spider.takes_items:
                 result = await super().process_item_async(item)
                 if result is None:
                     raise CrawlError("a pipeline returned None; process_item must return the item")
-                spider.walk.passed(item)
+                crawl.sink.item_left(crawl, original, None)
                 return result
         except DropItem as drop:
-            spider.walk.dropped(item, str(drop))
+            crawl.sink.item_left(crawl, original, str(drop))
             raise
-        except CloseSpider as close:
+        except BaseException as error:
+            if not is_failure(error):
+                raise
             spider.takes_items = False
-            spider.halt(Stop(close.reason))
-        except Exception as error:
-            spider.crash(error, f"a pipeline failed on {item['url']}")
-        finally:
-            spider.item_left()
+            spider.crash(error, f"a pipeline failed on {original['url']}")
         raise DropItem("the crawl has stopped")

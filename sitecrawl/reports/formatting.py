@@ -19,7 +19,7 @@ def format_count(count: int, noun: str) -> str:
 
 
 def printable(text: str) -> str:
-    """So that a site cannot send commands to a terminal."""
+    """Escape control characters, so that a site cannot send commands to a terminal."""
     return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 

@@ -8,15 +8,13 @@ from pathlib import Path
 from sitecrawl.crawling.outcome import Outcome
 from sitecrawl.errors import writing
 
-_STATES = {0: "done", 1: "failed", 2: "bad-usage", 3: "faults", 130: "interrupted"}
-
 
 def of(spider: str, outcome: Outcome | None) -> dict[str, object]:
-    """With no outcome, that of a run which is under way. If the run dies, this is what stays."""
+    """Return the file's fields. With no outcome, they say "running", which stays if the run dies."""
     known = outcome or Outcome("", -1, None, 0.0)
     return {
         "spider": spider,
-        "state": _STATES.get(known.exit_code, "running"),
+        "state": known.state,
         "exit_code": outcome and outcome.exit_code,
         "start": known.start or None,
         "stopped": known.stopped,
@@ -32,7 +30,7 @@ def write(path: Path, record: dict[str, object]) -> None:
 
 
 def write_whole(path: Path, text: str) -> None:
-    """A reader sees the old file or the new one, never a part."""
+    """Write a file so that a reader sees the old one or the new one, never a part."""
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -13,6 +13,8 @@ _WORTH_SAYING = 1.0  # seconds of waiting
 
 
 class Wait(NamedTuple):
+    """A pause before the next request to a host."""
+
     seconds: float
     reason: str
     host: str
@@ -29,6 +31,8 @@ def longest_wait(limiters: Mapping[str, HostLimiter]) -> Wait | None:
 
 
 class ProgressMeter:
+    """Turns readings of the counts into words and a bar."""
+
     def __init__(self) -> None:
         self._samples: deque[tuple[float, int, int]] = deque()
         self.words, self._share = "", 0.0
@@ -48,7 +52,10 @@ class ProgressMeter:
         )
 
     def bar(self, wait: Wait | None, columns: int) -> str:
-        """The bar gives way to the words, and those to the reason for a wait."""
+        """Return a line for a terminal.
+
+        The bar gives way to the words, and those to the reason for a wait.
+        """
         text = f"{self.words}; {wait}" if wait else self.words
         if wait and len(text) >= columns:
             text = f"{wait}; {self.words}"

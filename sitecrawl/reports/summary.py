@@ -5,7 +5,7 @@ import shlex
 from collections import defaultdict
 
 from sitecrawl import arguments
-from sitecrawl.crawling.outcome import FAILED, Omission, Outcome
+from sitecrawl.crawling.outcome import BAD_USAGE, FAILED, Omission, Outcome
 from sitecrawl.crawling.skips import SkipCategory, SkipReason
 from sitecrawl.reports.formatting import printable, shortened
 
@@ -21,7 +21,9 @@ _MARKED = re.compile(r"`(\w+)=([^`]*)`")
 def lines(outcome: Outcome) -> list[str]:
     found = list(outcome.headline)
     if outcome.stopped:
-        found.append(f"{'Error' if outcome.exit_code == FAILED else 'Stopped'}: {outcome.stopped}")
+        found.append(
+            f"{'Error' if outcome.exit_code in (FAILED, BAD_USAGE) else 'Stopped'}: {outcome.stopped}"
+        )
     groups: defaultdict[SkipReason, list[Omission]] = defaultdict(list)
     for omission in outcome.left_out:
         groups[omission.skip_reason].append(omission)

@@ -1,192 +1,291 @@
-"""What the spiders share: feeding a plain crawl's URLs to Scrapy's scheduler, and its answers back."""
+"""What the spiders share: giving a `Crawl`'s URLs to Scrapy as requests, and the responses back to it.
+
+Callbacks yield the requests and items that are due. When Scrapy is idle, whatever has not come back was
+dropped by some component, and the crawl goes on to its next phase.
+"""
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, ClassVar, Self
 
 from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
-from scrapy.exceptions import IgnoreRequest
-from scrapy.http import Response
+from scrapy.exceptions import CloseSpider, DontCloseSpider, IgnoreRequest
+from scrapy.http import HtmlResponse, Response
+from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure
 
+from sitecrawl import compat
 from sitecrawl.browser import launch
-from sitecrawl.crawling.crawl import CrawlConfig, Walk
-from sitecrawl.crawling.outcome import FAILED, INTERRUPTED, Outcome, Stop
+from sitecrawl.crawling.config import CrawlConfig
+from sitecrawl.crawling.crawl import Crawl
+from sitecrawl.crawling.outcome import FAILED, INTERRUPTED, CrawlStop, Outcome
 from sitecrawl.crawling.records import UrlRecord
 from sitecrawl.crawling.skips import SkipReason, UrlSkipped
 from sitecrawl.download import translate
 from sitecrawl.download.client import HttpClient
 from sitecrawl.download.messages import FetchOptions
-from sitecrawl.errors import SitecrawlError, UsageError
+from sitecrawl.errors import SitecrawlError, is_failure
 from sitecrawl.items import Item
 from sitecrawl.parsing import urls
 from sitecrawl.parsing.kinds import Kind
-from sitecrawl.spiders import configure
+from sitecrawl.spiders import configure, stock_settings
+from sitecrawl.spiders.handover import Handover
 
 logger = logging.getLogger(__name__)
+Output = list[Request | Item]
+_URL = "sitecrawl_url"  # the meta key that ties a request to its record, however the request is edited
 _CHECKPOINT_EVERY = 0.25
 
 
 class SiteSpider(Spider):
-    takes: ClassVar[str]  # whose arguments
-    columns: tuple[str, ...]
-    walk: Walk
-    outcome: Outcome | None = None
-    error: Exception | None = None  # the first that nobody expected
+    """The base of our spiders. A subclass says which policy and sink its crawl gets."""
 
-    def make_walk(self, config: CrawlConfig) -> Walk:
+    arguments_of: ClassVar[str]  # the spider whose arguments it takes, whatever a subclass is named
+    pipelines: ClassVar[dict[str, int]] = {}
+    columns: tuple[str, ...]  # of its items
+    outcome: Outcome | None = None
+    error: BaseException | None = None  # the first that ended the run
+
+    def make_crawl(self, config: CrawlConfig) -> Crawl:
         raise NotImplementedError
+
+    @classmethod
+    def update_settings(cls, settings: BaseSettings) -> None:
+        super().update_settings(settings)
+        stock_settings.wire(settings, cls.pipelines)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         # The arguments are not made attributes, as Scrapy would have it: `start` would replace a method.
         spider = super().from_crawler(crawler, *args, **{k: v for k, v in kwargs.items() if k[0] == "_"})
-        # scrapyd may set JOBDIR. It does not survive a kill, and the manifest does its job.
-        crawler.settings.set("JOBDIR", None, priority="cmdline")
-        spider._prepare(configure.config(cls.takes, kwargs, crawler.settings))
+        spider._prepare(configure.crawl_config(cls.arguments_of, kwargs, crawler.settings))
+        crawler.signals.connect(spider._on_opened, signals.spider_opened)
+        crawler.signals.connect(spider._on_idle, signals.spider_idle)
         crawler.signals.connect(spider._on_error, signals.spider_error)
+        crawler.signals.connect(spider._on_closed, signals.spider_closed)
         return spider
 
     def _prepare(self, config: CrawlConfig) -> None:
-        self.cookies = configure.cookies(config)
+        self.config, self.cookies = config, configure.cookies(config)
+        self.warnings = list(stock_settings.warnings(self.settings))
+        stock_settings.take_over(self.settings)
         self.chromium = launch.find(self.settings["SITECRAWL_CHROMIUM"]) if config.arguments.render else None
-        self.takes_items, self._items_out = True, 0
-        self._news = asyncio.Event()
-        self._timers: dict[str, asyncio.TimerHandle] = {}
+        self.crawl = self.make_crawl(config)
         self.client = HttpClient(
-            config.arguments, configure.policy(self.settings), lambda url: self.walk.scope.is_site(url)
+            config.arguments, configure.client_settings(self.settings), self.crawl.scope.is_site
         )
-        self.walk = self.make_walk(config)
+        self.handover, self.takes_items = Handover(), True
+        self._has_middlewares = bool(self.settings.getdict("SPIDER_MIDDLEWARES"))
+        self._sends_referer = self.settings.getbool("REFERER_ENABLED")
+        self._timers: dict[str, asyncio.TimerHandle] = {}
+
+    # Callbacks.
 
     async def start(self) -> AsyncIterator[Request | Item]:
-        walk = self.walk
-        self._guarded(walk.begin)
-        if seconds := walk.arguments.max_time:
-            limit = Stop(f"the time limit of {seconds:g} s was reached (`max_time=SECONDS`)")
-            self._timers["limit"] = asyncio.get_running_loop().call_later(seconds, self.halt, limit)
-        self._checkpoint()
-        while True:
-            self._news.clear()
-            for item in self._counted(walk.ready()):
-                yield item
-            while record := walk.take():
-                yield self._request(record)
-            if walk.frontier.in_flight or self._items_out or self._news.is_set():
-                await self._news.wait()
-            elif not walk.holds_items and (walk.stop or not self._guarded(walk.next_phase)):
-                break
-        for item in self._counted(walk.last_items()):
-            yield item
+        for output in self._hand_over(self._due()):
+            yield output
 
-    def _request(self, record: UrlRecord) -> Request:
-        headers = self.walk.headers(record)
-        if record.referrer and record.kind is not Kind.PROBE:  # some hosts refuse images without it
+    def parse(self, response: Response) -> Iterator[Request | Item]:
+        assert response.request
+        if _URL in response.meta:
+            record = self.handover.requests.pop(response.meta[_URL], None)
+        else:
+            record = self.crawl.adopt(urls.parse_start(response.url).url)
+        if not record:
+            return
+        with self.guarded():
+            self._on_response(record, response.request, response)
+        output = self._due()
+        if compat.is_from_parse_command(response):  # it follows the links itself, as deep as it is told
+            self.crawl.halt(CrawlStop("scrapy parse reads one page"))
+        elif self._has_middlewares:
+            # A middleware may judge all the output by its response, so that of other pages goes separately.
+            self._emit_later([one for one in output if self._source(one) != record.url])
+            output = [one for one in output if self._source(one) == record.url]
+        yield from self._hand_over(output)
+
+    def _on_response(self, record: UrlRecord, request: Request, response: Response) -> None:
+        try:
+            self.crawl.on_response(record, translate.from_scrapy(request, response))
+        except BaseException as error:
+            if isinstance(error, SitecrawlError) or not is_failure(error):
+                raise
+            logger.exception("A bug in sitecrawl cost %s", record.url)
+            self.crawl.fail(record, UrlSkipped(SkipReason.BUG, repr(error)))
+
+    def _on_failure(self, failure: Failure) -> None:
+        request, error = failure.request, failure.value  # type: ignore[attr-defined]
+        if isinstance(error, UrlSkipped):
+            skipped = error
+        elif isinstance(error, IgnoreRequest):
+            skipped = UrlSkipped(SkipReason.FILTERED, str(error) or "dropped by a middleware")
+        else:
+            self.crash(error, f"the request for {request.url} failed")
+            skipped = UrlSkipped(SkipReason.NOT_YET)
+        logger.debug("Left out %s: %s", request.url, skipped)
+        with self.guarded():
+            if record := self.handover.requests.pop(request.meta.get(_URL), None):
+                self.crawl.on_no_response(record, skipped)
+        self._emit_later(self._due())  # what an errback yields would bypass the spider middlewares
+
+    # Output.
+
+    def _due(self) -> Output:
+        """Return the requests that there is room for, and the items that are ready."""
+        requests: Output = []
+        items: Output = []
+        with self.guarded():
+            items += self.crawl.ready_items()
+            while taken := self.crawl.take():
+                requests.append(self._request(*taken))
+        return requests + items
+
+    def _request(self, record: UrlRecord, headers: dict[str, str]) -> Request:
+        if record.referrer and record.kind is not Kind.PROBE and self._sends_referer:
             same = urls.origin(record.referrer) == urls.origin(record.url)
             headers["Referer"] = record.referrer if same else urls.origin(record.referrer) + "/"
-        options = FetchOptions(record.kind, partial(self.walk.on_headers, record))
-        meta = {"sitecrawl_entry": record}
+        self.handover.requests[record.url] = record
+        self.crawler.stats.max_value("request_depth_max", record.depth)
+        if self.settings.getbool("DEPTH_STATS_VERBOSE"):
+            self.crawler.stats.inc_value(f"request_depth_count/{record.depth}")
+        options = FetchOptions(record.kind, partial(self.crawl.on_headers, record))
+        meta = {_URL: record.url, "depth": record.depth}
         return translate.request(
-            record.address, options, meta, headers=headers, callback=self.parse, errback=self._failed
+            record.address, options, meta, headers=headers, callback=self.parse, errback=self._on_failure
         )
 
-    def parse(self, response: Response) -> list[Item]:
-        assert response.request
-        record, answer = response.meta["sitecrawl_entry"], translate.answer(response.request, response)
-        try:
-            self.walk.answered(record, answer)
-        except SitecrawlError as error:
-            self.crash(error)
-        except Exception as error:
-            logger.exception("A bug in sitecrawl cost %s", record.url)
-            self.walk.fail(record, UrlSkipped(SkipReason.BUG, repr(error)))
-        finally:
-            self._news.set()
-        return list(self._counted(self.walk.ready()))
+    def _source(self, output: Request | Item) -> str | None:
+        """Return the URL of the page that a request or an item comes from."""
+        if isinstance(output, Request):
+            return self.handover.requests[output.meta[_URL]].referrer
+        return str(output.get("source", output["url"]))
 
-    def _failed(self, failure: Failure) -> list[Item]:
-        record, error = failure.request.meta["sitecrawl_entry"], failure.value  # type: ignore[attr-defined]
-        if isinstance(error, IgnoreRequest):  # from a user's middleware
-            error = UrlSkipped(SkipReason.FILTERED, str(error))
-        elif not isinstance(error, UrlSkipped):
-            self.crash(error, f"the request for {record.url} failed")
-            error = UrlSkipped(SkipReason.NOT_YET)
-        logger.debug("Left out %s: %s", record.url, error)
-        self._news.set()
-        self.walk.refused(record, error)
-        return list(self._counted(self.walk.ready()))
+    def _hand_over(self, output: Output) -> Output:
+        return [self.handover.add_item(one) if isinstance(one, Item) else one for one in output]
 
-    def _counted(self, items: Iterator[Item]) -> Iterator[Item]:
-        for item in items:
-            self._items_out += 1
-            yield item
+    def _emit_later(self, output: Output) -> None:
+        """Yield output that no response has led to from a callback of its own, with a blank response."""
+        if output:
+            output = self._hand_over(output)
 
-    def item_left(self) -> None:
-        self._items_out -= 1
-        self._news.set()
+            def callback(_: object) -> Output:
+                return output
+
+            request = Request("about:blank", callback, errback=callback, dont_filter=True)
+            compat.call_spider(self.crawler, HtmlResponse(request.url, request=request))
+
+    # The course of a run.
+
+    def _on_opened(self) -> None:
+        compat.catch_base_exceptions(self.crawler, partial(self.crash, context="a component failed"))
+        with self.guarded():
+            self.open_crawl()
+        if seconds := self.config.arguments.max_time:
+            reached = f"the time limit of {seconds:g} s was reached (`max_time=SECONDS`)"
+            stop = CrawlStop(reached, finish_reason="closespider_timeout")
+            self._timers["limit"] = asyncio.get_running_loop().call_later(seconds, self.halt, stop)
+        self._checkpoint()
+
+    def open_crawl(self) -> None:
+        """Take the lock, if there is one.
+
+        By now every component is loaded, so `spider_closed` will follow.
+        """
+        self.crawl.open()
 
     def _checkpoint(self) -> None:
-        self._guarded(self.walk.checkpoint)
-        if self.walk.stop:
-            self.client.abort()
+        with self.guarded():
+            self.crawl.checkpoint()
+        if self.crawl.stop or compat.is_closing(self.crawler):
+            self._abort_downloads()
         self._timers["checkpoint"] = asyncio.get_running_loop().call_later(
             _CHECKPOINT_EVERY, self._checkpoint
         )
 
-    def halt(self, stop: Stop) -> None:
-        """End the crawl now. What is in flight is abandoned, and stays queued."""
-        self.walk.halt(stop)
-        self.takes_items &= not self.walk.failed
-        self.client.abort()
-        self._news.set()
+    def _on_idle(self) -> None:
+        output: Output = []
+        with self.guarded():
+            self._write_off_lost()
+            output = self._due()
+            while (
+                not output
+                and not self.crawl.failed
+                and (items := self.crawl.sink.next_phase(self.crawl)) is not None
+            ):
+                output = [*self._due(), *items]
+        if not output:
+            raise CloseSpider(self.crawl.finish_reason())
+        self._emit_later(output)
+        raise DontCloseSpider
 
-    def interrupt(self) -> None:
-        self.halt(Stop("interrupted", INTERRUPTED))
-
-    def crash(self, error: Any, context: str = "a bug in sitecrawl") -> None:
-        if isinstance(error, SitecrawlError):
-            self.halt(Stop(str(error), FAILED))
-        else:
-            logger.error("%s", context, exc_info=error)
-            self.halt(Stop(f"{context}: {error!r}", FAILED))
-        self.error = self.error or error
-
-    def _guarded(self, step: Callable[[], bool | None]) -> bool | None:
-        try:
-            return step()
-        except Exception as error:
-            self.crash(error)
-            return None
+    def _write_off_lost(self) -> None:
+        records, items = self.handover.lost()
+        reason = SkipReason.NOT_YET if self.crawl.stop else SkipReason.FILTERED
+        for record in records:
+            self.crawl.on_no_response(record, UrlSkipped(reason, "dropped by a middleware or signal handler"))
+        for item in items if self.takes_items and not self.crawl.stop else ():
+            self.crawl.sink.item_left(self.crawl, item, "dropped by a spider middleware")
 
     def _on_error(self, failure: Failure) -> None:
-        self.crash(failure.value)
+        self.crash(failure.value, "a spider middleware or callback failed")
 
-    async def closed(self, reason: str) -> None:
+    async def _on_closed(self, reason: str) -> None:
         if reason == "shutdown":
             self.interrupt()
-        elif reason != "finished":
-            self.halt(Stop(reason))
+        elif reason != self.crawl.finish_reason():
+            self.halt(CrawlStop(reason, finish_reason=reason))
         for timer in self._timers.values():
             timer.cancel()
         await self.client.close()
 
+    def conclude(self) -> Outcome:
+        """Complete the work on disk, and let go of it whatever happens."""
+        try:
+            with self.guarded():
+                return self.crawl.sink.finish(self.crawl)
+            return self.crawl.outcome()
+        finally:
+            self.crawl.close()
 
-def running(crawler: Crawler) -> SiteSpider:
-    if not isinstance(crawler.spider, SiteSpider):
-        raise UsageError(
-            "this project runs only its own spiders: use scrapy shell or fetch in another folder"
-        )
-    return crawler.spider
+    # Ending early.
 
+    def halt(self, stop: CrawlStop) -> None:
+        """End the crawl now. What is in flight is abandoned, and stays queued."""
+        self.crawl.halt(stop)
+        self.takes_items &= not self.crawl.failed
+        if self._timers:
+            self._abort_downloads()
 
-class Component:
-    """A middleware, pipeline or extension of ours."""
+    def _abort_downloads(self) -> None:
+        self.client.abort()
+        compat.skip_download_delays(self.crawler)
 
-    def __init__(self, crawler: Crawler) -> None:
-        self.crawler, self.spider = crawler, running(crawler)
+    def interrupt(self) -> None:
+        self.halt(CrawlStop("interrupted", INTERRUPTED, "shutdown"))
 
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
+    def crash(self, error: Any, context: str = "a bug in sitecrawl") -> None:
+        """Fail the run. Only an error that is not one of our own gets a traceback."""
+        if isinstance(error, CloseSpider):
+            return self.halt(CrawlStop(error.reason, finish_reason=error.reason))
+        if isinstance(error, SitecrawlError):
+            self.halt(CrawlStop(str(error), error.exit_code))
+        elif self.error is None:
+            logger.error("%s", context, exc_info=error)
+            self.halt(CrawlStop(f"{context}: {error!r}", FAILED))
+        self.error = self.error or error
+        self.crawler.stats.set_value("finish_reason", "failed")
+        return None
+
+    @contextmanager
+    def guarded(self) -> Iterator[None]:
+        """Fail the run in good order if the block raises."""
+        try:
+            yield
+        except BaseException as error:
+            if not is_failure(error):
+                raise
+            self.crash(error)

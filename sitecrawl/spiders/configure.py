@@ -8,22 +8,25 @@ from http.cookiejar import Cookie
 
 from scrapy.settings import BaseSettings
 from scrapy.utils.misc import load_object
-from scrapy.utils.ssl import _make_ssl_context
 
-from sitecrawl import arguments
-from sitecrawl.crawling.crawl import CrawlConfig
+from sitecrawl import arguments, compat
+from sitecrawl.crawling.config import CrawlConfig
 from sitecrawl.crawling.scope import UrlFilter
 from sitecrawl.download import credentials
 from sitecrawl.download.client import ClientSettings
 from sitecrawl.errors import UsageError
 from sitecrawl.parsing import urls
-from sitecrawl.storage import layout
+from sitecrawl.spiders import stock_settings
+from sitecrawl.storage.site import last_saved
 
 
-def config(spider: str, given: Mapping[str, object], settings: BaseSettings) -> CrawlConfig:
+def crawl_config(spider: str, given: Mapping[str, object], settings: BaseSettings) -> CrawlConfig:
+    """Check the arguments and settings. An argument wins over the setting that stands for it."""
+    stock = stock_settings.as_arguments(settings)
     start = given.get("start") or settings["SITECRAWL_START"] or os.environ.get("SITECRAWL_START")
-    chosen, notes = arguments.parse(spider, {**given, "start": start}), []
-    if not chosen.start and spider == arguments.LINKS and (saved := layout.last_saved(chosen.out)):
+    given = {name: value for name, value in given.items() if value not in (None, "") or name not in stock}
+    chosen, notes = arguments.parse(spider, {**stock, **given, "start": start}), []
+    if not chosen.start and spider == arguments.LINKS and (saved := last_saved(chosen.out)):
         chosen = replace(chosen, start=urls.Start(saved, None))
         notes.append(f"No start was given, so this is the site last saved in {chosen.out}: {saved}")
     if not chosen.start:
@@ -31,7 +34,7 @@ def config(spider: str, given: Mapping[str, object], settings: BaseSettings) -> 
     if chosen.report and chosen.report.is_dir():
         raise UsageError(f"invalid report={chosen.report}: it is a folder; name a file, such as report.html")
     try:
-        policy(settings), settings.getint("RETRY_TIMES")
+        client_settings(settings), settings.getint("RETRY_TIMES")
         rules = " ".join(
             str(settings.getbool(name)) for name in ("ROBOTSTXT_OBEY", "SITECRAWL_ALLOW_PRIVATE")
         )
@@ -51,11 +54,11 @@ def _url_filter(settings: BaseSettings) -> UrlFilter | None:
     return function
 
 
-def policy(settings: BaseSettings) -> ClientSettings:
+def client_settings(settings: BaseSettings) -> ClientSettings:
     return ClientSettings(
         max_wait=settings.getfloat("SITECRAWL_MAX_WAIT"),
         allow_private=settings.getbool("SITECRAWL_ALLOW_PRIVATE"),
-        tls=partial(_make_ssl_context, settings),
+        tls=partial(compat.tls_context, settings),
     )
 
 

@@ -1,21 +1,25 @@
 """scrapy crawl extlinks -a start=URL -O links.jl"""
 
+from typing import ClassVar
+
 from sitecrawl import arguments
-from sitecrawl.crawling.crawl import CrawlConfig
+from sitecrawl.crawling.config import CrawlConfig
+from sitecrawl.crawling.crawl import Crawl
+from sitecrawl.crawling.scope import Scope
 from sitecrawl.items import CHECKED_LINK_FIELDS, LINK_FIELDS
-from sitecrawl.linkcheck.collector import LinkWalk
+from sitecrawl.linkcheck.collector import LinkCollector
 from sitecrawl.spiders.base import SiteSpider
 
 
 class ExtLinks(SiteSpider):
     """Lists every link that leaves a site, and can check them."""
 
-    name = takes = arguments.LINKS
+    name = arguments_of = arguments.LINKS
     # Before any of the user's, so that those see each row once.
-    custom_settings = {  # noqa: RUF012
-        "ITEM_PIPELINES_BASE": {"sitecrawl.pipelines.links.UniqueLinksPipeline": -1}
-    }
+    pipelines: ClassVar = {"sitecrawl.pipelines.links.UniqueLinksPipeline": -1}
 
-    def make_walk(self, config: CrawlConfig) -> LinkWalk:
+    def make_crawl(self, config: CrawlConfig) -> Crawl:
         self.columns = CHECKED_LINK_FIELDS if config.arguments.check else LINK_FIELDS
-        return LinkWalk(config)
+        scope = Scope(config.start, config.arguments, config.url_filter, fetches_assets=False)
+        collector = LinkCollector(config, scope)
+        return Crawl(config, scope, policy=collector, sink=collector)

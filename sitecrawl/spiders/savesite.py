@@ -1,25 +1,29 @@
 """scrapy crawl savesite -a start=URL"""
 
+from typing import ClassVar
+
 from sitecrawl import arguments
-from sitecrawl.crawling.crawl import CrawlConfig
+from sitecrawl.crawling.config import CrawlConfig
+from sitecrawl.crawling.crawl import Crawl
+from sitecrawl.crawling.scope import Scope
 from sitecrawl.items import PAGE_FIELDS
-from sitecrawl.mirror.saver import SavingWalk
+from sitecrawl.mirror.saver import SavePolicy, SiteSaver
 from sitecrawl.spiders.base import SiteSpider
 
 
 class SaveSite(SiteSpider):
     """Saves a website as a folder that works in a browser with no network."""
 
-    name = takes = arguments.SAVE
+    name = arguments_of = arguments.SAVE
     columns = PAGE_FIELDS
     # After any of the user's, whose numbers by custom end at 1000, so that those can drop a page.
-    custom_settings = {  # noqa: RUF012
-        "ITEM_PIPELINES_BASE": {"sitecrawl.pipelines.save.SavePipeline": 2000}
-    }
-    walk: SavingWalk
+    pipelines: ClassVar = {"sitecrawl.pipelines.save.SavePipeline": 2000}
 
-    def make_walk(self, config: CrawlConfig) -> SavingWalk:
-        walk = SavingWalk(config)
-        self.client.spool = walk.layout.staging
-        self.client.recorder = walk.archive.record if walk.archive else None
-        return walk
+    def make_crawl(self, config: CrawlConfig) -> Crawl:
+        scope, self._saver = Scope(config.start, config.arguments, config.url_filter), SiteSaver(config)
+        return Crawl(config, scope, SavePolicy(scope), sink=self._saver, store=self._saver)
+
+    def open_crawl(self) -> None:
+        super().open_crawl()
+        self.client.spool = self._saver.layout.staging
+        self.client.recorder = self._saver.warc.record if self._saver.warc else None

@@ -1,177 +1,145 @@
-"""The manifest: one SQLite file per site, and the truth about its copy. docs/format.md describes it."""
+"""The manifest: one SQLite file for each site, and the truth about its copy. docs/format.md describes it."""
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import fields
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from operator import attrgetter
-from pathlib import Path
 from typing import Any
 
 from sitecrawl.crawling.records import State, UrlRecord
 from sitecrawl.crawling.skips import SkipReason
-from sitecrawl.errors import CrawlError
 from sitecrawl.parsing.kinds import Kind
 from sitecrawl.parsing.urls import Url
-from sitecrawl.storage.rows import File, Redirect
+from sitecrawl.storage.database import Database
+from sitecrawl.storage.rows import Capture, Redirect, RunRow, SavedFile
 
-VERSION = 1
-_APPLICATION = int.from_bytes(b"SiCr")
-_SCHEMA = f"""
-BEGIN;
-CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
-CREATE TABLE urls (
-    url TEXT NOT NULL UNIQUE, kind TEXT NOT NULL, depth INTEGER NOT NULL, referrer TEXT, written TEXT,
-    hops INTEGER, nesting INTEGER, state TEXT NOT NULL, why TEXT, detail TEXT, status INTEGER, redirect TEXT,
-    fragment TEXT, counted INTEGER, charset TEXT, change TEXT, signature TEXT, streak INTEGER);
-CREATE TABLE files (
-    url TEXT NOT NULL UNIQUE, path TEXT NOT NULL, kind TEXT, depth INTEGER, media_type TEXT,
-    content_type TEXT, size INTEGER, sha256 TEXT, etag TEXT, last_modified TEXT, fetched REAL, warc TEXT,
-    charset TEXT, title TEXT, meta TEXT, links BLOB, signature TEXT, stored_size INTEGER,
-    stored_sha256 TEXT, stored_mtime INTEGER, linked TEXT);
-CREATE TABLE redirects (url TEXT PRIMARY KEY, target TEXT NOT NULL, fragment TEXT, permanent INTEGER);
-PRAGMA application_id = {_APPLICATION};
-PRAGMA user_version = {VERSION};
-COMMIT;
-"""
+# The stored fields of each class, in the order of its constructor. A field that is not here is not stored.
+_CAPTURE = (
+    *("url", "run", "fetched", "status", "headers", "location", "media_type"),
+    *("content_type", "charset", "size", "sha256", "snapshot", "title", "meta"),
+)
+_FILE = (
+    *("path", "kind", "depth", "etag", "last_modified", "warc"),
+    *("links", "signature", "stored_size", "stored_sha256", "stored_mtime", "linked"),
+)
+_RECORD = (
+    *("url", "kind", "depth", "referrer", "written", "hops", "nesting", "state", "reason"),
+    *("detail", "status", "redirect", "fragment", "counted", "charset", "change", "signature", "streak"),
+)
+_capture_values, _file_values, _record_values = (attrgetter(*names) for names in (_CAPTURE, _FILE, _RECORD))
 
 
-class DamagedManifest(CrawlError):
-    pass
+def _insert(table: str, columns: Sequence[str]) -> str:
+    return f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
 
 
-class _Table:
-    def __init__(self, name: str, record: type[UrlRecord] | type[File]) -> None:
-        columns = [field.name for field in fields(record)]
-        self.values = attrgetter(*columns)
-        self.select = f"SELECT {', '.join(columns)} FROM {name}"
-        # An upsert keeps the row's place, and with it the order in which URLs were found.
-        self.put = (
-            f"INSERT INTO {name} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))}) "
-            f"ON CONFLICT (url) DO UPDATE SET {', '.join(f'{c} = excluded.{c}' for c in columns[1:])}"
-        )
+def _upsert(table: str, columns: Sequence[str]) -> str:
+    """Unlike REPLACE, this keeps a row's place, and with it the order in which URLs were found."""
+    updates = ", ".join(f"{column} = excluded.{column}" for column in columns[1:])
+    return f"{_insert(table, columns)} ON CONFLICT (url) DO UPDATE SET {updates}"
 
 
-_URLS, _FILES = _Table("urls", UrlRecord), _Table("files", File)
-sqlite3.register_adapter(SkipReason, lambda reason: reason.name.lower())
-sqlite3.register_adapter(Kind, str)
-sqlite3.register_adapter(State, str)
+_CAPTURE_COLUMNS = ", ".join(f"captures.{column}" for column in (*_CAPTURE, "id"))
+_SELECT_CAPTURES = f"SELECT {_CAPTURE_COLUMNS} FROM captures"
+_SELECT_FILES = (
+    f"SELECT {_CAPTURE_COLUMNS}, files.url, {', '.join(_FILE)} FROM files JOIN captures ON id = capture"
+)
+_ADD_CAPTURE = _insert("captures", _CAPTURE)
+_PUT_FILE = _upsert("files", ["url", "capture", "as_served", *_FILE])
+_PUT_RECORD = _upsert("urls", _RECORD)
+_SAME_ANSWER = attrgetter("status", "location", "sha256", "content_type", "snapshot")
 
 
 class Manifest:
-    """Changes are held until `commit`. A file that is damaged, or from a later version, is left alone."""
+    """Reads and writes the rows of one site. Changes are held until `commit`."""
 
-    def __init__(self, path: Path, *, write: bool = False) -> None:
-        self.path, self._write = path, write
-        with self._errors():
-            # Even a reader opens it for writing where it may, to recover the log of a run that was killed.
-            self._db = sqlite3.connect(
-                f"{path.absolute().as_uri()}?mode={'rwc' if write else 'rw'}", uri=True
-            )
-        try:
-            with self._errors():
-                self._check()
-        except CrawlError:
-            self._db.close()
-            raise
-
-    def _check(self) -> None:
-        application, version, tables = (
-            self._db.execute(query).fetchone()[0]
-            for query in (
-                "PRAGMA application_id",
-                "PRAGMA user_version",
-                "SELECT count(*) FROM sqlite_master",
-            )
-        )
-        if version > VERSION:
-            raise CrawlError(f"{self.path} is from a newer sitecrawl (format {version}): upgrade to use it")
-        if tables and (
-            application != _APPLICATION or self._db.execute("PRAGMA quick_check").fetchone()[0] != "ok"
-        ):
-            raise sqlite3.DatabaseError("it fails its own check")
-        if self._write:
-            self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
-        elif not tables:
-            self._db.close()
-            self._db = sqlite3.connect(":memory:")
-        if not tables:
-            self._db.executescript(_SCHEMA)
-
-    @contextmanager
-    def _errors(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.DatabaseError as error:
-            code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
-            if code not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
-                raise CrawlError(f"cannot use the manifest {self.path}: {error}") from error
-            advice = "It was left as it is. Restore it from a backup, or save into another folder"
-            raise DamagedManifest(f"the manifest {self.path} is damaged ({error}). {advice}") from error
-
-    def _run(self, statement: str, *values: object) -> sqlite3.Cursor:
-        with self._errors():
-            return self._db.execute(statement, values)
-
-    def _rows(self, statement: str) -> Iterator[Any]:
-        with self._errors():
-            yield from self._db.execute(statement)
+    def __init__(self, db: Database) -> None:
+        self._db, self.commit = db, db.commit
 
     def fact(self, name: str) -> Any:
-        row = self._run("SELECT value FROM facts WHERE name = ?", name).fetchone()
-        return json.loads(row[0]) if row else None
+        return json.loads(self._db.value("SELECT value FROM facts WHERE name = ?", name) or "null")
 
     def set_facts(self, **facts: object) -> None:
         for name, value in facts.items():
-            self._run("REPLACE INTO facts VALUES (?, ?)", name, json.dumps(value))
+            self._db.run("REPLACE INTO facts VALUES (?, ?)", name, json.dumps(value))
+
+    def runs(self) -> list[RunRow]:
+        rows = self._db.rows("SELECT id, start, started, ended, state, counts FROM runs ORDER BY id")
+        return [RunRow(*row) for row in rows]
+
+    def begin_run(self, start: Url) -> int:
+        added = self._db.run(
+            "INSERT INTO runs (start, started, state) VALUES (?, ?, 'running')", start, time.time()
+        )
+        assert added.lastrowid
+        return added.lastrowid
+
+    def end_run(self, run: int, state: str, counts: Mapping[str, int]) -> None:
+        update = "UPDATE runs SET ended = ?, state = ?, counts = ? WHERE id = ?"
+        self._db.run(update, time.time(), state, json.dumps(counts), run)
+
+    def latest_capture(self, url: str) -> Capture | None:
+        row = self._db.run(f"{_SELECT_CAPTURES} WHERE url = ? ORDER BY id DESC", url).fetchone()
+        return Capture(*row) if row else None
+
+    def captures(self) -> Iterator[Capture]:
+        return (Capture(*row) for row in self._db.rows(f"{_SELECT_CAPTURES} ORDER BY id"))
+
+    def add_capture(self, capture: Capture) -> Capture:
+        """Record an answer, unless it repeats the URL's latest. Return the capture that stands for it."""
+        latest = self.latest_capture(capture.url)
+        if latest and _SAME_ANSWER(latest) == _SAME_ANSWER(capture):
+            return latest
+        capture.id = self._db.run(_ADD_CAPTURE, *_capture_values(capture)).lastrowid or 0
+        return capture
+
+    def file(self, url: str) -> SavedFile | None:
+        row = self._db.run(f"{_SELECT_FILES} WHERE files.url = ?", url).fetchone()
+        return _file(row) if row else None
+
+    def files(self) -> Iterator[SavedFile]:
+        return map(_file, self._db.rows(f"{_SELECT_FILES} ORDER BY files.rowid"))
+
+    def files_holding(self, sha256: str) -> list[SavedFile]:
+        """Return the files that are this body, as it was served."""
+        return [*map(_file, self._db.rows(f"{_SELECT_FILES} WHERE as_served AND stored_sha256 = ?", sha256))]
+
+    def put_file(self, file: SavedFile) -> None:
+        self._db.run(_PUT_FILE, file.url, file.capture.id, file.as_served, *_file_values(file))
+
+    def drop_file(self, url: str) -> None:
+        self._db.run("DELETE FROM files WHERE url = ?", url)
+
+    def redirects(self) -> dict[Url, Redirect]:
+        rows = self._db.rows("SELECT url, target, fragment, permanent FROM redirects")
+        return {url: Redirect(target, fragment, bool(permanent)) for url, target, fragment, permanent in rows}
+
+    def set_redirect(self, url: str, redirect: Redirect | None) -> None:
+        if redirect:
+            self._db.run("REPLACE INTO redirects VALUES (?, ?, ?, ?)", url, *redirect)
+        else:
+            self._db.run("DELETE FROM redirects WHERE url = ?", url)
 
     def records(self) -> Iterator[UrlRecord]:
-        for row in self._rows(_URLS.select + " ORDER BY rowid"):
+        for row in self._db.rows(f"SELECT {', '.join(_RECORD)} FROM urls ORDER BY rowid"):
             record = UrlRecord(*row)
             record.kind, record.state = Kind(record.kind), State(record.state)
             record.reason = SkipReason[str(record.reason).upper()] if record.reason else None
             yield record
 
-    def put_entries(self, records: Iterable[UrlRecord]) -> None:
-        with self._errors():
-            self._db.executemany(_URLS.put, map(_URLS.values, records))
+    def put_records(self, records: Iterable[UrlRecord]) -> None:
+        self._db.run_many(_PUT_RECORD, map(_record_values, records))
 
-    def clear_entries(self) -> None:
-        self._run("DELETE FROM urls")
+    def clear_records(self) -> None:
+        self._db.run("DELETE FROM urls")
 
-    def file(self, url: str) -> File | None:
-        row = self._run(_FILES.select + " WHERE url = ?", url).fetchone()
-        return File(*row) if row else None
 
-    def files(self) -> Iterator[File]:
-        return (File(*row) for row in self._rows(_FILES.select + " ORDER BY rowid"))
+def _file(row: Any) -> SavedFile:
+    split = len(_CAPTURE) + 1
+    return SavedFile(row[split], Capture(*row[:split]), *row[split + 1 :])
 
-    def put_file(self, file: File) -> None:
-        self._run(_FILES.put, *_FILES.values(file))
 
-    def drop_file(self, url: str) -> None:
-        self._run("DELETE FROM files WHERE url = ?", url)
-
-    def redirects(self) -> dict[Url, Redirect]:
-        rows = self._rows("SELECT url, target, fragment, permanent FROM redirects")
-        return {url: Redirect(target, fragment, bool(permanent)) for url, target, fragment, permanent in rows}
-
-    def set_move(self, url: str, redirect: Redirect | None) -> None:
-        if redirect:
-            self._run("REPLACE INTO redirects VALUES (?, ?, ?, ?)", url, *redirect)
-        else:
-            self._run("DELETE FROM redirects WHERE url = ?", url)
-
-    def commit(self) -> None:
-        with self._errors():
-            self._db.commit()
-
-    def close(self) -> None:
-        """Whatever is not committed is dropped."""
-        # Back to a single file, which opens on read-only media too. A reader or a full disk may prevent it.
-        with suppress(sqlite3.OperationalError):
-            self._db.rollback()
-            if self._write:
-                self._db.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE")
-        self._db.close()
+sqlite3.register_adapter(SkipReason, lambda reason: reason.name.lower())
+sqlite3.register_adapter(Kind, str)
+sqlite3.register_adapter(State, str)

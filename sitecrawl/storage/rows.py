@@ -1,64 +1,96 @@
-"""The manifest's rows for saved files and redirects."""
+"""The manifest's rows.
+
+schema.sql has the tables, and manifest.py names the columns that it reads and writes.
+"""
 
 import json
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, NewType
 
 from sitecrawl.crawling.records import Outlink
-from sitecrawl.mirror.names import LocalPath
 from sitecrawl.parsing.kinds import Kind
 from sitecrawl.parsing.urls import Url
+
+LocalPath = NewType("LocalPath", str)  # below the site's folder, with "/" between its parts
 
 _KINDS = {kind.value: kind for kind in Kind}
 
 
 @dataclass(slots=True)
-class File:
+class Capture:
+    """What a site answered for one URL: a document, a redirect, or "not found"."""
+
     url: Url
+    run: int  # the first that got this answer
+    fetched: float  # seconds since 1970
+    status: int
+    headers: str | None = None  # JSON pairs, less cookies and credentials; None if they were not kept
+    location: str | None = None  # where a redirect leads, with its fragment
+    media_type: str = ""
+    content_type: str = ""
+    charset: str | None = None
+    size: int = 0
+    sha256: str = ""  # of the body, if it has one
+    snapshot: str | None = None  # the hash of the page as a browser built it
+    title: str | None = None
+    meta: str = "{}"
+    id: int = 0  # until it is in the manifest
+
+
+@dataclass(slots=True)
+class SavedFile:
+    """One file of the folder, and the capture that it was made from."""
+
+    url: Url  # that of its capture, or with "#" and its path once another file has taken its place
+    capture: Capture
     path: LocalPath
     kind: str
     depth: int
-    # As served.
-    media_type: str
-    content_type: str
-    size: int
-    sha256: str
     etag: str | None = None
     last_modified: str | None = None
-    fetched: float = 0.0  # seconds since 1970
     warc: str | None = None  # the id of the WARC file that holds this version
-    # As read.
-    charset: str | None = None
-    title: str | None = None
-    meta: str = "{}"
-    links: bytes | None = None
+    links: bytes | None = None  # see `pack_links`
     signature: str = ""
-    # As stored.
     stored_size: int = 0
     stored_sha256: str = ""
     stored_mtime: int = 0
     linked: str = ""  # a digest of where its links were made to lead; "" if they are as served
 
     @property
-    def rewritten(self) -> bool:
-        return self.stored_sha256 != self.sha256
+    def as_served(self) -> bool:
+        """Whether the file is its capture's body, which then is stored nowhere else."""
+        return self.stored_sha256 == self.capture.sha256
 
     @property
+    def retired(self) -> bool:
+        return "#" in self.url
+
     def outlinks(self) -> list[Outlink]:
         urls, kinds, written = (self.links and json.loads(zlib.decompress(self.links))) or ((), (), ())
         return list(map(Outlink, urls, map(_KINDS.__getitem__, kinds), written))
 
 
-def pack(links: Sequence[Outlink]) -> bytes:
-    """By column, which is quicker and packs smaller."""
+def pack_links(links: Sequence[Outlink]) -> bytes:
+    """Compress a document's links. They go by column, which is quicker and packs smaller."""
     return zlib.compress(json.dumps(list(zip(*links, strict=True)), separators=(",", ":")).encode(), 1)
 
 
 class Redirect(NamedTuple):
-    """A redirect, remembered until its URL answers otherwise."""
+    """A redirect that the folder's links follow, until its URL answers otherwise."""
 
     target: Url
     fragment: str
     permanent: bool
+
+
+class RunRow(NamedTuple):
+    """One run of savesite that got as far as the start page."""
+
+    id: int
+    start: Url
+    started: float
+    ended: float | None
+    state: str
+    counts: str  # JSON

@@ -1,7 +1,10 @@
-"""Writing to a copy so that its files and its manifest agree, whenever the process dies.
+"""Writing to a saved site so that its files and its manifest agree, whenever the process dies.
 
 A file is written to the staging folder, then its row is committed, then it is renamed into place. The
 next run finishes any rename whose row was committed, and deletes whatever else is staged.
+
+Every capture keeps its body. One that lies in the folder as served is stored nowhere else, until its
+file is replaced or deleted.
 """
 
 import hashlib
@@ -12,103 +15,112 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from sitecrawl import limits
 from sitecrawl.download.body import Body
 from sitecrawl.errors import CrawlError, writing
-from sitecrawl.storage.layout import Layout, sha256_of
-from sitecrawl.storage.manifest import Manifest
-from sitecrawl.storage.rows import File
+from sitecrawl.parsing import media
+from sitecrawl.storage import bodies
+from sitecrawl.storage.database import Database
+from sitecrawl.storage.layout import Layout
+from sitecrawl.storage.rows import SavedFile
+from sitecrawl.storage.site import SavedSite
 
 
 class Store:
+    """One site, open for writing, and locked against other runs."""
+
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
         with ExitStack() as stack, writing(layout.out):
-            for folder in (layout.staging, layout.originals):
-                folder.mkdir(parents=True, exist_ok=True)
+            layout.staging.mkdir(parents=True, exist_ok=True)
             try:
                 # The system drops this lock with the process that holds it.
                 stack.enter_context(FileLock(layout.lock, blocking=False, thread_local=False))
             except Timeout:
                 raise CrawlError(f"another run is already saving {layout.name} in {layout.out}") from None
-            self.manifest = stack.enter_context(closing(Manifest(layout.manifest, write=True)))
+            db = stack.enter_context(closing(Database(layout.manifest, write=True)))
+            _copy_originals(db, layout)
+            self.site = SavedSite(layout, db)
+            self.manifest = self.site.manifest
+            shutil.rmtree(layout.originals, ignore_errors=True)
             self._recover()
             self._open = stack.pop_all()
 
     def _recover(self) -> None:
-        if staged := set(self.layout.staging.iterdir()):
+        if staged := {str(path) for path in self.layout.staging.iterdir()}:
             for file in self.manifest.files():
-                if (path := self.layout.staged(file)) in staged and sha256_of(path) == file.stored_sha256:
-                    self._place(path, file)
+                path = str(Path(self._staged(file)))
+                if path in staged and bodies.has_hash(path, file.stored_sha256):
+                    bodies.move(path, self.layout.at(file.path))
             shutil.rmtree(self.layout.staging)
             self.layout.staging.mkdir()
 
-    def is_intact(self, file: File) -> bool:
-        """Whether it and its original are as they were stored. Only what was touched since is hashed."""
-        copies = [(self.layout.stored(file), file.stored_size, file.stored_sha256)]
-        if file.rewritten:
-            copies.append((self.layout.kept(file), file.size, file.sha256))
-        try:
-            for path, size, sha256 in copies:
-                found = path.stat()
-                if found.st_size != size or (
-                    found.st_mtime_ns > file.stored_mtime and sha256_of(path) != sha256
-                ):
-                    return False
-        except OSError:
-            return False
-        return True
+    def _staged(self, file: SavedFile) -> str:
+        name = hashlib.sha256(f"{file.path} {file.stored_sha256}".encode()).hexdigest()[:32]
+        return f"{self.layout.staging}/{name}"
 
-    def put(self, file: File, original: Body | None, relinked: bytes | None, old: File | None) -> None:
-        """Store `file` in place of `old`, and commit.
-
-        `original` is None if it is kept already. `relinked` is None if the file stays as served.
-        """
-        layout = self.layout
-        content = original if relinked is None else Body(relinked)
-        assert content
+    def put(self, file: SavedFile, body: Body, relinked: bytes | None, old: SavedFile | None) -> None:
+        """Store `file` in place of `old`, and commit. `relinked` is None if it stays as served."""
+        content = body if relinked is None else Body(relinked)
         file.stored_size, file.stored_sha256 = content.size, content.sha256
-        kept, staged = layout.kept(file) if file.rewritten else None, layout.staged(file)
-        with writing(layout.root):
-            if kept and original:
-                kept.write_bytes(original.read())
+        staged, final = self._staged(file), self.layout.at(file.path)
+        with writing(self.layout.root):
+            if old and old.path == file.path and old.stored_sha256 != file.stored_sha256:
+                self._keep_body_of(old)
+            if not file.as_served:
+                self._keep_body(body)
             if content.path:
                 content.path = content.path.replace(staged)
             else:
-                staged.write_bytes(content.read())
-            file.stored_mtime = staged.stat().st_mtime_ns
+                with open(staged, "wb") as output:
+                    output.write(content.read())
+            file.stored_mtime = os.stat(staged).st_mtime_ns
             self.manifest.put_file(file)
             self.manifest.commit()
-            final = self._place(staged, file)
-            content.path = content.path and final
-            if old and old.rewritten and old.path == file.path and layout.kept(old) != kept:
-                layout.kept(old).unlink(missing_ok=True)
+            bodies.move(staged, final)
+            content.path = content.path and Path(final)
 
-    def _place(self, staged: Path, file: File) -> Path:
-        final = self.layout.stored(file)
-        try:
-            os.replace(staged, final)
-        except FileNotFoundError:
-            final.parent.mkdir(parents=True, exist_ok=True)
-            os.replace(staged, final)
-        return final
+    def _keep_body(self, body: Body) -> None:
+        path = self.site.bodies.find(body.sha256)
+        if not path or not bodies.has_hash(path, body.sha256, bodies.is_packed(path)):
+            self.site.bodies.add(body.sha256, body.read())
 
-    def original(self, file: File) -> bytes | None:
-        """As it was served, unless that is lost."""
-        with suppress(OSError):
-            data = self.layout.original(file).read_bytes()
-            if hashlib.sha256(data).hexdigest() == file.sha256:
-                return data
-        return None
+    def _keep_body_of(self, file: SavedFile) -> None:
+        """Copy the body out of a file that is about to go, if it lies there as served."""
+        if not file.as_served or not self.site.is_unedited(file):
+            return
+        path = self.layout.at(file.path)
+        if file.stored_size <= limits.MIB or file.capture.media_type in media.DOCUMENTS:
+            self._keep_body(Body(Path(path).read_bytes()))
+        elif not self.site.bodies.find(file.stored_sha256):
+            self.site.bodies.add_file(file.stored_sha256, path)
 
-    def delete(self, file: File) -> None:
-        path = self.layout.stored(file)
+    def delete(self, file: SavedFile) -> None:
+        """Take a file out of the folder. Its capture stays."""
+        path = Path(self.layout.at(file.path))
         with writing(self.layout.root):
+            self._keep_body_of(file)
             path.unlink(missing_ok=True)
-            self.layout.kept(file).unlink(missing_ok=True)
         with suppress(OSError):  # until a folder is not empty
             while (path := path.parent) != self.layout.root:
                 path.rmdir()
         self.manifest.drop_file(file.url)
 
+    def remove_spare_bodies(self) -> None:
+        """Delete the stored bodies that no capture has, or that lie in the folder too."""
+        needed = {digest for c in self.manifest.captures() for digest in (c.sha256, c.snapshot)}
+        for sha256 in list(self.site.bodies.hashes()):
+            if sha256 not in needed or any(map(self.site.is_unedited, self.manifest.files_holding(sha256))):
+                with writing(self.layout.bodies):
+                    self.site.bodies.remove(sha256)
+
     def close(self) -> None:
         self._open.close()
+
+
+def _copy_originals(db: Database, layout: Layout) -> None:
+    """Take the first step of migrating from format 1, which migrations.py describes."""
+    folder = bodies.BodyFolder(layout.bodies, layout.staging)
+    for sha256, paths in db.format_1_originals(layout.originals).items():
+        if whole := next((path for path in paths if bodies.has_hash(str(path), sha256)), None):
+            folder.add(sha256, whole.read_bytes())

@@ -16,7 +16,7 @@ from sitecrawl.crawling.skips import SkipReason
 from sitecrawl.linkcheck import verdicts
 from sitecrawl.mirror.names import FileNames
 from sitecrawl.parsing import media
-from sitecrawl.storage.manifest import Manifest
+from sitecrawl.storage.database import Database
 from tests.support.loopback import a
 from tests.support.running import PROJECT, contents, program, run
 
@@ -116,7 +116,8 @@ def test_the_naming_examples():
 
 
 def test_every_column_of_the_manifest_is_described(tmp_path):
-    Manifest(tmp_path / "manifest", write=True).close()
+    with closing(Database(tmp_path / "manifest", write=True)) as new:
+        new.upgrade()
     with closing(sqlite3.connect(tmp_path / "manifest")) as db:
         columns = db.execute("SELECT c.name FROM sqlite_master t, pragma_table_info(t.name) c").fetchall()
     assert columns and [name for (name,) in columns if f"`{name}`" not in read("docs/format.md")] == []

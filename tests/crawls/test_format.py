@@ -1,6 +1,11 @@
 """A copy in each released format still opens, whole."""
 
+import hashlib
+import json
 import shutil
+import signal
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -8,11 +13,14 @@ import pytest
 import sitecrawl
 from sitecrawl.mirror.verify import verify
 from sitecrawl.storage.layout import sites
-from sitecrawl.storage.manifest import VERSION
+from sitecrawl.storage.migrations import VERSION
+from sitecrawl.storage.site import SavedSite
+from tests.support.killing import run_until_killed
 from tests.support.loopback import GIF, Served, a, redirect
-from tests.support.running import contents
+from tests.support.running import contents, crawl_command
 
 # Each zip is the `out` folder after saving this site, with max_depth=1, through a proxy on loopback.
+# The save in format-1-killed.zip was killed after its third file was committed, and before that was in place.
 START = "http://example.test/"
 PAGES = {
     START: a("/old", "/list?p=2", "/404", "https://o.test/") + "<link rel=stylesheet href=/s.css>",
@@ -25,15 +33,83 @@ PAGES = {
 }
 
 
-@pytest.mark.parametrize("version", range(1, VERSION + 1))
-def test_it_verifies_refreshes_and_grows(version, site, out, names, monkeypatch):
-    shutil.unpack_archive(Path(__file__).parents[1] / "data" / f"format-{version}.zip", out)
-    before, findings = contents(out), verify(sites(out)[0])
-    assert (findings.files, findings.damage) == (5, [])
+def unpack(name, out):
+    shutil.unpack_archive(Path(__file__).parents[1] / "data" / f"format-{name}.zip", out)
+
+
+def bodies(out):
+    """The body of each capture that has one, in order."""
+    with SavedSite(sites(out)[0]) as site:
+        return [(c.url, c.run, site.body(c.sha256)) for c in site.manifest.captures() if c.sha256]
+
+
+@pytest.fixture
+def online(site, names, monkeypatch):
     site.update(PAGES)
     site.etags = True
     monkeypatch.setenv("http_proxy", site.url)
+
+
+@pytest.mark.parametrize("version", range(1, VERSION + 1))
+def test_it_verifies_refreshes_and_grows(version, site, out, online):
+    unpack(version, out)
+    before, findings = contents(out), verify(sites(out)[0])
+    assert (findings.files, findings.damage) == (5, [])
     assert sitecrawl.save(START, out=out, max_depth=1).counts["unchanged"] == 5
     assert (site.bodies_sent, contents(out)) == ([], before)
     sitecrawl.save(START, out=out)
     assert b'href="../deep.html"' in contents(out)["docs/menü.html"] and verify(sites(out)[0]).damage == []
+
+
+def test_reading_an_old_copy_changes_nothing(out):
+    unpack(1, out)
+    before = {file: file.read_bytes() for file in out.rglob("*") if file.is_file()}
+    assert (START, 1, PAGES[START].encode()) in bodies(out)
+    assert {file: file.read_bytes() for file in out.rglob("*") if file.is_file()} == before
+
+
+def test_a_save_that_was_killed_in_format_1_goes_on(site, out, online, tmp_path):
+    unpack("1-killed", out)
+    unpack(1, tmp_path / "unbroken")
+    assert "Went on" in sitecrawl.save(START, out=out, max_depth=1).notes[0]
+    assert contents(out) == contents(tmp_path / "unbroken") and verify(sites(out)[0]).damage == []
+    assert START not in site.asked
+
+
+def test_the_migration_survives_a_kill_at_any_point(out, online, tmp_path):
+    unpack(1, tmp_path / "old")
+    formats = set()
+    for step in range(1, 26, 2):
+        shutil.rmtree(out, ignore_errors=True)
+        unpack(1, out)
+        command = crawl_command("savesite", start=START, out=out, max_depth=1)[3:]
+        assert run_until_killed(step, command).returncode in (0, -signal.SIGKILL)
+        with closing(sqlite3.connect(sites(out)[0].manifest)) as db:
+            formats.add(db.execute("PRAGMA user_version").fetchone()[0])
+        assert verify(sites(out)[0]).damage == []
+        sitecrawl.save(START, out=out, max_depth=1)
+        assert (bodies(out), contents(out)) == (bodies(tmp_path / "old"), contents(tmp_path / "old"))
+        assert not sites(out)[0].originals.exists()
+    assert formats == {1, 2}
+
+
+def test_each_answer_is_captured_with_its_headers_and_each_body_stored_once(site, save, out):
+    headers = {"X-Origin": "here", "Set-Cookie": "secret=1"}
+    site.update({"/": a("/a", "/b", "/gone") + "<img src=i.gif>", "/i.gif": Served(GIF, headers=headers)})
+    site["/a"] = site["/b"] = a("/")
+    save(), save()
+    site["/i.gif"] = GIF + b"2"
+    save()
+    assert [(run, body) for url, run, body in bodies(out) if url.endswith("gif")] == [
+        (1, GIF),
+        (3, GIF + b"2"),
+    ]
+    with SavedSite(sites(out)[0]) as saved:
+        captures, stored = list(saved.manifest.captures()), sorted(saved.bodies.hashes())
+        assert [run.state for run in saved.manifest.runs()] == ["done"] * 3
+    assert sorted(c.status for c in captures) == [200] * 5 + [404]
+    assert ["X-Origin", "here"] in json.loads(next(c for c in captures if c.url.endswith("gif")).headers)
+    assert stored == sorted(
+        hashlib.sha256(body).hexdigest() for body in (site["/"].encode(), a("/").encode(), GIF)
+    )
+    assert b"secret" not in sites(out)[0].manifest.read_bytes()

@@ -90,7 +90,7 @@ def test_deleted_and_damaged_files_come_back(site, save, out, saved):
     before = contents(out)
     (saved / "i.gif").unlink()
     (saved / "leaf.html").write_text("DEAF")
-    shutil.rmtree(sites(out)[0].originals)
+    shutil.rmtree(sites(out)[0].bodies)
     save()
     assert contents(out) == before
 

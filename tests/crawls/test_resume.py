@@ -11,30 +11,11 @@ import pytest
 
 from sitecrawl.mirror.verify import verify
 from sitecrawl.storage.layout import sites
+from tests.support.killing import run_until_killed
 from tests.support.loopback import GIF, Served, a, redirect, sequence
 from tests.support.running import PROJECT, contents, crawl_command, run, scrapy_crawl, until
 
 PAGES = 120
-# Runs Scrapy, and kills the process on entering or leaving the Nth call that touches the disk.
-KILLED_AT = """
-import os, pathlib, signal, sys
-from scrapy.cmdline import execute
-from sitecrawl.storage.manifest import Manifest
-
-left = int(sys.argv.pop(1))
-def step():
-    global left
-    left -= 1
-    if not left:
-        os.kill(os.getpid(), signal.SIGKILL)
-def watched(function):
-    return lambda *arguments: (step(), function(*arguments), step())[1]
-def torn(path, data):
-    with open(path, "wb", buffering=0) as file:
-        file.write(data[:9]), step(), file.write(data[9:])
-os.replace, Manifest.commit, pathlib.Path.write_bytes = watched(os.replace), watched(Manifest.commit), torn
-execute(["scrapy", *sys.argv[1:]])
-"""
 
 
 @pytest.fixture
@@ -61,7 +42,7 @@ def test_killed_again_and_again_it_ends_in_the_same_copy(site, out, unbroken, se
     chance, kills = random.Random(seed), 0
     command = crawl_command("savesite", start=site.url, out=out, warc=out / "site.warc.gz")[3:]
     for _ in range(40):
-        done = run([sys.executable, "-c", KILLED_AT, chance.randint(1, 220), *command])
+        done = run_until_killed(chance.randint(1, 260), command)
         if done.returncode != -signal.SIGKILL:
             break
         kills += 1

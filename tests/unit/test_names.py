@@ -8,18 +8,18 @@ from urllib.parse import quote, unquote, urljoin
 
 import pytest
 
-from sitecrawl.mirror import names
+from sitecrawl.mirror.names import FileNames
 from sitecrawl.mirror.relink import LinkMap, PendingPaths
 from sitecrawl.parsing import media, urls
 from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.kinds import Kind
-from sitecrawl.storage.rows import File, Redirect
+from sitecrawl.storage.rows import Capture, Redirect, SavedFile
 
 START = "https://x.test/"
 
 
 def fresh():
-    return names.FileNames(START, (), lambda path: False)
+    return FileNames(START, (), lambda path: False)
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,7 @@ def test_names_are_readable(target, media_type, path):
 
 def test_a_file_of_the_users_keeps_its_name():
     assert re.fullmatch(
-        r"a~\w{6}\.html", names.FileNames(START, (), {"a.html"}.__contains__).give(START + "a", media.HTML)
+        r"a~\w{6}\.html", FileNames(START, (), {"a.html"}.__contains__).give(START + "a", media.HTML)
     )
 
 
@@ -72,6 +72,10 @@ def test_a_file_of_the_users_keeps_its_name():
 )
 def test_media_types(content_type, target, kind, opening, media_type):
     assert media.identify(content_type, START + target[1:], kind, opening) == media_type
+
+
+def saved_page(url, path):
+    return SavedFile(url, Capture(url, 1, 0, 200, media_type=media.HTML), path, "link", 0)
 
 
 def awkward_urls(chance, count):
@@ -119,7 +123,7 @@ def test_names_are_valid_and_distinct_everywhere_in_any_order(seed):
     names, given = fresh(), []
     for n, (url, media_type) in enumerate(awkward_urls(random.Random(seed), 400).items()):
         if n % 97 == 0:  # as after a resume
-            names = names.FileNames(START, given, lambda path: False)
+            names = FileNames(START, given, lambda path: False)
         given.append(names.give(url, media_type))
         assert given[-1].endswith(".html") == (media_type == media.HTML)
     folded = {unicodedata.normalize("NFC", path).casefold() for path in given}
@@ -136,17 +140,12 @@ def test_names_are_valid_and_distinct_everywhere_in_any_order(seed):
 def test_links_lead_to_their_files_and_relinking_twice_equals_relinking_once(seed):
     chance, names = random.Random(seed), fresh()
     every = list(awkward_urls(chance, 40))
-    files = [File(url, names.give(url, media.HTML), "link", 0, media.HTML, "", 0, "") for url in every[:30]]
+    files = [saved_page(url, names.give(url, media.HTML)) for url in every[:30]]
     moves = {every[30]: Redirect(every[0], "#added", True)}
     destinations = LinkMap(files, moves, PendingPaths())
     # Seen from the disk, each file is at its own path, and the rest of the web is where it was.
     here = "http://disk.test/site/"
-    on_disk = [
-        File(
-            urls.Base(here).resolve("./" + quote(f.path, "/@=+"))[0], f.path, "link", 0, media.HTML, "", 0, ""
-        )
-        for f in files
-    ]
+    on_disk = [saved_page(urls.Base(here).resolve("./" + quote(f.path, "/@=+"))[0], f.path) for f in files]
     for file, stored in zip(files, on_disk, strict=True):
         markup = "".join(f'<a href="{url.replace("https://x.test", "/.")}#f">' for url in every)
         once = destinations.rewrite(file, Document(markup.encode(), file.url, media.HTML))

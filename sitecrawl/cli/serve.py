@@ -1,0 +1,51 @@
+"""sitecrawl serve [DIR]"""
+
+import argparse
+import asyncio
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+from sitecrawl.cli import offline
+from sitecrawl.crawling.outcome import DONE
+from sitecrawl.errors import CrawlError, UsageError
+from sitecrawl.reports.formatting import printable
+from sitecrawl.storage import layout
+
+ABOUT = "Serve a saved copy on loopback"
+_FIRST_PORT = 8000
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    offline.add_folder(parser)
+    meaning = (
+        f"for the first site; further sites take the next ones (default: {_FIRST_PORT}, or any free one)"
+    )
+    parser.add_argument("--port", type=int, metavar="N", help=meaning)
+
+
+def run(options: argparse.Namespace, say: offline.Say) -> int:
+    if options.port is not None and not 0 <= options.port < 65536:
+        raise UsageError(f"invalid port {options.port}: use 1 to 65535, or 0 for any free one")
+    asyncio.run(_serve(options.folder, options.port, say))
+    return DONE
+
+
+async def _serve(folder: Path, chosen: int | None, say: offline.Say) -> None:
+    from sitecrawl.mirror import serve
+
+    sites = [site for site in map(serve.SiteServer, layout.sites(folder)) if site.start]
+    if not sites:
+        raise UsageError(f"nothing has been saved in {folder} yet")
+    async with AsyncExitStack() as servers:
+        # A port each, as a script that asks for /api/menu does not say of which site.
+        for port, site in enumerate(sites, chosen or _FIRST_PORT):
+            try:
+                address, stop = await serve.listen(site, 0 if chosen == 0 else port)
+            except OSError as error:
+                if chosen:
+                    raise CrawlError(f"cannot listen on port {port}: {error.strerror}") from None
+                address, stop = await serve.listen(site, 0)
+            servers.push_async_callback(stop)
+            say(f"Open {address}{site.front[1:]} for the copy of {printable(site.start)}")
+        say("Ctrl-C stops.")
+        await asyncio.Event().wait()

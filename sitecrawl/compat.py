@@ -1,0 +1,154 @@
+"""Every use of another library's private names. tests/crawls/test_compat.py has a test for each.
+
+requirements.txt bounds the versions of Scrapy and aiohttp to those that these were tested with.
+"""
+
+import asyncio
+import ssl
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from functools import partial
+from typing import Any, Protocol
+
+import aiohttp
+from aiohttp.client_proto import ResponseHandler
+from scrapy import Request, Spider
+from scrapy.crawler import Crawler
+from scrapy.downloadermiddlewares.robotstxt import RobotsTxtMiddleware
+from scrapy.extensions.feedexport import FeedExporter, FeedSlot
+from scrapy.http import Response
+from scrapy.settings import BaseSettings
+from scrapy.utils.asyncgen import as_async_generator
+from scrapy.utils.defer import aiter_errback
+from scrapy.utils.ssl import _make_ssl_context
+
+from sitecrawl.errors import is_failure
+
+# Scrapy's engine.
+
+
+def call_spider(crawler: Crawler, response: Response) -> None:
+    """Run the callback of a response that was never downloaded, through the spider middlewares.
+
+    It is the only way to emit items from a signal handler.
+    """
+    assert response.request
+    slot = crawler.engine._slot
+    assert slot
+    # The engine is woken afterwards, or it would see that it is idle only at its next heartbeat, 5 s on.
+    crawler.engine.scraper.enqueue_scrape(response, response.request).addBoth(
+        lambda _: slot.nextcall.schedule()
+    )
+
+
+def is_closing(crawler: Crawler) -> bool:
+    """Return whether the engine is waiting for the requests in flight, in order to close the spider."""
+    slot = crawler.engine._slot
+    return slot is not None and slot.closing is not None
+
+
+def skip_download_delays(crawler: Crawler) -> None:
+    """Let through at once the requests that AutoThrottle is holding back."""
+    downloader = crawler.engine.downloader
+    for slot in list(downloader.slots.values()):
+        slot.close()
+        slot.delay = 0
+        downloader._process_queue(slot)
+
+
+def catch_base_exceptions(crawler: Crawler, on_error: Callable[[BaseException], None]) -> None:
+    """Report what is no `Exception`, such as a Rust library's panic. Scrapy would wait for it for ever."""
+    scraper, downloader = crawler.engine.scraper, crawler.engine.downloader
+
+    def guarded(step: Callable[..., Awaitable[Any]], passes_on: bool) -> Any:
+        async def run(*arguments: Any) -> Any:
+            try:
+                return await step(*arguments)
+            except BaseException as error:
+                if isinstance(error, Exception) or not is_failure(error):
+                    raise
+                on_error(error)
+                if passes_on:
+                    raise RuntimeError(repr(error)) from error
+
+        return run
+
+    async def in_order(output: Iterable[Any] | AsyncIterator[Any], request: Request, response: Any) -> None:
+        # Scrapy hands the output to tasks of its own, whose errors nobody reads.
+        async for one in aiter_errback(
+            as_async_generator(output), scraper.handle_spider_error, request, response
+        ):
+            await scraper._process_spidermw_output_async(one, response)
+
+    vars(downloader)["_download"] = guarded(downloader._download, passes_on=True)
+    vars(scraper)["_scrape"] = guarded(scraper._scrape, passes_on=False)
+    vars(scraper)["handle_spider_output_async"] = in_order
+
+
+def is_from_parse_command(response: Response) -> bool:
+    return "_callback" in response.meta
+
+
+def create_crawler(command: Any, spider: str | type[Spider]) -> Crawler:
+    """Make a crawler as Scrapy's own commands do."""
+    crawler: Crawler = command._create_crawler(spider)
+    return crawler
+
+
+# Scrapy's components.
+
+
+def tls_context(settings: BaseSettings) -> ssl.SSLContext:
+    """Return the context that Scrapy's TLS settings describe."""
+    return _make_ssl_context(settings)
+
+
+def set_robots_agent(middleware: RobotsTxtMiddleware, agent: str) -> None:
+    middleware._robotstxt_useragent = agent
+
+
+class HookedFeedExporter(FeedExporter):
+    """Scrapy's feeds, with a hook around the closing of each."""
+
+    async def close_feed(self, slot: FeedSlot, close: Callable[[], Awaitable[None]]) -> None:
+        await close()
+
+    async def _close_slot(self, slot: FeedSlot, spider: Spider) -> None:
+        await self.close_feed(slot, partial(super()._close_slot, slot, spider))
+
+    def _get_storage(self, uri: str, feed_options: dict[str, Any]) -> Any:
+        # Scrapy warns that standard output cannot be overwritten, but `-O -:jsonlines` is a fair request.
+        return super()._get_storage(
+            uri, feed_options | {"overwrite": False} if uri == "stdout:" else feed_options
+        )
+
+
+# aiohttp.
+
+
+class ResponseFilter(Protocol):
+    """Sees the bytes of one response before aiohttp's parser does."""
+
+    overran: bool  # bytes followed its end, so the connection cannot be used again
+
+    def feed(self, data: bytes) -> bytes: ...
+
+
+def filter_responses(connector: aiohttp.BaseConnector, make_filter: Callable[[], ResponseFilter]) -> None:
+    """Pass each response on a connector's connections through a filter of its own."""
+
+    class FilteredProtocol(ResponseHandler):
+        response_filter: ResponseFilter | None = None
+
+        def set_response_params(self, **parameters: Any) -> None:
+            self.response_filter = make_filter()
+            super().set_response_params(**parameters)
+
+        def data_received(self, data: bytes) -> None:
+            if self.response_filter:
+                data = self.response_filter.feed(data)
+                if self.response_filter.overran:
+                    self.force_close()  # once this response has been read
+            super().data_received(data)
+
+    protocol: type[ResponseHandler] = FilteredProtocol
+    connector._factory = partial(protocol, loop=asyncio.get_running_loop())

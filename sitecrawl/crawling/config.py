@@ -1,0 +1,19 @@
+"""All that defines one crawl."""
+
+from dataclasses import dataclass, field
+
+from sitecrawl.arguments import Arguments
+from sitecrawl.crawling.scope import UrlFilter
+from sitecrawl.parsing.urls import Url
+
+
+@dataclass(frozen=True)
+class CrawlConfig:
+    """The arguments and settings of a run, checked and free of Scrapy."""
+
+    start: Url
+    arguments: Arguments
+    url_filter: UrlFilter | None = None
+    detect_traps: bool = True
+    rules: str = ""  # the values of the settings that decide what may be fetched
+    notes: list[str] = field(default_factory=list)  # remarks for the summary

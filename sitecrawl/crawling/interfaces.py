@@ -1,0 +1,70 @@
+"""The three parts that a `Crawl` is given: what to follow, what to do with it, and what is known of it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+from sitecrawl.crawling.fetched import FetchedDocument
+from sitecrawl.crawling.outcome import Outcome
+from sitecrawl.crawling.records import Outlink, UrlRecord
+from sitecrawl.items import Item
+from sitecrawl.parsing.urls import Url
+
+if TYPE_CHECKING:
+    from sitecrawl.crawling.crawl import Crawl
+
+
+class CrawlPolicy(Protocol):
+    """Decides what is fetched, within the scope."""
+
+    def follows(self, link: Outlink) -> bool:
+        """Return whether a reference is worth a request."""
+
+    def needs_body(self, record: UrlRecord, media_type: str) -> bool:
+        """Return whether a body is worth reading, now that its headers are in."""
+
+
+class Sink(Protocol):
+    """Turns what is fetched into items. It changes a record only through the methods of `Crawl`."""
+
+    def items(self, crawl: "Crawl", fetched: FetchedDocument) -> Iterable[Item]:
+        """Return the items of a URL whose request is over, and see that its record is marked done."""
+
+    def item_left(self, crawl: "Crawl", item: Item, dropped: str | None) -> None:
+        """Note that an item passed every pipeline, or else why it was dropped."""
+
+    def next_phase(self, crawl: "Crawl") -> list[Item] | None:
+        """Start further work once the queue is empty, and return its first items. None ends the crawl."""
+
+    def finish(self, crawl: "Crawl") -> Outcome:
+        """Complete the work, and describe it."""
+
+
+class StoredVersion(NamedTuple):
+    """What an earlier run saved of one URL."""
+
+    intact: bool  # its file is still as it was written
+    validators: dict[str, str]  # the headers that ask whether it has changed
+    sha256: str
+    content_type: str
+    charset: str | None
+    signature: str
+    links: Callable[[], Sequence[Outlink]]
+
+
+class CrawlStore(Protocol):
+    """Keeps a crawl from one run to the next."""
+
+    def open(self, crawl: "Crawl") -> Iterable[UrlRecord] | None:
+        """Take hold of the store, and return the records of an unfinished pass that this run continues."""
+
+    def stored_version(self, url: Url) -> StoredVersion | None:
+        """Return what is saved of a URL."""
+
+    def note_response(self, fetched: FetchedDocument) -> None:
+        """Note a response that has no body to save, such as a redirect."""
+
+    def checkpoint(self, crawl: "Crawl") -> None:
+        """Store the records that have changed."""
+
+    def close(self) -> None:
+        """Let go of the store."""

@@ -1,0 +1,104 @@
+"""What becomes of Scrapy's own settings in our spiders.
+
+Each works, stands for an argument, or gets a warning.
+"""
+
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
+from scrapy.settings import BaseSettings, default_settings
+
+from sitecrawl import settings as project
+from sitecrawl.errors import UsageError
+from sitecrawl.spiders import wiring
+
+_OURS = 1  # a priority
+# For each of these, 0 means no limit, as does leaving the argument out.
+ARGUMENT_OF = {
+    "DEPTH_LIMIT": "max_depth",
+    "DOWNLOAD_TIMEOUT": "timeout",
+    "DOWNLOAD_MAXSIZE": "max_size",
+    "DOWNLOAD_DELAY": "delay",
+    "CONCURRENT_REQUESTS_PER_DOMAIN": "concurrency",
+}
+# These are slow to import, so they are loaded only when their setting is on.
+_OPTIONAL_EXTENSIONS = {
+    "TELNETCONSOLE_ENABLED": "scrapy.extensions.telnet.TelnetConsole",
+    "REMOTE_CONTROL_ENABLED": "scrapy.extensions.remote_control.RemoteControl",
+    "MEMDEBUG_ENABLED": "scrapy.extensions.memdebug.MemoryDebugger",
+}
+_NOT_HONOURED = {
+    "JOBDIR": "savesite resumes from its manifest, which also survives a kill",
+    "HTTPCACHE_*": "a refresh asks the site what has changed",
+    "REDIRECT_* METAREFRESH_*": "each redirect is crawled as a URL of its own",
+    "REFERRER_POLIC*": "the Referer is sent as a browser sends it",
+    "RETRY_HTTP_CODES RETRY_EXCEPTIONS RETRY_PRIORITY_* RETRY_GIVE_UP_*": "each passing fault is retried",
+    "HTTPAUTH_*": "put user:password@ in the start",
+    "HTTPERROR_*": "every status is recorded",
+    "DEPTH_PRIORITY DUPEFILTER_*": "the frontier orders the URLs, and drops repeats",
+    "URLLENGTH_LIMIT": "use `exclude=REGEX`",
+    "CONCURRENT_ITEMS": "the items of one response pass the pipelines in order",
+    "CONCURRENT_REQUESTS_PER_IP": "use `concurrency=N`",
+    "DOWNLOAD_DELAY_JITTER RANDOMIZE_DOWNLOAD_DELAY": "the delay is the least time between requests",
+    "DOWNLOAD_WARNSIZE DOWNLOAD_FAIL_ON_DATALOSS DOWNLOAD_BIND_ADDRESS DNS* TWISTED_DNS_RESOLVER "
+    "DOWNLOADER_CLIENTCONTEXTFACTORY DOWNLOADER_CLIENT_TLS_METHOD DOWNLOADER_CLIENT_TLS_VERBOSE_LOGGING "
+    "COOKIES_DEBUG FTP_* HTTP2_* HTTPX_*": "sitecrawl makes its own connections",
+    "PLAYWRIGHT_*": "the setting SITECRAWL_CHROMIUM names the browser",
+}
+
+
+def wire(settings: BaseSettings, pipelines: dict[str, int]) -> None:
+    """Add our components, and our other settings just above Scrapy's defaults, so that a user's values
+    stay.
+    """
+    settings.setmodule(project, _OURS)  # for a subclass that runs outside the project
+    for name in filter(str.isupper, dir(wiring)):
+        settings.set(name, getattr(wiring, name), "spider" if name.endswith("_BASE") else _OURS)
+    settings.set("ITEM_PIPELINES_BASE", pipelines, "spider")
+
+
+def _is_users(settings: BaseSettings, name: str) -> bool:
+    return (settings.getpriority(name) or 0) > _OURS
+
+
+def as_arguments(settings: BaseSettings) -> dict[str, object]:
+    """Return the arguments that the user's settings stand for."""
+    found: dict[str, object] = {}
+    for name, argument in ARGUMENT_OF.items():
+        try:
+            value = settings.getfloat(name) if _is_users(settings, name) else 0
+        except ValueError:
+            value = -1
+        if not 0 <= value < float("inf"):
+            raise UsageError(f"invalid setting {name}={settings[name]}: use a number, 0 or more")
+        if value:
+            found[argument] = int(value) if value == int(value) else value
+    return found
+
+
+def warnings(settings: BaseSettings) -> Iterator[str]:
+    """Yield a line for each setting that a user has changed to no effect."""
+    for name in settings:
+        if _is_users(settings, name) and not _is_default(settings, name):
+            for patterns, advice in _NOT_HONOURED.items():
+                if any(fnmatchcase(name, pattern) for pattern in patterns.split()):
+                    yield f"Warning: the setting {name} has no effect: {advice}."
+
+
+def _is_default(settings: BaseSettings, name: str) -> bool:
+    default, value = getattr(default_settings, name, None), settings[name]
+    if isinstance(default, bool):
+        return str(value).lower() in (str(default).lower(), str(int(default)))
+    return value in (default, str(default)) or not (value or default)
+
+
+def take_over(settings: BaseSettings) -> None:
+    """Switch off in Scrapy what our own components do, once the user's values have been read."""
+    for name, value in {"JOBDIR": None, "DOWNLOAD_DELAY": 0, "CONCURRENT_REQUESTS_PER_DOMAIN": 1000}.items():
+        settings.set(name, value, priority=settings.getpriority(name) or 0)
+    for scheme, handler in wiring.DOWNLOAD_HANDLERS_BASE.items():
+        # Without a reactor, Scrapy writes its own handlers into the base setting.
+        settings["DOWNLOAD_HANDLERS"].set(scheme, handler, _OURS)
+    for name, extension in _OPTIONAL_EXTENSIONS.items():
+        if settings.getbool(name):
+            settings["EXTENSIONS_BASE"].set(extension, 0, _OURS)

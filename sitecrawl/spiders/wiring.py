@@ -1,0 +1,56 @@
+"""The settings that sitecrawl's own spiders add to the project's.
+
+Our components are in the *_BASE settings, so that a user's ITEM_PIPELINES and the like add to them.
+"""
+
+from scrapy.settings import default_settings as _scrapy
+
+LOG_FORMATTER = "sitecrawl.extensions.log_formatter.ItemLogFormatter"
+ITEM_PROCESSOR = "sitecrawl.pipelines.manager.PipelineManager"  # each spider names its own pipeline
+
+# The frontier hands over only a few requests per host, each once and in order.
+SCHEDULER_PRIORITY_QUEUE = "scrapy.pqueues.ScrapyPriorityQueue"
+SCHEDULER_MEMORY_QUEUE = "scrapy.squeues.FifoMemoryQueue"
+DUPEFILTER_CLASS = "scrapy.dupefilters.BaseDupeFilter"
+CONCURRENT_REQUESTS = 0
+WARN_ON_GENERATOR_RETURN_VALUE = False  # it parses each callback's source
+
+# No file:, ftp:, s3: or data:.
+DOWNLOAD_HANDLERS_BASE = dict.fromkeys(
+    ("http", "https"), "sitecrawl.download.handler.StreamingDownloadHandler"
+)
+
+# Redirects are left to the spider, so that every hop is recorded, judged and de-duplicated like any URL.
+# The handler does decompression and time-outs, as it streams.
+DOWNLOADER_MIDDLEWARES_BASE = {
+    "sitecrawl.middlewares.offsite.SameHostMiddleware": 50,  # first, to spare other hosts' robots.txt
+    "sitecrawl.middlewares.robots.RobotsMiddleware": 100,
+    "sitecrawl.middlewares.render.RenderMiddleware": 200,  # before retry, so it sees final responses only
+    "scrapy.downloadermiddlewares.defaultheaders.DefaultHeadersMiddleware": 400,
+    "scrapy.downloadermiddlewares.useragent.UserAgentMiddleware": 500,
+    "sitecrawl.middlewares.retry.RetryMiddleware": 550,
+    "sitecrawl.middlewares.login.LoginMiddleware": 700,  # after retry, so it sees every Set-Cookie
+    "scrapy.downloadermiddlewares.httpproxy.HttpProxyMiddleware": 750,
+    "scrapy.downloadermiddlewares.stats.DownloaderStats": 850,
+}
+
+# The frontier keeps depth, referrers and URL length, and the spiders want every status.
+SPIDER_MIDDLEWARES_BASE: dict[str, int] = {}
+
+EXTENSIONS_BASE = {
+    "scrapy.extensions.corestats.CoreStats": 0,
+    "scrapy.extensions.logcount.LogCount": 0,
+    "scrapy.extensions.logstats.LogStats": 0,
+    "scrapy.extensions.memusage.MemoryUsage": 0,
+    "scrapy.extensions.closespider.CloseSpider": 0,
+    "scrapy.extensions.throttle.AutoThrottle": 0,
+    "sitecrawl.extensions.feeds.StrictFeedExporter": 0,
+    "sitecrawl.extensions.progress.Progress": 0,
+    "sitecrawl.extensions.summary.Summary": 1,  # after CoreStats, whose finish_reason it may correct
+}
+
+FEED_EXPORTERS_BASE = _scrapy.FEED_EXPORTERS_BASE | {
+    "csv": "sitecrawl.extensions.exporters.CsvExporter",
+    "list": "sitecrawl.extensions.exporters.ListExporter",
+    "xml": "sitecrawl.extensions.exporters.XmlExporter",
+}

@@ -1,0 +1,115 @@
+"""The manifest's SQLite file: opening it safely, and turning SQLite's errors into plain ones."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from sitecrawl.errors import CrawlError
+from sitecrawl.storage import migrations
+
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+
+
+class DamagedManifest(CrawlError):
+    """The manifest cannot be read. It is left as it is."""
+
+
+class Database:
+    """One connection, whose changes are held until `commit`.
+
+    A file that is damaged, or of a later format, is left alone. So is one of an earlier format that is
+    opened for reading: the reader gets a migrated copy.
+    """
+
+    def __init__(self, path: Path, write: bool) -> None:
+        self.path, self._write = path, write
+        with self._errors():
+            # Even a reader opens it for writing where it may, to recover the log of a run that was killed.
+            self._db = sqlite3.connect(
+                f"{path.absolute().as_uri()}?mode={'rwc' if write else 'rw'}", uri=True
+            )
+        try:
+            with self._errors():
+                self.version = self._checked_version()
+                if write:
+                    self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+        except CrawlError:
+            self._db.close()
+            raise
+
+    def _checked_version(self) -> int:
+        """Return the format, or 0 for a file that has no tables yet."""
+        version: int = self.value("PRAGMA user_version")
+        if version > migrations.VERSION:
+            raise CrawlError(f"{self.path} is from a newer sitecrawl (format {version}): upgrade to use it")
+        if not self.value("SELECT count(*) FROM sqlite_master"):
+            return 0
+        ours = self.value("PRAGMA application_id") == migrations.APPLICATION_ID
+        if not ours or self.value("PRAGMA quick_check") != "ok":
+            raise sqlite3.DatabaseError("it fails its own check")
+        return version
+
+    def format_1_originals(self, folder: Path) -> dict[str, list[Path]]:
+        with self._errors():
+            return migrations.format_1_originals(self._db, folder) if self.version == 1 else {}
+
+    def upgrade(self) -> None:
+        """Bring the tables to the current format."""
+        if self.version == migrations.VERSION:
+            return
+        with self._errors():
+            if not self._write:
+                original, self._db = self._db, sqlite3.connect("")  # a temporary file
+                original.backup(self._db)
+                original.close()
+            (migrations.upgrade_tables if self.version else migrations.create)(self._db)
+        self.version = migrations.VERSION
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            raise self._plain(error) from error
+
+    def _plain(self, error: sqlite3.DatabaseError) -> CrawlError:
+        if getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF not in _DAMAGE:
+            return CrawlError(f"cannot use the manifest {self.path}: {error}")
+        advice = "It was left as it is. Restore it from a backup, or save into another folder"
+        return DamagedManifest(f"the manifest {self.path} is damaged ({error}). {advice}")
+
+    def run(self, statement: str, *values: object) -> sqlite3.Cursor:
+        try:
+            return self._db.execute(statement, values)
+        except sqlite3.DatabaseError as error:
+            raise self._plain(error) from error
+
+    def run_many(self, statement: str, rows: Iterable[Sequence[object]]) -> None:
+        with self._errors():
+            self._db.executemany(statement, rows)
+
+    def rows(self, statement: str, *values: object) -> Iterator[Any]:
+        with self._errors():
+            yield from self._db.execute(statement, values)
+
+    def value(self, statement: str, *values: object) -> Any:
+        """Return the first column of the first row, or None."""
+        row = self.run(statement, *values).fetchone()
+        return row[0] if row else None
+
+    def commit(self) -> None:
+        with self._errors():
+            self._db.commit()
+
+    def close(self) -> None:
+        """Close the file, and drop whatever is not committed."""
+        # Back to a single file, which opens on read-only media too. A reader or a full disk may prevent it.
+        with suppress(
+            sqlite3.OperationalError, sqlite3.ProgrammingError
+        ):  # the latter if it is closed already
+            self._db.rollback()
+            if self._write:
+                self._db.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE")
+        self._db.close()

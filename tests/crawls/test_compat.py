@@ -1,0 +1,122 @@
+"""Each private name in compat.py is still there, and does what is asked of it."""
+
+import asyncio
+import ssl
+
+import aiohttp
+import pytest
+import scrapy
+from scrapy.commands import crawl, parse
+from scrapy.crawler import AsyncCrawlerRunner
+from scrapy.extensions.feedexport import FeedExporter
+from scrapy.http import Response
+from scrapy.settings import Settings
+
+import sitecrawl
+from sitecrawl import compat
+
+
+class Panic(BaseException):
+    pass
+
+
+def crawl_stock(opened, **settings):
+    """Run a spider with no requests on stock Scrapy, and await `opened(crawler)` while its engine runs."""
+
+    class Idle(scrapy.Spider):
+        name = "idle"
+
+        async def start(self):
+            results.append(await asyncio.wait_for(opened(self.crawler), 60))
+            yield {}
+
+    async def go():
+        base = {"TWISTED_REACTOR_ENABLED": False, "REMOTE_CONTROL_ENABLED": False}
+        await AsyncCrawlerRunner(base | settings).crawl(Idle)
+
+    results = []
+    asyncio.run(go())
+    return results[0]
+
+
+def blank(callback):
+    return Response("about:blank", request=scrapy.Request("about:blank", callback))
+
+
+def test_call_spider_and_catch_base_exceptions():
+    async def opened(crawler):
+        caught = asyncio.Future()
+
+        def callback(response):
+            yield {"emitted": True}
+            raise Panic
+
+        compat.catch_base_exceptions(crawler, caught.set_result)
+        compat.call_spider(crawler, blank(callback))
+        return type(await caught), crawler.stats.get_value("item_scraped_count")
+
+    assert crawl_stock(opened) == (Panic, 1)
+
+
+def test_is_closing_and_skip_download_delays(site):
+    async def opened(crawler):
+        await crawler.engine.download_async(scrapy.Request(site.url))
+        held = asyncio.ensure_future(crawler.engine.download_async(scrapy.Request(site.url)))
+        await asyncio.sleep(0.2)
+        before = len(site.seen), compat.is_closing(crawler)
+        compat.skip_download_delays(crawler)
+        await held
+        crawler.signals.connect(
+            lambda: closing.append(compat.is_closing(crawler)), scrapy.signals.spider_closed, weak=False
+        )
+        return before
+
+    closing = []
+    assert crawl_stock(opened, DOWNLOAD_DELAY=600) == (1, False) and closing == [True]
+
+
+def test_is_from_parse_command():
+    options = type("Options", (), {"meta": None, "cbkwargs": None, "rules": True})
+    plain = scrapy.Request("http://a.test/")
+    prepared = parse.Command().prepare_request(None, plain.copy(), options)
+    assert [compat.is_from_parse_command(Response(r.url, request=r)) for r in (plain, prepared)] == [
+        False,
+        True,
+    ]
+
+
+def test_tls_context():
+    assert (
+        compat.tls_context(Settings({"DOWNLOAD_VERIFY_CERTIFICATES": True})).verify_mode == ssl.CERT_REQUIRED
+    )
+    assert compat.tls_context(Settings({"DOWNLOAD_VERIFY_CERTIFICATES": False})).verify_mode == ssl.CERT_NONE
+
+
+def test_set_robots_agent(site):
+    site.update({"/": "x", "/robots.txt": "User-agent: mine\nDisallow: /"})
+    with pytest.raises(sitecrawl.CrawlError, match="robots"):
+        sitecrawl.crawl(site.url, settings={"ROBOTSTXT_USER_AGENT": "Mine/2.0"})
+
+
+@pytest.mark.parametrize(
+    ("owner", "name"),
+    [(FeedExporter, "_close_slot"), (FeedExporter, "_get_storage"), (crawl.Command, "_create_crawler")],
+)
+def test_the_methods_that_are_overridden_or_called_exist(owner, name):
+    assert callable(getattr(owner, name))
+
+
+def test_filter_responses(site):
+    class Upper:
+        overran = False
+
+        def feed(self, data):
+            return data.replace(b"quiet", b"QUIET")
+
+    async def fetch():
+        compat.filter_responses(connector := aiohttp.TCPConnector(), Upper)
+        async with aiohttp.ClientSession(connector=connector) as session, session.get(site.url) as response:
+            return await response.text()
+
+    site["/"] = "quiet"
+    assert asyncio.run(fetch()) == "QUIET"

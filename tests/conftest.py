@@ -26,6 +26,7 @@ def plain_environment(monkeypatch):
     for name in list(os.environ):
         if name.lower().endswith("_proxy") or name.startswith(("SITECRAWL_", "SCRAPY_")):
             monkeypatch.delenv(name)
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # the suite starts hundreds of processes
 
 
 @pytest.fixture

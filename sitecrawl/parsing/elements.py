@@ -109,6 +109,18 @@ def _rules(attributes: str, **by_tags: Rule) -> dict[str, dict[str, Rule]]:
     return dict.fromkeys(attributes.split(), row)
 
 
+STYLE_ATTRIBUTES = (
+    "style",
+    "fill",
+    "stroke",
+    "filter",
+    "mask",
+    "clip-path",
+    "cursor",
+    "marker-start",
+    "marker-mid",
+    "marker-end",
+)
 ATTRIBUTES = {
     **_rules(
         "href xlink:href",
@@ -125,8 +137,7 @@ ATTRIBUTES = {
         script=_script,
     ),
     **_rules("srcset imagesrcset data-srcset data-lazy-srcset data-bgset", any=_always(url_lists.srcset)),
-    **_rules("style fill stroke filter mask clip-path cursor", any=_always(css.scan)),
-    **_rules("marker-start marker-mid marker-end", any=_always(css.scan)),
+    **_rules(" ".join(STYLE_ATTRIBUTES), any=_always(css.scan)),
     **_rules("data-src data-original data-lazy data-lazy-src data-poster", any=_lazy),
     **_rules("data-bg data-background data-background-image", any=_lazy),
     **_rules("poster background lowsrc dynsrc", any=Kind.ASSET),

@@ -26,7 +26,10 @@ _BASE = re.compile(r"<[bB][aA][sS][eE][ \t\r\n\f/]")
 def _stepper(own_anchors: bool) -> re.Pattern[str]:
     """Return a pattern that matches up to the next tag worth reading, or through a plain lower-case link."""
     attributes = "|".join([*elements.ATTRIBUTES, "srcdoc", "crossorigin"])
-    dull = rf"""(?: class="[^"]*+"|{SPACE}++(?!(?:{attributes})[^a-z:-])[a-z:-]++=(?:"[^"]*+"|'[^']*+'))*"""
+    plain = rf"""(?!(?:{attributes})[^a-z0-9:-])[a-z0-9:-]++=(?:"[^"]*+"|'[^']*+')"""
+    # With no bracket, escape, entity or at-rule, a style holds no URL.
+    style = rf"""(?:{"|".join(elements.STYLE_ATTRIBUTES)})=(?:"[^"(\\&@]*+"|'[^'(\\&@]*+')"""
+    dull = rf"""(?: class="[^"]*+"|{SPACE}++(?:{plain}|{style}))*"""
     skipped = [
         r'span class="[^"]*+">',  # this and the third are short cuts for the commonest tags
         r"/(?!svg|math)[a-z0-9]++>",

@@ -149,13 +149,15 @@ class Arguments:
     cookies: Path | None = _argument(_path, "", "FILE",
         "a browser's cookies.txt")
     render: bool = _argument(yes_no, "0", "",
-        "load pages in Chromium, to see what scripts add")
+        "load and explore pages in Chromium, to see what scripts add and fetch")
     report: Path | None = _argument(_path, "", "FILE",
         "write a one-file HTML report here", SAVE, LINKS)
     text: bool = _argument(yes_no, "0", "",
         "put each page's visible text in its item", SAVE, PAGES)
     rewrite: bool = _argument(yes_no, "1", "",
         "make links local; off, every file stays as served", SAVE)
+    guess: bool = _argument(yes_no, "1", "",
+        "also fetch the files that scripts, embedded JSON and data attributes name", SAVE)
     prune: bool = _argument(yes_no, "0", "",
         "after a complete, fault-free refresh, delete what the site no longer has", SAVE)
     warc: Path | None = _argument(_path, "", "FILE",

@@ -8,7 +8,7 @@ from typing import Any
 from sitecrawl import limits
 from sitecrawl.crawling import outlinks
 from sitecrawl.crawling.scope import Scope
-from sitecrawl.crawling.skips import SkipCategory, SkipReason, UrlSkipped
+from sitecrawl.crawling.skips import SkipReason, UrlSkipped
 from sitecrawl.download.messages import HttpRequest, HttpResponse
 from sitecrawl.parsing import urls
 from sitecrawl.parsing.kinds import Kind
@@ -25,14 +25,14 @@ class BrowserFetchCache:
         self._fetches: OrderedDict[str, asyncio.Task[HttpResponse]] = (
             OrderedDict()
         )  # the last used comes last
-        self._sizes: dict[str, int] = {}  # of those that succeeded
+        self._sizes: dict[str, int] = {}  # of those that got a response
 
     def kept(self, url: str) -> HttpResponse | None:
         """Return a response that the browser has loaded, so that the crawl need not request it again."""
         return self._fetches[url].result() if url in self._sizes else None
 
-    async def fetch(self, blocked: list[str], request: HttpRequest, kind: Kind) -> HttpResponse | None:
-        """Fetch a URL and follow its redirects. Add what the scope or robots.txt bars to `blocked`."""
+    async def fetch(self, request: HttpRequest, kind: Kind) -> HttpResponse | None:
+        """Fetch a URL and follow its redirects. Return None if it is barred or cannot be had."""
         url, scope = request.url, self._scope
         try:
             url = urls.Base(url).resolve(url)[0] or url
@@ -43,15 +43,8 @@ class BrowserFetchCache:
                 if not (target := outlinks.of_redirect(url, response)):
                     return response
                 url, request = target[0], request if response.status > 303 else HttpRequest(url, {})
-        except UrlSkipped as skipped:
-            if (
-                skipped.reason.category is SkipCategory.CHOICE
-                and skipped.reason is not SkipReason.LOGOUT
-                and request.method == "GET"
-            ):
-                blocked.append(url)
-        except ValueError:
-            pass  # no URL
+        except (UrlSkipped, ValueError):
+            pass  # the crawl meets the same URL among the page's outlinks, and reports it then
         return None
 
     async def _load(self, request: HttpRequest, kind: Kind) -> HttpResponse:
@@ -61,8 +54,8 @@ class BrowserFetchCache:
             self._fetches[url] = asyncio.create_task(self._download(request, kind))
         self._fetches.move_to_end(url)
         response = await asyncio.shield(load := self._fetches[url])
-        if response.status == 200 and response.body and self._fetches.get(url) is load:
-            self._sizes[url] = response.body.size + _OVERHEAD
+        if self._fetches.get(url) is load:
+            self._sizes[url] = (response.body.size if response.body else 0) + _OVERHEAD
         while sum(self._sizes.values()) > _KEPT_BYTES:
             self._sizes.pop(self._fetches.popitem(last=False)[0], None)
         return response

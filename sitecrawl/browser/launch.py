@@ -1,23 +1,68 @@
-"""Finding what render=1 needs, before any request is made."""
+"""Finding Chromium, and running it with no network of its own."""
 
+import asyncio
 import shutil
+from contextlib import suppress
 from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
 from sitecrawl.errors import CrawlError
 
+if TYPE_CHECKING:
+    from playwright.async_api import Browser, Playwright
+
 _NAMES = (
-    *("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome"),
+    *("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome", "microsoft-edge"),
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
     "C:/Program Files/Google/Chrome/Application/chrome.exe",
+    "C:/Program Files (x86)/Microsoft/Edge/Application/msedge.exe",
 )
+_NO_NETWORK = [
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--no-proxy-server",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    *("--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"),
+]
 
 
-def find(chosen: str | None) -> str:
+def find(chosen: str | None, purpose: str) -> str:
+    """Return Chromium's path, or say how to get what is missing. `purpose` is what needs it."""
     if not find_spec("playwright"):
-        raise CrawlError("`render=1` needs the extra sitecrawl[render]: run pip install playwright")
+        raise CrawlError(f"{purpose} needs the extra sitecrawl[render]: run pip install playwright")
     for name in [chosen] if chosen else _NAMES:
         if found := shutil.which(name):
             return found
     where = f"{chosen} is no program" if chosen else "none is on PATH"
-    advice = "install it (apt install chromium), or name it with -s SITECRAWL_CHROMIUM=PATH"
-    raise CrawlError(f"`render=1` needs Chromium, and {where}: {advice}")
+    advice = "install it (apt install chromium) or Google Chrome, or set SITECRAWL_CHROMIUM to its path"
+    raise CrawlError(f"{purpose} needs Chromium, and {where}: {advice}")
+
+
+class Chromium:
+    """One browser, which is launched when it is first needed, and again if it dies."""
+
+    def __init__(self, path: str) -> None:
+        self._path, self._launching = path, asyncio.Lock()
+        self._playwright: Playwright | None = None
+        self._browser: Browser | None = None
+
+    async def running(self) -> "Browser":
+        from playwright.async_api import Error, async_playwright
+
+        async with self._launching:
+            if not self._browser or not self._browser.is_connected():
+                try:
+                    self._playwright = self._playwright or await async_playwright().start()
+                    self._browser = await self._playwright.chromium.launch(
+                        executable_path=self._path, args=_NO_NETWORK, handle_sigint=False
+                    )
+                except Error as error:
+                    raise CrawlError(f"Chromium did not start: {error.message.splitlines()[0]}") from None
+            return self._browser
+
+    async def close(self) -> None:
+        if self._browser:
+            with suppress(Exception):  # Ctrl-C may have ended it already
+                await self._browser.close()
+        if self._playwright:
+            await self._playwright.stop()

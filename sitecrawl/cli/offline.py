@@ -13,6 +13,7 @@ from sitecrawl.crawling.outcome import INTERRUPTED
 from sitecrawl.errors import SitecrawlError, UsageError
 from sitecrawl.reports.formatting import printable
 from sitecrawl.reports.summary import format_hints
+from sitecrawl.storage import layout
 
 Say = Callable[[str], None]
 
@@ -55,3 +56,16 @@ def _print(line: str) -> None:
         print(line, flush=True)
     except BrokenPipeError:  # as under `| head`; the exit code still counts
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def saved_sites(folder: Path) -> list[layout.Layout]:
+    """Return the sites in a folder that have anything in them."""
+    from sitecrawl.storage.site import SavedSite
+
+    found = []
+    for one in layout.sites(folder):
+        with SavedSite(one) as site:
+            found += [one] * bool(site.start)
+    if not found:
+        raise UsageError(f"nothing has been saved in {folder} yet")
+    return found

@@ -9,7 +9,6 @@ from sitecrawl.cli import offline
 from sitecrawl.crawling.outcome import DONE
 from sitecrawl.errors import CrawlError, UsageError
 from sitecrawl.reports.formatting import printable
-from sitecrawl.storage import layout
 
 ABOUT = "Serve a saved copy on loopback"
 _FIRST_PORT = 8000
@@ -33,9 +32,7 @@ def run(options: argparse.Namespace, say: offline.Say) -> int:
 async def _serve(folder: Path, chosen: int | None, say: offline.Say) -> None:
     from sitecrawl.mirror import serve
 
-    sites = [site for site in map(serve.SiteServer, layout.sites(folder)) if site.start]
-    if not sites:
-        raise UsageError(f"nothing has been saved in {folder} yet")
+    sites = [serve.SiteServer(site) for site in offline.saved_sites(folder)]
     async with AsyncExitStack() as servers:
         # A port each, as a script that asks for /api/menu does not say of which site.
         for port, site in enumerate(sites, chosen or _FIRST_PORT):
@@ -46,6 +43,7 @@ async def _serve(folder: Path, chosen: int | None, say: offline.Say) -> None:
                     raise CrawlError(f"cannot listen on port {port}: {error.strerror}") from None
                 address, stop = await serve.listen(site, 0)
             servers.push_async_callback(stop)
-            say(f"Open {address}{site.front[1:]} for the copy of {printable(site.start)}")
+            start, addresses = site.replay.view.start, site.replay.addresses
+            say(f"Open {address}{addresses.target(start)} for the copy of {printable(start)}")
         say("Ctrl-C stops.")
         await asyncio.Event().wait()

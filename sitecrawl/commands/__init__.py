@@ -25,6 +25,8 @@ def scrapy_command(command: offline.OfflineCommand, module: str) -> type[ScrapyC
             command.add_options(parser)
 
         def run(self, args: list[str], opts: argparse.Namespace) -> None:
+            assert self.settings is not None
+            opts.chromium = self.settings["SITECRAWL_CHROMIUM"]
             self.exitcode = offline.run(command, opts, args, "scrapy")
 
     return Command

@@ -13,6 +13,7 @@ from sitecrawl.crawling import outlinks, sitemaps, traps
 from sitecrawl.crawling.config import CrawlConfig
 from sitecrawl.crawling.fetched import FetchedDocument
 from sitecrawl.crawling.frontier import Frontier, hop
+from sitecrawl.crawling.guesses import Guesser, looks_like_a_file
 from sitecrawl.crawling.interfaces import CrawlPolicy, CrawlStore, Sink, StoredVersion
 from sitecrawl.crawling.outcome import FAILED, FAULTS, CrawlStop, Omission, Outcome
 from sitecrawl.crawling.records import Outlink, State, UrlRecord
@@ -21,10 +22,12 @@ from sitecrawl.crawling.skips import SkipCategory, SkipReason, UrlSkipped, reaso
 from sitecrawl.download.messages import PERMANENT, HttpResponse
 from sitecrawl.items import Item
 from sitecrawl.parsing import media, urls
-from sitecrawl.parsing.kinds import PAGES, Kind
+from sitecrawl.parsing.kinds import PAGES, SPECULATIVE, Kind
 from sitecrawl.parsing.urls import Url
 
 _MOST_HELD = 64  # documents that wait for a slower page; past this, deeper pages are not requested
+_HINTS = {Kind.GUESS, Kind.CHUNK_PATTERN, Kind.CHUNK_ID}
+_OPEN = (SkipReason.TRAP, SkipReason.MISSED)  # another reference may yet lead somewhere
 _NEVER_SENT = {SkipReason.ROBOTS, SkipReason.ROBOTS_DOWN, SkipReason.NOT_YET}
 
 
@@ -46,7 +49,13 @@ class Crawl:
         self.counts, self.changed_records = frontier.counts, frontier.pop_changed
         self.has_start = False  # the start page has arrived, in this run or in the one that it continues
         self.stop: CrawlStop | None = None
-        self.prefixes: dict[str, Url] = {}  # from the site's import maps
+        self.finder = outlinks.OutlinkFinder(
+            scope.signed_in, config.arguments.internal, guesses=store is not None
+        )
+        self._guesser = Guesser(scope, frontier.get) if store and config.arguments.guess else None
+        self._unrendered: list[
+            Omission
+        ] = []  # pages that were taken as served, as the browser failed on them
         self.robots_sitemaps: list[str] = []  # those that robots.txt names
         self._front = config.start  # the start, or where it has redirected to so far
         self._held: dict[Url, FetchedDocument] = {}
@@ -99,11 +108,16 @@ class Crawl:
         """Describe the run as it stands. `left_out` replaces the crawl's own list."""
         if not self.has_start and not (self.stop and self.stop.exit_code):
             self.halt(CrawlStop(f"no answer from {self.config.start} before the crawl ended", FAILED))
+        if self._guesser and self._guesser.ran_out:
+            self.config.notes.append(
+                "The site's scripts name more files than are guessed at, so some are missing."
+            )
         left_out = self.omissions() if left_out is None else left_out
         return Outcome.of(self.config, self.stop, left_out, monotonic() - self._began)
 
     def omissions(self) -> list[Omission]:
-        return [Omission.of(r) for r in self.records() if self.has_start and (r.reason or r.pending)]
+        left_out = (r for r in self.records() if r.kind not in SPECULATIVE and (r.reason or r.pending))
+        return [*map(Omission.of, left_out), *self._unrendered] if self.has_start else []
 
     def close(self) -> None:
         if self._store:
@@ -113,15 +127,16 @@ class Crawl:
 
     def take(self) -> tuple[UrlRecord, dict[str, str]] | None:
         """Return the next URL to request and its validators, if there is room for a request."""
-        crowded = len(self._held) >= _MOST_HELD
-        record = (
-            None if self.stop else self._frontier.take(self._frontier.settled_depth if crowded else math.inf)
-        )
-        if not record:
-            return None
-        if stored := self._store and self._store.stored_version(record.url):
-            self._stored[record.url] = stored
-        return record, dict(stored.validators) if stored else {}
+        deepest = self._frontier.settled_depth if len(self._held) >= _MOST_HELD else math.inf
+        while not self.stop and (record := self._frontier.take(deepest)):
+            if stored := self._store and self._store.stored_version(record.url):
+                self._stored[record.url] = stored
+            elif record.kind is Kind.GUESS and not (self._guesser and self._guesser.is_worth_trying(record)):
+                self._frontier.mark_answered(record)
+                self._frontier.leave_out(record, UrlSkipped(SkipReason.MISSED), State.REFUSED)
+                continue
+            return record, dict(stored.validators) if stored else {}
+        return None
 
     def adopt(self, url: Url) -> UrlRecord | None:
         """Take in a URL that another component requested. Return its record, unless it is dealt with."""
@@ -172,6 +187,10 @@ class Crawl:
 
     def fail(self, record: UrlRecord, skipped: UrlSkipped, response: HttpResponse | None = None) -> None:
         """Leave out a URL that was requested. If it is the start, the run fails."""
+        if record.kind in SPECULATIVE and record.url not in self._stored:
+            self._miss(FetchedDocument(record, response), skipped)
+            return
+        record.kind = Kind.ASSET if record.kind is Kind.GUESS else record.kind  # it was there before
         self._frontier.leave_out(record, skipped)
         if self.has_start or record.url != self._front:
             self._receive(FetchedDocument(record, response))
@@ -236,15 +255,23 @@ class Crawl:
             and not self.scope.is_site(record.url)
         ):
             raise UrlSkipped(SkipReason.OTHER_HOST, "it is a page, not an asset")
-        fetched.scan(self._referrer(record), self.prefixes, self.scope.signed_in, self._arguments.internal)
+        if record.kind is Kind.GUESS and fetched.media_type in media.PAGES:
+            raise UrlSkipped(SkipReason.NOT_FOUND, "the site answers with a page")
+        if (rendering := fetched.response and fetched.response.rendering) and rendering.failure:
+            if stored and stored.snapshot:
+                raise UrlSkipped(SkipReason.NOT_RENDERED, rendering.failure)
+            detail = f"{rendering.failure}; it was taken as served"
+            self._unrendered.append(
+                Omission(record.url, SkipReason.NOT_RENDERED.name.lower(), detail, record.referrer)
+            )
+        fetched.scan(self._referrer(record), self.finder)
+        if self._guesser and record.kind is Kind.GUESS:
+            self._guesser.score(record, hit=True)
         if fetched.document:
             record.charset, record.signature = fetched.document.source.served, fetched.signature()
-        if self._store and body:
-            same = stored is not None and stored.sha256 == body.sha256
-            record.change = "new" if not stored else "unchanged" if same else "changed"
-            fetched.unchanged = bool(
-                stored and same and stored.intact and stored.content_type == fetched.content_type
-            )
+        if body and self._store:
+            record.change = stored.change(fetched) if stored else "new"
+            fetched.unchanged = bool(stored and record.change == "unchanged" and stored.stands_for(fetched))
 
     def _recall(self, fetched: FetchedDocument, stored: StoredVersion | None) -> None:
         """Let the stored version stand for a response that brought no document."""
@@ -261,7 +288,12 @@ class Crawl:
         if chosen and self._arguments.max_depth != 0:
             names: Iterable[str] = self.robots_sitemaps if chosen is True else [chosen]
             self._follow(fetched.record, [sitemaps.outlink(fetched.record.url, name) for name in names])
-        if fetched.document and not self._arguments.render and fetched.document.is_script_shell:
+        if (
+            not self._store
+            and fetched.document
+            and not self._arguments.render
+            and fetched.document.is_script_shell
+        ):
             self.config.notes.append("The start page is empty until its scripts run: try `render=1`.")
 
     def _referrer(self, record: UrlRecord) -> UrlRecord | None:
@@ -278,15 +310,15 @@ class Crawl:
             url, kind = clean(link.url), link.kind
             click = kind is Kind.LINK or kind is Kind.LOGOUT
             depth, record = page.depth + click, known(url)
-            if (
-                record
-                and record.kind is kind
-                and record.depth <= depth
-                and record.reason is not SkipReason.TRAP
-            ):
+            if record and record.kind is kind and record.depth <= depth and record.reason not in _OPEN:
                 continue  # by far the most common case
+            if kind in _HINTS:
+                self._follow_hint(page, link)
+                continue
             if not self._policy.follows(link):
                 continue
+            if self._guesser and not record:
+                self._guesser.learn(url, kind)
             judged = kind in PAGES and self.config.detect_traps and self.scope.is_site(url)
             trap = traps.trap(page, url) if judged else None
             way = UrlRecord(
@@ -294,7 +326,40 @@ class Crawl:
             )
             self._frontier.offer(way, UrlSkipped(SkipReason.TRAP, trap) if trap else None)
 
+    def _follow_hint(self, source: UrlRecord, link: Outlink) -> None:
+        if self._guesser:
+            for name in [link.written] if link.kind is Kind.GUESS else self._guesser.chunks(link):
+                self._guess(source, name)
+
+    def _guess(self, source: UrlRecord, name: str) -> None:
+        """Queue the next place to look for a file.
+
+        A place that missed before is tried again for a new script.
+        """
+        assert self._guesser and self._store
+        renewed = source.change == "changed" and source.kind not in PAGES
+        while record := self._guesser.next_try(source, name):
+            if renewed or not self._store.has_missed(record.url):
+                self._frontier.offer(record)
+                return
+            known = self._frontier.offer(record, UrlSkipped(SkipReason.MISSED))
+            self._guesser.score(record, hit=False)
+            if known is not record:
+                return
+
+    def _miss(self, fetched: FetchedDocument, skipped: UrlSkipped) -> None:
+        """Forget a guess that led nowhere, and look in the next place."""
+        record, source = fetched.record, self._referrer(fetched.record)
+        self._frontier.leave_out(record, UrlSkipped(SkipReason.MISSED), State.REFUSED)
+        if self._store and fetched.response and skipped.reason is not SkipReason.BUSY:
+            self._store.note_response(fetched)
+        if self._guesser and source and record.written:
+            self._guesser.score(record, hit=False)
+            self._guess(source, record.written)
+
     def _redirect(self, record: UrlRecord, url: Url, fragment: str) -> None:
+        if record.kind is Kind.MADE_UP or (record.kind is Kind.GUESS and not looks_like_a_file(url)):
+            raise UrlSkipped(SkipReason.NOT_FOUND, "it redirects to a page")
         at_front = not self.has_start and record.url == self._front
         if at_front and not self.scope.follow_start(url):
             advice = f"For that one, run: `run={url}`"

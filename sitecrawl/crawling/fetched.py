@@ -1,36 +1,53 @@
 """A finished request on its way to becoming items."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
+from sitecrawl import limits
+from sitecrawl.browser.rendering import Rendering
 from sitecrawl.crawling import outlinks, traps
 from sitecrawl.crawling.records import Outlink, UrlRecord
-from sitecrawl.download.body import Body
+from sitecrawl.download.body import Body, check_document
 from sitecrawl.download.messages import HttpResponse
-from sitecrawl.download.reader import check_document
 from sitecrawl.parsing import media
 from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.kinds import Kind
-from sitecrawl.parsing.urls import Url
+from sitecrawl.parsing.urls import Base
 
 
 @dataclass(eq=False)
 class FetchedDocument:
-    """One URL with its response, if it got one, and what was read from that."""
+    """One URL with its response, if it got one, and what was read from that.
+
+    Of a page that was rendered, the body and the document are the snapshot, and `served` is the page as it
+    came.
+    """
 
     record: UrlRecord
     response: HttpResponse | None = None
     document: Document | None = None
+    served: Document | None = None
     links: Sequence[Outlink] = ()
     unchanged: bool = False  # the copy has this very version
 
     @property
     def body(self) -> Body | None:
-        """None unless it was a success, and was read."""
+        """The body, if the response was a success and was read."""
         return (
             self.response.body if self.response and not (self.record.reason or self.record.redirect) else None
         )
+
+    @property
+    def rendering(self) -> Rendering | None:
+        """What the browser saw, if the body is its snapshot."""
+        rendering = self.response.rendering if self.response and self.body else None
+        return rendering if rendering and not rendering.failure else None
+
+    @property
+    def served_response(self) -> HttpResponse | None:
+        return self.rendering.served if self.rendering else self.response
 
     @property
     def content_type(self) -> str:
@@ -41,22 +58,31 @@ class FetchedDocument:
         opening = self.body.opening() if self.body else b""
         return media.identify(self.content_type, self.record.url, self.record.kind, opening)
 
-    def scan(
-        self, referrer: UrlRecord | None, prefixes: dict[str, Url], signed_in: bool, own_anchors: bool
-    ) -> None:
+    def scan(self, referrer: UrlRecord | None, finder: outlinks.OutlinkFinder) -> None:
         """Parse the body, if it is a document, and find what it leads to."""
-        record = self.record
-        if not self.response or not self.body or self.media_type not in media.DOCUMENTS:
+        record, body = self.record, self.body
+        if not body:
             return
-        check_document(self.body.size)
+        if self.media_type not in media.DOCUMENTS:
+            if body.size <= limits.DATA_SIZE and record.kind is not Kind.LINK:
+                self.links = finder.of_data(record.url, self.media_type, body.read)
+            return
+        check_document(body.size)
         inherited = referrer.charset if referrer and record.kind is not Kind.MODULE else None
-        self.document = document = Document(
-            self.body.read(), record.url, self.media_type, self.content_type, inherited, own_anchors
+        self.served = self.document = Document(
+            body.read(), record.url, self.media_type, self.content_type, inherited, finder.own_anchors
         )
-        if record.kind is not Kind.PROBE:
-            prefixes.update(document.prefixes)
-            blocked = [Outlink(Url(url), Kind.ASSET, url) for url in self.response.blocked]
-            self.links = outlinks.of_document(document, prefixes, signed_in) + blocked
+        if (rendering := self.rendering) and rendering.served.body:
+            self.served = Document(
+                rendering.served.body.read(), record.url, self.media_type, rendering.served.content_type
+            )
+        if record.kind not in (Kind.PROBE, Kind.MADE_UP):
+            self.links = finder.of_document(self.served)
+        if rendering:
+            seen = [*rendering.loads.items(), *((url, Kind.LINK) for url in sorted(rendering.links))]
+            self.links = list(
+                dict.fromkeys([*finder.of_document(self.document), *self.links, *_outlinks(seen)])
+            )
 
     def signature(self) -> str:
         """Return what the trap rules compare a crawled page by, and "" for anything else."""
@@ -68,3 +94,12 @@ class FetchedDocument:
     def discard(self) -> None:
         if self.response and self.response.body:
             self.response.body.discard()
+
+
+def _outlinks(seen: list[tuple[str, Kind]]) -> list[Outlink]:
+    found = []
+    for address, kind in seen:
+        with suppress(ValueError):
+            if url := Base(address).resolve(address)[0]:
+                found.append(Outlink(url, kind, url))
+    return found

@@ -64,6 +64,13 @@ class Frontier:
             self.counts[new.state] += 1
             self._place(new, None if exempt else skipped or self._judge(new))
             return new
+        if (
+            record.kind is Kind.GUESS
+            and record.state is State.ACTIVE
+            and not skipped
+            and not self._judge(new)
+        ):
+            record.kind = new.kind  # if it is missing, that now matters
         shorter = new.depth < record.depth and new.kind in PAGES
         if not skipped and _is_a_better_way(record, new) and (exempt or not self._judge(new)):
             record.kind, record.hops, record.nesting = new.kind, new.hops, new.nesting
@@ -201,6 +208,8 @@ def _costs_a_page(record: UrlRecord) -> bool:
 
 def _is_a_better_way(record: UrlRecord, new: UrlRecord) -> bool:
     """Return whether the new way may get a URL fetched where the old one did not, or might not."""
+    if record.state is State.QUEUED and record.kind is Kind.GUESS:
+        return new.kind is not Kind.GUESS
     if record.state is State.QUEUED or record.reason is SkipReason.MAX_PAGES:
         return _costs_a_page(record) and not _costs_a_page(new)
     return record.state is State.REFUSED

@@ -45,10 +45,25 @@ class StoredVersion(NamedTuple):
     intact: bool  # its file is still as it was written
     validators: dict[str, str]  # the headers that ask whether it has changed
     sha256: str
+    snapshot: str | None
     content_type: str
     charset: str | None
     signature: str
     links: Callable[[], Sequence[Outlink]]
+
+    def change(self, fetched: FetchedDocument) -> str:
+        """Compare a body with this version, and its snapshot too if it was rendered."""
+        served = fetched.served_response
+        assert served and served.body and fetched.body
+        same = served.body.sha256 == self.sha256 and (
+            not fetched.rendering or fetched.body.sha256 == self.snapshot
+        )
+        return "unchanged" if same else "changed"
+
+    def stands_for(self, fetched: FetchedDocument) -> bool:
+        """Return whether the file can stay as it is, given that the body is unchanged."""
+        served = fetched.served_response
+        return self.intact and served is not None and served.content_type == self.content_type
 
 
 class CrawlStore(Protocol):
@@ -60,8 +75,11 @@ class CrawlStore(Protocol):
     def stored_version(self, url: Url) -> StoredVersion | None:
         """Return what is saved of a URL."""
 
+    def has_missed(self, url: Url) -> bool:
+        """Return whether a recent run guessed this URL in vain."""
+
     def note_response(self, fetched: FetchedDocument) -> None:
-        """Note a response that has no body to save, such as a redirect."""
+        """Note a response that has no body to save, such as a redirect or a missed guess."""
 
     def checkpoint(self, crawl: "Crawl") -> None:
         """Store the records that have changed."""

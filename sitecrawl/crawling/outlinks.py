@@ -1,14 +1,15 @@
 """The URLs that an answer leads to: by a document's references, or by a redirect."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field
 from urllib.parse import quote
 
 from sitecrawl.crawling.records import Outlink
 from sitecrawl.crawling.scope import LOGOUT_TEXT
 from sitecrawl.crawling.skips import SkipReason, UrlSkipped
 from sitecrawl.download.messages import REDIRECTS, HttpResponse
-from sitecrawl.parsing import url_lists, urls
+from sitecrawl.parsing import bundlers, charsets, file_names, media, pagefind, url_lists, urls, webpack
 from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.kinds import Kind
 from sitecrawl.parsing.urls import Base, Url
@@ -16,7 +17,27 @@ from sitecrawl.parsing.urls import Base, Url
 _ASCII = "".join(map(chr, range(128)))
 
 
-def of_document(document: Document, prefixes: Mapping[str, Url], signed_in: bool) -> list[Outlink]:
+@dataclass
+class OutlinkFinder:
+    """Finds the outlinks of one crawl's documents, and remembers the site's import maps."""
+
+    signed_in: bool
+    own_anchors: bool  # links to parts of the page itself are wanted
+    guesses: bool
+    prefixes: dict[str, Url] = field(default_factory=dict)
+
+    def of_document(self, document: Document) -> list[Outlink]:
+        self.prefixes.update(document.prefixes)
+        found = _references(document, self.prefixes, self.signed_in)
+        return found + _guesses_of_document(document) if self.guesses else found
+
+    def of_data(self, url: str, media_type: str, read: Callable[[], bytes]) -> list[Outlink]:
+        """Return the files that a file which is no document seems to name."""
+        is_data = media_type == media.JSON or url.partition("?")[0].endswith((".json", ".pf_meta"))
+        return _guesses_of_data(url, read()) if self.guesses and is_data else []
+
+
+def _references(document: Document, prefixes: Mapping[str, Url], signed_in: bool) -> list[Outlink]:
     """Return an outlink for each URL and kind. `prefixes` is what the site's import maps say."""
     first: dict[tuple[Url | None, Kind], str] = {}
     for reference in document.references:
@@ -25,7 +46,7 @@ def of_document(document: Document, prefixes: Mapping[str, Url], signed_in: bool
     found = [
         Outlink(url, Kind.LOGOUT if url in logouts else kind, urls.without_credentials(written))
         for (url, kind), written in first.items()
-        if url
+        if url and kind is not Kind.GUESS
     ]
     for specifier in document.bare:
         if prefix := max((p for p in prefixes if specifier.startswith(p)), key=len, default=None):
@@ -34,6 +55,42 @@ def of_document(document: Document, prefixes: Mapping[str, Url], signed_in: bool
                     found.append(Outlink(url, Kind.MODULE, specifier))
     malformed = map(urls.without_credentials, document.malformed)
     return found + [Outlink(Url(written), Kind.MALFORMED, written) for written in malformed]
+
+
+def _guesses_of_document(document: Document) -> list[Outlink]:
+    """Return the files that the code and data in a document seem to name, the likeliest first."""
+    if not (code := document.code):
+        return []
+    text, base = document.source.text, document.base
+    listed = [name for tool in document.tools for name in tool.files(text, document.url)]
+    relinked = [reference.written for reference in document.references if reference.kind is Kind.GUESS]
+    patterns = [Outlink(Url(name), Kind.CHUNK_PATTERN, name) for name in listed if webpack.ANY_ID in name]
+    ids = [Outlink(Url(chunk), Kind.CHUNK_ID, chunk) for chunk in sorted(webpack.chunk_ids(code))]
+    listed = [name for name in listed if webpack.ANY_ID not in name]
+    imported = {reference.written for reference in document.references if reference.kind is Kind.MODULE}
+    named = [name for name in file_names.find(code) if name not in imported and name not in document.bare]
+    return [*_guesses(base, listed, [*relinked, *named]), *patterns, *ids]
+
+
+def _guesses_of_data(url: str, body: bytes) -> list[Outlink]:
+    if ".pf_meta" in url:
+        return _guesses(Base(url), pagefind.files(body), ())
+    text = charsets.to_text(body, "charset=utf-8")
+    listed = [name for tool in bundlers.recognise(text, media.JSON) for name in tool.files(text, url)]
+    return _guesses(Base(url), listed, file_names.find(text))
+
+
+def _guesses(base: Base, listed: Iterable[str], named: Iterable[str]) -> list[Outlink]:
+    """Make outlinks. A name that a known tool lists has one place, so only the others stay as written."""
+    found: dict[Url, Outlink] = {}
+    for sure, names in ((True, listed), (False, named)):
+        for name in names:
+            with suppress(ValueError):
+                if url := base.resolve(name)[0]:
+                    found.setdefault(
+                        url, Outlink(url, Kind.GUESS, url if sure else urls.without_credentials(name))
+                    )
+    return list(found.values())
 
 
 def _logouts(document: Document) -> set[Url | None]:

@@ -9,7 +9,7 @@ from sitecrawl.crawling.records import Outlink, State, UrlRecord
 from sitecrawl.crawling.skips import SkipCategory, SkipReason, UrlSkipped
 from sitecrawl.items import PAGE_FIELDS, Item, Page
 from sitecrawl.parsing import media
-from sitecrawl.parsing.kinds import ASSETS, NEVER_FETCHED
+from sitecrawl.parsing.kinds import ASSETS, NEVER_FETCHED, Kind
 
 
 class PagesOnly:
@@ -32,7 +32,9 @@ class PageSink:
 
     def items(self, crawl: Crawl, fetched: FetchedDocument) -> Iterator[Page]:
         record = fetched.record
-        if record.state is State.ACTIVE:
+        if record.kind is Kind.MADE_UP:
+            crawl.mark_done(record)
+        elif record.state is State.ACTIVE:
             page = _page(fetched, crawl.config.arguments.text)
             self._documents[id(page)] = fetched
             yield page

@@ -93,7 +93,7 @@ class Scope:
             return reason
         if len(url) > limits.URL_LENGTH:
             return SkipReason.TOO_LONG
-        if kind is Kind.LOGOUT or (kind not in ASSETS and self.logs_out(url)):
+        if kind is Kind.LOGOUT or ((kind not in ASSETS or kind is Kind.LOADED) and self.logs_out(url)):
             return SkipReason.LOGOUT
         if kind is not Kind.LINK:
             return None

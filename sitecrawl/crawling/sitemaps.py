@@ -9,8 +9,7 @@ from scrapy.utils.sitemap import Sitemap
 from sitecrawl.crawling.records import Outlink
 from sitecrawl.crawling.skips import SkipReason, UrlSkipped
 from sitecrawl.download import decoding
-from sitecrawl.download.body import Body
-from sitecrawl.download.reader import check_document
+from sitecrawl.download.body import Body, check_document
 from sitecrawl.parsing import charsets, urls
 from sitecrawl.parsing.kinds import Kind
 from sitecrawl.parsing.urls import Base, Url

@@ -10,6 +10,7 @@ class SkipCategory(Enum):
     CHOICE = "choice"  # the user's arguments or the site's rules; the copy is as complete as was asked
     LIMIT = "limit"  # the crawl was cut short, so it says nothing about what lies beyond
     ANSWER = "answer"  # the site's own fault, such as a 404; another try would change nothing
+    SILENT = "silent"  # nobody asked for it, so it is never reported
     FAULT = "fault"  # could not be fetched; exit code 3
 
 
@@ -54,6 +55,8 @@ class SkipReason(Enum):
     TOO_BIG = SkipCategory.FAULT, "past a built-in size limit", ""
     NOT_RENDERED = SkipCategory.FAULT, "failed in the browser", ""
     BUG = SkipCategory.FAULT, "hit a bug in sitecrawl", ""
+
+    MISSED = SkipCategory.SILENT, "guessed, and not there", ""
 
     def __init__(self, category: SkipCategory, label: str, remedy: str) -> None:
         self.category, self.label, self.remedy = category, label, remedy

@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from sitecrawl import limits
+from sitecrawl.crawling.skips import SkipReason, UrlSkipped
 from sitecrawl.errors import writing
+from sitecrawl.reports.formatting import format_size
 
 
 class Body:
@@ -65,3 +67,10 @@ class Body:
     @cached_property
     def sha256(self) -> str:
         return (self._hash if self.path else hashlib.sha256(self.read())).hexdigest()
+
+
+def check_document(size: int) -> None:
+    if size > limits.DOCUMENT_SIZE:
+        raise UrlSkipped(
+            SkipReason.TOO_BIG, f"larger than the {format_size(limits.DOCUMENT_SIZE)} that can be parsed"
+        )

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from sitecrawl.download.body import Body
 from sitecrawl.parsing.kinds import Kind
+
+if TYPE_CHECKING:
+    from sitecrawl.browser.rendering import Rendering
 
 RawHeaders = Iterable[tuple[bytes, bytes]]
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
@@ -45,7 +48,7 @@ class HttpResponse:
     status: int
     raw_headers: RawHeaders
     body: Body | None  # decoded; None if it was not read
-    blocked: tuple[str, ...] = ()  # what the page's scripts asked for and were refused
+    rendering: "Rendering | None" = None
     latency: float = 0.0  # seconds from sending the request to the end of the headers
     headers: dict[str, str] = field(init=False)  # by lower-case name, as Latin-1
 

@@ -10,7 +10,7 @@ import aiohttp
 from sitecrawl import limits
 from sitecrawl.crawling.skips import SkipReason, UrlSkipped
 from sitecrawl.download import decoding
-from sitecrawl.download.body import Body
+from sitecrawl.download.body import Body, check_document
 from sitecrawl.parsing import media
 from sitecrawl.parsing.kinds import Kind
 from sitecrawl.reports.formatting import format_size
@@ -95,10 +95,3 @@ class BodyReader:
         if slow or (size > limits.UNSTATED_SIZE and not self._max_size):
             sent = f"{format_size(size)} in {seconds:.0f} s"
             raise UrlSkipped(SkipReason.TOO_BIG, f"it states no length and has not ended after {sent}")
-
-
-def check_document(size: int) -> None:
-    if size > limits.DOCUMENT_SIZE:
-        raise UrlSkipped(
-            SkipReason.TOO_BIG, f"larger than the {format_size(limits.DOCUMENT_SIZE)} that can be parsed"
-        )

@@ -13,7 +13,7 @@ from sitecrawl.download.messages import FetchOptions, HttpResponse
 from sitecrawl.parsing import media
 from sitecrawl.parsing.kinds import Kind
 
-OPTIONS, BLOCKED, _SPOOLED = "sitecrawl_options", "sitecrawl_blocked", "sitecrawl_spooled"  # meta keys
+OPTIONS, RENDERING, _SPOOLED = "sitecrawl_options", "sitecrawl_rendering", "sitecrawl_spooled"  # meta keys
 _UNREAD = "unread"  # the flag of a response whose body was not downloaded
 
 
@@ -54,4 +54,4 @@ def from_scrapy(request: Request, response: Response) -> HttpResponse:
     body: Body | None = Body(response.body)
     if not response.body:
         body = None if _UNREAD in response.flags else request.meta.get(_SPOOLED) or body
-    return HttpResponse(response.status, headers, body, request.meta.get(BLOCKED, ()))
+    return HttpResponse(response.status, headers, body, request.meta.get(RENDERING))

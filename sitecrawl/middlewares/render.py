@@ -1,14 +1,16 @@
-"""render=1: replaces each page's body with its DOM after scripts have run."""
+"""render=1: replaces each page's body with its DOM after scripts have run.
 
-from functools import partial
+The page as served travels with it.
+"""
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest, NotConfigured
-from scrapy.http import Response
+from scrapy.http import HtmlResponse, Response
 from scrapy.http.request import NO_CALLBACK
 
 from sitecrawl.browser.fetch_cache import BrowserFetchCache
+from sitecrawl.browser.rendering import may_run_scripts
 from sitecrawl.crawling import outlinks
 from sitecrawl.crawling.skips import SkipReason, UrlSkipped
 from sitecrawl.download import translate
@@ -27,10 +29,11 @@ class RenderMiddleware(Component):
             raise NotConfigured
         from sitecrawl.browser.render import Renderer  # it needs the optional Playwright
 
-        self._renderer = Renderer(
-            self.spider.chromium, crawler.settings["USER_AGENT"], self.arguments.timeout
-        )
         self._fetches = BrowserFetchCache(self.scope, self._download)
+        user_agent, timeout = crawler.settings["USER_AGENT"], self.arguments.timeout
+        self._renderer = Renderer(
+            self.spider.chromium, self._fetches, self.scope.signed_in, user_agent, timeout
+        )
         crawler.signals.connect(self._renderer.close, signals.spider_closed)
 
     def process_request(self, request: Request) -> Response | None:
@@ -39,20 +42,18 @@ class RenderMiddleware(Component):
 
     async def process_response(self, request: Request, response: Response) -> Response:
         plain, kind = translate.from_scrapy(request, response), translate.options(request).kind
-        shown = kind in PAGES and plain.ok and response.body and not outlinks.of_redirect(request.url, plain)
-        if (
-            not shown
-            or media.identify(plain.content_type, request.url, kind, response.body[:512]) != media.HTML
-        ):
+        shown = kind in PAGES and plain.ok and not outlinks.of_redirect(request.url, plain)
+        is_html = media.identify(plain.content_type, request.url, kind, response.body[:512]) == media.HTML
+        if not (shown and is_html and may_run_scripts(response.body)):
             return response
-        blocked: list[str] = []
-        markup = await self.spider.client.abortable(
-            self._renderer.render(request.url, plain, partial(self._fetches.fetch, blocked))
-        )
-        request.meta[translate.BLOCKED] = tuple(blocked)
+        rendering, markup = await self.spider.client.abortable(self._renderer.render(request.url, plain))
+        request.meta[translate.RENDERING] = rendering
+        if rendering.failure:
+            return response
         headers = response.headers.copy()
         headers["Content-Type"] = "text/html; charset=utf-8"
-        return response.replace(headers=headers, body=markup.encode("utf-8", "replace"))
+        body, flags = markup.encode("utf-8", "replace"), response.flags
+        return HtmlResponse(response.url, response.status, headers, body, flags, request)
 
     async def _download(self, asked: HttpRequest, kind: Kind) -> HttpResponse:
         more = {"method": asked.method, "body": asked.data, "headers": asked.headers, "callback": NO_CALLBACK}

@@ -5,18 +5,22 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
+from sitecrawl import limits
 from sitecrawl.crawling.fetched import FetchedDocument
+from sitecrawl.crawling.outlinks import OutlinkFinder
 from sitecrawl.crawling.records import UrlRecord
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.download.body import Body
-from sitecrawl.mirror import captures
+from sitecrawl.mirror import captures, traits
 from sitecrawl.mirror.names import FileNames
 from sitecrawl.mirror.relink import LinkMap, PendingPaths
 from sitecrawl.parsing import media
+from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.kinds import Kind
 from sitecrawl.parsing.urls import Url
 from sitecrawl.storage.rows import Capture, LocalPath, Redirect, SavedFile, pack_links
 from sitecrawl.storage.store import Store
+from sitecrawl.storage.view import SiteView
 
 
 class Validators(NamedTuple):
@@ -35,7 +39,9 @@ class SiteFolder:
     ) -> None:
         self._store, self._manifest, self._scope = store, store.manifest, scope
         self._record, self._rewrite = record, rewrite
-        pending = PendingPaths(scope.clean, self._expected_path, self._folder_path)
+        pending = PendingPaths(
+            scope.clean, self._expected_path, self._folder_path, self._capture, store.site.body
+        )
         self.link_map = LinkMap(self._manifest.files(), self._manifest.redirects(), pending)
         self._names = FileNames(scope.start, self.link_map.paths.values(), self._is_the_users)
         self._expected: dict[Url, str] = {}
@@ -44,7 +50,7 @@ class SiteFolder:
 
     def _expected_path(self, url: Url) -> str | None:
         record = self._record(url)
-        if not record or not record.pending:
+        if not record or not record.pending or record.kind is Kind.GUESS:
             return None
         if url not in self._expected:
             self._expected[url] = self._names.propose(url, media.guess(url, record.kind))
@@ -56,6 +62,10 @@ class SiteFolder:
     def file(self, url: Url) -> SavedFile | None:
         return self._manifest.file(url) if url in self.link_map.paths else None
 
+    def _capture(self, url: Url) -> Capture | None:
+        found = SiteView(self._store.site).find(self._scope.clean(url))
+        return found.capture if found else None
+
     def set_redirect(self, url: Url, redirect: Redirect | None) -> None:
         if self.link_map.redirects.get(url) != redirect:
             self._manifest.set_redirect(url, redirect)
@@ -66,21 +76,48 @@ class SiteFolder:
 
     def write(self, fetched: FetchedDocument, capture: Capture, validators: Validators) -> SavedFile:
         """Write the file of a new capture."""
-        record, body, document, old = fetched.record, fetched.body, fetched.document, self.file(capture.url)
-        assert body
+        record, served, document, old = (
+            fetched.record,
+            fetched.served_response,
+            fetched.served,
+            self.file(capture.url),
+        )
+        assert served and served.body
         path = self._name(record.url, capture.media_type, old)
         file = SavedFile(record.url, capture, path, record.kind, record.depth, *validators)
+        file.traits, file.signature = traits.of(document) if document else "", record.signature
+        file.links = pack_links(fetched.links) if document or fetched.links else None
+        if fetched.rendering and fetched.body and document and fetched.document:
+            self._store.keep_body(fetched.body)
+            if fetched.rendering.needs_snapshot(document, fetched.document):
+                document, file.traits = fetched.document, f"{file.traits} {traits.SNAPSHOT}"
         self.link_map.add(file)
         self._expected.pop(file.url, None)
-        relinked = None
-        if document:
-            file.links, file.signature = pack_links(fetched.links), record.signature
         if document and self._rewrite:
             file.linked = self.link_map.digest(file, fetched.links)
-            relinked = self.link_map.rewrite(file, document)
         self.replaced |= old is not None
-        self._store.put(file, body, None if document and relinked is document.body else relinked, old)
+        self._store.put(file, served.body, self._content(file, document) if document else None, old)
         return file
+
+    def _content(self, file: SavedFile, document: Document) -> bytes | None:
+        """Return what goes into a document's file, or None if that is the body as served."""
+        content = self.link_map.rewrite(file, document) if self._rewrite else document.body
+        return None if content is document.body and not file.has(traits.SNAPSHOT) else content
+
+    def rescan(self, file: SavedFile, finder: OutlinkFinder) -> None:
+        """Read a file that an earlier release saved for what this one finds in it, with no request."""
+        capture, site = file.capture, self._store.site
+        if document := captures.document(site, capture):
+            file.links, file.traits, file.linked = (
+                pack_links(finder.of_document(document)),
+                traits.of(document),
+                "stale",
+            )
+        elif capture.size <= limits.DATA_SIZE and file.kind != Kind.LINK:
+            links = finder.of_data(capture.url, capture.media_type, lambda: site.body(capture.sha256) or b"")
+            file.links, file.traits = pack_links(links) if links else None, ""
+        self.link_map.add(file)
+        self._manifest.put_file(file)
 
     def _name(self, url: Url, media_type: str, old: SavedFile | None) -> LocalPath:
         if old and not media.extension(old.path, media_type):
@@ -101,21 +138,24 @@ class SiteFolder:
     def relink(self) -> None:
         """Bring every file's links up to date, from its capture, now that no more files are expected."""
         self._record = lambda url: None
-        stale = [
-            file.url for file in self._manifest.files() if file.links and file.linked != self._digest(file)
-        ]
-        for url in stale:
+        documents = (
+            file
+            for file in self._manifest.files()
+            if file.links and file.capture.media_type in media.DOCUMENTS
+        )
+        for url in [file.url for file in documents if file.linked != self._digest(file)]:
             old, site = self.file(url), self._store.site
             # A file that was lost or edited stays as it is, until its URL is fetched again.
-            if not old or not site.is_unedited(old) or not (document := captures.document(site, old.capture)):
+            if not old or not site.is_unedited(old) or (body := site.body(old.capture.sha256)) is None:
                 continue
+            document = captures.document(site, old.capture, old.has(traits.SNAPSHOT))
             file = replace(old, linked=self._digest(old))
-            relinked = self.link_map.rewrite(file, document) if self._rewrite else document.body
-            if Body(relinked).sha256 == old.stored_sha256:
+            content = self._content(file, document) if document else None
+            if Body(body if content is None else content).sha256 == old.stored_sha256:
                 self._manifest.put_file(file)
             else:
-                self.replaced |= relinked is document.body
-                self._store.put(file, Body(document.body), relinked, old)
+                self.replaced |= content is None
+                self._store.put(file, Body(body), content, old)
 
     def _digest(self, file: SavedFile) -> str:
         return self.link_map.digest(file, file.outlinks()) if self._rewrite else ""

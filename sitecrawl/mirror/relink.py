@@ -15,26 +15,29 @@ from urllib.parse import quote, unquote
 
 from sitecrawl import limits
 from sitecrawl.crawling.records import Outlink
-from sitecrawl.mirror import names
+from sitecrawl.mirror import from_disk, names, traits
 from sitecrawl.parsing import charsets, media, urls
 from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.kinds import Kind
 from sitecrawl.parsing.references import Reference, Target
 from sitecrawl.parsing.urls import Url
-from sitecrawl.storage.rows import Redirect, SavedFile
+from sitecrawl.storage.rows import Capture, Redirect, SavedFile
 
 _AS_WRITTEN, _RIGHT_AS_WRITTEN = Target(None), Target(None, local=True)
+_GO_INSIDE = (Kind.SPRITE, Kind.MASK)
 _ABSOLUTE = re.compile(r" *[A-Za-z][A-Za-z0-9+.-]*://")
 _NOT_RELATIVE = re.compile(r"^\s*[/\\]|[:?\\]|//|%2f|%5c", re.IGNORECASE)
 _PRINTABLE = "".join(map(chr, range(0x21, 0x7F))).translate(dict.fromkeys(map(ord, '"<>`')))
 
 
 class PendingPaths(NamedTuple):
-    """What the crawl knows beyond the manifest."""
+    """What a `LinkMap` asks of the run that it serves."""
 
     clean: Callable[[Url], Url] = lambda url: url
     expected: Callable[[Url], str | None] = lambda url: None  # the likely path of a URL that is queued
     folder: Callable[[Url], str | None] = lambda url: None
+    capture: Callable[[Url], Capture | None] = lambda url: None  # for files that go inside a document
+    body: Callable[[str], bytes | None] = lambda sha256: None
 
 
 class LinkMap:
@@ -46,11 +49,14 @@ class LinkMap:
         self.redirects, self._pending = redirects, pending
         self.paths: dict[Url, str] = {}
         self._script_charsets: dict[str, str] = {}
+        self._routers: set[str] = set()
         for file in files:
             self.add(file)
 
     def add(self, file: SavedFile) -> None:
         self.paths[file.url] = file.path
+        if file.capture.media_type == media.SCRIPT:
+            (self._routers.add if file.has(traits.ROUTER) else self._routers.discard)(file.path)
         if file.capture.media_type == media.SCRIPT and file.capture.charset:
             self._script_charsets[file.path] = charsets.stated(file.capture.content_type) or ""
 
@@ -74,10 +80,18 @@ class LinkMap:
         return older
 
     def digest(self, file: SavedFile, links: Sequence[Outlink]) -> str:
+        """Sum up all that the rewriting of a file depends on, apart from its own body."""
         places = [self.of(link.url, link.kind) or "" for link in links]
-        scripts = (place for place, link in zip(places, links, strict=True) if link.kind is Kind.SCRIPT)
-        labels = [self._charset(place, file) or "" for place in scripts]
-        return hashlib.sha256("\n".join(places + labels).encode()).hexdigest()[:16]
+        scripts = [place for place, link in zip(places, links, strict=True) if link.kind is Kind.SCRIPT]
+        more = [self._charset(place, file) or "" for place in scripts]
+        more += [traits.ROUTER for place in scripts if place in self._routers]
+        inside = (self._pending.capture(link.url) for link in links if link.kind in _GO_INSIDE)
+        more += [capture.sha256 for capture in inside if capture]
+        return hashlib.sha256("\n".join(places + more).encode()).hexdigest()[:16]
+
+    @property
+    def has_router(self) -> bool:
+        return bool(self._routers)
 
     def _charset(self, script: str, page: SavedFile) -> str | None:
         charset = self._script_charsets.get(script)
@@ -86,6 +100,7 @@ class LinkMap:
     def rewrite(self, file: SavedFile, document: Document) -> bytes:
         folder = file.path[: file.path.rfind("/") + 1]
 
+        sprites = from_disk.SpriteSheet()
         right: set[str] = set()  # a page links to many parts of the same few pages
 
         def place(reference: Reference) -> Target:
@@ -94,6 +109,10 @@ class LinkMap:
                 return _RIGHT_AS_WRITTEN
             assert reference.url
             destination = self.of(reference.url, reference.kind)
+            if reference.kind in _GO_INSIDE and (inside := self._inside(reference, document, sprites)):
+                return Target(inside, True)
+            if destination is None and reference.kind is Kind.GUESS:
+                return _AS_WRITTEN
             if destination is None:
                 return _AS_WRITTEN if _is_absolute(written) else Target(reference.url + _fragment(reference))
             path, mark, added = destination.partition("#")
@@ -109,7 +128,24 @@ class LinkMap:
             address = names.relative(folder, path) + (mark + added or _fragment(reference))
             return Target(address, True, charset)
 
-        return document.rewrite(place)
+        return document.rewrite(place, first_script=self._guard(file, document), end=sprites.markup)
+
+    def _inside(self, reference: Reference, document: Document, sprites: from_disk.SpriteSheet) -> str | None:
+        """Put a sprite or a mask inside the document, and return its address there."""
+        capture = self._pending.capture(reference.url) if reference.url else None
+        if not capture or not (body := self._pending.body(capture.sha256)):
+            return None
+        if reference.kind is Kind.SPRITE:
+            return sprites.add(body, reference.fragment) if document.media_type == media.HTML else None
+        small = capture.size <= from_disk.LARGEST_MASK
+        return from_disk.data_url(body, capture.media_type) + _fragment(reference) if small else None
+
+    def _guard(self, file: SavedFile, page: Document) -> str:
+        if page.media_type != media.HTML or file.has(traits.SNAPSHOT) or file.has(traits.SHELL):
+            return ""
+        scripts = (self.of(r.url) for r in page.references if r.kind is Kind.SCRIPT and r.url)
+        routed = file.has(traits.ROUTER) or (self._routers and not self._routers.isdisjoint(scripts))
+        return from_disk.router_guard(page, file.has(traits.APP)) if routed or file.has(traits.APP) else ""
 
 
 def _is_absolute(written: str) -> bool:

@@ -23,11 +23,12 @@ from sitecrawl.crawling.skips import SkipCategory, SkipReason
 from sitecrawl.download.messages import PERMANENT
 from sitecrawl.errors import CrawlError
 from sitecrawl.items import Item, Page, attach_body
-from sitecrawl.mirror import captures, names, summary
+from sitecrawl.mirror import captures, names, summary, traits
 from sitecrawl.mirror.folder import SiteFolder, Validators
-from sitecrawl.parsing import media
+from sitecrawl.parsing import media, urls
 from sitecrawl.parsing.kinds import NEVER_FETCHED, Kind
 from sitecrawl.parsing.urls import Url
+from sitecrawl.storage import wanted
 from sitecrawl.storage.layout import Layout
 from sitecrawl.storage.rows import Redirect, SavedFile
 from sitecrawl.storage.store import Store
@@ -38,8 +39,10 @@ if TYPE_CHECKING:
 # A run goes on with an unfinished pass only if these are the same, as they decide what belongs to it.
 _PASS_ARGUMENTS = (
     *("scope", "hosts", "include", "exclude", "max_pages", "max_depth", "max_size"),
-    *("drop_params", "assets", "sitemap", "render"),
+    *("drop_params", "assets", "sitemap", "render", "guess"),
 )
+_MISS_STANDS = 30 * 24 * 3600  # seconds until a guess is tried again
+MADE_UP_PATH = "sitecrawl/no-such-page"
 _NARROWED = {SkipReason.OUTSIDE_PATH, SkipReason.NOT_INCLUDED, SkipReason.EXCLUDED, SkipReason.FILTERED}
 
 
@@ -54,7 +57,9 @@ class SavePolicy:
 
     def needs_body(self, record: UrlRecord, media_type: str) -> bool:
         return (
-            media_type not in media.PAGES or self._scope.is_site(record.url) or record.kind is not Kind.ASSET
+            media_type not in media.PAGES
+            or self._scope.is_site(record.url)
+            or record.kind not in (Kind.ASSET, Kind.LOADED)
         )
 
 
@@ -68,7 +73,7 @@ class SiteSaver:
         self._pages = PageSink()
         self.item_left = self._pages.item_left
         self._resources = ExitStack()
-        self._asked_for_strays = False
+        self._phases = iter((self._request_wanted, self._request_made_up, self._request_strays))
         self._stored_prefixes = 0
 
     # As the store.
@@ -81,14 +86,16 @@ class SiteSaver:
             from sitecrawl.exporting.warc import WarcFile  # most runs need none
 
             self.warc = self._resources.enter_context(closing(WarcFile(self._arguments.warc)))
+        self._finder = crawl.finder
         self._warc_id = self.warc.id if self.warc else None
-        crawl.prefixes.update(manifest.fact("prefixes") or {})
+        crawl.finder.prefixes.update(manifest.fact("prefixes") or {})
         shape, unfinished = self._pass_shape(crawl.scope), manifest.fact("unfinished")
         resumes = unfinished and json.loads(unfinished).items() <= shape.items()
         self._after_a_kill = any(run.ended is None for run in manifest.runs()[-1:])
         # None of this is committed until the start page is in.
         self._run = manifest.begin_run(self._config.start)
         manifest.set_facts(start=self._config.start, unfinished=json.dumps(shape), saved=time.time())
+        manifest.set_facts(signed_in=crawl.scope.signed_in)
         if resumes:
             return self._records_to_resume()
         manifest.clear_records()
@@ -111,6 +118,8 @@ class SiteSaver:
         if not (file := self._folder.file(url)):
             return None
         capture, intact = file.capture, self._store.site.is_intact(file)
+        if file.traits is None and intact:
+            self._folder.rescan(file, self._finder)
         # A script can build another page from the same source, and a WARC file needs each body once.
         rebuilt = self._arguments.render and capture.media_type in media.PAGES
         conditional = intact and not rebuilt and self._warc_id in (None, file.warc)
@@ -120,14 +129,22 @@ class SiteSaver:
             intact,
             validators,
             capture.sha256,
+            capture.snapshot,
             capture.content_type,
             capture.charset,
             file.signature,
             file.outlinks,
         )
 
+    def has_missed(self, url: Url) -> bool:
+        return time.time() - self._manifest.missed(url) < _MISS_STANDS and not self._folder.file(url)
+
     def note_response(self, fetched: FetchedDocument) -> None:
         record = fetched.record
+        if record.kind is Kind.MADE_UP:
+            self._manifest.set_facts(shell=None)
+        elif record.reason is SkipReason.MISSED:
+            self._manifest.add_miss(record.url)
         if record.redirect:
             redirect = Redirect(record.redirect, record.fragment, record.status in PERMANENT)
             self._folder.set_redirect(record.url, redirect)
@@ -140,9 +157,9 @@ class SiteSaver:
 
     def _put_records(self, crawl: Crawl) -> None:
         self._manifest.put_records(crawl.changed_records())
-        if len(crawl.prefixes) != self._stored_prefixes:
-            self._manifest.set_facts(prefixes=crawl.prefixes)
-            self._stored_prefixes = len(crawl.prefixes)
+        if len(crawl.finder.prefixes) != self._stored_prefixes:
+            self._manifest.set_facts(prefixes=crawl.finder.prefixes)
+            self._stored_prefixes = len(crawl.finder.prefixes)
 
     def close(self) -> None:
         self._resources.close()
@@ -150,6 +167,10 @@ class SiteSaver:
     # As the sink.
 
     def items(self, crawl: Crawl, fetched: FetchedDocument) -> Iterator[Page]:
+        if fetched.record.kind is Kind.MADE_UP and fetched.document:
+            self._manifest.set_facts(
+                shell=crawl.chain(self._config.start)[-1].url if fetched.document.is_script_shell else None
+            )
         for page in self._pages.items(crawl, fetched):
             if not fetched.body and (file := self._folder.file(fetched.record.url)):
                 self._fill_in(page, file)
@@ -162,7 +183,7 @@ class SiteSaver:
         page.update(media_type=capture.media_type, size=capture.size, sha256=capture.sha256)
         page.update(path=self._item_path(file), title=capture.title, meta=json.loads(capture.meta))
         if self._arguments.text and capture.media_type in media.PAGES:
-            document = captures.document(site, capture)
+            document = captures.document(site, capture, snapshot=True)
             page["text"] = document.text if document else None
 
     def save(self, crawl: Crawl, item: Item) -> str | None:
@@ -173,10 +194,7 @@ class SiteSaver:
         crawl.mark_done(fetched.record)
         self._put_records(crawl)
         self._folder.set_redirect(fetched.record.url, None)
-        # A rendered page is not what its validators stand for.
-        headers = (
-            {} if self._arguments.render and fetched.media_type in media.PAGES else fetched.response.headers
-        )
+        headers = fetched.response.headers
         validators = Validators(headers.get("etag"), headers.get("last-modified"), self._warc_id)
         file = self._folder.file(fetched.record.url)
         if file and fetched.unchanged:
@@ -200,18 +218,39 @@ class SiteSaver:
         return f"{self.layout.name}/{file.path}"
 
     def next_phase(self, crawl: Crawl) -> list[Item] | None:
+        if crawl.stop or not (phase := next(self._phases, None)):
+            return None
+        phase(crawl)
+        return []
+
+    def _request_wanted(self, crawl: Crawl) -> None:
+        """Request what the copy's pages have asked for in vain, unless the site has said that it lacks it."""
+        for url, kind in wanted.read(self.layout):
+            latest = self._manifest.latest_capture(url)
+            if not (latest and latest.status >= 400) and not crawl.scope.refuses(url, kind):
+                crawl.enqueue(crawl.scope.clean(url), kind, 1)
+
+    def _request_made_up(self, crawl: Crawl) -> None:
+        """Learn whether an app's server answers any address with the app's shell."""
+        front = crawl.chain(self._config.start)[-1].url
+        if (
+            (file := self._folder.file(front))
+            and file.has(traits.SHELL)
+            and (file.has(traits.ROUTER) or self._folder.link_map.has_router)
+        ):
+            crawl.enqueue(Url(urls.folder(front) + MADE_UP_PATH), Kind.MADE_UP, 0)
+
+    def _request_strays(self, crawl: Crawl) -> None:
         """Request the saved URLs that no link has led to, to learn whether they are gone."""
         reasons = {record.reason for record in crawl.records() if record.reason}
-        if crawl.stop or self._asked_for_strays or any(r.category is SkipCategory.LIMIT for r in reasons):
-            return None
-        self._asked_for_strays = True
+        if any(reason.category is SkipCategory.LIMIT for reason in reasons):
+            return
         for url in [url for url in self._folder.link_map.paths if not crawl.record(url)]:
             if (file := self._folder.file(url)) and not file.retired and crawl.scope.clean(url) == url:
                 # Where the crawl was narrowed, an asset may belong to a page that was left out.
                 kind = Kind.LINK if reasons & _NARROWED else Kind(file.kind)
                 if not crawl.scope.refuses(url, kind):
                     crawl.enqueue(url, Kind(file.kind), file.depth)
-        return []
 
     def finish(self, crawl: Crawl) -> Outcome:
         if crawl.has_start and not crawl.failed:

@@ -1,84 +1,107 @@
-"""Serving a copy on loopback, under its local names and under the site's original paths.
+"""Serving a copy on loopback. replay.py decides the answers, and this is the HTTP around them."""
 
-Only files that the manifest names are served, so no request can reach anything else on the disk.
-"""
-
+import io
+import os
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from urllib.parse import quote
 
 from aiohttp import web
 
-from sitecrawl.mirror.ranges import file_response
-from sitecrawl.mirror.relink import LinkMap, PendingPaths
-from sitecrawl.parsing import media, urls
+from sitecrawl.mirror.replay import Replay, Reply
+from sitecrawl.parsing import urls
+from sitecrawl.parsing.kinds import Kind
+from sitecrawl.storage.database import Database
 from sitecrawl.storage.layout import Layout
-from sitecrawl.storage.rows import SavedFile
 from sitecrawl.storage.site import SavedSite
+from sitecrawl.storage.view import SiteView
+from sitecrawl.storage.wanted import WantedList
+
+_PIECE = 256 * 1024
 
 
 class SiteServer:
-    """Answers the requests for one copy."""
+    """Answers the requests for one copy, which a save may be changing meanwhile."""
 
-    def __init__(self, layout: Layout) -> None:
-        self._layout = layout
-        with SavedSite(layout) as site:
-            manifest = site.manifest
-            self.start = manifest.fact("start")
-            self._types = {str(file.path): _content_type(file) for file in manifest.files()}
-            link_map = LinkMap(manifest.files(), manifest.redirects(), PendingPaths())
-        at_root = {urls.host(self.start or ""), urls.twin(urls.host(self.start or ""))}
-        self._originals = {
-            urls.target(url): place
-            for url in (*link_map.redirects, *link_map.paths)
-            if urls.host(url) in at_root and (place := link_map.of(url))
-        }
+    def __init__(self, layout: Layout, run: int | None = None) -> None:
+        self._layout, self._run, self._wanted = layout, run, WantedList(layout)
+        self._opened: tuple[object, Replay] | None = None
 
     @property
-    def front(self) -> str:
-        return urls.target(self.start)
+    def replay(self) -> Replay:
+        """The copy as it is now. The manifest is opened anew whenever it has been written to."""
+        files = sorted(self._layout.state.glob("manifest.sqlite*"))
+        stamp = []
+        for file in files:
+            with suppress(OSError):
+                stamp.append((file.name, file.stat().st_mtime_ns) if file.suffix != ".sqlite-shm" else None)
+        if not self._opened or self._opened[0] != stamp:
+            if self._opened:
+                self._opened[1].view.site.close()
+            self._opened = None
+            site = SavedSite(self._layout, Database(self._layout.manifest, write=False, check=False))
+            self._opened = stamp, Replay(SiteView(site, self._run))
+        return self._opened[1]
 
-    async def answer(self, request: web.Request) -> web.StreamResponse:
+    async def answer(self, request: web.BaseRequest) -> web.StreamResponse:
         # A page elsewhere could point its own name at loopback, to read a private copy.
         if not urls.is_loopback(request.url.host or ""):
             raise web.HTTPForbidden(text="Open this copy as localhost or 127.0.0.1.")
-        path, asked = request.path[1:], ""
-        with suppress(ValueError):
-            asked = urls.target(urls.Base("http://copy.invalid/").resolve("/." + request.raw_path)[0] or "")
-        if "?" in asked and asked in self._originals:
-            place: str | None = self._originals[asked]
-        elif path in self._types:
-            place = path
-        else:
-            place = self._originals.get(asked.partition("?")[0]) or (
-                None if path else self._originals.get(self.front)
+        if request.method not in ("GET", "HEAD"):
+            raise web.HTTPMethodNotAllowed(
+                request.method, ["GET"], text="This is a saved copy, and cannot send anything."
             )
-        if place is None:
-            raise web.HTTPNotFound(text="This is not in the copy.")
-        local, mark, fragment = place.partition("#")
-        # A document's links are relative to where it is stored, so the browser must know where that is.
-        if mark or local.rpartition("/")[0] != path.rpartition("/")[0]:
-            raise web.HTTPFound("/" + quote(local) + mark + fragment)
-        return await file_response(request, self._layout.at(local), {"Content-Type": self._types[local]})
+        headers, origin, replay = request.headers, f"http://{request.host}", self.replay
+        navigation = (
+            headers.get("Sec-Fetch-Mode", "navigate" * ("text/html" in headers.get("Accept", "")))
+            == "navigate"
+        )
+        reply = replay.reply(request.raw_path, origin, navigation)
+        own = (
+            headers.get("Sec-Fetch-Site", "same-origin" * headers.get("Referer", "").startswith(origin + "/"))
+            == "same-origin"
+        )
+        # A browser asks for the icon by itself, and a form's address is what a person typed.
+        unasked = request.path == "/favicon.ico" or (navigation and request.query_string)
+        if reply.missing and own and not unasked and not self._run:
+            self._wanted.add(reply.missing, Kind.LINK if navigation else Kind.LOADED)
+        return await _send(request, reply)
 
 
-def _content_type(file: SavedFile) -> str:
-    """As recorded. A rewritten document names its own charset, which may no longer be the header's."""
-    declares = not file.as_served and file.capture.media_type != media.SCRIPT
-    as_served = (
-        media.stated(file.capture.content_type) == file.capture.media_type
-        and file.capture.content_type.isprintable()
-    )
-    return file.capture.content_type if as_served and not declares else file.capture.media_type
+async def _send(request: web.BaseRequest, reply: Reply) -> web.StreamResponse:
+    """Send a reply, whole or as the range that a media player asks for."""
+    # Another copy may be served on this port next, so the browser must keep nothing.
+    response = web.StreamResponse(status=reply.status, headers={**reply.headers, "Cache-Control": "no-store"})
+    try:
+        file = io.BytesIO(reply.body) if isinstance(reply.body, bytes) else reply.body.open()
+    except OSError:
+        raise web.HTTPNotFound(text="This file is missing from the copy.") from None
+    with file, suppress(ConnectionError):  # players hang up once they have enough
+        first = 0
+        end = size = file.seek(0, os.SEEK_END)
+        with suppress(ValueError):  # a Range header that cannot be read is ignored
+            if "Range" in request.headers and reply.status == 200:
+                first, end, _ = request.http_range.indices(size)
+                if first >= end:
+                    raise web.HTTPRequestRangeNotSatisfiable(headers={"Content-Range": f"bytes */{size}"})
+                response.set_status(206)
+                response.headers["Content-Range"] = f"bytes {first}-{end - 1}/{size}"
+        response.headers["Accept-Ranges"] = "bytes"
+        response.content_length = left = end - first
+        file.seek(first)
+        await response.prepare(request)
+        while request.method != "HEAD" and (piece := file.read(min(left, _PIECE))):
+            await response.write(piece)
+            left -= len(piece)
+    return response
 
 
 async def listen(site: SiteServer, port: int) -> tuple[str, Callable[[], Awaitable[None]]]:
-    """The address to open, and what stops the server. Port 0 is any free one."""
-    runner = web.ServerRunner(web.Server(site.answer, access_log=None), shutdown_timeout=1)  # type: ignore[arg-type]
+    """Start a server, on any free port for port 0. Return its origin, and what stops it."""
+    runner = web.ServerRunner(web.Server(site.answer, access_log=None), shutdown_timeout=1)
     await runner.setup()
     try:
         await web.TCPSite(runner, "127.0.0.1", port).start()
     except OSError:
         await runner.cleanup()
         raise
-    return f"http://127.0.0.1:{runner.addresses[0][1]}/", runner.cleanup
+    return f"http://127.0.0.1:{runner.addresses[0][1]}", runner.cleanup

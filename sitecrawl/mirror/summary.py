@@ -1,11 +1,13 @@
 """The part of the summary that is particular to a save."""
 
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.crawling.outcome import Outcome
 from sitecrawl.crawling.records import State
+from sitecrawl.mirror import traits
 from sitecrawl.mirror.folder import SiteFolder
 from sitecrawl.parsing import media
 from sitecrawl.parsing.kinds import Kind
@@ -14,7 +16,36 @@ from sitecrawl.reports.formatting import format_count, format_size
 from sitecrawl.storage.site import SavedSite
 
 CHANGES = ("new", "changed", "unchanged", "gone")
-NEED_A_SERVER = {Kind.MODULE: "ES modules", Kind.SPRITE: "SVG sprites"}
+_DATA = (Kind.GUESS, Kind.LOADED)
+
+
+def _behaviour(site: SavedSite) -> Iterator[str]:
+    """Say what will not work from disk, and what would mend that."""
+    found: Counter[str] = Counter()
+    for file in site.manifest.files():
+        found.update((file.traits or "").split())
+        found["empty"] += file.has(traits.SHELL) and not file.has(traits.SNAPSHOT)
+        found["data"] += file.kind in _DATA and not file.capture.media_type.startswith(("image/", "font/"))
+    serve = f"`serve={site.layout.root}`"
+    if found["empty"]:
+        empty = format_count(found["empty"], "page")
+        yield f"From disk, {empty} will stay empty, as scripts build them. To use the copy: {serve}"
+        if not found[traits.SNAPSHOT]:
+            yield (
+                "To read it from disk, and to find the pages that only scripts link to, "
+                "save it with `render=1`."
+            )
+    elif any(found[name] for name in (traits.APP, traits.MODULES, traits.SNAPSHOT, "data")):
+        yield (
+            "From disk the pages read and their links work, but some of what scripts do, such as search, "
+            f"tabs and menus, may not. Those need a server: {serve}"
+        )
+    else:
+        serve = ""
+    if serve:
+        yield f"To see whether the scripts lack any file: `verify={site.layout.root}` --browser"
+    if found[traits.FORM]:
+        yield "A form that sends to the site's server does not work in a copy."
 
 
 def describe(outcome: Outcome, site: SavedSite, folder: SiteFolder, crawl: Crawl, pruned: int | None) -> None:
@@ -23,7 +54,6 @@ def describe(outcome: Outcome, site: SavedSite, folder: SiteFolder, crawl: Crawl
     counts.update(
         e.change for e in crawl.records() if e.change and (e.state is State.DONE or e.change == "gone")
     )
-    kinds = {record.kind for record in crawl.records() if record.state is State.DONE}
     for file in site.manifest.files():
         counts["pages" if file.capture.media_type in media.PAGES else "other_files"] += 1
         counts["bytes"] += file.capture.size
@@ -36,9 +66,7 @@ def describe(outcome: Outcome, site: SavedSite, folder: SiteFolder, crawl: Crawl
     if front := folder.link_map.of(Url(outcome.start)):
         outcome.open = str(Path(site.layout.at(front.partition("#")[0])).absolute())
         outcome.headline.append(f"Open {outcome.open}")
-    if needs := [name for kind, name in NEED_A_SERVER.items() if kind in kinds]:
-        serve = f"`serve={site.layout.root}`"
-        outcome.notes.append(f"The site uses {' and '.join(needs)}, which need a server: {serve}")
+    outcome.notes += _behaviour(site)
     if folder.in_the_way:
         strangers = f"{format_count(len(folder.in_the_way), 'file')} that its manifest does not know"
         outcome.notes.append(

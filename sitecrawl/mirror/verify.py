@@ -9,8 +9,8 @@ from urllib.parse import quote, unquote
 
 from sitecrawl.crawling.records import UrlRecord
 from sitecrawl.crawling.skips import SkipReason
-from sitecrawl.mirror.summary import NEED_A_SERVER
-from sitecrawl.parsing import urls
+from sitecrawl.mirror import traits
+from sitecrawl.parsing import media, urls
 from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.kinds import EMBEDDED, NEVER_FETCHED, Kind
 from sitecrawl.parsing.urls import Url
@@ -64,10 +64,12 @@ class _Check:
         self._exists: dict[str, bool] = {}
         self.result = VerifyResult(site.layout.name)
 
-    def run(self) -> VerifyResult:
+    def run(self, mention_scripts: bool) -> VerifyResult:
         for file in self._manifest.files():
             self.result.files += 1
-            if self._is_whole(file) and file.links:
+            if mention_scripts and (file.capture.media_type == media.SCRIPT or file.has(traits.SHELL)):
+                self._note("It has scripts, and what those ask for was not checked. --browser checks that.")
+            if self._is_whole(file) and file.links and file.capture.media_type in media.DOCUMENTS:
                 self._references(file)
         if self._manifest.fact("unfinished"):
             self._note("This save is unfinished. The command that began it goes on from here.")
@@ -87,7 +89,7 @@ class _Check:
             damage.append(f"{file.path} cannot be read")
         elif not has_hash(path, file.stored_sha256):
             damage.append(f"{file.path} has changed since it was saved")
-        if not file.as_served and not self._site.body_file(file.capture.sha256):
+        if not all(map(self._site.body_file, file.stored_bodies)):
             damage.append(f"the original of {file.path} is missing or damaged")
         self.result.damage += damage
         return not damage
@@ -100,9 +102,9 @@ class _Check:
         document = Document(
             body, Url(_HERE + quote(file.path)), file.capture.media_type, "", file.capture.charset
         )
-        for url, kind in dict.fromkeys((r.url, r.kind) for r in document.references if r.url):
-            if kind in NEED_A_SERVER:
-                self._note(f"Its {NEED_A_SERVER[kind]} need a server: see the serve command.")
+        for url, kind in dict.fromkeys(
+            (r.url, r.kind) for r in document.references if r.url and r.kind is not Kind.GUESS
+        ):
             if urls.host(url) != urls.host(_HERE):
                 self.result.online[kind in EMBEDDED, self._reason(url, kind)].setdefault(url, file.path)
             elif kind is not Kind.FOLDER:
@@ -126,7 +128,7 @@ class _Check:
         return reason.label + (f" ({reason.remedy})" if reason.remedy else "")
 
 
-def verify(layout: Layout) -> VerifyResult | None:
+def verify(layout: Layout, mention_scripts: bool = True) -> VerifyResult | None:
     """Check a copy. Return None if no save of it ever got its start page."""
     with SavedSite(layout) as site:
-        return _Check(site).run() if site.start else None
+        return _Check(site).run(mention_scripts) if site.start else None

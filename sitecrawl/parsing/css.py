@@ -30,9 +30,20 @@ _NAME_NO_FILES = {"namespace", "supports", "document", "-moz-document", "contain
 def scan(text: str) -> list[Reference]:
     if not _WORTH_A_SCAN.search(text):
         return []
-    found = (Reference(_decode(text[a:b]), kind, a, b, _quote) for a, b, kind in _locate(text))
+    masks = "mask" in text
+    found = (
+        Reference(_decode(text[a:b]), Kind.MASK if masks and _is_mask(text, a, b) else kind, a, b, _quote)
+        for a, b, kind in _locate(text)
+    )
     # url(#id) and url() mean the document that the style applies to.
     return [reference for reference in found if reference.written.strip()[:1] not in ("", "#")]
+
+
+def _is_mask(text: str, start: int, end: int) -> bool:
+    """Return whether a URL is the value of a mask property, or an SVG in a variable, which may become one."""
+    declaration = re.split(r"[;{}]", text[max(0, start - 200) : start])[-1]
+    name = declaration.partition(":")[0].strip()
+    return ".svg" in text[start:end] if name.startswith("--") else "mask" in name
 
 
 def _locate(text: str) -> Iterator[tuple[int, int, Kind]]:

@@ -8,7 +8,18 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
 
-from sitecrawl.parsing import css, elements, html, json_urls, media, page_text, scripts, xml
+from sitecrawl.parsing import (
+    bundlers,
+    css,
+    elements,
+    html,
+    json_urls,
+    media,
+    page_text,
+    playlists,
+    scripts,
+    xml,
+)
 from sitecrawl.parsing.charsets import DecodedText
 from sitecrawl.parsing.kinds import Kind
 from sitecrawl.parsing.references import Part, Reference, Target, fixed, references, render
@@ -21,7 +32,9 @@ _SCANNERS: dict[str, Callable[[str, elements.Context], Sequence[Part]]] = {
     media.CSS: lambda text, _: css.scan(text),
     media.SCRIPT: lambda text, _: scripts.scan(text),
     media.MANIFEST: lambda text, _: json_urls.manifest(text),
+    media.PLAYLIST: lambda text, _: playlists.scan(text),
 }
+_FORWARDING_TEXT = 300  # characters, at most, on a page that only forwards
 _SHOWS_SOMETHING = re.compile(r"<(?:a|img|frame)\s", re.IGNORECASE)
 
 
@@ -40,7 +53,7 @@ class Document:
         """Scan a body. With `own_anchors`, links to parts of the page itself are among the references."""
         self.url, self.media_type, self.body = url, media_type, body
         self.source = source = DecodedText(body, media_type, content_type, url, inherited)
-        context = elements.Context(
+        self._context = context = elements.Context(
             html.scan, source.served if source.served != source.charset else None, own_anchors
         )
         self._parts = _SCANNERS[media_type](source.text, context)
@@ -48,7 +61,13 @@ class Document:
         self.references: list[Reference] = []  # those that lead to a host, in document order
         self.malformed: list[str] = []
         self.bare: list[str] = []  # module specifiers that need an import map
-        self._resolve(self._base(context.base))
+        self.base = self._base(context.base)
+        self._resolve(self.base)
+        self.has_form = context.has_form
+        if context.forwards and (self.has_form or len(self.text) > _FORWARDING_TEXT):
+            self.references = [
+                reference for reference in self.references if reference not in context.forwards
+            ]
         # The folders that its import map gives to bare prefixes.
         self.prefixes = {name: found.url for name, found in context.prefixes.items() if found.url}
 
@@ -68,9 +87,20 @@ class Document:
             try:
                 reference.url, reference.fragment = base.resolve(reference.written)
             except ValueError:
-                self.malformed.append(reference.written)
+                self.malformed += [reference.written] * (reference.kind is not Kind.GUESS)
             if reference.url:
                 self.references.append(reference)
+
+    @property
+    def code(self) -> str:
+        """The text that may name files: all of a script, or the scripts and data attributes of a page."""
+        return self.source.text if self.media_type == media.SCRIPT else "\n".join(self._context.code)
+
+    @cached_property
+    def tools(self) -> list[bundlers.Tool]:
+        """The known bundlers and generators that it shows signs of."""
+        scripted = self.media_type == media.SCRIPT or self._context.first_script is not None
+        return bundlers.recognise(self.source.text, self.media_type) if scripted else []
 
     @property
     def _markup(self) -> str:
@@ -86,17 +116,36 @@ class Document:
 
     @property
     def is_script_shell(self) -> bool:
-        """A page that shows next to nothing until its scripts have run."""
+        """Whether it is a page that shows next to nothing until its scripts have run."""
         markup = self.source.text
-        if self.media_type != media.HTML or "<script" not in markup:
+        if self.media_type != media.HTML or self._context.first_script is None or self._context.forwards:
+            return False
+        if (
+            sum(reference.kind is Kind.LINK for reference in self.references[:100]) > 20
+        ):  # most pages, quickly
             return False
         outside = re.sub(r"(?is)<(script|noscript)\b.*?(?:</\1|\Z)", "", markup)
         return not _SHOWS_SOMETHING.search(outside) and len(self.text) < 40
 
-    def rewrite(self, place: Callable[[Reference], Target]) -> bytes:
-        has_scripts = False
+    def rewrite(
+        self,
+        place: Callable[[Reference], Target],
+        *,
+        base: str | None = None,
+        first_script: str = "",
+        end: Callable[[], str] = str,
+    ) -> bytes:
+        """Return the body with each reference leading where `place` says.
+
+        A page's <base href> becomes `base`, or is taken out. The ASCII markup `first_script` goes before
+        its scripts, and what `end` returns after all else.
+        """
+        has_scripts, self._context.new_base = False, base
         for reference in self.references:
             reference.target = place(reference)
             has_scripts |= reference.kind is Kind.SCRIPT
-        text = render(self.source.exact, [fixed(self.source.declaration(has_scripts)), *self._parts])
-        return self.body if text is self.source.exact else self.source.encode(text)
+        at = self._context.first_script
+        added = fixed((at, at, first_script) if first_script and at is not None else None)
+        text = render(self.source.exact, [fixed(self.source.declaration(has_scripts)), added, *self._parts])
+        text += end()
+        return self.body if text == self.source.exact else self.source.encode(text)

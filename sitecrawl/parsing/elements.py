@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from sitecrawl.parsing import css, json_urls, media, scripts, url_lists
+from sitecrawl.parsing import css, file_names, forwards, json_urls, media, scripts, url_lists
 from sitecrawl.parsing.kinds import Kind
 from sitecrawl.parsing.references import Edit, Fix, Part, Reference, Region, fixed, references
 from sitecrawl.parsing.tags import Scanner, Tag, label
@@ -33,6 +33,12 @@ class Context:
         self.title: str | None = None
         self.meta: dict[str, str] = {}
         self.prefixes: dict[str, Reference] = {}
+        self.code: list[str] = []  # inline scripts, JSON and data attributes, which may name files
+        self.first_script: int | None = None
+        self.forwards: list[Reference] = []  # these count only if the page has nothing else to offer
+        self.has_form = False
+        # For the rewriting.
+        self.new_base: str | None = None  # None takes <base href> out
 
 
 Syntax = Kind | Scanner | None
@@ -151,6 +157,8 @@ ATTRIBUTES = {
     **_rules("action formaction", form_button_input=_form),
     **_rules("ping", a_area=_always(partial(url_lists.words, kind=Kind.LIVE))),
 }
+# Attributes that name a script's files, as data-* attributes may. These are Astro's.
+CODE_ATTRIBUTES = ("component-url", "renderer-url", "before-hydration-url")
 _CONTAINERS = {"style", "script", "noframes", "noembed", "iframe"}
 _SPECIAL = _CONTAINERS | {"base", "meta", "link", "img", "video", "audio", "image"}
 _NESTING = 8
@@ -166,6 +174,15 @@ def scan(element: Tag, context: Context) -> list[Part]:
             value = element.attr(name) or ""
             if inner := _value(value, syntax, element):
                 parts.append(Region(value, inner, partial(element.set, name)))
+        elif name.startswith("data-") or name in CODE_ATTRIBUTES:
+            value = element.attr(name) or ""
+            context.code.append(f'"{value}"')
+            if inner := file_names.pictures(value):
+                parts.append(Region(value, inner, partial(element.set, name)))
+        elif name == "onload" and element.tag == "body":
+            value = element.attr(name) or ""
+            parts.append(Region(value, _forwards(value, context), partial(element.set, name)))
+    context.has_form |= element.tag == "form"
     if element.tag == "meta" and (name := _lower(element, "name") or _lower(element, "property")):
         context.meta.setdefault(name, element.attr("content") or "")
     if element.tag in _SPECIAL:
@@ -191,8 +208,9 @@ def _inside(element: Tag, context: Context) -> Sequence[Part]:
         kind = _lower(element, "type")
         if kind == "importmap":
             return element.content(partial(json_urls.import_map, prefixes=context.prefixes))
-        runs = kind in ("", "module") or media.stated(kind) == media.SCRIPT
-        return element.content(scripts.scan) if runs else ()
+        if context.first_script is None and not context.nesting:
+            context.first_script = element.start
+        return element.content(partial(_script_text, kind, context))
     if element.tag not in _CONTAINERS or context.nesting >= _NESTING:
         return ()
     context.nesting += 1
@@ -203,12 +221,27 @@ def _inside(element: Tag, context: Context) -> Sequence[Part]:
     return parts
 
 
+def _script_text(script_type: str, context: Context, text: str) -> Sequence[Part]:
+    context.code.append(text)
+    if script_type in ("", "module") or media.stated(script_type) == media.SCRIPT:
+        return [*scripts.scan(text), *_forwards(text, context)]
+    return file_names.pictures(text) if script_type == media.JSON else ()
+
+
+def _forwards(text: str, context: Context) -> list[Reference]:
+    found = forwards.scan(text)
+    context.forwards += found
+    return found
+
+
 def _blockers(element: Tag, own: list[Reference], context: Context) -> list[Part]:
     """Take out what would keep a local file from loading, and say what a header said of a script."""
     if element.tag == "base" and (href := element.attr("href")) is not None:
         if context.base is None and not context.nesting:
             context.base = href
-        return [fixed(element.drop("href"))]
+        return [
+            Fix(lambda: element.set("href", context.new_base) if context.new_base else element.drop("href"))
+        ]
     if element.tag == "meta" and _lower(element, "http-equiv") == "content-security-policy":
         return [fixed(element.drop(name)) for name in ("http-equiv", "content")]
 

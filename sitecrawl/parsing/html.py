@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from functools import cache, partial
 from html import unescape
 
-from sitecrawl.parsing import elements, page_text, tags
+from sitecrawl.parsing import elements, file_names, page_text, tags
 from sitecrawl.parsing.kinds import Kind
 from sitecrawl.parsing.references import Part, Reference, span
 from sitecrawl.parsing.tags import SPACE
@@ -17,6 +17,7 @@ from sitecrawl.parsing.tags import SPACE
 # Their content is text, up to their end tag.
 _RAW = {"script", "style", "title", "textarea", "xmp", "iframe", "noembed", "noframes", "plaintext"}
 _FOREIGN = {"svg", "math"}
+_NOTED = {"form"}
 _NO_TAG = re.compile(r"<!--(?:-?>|.*?(?:--!?>|\Z))|<(?:[!?]|/(?![A-Za-z]))[^>]*>?|<(?![A-Za-z/])", re.DOTALL)
 _IN_SCRIPT = re.compile(r"<!(?=--)|-->|</?script(?=[ \t\r\n\f/>])", re.IGNORECASE)
 _BASE = re.compile(r"<[bB][aA][sS][eE][ \t\r\n\f/]")
@@ -25,8 +26,11 @@ _BASE = re.compile(r"<[bB][aA][sS][eE][ \t\r\n\f/]")
 @cache
 def _stepper(own_anchors: bool) -> re.Pattern[str]:
     """Return a pattern that matches up to the next tag worth reading, or through a plain lower-case link."""
-    attributes = "|".join([*elements.ATTRIBUTES, "srcdoc", "crossorigin"])
-    plain = rf"""(?!(?:{attributes})[^a-z0-9:-])[a-z0-9:-]++=(?:"[^"]*+"|'[^']*+')"""
+    attributes = "|".join(
+        [*elements.ATTRIBUTES, *elements.CODE_ATTRIBUTES, "srcdoc", "crossorigin", "onload"]
+    )
+    names_a_file = rf"data-[a-z0-9:-]*+=(?:\"[^\"]*?|'[^']*?)\.(?:{file_names.EXTENSIONS})\b"
+    plain = rf"""(?!(?:{attributes})[^a-z0-9:-]|{names_a_file})[a-z0-9:-]++=(?:"[^"]*+"|'[^']*+')"""
     # With no bracket, escape, entity or at-rule, a style holds no URL.
     style = rf"""(?:{"|".join(elements.STYLE_ATTRIBUTES)})=(?:"[^"(\\&@]*+"|'[^'(\\&@]*+')"""
     dull = rf"""(?: class="[^"]*+"|{SPACE}++(?:{plain}|{style}))*"""
@@ -34,7 +38,7 @@ def _stepper(own_anchors: bool) -> re.Pattern[str]:
         r'span class="[^"]*+">',  # this and the third are short cuts for the commonest tags
         r"/(?!svg|math)[a-z0-9]++>",
         r'(?:p|li|ul|td|tr|dt|dd|em|div|code)(?:>| class="[^"]*+">)',
-        rf"(?!(?:{'|'.join(_RAW | _FOREIGN)})[^a-z])[a-z][a-z0-9]*+{dull} ?/?>",
+        rf"(?!(?:{'|'.join(_RAW | _FOREIGN | _NOTED)})[^a-z])[a-z][a-z0-9]*+{dull} ?/?>",
         *([] if own_anchors else [rf'a{dull} href="#[^"]*+"{dull}>']),
     ]
     href = r"""(?P<href>(?<=")[^"<{]*+(?=")|(?<=')[^'<{]*+(?='))"""

@@ -4,7 +4,7 @@ from enum import StrEnum
 
 
 class Kind(StrEnum):
-    """Values are stored in manifests: add members, never change one."""
+    """The role of a reference. The values are stored in manifests: add members, and never change one."""
 
     LINK = "link"  # takes a click; the only kind that adds depth and counts as a page
     FRAME = "frame"  # a page inside a page
@@ -14,19 +14,28 @@ class Kind(StrEnum):
     MODULE = "module"
     MANIFEST = "manifest"  # a web app's
     SPRITE = "sprite"  # an SVG <use> of another file, which browsers refuse on file://
+    MASK = "mask"  # a CSS mask, which they refuse there too
+    LOADED = "loaded"  # a browser was seen to request it
+    GUESS = "guess"  # a file that a script or a data attribute seems to name
 
     ADDRESS = "address"  # never fetched; leads to the local file if there is one (a search form)
     LIVE = "live"  # never fetched and never local (a form that posts)
     FOLDER = "folder"  # a prefix in an import map
+    CHUNK_PATTERN = "chunk-pattern"  # a bundler's address for any chunk, with {id} in it
+    CHUNK_ID = "chunk-id"  # a chunk that a script loads; its "URL" is only the id
     LOGOUT = "logout"  # a link that would end the session
     MALFORMED = "malformed"  # no URL at all; kept as written, to be reported
 
     SITEMAP = "sitemap"
     PROBE = "probe"  # requested for a verdict, never crawled
     ROBOTS = "robots"
+    MADE_UP = "made-up"  # an address that no site has, requested to learn what this one answers then
 
 
-ASSETS = frozenset({Kind.ASSET, Kind.STYLE, Kind.SCRIPT, Kind.MODULE, Kind.MANIFEST, Kind.SPRITE})
+ASSETS = frozenset(
+    {Kind.ASSET, Kind.STYLE, Kind.SCRIPT, Kind.MODULE, Kind.MANIFEST, Kind.SPRITE, Kind.MASK, Kind.LOADED}
+)
 EMBEDDED = ASSETS | {Kind.FRAME}
 PAGES = frozenset({Kind.LINK, Kind.FRAME})
-NEVER_FETCHED = frozenset({Kind.ADDRESS, Kind.LIVE, Kind.FOLDER})
+NEVER_FETCHED = frozenset({Kind.ADDRESS, Kind.LIVE, Kind.FOLDER, Kind.CHUNK_PATTERN, Kind.CHUNK_ID})
+SPECULATIVE = frozenset({Kind.GUESS, Kind.MADE_UP})  # if one of these is not there, nothing is wrong

@@ -10,8 +10,9 @@ from sitecrawl.parsing.kinds import Kind
 HTML, XHTML, SVG = "text/html", "application/xhtml+xml", "image/svg+xml"
 CSS, SCRIPT, MANIFEST = "text/css", "text/javascript", "application/manifest+json"
 TEXT, BINARY = "text/plain", "application/octet-stream"
+JSON, PLAYLIST = "application/json", "application/vnd.apple.mpegurl"
 PAGES = frozenset({HTML, XHTML})
-DOCUMENTS = PAGES | {SVG, CSS, SCRIPT, MANIFEST}  # those that are scanned for references
+DOCUMENTS = PAGES | {SVG, CSS, SCRIPT, MANIFEST, PLAYLIST}  # those that are scanned for references
 
 # Python's built-in table, never the system's: a name must not depend on the machine. Ours goes first,
 # for the types that some versions lack or give another first extension.
@@ -22,6 +23,9 @@ _EXTENSIONS = {
     SCRIPT: (".js", ".mjs"),
     MANIFEST: (".webmanifest", ".json"),
     TEXT: (".txt",),
+    PLAYLIST: (".m3u8", ".m3u"),
+    "video/mp2t": (".ts", ".m2ts"),
+    "application/wasm": (".wasm",),
     "application/gzip": (".gz", ".tgz"),
     "application/xml": (".xml", ".xsl", ".rss", ".atom"),
     "text/xml": (".xml", ".xsl", ".rss", ".atom"),
@@ -36,6 +40,7 @@ _EXTENSIONS = {
 }
 _BY_EXTENSION = _PYTHONS.types_map[True] | {e: t for t, es in reversed(_EXTENSIONS.items()) for e in es[:1]}
 _BY_EXTENSION[".mjs"] = SCRIPT
+del _BY_EXTENSION[".ts"]  # as often TypeScript
 _SCRIPT_TYPE = re.compile(r"(text|application)/(x-)?(java|ecma|j|live)script(1\.\d)?")
 _SIGNATURES = {
     b"\x89PNG": "image/png",
@@ -52,6 +57,8 @@ def stated(content_type: str) -> str:
     name = re.split(r"[;,]", content_type)[0].strip().lower()
     if name in ("unknown/unknown", "application/unknown") or not re.fullmatch(r"[\w.+-]+/[\w.+-]+", name):
         return ""
+    if name.endswith("mpegurl"):
+        return PLAYLIST
     return SCRIPT if _SCRIPT_TYPE.fullmatch(name) else name
 
 
@@ -68,7 +75,7 @@ def identify(content_type: str, url: str, kind: Kind, opening: bytes) -> str:
         return _EXPECTED[kind]
     by_name = _BY_EXTENSION.get(_extension_of(url))
     # Servers that don't know a stylesheet or script call it text or bytes.
-    if name != HTML and by_name in (CSS, SCRIPT):
+    if name != HTML and by_name in (CSS, SCRIPT, PLAYLIST):
         return by_name
     return name or (HTML if markup and by_name != SVG else by_name or BINARY)
 

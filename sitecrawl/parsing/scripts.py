@@ -1,7 +1,7 @@
 """Literal module specifiers in JavaScript: `import "x"`, `from "x"` and `import("x")`.
 
 The lexer knows just enough to step over comments, strings, templates and regular expressions. No other
-string is ever taken for a URL.
+string is taken for a reference; file_names.py finds those that are worth a guess.
 """
 
 import re
@@ -76,7 +76,16 @@ def is_bare(specifier: str) -> bool:
     return not re.match(r"\.{0,2}/|[A-Za-z][\w+.-]*:", specifier)
 
 
+def escape(address: str) -> str:
+    """Escape an address for any sort of JavaScript or JSON string."""
+    return re.sub(r"[\"'`\\]", lambda character: f"\\u{ord(character[0]):04x}", address)
+
+
 def quote(address: str) -> str:
-    """Return a specifier that is not bare, and is safe in any sort of JavaScript or JSON string."""
-    safe = re.sub(r"[\"'`\\]", lambda character: f"\\u{ord(character[0]):04x}", address)
-    return "./" + safe if is_bare(address) else safe
+    """Escape an address as a module specifier, which must not be bare."""
+    return "./" + escape(address) if is_bare(address) else escape(address)
+
+
+def is_router(text: str) -> bool:
+    """Return whether a script may take over the clicks on links, to change pages by itself."""
+    return "pushState" in text and ("popstate" in text or "preventDefault" in text)

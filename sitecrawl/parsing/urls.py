@@ -159,3 +159,13 @@ def without_parameters(url: Url, unwanted: Callable[[str], object]) -> Url:
 
 def without_credentials(text: str) -> str:
     return _CREDENTIALS.sub("", text) if "@" in text else text
+
+
+def overlay(url: str, name: str) -> str | None:
+    """Place a relative name where its first folder stands in `url`, if it does.
+
+    So "static/b.js" on /app/static/js/a.js is /app/static/b.js.
+    """
+    first, slash, _ = name.partition("/")
+    place = folder(url).rfind(f"/{first}/", len(origin(url))) if slash else -1
+    return f"{url[:place]}/{name}" if place >= 0 else None

@@ -15,6 +15,7 @@ _SHOWN = {
     SkipCategory.LIMIT: 1,
     SkipCategory.CHOICE: 2,
 }  # URLs for each reason, in this order
+_COMMANDS = {"serve", "verify"}
 _MARKED = re.compile(r"`(\w+)=([^`]*)`")
 
 
@@ -51,8 +52,8 @@ def format_hints(text: str, front: str, spider: str) -> str:
 
     def spell(marked: re.Match[str]) -> str:
         name, value = marked[1], shlex.quote(marked[2])
-        if name == "serve":
-            return f"{'scrapy' if front == 'scrapy' else 'sitecrawl'} serve {value}"
+        if name in _COMMANDS:
+            return f"{'scrapy' if front == 'scrapy' else 'sitecrawl'} {name} {value}"
         if name == "run" and front == "sitecrawl":
             return f"sitecrawl {'save' if spider == arguments.SAVE else 'links'} {value}"
         if name == "run":

@@ -6,6 +6,7 @@ dropped by some component, and the crawl goes on to its next phase.
 
 import asyncio
 import logging
+import os
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -73,7 +74,13 @@ class SiteSpider(Spider):
         self.config, self.cookies = config, configure.cookies(config)
         self.warnings = list(stock_settings.warnings(self.settings))
         stock_settings.take_over(self.settings)
-        self.chromium = launch.find(self.settings["SITECRAWL_CHROMIUM"]) if config.arguments.render else None
+        self.chromium = (
+            launch.find(
+                self.settings["SITECRAWL_CHROMIUM"] or os.environ.get("SITECRAWL_CHROMIUM"), "`render=1`"
+            )
+            if config.arguments.render
+            else None
+        )
         self.crawl = self.make_crawl(config)
         self.client = HttpClient(
             config.arguments, configure.client_settings(self.settings), self.crawl.scope.is_site

@@ -23,8 +23,9 @@ class Database:
     opened for reading: the reader gets a migrated copy.
     """
 
-    def __init__(self, path: Path, write: bool) -> None:
-        self.path, self._write = path, write
+    def __init__(self, path: Path, write: bool, check: bool = True) -> None:
+        """Open the file. With `check`, read all of it first, to find damage."""
+        self.path, self._write, self._check = path, write, check
         with self._errors():
             # Even a reader opens it for writing where it may, to recover the log of a run that was killed.
             self._db = sqlite3.connect(
@@ -47,7 +48,7 @@ class Database:
         if not self.value("SELECT count(*) FROM sqlite_master"):
             return 0
         ours = self.value("PRAGMA application_id") == migrations.APPLICATION_ID
-        if not ours or self.value("PRAGMA quick_check") != "ok":
+        if not ours or (self._check and self.value("PRAGMA quick_check") != "ok"):
             raise sqlite3.DatabaseError("it fails its own check")
         return version
 

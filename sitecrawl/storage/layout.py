@@ -22,6 +22,7 @@ class Layout:
         self.root, self.state = out / name, out / STATE / name
         self.manifest, self.lock = self.state / "manifest.sqlite", self.state / "lock"
         self.staging, self.bodies = self.state / "staging", self.state / "bodies"
+        self.wanted = self.state / "wanted.jsonl"
         self.originals = self.state / "originals"  # only in format 1
 
     def at(self, path: str) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 
 from sitecrawl.crawling.records import State, UrlRecord
 from sitecrawl.crawling.skips import SkipReason
+from sitecrawl.parsing import urls
 from sitecrawl.parsing.kinds import Kind
 from sitecrawl.parsing.urls import Url
 from sitecrawl.storage.database import Database
@@ -17,11 +18,11 @@ from sitecrawl.storage.rows import Capture, Redirect, RunRow, SavedFile
 # The stored fields of each class, in the order of its constructor. A field that is not here is not stored.
 _CAPTURE = (
     *("url", "run", "fetched", "status", "headers", "location", "media_type"),
-    *("content_type", "charset", "size", "sha256", "snapshot", "title", "meta"),
+    *("content_type", "charset", "size", "sha256", "snapshot", "errors", "title", "meta"),
 )
 _FILE = (
     *("path", "kind", "depth", "etag", "last_modified", "warc"),
-    *("links", "signature", "stored_size", "stored_sha256", "stored_mtime", "linked"),
+    *("links", "signature", "stored_size", "stored_sha256", "stored_mtime", "linked", "traits"),
 )
 _RECORD = (
     *("url", "kind", "depth", "referrer", "written", "hops", "nesting", "state", "reason"),
@@ -83,6 +84,11 @@ class Manifest:
         row = self._db.run(f"{_SELECT_CAPTURES} WHERE url = ? ORDER BY id DESC", url).fetchone()
         return Capture(*row) if row else None
 
+    def captures_of(self, url: str, until: int) -> list[Capture]:
+        """Return a URL's captures up to a run, the latest first."""
+        rows = self._db.rows(f"{_SELECT_CAPTURES} WHERE url = ? AND run <= ? ORDER BY id DESC", url, until)
+        return [Capture(*row) for row in rows]
+
     def captures(self) -> Iterator[Capture]:
         return (Capture(*row) for row in self._db.rows(f"{_SELECT_CAPTURES} ORDER BY id"))
 
@@ -96,6 +102,10 @@ class Manifest:
 
     def file(self, url: str) -> SavedFile | None:
         row = self._db.run(f"{_SELECT_FILES} WHERE files.url = ?", url).fetchone()
+        return _file(row) if row else None
+
+    def file_at(self, path: str) -> SavedFile | None:
+        row = self._db.run(f"{_SELECT_FILES} WHERE path = ?", path).fetchone()
         return _file(row) if row else None
 
     def files(self) -> Iterator[SavedFile]:
@@ -121,8 +131,43 @@ class Manifest:
         else:
             self._db.run("DELETE FROM redirects WHERE url = ?", url)
 
+    def redirect(self, url: str) -> Redirect | None:
+        row = self._db.run("SELECT target, fragment, permanent FROM redirects WHERE url = ?", url).fetchone()
+        return Redirect(row[0], row[1], bool(row[2])) if row else None
+
+    def missed(self, url: str) -> float:
+        """Return when a URL was last guessed in vain, or 0."""
+        return float(self._db.value("SELECT tried FROM misses WHERE url = ?", url) or 0)
+
+    def add_miss(self, url: str) -> None:
+        self._db.run("REPLACE INTO misses VALUES (?, ?)", url, time.time())
+
+    def record(self, url: str) -> UrlRecord | None:
+        return next(self._records("WHERE url = ?", url), None)
+
+    def with_queries(self, address: str) -> list[Url]:
+        """Return some of the known URLs that are this address with a query."""
+        between = "WHERE url > ?1 || '?' AND url < ?1 || '@'"
+        found = self._db.rows(
+            f"SELECT url FROM captures {between} UNION ALL SELECT url FROM urls {between} LIMIT 50", address
+        )
+        return [url for (url,) in found]
+
+    def origins(self) -> list[str]:
+        """Return each origin that something was captured from."""
+        found: list[str] = []
+        # "0" follows "/", so each step skips to the first URL of the next origin.
+        while url := self._db.value(
+            "SELECT min(url) FROM captures WHERE url >= ?", found[-1] + "0" if found else ""
+        ):
+            found.append(urls.origin(url))
+        return found
+
     def records(self) -> Iterator[UrlRecord]:
-        for row in self._db.rows(f"SELECT {', '.join(_RECORD)} FROM urls ORDER BY rowid"):
+        return self._records("ORDER BY rowid")
+
+    def _records(self, clause: str, *values: object) -> Iterator[UrlRecord]:
+        for row in self._db.rows(f"SELECT {', '.join(_RECORD)} FROM urls {clause}", *values):
             record = UrlRecord(*row)
             record.kind, record.state = Kind(record.kind), State(record.state)
             record.reason = SkipReason[str(record.reason).upper()] if record.reason else None

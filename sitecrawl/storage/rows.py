@@ -34,6 +34,7 @@ class Capture:
     size: int = 0
     sha256: str = ""  # of the body, if it has one
     snapshot: str | None = None  # the hash of the page as a browser built it
+    errors: str | None = None  # JSON: the script errors that the browser saw on the live page
     title: str | None = None
     meta: str = "{}"
     id: int = 0  # until it is in the manifest
@@ -57,6 +58,17 @@ class SavedFile:
     stored_sha256: str = ""
     stored_mtime: int = 0
     linked: str = ""  # a digest of where its links were made to lead; "" if they are as served
+    traits: str | None = None  # words from mirror/traits.py; None if an earlier release scanned it
+
+    @property
+    def stored_bodies(self) -> list[str]:
+        """The hashes of those of its capture's bodies that are not the file itself."""
+        return [
+            sha256 for sha256 in (self.capture.sha256 * (not self.as_served), self.capture.snapshot) if sha256
+        ]
+
+    def has(self, trait: str) -> bool:
+        return trait in (self.traits or "").split()
 
     @property
     def as_served(self) -> bool:

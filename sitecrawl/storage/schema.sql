@@ -26,6 +26,7 @@ CREATE TABLE captures (
     size INTEGER NOT NULL DEFAULT 0,
     sha256 TEXT NOT NULL DEFAULT '',
     snapshot TEXT,
+    errors TEXT,
     title TEXT,
     meta TEXT NOT NULL DEFAULT '{}'
 );
@@ -47,11 +48,15 @@ CREATE TABLE files (
     stored_sha256 TEXT NOT NULL,
     stored_mtime INTEGER NOT NULL,
     as_served INTEGER NOT NULL,
-    linked TEXT NOT NULL
+    linked TEXT NOT NULL,
+    traits TEXT
 );
 CREATE INDEX files_as_served ON files (stored_sha256) WHERE as_served;
 
 CREATE TABLE redirects (url TEXT PRIMARY KEY, target TEXT NOT NULL, fragment TEXT, permanent INTEGER);
+
+-- Guesses that were not there.
+CREATE TABLE misses (url TEXT PRIMARY KEY, tried REAL NOT NULL) WITHOUT ROWID;
 
 -- The latest pass.
 CREATE TABLE urls (

@@ -42,6 +42,9 @@ class SavedSite:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._db.close()
 
     @property
@@ -64,17 +67,20 @@ class SavedSite:
                     return data
         return None
 
-    def body_file(self, sha256: str) -> BodyFile | None:
-        """Return a file that holds a body, having checked all of it, unless the body is lost."""
-        return next((p for p in self._places(sha256) if bodies.has_hash(p.path, sha256, p.packed)), None)
+    def body_file(self, sha256: str, check: bool = True) -> BodyFile | None:
+        """Return a file that holds a body, unless the body is lost. `check` reads all of it to be sure."""
+        for place in self._places(sha256):
+            if bodies.has_hash(place.path, sha256, place.packed) if check else os.path.isfile(place.path):
+                return place
+        return None
 
     def is_intact(self, file: SavedFile) -> bool:
         """Return whether a file and its body are as they were stored.
 
         Only what was touched since is hashed.
         """
-        return self.is_unedited(file) and (
-            file.as_served or self._has_body(file.capture.sha256, file.stored_mtime)
+        return self.is_unedited(file) and all(
+            self._has_body(sha256, file.stored_mtime) for sha256 in file.stored_bodies
         )
 
     def is_unedited(self, file: SavedFile) -> bool:

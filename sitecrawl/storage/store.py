@@ -68,7 +68,7 @@ class Store:
             if old and old.path == file.path and old.stored_sha256 != file.stored_sha256:
                 self._keep_body_of(old)
             if not file.as_served:
-                self._keep_body(body)
+                self.keep_body(body)
             if content.path:
                 content.path = content.path.replace(staged)
             else:
@@ -80,7 +80,8 @@ class Store:
             bodies.move(staged, final)
             content.path = content.path and Path(final)
 
-    def _keep_body(self, body: Body) -> None:
+    def keep_body(self, body: Body) -> None:
+        """Store a body under its hash, unless it is there already, and whole."""
         path = self.site.bodies.find(body.sha256)
         if not path or not bodies.has_hash(path, body.sha256, bodies.is_packed(path)):
             self.site.bodies.add(body.sha256, body.read())
@@ -91,7 +92,7 @@ class Store:
             return
         path = self.layout.at(file.path)
         if file.stored_size <= limits.MIB or file.capture.media_type in media.DOCUMENTS:
-            self._keep_body(Body(Path(path).read_bytes()))
+            self.keep_body(Body(Path(path).read_bytes()))
         elif not self.site.bodies.find(file.stored_sha256):
             self.site.bodies.add_file(file.stored_sha256, path)
 

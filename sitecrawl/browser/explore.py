@@ -1,0 +1,66 @@
+"""Doing to a page what a reader would, so that it asks for what it loads late.
+
+No form is submitted, and nothing but GET goes out. Pages that share a template have the same controls and
+many of the same links, and each of those is tried once on a site.
+"""
+
+from collections.abc import AsyncIterator
+from contextlib import suppress
+
+from playwright.async_api import Error
+
+from sitecrawl.browser.tab import Tab
+
+MOST_CONTROLS, MOST_ROUTES = 40, 300  # on one page
+_SCROLLS = 4  # times to the end of a page that keeps growing
+_BRIEFLY = 1.0  # seconds to wait for what one control sets off
+
+
+class Explorer:
+    """Explores the pages of one site."""
+
+    def __init__(self, may_press: bool) -> None:
+        self._may_press = may_press  # not when signed in, as a button may then change something
+        self._tried: set[str] = set()
+
+    async def scroll(self, tab: Tab) -> None:
+        """Go down the page in steps, and back to its top."""
+        tab.exploring, height = True, 0
+        for _ in range(_SCROLLS):
+            before, height = height, await tab.evaluate("sitecrawl.scroll()")
+            if height == before:
+                break
+            await tab.settle()
+        if height:
+            await tab.evaluate("sitecrawl.top()")
+
+    async def hash_routes(self, tab: Tab) -> AsyncIterator[str]:
+        """Go to each route after the "#" that the page leads to, and yield it while it shows."""
+        routes = dict.fromkeys((await tab.evaluate("sitecrawl.survey(false)"))["routes"], False)
+        while (route := next((r for r, seen in routes.items() if not seen), None)) and sum(
+            routes.values()
+        ) < MOST_ROUTES:
+            routes[route] = True
+            await tab.evaluate("route => void (location.hash = route)", route)
+            await tab.settle()
+            await self.scroll(tab)
+            yield route
+            routes = dict.fromkeys((await tab.evaluate("sitecrawl.survey(false)"))["routes"], False) | routes
+
+    async def use_controls(self, tab: Tab) -> set[str]:
+        """Hover over links, focus inputs, and open tabs and menus. Return the site's links that showed."""
+        links: list[str] = []
+        with suppress(Error, TimeoutError):  # a control may wreck the page, which has been read by now
+            for _ in range(MOST_CONTROLS):
+                found = await tab.evaluate("mayPress => sitecrawl.survey(mayPress)", self._may_press)
+                links = found["links"]
+                if new := [link for link in links if link not in self._tried]:
+                    self._tried.update(new)
+                    await tab.evaluate("links => sitecrawl.hover(links)", new)
+                    await tab.settle(_BRIEFLY)
+                if not (key := next((key for key in found["controls"] if key not in self._tried), None)):
+                    break
+                self._tried.add(key)
+                await tab.evaluate("it => sitecrawl.use(it)", [key, self._may_press])
+                await tab.settle(_BRIEFLY)
+        return set(links)

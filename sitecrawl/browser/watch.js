@@ -1,0 +1,118 @@
+// Runs before a page's own scripts. It tells when the page is at rest, and explores it on request.
+(() => {
+  const { setTimeout: later, clearTimeout: cancel, setInterval: repeat } = window;
+  const SOON = 1000, GENERATIONS = 4; // a timer that is due later, or that timers keep setting, is not waited for
+  const timers = new Set(), links = new Set();
+  let changes = 0, generation = 0, scrolls = false, exploring = false;
+
+  new MutationObserver(() => changes++).observe(document, { childList: true, characterData: true, subtree: true });
+  const expect = (delay) => { const id = later(() => timers.delete(id), delay); timers.add(id); };
+  window.setTimeout = (work, delay, ...more) => {
+    if (typeof work != "function" || delay > SOON || generation >= GENERATIONS) return later(work, delay, ...more);
+    const own = generation + 1;
+    const id = later(() => {
+      timers.delete(id);
+      generation = own;
+      try { work(...more); } finally { generation = 0; }
+    }, delay);
+    timers.add(id);
+    return id;
+  };
+  window.clearTimeout = (id) => (timers.delete(id), cancel(id));
+  window.setInterval = (work, delay, ...more) => (delay < SOON / 2 && expect(SOON / 2), repeat(work, delay, ...more));
+  const wrap = (owner, name, before) => {
+    const original = owner[name];
+    owner[name] = function (...values) { return before(...values) === false ? undefined : original.apply(this, values); };
+  };
+  wrap(Worker.prototype, "postMessage", () => expect(200));
+  wrap(IntersectionObserver.prototype, "observe", () => (scrolls = true));
+  wrap(EventTarget.prototype, "addEventListener", (type) => void (scrolls ||= type == "scroll"));
+  // Without this, a WebGL canvas is blank by the time that it is read.
+  const getContext = HTMLCanvasElement.prototype.getContext;
+  HTMLCanvasElement.prototype.getContext = function (type, options) {
+    return getContext.call(this, type, /gl/.test(type) ? { ...options, preserveDrawingBuffer: true } : options);
+  };
+
+  for (const name of ["submit", "requestSubmit"]) wrap(HTMLFormElement.prototype, name, () => !exploring);
+  addEventListener("submit", (event) => exploring && (event.preventDefault(), event.stopImmediatePropagation()), true);
+  window.open = window.print = () => null;
+
+  const pause = (delay) => new Promise((done) => later(done, delay));
+  const frame = () => Promise.race([pause(100), new Promise((done) => requestAnimationFrame(() => later(done)))]);
+  const idle = () => new Promise((done) => requestIdleCallback(done, { timeout: 300 }));
+
+  function everything(selector) {
+    const roots = [document], found = [];
+    for (const root of roots) {
+      found.push(...root.querySelectorAll(selector));
+      for (const element of root.querySelectorAll("*")) if (element.shadowRoot) roots.push(element.shadowRoot);
+    }
+    return found;
+  }
+  const fire = (element, ...types) => {
+    for (const type of types)
+      element.dispatchEvent(new (/^pointer/.test(type) ? PointerEvent : MouseEvent)(type, { bubbles: !/enter/.test(type), cancelable: true, composed: true }));
+  };
+  const hover = (element) => fire(element, "pointerover", "pointerenter", "mouseover", "mouseenter", "mousemove");
+
+  const PRESSED = `button, summary, label[for], [role=tab], [role=button], [aria-expanded], [aria-haspopup], [data-toggle], [data-bs-toggle]`;
+  const FOCUSED = "input:not([type]), input[type=text], input[type=search]";
+  const RISKY = /delete|remove|log.?(out|off)|sign.?(out|off)|buy|order|pay\b|cart|basket|checkout|subscribe|send|submit|vote|confirm/i;
+  const words = (element) => `${element.ariaLabel ?? ""} ${element.title} ${element.textContent.slice(0, 200)}`.trim();
+  const submits = (element) => { const it = element.control ?? element; return it.form && /submit|reset|image/.test(it.type); };
+  const leaves = (element) => !/^(#|javascript:|$)/.test(element.closest("a[href]")?.getAttribute("href") ?? "");
+  // Pages that share a template have the same controls, with the same keys.
+  const keyOf = (element) => `${element.localName} ${element.id} ${element.classList[0]} ${words(element).slice(0, 40)}`.replace(/\d+/g, "");
+  const controls = (mayPress) => [
+    ...(mayPress ? everything(PRESSED).filter((it) => !it.disabled && !submits(it) && !leaves(it) && !RISKY.test(words(it))) : []),
+    ...everything(FOCUSED),
+  ];
+  const ownLinks = () => everything("a[href]").filter((link) => link.origin == location.origin);
+  const page = (link) => link.href.split("#")[0];
+
+  Object.defineProperty(window, "sitecrawl", { value: {
+    // Resolves to whether the page was at rest throughout.
+    async rest() {
+      const before = changes, busy = timers.size || document.readyState != "complete";
+      await (busy ? pause(30) : idle());
+      return !busy && !timers.size && changes == before;
+    },
+    // Goes down the page, and any large box that scrolls by itself. Resolves to the height, or 0 if nothing watches.
+    async scroll() {
+      exploring = true;
+      if (!scrolls && !window.onscroll) return 0;
+      const boxes = everything("main, div, section, body").filter((it) => it.clientHeight > innerHeight / 2 && it.scrollHeight > it.clientHeight + 200 && /auto|scroll/.test(getComputedStyle(it).overflowY));
+      let height = 0;
+      for (const box of [document.scrollingElement ?? document.documentElement, ...boxes.slice(0, 2)]) {
+        const end = box.scrollHeight, step = Math.max(0.9 * innerHeight, end / 200);
+        for (let top = box.scrollTop; top + box.clientHeight < end; ) box.scrollTo({ top: (top += step), behavior: "instant" }), await frame(), await pause(15);
+        height += end;
+      }
+      return height;
+    },
+    top: () => scrollTo({ top: 0, behavior: "instant" }),
+    // Notes the links in sight, and returns the keys of what could be tried.
+    survey(mayPress) {
+      exploring = true;
+      for (const link of ownLinks()) links.add(page(link));
+      links.add(page(location));
+      const here = ownLinks().filter((link) => page(link) == page(location) && /^#!?\//.test(link.hash));
+      return {
+        links: [...links],
+        routes: here.map((link) => link.hash.split("?id=")[0]).filter((route) => !RISKY.test(route.replace(/order|cart|send|pay/g, ""))),
+        controls: [...new Set(controls(mayPress).map(keyOf))],
+      };
+    },
+    hover(addresses) {
+      const wanted = new Set(addresses);
+      for (const link of ownLinks()) if (wanted.delete(page(link))) hover(link);
+    },
+    use([key, mayPress]) {
+      const element = controls(mayPress).find((it) => keyOf(it) == key);
+      if (!element) return;
+      hover(element);
+      element.focus();
+      if (!element.matches(FOCUSED)) fire(element, "pointerdown", "mousedown", "pointerup", "mouseup", "click");
+    },
+  } });
+})();

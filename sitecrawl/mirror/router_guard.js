@@ -1,0 +1,27 @@
+// Goes before the scripts of a page that has a router, and acts only on file://, where routers cannot work.
+// Lines that start with // are taken out.
+((scriptsOff, phrases) => {
+  if (location.protocol != "file:") return;
+  const key = "sitecrawl " + location.pathname;
+  try { scriptsOff ||= sessionStorage[key]; } catch {}
+  if (scriptsOff)
+    return new MutationObserver((changes) => {
+      for (const change of changes) for (const node of change.addedNodes) if (node.localName == "script") node.type = "text/plain";
+    }).observe(document, { childList: true, subtree: true });
+
+  // Scripts may stay, but a click on a link to another page is the browser's to follow.
+  addEventListener("click", (event) => {
+    const link = event.target.closest?.("a[href]");
+    if (link?.protocol == "file:" && link.pathname != location.pathname && /\.x?html?$/.test(link.pathname)) event.stopImmediatePropagation();
+  }, true);
+
+  // If they wipe the page's text, or turn its links back into the site's own, it is opened again without them.
+  const check = () => {
+    const text = document.body.textContent.replace(/\s+/g, " ");
+    const wiped = phrases.length && !phrases.some((phrase) => text.includes(phrase));
+    const links = [...document.links].map((link) => link.getAttribute("href"));
+    const rooted = links.filter((href) => /^\/(?!\/)/.test(href)).length;
+    if (wiped || rooted > links.filter((href) => /^[^:#/][^:]*\.x?html?(#|$)/.test(href)).length) (sessionStorage[key] = 1), location.reload();
+  };
+  addEventListener("load", () => [0, 150, 600, 2000].forEach((delay) => setTimeout(check, delay)));
+})

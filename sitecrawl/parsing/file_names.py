@@ -1,0 +1,53 @@
+"""Strings in scripts, JSON and data attributes that look like the address of a file.
+
+Only an extension tells, and none of these is a page's. Whether there is such a file, and where a relative
+name starts from, is for crawling/guesses.py to find out.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+
+from sitecrawl.parsing.kinds import Kind
+from sitecrawl.parsing.references import Reference
+
+_SHOWN = "png|jpe?g|gif|webp|avif|svg|ico|mp4|webm|mp3|ogg|m4a|wav|m3u8|pdf"  # what a page shows as it is
+EXTENSIONS = (
+    f"m?js|css|json|geojson|wasm|woff2?|[ot]tf|vtt|txt|md|xml|csv|glb|gltf|{_SHOWN}|PNG|JPE?G|GIF|PDF"
+)
+MOST = 20_000  # names from one document
+_LONGEST = 400
+_END = re.compile(rf"""\.(?:{EXTENSIONS})(?:\?[^\s"'`\\<>#]{{0,200}}+)?(?=\\*+["'`]|[)#]| [\d.]+[wx]\b)""")
+# This is matched against the text before an extension, reversed. A name follows a quote, url( or ${...}.
+_START = re.compile(r"""([^\s"'`()<>{}\\$*|^,;=\[\]]++)(?:["'`}]|\(lru| ?,[wx]\d)""")
+_ESCAPED = re.compile(r"\\+(?:/|u002[fF])")
+_NOT_A_FILE = re.compile(
+    r"[.@:#_-](?![./]|\w+/)|@|[A-Z][A-Za-z]*\.js$|[^/].*\.md$|.*/\.\w+$|.*node_modules/|(?!https?:)\w+:"
+)
+_WHOLE = re.compile(rf"""\s*[^\s"'{{}}<>\[\],]*[^\s/]\.(?:{_SHOWN})(?:[?#]\S*)?\s*""", re.IGNORECASE)
+_JSON_STRING = re.compile(r'"((?>[^"\\]++|\\.)*+)"')
+
+
+def find(text: str) -> Iterator[str]:
+    """Yield each name once, in order."""
+    text, seen = _ESCAPED.sub("/", text) if "\\" in text else text, set[str]()
+    for end in _END.finditer(text):
+        if start := _START.match(text[max(0, end.start() - _LONGEST) : end.start()][::-1]):
+            name = start[1][::-1] + end[0]
+            if name not in seen and not _NOT_A_FILE.match(name) and len(seen) < MOST:
+                seen.add(name)
+                yield name
+
+
+def pictures(value: str) -> list[Reference]:
+    """Find the pictures, films and documents in a data attribute or in JSON, which can be relinked."""
+    if _WHOLE.fullmatch(value):
+        return [Reference(value, Kind.GUESS, 0, len(value))]
+    if value.lstrip()[:1] not in ("{", "[") or not _END.search(value):
+        return []
+    strings = ((_ESCAPED.sub("/", found[1]), found) for found in _JSON_STRING.finditer(value))
+    return [
+        Reference(text, Kind.GUESS, *found.span(1), lambda url: json.dumps(url)[1:-1])
+        for text, found in strings
+        if text.startswith(("/", "http")) and "\\" not in text and _WHOLE.fullmatch(text)
+    ]

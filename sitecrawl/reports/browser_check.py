@@ -1,0 +1,104 @@
+"""What `verify --browser` found, by cause: as lines for a terminal, and as a page with a picture of each
+page tried.
+"""
+
+import base64
+from collections.abc import Callable, Iterator
+from html import escape
+from typing import TYPE_CHECKING, NamedTuple
+
+from sitecrawl.reports import page
+from sitecrawl.reports.formatting import format_count, printable, shortened
+
+if TYPE_CHECKING:
+    from sitecrawl.browser.check import TriedPage
+
+
+class SiteCheck(NamedTuple):
+    """The pages that were tried of one site."""
+
+    name: str
+    tried: "list[TriedPage]"
+    pages: int  # in the copy
+
+    @property
+    def faulty(self) -> int:
+        return sum(any(problem.is_fault for problem in tried.problems) for tried in self.tried)
+
+    def sentence(self) -> str:
+        found = (
+            f"{self.faulty:,} of them lack files or fail"
+            if self.faulty
+            else "none lacks anything that the site had"
+        )
+        which = "" if len(self.tried) == self.pages else ", a sample of each template"
+        return (
+            f"{len(self.tried):,} of {format_count(self.pages, 'page')} opened in Chromium{which}: {found}."
+        )
+
+    def by_cause(self) -> dict[tuple[bool, str], dict[str, str]]:
+        """Return each URL or message with the first page that had it, by cause, the copy's faults first."""
+        found: dict[tuple[bool, str], dict[str, str]] = {}
+        for tried in self.tried:
+            for problem in tried.problems:
+                found.setdefault((not problem.is_fault, problem.cause), {}).setdefault(
+                    problem.what, tried.url
+                )
+        return dict(sorted(found.items()))
+
+    def lines(self, shown: int | None) -> Iterator[str]:
+        yield f"{self.name}: {self.sentence()}"
+        for (_, cause), found in self.by_cause().items():
+            yield f"  {len(found):,} {cause}"
+            yield from (
+                printable(f"      {shortened(what)} (on {shortened(url)})")
+                for what, url in [*found.items()][:shown]
+            )
+            if shown and len(found) > shown:
+                yield f"      and {len(found) - shown:,} more (--all names them)"
+        if self.faulty:
+            yield "Save the site again into the same folder: that fetches what was missing."
+
+
+def html(checks: list[SiteCheck], format_hints: Callable[[str], str]) -> str:
+    parts = []
+    for check in checks:
+        for (harmless, cause), found in check.by_cause().items():
+            rows = "".join(
+                f"<li>{page.link(what)} <span class=soft>on {page.link(url)}</span>"
+                for what, url in found.items()
+            )
+            title = escape(f"{len(found):,} {format_hints(cause)}")
+            parts.append(
+                f"<details class=card {'' if harmless else 'open'}><summary>"
+                f"{title}</summary><ul>{rows}</ul></details>"
+            )
+        worst_first = sorted(
+            check.tried, key=lambda tried: -sum(problem.is_fault for problem in tried.problems)
+        )
+        parts.append(
+            f"<h2>Pages tried of {escape(check.name)}</h2><div class=gallery>"
+            f"{''.join(map(_figure, worst_first))}</div>"
+        )
+    faulty = any(check.faulty for check in checks)
+    sentence = (
+        " ".join(check.sentence() for check in checks)
+        + " Save the site again to fetch what is missing." * faulty
+    )
+    names = ", ".join(check.name for check in checks)
+    return page.document("Browser check", names, sentence, "bad" if faulty else "good", "".join(parts))
+
+
+def _figure(tried: "TriedPage") -> str:
+    faults = [problem.what for problem in tried.problems if problem.is_fault]
+    badge = (
+        f"<span class='badge {'bad' if faults else 'good'}'>"
+        f"{format_count(len(faults), 'fault') if faults else 'whole'}</span>"
+    )
+    picture = (
+        '<img alt="The page in the copy" '
+        f'src="data:image/jpeg;base64,{base64.b64encode(tried.picture).decode()}">'
+    )
+    listed = "".join(f"<li>{escape(shortened(what))}" for what in faults[:5])
+    caption = f"<figcaption>{badge} {page.link(tried.url)}<ul class=soft>{listed}</ul></figcaption>"
+    return f"<figure class=card>{picture if tried.picture else ''}{caption}</figure>"

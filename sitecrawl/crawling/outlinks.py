@@ -59,7 +59,7 @@ def _references(document: Document, prefixes: Mapping[str, Url], signed_in: bool
 
 def _guesses_of_document(document: Document) -> list[Outlink]:
     """Return the files that the code and data in a document seem to name, the likeliest first."""
-    if not (code := document.code):
+    if not (code := document.code) and not document.tools:
         return []
     text, base = document.source.text, document.base
     listed = [name for tool in document.tools for name in tool.files(text, document.url)]

@@ -8,7 +8,7 @@ from sitecrawl.parsing.references import Reference
 
 _LONGEST = 4000  # characters; a longer script does more than forward
 _LITERAL = r"""(?P<quote>["'`])(?P<url>(?>[^"'`\s\\$]|\\/)++)(?P=quote)"""
-_FORWARD = re.compile(r"(?<![\w$])location(?:(?:\.href)?\s*=(?!=)|\.(?:replace|assign)\s*\()([^;)\n]*)")
+_FORWARD = re.compile(r"(?<![\w$])location(?:(?:\.href)?\s*=(?!=)|\.(?:replace|assign)\s*\()([^;)}\n]*)")
 _COMMENT = re.compile(r"(?<![:\"'\\])//.*|/\*(?s:.*?)\*/")
 _WAITS_FOR_A_PERSON = re.compile(r"click|submit|change|key(?:down|up|press)|confirm\s*\(", re.IGNORECASE)
 _KEEPS_THE_REST = re.compile(r"\+\s*(?:\w+\.)?location\.(?:search|hash)")

@@ -7,7 +7,7 @@ import pytest
 
 import sitecrawl
 from tests.support.loopback import GIF, Served, a, redirect
-from tests.support.running import left_out, serving
+from tests.support.running import SITECRAWL, contents, left_out, run, serving
 
 SHOWN_IMAGES = "[...document.images].map(image => image.naturalWidth)"
 COLOUR = "getComputedStyle(document.querySelector('h1')).color"
@@ -108,7 +108,7 @@ def test_modules_and_urls_that_scripts_build_work_when_served(site, save, out, b
         "export const b = 'got '",
         Served('"it"', type="application/json"),
     )
-    assert "need a server" in save().notes[0]
+    assert "sitecrawl serve" in " ".join(save().notes)
     site.forget()
     with serving(out) as address:
         page = browser.new_page()
@@ -141,13 +141,113 @@ def test_the_browser_obeys_scope_and_robots(site, other, chromium):
     assert other.seen == [] and "/secret" not in site.asked
 
 
-def test_a_script_that_never_ends_costs_only_its_page(site, save, chromium):
+def test_a_script_that_never_ends_costs_only_its_snapshot(site, save, chromium):
     site.update({"/": a("/stuck", "/fine"), "/stuck": "<script>for(;;);</script>", "/fine": "fine"})
-    assert left_out(save(render=True, timeout=5)) == {"/stuck": "not_rendered"}
+    result = save(render=True, timeout=5)
+    assert (left_out(result), result.counts["pages"]) == ({"/stuck": "not_rendered"}, 3)
 
 
 def test_without_render_a_shell_gets_a_hint_and_without_chromium_advice(site, save):
     site.update({"/": SHELL, "/app.js": ""})
-    assert "render" in save().notes[0]
+    assert "render" in " ".join(save().notes)
     with pytest.raises(sitecrawl.CrawlError, match="apt install chromium"):
         save(render=True, settings={"SITECRAWL_CHROMIUM": "no-such-browser"})
+
+
+def test_sprites_and_masks_show_from_disk(site, visit):
+    icon = "<svg xmlns='http://www.w3.org/2000/svg' xmlns:x='http://www.w3.org/1999/xlink'>{}</svg>".format
+    site["/"] = "<link rel=stylesheet href=/s.css><svg><use href='/icons.svg#cart'/></svg><h1>masked</h1>"
+    site["/icons.svg"] = icon(
+        "<symbol id='cart'><use x:href='#box'/></symbol><rect id='box' width='9' height='9'/><g id='spare'/>"
+    )
+    site.update(
+        {"/s.css": "h1{-webkit-mask:url(/mask.svg)}", "/mask.svg": icon("<rect width='9' height='9'/>")}
+    )
+    page = visit()
+    assert (
+        page.evaluate("document.querySelector('use').getBBox().width") == 9 and "spare" not in page.content()
+    )
+    assert "data:image/svg+xml" in page.evaluate("getComputedStyle(document.querySelector('h1')).maskImage")
+
+
+@pytest.mark.parametrize(
+    "on_load", ["", "if (!/^.(two)?$/.test(location.pathname)) document.body.innerHTML = 'No such route'"]
+)
+def test_links_work_from_disk_in_spite_of_a_router(site, visit, on_load):
+    site.update(
+        {"/": "<h1>First page</h1>" + a("/two") + "<script src=/router.js></script>", "/two": "Second"}
+    )
+    site["/router.js"] = f"""{on_load}
+        document.onclick = event => {{ event.preventDefault(); history.pushState(0, '', event.target.href) }}"""
+    page = visit()
+    page.click("a")
+    page.wait_for_url("**/two.html")
+    assert page.inner_text("body") == "Second"
+
+
+def test_a_snapshot_shows_what_was_drawn_and_is_not_stuck(site, visit):
+    site.update({"/text.txt": "Story", "/half.gif": GIF})
+    site["/"] = """<h1></h1><canvas></canvas><p style="margin:3000px 0"><img></p><script>
+        const [lazy] = document.images, body = document.body;
+        new IntersectionObserver(([it]) => it.isIntersecting && (lazy.src = '/half.' + 'gif'))
+            .observe(lazy);
+        document.querySelector('canvas').getContext('2d').fillRect(0, 0, 9, 9);
+        fetch('/text.' + 'txt').then(r => r.text())
+            .then(text => document.querySelector('h1').append(text));
+        fetch('/half.' + 'gif').then(r => r.blob())
+            .then(it => body.appendChild(new Image).src = URL.createObjectURL(it));
+        body.insertAdjacentHTML('beforeend',
+            '<div style="position:fixed;inset:0">Cookies? <button>OK</button></div>');
+        body.style.overflow = 'hidden'</script>"""
+    page = visit(render=True)
+    assert (page.inner_text("body").strip(), page.evaluate(SHOWN_IMAGES)) == ("Story", [1, 1])
+    styles = (
+        "[getComputedStyle(document.body).overflow, document.querySelector('canvas').style.backgroundImage]"
+    )
+    overflow, drawn = page.evaluate(styles)
+    assert overflow == "visible" and "data:image/png" in drawn
+
+
+def test_hash_routes_can_be_read_from_disk(site, visit):
+    site["/"] = """<a href="#/more">on</a><main></main><script>(onhashchange = () =>
+        fetch((location.hash.slice(1) || '/home') + '.md').then(r => r.text())
+        .then(text => document.querySelector('main').innerHTML = text))()</script>"""
+    site.update({"/home.md": "Home", "/more.md": "<a href='#/last'>More</a>", "/last.md": "Last"})
+    page = visit(render=True)
+    for words in ("on", "More"):
+        page.get_by_text(words, exact=True).locator("visible=true").click()
+    assert page.inner_text("body").split() == ["on", "Last"]
+
+
+@pytest.mark.parametrize("signed_in", [False, True])
+def test_exploring_finds_late_files_and_sends_nothing(site, save, out, chromium, signed_in):
+    page = """<h1>A page with enough to read</h1><script>get = name => fetch('/late/' + name);
+        fetch('/on-load', {method: 'POST'})</script>
+        <a href=/two onmouseover="get('hover')">two</a><input onfocus="get('focus')">
+        <button role=tab onclick="get('tab'); fetch('/post', {method: 'POST'});
+            document.forms[0].submit()">Tab</button>
+        <form action=/sent><button onclick="get('submit')">Go</button></form>"""
+    site.update({"/": page, "/two": page, ...: Served("x", type="text/plain")})
+    save(site.url.replace("//", "//me:secret@" if signed_in else "//"), render=True)
+    late = sorted(target[6:] for target in site.asked if target.startswith("/late/"))
+    assert late == ["focus", "hover", *["tab"] * (not signed_in)] and "late/hover.txt" in contents(out)
+    assert {seen.target for seen in site.seen if seen.method == "POST" or "sent" in seen.target} == {
+        "/on-load"
+    }
+    assert b"<script>" in contents(out)["index.html"]  # it needs no snapshot
+
+
+def test_verify_finds_what_is_missing_and_the_next_save_fetches_it(site, save, out, chromium, tmp_path):
+    site["/"] = "<img src=/lost.gif><script>fetch('/part/' + 6 * 7).then(r => r.json()); broken.live</script>"
+    site["/part/42"] = Served("42", type="application/json")
+    save()
+    site.forget()
+    done = run([*SITECRAWL, "verify", out, "--browser", "--report", tmp_path / "report.html"])
+    assert (
+        (done.returncode, site.seen) == (3, [])
+        and "/part/42" in done.stdout
+        and "live site too" in done.stdout
+    )
+    assert "data:image/jpeg" in (tmp_path / "report.html").read_text()
+    save()
+    assert run([*SITECRAWL, "verify", out, "--browser"]).returncode == 0

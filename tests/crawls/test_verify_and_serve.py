@@ -2,13 +2,13 @@
 
 import http.client
 import shutil
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import pytest
 
 from sitecrawl.storage.layout import sites
 from tests.support.loopback import GIF, Served, a, redirect
-from tests.support.running import SCRAPY, run, serving
+from tests.support.running import SCRAPY, contents, run, serving
 
 
 @pytest.fixture
@@ -51,24 +51,74 @@ def test_damage_is_named(copy, damage, said):
     assert done.returncode == 3 and said in done.stdout
 
 
-def test_serve_answers_for_the_copy_and_for_nothing_else(copy):
-    (copy.root / "mine.txt").write_text("the user's")
-    with serving(copy.out) as address:
+NAVIGATION = {"Accept": "text/html", "Sec-Fetch-Mode": "navigate"}
+
+
+@contextmanager
+def served(out):
+    """A function from a target to the Location, or the body of a success, or the status."""
+    with serving(out) as address:
 
         def get(target, **headers):
             with closing(http.client.HTTPConnection(address.split("/")[2])) as connection:
                 connection.request("GET", target, headers=headers)
-                answer = connection.getresponse()
-                return answer.getheader("Location") or (
-                    answer.read() if answer.status == 200 else answer.status
-                )
+                get.last = answer = connection.getresponse()
+                get.body = answer.read()
+                return answer.getheader("Location") or (get.body if answer.status < 300 else answer.status)
 
+        get.address = address
+        yield get
+
+
+def test_serve_answers_for_the_copy_and_for_nothing_else(copy):
+    (copy.root / "mine.txt").write_text("the user's")
+    with served(copy.out) as get:
         expected = {
             **dict.fromkeys(["/docs/page", "/docs/page.html", "/docs/page?cache=1"], b"page"),
             "/list?p=2": b"second",
             "/i": GIF,
-            "/old": "/docs/page.html#part",
-            **dict.fromkeys(["/mine.txt", "/docs/", f"/../.sitecrawl/{copy.name}/manifest.sqlite"], 404),
+            "/old": "/docs/page#part",
+            "/docs/page/": "/docs/page",
+            **dict.fromkeys(
+                ["/mine.txt", "/docs/", "/list?p=3", f"/../.sitecrawl/{copy.name}/manifest.sqlite"], 404
+            ),
         }
         assert {target: get(target) for target in expected} == expected
-        assert address.startswith("http://127.0.0.1:") and get("/", Host="elsewhere.test") == 403
+        assert get.address.startswith("http://127.0.0.1:") and get("/", Host="elsewhere.test") == 403
+        assert get("/docs/page.html?q=1", **NAVIGATION) == "/docs/page?q=1"
+        assert (get("/i", Range="bytes=1-3"), get.last.getheader("Cache-Control")) == (GIF[1:4], "no-store")
+
+
+def test_what_is_not_in_the_copy_is_explained_and_a_refresh_shows_at_once(site, save, out):
+    site.update({"/": a(site.url + "private<b>", "/new") + f"<script>api = '{site.url}api'</script>"})
+    save(exclude="private")
+    with served(out) as get:
+        assert b'href="/private' in get("/") and f"'{get.address}api'".encode() in get.body
+        assert get("/private%3Cb%3E", **NAVIGATION) == get("/new") == 404
+        get("/private%3Cb%3E", **NAVIGATION)
+        assert all(
+            words.encode() in get.body for words in ("matched by exclude", site.url + "private", 'href="/"')
+        )
+        site["/new"] = "NEW"
+        save()
+        assert get("/new") == b"NEW"
+
+
+@pytest.mark.parametrize("falls_back", [True, False])
+def test_routes_get_the_shell_of_an_app_if_the_site_gave_it(site, save, out, falls_back):
+    site["/"] = shell = "<div></div><script>onpopstate = history.pushState</script>"
+    site[...] = shell if falls_back else None
+    assert save().left_out == [] and list(contents(out)) == ["index.html"]
+    with served(out) as get:
+        assert (get("/a/route", **NAVIGATION), get("/a.js")) == (shell.encode() if falls_back else 404, 404)
+
+
+def test_the_next_save_fetches_what_the_copys_own_pages_missed(site, save, out):
+    site.update({"/": "front", "/asked": "A", "/typed": "T", "/forged": "F"})
+    save()
+    with served(out) as get:
+        get("/asked", **{"Sec-Fetch-Site": "same-origin"})
+        get("/typed", **{"Sec-Fetch-Site": "none"})
+        get("/forged", Referer="http://elsewhere.test/")
+    save()
+    assert set(contents(out)) == {"index.html", "asked.html"}

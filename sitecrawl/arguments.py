@@ -11,6 +11,7 @@ from typing import Any
 
 from sitecrawl.errors import UsageError
 from sitecrawl.parsing import urls
+from sitecrawl.parsing.urls import Start, parse_start
 
 SAVE, LINKS, PAGES = "savesite", "extlinks", "pages"
 TRACKING = "utm_*,gclid,gbraid,wbraid,dclid,fbclid,msclkid,yclid,twclid,igshid,mc_cid,mc_eid,_ga,_gl"
@@ -114,7 +115,7 @@ def _argument(
 class Arguments:
     """The checked arguments of one run."""
 
-    start: urls.Start | None = _argument(urls.parse_start, "", "URL",
+    start: Start | None = _argument(parse_start, "", "URL",
         "where to begin; may hold user:password@")
     out: Path = _argument(_path, "mirror", "DIR",
         "folder of saved sites", SAVE, LINKS)
@@ -127,7 +128,7 @@ class Arguments:
     exclude: re.Pattern[str] | None = _argument(_pattern, "", "REGEX",
         "neither request nor list any URL that holds a match; the start is always fetched")
     max_pages: int | None = _argument(_whole(1), "", "N",
-        "exact number of page requests; assets and redirect hops don't count")
+        "exact number of page requests; assets, other files and redirect hops don't count")
     max_depth: int | None = _argument(_whole(0), "", "N",
         "clicks from the start; 0 is the start page alone, with its assets")
     max_time: float | None = _argument(_some_seconds, "", "SECONDS",
@@ -143,9 +144,13 @@ class Arguments:
     drop_params: tuple[str, ...] = _argument(_words, TRACKING, "NAMES",
         "query parameters removed from the site's own URLs, with * as a wildcard; empty keeps all")
     assets: str = _argument(_one_of("same", "all"), "same", "WHICH",
-        "same, or all: also save, or list, the images, styles and scripts on other hosts")
+        "same, or all: also save, or list, the images, styles, scripts and linked documents on other hosts")
     sitemap: bool | str = _argument(_sitemap, "1", "1|0|URL",
         "1 follows the sitemaps that robots.txt names; 0 none; or a sitemap's URL")
+    urls: Path | None = _argument(_path, "", "FILE",
+        "a file of further addresses in the site to start from, one a line")
+    junk: str = _argument(_one_of("skip", "keep"), "skip", "skip|keep",
+        "keep also fetches edit forms, re-sorted lists and the like")
     cookies: Path | None = _argument(_path, "", "FILE",
         "a browser's cookies.txt")
     render: bool = _argument(yes_no, "0", "",

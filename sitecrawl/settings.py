@@ -6,6 +6,7 @@ They hold for every spider. Our components are wired in spiders/wiring.py, so ot
 from scrapy.settings import default_settings as _scrapy
 
 from sitecrawl import __version__
+from sitecrawl.parsing import media as _media
 
 BOT_NAME = "sitecrawl"
 SPIDER_MODULES = ["sitecrawl.spiders"]
@@ -23,7 +24,7 @@ SITECRAWL_OUTCOME = None
 USER_AGENT = f"sitecrawl/{__version__} (site copier and link checker; Scrapy)"
 ROBOTSTXT_OBEY = True
 ROBOTSTXT_USER_AGENT = "sitecrawl"
-DEFAULT_REQUEST_HEADERS = {"Accept": "text/html,application/xhtml+xml,*/*;q=0.8"}
+DEFAULT_REQUEST_HEADERS = {"Accept": _media.ACCEPT_PAGE}
 DOWNLOAD_VERIFY_CERTIFICATES = True
 
 LOG_LEVEL = "WARNING"

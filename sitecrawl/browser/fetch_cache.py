@@ -35,14 +35,16 @@ class BrowserFetchCache:
         """Fetch a URL and follow its redirects. Return None if it is barred or cannot be had."""
         url, scope = request.url, self._scope
         try:
-            url = urls.Base(url).resolve(url)[0] or url
             for _ in range(limits.HOPS):
-                if reason := scope.refuses(url, kind) or (SkipReason.LOGOUT if scope.logs_out(url) else None):
+                identity = urls.Base(url).resolve(url)[0] or url
+                if reason := scope.refuses(identity, kind) or (
+                    SkipReason.LOGOUT if scope.logs_out(identity) else None
+                ):
                     raise UrlSkipped(reason)
                 response = await self._load(request._replace(url=url), kind)
-                if not (target := outlinks.of_redirect(url, response)):
+                if not (onward := outlinks.of_redirect(url, response)):
                     return response
-                url, request = target[0], request if response.status > 303 else HttpRequest(url, {})
+                url, request = onward.spelling, request if response.status > 303 else HttpRequest(url, {})
         except (UrlSkipped, ValueError):
             pass  # the crawl meets the same URL among the page's outlinks, and reports it then
         return None

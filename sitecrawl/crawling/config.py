@@ -16,4 +16,5 @@ class CrawlConfig:
     url_filter: UrlFilter | None = None
     detect_traps: bool = True
     rules: str = ""  # the values of the settings that decide what may be fetched
+    further_starts: tuple[Url, ...] = ()
     notes: list[str] = field(default_factory=list)  # remarks for the summary

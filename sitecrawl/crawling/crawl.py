@@ -5,18 +5,20 @@ shorter way to it. So depths are exact, and a slow page holds up little.
 """
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator
 from time import monotonic
 
 from sitecrawl import limits
-from sitecrawl.crawling import outlinks, sitemaps, traps
+from sitecrawl.crawling import outlinks, shapes, sitemaps, traps
 from sitecrawl.crawling.config import CrawlConfig
 from sitecrawl.crawling.fetched import FetchedDocument
-from sitecrawl.crawling.frontier import Frontier, hop
-from sitecrawl.crawling.guesses import Guesser, looks_like_a_file
+from sitecrawl.crawling.follower import Follower
+from sitecrawl.crawling.frontier import Frontier
+from sitecrawl.crawling.guesses import looks_like_a_file
 from sitecrawl.crawling.interfaces import CrawlPolicy, CrawlStore, Sink, StoredVersion
 from sitecrawl.crawling.outcome import FAILED, FAULTS, CrawlStop, Omission, Outcome
-from sitecrawl.crawling.records import Outlink, State, UrlRecord
+from sitecrawl.crawling.records import Hint, State, UrlRecord
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.crawling.skips import SkipCategory, SkipReason, UrlSkipped, reason_for_status, status_text
 from sitecrawl.download.messages import PERMANENT, HttpResponse
@@ -26,8 +28,8 @@ from sitecrawl.parsing.kinds import PAGES, SPECULATIVE, Kind
 from sitecrawl.parsing.urls import Url
 
 _MOST_HELD = 64  # documents that wait for a slower page; past this, deeper pages are not requested
-_HINTS = {Kind.GUESS, Kind.CHUNK_PATTERN, Kind.CHUNK_ID}
-_OPEN = (SkipReason.TRAP, SkipReason.MISSED)  # another reference may yet lead somewhere
+_WAITING = (SkipReason.NOT_YET, SkipReason.MAX_PAGES)
+_RESPELLINGS = 3  # redirects of a URL to another spelling of itself
 _NEVER_SENT = {SkipReason.ROBOTS, SkipReason.ROBOTS_DOWN, SkipReason.NOT_YET}
 
 
@@ -52,15 +54,14 @@ class Crawl:
         self.finder = outlinks.OutlinkFinder(
             scope.signed_in, config.arguments.internal, guesses=store is not None
         )
-        self._guesser = Guesser(scope, frontier.get) if store and config.arguments.guess else None
-        self._unrendered: list[
-            Omission
-        ] = []  # pages that were taken as served, as the browser failed on them
+        self._follower = Follower(config, scope, frontier, policy, store)
+        self.junk = self._follower.junk
+        self._unrendered: list[Omission] = []  # pages that were taken as served
         self.robots_sitemaps: list[str] = []  # those that robots.txt names
         self._front = config.start  # the start, or where it has redirected to so far
         self._held: dict[Url, FetchedDocument] = {}
         self._stored: dict[Url, StoredVersion] = {}  # of the URLs in flight
-        self._lapped: set[Url] = set()  # where a redirect loop has gone round once
+        self._laps = Counter[Url]()  # how often a redirect has led back to each
         self._responses, self._began = 0, monotonic()
 
     # The course of a run.
@@ -108,16 +109,35 @@ class Crawl:
         """Describe the run as it stands. `left_out` replaces the crawl's own list."""
         if not self.has_start and not (self.stop and self.stop.exit_code):
             self.halt(CrawlStop(f"no answer from {self.config.start} before the crawl ended", FAILED))
-        if self._guesser and self._guesser.ran_out:
-            self.config.notes.append(
+        outcome = Outcome.of(
+            self.config,
+            self.stop,
+            self.omissions() if left_out is None else left_out,
+            monotonic() - self._began,
+        )
+        if self._follower.guesser and self._follower.guesser.ran_out:
+            outcome.notes.append(
                 "The site's scripts name more files than are guessed at, so some are missing."
             )
-        left_out = self.omissions() if left_out is None else left_out
-        return Outcome.of(self.config, self.stop, left_out, monotonic() - self._began)
+        waiting = [omission.url for omission in outcome.left_out if omission.skip_reason in _WAITING]
+        if len(waiting) > self.counts[State.DONE]:
+            outcome.notes += shapes.advice(waiting)
+        return outcome
 
     def omissions(self) -> list[Omission]:
-        left_out = (r for r in self.records() if r.kind not in SPECULATIVE and (r.reason or r.pending))
+        """Return what was left out, apart from what was only tried on the chance that it is there."""
+        left_out = (
+            r
+            for r in self.records()
+            if (r.reason or r.pending) and r.kind not in SPECULATIVE and r.hint != Hint.INDEX
+        )
         return [*map(Omission.of, left_out), *self._unrendered] if self.has_start else []
+
+    def next_phase(self) -> list[Item] | None:
+        """Start further work once nothing is in flight, and return its first items. None ends the crawl."""
+        if self.failed:
+            return None
+        return [] if not self.stop and self._follower.spot_check() else self.sink.next_phase(self)
 
     def close(self) -> None:
         if self._store:
@@ -128,15 +148,11 @@ class Crawl:
     def take(self) -> tuple[UrlRecord, dict[str, str]] | None:
         """Return the next URL to request and its validators, if there is room for a request."""
         deepest = self._frontier.settled_depth if len(self._held) >= _MOST_HELD else math.inf
-        while not self.stop and (record := self._frontier.take(deepest)):
-            if stored := self._store and self._store.stored_version(record.url):
-                self._stored[record.url] = stored
-            elif record.kind is Kind.GUESS and not (self._guesser and self._guesser.is_worth_trying(record)):
-                self._frontier.mark_answered(record)
-                self._frontier.leave_out(record, UrlSkipped(SkipReason.MISSED), State.REFUSED)
-                continue
-            return record, dict(stored.validators) if stored else {}
-        return None
+        if self.stop or not (record := self._frontier.take(deepest, self._follower.objection)):
+            return None
+        if stored := self._store and self._store.stored_version(record.url):
+            self._stored[record.url] = stored
+        return record, dict(stored.validators) if stored else {}
 
     def adopt(self, url: Url) -> UrlRecord | None:
         """Take in a URL that another component requested. Return its record, unless it is dealt with."""
@@ -157,12 +173,12 @@ class Crawl:
         record.status, fetched = response.status, FetchedDocument(record, response)
         stored = self._stored.get(record.url)
         try:
-            if target := outlinks.of_redirect(record.address, response):
-                self._redirect(record, *target)
+            if target := outlinks.of_redirect(record.spelling or record.address, response):
+                self._redirect(record, target)
             elif not response.ok and not (response.status == 304 and stored and stored.validators):
                 raise UrlSkipped(reason_for_status(response.status), status_text(response.status))
             elif record.kind is Kind.SITEMAP and response.body:
-                self._follow(record, sitemaps.read(record.address, response.body))
+                self._follower.follow(record, sitemaps.read(record.address, response.body))
                 self.mark_done(record)
             self._receive(fetched)
         except UrlSkipped as skipped:
@@ -188,7 +204,7 @@ class Crawl:
     def fail(self, record: UrlRecord, skipped: UrlSkipped, response: HttpResponse | None = None) -> None:
         """Leave out a URL that was requested. If it is the start, the run fails."""
         if record.kind in SPECULATIVE and record.url not in self._stored:
-            self._miss(FetchedDocument(record, response), skipped)
+            self._follower.miss(FetchedDocument(record, response), skipped)
             return
         record.kind = Kind.ASSET if record.kind is Kind.GUESS else record.kind  # it was there before
         self._frontier.leave_out(record, skipped)
@@ -240,11 +256,19 @@ class Crawl:
         elif self._store:
             self._store.note_response(fetched)
             self._recall(fetched, self._stored.get(record.url))
-        self._stored.pop(record.url, None)
+        self._follower.learn(fetched, self._stored.pop(record.url, None))
         record.streak = traps.streak(record, self._referrer(record)) if record.signature else 0
-        self._follow(record, fetched.links)
+        self._follower.follow(record, fetched.links)
         if not self.has_start and record.url == self._front and record.state is State.ACTIVE:
-            self._on_start_page(fetched)
+            self.has_start = True
+            self._follower.follow_start(record, self.robots_sitemaps)
+            if (
+                not self._store
+                and fetched.document
+                and not self._arguments.render
+                and fetched.document.is_script_shell
+            ):
+                self.config.notes.append("The start page is empty until its scripts run: try `render=1`.")
         self._held[record.url] = fetched
 
     def _read_body(self, fetched: FetchedDocument, stored: StoredVersion | None) -> None:
@@ -265,8 +289,8 @@ class Crawl:
                 Omission(record.url, SkipReason.NOT_RENDERED.name.lower(), detail, record.referrer)
             )
         fetched.scan(self._referrer(record), self.finder)
-        if self._guesser and record.kind is Kind.GUESS:
-            self._guesser.score(record, hit=True)
+        if fetched.media_type not in media.PAGES:
+            self._frontier.refund(record)
         if fetched.document:
             record.charset, record.signature = fetched.document.source.served, fetched.signature()
         if body and self._store:
@@ -279,22 +303,11 @@ class Crawl:
         if record.reason is SkipReason.NOT_FOUND or (record.redirect and record.status in PERMANENT):
             record.change = "gone" if stored else None
         elif stored and not record.redirect and record.category is not SkipCategory.CHOICE:
+            if stored.media_type not in media.PAGES:
+                self._frontier.refund(record)
             # Whether it is unchanged or has failed for now, the pages below it are still visited.
             fetched.links, record.signature, record.charset = stored.links(), stored.signature, stored.charset
             record.change, fetched.unchanged = (None, False) if record.reason else ("unchanged", True)
-
-    def _on_start_page(self, fetched: FetchedDocument) -> None:
-        self.has_start, chosen = True, self._arguments.sitemap
-        if chosen and self._arguments.max_depth != 0:
-            names: Iterable[str] = self.robots_sitemaps if chosen is True else [chosen]
-            self._follow(fetched.record, [sitemaps.outlink(fetched.record.url, name) for name in names])
-        if (
-            not self._store
-            and fetched.document
-            and not self._arguments.render
-            and fetched.document.is_script_shell
-        ):
-            self.config.notes.append("The start page is empty until its scripts run: try `render=1`.")
 
     def _referrer(self, record: UrlRecord) -> UrlRecord | None:
         return self.record(record.referrer) if record.referrer else None
@@ -302,86 +315,35 @@ class Crawl:
     def _follow_again(self, record: UrlRecord) -> None:
         """Pass a page's new, smaller depth on to its links."""
         if fetched := self._held.get(record.url):
-            self._follow(record, fetched.links)
+            self._follower.follow(record, fetched.links)
 
-    def _follow(self, page: UrlRecord, links: Sequence[Outlink]) -> None:
-        known, clean = self.record, self.scope.clean
-        for link in links:
-            url, kind = clean(link.url), link.kind
-            click = kind is Kind.LINK or kind is Kind.LOGOUT
-            depth, record = page.depth + click, known(url)
-            if record and record.kind is kind and record.depth <= depth and record.reason not in _OPEN:
-                continue  # by far the most common case
-            if kind in _HINTS:
-                self._follow_hint(page, link)
-                continue
-            if not self._policy.follows(link):
-                continue
-            if self._guesser and not record:
-                self._guesser.learn(url, kind)
-            judged = kind in PAGES and self.config.detect_traps and self.scope.is_site(url)
-            trap = traps.trap(page, url) if judged else None
-            way = UrlRecord(
-                url, kind, depth, Url(page.address), link.written, nesting=0 if click else page.nesting + 1
-            )
-            self._frontier.offer(way, UrlSkipped(SkipReason.TRAP, trap) if trap else None)
-
-    def _follow_hint(self, source: UrlRecord, link: Outlink) -> None:
-        if self._guesser:
-            for name in [link.written] if link.kind is Kind.GUESS else self._guesser.chunks(link):
-                self._guess(source, name)
-
-    def _guess(self, source: UrlRecord, name: str) -> None:
-        """Queue the next place to look for a file.
-
-        A place that missed before is tried again for a new script.
-        """
-        assert self._guesser and self._store
-        renewed = source.change == "changed" and source.kind not in PAGES
-        while record := self._guesser.next_try(source, name):
-            if renewed or not self._store.has_missed(record.url):
-                self._frontier.offer(record)
-                return
-            known = self._frontier.offer(record, UrlSkipped(SkipReason.MISSED))
-            self._guesser.score(record, hit=False)
-            if known is not record:
-                return
-
-    def _miss(self, fetched: FetchedDocument, skipped: UrlSkipped) -> None:
-        """Forget a guess that led nowhere, and look in the next place."""
-        record, source = fetched.record, self._referrer(fetched.record)
-        self._frontier.leave_out(record, UrlSkipped(SkipReason.MISSED), State.REFUSED)
-        if self._store and fetched.response and skipped.reason is not SkipReason.BUSY:
-            self._store.note_response(fetched)
-        if self._guesser and source and record.written:
-            self._guesser.score(record, hit=False)
-            self._guess(source, record.written)
-
-    def _redirect(self, record: UrlRecord, url: Url, fragment: str) -> None:
-        if record.kind is Kind.MADE_UP or (record.kind is Kind.GUESS and not looks_like_a_file(url)):
+    def _redirect(self, record: UrlRecord, onward: outlinks.Onward) -> None:
+        if record.kind is Kind.MADE_UP or (record.kind is Kind.GUESS and not looks_like_a_file(onward.url)):
             raise UrlSkipped(SkipReason.NOT_FOUND, "it redirects to a page")
         at_front = not self.has_start and record.url == self._front
-        if at_front and not self.scope.follow_start(url):
-            advice = f"For that one, run: `run={url}`"
+        if at_front and not self.scope.follow_start(onward.url):
+            advice = f"For that one, run: `run={onward.url}`"
             self.halt(CrawlStop(f"{self.config.start} redirects to another site. {advice}", FAILED))
             self._frontier.mark(record, State.QUEUED)
             return
-        if record.kind is Kind.SITEMAP:
-            url = Url(url + "#sitemap")
-        elif record.kind is not Kind.PROBE and self.scope.clean(url) != record.url:
-            url = self.scope.clean(url)
-        loops = any(onward.url == record.url for onward in self.chain(url))
+        way = self._follower.way_onward(record, onward)
+        if way.url == record.url and way.spelling != record.spelling and self._laps[way.url] < _RESPELLINGS:
+            self._laps[way.url] += 1
+            record.spelling = way.spelling
+            self._frontier.requeue(record)
+            return
+        loops = any(further.url == record.url for further in self.chain(way.url))
         # Some sites send a browser round once to give it a cookie, so a loop gets a second lap.
-        if loops and url in self._lapped:
+        if loops and self._laps[way.url]:
             raise UrlSkipped(SkipReason.REDIRECT_LOOP, "redirect loop")
-        record.redirect, record.fragment = url, fragment
+        record.redirect, record.fragment = way.url, onward.fragment
         self._frontier.mark(record, State.REDIRECT)
         if loops:
-            self._lapped.add(url)
-            self._held.pop(url, None)
-            self._frontier.requeue(self.chain(url)[0])
+            self._laps[way.url] += 1
+            self._held.pop(way.url, None)
+            self._frontier.requeue(self.chain(way.url)[0])
         elif at_front and record.hops >= limits.HOPS:
             raise UrlSkipped(SkipReason.REDIRECT_LOOP, "redirects without end")
-        self._frontier.offer(hop(record, url), exempt=at_front)
+        self._frontier.offer(way, exempt=at_front)
         if at_front:
-            self._front = url
+            self._front = way.url

@@ -14,7 +14,7 @@ from sitecrawl.download.messages import HttpResponse
 from sitecrawl.parsing import media
 from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.kinds import Kind
-from sitecrawl.parsing.urls import Base
+from sitecrawl.parsing.urls import Base, Url
 
 
 @dataclass(eq=False)
@@ -56,7 +56,16 @@ class FetchedDocument:
     @cached_property
     def media_type(self) -> str:
         opening = self.body.opening() if self.body else b""
-        return media.identify(self.content_type, self.record.url, self.record.kind, opening)
+        identified = media.identify(self.content_type, self.record.url, self.record.kind, opening)
+        if self.stated_name and identified == media.HTML and not opening.lstrip().startswith(b"<"):
+            identified = media.BINARY  # it is what a script sends if it sets no type
+        return media.of_download(identified, self.stated_name) if self.stated_name else identified
+
+    @cached_property
+    def stated_name(self) -> str:
+        """The name that the server gives the file, if it gives one."""
+        header = self.response.headers.get("content-disposition") if self.response else None
+        return media.disposition_name(header) if header else ""
 
     def scan(self, referrer: UrlRecord | None, finder: outlinks.OutlinkFinder) -> None:
         """Parse the body, if it is a document, and find what it leads to."""
@@ -68,13 +77,14 @@ class FetchedDocument:
                 self.links = finder.of_data(record.url, self.media_type, body.read)
             return
         check_document(body.size)
+        url = Url(record.spelling or record.url)  # relative links carry on a session id in the path
         inherited = referrer.charset if referrer and record.kind is not Kind.MODULE else None
         self.served = self.document = Document(
-            body.read(), record.url, self.media_type, self.content_type, inherited, finder.own_anchors
+            body.read(), url, self.media_type, self.content_type, inherited, finder.own_anchors
         )
         if (rendering := self.rendering) and rendering.served.body:
             self.served = Document(
-                rendering.served.body.read(), record.url, self.media_type, rendering.served.content_type
+                rendering.served.body.read(), url, self.media_type, rendering.served.content_type
             )
         if record.kind not in (Kind.PROBE, Kind.MADE_UP):
             self.links = finder.of_document(self.served)
@@ -101,5 +111,5 @@ def _outlinks(seen: list[tuple[str, Kind]]) -> list[Outlink]:
     for address, kind in seen:
         with suppress(ValueError):
             if url := Base(address).resolve(address)[0]:
-                found.append(Outlink(url, kind, url))
+                found.append(Outlink(url, kind, address))
     return found

@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterable
 from sitecrawl import limits
 from sitecrawl.arguments import Arguments
 from sitecrawl.crawling.host_queues import HostQueues
-from sitecrawl.crawling.records import State, UrlRecord
+from sitecrawl.crawling.records import LIKELY_JUNK, NEVER_JUNK, State, UrlRecord
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.crawling.skips import SkipCategory, SkipReason, UrlSkipped
+from sitecrawl.parsing import media
 from sitecrawl.parsing.kinds import PAGES, Kind
 from sitecrawl.parsing.urls import Url
 
@@ -74,6 +75,7 @@ class Frontier:
         shorter = new.depth < record.depth and new.kind in PAGES
         if not skipped and _is_a_better_way(record, new) and (exempt or not self._judge(new)):
             record.kind, record.hops, record.nesting = new.kind, new.hops, new.nesting
+            record.hint, record.spelling = new.hint, new.spelling
             if shorter or record.state is State.REFUSED:
                 record.depth, record.referrer, record.written = new.depth, new.referrer, new.written
             self.requeue(record)
@@ -121,27 +123,32 @@ class Frontier:
         self._queues.push(record)
 
     def restore(self, records: Iterable[UrlRecord]) -> None:
-        """Go on from a stored crawl. What was in flight or had failed is tried again."""
+        """Go on from a stored crawl. What was in flight, had failed or was set aside is taken up again."""
         for record in records:
             self._records[record.url] = record
             self.counts[record.state] += 1
             self._pages_left -= record.counted
-            if record.pending or record.category is SkipCategory.FAULT:
+            if record.pending or record.category is SkipCategory.FAULT or record.reason is SkipReason.JUNK:
                 self.requeue(record)
 
-    def take(self, deepest: float = math.inf) -> UrlRecord | None:
-        """Return the next record to request, no deeper than `deepest`, if its host has room."""
+    def take(self, deepest: float, objection: Callable[[UrlRecord], UrlSkipped | None]) -> UrlRecord | None:
+        """Return the next record to request, no deeper than `deepest`, if its host has room.
+
+        One that `objection` gives a reason for is left out instead.
+        """
         while record := self._queues.pop(deepest):
-            if _costs_a_page(record) and not record.counted:
-                if self._pages_left <= 0:
-                    self._queues.count_back(record)
-                    self.leave_out(record, UrlSkipped(SkipReason.MAX_PAGES), State.REFUSED)
-                    self._over_limit.append(record.url)
-                    continue
-                self._pages_left -= 1
-                record.counted = True
-            self.mark(record, State.ACTIVE)
-            return record
+            costs = _costs_a_page(record) and not record.counted
+            skipped = (
+                UrlSkipped(SkipReason.MAX_PAGES) if costs and self._pages_left <= 0 else objection(record)
+            )
+            if not skipped:
+                self._pages_left, record.counted = self._pages_left - costs, bool(record.counted or costs)
+                self.mark(record, State.ACTIVE)
+                return record
+            self._queues.count_back(record)
+            self.leave_out(record, skipped, State.REFUSED)
+            if skipped.reason is SkipReason.MAX_PAGES:
+                self._over_limit.append(record.url)
         return None
 
     def claim(self, record: UrlRecord) -> bool:
@@ -157,7 +164,7 @@ class Frontier:
         self.reveals_nothing(record)
 
     def refund(self, record: UrlRecord) -> None:
-        """Give the place under `max_pages` of a URL that was never requested to another page."""
+        """Give the place under `max_pages` of a URL that was not requested, or is no page, to another."""
         if record.counted:
             record.counted = False
             self._pages_left += 1
@@ -190,7 +197,8 @@ class Frontier:
 
     def _await(self, record: UrlRecord) -> None:
         self.reveals_nothing(record)
-        if record.kind in _LEAD_TO_PAGES:
+        # Likely junk is requested last, so nothing waits for it.
+        if record.kind in _LEAD_TO_PAGES and record.hint not in LIKELY_JUNK:
             self._unanswered[record.url] = record.depth
             self._depths[record.depth] += 1
 
@@ -203,11 +211,13 @@ class Frontier:
 
 
 def _costs_a_page(record: UrlRecord) -> bool:
-    return record.kind is Kind.LINK and not record.hops
+    return record.kind is Kind.LINK and not record.hops and not media.is_download(record.url)
 
 
 def _is_a_better_way(record: UrlRecord, new: UrlRecord) -> bool:
     """Return whether the new way may get a URL fetched where the old one did not, or might not."""
+    if record.reason is SkipReason.JUNK or (record.state is State.QUEUED and new.hint in NEVER_JUNK):
+        return new.hint in NEVER_JUNK or new.kind is not Kind.LINK
     if record.state is State.QUEUED and record.kind is Kind.GUESS:
         return new.kind is not Kind.GUESS
     if record.state is State.QUEUED or record.reason is SkipReason.MAX_PAGES:
@@ -217,6 +227,8 @@ def _is_a_better_way(record: UrlRecord, new: UrlRecord) -> bool:
 
 def hop(record: UrlRecord, url: Url) -> UrlRecord:
     """Return the way to `url` through a redirect of `record`. It takes no click."""
-    return UrlRecord(
+    way = UrlRecord(
         url, record.kind, record.depth, record.referrer, record.written, record.hops + 1, record.nesting
     )
+    way.hint = record.hint if record.hint in NEVER_JUNK else None
+    return way

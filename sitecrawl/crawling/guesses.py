@@ -5,9 +5,10 @@ turn. Names of one sort earn further tries by being found, and lose them by miss
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 
 from sitecrawl.crawling.records import Outlink, State, UrlRecord
 from sitecrawl.crawling.scope import Scope
@@ -17,9 +18,10 @@ from sitecrawl.parsing.kinds import Kind
 from sitecrawl.parsing.urls import Base, Url
 
 MISSES_PER_DOCUMENT, MISSES_PER_SORT = 10, 30  # to begin with; each hit allows `_EARNED` more
-_EARNED = 3
+_ALLOWANCES, _EARNED = (MISSES_PER_DOCUMENT, MISSES_PER_SORT), 3
 MOST, MOST_PER_FILE = 3000, 20  # guesses in a run, and more for each file that was no guess
 DEEPEST = 8  # files that name files that name files
+_Account = tuple[str | None, ...]
 _FILE = re.compile(rf"\.(?:{file_names.EXTENSIONS}|pagefind|pf_\w+)(?:\?|$)")
 
 
@@ -35,7 +37,11 @@ class Guesser:
         self._bundles: dict[str, Url] = {}  # a script or stylesheet of the site, by each folder in its path
         self._patterns: dict[str, None] = {}
         self._chunk_ids: dict[str, None] = {}
-        self._debt: Counter[tuple[str | None, ...]] = Counter()  # misses, less what hits have earned
+        self._debt: Counter[_Account] = Counter()  # misses, less what hits have earned
+        self._waiting: defaultdict[_Account, deque[tuple[Url, str]]] = defaultdict(
+            partial(deque, maxlen=file_names.MOST)
+        )
+        self._open: dict[Url, tuple[_Account, _Account]] = {}  # the guesses that are not decided yet
         self._left = MOST
         self.ran_out = False
 
@@ -66,8 +72,19 @@ class Guesser:
                 record = UrlRecord(
                     url, Kind.GUESS, source.depth, source.url, name, nesting=source.nesting + 1
                 )
-                return record if self.is_worth_trying(record) and self._spend() else None
+                return record if self._charge(record, source, name) and self._spend() else None
         return None
+
+    def _charge(self, record: UrlRecord, source: UrlRecord, name: str) -> bool:
+        """Count a guess as a miss until it is found. With no credit left, it waits for another's hit."""
+        accounts = _accounts(record)
+        for account, allowance in zip(accounts, _ALLOWANCES, strict=True):
+            if self._debt[account] >= allowance:
+                self._waiting[account].append((source.url, name))
+                return False
+        self._debt.update(accounts)
+        self._open[record.url] = accounts
+        return True
 
     def _spend(self) -> bool:
         self.ran_out |= self._left <= 0
@@ -93,16 +110,21 @@ class Guesser:
                 if url := Base(base).resolve(written)[0]:
                     yield self._scope.clean(url)
 
-    def is_worth_trying(self, record: UrlRecord) -> bool:
-        of_document, of_sort = _accounts(record)
-        return self._debt[of_document] < MISSES_PER_DOCUMENT and self._debt[of_sort] < MISSES_PER_SORT
+    def settle(self, url: Url, found: bool) -> Iterator[tuple[Url, str]]:
+        """Note whether a guess was there.
 
-    def score(self, record: UrlRecord, hit: bool) -> None:
-        for account in _accounts(record):
-            self._debt[account] += -_EARNED if hit else 1
+        Yield waiting names, with their documents, while there is credit.
+        """
+        accounts = self._open.pop(url, None)
+        if not accounts or not found:
+            return
+        self._debt.subtract(dict.fromkeys(accounts, 1 + _EARNED))
+        for account, allowance in zip(accounts, _ALLOWANCES, strict=True):
+            while self._waiting.get(account) and self._debt[account] < allowance:
+                yield self._waiting[account].popleft()
 
 
-def _accounts(record: UrlRecord) -> tuple[tuple[str | None, ...], tuple[str | None, ...]]:
+def _accounts(record: UrlRecord) -> tuple[_Account, _Account]:
     """Return what a guess is scored under: its document and its extension, each with the form of its name."""
     name = (record.written or "").partition("?")[0]
     form = "whole" if "//" in name else "rooted" if name[:1] == "/" else "path" if "/" in name else "bare"

@@ -1,4 +1,4 @@
-"""The queue: one for each host, taken in turn, with assets first and then pages by depth.
+"""The queue: one for each host, taken in turn, with assets first, then pages by depth, then likely junk.
 
 Only a few requests per host are handed to Scrapy's scheduler at a time. That keeps memory flat, and
 keeps a slow host from holding up the others.
@@ -9,10 +9,11 @@ import itertools
 from collections import defaultdict, deque
 from dataclasses import dataclass, field
 
-from sitecrawl.crawling.records import State, UrlRecord
+from sitecrawl.crawling.records import LIKELY_JUNK, State, UrlRecord
 from sitecrawl.parsing import urls
 from sitecrawl.parsing.kinds import Kind
 
+_AFTER_CONTENT = 1_000_000  # more than any depth
 _MOST_AT_ONCE = 512  # over all hosts
 
 
@@ -37,6 +38,8 @@ class HostQueues:
         """Queue a record. To move it up, push it again: the place that it leaves is skipped."""
         queue = self._queues[urls.host(record.url)]
         rank = record.depth if record.kind is Kind.LINK else -1
+        if record.kind is Kind.LINK and record.hint in LIKELY_JUNK:
+            rank += _AFTER_CONTENT * (1 + record.url.count("&"))
         heapq.heappush(queue.heap, (rank, next(self._sequence), record))
         self._give_turn(queue)
 

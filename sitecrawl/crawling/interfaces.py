@@ -46,10 +46,12 @@ class StoredVersion(NamedTuple):
     validators: dict[str, str]  # the headers that ask whether it has changed
     sha256: str
     snapshot: str | None
+    media_type: str
     content_type: str
     charset: str | None
     signature: str
     links: Callable[[], Sequence[Outlink]]
+    body: Callable[[], bytes]
 
     def change(self, fetched: FetchedDocument) -> str:
         """Compare a body with this version, and its snapshot too if it was rendered."""

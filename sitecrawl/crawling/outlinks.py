@@ -1,19 +1,25 @@
 """The URLs that an answer leads to: by a document's references, or by a redirect."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import NamedTuple
 from urllib.parse import quote
 
-from sitecrawl.crawling.records import Outlink
+from sitecrawl.crawling.records import Hint, Outlink
 from sitecrawl.crawling.scope import LOGOUT_TEXT
 from sitecrawl.crawling.skips import SkipReason, UrlSkipped
 from sitecrawl.download.messages import REDIRECTS, HttpResponse
 from sitecrawl.parsing import bundlers, charsets, file_names, media, pagefind, url_lists, urls, webpack
 from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.kinds import Kind
+from sitecrawl.parsing.references import Reference
+from sitecrawl.parsing.tags import Tag
 from sitecrawl.parsing.urls import Base, Url
 
+_LINK_ELEMENT = re.compile(r"<link (?![^<>]*stylesheet)[^<>]*+>")
+_HINTING_TAG = re.compile(r"<(?:link |a (?=[^<>]*nofollow))[^<>]*+>")
 _ASCII = "".join(map(chr, range(128)))
 
 
@@ -39,13 +45,20 @@ class OutlinkFinder:
 
 def _references(document: Document, prefixes: Mapping[str, Url], signed_in: bool) -> list[Outlink]:
     """Return an outlink for each URL and kind. `prefixes` is what the site's import maps say."""
-    first: dict[tuple[Url | None, Kind], str] = {}
+    first: dict[tuple[Url | None, Kind], Reference] = {}
     for reference in document.references:
-        first.setdefault((reference.url, reference.kind), reference.written)
-    logouts = _logouts(document) if signed_in else ()
+        first.setdefault((reference.url, reference.kind), reference)
+    logouts, text = _logouts(document) if signed_in else (), document.source.text
+    tags = _HINTING_TAG.finditer(text) if "nofollow" in text else _LINK_ELEMENT.finditer(text)
+    hints = {tag.start(): _hint(tag[0]) for tag in tags}
     found = [
-        Outlink(url, Kind.LOGOUT if url in logouts else kind, urls.without_credentials(written))
-        for (url, kind), written in first.items()
+        Outlink(
+            url,
+            Kind.LOGOUT if url in logouts else kind,
+            urls.without_credentials(r.written),
+            hints.get(r.tag_start) if r.labeler else None,
+        )
+        for (url, kind), r in first.items()
         if url and kind is not Kind.GUESS
     ]
     for specifier in document.bare:
@@ -55,6 +68,19 @@ def _references(document: Document, prefixes: Mapping[str, Url], signed_in: bool
                     found.append(Outlink(url, Kind.MODULE, specifier))
     malformed = map(urls.without_credentials, document.malformed)
     return found + [Outlink(Url(written), Kind.MALFORMED, written) for written in malformed]
+
+
+def _hint(markup: str) -> str | None:
+    """Return what a start tag's `rel` and `type` suggest."""
+    tag = Tag(markup, 0)
+    rels, media_type = (tag.attr("rel") or "").lower().split(), media.stated(tag.attr("type") or "")
+    if tag.tag == "link" and (
+        named := next((hint for hint in (Hint.CANONICAL, Hint.SHORTLINK) if hint in rels), None)
+    ):
+        return named
+    if tag.tag == "link" and (media_type not in ("", *media.PAGES) or any("//" in rel for rel in rels)):
+        return Hint.PLUMBING
+    return Hint.NOFOLLOW if "nofollow" in rels else None
 
 
 def _guesses_of_document(document: Document) -> list[Outlink]:
@@ -98,17 +124,30 @@ def _logouts(document: Document) -> set[Url | None]:
     return {r.url for r in links if LOGOUT_TEXT.match(r.label.text)}
 
 
-def of_redirect(url: str, response: HttpResponse) -> tuple[Url, str] | None:
-    """Return the URL and fragment that a response sends a browser on to, if it does."""
+class Onward(NamedTuple):
+    """Where a redirect leads."""
+
+    url: Url
+    fragment: str
+    spelling: str  # as a browser would request it
+
+
+def of_redirect(url: str, response: HttpResponse) -> Onward | None:
+    """Return where a response sends a browser on to, if it does."""
     location = response.headers.get("location") if response.status in REDIRECTS else None
     # A Refresh header with no delay is a redirect in all but name, and a file on disk cannot carry it.
-    if response.ok and (refresh := response.headers.get("refresh", "").strip())[:2] in ("0;", "0,", "0 "):
+    if response.ok and (refresh := response.headers.get("refresh", "").strip(" \t"))[:2] in (
+        "0;",
+        "0,",
+        "0 ",
+    ):
         location = next((reference.written for reference in url_lists.refresh(refresh)), None)
     if location is None:
         return None
     try:
         # The header's bytes are in no known charset, so they go back to the server as they came.
-        target, fragment = Base(url).resolve(quote(location.strip(), _ASCII, "latin-1"))
+        written = quote(location.strip(" \t"), _ASCII, "latin-1")
+        target, fragment = Base(url).resolve(written)
     except ValueError:
         raise UrlSkipped(
             SkipReason.MALFORMED, "it redirects to a malformed address", response.status
@@ -117,4 +156,4 @@ def of_redirect(url: str, response: HttpResponse) -> tuple[Url, str] | None:
         raise UrlSkipped(
             SkipReason.NOT_WEB, "it redirects to something that is not a web address", response.status
         )
-    return target, fragment
+    return Onward(target, fragment, Base(url).spell(written) or target)

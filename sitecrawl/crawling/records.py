@@ -20,6 +20,23 @@ class State(StrEnum):
     FAILED = "failed"
 
 
+class Hint(StrEnum):
+    """What a link suggests about the worth of its target. The values are stored in manifests."""
+
+    NOFOLLOW = "nofollow"
+    PLUMBING = "plumbing"  # a <link> element for programs, such as a feed or an API
+    SHORTLINK = "shortlink"  # another address of the page itself
+    CANONICAL = "canonical"  # the page says that this is its real address
+    ACTION = "action"  # its address holds a word such as "edit"
+    VARIANT = "variant"  # it is a known address with one more parameter
+    LISTED = "listed"  # by a sitemap or by the user, and so never junk
+    INDEX = "index"  # its software's own list of pages, which may be switched off
+
+
+NEVER_JUNK = frozenset({Hint.LISTED, Hint.INDEX})
+LIKELY_JUNK = frozenset({Hint.NOFOLLOW, Hint.PLUMBING, Hint.SHORTLINK, Hint.ACTION, Hint.VARIANT})
+
+
 @dataclass(slots=True, eq=False)
 class UrlRecord:
     """What a crawl knows of one URL. Only `Crawl` and its frontier change it."""
@@ -43,6 +60,8 @@ class UrlRecord:
     # For traps.py.
     signature: str = ""
     streak: int = 0
+    hint: str | None = None
+    spelling: str | None = None  # as it is requested, if that is not `address`
 
     @property
     def pending(self) -> bool:
@@ -54,7 +73,7 @@ class UrlRecord:
 
     @property
     def address(self) -> str:
-        """The URL to request. A sitemap's record has a fragment, to tell it from a link to the same file."""
+        """The URL itself. A sitemap's record has a fragment, to tell it from a link to the same file."""
         return self.url.removesuffix("#sitemap")
 
 
@@ -64,3 +83,4 @@ class Outlink(NamedTuple):
     url: Url
     kind: Kind
     written: str
+    hint: str | None = None

@@ -6,11 +6,13 @@ so is a subdomain, unless an argument says otherwise.
 
 import fnmatch
 import re
+import time
 from collections.abc import Callable
 from urllib.parse import unquote
 
 from sitecrawl import limits
 from sitecrawl.arguments import Arguments
+from sitecrawl.crawling.noise import UrlNoise
 from sitecrawl.crawling.skips import SkipReason
 from sitecrawl.errors import CrawlError
 from sitecrawl.parsing import urls
@@ -37,7 +39,8 @@ class Scope:
         *,
         fetches_assets: bool = True,
     ) -> None:
-        self.start = start
+        self.start, self.noise = start, UrlNoise()
+        self.noise.restore(None, [(time.time(), None)])
         self.signed_in = bool(arguments.cookies or (arguments.start and arguments.start.login))
         self.takes_foreign_assets = fetches_assets and arguments.assets == "all"
         self._arguments, self._filter = arguments, url_filter
@@ -60,7 +63,14 @@ class Scope:
         return self.is_site(url)
 
     def clean(self, url: Url) -> Url:
-        """Remove the parameters that `drop_params` names from one of the site's own URLs."""
+        """Return the identity of one of the site's own URLs: without its noise, and what `drop_params`
+        names.
+        """
+        if not self.noise.may_be_in(url) or not self.is_site(url):
+            return url
+        return self.noise.strip(self.without_dropped(url))
+
+    def without_dropped(self, url: Url) -> Url:
         return urls.without_parameters(url, self._dropped) if "?" in url and self.is_site(url) else url
 
     def offsite(self, url: str, kind: Kind) -> SkipReason | None:

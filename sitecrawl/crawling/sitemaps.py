@@ -1,12 +1,15 @@
-"""Reading a sitemap: XML through Scrapy's parser, or plain text with a URL on each line."""
+"""Reading a sitemap: XML through Scrapy's parser, an RSS or Atom feed, or plain text with a URL on each
+line.
+"""
 
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 
+from lxml import etree
 from scrapy.utils.sitemap import Sitemap
 
-from sitecrawl.crawling.records import Outlink
+from sitecrawl.crawling.records import Hint, Outlink
 from sitecrawl.crawling.skips import SkipReason, UrlSkipped
 from sitecrawl.download import decoding
 from sitecrawl.download.body import Body, check_document
@@ -19,7 +22,12 @@ def outlink(base: str, written: str, kind: Kind = Kind.SITEMAP) -> Outlink:
     written = urls.without_credentials(written)
     with suppress(ValueError):
         if url := Base(base).resolve(written)[0]:
-            return Outlink(Url(url + "#sitemap") if kind is Kind.SITEMAP else url, kind, written)
+            return Outlink(
+                Url(url + "#sitemap") if kind is Kind.SITEMAP else url,
+                kind,
+                written,
+                Hint.LISTED if kind is Kind.LINK else None,
+            )
     return Outlink(Url(written), Kind.MALFORMED, written)
 
 
@@ -41,9 +49,20 @@ def _records(text: str) -> Iterator[tuple[str, Kind]]:
     # Hand-made sitemaps leave & unescaped, and the parser would drop what follows it.
     text = re.sub(r"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!#?\w+;)", lambda m: m[1] or "&amp;", text, flags=re.S)
     with suppress(SyntaxError, StopIteration):  # lxml raises the first, and an empty file the second
-        sitemap = Sitemap(re.sub(r"^<\?xml[^>]*>", "", text).encode())
+        markup = re.sub(r"^<\?xml[^>]*>", "", text).encode()
+        sitemap = Sitemap(markup)
+        if sitemap.type in ("rss", "feed", "RDF"):
+            yield from ((url, Kind.LINK) for url in _feed_links(markup))
+            return
         if kind := {"urlset": Kind.LINK, "sitemapindex": Kind.SITEMAP}.get(sitemap.type):
             for record in sitemap:
                 yield from ((url, kind) for url in (record["loc"], *record.get("alternate", ())) if url)
             return
-    raise UrlSkipped(SkipReason.BAD_SITEMAP, "it is no urlset, sitemap index or list of URLs")
+    raise UrlSkipped(SkipReason.BAD_SITEMAP, "it is no urlset, sitemap index, feed or list of URLs")
+
+
+def _feed_links(markup: bytes) -> Iterator[str]:
+    feed = etree.fromstring(markup, etree.XMLParser(recover=True, resolve_entities=False))
+    for entry in feed.iter("{*}item", "{*}entry"):
+        links = (link for link in entry.findall("{*}link") if link.get("rel", "alternate") == "alternate")
+        yield from filter(None, ((link.get("href") or link.text or "").strip() for link in links))

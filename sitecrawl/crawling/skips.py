@@ -26,6 +26,7 @@ class SkipReason(Enum):
     FILTERED = SkipCategory.CHOICE, "refused by the URL filter", ""
     DROPPED = SkipCategory.CHOICE, "dropped by a pipeline", ""
     LOGOUT = SkipCategory.CHOICE, "log-out links, not followed while signed in", ""
+    JUNK = SkipCategory.CHOICE, "junk addresses, which bring nothing new", "`junk=keep` fetches them"
     ROBOTS = SkipCategory.CHOICE, "forbidden by robots.txt", "on a site of your own, -s ROBOTSTXT_OBEY=0"
     NOT_WEB = SkipCategory.CHOICE, "not http or https", ""
     PRIVATE = SkipCategory.CHOICE, "on a private network", "-s SITECRAWL_ALLOW_PRIVATE=1 allows them"

@@ -1,17 +1,14 @@
 """Credentials: a password from the start URL, and a browser's cookies.txt. No message quotes either."""
 
 import base64
+import re
 import time
-from functools import cache
-from http.cookiejar import Cookie
+from collections.abc import Collection
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from sitecrawl.download.cookies import Cookie
 from sitecrawl.errors import UsageError
 from sitecrawl.parsing import charsets, urls
-
-if TYPE_CHECKING:
-    from tldextract import TLDExtract
 
 SECRET_HEADERS = frozenset({"authorization", "proxy-authorization", "cookie", "set-cookie", "set-cookie2"})
 
@@ -23,25 +20,29 @@ def authorization(start: urls.Start | None, url: str) -> str | None:
     return "Basic " + base64.b64encode(":".join(start.login).encode()).decode()
 
 
-def read_cookies(path: Path) -> list[Cookie]:
-    """Return the unexpired cookies in a file of Netscape's format."""
+def read_cookies(path: Path, hosts: Collection[str]) -> list[Cookie]:
+    """Return the unexpired cookies in a file of Netscape's format.
+
+    A browser exports those of every site, so an odd line is passed over unless it is for one of `hosts`.
+    """
     try:
         text = charsets.to_text(path.read_bytes())
     except OSError as error:
         raise UsageError(f"invalid cookies={path}: {error.strerror}") from None
     if text.lstrip().startswith(("[", "{", "SQLite")):
         raise UsageError(f"invalid cookies={path}: export the cookies in Netscape format (cookies.txt)")
-    cookies = []
-    for number, line in enumerate(text.splitlines(), 1):
+    cookies, odd = [], {}
+    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
         line = line.strip().removeprefix("#HttpOnly_")
-        if not line or line.startswith("#"):
-            continue
         try:
-            cookies.append(_cookie(line))
+            cookies += [_cookie(line)] if line and not line.startswith("#") else []
         except (ValueError, OverflowError):
+            odd[number] = "." + line.split()[0].lower().lstrip(".")
+    for number, domain in odd.items():
+        if not cookies or any(f".{host}".endswith(domain) for host in hosts):
             seven = "domain, subdomains, path, secure, expiry, name and value"
-            raise UsageError(f"invalid cookies={path}: line {number} does not give {seven}") from None
-    return [cookie for cookie in cookies if not cookie.is_expired(int(time.time()))]
+            raise UsageError(f"invalid cookies={path}: line {number} does not give {seven}")
+    return [cookie for cookie in cookies if cookie.expires > time.time()]
 
 
 def _cookie(line: str) -> Cookie:
@@ -52,43 +53,5 @@ def _cookie(line: str) -> Cookie:
         raise ValueError
     bare = urls.hostname("//" + domain.lower().lstrip("."))
     wide = (subdomains.upper() == "TRUE" or domain.startswith(".")) and not bare[-1:].isdigit()
-    if "." not in bare:
-        bare, wide = bare + ".local", False  # as http.cookiejar files a name such as localhost
-    return Cookie(
-        version=0,
-        name=name,
-        value=value,
-        port=None,
-        port_specified=False,
-        domain="." + bare if wide else bare,
-        domain_specified=wide,
-        domain_initial_dot=wide,
-        path=path or "/",
-        path_specified=True,
-        secure=secure.upper() == "TRUE",
-        expires=max(0, int(float(expires or 0))) or None,
-        discard=False,
-        comment=None,
-        comment_url=None,
-        rest={},
-    )
-
-
-def covers(cookie: Cookie, url: str) -> bool:
-    name = urls.hostname(url)
-    names = (name, name + ".local", urls.twin(name))
-    return cookie.domain in names or (cookie.domain_specified and f".{name}".endswith(cookie.domain))
-
-
-def spans_sites(cookie: Cookie, url: str) -> bool:
-    """Return whether a server tries to set a cookie for a public suffix, such as co.uk."""
-    domain = cookie.domain.lstrip(".")
-    return cookie.domain_specified and domain != urls.hostname(url) and not _suffixes()(domain).domain
-
-
-@cache
-def _suffixes() -> "TLDExtract":
-    from tldextract import TLDExtract  # slow to import, and most crawls never need it
-
-    # The bundled list: by default it would be downloaded.
-    return TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True)
+    until = max(0, int(float(expires or 0))) or float("inf")
+    return Cookie(name, value, bare, wide, path or "/", secure.upper() == "TRUE", until)

@@ -1,6 +1,6 @@
 """Undoing Content-Encoding a piece at a time, so that a bomb is refused before it goes off."""
 
-import gzip
+import os
 import sys
 import zlib
 from collections.abc import Callable, Iterator
@@ -23,7 +23,31 @@ _PIECE = 256 * 1024
 
 
 def _gzip(file: BinaryIO) -> Iterator[bytes]:
-    return iter(partial(gzip.GzipFile(fileobj=file).read, _PIECE), b"")
+    """Like browsers, take a stream that lacks its trailer, and ignore what follows the last member."""
+    if file.read(2) != GZIP_MAGIC:
+        raise EOFError
+    while True:
+        _skip_gzip_header(file)
+        checksum = 0
+        for piece in _inflate(file, -15):
+            checksum = zlib.crc32(piece, checksum)
+            yield piece
+        trailer = file.read(8)
+        if len(trailer) == 8 and int.from_bytes(trailer[:4], "little") != checksum:
+            raise EOFError
+        if file.read(2) != GZIP_MAGIC:
+            return
+
+
+def _skip_gzip_header(file: BinaryIO) -> None:
+    """Step over what follows the magic number (RFC 1952, 2.3)."""
+    flags = int.from_bytes(file.read(8)[1:2])
+    if flags & 4:
+        file.read(int.from_bytes(file.read(2), "little"))
+    for _ in range(bool(flags & 8) + bool(flags & 16)):  # a name and a comment
+        while file.read(1) not in (b"", b"\0"):
+            pass
+    file.read(flags & 2)
 
 
 def _zstd(file: BinaryIO) -> Iterator[bytes]:
@@ -31,14 +55,21 @@ def _zstd(file: BinaryIO) -> Iterator[bytes]:
 
 
 def _deflate(file: BinaryIO) -> Iterator[bytes]:
-    data = file.read(_PIECE)
-    decoder = zlib.decompressobj(15 if data[0] & 0x0F == 8 else -15)  # with zlib's header, or bare
+    has_header = file.read(1)[0] & 0x0F == 8
+    file.seek(0)
+    return _inflate(file, 15 if has_header else -15)
+
+
+def _inflate(file: BinaryIO, window: int) -> Iterator[bytes]:
+    """Unpack one deflate stream, and leave the file just past its end."""
+    decoder = zlib.decompressobj(window)
     while not decoder.eof:
+        data = decoder.unconsumed_tail or file.read(_PIECE)
         piece = decoder.decompress(data, _PIECE)
         if not piece and not data:
             raise EOFError
         yield piece
-        data = decoder.unconsumed_tail or file.read(_PIECE)
+    file.seek(-len(decoder.unused_data), os.SEEK_CUR)
 
 
 def _brotli(file: BinaryIO) -> Iterator[bytes]:
@@ -69,5 +100,5 @@ def pieces(raw: Body, coding: str) -> Iterator[bytes]:
     try:
         with raw.open() as file:
             yield from _DECODERS[coding](file) if raw.size else ()
-    except (EOFError, gzip.BadGzipFile, zlib.error, brotli.error, zstd.ZstdError):
+    except (EOFError, zlib.error, brotli.error, zstd.ZstdError):
         raise UrlSkipped(SkipReason.CUT_OFF, f"its {coding} data is damaged") from None

@@ -54,6 +54,12 @@ class HttpResponse:
 
     def __post_init__(self) -> None:
         self.headers = {k.decode("latin-1").lower(): v.decode("latin-1") for k, v in self.raw_headers}
+        for name in ("content-encoding", "set-cookie"):  # each line of these counts
+            if name in self.headers:
+                lines = (
+                    value.decode("latin-1") for key, value in self.raw_headers if key.lower() == name.encode()
+                )
+                self.headers[name] = ", ".join(lines)
 
     @property
     def content_type(self) -> str:

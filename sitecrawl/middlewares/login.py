@@ -1,43 +1,49 @@
-"""Passwords and cookies. The site has a jar of its own, and only the site is sent a password."""
-
-from http.cookiejar import DefaultCookiePolicy
+"""Passwords and cookies. The site has cookies of its own, and only the site is sent a password."""
 
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
-from scrapy.http.cookies import CookieJar
 
-from sitecrawl.download import credentials
+from sitecrawl.download import cookies, credentials
+from sitecrawl.download.preferences import SiteCookies
 from sitecrawl.spiders.component import Component
+
+_FROM_JAR = (
+    "sitecrawl_from_jar"  # the meta key that marks a Cookie header as ours, so that a retry gets newer ones
+)
 
 
 class LoginMiddleware(Component):
-    """In place of Scrapy's CookiesMiddleware, which downloads the public suffix list at its first cookie."""
+    """Stands in for Scrapy's CookiesMiddleware, which is stricter than browsers, and downloads a suffix
+    list.
+    """
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        policy = DefaultCookiePolicy(strict_ns_domain=DefaultCookiePolicy.DomainStrictNonDomain)
-        self._jars = {on_site: CookieJar(policy) for on_site in (True, False)}
+        self._own, self._others = (
+            SiteCookies(self.spider.cookies, bool(self.arguments.cookies)),
+            cookies.CookieJar(),
+        )
         self._keeps_cookies = crawler.settings.getbool("COOKIES_ENABLED")
-        for cookie in self.spider.cookies:
-            self._jars[True].set_cookie(cookie)
 
     def process_request(self, request: Request) -> None:
-        on_site = self.scope.is_site(request.url)
+        url, on_site = request.url, self.scope.is_site(request.url)
         if not on_site:  # the user may have set these in DEFAULT_REQUEST_HEADERS
             request.headers.pop("Authorization", None)
-        elif header := credentials.authorization(self.arguments.start, request.url):
+        elif header := credentials.authorization(self.arguments.start, url):
             request.headers["Authorization"] = header
-        if not on_site or request.meta.pop("sitecrawl_from_jar", False):
+        if not on_site or request.meta.pop(_FROM_JAR, False):
             request.headers.pop("Cookie", None)
-        if len(self._jars[on_site].jar) and "Cookie" not in request.headers:
-            self._jars[on_site].add_cookie_header(request)
-            request.meta["sitecrawl_from_jar"] = True  # so that a retry gets newer ones
+        header = self._own.header(url, self.crawl.has_start) if on_site else self._others.header(url)
+        if header and "Cookie" not in request.headers:
+            request.headers["Cookie"], request.meta[_FROM_JAR] = header, True
 
     def process_response(self, request: Request, response: Response) -> Response:
-        if self._keeps_cookies and b"Set-Cookie" in response.headers:
-            jar = self._jars[self.scope.is_site(request.url)]
-            for cookie in jar.make_cookies(response, request):
-                if not credentials.spans_sites(cookie, request.url):
-                    jar.set_cookie_if_ok(cookie, request)
+        for line in response.headers.getlist("Set-Cookie") if self._keeps_cookies else ():
+            if not (cookie := cookies.parse(line.decode(errors="replace"), request.url)):
+                continue
+            if self.scope.is_site(request.url):
+                self._own.add(cookie, request.url, self.crawl.has_start)
+            else:
+                self._others.add(cookie)
         return response

@@ -70,7 +70,7 @@ class RobotsMiddleware(RobotsTxtMiddleware):
                         raise UrlSkipped(reason_for_status(plain.status), status_text(plain.status))
                     body = response.body if plain.ok else b""
                     break
-                url = target[0]
+                url = target.spelling
         except UrlSkipped as skipped:
             return robots.unreachable(skipped, redirected=urls.origin(url) != origin)
         except IgnoreRequest:  # as in stock Scrapy, there are then no rules

@@ -11,16 +11,18 @@ from sitecrawl.crawling.outlinks import OutlinkFinder
 from sitecrawl.crawling.records import UrlRecord
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.download.body import Body
-from sitecrawl.mirror import captures, traits
+from sitecrawl.mirror import captures, front_page, traits
 from sitecrawl.mirror.names import FileNames
 from sitecrawl.mirror.relink import LinkMap, PendingPaths
-from sitecrawl.parsing import media
+from sitecrawl.parsing import media, urls
 from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.kinds import Kind
 from sitecrawl.parsing.urls import Url
 from sitecrawl.storage.rows import Capture, LocalPath, Redirect, SavedFile, pack_links
 from sitecrawl.storage.store import Store
 from sitecrawl.storage.view import SiteView
+
+_INDEX_NAMES = ("index.html", "index.htm", "index.php")
 
 
 class Validators(NamedTuple):
@@ -83,7 +85,8 @@ class SiteFolder:
             self.file(capture.url),
         )
         assert served and served.body
-        path = self._name(record.url, capture.media_type, old)
+        stated_name = fetched.stated_name if record.kind is Kind.LINK and not document else ""
+        path = self._name(record.url, capture.media_type, stated_name, old)
         file = SavedFile(record.url, capture, path, record.kind, record.depth, *validators)
         file.traits, file.signature = traits.of(document) if document else "", record.signature
         file.links = pack_links(fetched.links) if document or fetched.links else None
@@ -119,7 +122,7 @@ class SiteFolder:
         self.link_map.add(file)
         self._manifest.put_file(file)
 
-    def _name(self, url: Url, media_type: str, old: SavedFile | None) -> LocalPath:
+    def _name(self, url: Url, media_type: str, stated_name: str, old: SavedFile | None) -> LocalPath:
         if old and not media.extension(old.path, media_type):
             return old.path
         if old:
@@ -127,11 +130,12 @@ class SiteFolder:
             retired = replace(old, url=Url(f"{url}#{old.path}"), links=None)
             self._manifest.put_file(retired)
             self.link_map.add(retired)
-        return self._names.give(url, media_type)
+        return self._names.give(url, media_type, stated_name)
 
     def _is_the_users(self, path: str) -> bool:
         """Return whether something lies under a name that the manifest has not given."""
-        if found := os.path.lexists(self._store.layout.at(path)):
+        whole = self._store.layout.at(path)
+        if found := os.path.lexists(whole) and not (path == front_page.NAME and front_page.is_ours(whole)):
             self.in_the_way.append(path)
         return found
 
@@ -159,6 +163,21 @@ class SiteFolder:
 
     def _digest(self, file: SavedFile) -> str:
         return self.link_map.digest(file, file.outlinks()) if self._rewrite else ""
+
+    def write_front_page(self) -> None:
+        """See that the folder has an index.html, which leads to the start page if the site has none of
+        its own.
+        """
+        target, whole = self.link_map.of(self._scope.start), self._store.layout.at(front_page.NAME)
+        if target and (not os.path.lexists(whole) or front_page.is_ours(whole)):
+            self._store.put_extra(front_page.NAME, front_page.forwarding_to(target))
+
+    def twin(self, url: Url) -> SavedFile | None:
+        """Return the file of the other address of a folder's page: /index.html for /, and the reverse."""
+        folder = urls.folder(url)
+        if url == folder:
+            return next(filter(None, (self.file(Url(url + name)) for name in _INDEX_NAMES)), None)
+        return self.file(Url(folder)) if url[len(folder) :] in _INDEX_NAMES else None
 
     def prune(self, gone: Iterable[Url]) -> int:
         """Delete the files of these URLs, and those that were retired. Return their number."""

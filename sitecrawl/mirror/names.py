@@ -5,6 +5,7 @@
     /list?p=2           list@p=2.html
     /men%C3%BC          menü.html
     /Help:Start         Help_Start.html
+    /raw.php            raw.php.txt          no name ends so that a web server would run it
     //cdn.test/a.css    _hosts/cdn.test/a.css
 
 A name is taken if another differs from it only in letter case or accent form, or if a folder has it.
@@ -27,6 +28,10 @@ _UNSAFE = re.compile(
 )
 _NEEDS_ESCAPES = re.compile(r"[^A-Za-z0-9_.~/@=+-]").search
 _DEVICE = re.compile(r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[\d¹²³]) *(?=\.|$)", re.IGNORECASE)
+_RUN_BY_SERVERS = re.compile(
+    r"\.(php\d?|pht(ml)?|phar|as[phm]x?|jspx?|f?cgi|pl|cfml?|shtml?|stm|rhtml)$|^(\.ht\w+|\.user\.ini|web\.config)$",
+    re.IGNORECASE,
+)
 _EXTENSION = re.compile(r"(?<=.)(\.tar)?\.[A-Za-z0-9]{1,11}$")
 
 
@@ -56,9 +61,9 @@ class FileNames:
         at_root = urls.host(url) in self._at_root
         return LocalPath(self._folder(folders if at_root else ["_hosts", site_folder(url), *folders]))
 
-    def give(self, url: str, media_type: str) -> LocalPath:
+    def give(self, url: str, media_type: str, stated_name: str = "") -> LocalPath:
         """Give a URL its name, which is never that of something else on disk: that would be the user's."""
-        path = next(path for path in self._free(url, media_type) if not self._on_disk(path))
+        path = next(path for path in self._free(url, media_type, stated_name) if not self._on_disk(path))
         self._take(path)
         return path
 
@@ -67,10 +72,14 @@ class FileNames:
         while (path := path.rpartition("/")[0]) and _folded(path) not in self._folders:
             self._folders[_folded(path)] = path
 
-    def _free(self, url: str, media_type: str) -> Iterator[LocalPath]:
+    def _free(self, url: str, media_type: str, stated_name: str = "") -> Iterator[LocalPath]:
         address, _, query = urls.target(url).partition("?")
+        if stated_name:
+            address, query = quote(stated_name, safe=""), ""
         folder, name = self.folder(url), _part(address.rpartition("/")[2] or "index")
         name += media.extension(name, media_type)
+        if _RUN_BY_SERVERS.search(name):
+            name += ".txt" if media_type.startswith("text/") or "php" in media_type else ".bin"
         extension = found[0] if (found := _EXTENSION.search(name)) else ""
         stem = name.removesuffix(extension) + ("@" + _part(query) if query else "")
         short = _cut(stem)

@@ -64,7 +64,7 @@ class LinkMap:
         """Return the local path for `url`, with the fragment that a redirect adds."""
         if kind is Kind.FOLDER or kind is Kind.LIVE:
             return self._pending.folder(url) if kind is Kind.FOLDER else None
-        if "?" in url:
+        if url not in self.paths:
             url = self._pending.clean(url)
         if url not in self.redirects:
             return self.paths.get(url) or self._pending.expected(url)

@@ -7,12 +7,14 @@ Only what the manifest names is served, so no request can reach anything else on
 
 import html
 import re
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, unquote
 
 from sitecrawl import limits
 from sitecrawl.crawling.guesses import looks_like_a_file
+from sitecrawl.crawling.noise import UrlNoise
 from sitecrawl.crawling.skips import SkipCategory, SkipReason
 from sitecrawl.mirror import captures
 from sitecrawl.mirror.addresses import ServedAddresses
@@ -44,10 +46,17 @@ class Replay:
     def __init__(self, view: SiteView) -> None:
         self.view, self.addresses = view, ServedAddresses(view)
         self._site, self._manifest = view.site, view.site.manifest
+        self._noise = UrlNoise()
+        visits = [(run.started, run.ended) for run in self._manifest.runs()]
+        self._noise.restore(self._manifest.fact("noise"), [*visits, (time.time(), None)])
 
     def reply(self, target: str, origin: str, navigation: bool) -> Reply:
         """Answer a GET for a path and query. `navigation` says that a browser means to show it as a page."""
-        candidates = self.addresses.urls(target)
+        candidates = [
+            url
+            for typed in self.addresses.urls(target)
+            for url in dict.fromkeys((typed, self._noise.strip(typed)))
+        ]
         if not candidates:
             return Reply(400)
         url, path = candidates[0], unquote(target.partition("?")[0][1:])
@@ -121,7 +130,14 @@ class Replay:
             return self._not_in_the_copy(capture.url, navigation=capture.media_type in media.PAGES)
         if isinstance(body, bytes) and names_hosts:
             body = self.addresses.rewrite_code(body, capture.media_type, origin)
-        return Reply(200, {"Content-Type": _content_type(capture, as_served)}, body)
+        headers = {"Content-Type": _content_type(capture, as_served)}
+        if (
+            (disposition := capture.header("content-disposition"))
+            and disposition.isascii()
+            and disposition.isprintable()
+        ):
+            headers["Content-Disposition"] = disposition
+        return Reply(200, headers, body)
 
     def why_missing(self, url: Url) -> tuple[str, bool]:
         """Return why the copy lacks a URL, and whether the live site lacked it too."""

@@ -4,6 +4,7 @@ A pass is one walk of the whole site, and may take several runs. A file counts a
 site says so: what a pass did not reach by links is requested at its end.
 """
 
+import hashlib
 import json
 import time
 from collections.abc import Iterator
@@ -17,7 +18,7 @@ from sitecrawl.crawling.fetched import FetchedDocument
 from sitecrawl.crawling.interfaces import StoredVersion
 from sitecrawl.crawling.outcome import FAILED, CrawlStop, Outcome
 from sitecrawl.crawling.pages import PageSink
-from sitecrawl.crawling.records import Outlink, State, UrlRecord
+from sitecrawl.crawling.records import Hint, Outlink, State, UrlRecord
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.crawling.skips import SkipCategory, SkipReason
 from sitecrawl.download.messages import PERMANENT
@@ -39,7 +40,7 @@ if TYPE_CHECKING:
 # A run goes on with an unfinished pass only if these are the same, as they decide what belongs to it.
 _PASS_ARGUMENTS = (
     *("scope", "hosts", "include", "exclude", "max_pages", "max_depth", "max_size"),
-    *("drop_params", "assets", "sitemap", "render", "guess"),
+    *("drop_params", "assets", "sitemap", "render", "guess", "junk"),
 )
 _MISS_STANDS = 30 * 24 * 3600  # seconds until a guess is tried again
 MADE_UP_PATH = "sitecrawl/no-such-page"
@@ -74,7 +75,7 @@ class SiteSaver:
         self.item_left = self._pages.item_left
         self._resources = ExitStack()
         self._phases = iter((self._request_wanted, self._request_made_up, self._request_strays))
-        self._stored_prefixes = 0
+        self._learnt: dict[str, Any] = {}  # as it was last stored
 
     # As the store.
 
@@ -91,6 +92,11 @@ class SiteSaver:
         crawl.finder.prefixes.update(manifest.fact("prefixes") or {})
         shape, unfinished = self._pass_shape(crawl.scope), manifest.fact("unfinished")
         resumes = unfinished and json.loads(unfinished).items() <= shape.items()
+        crawl.scope.noise.restore(
+            manifest.fact("noise"), [(run.started, run.ended) for run in manifest.runs()]
+        )
+        if crawl.junk:
+            crawl.junk.restore(manifest.fact("junk") or {})
         self._after_a_kill = any(run.ended is None for run in manifest.runs()[-1:])
         # None of this is committed until the start page is in.
         self._run = manifest.begin_run(self._config.start)
@@ -105,6 +111,7 @@ class SiteSaver:
         """Return what decides which URLs belong to a pass, as it is stored."""
         shape = {name: getattr(self._arguments, name) for name in _PASS_ARGUMENTS}
         shape |= {"start": self._config.start, "warc": self._warc_id, "signed_in": scope.signed_in}
+        shape["urls"] = hashlib.sha256(" ".join(self._config.further_starts).encode()).hexdigest()
         shape |= {"traps": self._config.detect_traps, "rules": self._config.rules}
         return dict(json.loads(json.dumps(shape, default=lambda pattern: pattern.pattern)))
 
@@ -115,7 +122,7 @@ class SiteSaver:
             yield replace(record, state=State.QUEUED) if lost else record
 
     def stored_version(self, url: Url) -> StoredVersion | None:
-        if not (file := self._folder.file(url)):
+        if not (file := self._file(url)):
             return None
         capture, intact = file.capture, self._store.site.is_intact(file)
         if file.traits is None and intact:
@@ -130,11 +137,22 @@ class SiteSaver:
             validators,
             capture.sha256,
             capture.snapshot,
+            capture.media_type,
             capture.content_type,
             capture.charset,
             file.signature,
             file.outlinks,
+            lambda: self._store.site.body(capture.sha256) or b"",
         )
+
+    def _file(self, url: Url) -> SavedFile | None:
+        """Return a URL's file. One that has always been the same page as its twin shares that one's."""
+        if (file := self._folder.file(url)) or url not in self._folder.link_map.redirects:
+            return file
+        twin, own = self._folder.twin(url), self._manifest.latest_capture(url)
+        if not (twin and own and own.sha256 == twin.capture.sha256):
+            return None
+        return replace(twin, etag=own.header("etag"), last_modified=own.header("last-modified"))
 
     def has_missed(self, url: Url) -> bool:
         return time.time() - self._manifest.missed(url) < _MISS_STANDS and not self._folder.file(url)
@@ -157,9 +175,10 @@ class SiteSaver:
 
     def _put_records(self, crawl: Crawl) -> None:
         self._manifest.put_records(crawl.changed_records())
-        if len(crawl.finder.prefixes) != self._stored_prefixes:
-            self._manifest.set_facts(prefixes=crawl.finder.prefixes)
-            self._stored_prefixes = len(crawl.finder.prefixes)
+        learnt = {"prefixes": dict(crawl.finder.prefixes), "noise": crawl.scope.noise.state()}
+        if learnt != self._learnt:
+            self._manifest.set_facts(**learnt)
+            self._learnt = learnt
 
     def close(self) -> None:
         self._resources.close()
@@ -172,7 +191,7 @@ class SiteSaver:
                 shell=crawl.chain(self._config.start)[-1].url if fetched.document.is_script_shell else None
             )
         for page in self._pages.items(crawl, fetched):
-            if not fetched.body and (file := self._folder.file(fetched.record.url)):
+            if not fetched.body and (file := self._file(fetched.record.url)):
                 self._fill_in(page, file)
             yield page
 
@@ -193,6 +212,9 @@ class SiteSaver:
             return None
         crawl.mark_done(fetched.record)
         self._put_records(crawl)
+        if twin := self._same_as_twin(crawl, fetched):
+            self._folder.set_redirect(fetched.record.url, Redirect(twin.url, "", permanent=True))
+            return self._item_path(twin)
         self._folder.set_redirect(fetched.record.url, None)
         headers = fetched.response.headers
         validators = Validators(headers.get("etag"), headers.get("last-modified"), self._warc_id)
@@ -203,6 +225,29 @@ class SiteSaver:
             capture = self._manifest.add_capture(captures.capture(fetched, self._run))
             file = self._folder.write(fetched, capture, validators)
         return self._item_path(file) if file else None
+
+    def _same_as_twin(self, crawl: Crawl, fetched: FetchedDocument) -> SavedFile | None:
+        """Return the file of / if this is /index.html and the same page, or the reverse.
+
+        It then needs none.
+        """
+        url, served = fetched.record.url, fetched.served_response
+        if self._folder.file(url) or not (twin := self._folder.twin(url)) or not served:
+            return None
+        if not served.body:
+            return twin
+        # If both have changed, the twin's new version may be yet to come.
+        waiting = (
+            (other := crawl.record(twin.url)) and other.pending and url in self._folder.link_map.redirects
+        )
+        if served.body.sha256 != twin.capture.sha256 and not waiting:
+            return None
+        capture = self._manifest.add_capture(captures.capture(fetched, self._run))
+        for body in (
+            (served.body, fetched.body) if capture.sha256 != twin.capture.sha256 or capture.snapshot else ()
+        ):
+            self._store.keep_body(body or served.body)
+        return twin
 
     def _confirm(self, file: SavedFile, validators: Validators | None) -> None:
         """Note that the site has this file as it was saved, which is news if it was gone or had moved."""
@@ -267,7 +312,9 @@ class SiteSaver:
             SkipCategory.LIMIT,
         }
         pruned = self._prune(crawl) if self._arguments.prune and whole else None
+        self._lead_junk_to_originals(crawl)
         self._folder.relink()
+        self._folder.write_front_page()
         outcome = crawl.outcome()
         summary.describe(outcome, self._store.site, self._folder, crawl, pruned)
         if not crawl.stop:
@@ -277,6 +324,18 @@ class SiteSaver:
         if self._folder.replaced or self._after_a_kill:
             self._store.remove_spare_bodies()
         return outcome
+
+    def _lead_junk_to_originals(self, crawl: Crawl) -> None:
+        """Make links to a dropped repeat lead to the page that it repeats."""
+        if not crawl.junk:
+            return
+        self._manifest.set_facts(junk=crawl.junk.dropped())
+        for record in (record for record in crawl.records() if record.reason is SkipReason.JUNK):
+            original = (
+                record.referrer if record.hint == Hint.SHORTLINK else crawl.junk.original_of(record.url)
+            )
+            if original and self._folder.link_map.of(original):
+                self._folder.set_redirect(record.url, Redirect(original, "", permanent=False))
 
     def _prune(self, crawl: Crawl) -> int:
         """Delete the files, and forget the redirects, that the site no longer has."""
@@ -288,6 +347,6 @@ class SiteSaver:
                 continue
             if record.reason is SkipReason.NOT_FOUND:
                 self._folder.set_redirect(record.url, None)
-            if record.change == "gone":
+            if record.change == "gone" or record.reason is SkipReason.JUNK:
                 gone.append(record.url)
         return self._folder.prune(gone)

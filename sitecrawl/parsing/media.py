@@ -1,8 +1,12 @@
 """Media types: what a response is, and which file extensions say so to a browser."""
 
 import re
+from email.message import Message
 from mimetypes import MimeTypes
 from posixpath import splitext
+from urllib.parse import unquote
+
+from w3lib.encoding import html_to_unicode
 
 from sitecrawl.parsing import urls
 from sitecrawl.parsing.kinds import Kind
@@ -17,6 +21,10 @@ DOCUMENTS = PAGES | {SVG, CSS, SCRIPT, MANIFEST, PLAYLIST}  # those that are sca
 # Python's built-in table, never the system's: a name must not depend on the machine. Ours goes first,
 # for the types that some versions lack or give another first extension.
 _PYTHONS = MimeTypes()
+_OFFICE, _OPEN_DOCUMENT = (
+    "application/vnd.openxmlformats-officedocument.",
+    "application/vnd.oasis.opendocument.",
+)
 _EXTENSIONS = {
     HTML: (".html", ".htm"),
     XHTML: (".xhtml", ".xht"),
@@ -26,6 +34,14 @@ _EXTENSIONS = {
     PLAYLIST: (".m3u8", ".m3u"),
     "video/mp2t": (".ts", ".m2ts"),
     "application/wasm": (".wasm",),
+    "application/epub+zip": (".epub",),
+    "application/x-7z-compressed": (".7z",),
+    f"{_OFFICE}wordprocessingml.document": (".docx",),
+    f"{_OFFICE}spreadsheetml.sheet": (".xlsx",),
+    f"{_OFFICE}presentationml.presentation": (".pptx",),
+    f"{_OPEN_DOCUMENT}text": (".odt",),
+    f"{_OPEN_DOCUMENT}spreadsheet": (".ods",),
+    f"{_OPEN_DOCUMENT}presentation": (".odp",),
     "application/gzip": (".gz", ".tgz"),
     "application/xml": (".xml", ".xsl", ".rss", ".atom"),
     "text/xml": (".xml", ".xsl", ".rss", ".atom"),
@@ -50,6 +66,51 @@ _SIGNATURES = {
 }
 _MARKUP = re.compile(rb"(\xef\xbb\xbf)?\s*<(!|[a-z][a-z0-9]*[\s>])", re.IGNORECASE)
 _EXPECTED = {Kind.STYLE: CSS, Kind.SCRIPT: SCRIPT, Kind.MODULE: SCRIPT, Kind.MANIFEST: MANIFEST}
+
+
+# What Chromium sends.
+ACCEPT_PAGE = (
+    "text/html,application/xhtml+xml,application/xml;q=0.9,image/avif,image/webp,image/apng,*/*;q=0.8"
+)
+_ACCEPT_IMAGE = "image/avif,image/webp,image/apng,image/svg+xml,image/*,*/*;q=0.8"
+_DOWNLOAD = re.compile(
+    r"\.(pdf|docx?|xlsx?|pptx?|od[tsp]|rtf|csv|txt|epub|zip|gz|tgz|bz2|xz|7z|rar|png|jpe?g|gif|webp|avif|svg|tiff?|bmp"
+    r"|mp[34]|m4[av]|ogg|opus|flac|wav|webm|mov)$"
+)
+_VAGUE = re.compile(r"|text/plain|.*(octet-stream|download|binary|unknown)")
+
+
+def accept(url: str, kind: Kind) -> str | None:
+    """Return the Accept header of a browser's request for anything but a page."""
+    if kind in (Kind.LINK, Kind.FRAME, Kind.PROBE, Kind.MADE_UP):
+        return None
+    likely = guess(url, kind)
+    is_image = likely.startswith("image/") or (kind is Kind.ASSET and likely in (BINARY, HTML))
+    return _ACCEPT_IMAGE if is_image else "text/css,*/*;q=0.1" if likely == CSS else "*/*"
+
+
+def is_download(url: str) -> bool:
+    """Return whether a URL is named like a document, an archive, a picture or a film."""
+    return bool(_DOWNLOAD.match(_extension_of(url)))
+
+
+def disposition_name(header: str) -> str:
+    """Return the file name in a Content-Disposition header, which is given as Latin-1, without its
+    folders.
+    """
+    message = Message()
+    extended = re.search(r"filename\*\s*=[^;]+", header, re.IGNORECASE)  # RFC 6266, 4.3: it wins
+    message["Content-Disposition"] = f"attachment; {extended[0] if extended else header}"
+    name = message.get_filename() or ""
+    if not extended:
+        name = unquote(html_to_unicode(None, name.encode("latin-1", "replace") + b" ")[1])
+    return re.split(r"[/\\]", name)[-1].strip(" .")
+
+
+def of_download(media_type: str, name: str) -> str:
+    """Return the type of a download: that of its stated name, where the server's own says little."""
+    named = _BY_EXTENSION.get(splitext(name)[1].lower())
+    return named if named and named not in DOCUMENTS and _VAGUE.fullmatch(media_type) else media_type
 
 
 def stated(content_type: str) -> str:

@@ -37,6 +37,14 @@ class Base:
         self.url, self.codec = url, codec
         self._origin, self._folder = origin(url), folder(url)
 
+    def spell(self, written: str) -> str | None:
+        """Return the address that a browser would send for a link, with its escapes as they are written."""
+        try:
+            parsed = can_ada.parse(self.url) + written.strip(_SPACE)
+        except ValueError:
+            return None
+        return without_credentials(parsed.href.partition("#")[0])
+
     def resolve(self, written: str) -> tuple[Url | None, str]:
         """Return the URL and "#fragment" that `written` leads to. No URL if it has no host, as with mailto:.
 

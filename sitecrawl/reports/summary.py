@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from sitecrawl import arguments
 from sitecrawl.crawling.outcome import BAD_USAGE, FAILED, Omission, Outcome
@@ -39,12 +39,26 @@ def lines(outcome: Outcome) -> list[str]:
         found.append(
             f"  {len(groups[reason]):,} {reason.label}" + (f" ({reason.remedy})" if reason.remedy else "")
         )
+        if reason is SkipReason.JUNK:
+            found += _junk_shapes(groups[reason])
+            continue
         for omission in groups[reason][: _SHOWN[reason.category]]:
             detail = f" ({shortened(omission.detail)})" if omission.detail else ""
             blamed = reason.category is SkipCategory.ANSWER and omission.referrer
             source = f", linked from {shortened(omission.referrer or '')}" if blamed else ""
             found.append(f"      {shortened(omission.url)}{detail}{source}")
     return [printable(line) for line in (*found, *outcome.notes)]
+
+
+def _junk_shapes(dropped: list[Omission]) -> list[str]:
+    sizes, examples = (
+        Counter(omission.detail for omission in dropped),
+        {o.detail: o.url for o in reversed(dropped)},
+    )
+    return [
+        f"      {size:,} {shortened(shape)}, such as {shortened(examples[shape])}"
+        for shape, size in sizes.most_common()
+    ]
 
 
 def format_hints(text: str, front: str, spider: str) -> str:

@@ -31,7 +31,7 @@ from sitecrawl.download.client import HttpClient
 from sitecrawl.download.messages import FetchOptions
 from sitecrawl.errors import SitecrawlError, is_failure
 from sitecrawl.items import Item
-from sitecrawl.parsing import urls
+from sitecrawl.parsing import media, urls
 from sitecrawl.parsing.kinds import Kind
 from sitecrawl.spiders import configure, stock_settings
 from sitecrawl.spiders.handover import Handover
@@ -87,6 +87,11 @@ class SiteSpider(Spider):
         )
         self.handover, self.takes_items = Handover(), True
         self._has_middlewares = bool(self.settings.getdict("SPIDER_MIDDLEWARES"))
+        # Unless the user has chosen one for every request.
+        self._sends_accept = self.settings.getdict("DEFAULT_REQUEST_HEADERS").get("Accept") in (
+            None,
+            media.ACCEPT_PAGE,
+        )
         self._sends_referer = self.settings.getbool("REFERER_ENABLED")
         self._timers: dict[str, asyncio.TimerHandle] = {}
 
@@ -155,6 +160,8 @@ class SiteSpider(Spider):
         if record.referrer and record.kind is not Kind.PROBE and self._sends_referer:
             same = urls.origin(record.referrer) == urls.origin(record.url)
             headers["Referer"] = record.referrer if same else urls.origin(record.referrer) + "/"
+        if self._sends_accept and (accept := media.accept(record.url, record.kind)):
+            headers["Accept"] = accept
         self.handover.requests[record.url] = record
         self.crawler.stats.max_value("request_depth_max", record.depth)
         if self.settings.getbool("DEPTH_STATS_VERBOSE"):
@@ -162,7 +169,12 @@ class SiteSpider(Spider):
         options = FetchOptions(record.kind, partial(self.crawl.on_headers, record))
         meta = {_URL: record.url, "depth": record.depth}
         return translate.request(
-            record.address, options, meta, headers=headers, callback=self.parse, errback=self._on_failure
+            record.spelling or record.address,
+            options,
+            meta,
+            headers=headers,
+            callback=self.parse,
+            errback=self._on_failure,
         )
 
     def _source(self, output: Request | Item) -> str | None:
@@ -218,11 +230,7 @@ class SiteSpider(Spider):
         with self.guarded():
             self._write_off_lost()
             output = self._due()
-            while (
-                not output
-                and not self.crawl.failed
-                and (items := self.crawl.sink.next_phase(self.crawl)) is not None
-            ):
+            while not output and (items := self.crawl.next_phase()) is not None:
                 output = [*self._due(), *items]
         if not output:
             raise CloseSpider(self.crawl.finish_reason())

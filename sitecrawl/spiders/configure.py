@@ -4,16 +4,17 @@ import os
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from http.cookiejar import Cookie
 
 from scrapy.settings import BaseSettings
 from scrapy.utils.misc import load_object
 
 from sitecrawl import arguments, compat
+from sitecrawl.crawling import url_list
 from sitecrawl.crawling.config import CrawlConfig
 from sitecrawl.crawling.scope import UrlFilter
 from sitecrawl.download import credentials
 from sitecrawl.download.client import ClientSettings
+from sitecrawl.download.cookies import Cookie
 from sitecrawl.errors import UsageError
 from sitecrawl.parsing import urls
 from sitecrawl.spiders import stock_settings
@@ -41,7 +42,8 @@ def crawl_config(spider: str, given: Mapping[str, object], settings: BaseSetting
         detect_traps = settings.getbool("SITECRAWL_DETECT_TRAPS")
     except ValueError as error:
         raise UsageError(f"a setting is invalid: {error}") from None
-    return CrawlConfig(chosen.start.url, chosen, _url_filter(settings), detect_traps, rules, notes)
+    further = url_list.read(chosen.urls, chosen.start.url) if chosen.urls else ()
+    return CrawlConfig(chosen.start.url, chosen, _url_filter(settings), detect_traps, rules, further, notes)
 
 
 def _url_filter(settings: BaseSettings) -> UrlFilter | None:
@@ -65,8 +67,9 @@ def client_settings(settings: BaseSettings) -> ClientSettings:
 def cookies(config: CrawlConfig) -> list[Cookie]:
     if not config.arguments.cookies:
         return []
-    found = credentials.read_cookies(config.arguments.cookies)
-    if not any(credentials.covers(cookie, config.start) for cookie in found):
+    hosts = urls.hostname(config.start), urls.twin(urls.hostname(config.start))
+    found = credentials.read_cookies(config.arguments.cookies, hosts)
+    if not any(cookie.is_for(host) for cookie in found for host in hosts):
         config.notes.append(
             f"{config.arguments.cookies} has no unexpired cookie for {urls.hostname(config.start)}."
         )

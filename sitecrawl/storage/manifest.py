@@ -26,7 +26,19 @@ _FILE = (
 )
 _RECORD = (
     *("url", "kind", "depth", "referrer", "written", "hops", "nesting", "state", "reason"),
-    *("detail", "status", "redirect", "fragment", "counted", "charset", "change", "signature", "streak"),
+    *(
+        "detail",
+        "status",
+        "redirect",
+        "fragment",
+        "counted",
+        "charset",
+        "change",
+        "signature",
+        "streak",
+        "hint",
+        "spelling",
+    ),
 )
 _capture_values, _file_values, _record_values = (attrgetter(*names) for names in (_CAPTURE, _FILE, _RECORD))
 

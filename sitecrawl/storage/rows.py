@@ -39,6 +39,10 @@ class Capture:
     meta: str = "{}"
     id: int = 0  # until it is in the manifest
 
+    def header(self, name: str) -> str | None:
+        """Return the value of a header, whose name is given in lower case."""
+        return next((value for key, value in json.loads(self.headers or "[]") if key.lower() == name), None)
+
 
 @dataclass(slots=True)
 class SavedFile:
@@ -80,8 +84,8 @@ class SavedFile:
         return "#" in self.url
 
     def outlinks(self) -> list[Outlink]:
-        urls, kinds, written = (self.links and json.loads(zlib.decompress(self.links))) or ((), (), ())
-        return list(map(Outlink, urls, map(_KINDS.__getitem__, kinds), written))
+        urls, kinds, *more = (self.links and json.loads(zlib.decompress(self.links))) or ((), (), ())
+        return list(map(Outlink, urls, map(_KINDS.__getitem__, kinds), *more))
 
 
 def pack_links(links: Sequence[Outlink]) -> bytes:

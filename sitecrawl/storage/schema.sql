@@ -77,5 +77,7 @@ CREATE TABLE urls (
     charset TEXT,
     change TEXT,
     signature TEXT,
-    streak INTEGER
+    streak INTEGER,
+    hint TEXT,
+    spelling TEXT
 );

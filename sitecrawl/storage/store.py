@@ -80,6 +80,14 @@ class Store:
             bodies.move(staged, final)
             content.path = content.path and Path(final)
 
+    def put_extra(self, path: str, content: bytes) -> None:
+        """Write a file of our own making, which has no capture and no row, unless it is there already."""
+        final, staged = Path(self.layout.at(path)), self.layout.staging / "extra"
+        with writing(self.layout.root):
+            if not final.exists() or final.read_bytes() != content:
+                staged.write_bytes(content)
+                bodies.move(str(staged), str(final))
+
     def keep_body(self, body: Body) -> None:
         """Store a body under its hash, unless it is there already, and whole."""
         path = self.site.bodies.find(body.sha256)

@@ -13,6 +13,7 @@ LINE = ".example.com\tTRUE\t/\tFALSE\t0\tsid\tabc"
     [
         f"# Netscape HTTP Cookie File\r\n\r\n{LINE}\r\n".encode(),
         LINE.encode("utf-8-sig"),
+        f"other.test\tTRUE\t/\tmaybe\n{LINE}".encode(),
         LINE.encode("utf-16"),
         LINE.replace("\t", "   ").encode(),
         LINE.replace("\t0\t", "\t4102444800.5\t").lower().encode(),
@@ -21,8 +22,8 @@ LINE = ".example.com\tTRUE\t/\tFALSE\t0\tsid\tabc"
 )
 def test_cookies_as_people_save_them(tmp_path, data):
     (tmp_path / "c").write_bytes(data)
-    assert [(c.domain, c.name, c.value) for c in read_cookies(tmp_path / "c")] == [
-        (".example.com", "sid", "abc")
+    assert [(c.domain, c.name, c.value) for c in read_cookies(tmp_path / "c", ["example.com"])] == [
+        ("example.com", "sid", "abc")
     ]
 
 
@@ -38,5 +39,5 @@ def test_cookies_as_people_save_them(tmp_path, data):
 def test_other_files_are_refused_without_being_quoted(tmp_path, text, said):
     (tmp_path / "c").write_text(text)
     with pytest.raises(sitecrawl.UsageError, match=said) as raised:
-        read_cookies(tmp_path / "c")
+        read_cookies(tmp_path / "c", ["example.com"])
     assert "abc" not in str(raised.value)

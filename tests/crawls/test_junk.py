@@ -1,0 +1,231 @@
+"""Sites that a server program makes: junk, sessions, time stamps and preferences."""
+
+import random
+import re
+import time
+import uuid
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+import pytest
+
+import sitecrawl
+from tests.support.loopback import GIF, Served, a, redirect
+from tests.support.running import contents, left_out, scrapy_crawl
+
+
+def prose(seed, words=30):
+    chance = random.Random(str(seed))
+    return "<p>" + " ".join("".join(chance.choices("abcdefgh", k=6)) for _ in range(words)) + "</p>"
+
+
+def nofollow(*hrefs):
+    return "".join(f'<a rel="nofollow" href="{href}">tool</a>' for href in hrefs)
+
+
+def query(seen):
+    return dict(parse_qsl(urlsplit(seen.target).query))
+
+
+def wiki(seen):
+    """Forty pages, each with tools that link to further tools without end."""
+    asked = query(seen)
+    name, action = asked.get("page", "p0"), asked.get("do")
+    tools = [f"/w.php?page={name}&do={do}&back={asked.get('back', '')}x" for do in ("edit", "login", "info")]
+    if action:
+        return f"<h1>{action} {name}</h1>{prose(action)}<textarea>{prose(name)}</textarea>" + nofollow(*tools)
+    return prose(name) + a(*(f"/w.php?page=p{n}" for n in range(40))) + nofollow(*tools)
+
+
+def test_a_wiki_ends_whole_and_a_refresh_keeps_to_its_samples(site, save, out):
+    site.update({"/": a("/w.php?page=p0"), ...: wiki})
+    result = save()
+    assert all(f"w.php@page=p{n}.html" in contents(out) for n in range(40)) and len(site.asked) < 110
+    assert {omission.detail for omission in result.left_out if omission.reason == "junk"}
+    assert save().counts["new"] == 0
+    site.forget()
+    assert sitecrawl.links(site.url).counts["pages"] >= 41 and len(site.asked) < 110
+
+
+def test_filters_end_and_every_product_is_found(site):
+    def shop(seen):
+        if "item" in seen.target:
+            return f"Item {seen.target}"
+        chosen = query(seen)
+        page = int(chosen.pop("page", 0))
+        free = [name for name in ("colour", "size", "brand", "fit") if name not in chosen]
+        filters = [
+            "/shop?" + urlencode(chosen | {name: value}) for name in free for value in ("ab", "cd", "ef")
+        ]
+        onward = ["/shop?" + urlencode(chosen | {"page": page + 1})] * (page < 14)
+        return f"Showing {' '.join(chosen.values())}" + a(*filters, *onward, f"/item/{page}")
+
+    site.update({"/": a("/shop"), ...: shop})
+    sitecrawl.crawl(site.url)
+    assert {f"/item/{n}" for n in range(15)} <= set(site.asked) and len(site.asked) < 200
+
+
+@pytest.mark.parametrize("empty", [0, 15])
+def test_hints_lose_no_content_even_if_the_first_samples_have_none(site, empty):
+    head = '<meta name=robots content="noindex">'
+    site["/"] = head + nofollow(*(f"/index.php?t={n}" for n in range(10, 110)))
+    site[...] = lambda seen: head + ("Deleted" if int(query(seen)["t"]) < 10 + empty else prose(seen.target))
+    assert sitecrawl.crawl(site.url).left_out == [] and len(site.asked) == 101
+
+
+@pytest.mark.parametrize(
+    "brings", ["<img src=/{}.png>", "<a href=/only/{}>on</a>", "<a href=http://o.test/{}>out</a>"]
+)
+def test_a_new_picture_or_link_is_content(site, save, brings):
+    site["/"] = nofollow(*(f"/view?n={n}" for n in range(10, 50)))
+    site[...] = lambda seen: brings.format(query(seen)["n"]) if "view" in seen.target else prose(seen.target)
+    assert "junk" not in left_out(save()).values()
+
+
+def test_repeats_are_named_lead_to_their_page_and_stay_in_an_older_copy(site, save, out):
+    site["/"] = a(*(f"/post{n}" for n in range(12)))
+    site[...] = lambda seen: (
+        prose(path := urlsplit(seen.target).path) + nofollow(*(f"{path}?reply={n}" for n in range(5)))
+    )
+    done = scrapy_crawl("savesite", start=site.url, out=out)
+    assert re.search(r"\d\d .*reply=.*, such as http", done.stderr) and "junk=keep" in done.stderr
+    assert len(contents(out)) < 30 and not any(b"http:" in page for page in contents(out).values())
+    save(junk="keep")
+    assert len(contents(out)) == save().counts["pages"] == 73
+    assert save(prune=True).counts["pages"] < 30
+
+
+def test_content_comes_first_and_only_pages_count(site, save, out):
+    feeds = "".join(f'<link rel=alternate type="application/rss+xml" href="/feed{n}">' for n in range(4))
+    site["/"] = feeds + nofollow("/login") + a("/a.pdf", "/data", "/1", "/2")
+    site.update(
+        {"/a.pdf": b"%PDF-", "/data": Served("{}", type="application/json"), "/1": "1", "/2": "2", ...: "x"}
+    )
+    save(max_pages=3)
+    assert set(contents(out)) == {"index.html", "a.pdf", "data.json", "1.html", "2.html"}
+
+
+def test_known_software_gives_its_orphans_and_not_its_tools(site, save, out):
+    sign = "<link rel=stylesheet href=/w/lib/exe/css.php>"
+    site.update(
+        {"/": sign + a("/w/doku.php?id=a&do=edit", "/w/doku.php?id=a&rev=17"), "/w/lib/exe/css.php": ""}
+    )
+    site.update(
+        {"/w/doku.php?do=index": a("/w/doku.php?id=a&idx=ns"), "/w/doku.php?id=a&idx=ns": a("/orphan")}
+    )
+    site["/orphan"] = "found"
+    assert set(left_out(save()).values()) == {"junk"} and "orphan.html" in contents(out)
+
+
+def test_a_swelling_queue_is_named_with_the_exclude_that_ends_it(site, save):
+    site[...] = lambda seen: a(*(f"/?sort={uuid.uuid4().int % 10**9}" for _ in range(30)))
+    [pattern] = re.findall(r"exclude='(.*)'", " ".join(save(junk="keep", max_pages=5).notes))
+    assert save(junk="keep", exclude=pattern).counts["new"] == 0
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "/{name}?PHPSESSID={id}",
+        "/{name};jsessionid={id}",
+        "/{name}?visit={id}",
+        "/{id}/{name}",
+        "/{name}?_={now}",
+    ],
+)
+def test_session_ids_and_stamps_make_no_new_url_and_are_still_sent(site, save, out, form):
+    def page(seen):
+        if seen.target != "/" and not re.search(r"\w{13}", seen.target):
+            return Served(status=403)
+        values = {"id": "a1" + uuid.uuid4().hex, "now": time.time_ns() // 10**6}
+        return a(*(form.format(name=name, **values) for name in ("", "one", "two", "three")))
+
+    site[...] = page
+    for _ in range(2):
+        assert save().left_out == [] and set(contents(out)) == {
+            "index.html",
+            "one.html",
+            "two.html",
+            "three.html",
+        }
+    assert b'href="two.html"' in contents(out)["one.html"]
+
+
+def test_a_hash_that_names_content_is_no_session_id(site):
+    users = [f"/user?id=a1{uuid.uuid4().hex}" for _ in range(3)]
+    site.update({"/": a(*users), ...: lambda seen: a(*(f"{seen.target[:43]}&tab={tab}" for tab in "abcd"))})
+    site.update({f"{user}&tab={tab}": prose(user + tab) for user in users for tab in "abcd"})
+    assert len(sitecrawl.crawl(site.url).items) == 16
+
+
+@pytest.mark.parametrize("switch", ["/?lang=de", "/choose/de", "/in-session?language=de"])
+def test_a_language_link_does_not_turn_the_rest(site, save, out, switch):
+    german = set()
+
+    def choose(seen):
+        german.add(seen.headers.get("Cookie"))
+        return Served("Hallo", headers={} if "session" in switch else {"Set-Cookie": "c=de; Path=/"})
+
+    def team(seen):
+        cookie = seen.headers["Cookie"]
+        return "Deutsch" if "c=de" in cookie or ("session" in switch and cookie in german) else "English"
+
+    site["/"] = Served(a(switch, "/slow"), headers={"Set-Cookie": "session=1"})
+    site.update({switch: choose, "/slow": Served(a("/team"), after=0.3), "/team": team})
+    save()
+    assert contents(out)["team.html"] == b"English"
+
+
+def test_downloads_and_programs_get_fitting_names(site, save, out):
+    def named(name, media_type="application/octet-stream"):
+        return Served(b"PK", type=media_type, headers={"Content-Disposition": f"attachment; {name}"})
+
+    files = {
+        "/get.php?id=1": (named('filename="../prices.xlsx"'), "prices.xlsx"),
+        "/get.php?id=2": (named("filename=x; filename*=UTF-8''men%C3%BC.pdf", "text/html"), "menü.pdf"),
+        "/get.php?id=3": (named("filename=shell.php", "text/plain"), "shell.php.txt"),
+        "/tool.cgi": (Served("#!", type="text/plain"), "tool.cgi.txt"),
+        "/.htaccess": (Served("Deny", type="text/plain"), ".htaccess.txt"),
+    }
+    site.update({"/": a(*files)} | {target: served for target, (served, _) in files.items()})
+    result = save()
+    assert set(contents(out)) == {"index.html", *(name for _, name in files.values())}
+    assert any("spreadsheetml" in item.media_type for item in result.items)
+
+
+def test_the_folder_has_an_index_and_only_one(site, save, out):
+    site.update({"/docs/": a("index.html"), "/docs/index.html": a("index.html")})
+    site.etags = True
+    save(site.url + "docs/")
+    assert (
+        set(contents(out)) == {"index.html", "docs/index.html"}
+        and b"url=docs/index.html" in contents(out)["index.html"]
+    )
+    site.forget()
+    assert save(site.url + "docs/").counts["unchanged"] == 2 and site.bodies_sent == []
+    site.update({"/": "top", "/docs/": a("/", "index.html"), "/docs/index.html": a("/", "index.html")})
+    save(site.url + "docs/")
+    assert set(contents(out)) == {"index.html", "docs/index.html"} and contents(out)["index.html"] == b"top"
+
+
+def test_all_assets_takes_other_hosts_documents_but_not_their_pages(site, other, save, out):
+    site.update({"/": a(other.url + "big.gif", other.url + "page", "/get", "/go")})
+    site.update({"/get": redirect(other.url + "blob?sig=a%2fb", 302), "/go": redirect(other.url + "partner")})
+    other.update(
+        {"/big.gif": GIF, "/blob?sig=a%2fb": Served(b"%PDF-", type="application/pdf"), ...: "a page"}
+    )
+    save(assets="all")
+    assert sorted(name.rpartition(".")[2] for name in contents(out)) == ["gif", "html", "pdf"]
+    assert "/page" not in other.asked and other.seen[-1].headers["Accept"].startswith("image/")
+
+
+def test_further_starts(site, save, out, tmp_path):
+    site.update({"/": "front", "/a": a("/c"), "/b": "B", "/c": "C", "/d": "D"})
+    lines = f"# mine\r\n{site.url}a\r\n\r\n /b \r\n127.0.0.1:{site.port}/d\r\nhttp://o.test/\r\n"
+    (tmp_path / "more.txt").write_text(lines, "utf-16")
+    assert (
+        list(left_out(save(urls=tmp_path / "more.txt")).values()) == ["other_host"]
+        and len(contents(out)) == 5
+    )
+    (tmp_path / "more.txt").write_text("/a\nhttp://[")
+    with pytest.raises(sitecrawl.UsageError, match="line 2"):
+        save(urls=tmp_path / "more.txt")

@@ -6,24 +6,42 @@ The names in `__all__` are the public API. Every module below this one is intern
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from sitecrawl.api import Drop, Result, Stop, crawl, crawl_async, links, links_async, save, save_async
+    from sitecrawl.api import (
+        Drop,
+        Result,
+        Stop,
+        changes,
+        crawl,
+        crawl_async,
+        history,
+        links,
+        links_async,
+        save,
+        save_async,
+    )
     from sitecrawl.crawling.outcome import Omission
     from sitecrawl.errors import CrawlError, SitecrawlError, UsageError
     from sitecrawl.items import Link, Page
+    from sitecrawl.mirror.changes import Change
+    from sitecrawl.mirror.history import Run
 
 __version__ = "1.0.0"
 __all__ = [
+    "Change",
     "CrawlError",
     "Drop",
     "Link",
     "Omission",
     "Page",
     "Result",
+    "Run",
     "SitecrawlError",
     "Stop",
     "UsageError",
+    "changes",
     "crawl",
     "crawl_async",
+    "history",
     "links",
     "links_async",
     "save",

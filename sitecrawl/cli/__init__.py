@@ -5,11 +5,16 @@ import sys
 from typing import NoReturn
 
 from sitecrawl import __version__
-from sitecrawl.cli import crawl, offline, serve, verify
+from sitecrawl.cli import changes, crawl, history, offline, serve, verify
 from sitecrawl.errors import UsageError
 from sitecrawl.parsing import urls
 
-_OFFLINE: dict[str, offline.OfflineCommand] = {"verify": verify, "serve": serve}
+_OFFLINE: dict[str, offline.OfflineCommand] = {
+    "verify": verify,
+    "serve": serve,
+    "history": history,
+    "changes": changes,
+}
 
 
 class _Parser(argparse.ArgumentParser):

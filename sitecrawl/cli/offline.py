@@ -13,7 +13,6 @@ from sitecrawl.crawling.outcome import INTERRUPTED
 from sitecrawl.errors import SitecrawlError, UsageError
 from sitecrawl.reports.formatting import printable
 from sitecrawl.reports.summary import format_hints
-from sitecrawl.storage import layout
 
 Say = Callable[[str], None]
 
@@ -43,7 +42,7 @@ def run(command: OfflineCommand, options: argparse.Namespace, extra: list[str], 
     try:
         if extra:
             raise UsageError(f"unexpected {' '.join(extra)}: name one folder")
-        return command.run(options, lambda line: _print(format_hints(line, front, "")))
+        return command.run(options, lambda line: show(format_hints(line, front, "")))
     except SitecrawlError as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         return error.exit_code
@@ -51,21 +50,9 @@ def run(command: OfflineCommand, options: argparse.Namespace, extra: list[str], 
         return INTERRUPTED
 
 
-def _print(line: str) -> None:
+def show(line: str) -> None:
+    """Print a line as it is. A site's text goes here, since `Say` would take some of it for hints."""
     try:
         print(line, flush=True)
     except BrokenPipeError:  # as under `| head`; the exit code still counts
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-
-
-def saved_sites(folder: Path) -> list[layout.Layout]:
-    """Return the sites in a folder that have anything in them."""
-    from sitecrawl.storage.site import SavedSite
-
-    found = []
-    for one in layout.sites(folder):
-        with SavedSite(one) as site:
-            found += [one] * bool(site.start)
-    if not found:
-        raise UsageError(f"nothing has been saved in {folder} yet")
-    return found

@@ -1,0 +1,117 @@
+"""The runs of a saved site, and which of them a user means by a number or a date.
+
+A run keeps its number for good, so the numbers have gaps where `keep` has discarded runs. A date means the
+last run that had begun by the end of that day, in local time unless it names a zone.
+"""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, datetime, time
+from pathlib import Path
+
+from sitecrawl.errors import UsageError
+from sitecrawl.storage import layout
+from sitecrawl.storage.rows import RunRow
+from sitecrawl.storage.site import SavedSite
+
+RunName = int | str | date
+
+
+class NoSuchRun(UsageError):
+    """A site has no run of that number, or none so early."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """One save of a site that can still be read."""
+
+    site: str  # the name of its folder
+    number: int
+    start: str
+    started: datetime
+    ended: datetime | None  # None while it runs, and for good if it was killed
+    state: str
+    counts: dict[str, int]
+
+    def __str__(self) -> str:
+        return f"run {self.number} ({self.started:%Y-%m-%d %H:%M})"
+
+
+def saved_sites(folder: Path) -> list[layout.Layout]:
+    """Return the sites in a folder that have anything in them."""
+    found = []
+    for one in layout.sites(folder):
+        with SavedSite(one) as site:
+            found += [one] * bool(site.start)
+    if not found:
+        raise UsageError(f"nothing has been saved in {folder} yet")
+    return found
+
+
+def runs(site: SavedSite) -> list[Run]:
+    """Return a site's runs, the oldest first."""
+    return [_run(site.layout.name, row) for row in site.manifest.runs()]
+
+
+def runs_in(folder: Path) -> list[Run]:
+    """Return the runs of every site in a folder, site by site."""
+    found = []
+    for one in saved_sites(folder):
+        with SavedSite(one) as site:
+            found += runs(site)
+    return found
+
+
+def parse_run(name: RunName) -> int | datetime:
+    """Return the number or the moment that a user's name for a run stands for."""
+    if isinstance(name, int):
+        return name
+    text = str(name).strip()
+    with suppress(ValueError, OverflowError, OSError):
+        if text.isdecimal():
+            return int(text)
+        if ":" not in text:
+            return datetime.combine(date.fromisoformat(text), time.max).astimezone()
+        moment = datetime.fromisoformat(text)
+        # Runs are listed to the minute, so a listed time has to cover its whole minute to find its run.
+        has_seconds = text[text.index(":") + 3 :].startswith(":")
+        moment = moment.replace(second=moment.second if has_seconds else 59)
+        return moment.replace(microsecond=moment.microsecond or 999_999).astimezone()
+    raise UsageError(
+        f"invalid run {text!r}: give its number, or a date such as 2026-03-31 or 2026-03-31T18:00"
+    )
+
+
+def find_run(site: SavedSite, name: RunName) -> Run:
+    """Return the run that a number or a date names. Raise `NoSuchRun` if the site has none."""
+    wanted, known = parse_run(name), runs(site)
+    for run in reversed(known):
+        if run.number == wanted if isinstance(wanted, int) else run.started <= wanted:
+            return run
+    missing = f"run {wanted}" if isinstance(wanted, int) else f"run as early as {name}"
+    has = " to ".join(dict.fromkeys(map(str, known[:1] + known[-1:]))) or "none"
+    raise NoSuchRun(f"{site.layout.name} has no {missing}: it has {has}")
+
+
+def sites_at(folder: Path, name: RunName) -> list[tuple[layout.Layout, Run]]:
+    """Return each site in a folder that has the named run, with that run. At least one must have it."""
+    found, refusals = [], []
+    for one in saved_sites(folder):
+        with SavedSite(one) as site:
+            try:
+                found.append((one, find_run(site, name)))
+            except NoSuchRun as refusal:
+                refusals.append(str(refusal))
+    if not found:
+        raise NoSuchRun("; ".join(refusals))
+    return found
+
+
+def _run(site: str, row: RunRow) -> Run:
+    ended = None if row.ended is None else _local(row.ended)
+    return Run(site, row.id, row.start, _local(row.started), ended, row.state, json.loads(row.counts))
+
+
+def _local(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds).astimezone()

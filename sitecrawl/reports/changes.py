@@ -1,0 +1,101 @@
+"""What changed between two runs: as lines for a terminal, and as a page with both versions side by side."""
+
+from collections import Counter
+from collections.abc import Iterator
+from html import escape
+
+from sitecrawl.mirror.changes import CHANGED, GONE, NEW, Change, Comparison
+from sitecrawl.reports import page
+from sitecrawl.reports.changes_words import Passage
+from sitecrawl.reports.formatting import format_count, printable, shortened
+
+_TONES = {CHANGED: "warn", NEW: "good", GONE: "bad"}  # in the order that they are listed
+_PASSAGES_SHOWN = 5  # of each page, in a terminal
+_LONGEST_LINE = 400
+_TERMINAL_CONTEXT, _PAGE_CONTEXT = 30, 200  # characters on each side of an edit
+_LOST = "One of its versions is lost, so the words cannot be shown."
+
+
+def sentence(comparison: Comparison) -> str:
+    older, newer, changes = comparison
+    if not older:
+        return f"{newer.site}: there is no run before {newer} to compare it with."
+    counts = Counter(change.change for change in changes)
+    found = f"{format_count(counts[CHANGED], 'page')} changed, {counts[NEW]:,} new, {counts[GONE]:,} gone"
+    return f"{newer.site}, from {older} to {newer}: {found if changes else 'no page changed'}."
+
+
+def lines(comparison: Comparison) -> Iterator[str]:
+    """Yield the lines for a terminal, with removed words as [-so-] and added ones as {+so+}."""
+    yield printable(sentence(comparison))
+    for change in _in_order(comparison):
+        moved = f" (moved to {change.moved_to})" if change.moved_to else ""
+        yield printable(f"  {change.change:<7}  {change.url}{moved}")
+        for passage in change.passages[:_PASSAGES_SHOWN]:
+            yield printable(f"      {shortened(_marked(passage), _LONGEST_LINE)}")
+        if (more := len(change.passages) - _PASSAGES_SHOWN) > 0:
+            yield f"      and {more:,} more (--report shows them)"
+        if change.change == CHANGED and not change.passages:
+            yield f"      {_LOST}"
+
+
+def html(comparisons: list[Comparison]) -> str:
+    cards = [_card(change) for comparison in comparisons for change in _in_order(comparison)]
+    names = ", ".join(comparison.newer.site for comparison in comparisons)
+    said = " ".join(map(sentence, comparisons))
+    return page.document("Changes", names, said, "info" if cards else "good", "\n".join(cards))
+
+
+def _in_order(comparison: Comparison) -> list[Change]:
+    return sorted(comparison.changes, key=lambda change: [*_TONES].index(change.change))
+
+
+def _context(text: str, index: int, passage: Passage, room: int) -> str:
+    """Cut the middle out of a long unchanged piece, and keep the ends that lie next to an edit."""
+    if len(text) <= 2 * room:
+        return text
+    start, end = text[:room], text[-room:]
+    start, end = start.rpartition(" ")[0] or start, end.partition(" ")[2] or end
+    return f"{start * (index > 0)} ... {end * (index < len(passage.pieces) - 1)}"
+
+
+def _marked(passage: Passage) -> str:
+    shown = [] if passage.part == "text" else [f"{passage.part}: "]
+    for index, (old, new, same) in enumerate(passage.pieces):
+        if same:
+            shown.append(_context(new, index, passage, _TERMINAL_CONTEXT))
+            continue
+        removed, added = shortened(old.strip()), shortened(new.strip())
+        shown += [
+            f"[-{removed}-]" * bool(old),
+            f"{{+{added}+}}" * bool(new),
+            " " * (new or old)[-1].isspace(),
+        ]
+    return " ".join("".join(shown).split())
+
+
+def _side(passage: Passage, older: bool) -> str:
+    shown = [] if passage.part == "text" else [f"<span class=soft>{passage.part}: </span>"]
+    element = "del" if older else "ins"
+    for index, piece in enumerate(passage.pieces):
+        text = piece.old if older else piece.new
+        if piece.same:
+            shown.append(escape(_context(text, index, passage, _PAGE_CONTEXT)))
+        elif words := text.rstrip():
+            shown.append(f"<{element}>{escape(words)}</{element}>{text[len(words) :]}")
+    return f"<p dir=auto>{''.join(shown).rstrip()}</p>"
+
+
+def _card(change: Change) -> str:
+    title = f" <bdi class=soft>{escape(shortened(change.title))}</bdi>" if change.title else ""
+    moved = f" <span class=soft>moved to {page.link(change.moved_to)}</span>" if change.moved_to else ""
+    badge = f"<span class='badge {_TONES[change.change]}'>{change.change}</span>"
+    heading = f"{badge} {page.link(change.url)}{title}{moved}"
+    if not change.passages:
+        note = f"<p class=soft>{_LOST}</p>" if change.change == CHANGED else ""
+        return f"<div class='card change'>{heading}{note}</div>"
+    rows = "".join(_side(passage, True) + _side(passage, False) for passage in change.passages)
+    return (
+        f"<details class='card change' open><summary>{heading}</summary><div class=versions>"
+        f"<h2>Run {change.from_run}</h2><h2>Run {change.to_run}</h2>{rows}</div></details>"
+    )

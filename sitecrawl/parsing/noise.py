@@ -91,9 +91,11 @@ def _steady_tag(written: str) -> str:
     elif tag.tag == "img" and _is_pixel(tag):
         values["src"] = _TIMESTAMP.sub("", tag.attr("src") or "")
     edits = [tag.set(name, value) for name, value in values.items() if tag.attr(name)]
-    for start, end, value in sorted(edits, reverse=True):
-        written = written[:start] + value + written[end:]
-    return _SECRET_PARAMETER.sub(r"\1", written)
+    pieces, position = [], 0
+    for start, end, value in sorted(edits):
+        pieces += [written[position:start], value]
+        position = end
+    return _SECRET_PARAMETER.sub(r"\1", "".join(pieces) + written[position:])
 
 
 def _is_pixel(tag: Tag) -> bool:

@@ -34,6 +34,10 @@ def _whole(least: int) -> Callable[[str], int]:
     return parse
 
 
+def _runs(text: str) -> int | None:
+    return None if text.lower() == "all" else _whole(1)(text)
+
+
 def _seconds(text: str) -> float:
     if not re.fullmatch(r"\d*\.?\d+(e-?\d+)?", text) or not math.isfinite(float(text)):
         raise ValueError("use a number of seconds, such as 30 or 0.5")
@@ -165,6 +169,12 @@ class Arguments:
         "also fetch the files that scripts, embedded JSON and data attributes name", SAVE)
     prune: bool = _argument(yes_no, "0", "",
         "after a complete, fault-free refresh, delete what the site no longer has", SAVE)
+    refetch: bool = _argument(yes_no, "0", "",
+        "begin a new pass, and trust no ETag or date", SAVE)
+    force: bool = _argument(yes_no, "0", "",
+        "accept a refresh that looks as if the site has gone bad", SAVE)
+    keep: int | None = _argument(_runs, "all", "N",
+        "how many runs stay readable", SAVE)
     warc: Path | None = _argument(_path, "", "FILE",
         "also write this WARC file, compressed if it ends in .gz", SAVE)
     unique: bool = _argument(yes_no, "1", "",

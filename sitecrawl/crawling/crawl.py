@@ -10,17 +10,18 @@ from collections.abc import Iterator
 from time import monotonic
 
 from sitecrawl import limits
-from sitecrawl.crawling import outlinks, shapes, sitemaps, traps
+from sitecrawl.crawling import outlinks, screening, shapes, sitemaps, traps
 from sitecrawl.crawling.config import CrawlConfig
 from sitecrawl.crawling.fetched import FetchedDocument
 from sitecrawl.crawling.follower import Follower
 from sitecrawl.crawling.frontier import Frontier
 from sitecrawl.crawling.guesses import looks_like_a_file
-from sitecrawl.crawling.interfaces import CrawlPolicy, CrawlStore, Sink, StoredVersion
+from sitecrawl.crawling.interfaces import CrawlPolicy, CrawlStore, Sink
 from sitecrawl.crawling.outcome import FAILED, FAULTS, CrawlStop, Omission, Outcome
 from sitecrawl.crawling.records import Hint, State, UrlRecord
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.crawling.skips import SkipCategory, SkipReason, UrlSkipped, reason_for_status, status_text
+from sitecrawl.crawling.stored import StoredVersion
 from sitecrawl.download.messages import PERMANENT, HttpResponse
 from sitecrawl.items import Item
 from sitecrawl.parsing import media, urls
@@ -56,6 +57,7 @@ class Crawl:
         )
         self._follower = Follower(config, scope, frontier, policy, store)
         self.junk = self._follower.junk
+        self._soft_404 = screening.SoftNotFound(lambda url: self.enqueue(url, Kind.MADE_UP, 0))
         self._unrendered: list[Omission] = []  # pages that were taken as served
         self.robots_sitemaps: list[str] = []  # those that robots.txt names
         self._front = config.start  # the start, or where it has redirected to so far
@@ -78,7 +80,8 @@ class Crawl:
             self._front = record.url
         self.has_start = True
         self.config.notes.append(
-            f"Went on from an unfinished run, which had {self.counts[State.DONE]:,} done."
+            f"Went on from an unfinished run, which had {self.counts[State.DONE]:,} done. "
+            "Those were not checked again; the next run refreshes them all."
         )
 
     def checkpoint(self) -> None:
@@ -173,6 +176,7 @@ class Crawl:
         record.status, fetched = response.status, FetchedDocument(record, response)
         stored = self._stored.get(record.url)
         try:
+            screening.refuse_challenge(fetched)
             if target := outlinks.of_redirect(record.spelling or record.address, response):
                 self._redirect(record, target)
             elif not response.ok and not (response.status == 304 and stored and stored.validators):
@@ -205,6 +209,7 @@ class Crawl:
         """Leave out a URL that was requested. If it is the start, the run fails."""
         if record.kind in SPECULATIVE and record.url not in self._stored:
             self._follower.miss(FetchedDocument(record, response), skipped)
+            self._release(FetchedDocument(record))
             return
         record.kind = Kind.ASSET if record.kind is Kind.GUESS else record.kind  # it was there before
         self._frontier.leave_out(record, skipped)
@@ -212,7 +217,10 @@ class Crawl:
             self._receive(FetchedDocument(record, response))
             return
         remedy = "sign in with user:password@ in the start, or `cookies=FILE`"
-        remedy = remedy if record.status in (401, 403) else skipped.reason.remedy * (record.status is None)
+        if skipped.reason is SkipReason.CHALLENGE:
+            remedy = skipped.reason.remedy
+        elif record.status not in (401, 403):
+            remedy = skipped.reason.remedy * (record.status is None)
         self.halt(
             CrawlStop(f"cannot get {record.url}: {skipped}" + (f"; {remedy}" if remedy else ""), FAILED)
         )
@@ -252,7 +260,15 @@ class Crawl:
         if record.kind is Kind.SITEMAP or record.state is State.QUEUED:  # it is to be requested again
             return
         if record.state is State.ACTIVE and record.status != 304:
-            self._read_body(fetched, self._stored.get(record.url))
+            if not fetched.document:  # it has one if it was held back
+                self._read_body(fetched, self._stored.get(record.url))
+            if (
+                self._store
+                and self.has_start
+                and record.url != self._front
+                and self._soft_404.holds_back(fetched)
+            ):
+                return
         elif self._store:
             self._store.note_response(fetched)
             self._recall(fetched, self._stored.get(record.url))
@@ -270,6 +286,15 @@ class Crawl:
             ):
                 self.config.notes.append("The start page is empty until its scripts run: try `render=1`.")
         self._held[record.url] = fetched
+        self._release(fetched)
+
+    def _release(self, answer: FetchedDocument) -> None:
+        """Go on with the pages that waited to be compared with a made-up address."""
+        for fetched in self._soft_404.release(answer) if answer.record.kind is Kind.MADE_UP else ():
+            try:
+                self._receive(fetched)
+            except UrlSkipped as skipped:
+                self.fail(fetched.record, skipped, fetched.response)
 
     def _read_body(self, fetched: FetchedDocument, stored: StoredVersion | None) -> None:
         record, body = fetched.record, fetched.body
@@ -288,18 +313,23 @@ class Crawl:
             self._unrendered.append(
                 Omission(record.url, SkipReason.NOT_RENDERED.name.lower(), detail, record.referrer)
             )
+        if self._store:
+            screening.refuse_hollow(fetched, stored, self._arguments.force)
         fetched.scan(self._referrer(record), self.finder)
+        screening.refuse_challenge(fetched)
         if fetched.media_type not in media.PAGES:
             self._frontier.refund(record)
         if fetched.document:
             record.charset, record.signature = fetched.document.source.served, fetched.signature()
         if body and self._store:
-            record.change = stored.change(fetched) if stored else "new"
-            fetched.unchanged = bool(stored and record.change == "unchanged" and stored.stands_for(fetched))
+            record.change = "new"
+            if stored:
+                stored.compare(fetched, exact=self._arguments.refetch or not self._arguments.rewrite)
 
     def _recall(self, fetched: FetchedDocument, stored: StoredVersion | None) -> None:
         """Let the stored version stand for a response that brought no document."""
         record = fetched.record
+        record.change = None
         if record.reason is SkipReason.NOT_FOUND or (record.redirect and record.status in PERMANENT):
             record.change = "gone" if stored else None
         elif stored and not record.redirect and record.category is not SkipCategory.CHOICE:

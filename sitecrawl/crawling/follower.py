@@ -7,13 +7,14 @@ from sitecrawl.crawling.config import CrawlConfig
 from sitecrawl.crawling.fetched import FetchedDocument
 from sitecrawl.crawling.frontier import Frontier, hop
 from sitecrawl.crawling.guesses import Guesser
-from sitecrawl.crawling.interfaces import CrawlPolicy, CrawlStore, StoredVersion
+from sitecrawl.crawling.interfaces import CrawlPolicy, CrawlStore
 from sitecrawl.crawling.junk import JunkFilter
 from sitecrawl.crawling.outlinks import Onward
 from sitecrawl.crawling.records import NEVER_JUNK, Hint, Outlink, State, UrlRecord
 from sitecrawl.crawling.sampling import Sampler
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.crawling.skips import SkipReason, UrlSkipped
+from sitecrawl.crawling.stored import StoredVersion
 from sitecrawl.parsing import media, urls
 from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.kinds import PAGES, Kind

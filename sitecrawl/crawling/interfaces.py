@@ -1,11 +1,12 @@
 """The three parts that a `Crawl` is given: what to follow, what to do with it, and what is known of it."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Protocol
 
 from sitecrawl.crawling.fetched import FetchedDocument
 from sitecrawl.crawling.outcome import Outcome
 from sitecrawl.crawling.records import Outlink, UrlRecord
+from sitecrawl.crawling.stored import StoredVersion
 from sitecrawl.items import Item
 from sitecrawl.parsing.urls import Url
 
@@ -37,35 +38,6 @@ class Sink(Protocol):
 
     def finish(self, crawl: "Crawl") -> Outcome:
         """Complete the work, and describe it."""
-
-
-class StoredVersion(NamedTuple):
-    """What an earlier run saved of one URL."""
-
-    intact: bool  # its file is still as it was written
-    validators: dict[str, str]  # the headers that ask whether it has changed
-    sha256: str
-    snapshot: str | None
-    media_type: str
-    content_type: str
-    charset: str | None
-    signature: str
-    links: Callable[[], Sequence[Outlink]]
-    body: Callable[[], bytes]
-
-    def change(self, fetched: FetchedDocument) -> str:
-        """Compare a body with this version, and its snapshot too if it was rendered."""
-        served = fetched.served_response
-        assert served and served.body and fetched.body
-        same = served.body.sha256 == self.sha256 and (
-            not fetched.rendering or fetched.body.sha256 == self.snapshot
-        )
-        return "unchanged" if same else "changed"
-
-    def stands_for(self, fetched: FetchedDocument) -> bool:
-        """Return whether the file can stay as it is, given that the body is unchanged."""
-        served = fetched.served_response
-        return self.intact and served is not None and served.content_type == self.content_type
 
 
 class CrawlStore(Protocol):

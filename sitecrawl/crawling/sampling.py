@@ -6,11 +6,11 @@ from functools import partial
 
 from sitecrawl.crawling import shapes
 from sitecrawl.crawling.fetched import FetchedDocument
-from sitecrawl.crawling.interfaces import StoredVersion
 from sitecrawl.crawling.junk import Sample
 from sitecrawl.crawling.records import LIKELY_JUNK, Hint
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.crawling.skips import SkipCategory
+from sitecrawl.crawling.stored import StoredVersion
 from sitecrawl.parsing import charsets, media, urls
 from sitecrawl.parsing.kinds import Kind
 

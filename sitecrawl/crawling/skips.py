@@ -67,6 +67,10 @@ class SkipReason(Enum):
         self.category, self.label, self.remedy = category, label, remedy
 
 
+# With one of these, the crawl has not seen every page that the copy may have.
+NARROWING = {SkipReason.OUTSIDE_PATH, SkipReason.NOT_INCLUDED, SkipReason.EXCLUDED, SkipReason.FILTERED}
+
+
 class UrlSkipped(Exception):
     """One URL is left out. With `whole_host`, every other URL of its origin would fare the same."""
 

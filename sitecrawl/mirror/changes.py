@@ -65,9 +65,8 @@ def between(site: SavedSite, older_run: int, newer_run: int) -> list[PageChange]
     Only pages that got another answer in between are read.
     """
     older, newer = SiteView(site, older_run), SiteView(site, newer_run)
-    answered = {capture.url for capture in site.manifest.captures() if older_run < capture.run <= newer_run}
     found = []
-    for url in sorted(answered):
+    for url in site.manifest.urls_captured(older_run, newer_run):
         old, new = _page(older, url), _page(newer, url)
         if old and new:
             if _looks_different(site, old, new):

@@ -1,14 +1,14 @@
 """One site's folder during a run: naming, writing, relinking and pruning its files."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from sitecrawl import limits
 from sitecrawl.crawling.fetched import FetchedDocument
 from sitecrawl.crawling.outlinks import OutlinkFinder
-from sitecrawl.crawling.records import UrlRecord
+from sitecrawl.crawling.records import Outlink, UrlRecord
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.download.body import Body
 from sitecrawl.mirror import captures, front_page, traits
@@ -18,7 +18,7 @@ from sitecrawl.parsing import media, urls
 from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.kinds import Kind
 from sitecrawl.parsing.urls import Url
-from sitecrawl.storage.rows import Capture, LocalPath, Redirect, SavedFile, pack_links
+from sitecrawl.storage.rows import Capture, Redirect, SavedFile, pack_links
 from sitecrawl.storage.store import Store
 from sitecrawl.storage.view import SiteView
 
@@ -48,6 +48,8 @@ class SiteFolder:
         self._names = FileNames(scope.start, self.link_map.paths.values(), self._is_the_users)
         self._expected: dict[Url, str] = {}
         self.in_the_way: list[str] = []  # files that are not ours, and have a name that a URL wanted
+        self._was_empty = not self.link_map.paths
+        self._added: list[Url] = []  # to a folder that had files before this run
         self.replaced = False  # whether any file was written over, which may leave a stored body spare
 
     def _expected_path(self, url: Url) -> str | None:
@@ -76,17 +78,21 @@ class SiteFolder:
             else:
                 del self.link_map.redirects[url]
 
-    def write(self, fetched: FetchedDocument, capture: Capture, validators: Validators) -> SavedFile:
-        """Write the file of a new capture."""
-        record, served, document, old = (
-            fetched.record,
-            fetched.served_response,
-            fetched.served,
-            self.file(capture.url),
-        )
+    def write(
+        self, fetched: FetchedDocument, capture: Capture, validators: Validators, eager: bool
+    ) -> SavedFile:
+        """Write the file of a new capture. One that would replace another waits for `publish`.
+
+        With `eager`, it waits only if its title has changed, or half of it is gone.
+        """
+        record, served, document = fetched.record, fetched.served_response, fetched.served
         assert served and served.body
+        old = self.file(capture.url)
         stated_name = fetched.stated_name if record.kind is Kind.LINK and not document else ""
-        path = self._name(record.url, capture.media_type, stated_name, old)
+        keeps_name = old and not media.extension(old.path, capture.media_type)
+        path = (
+            old.path if old and keeps_name else self._names.give(record.url, capture.media_type, stated_name)
+        )
         file = SavedFile(record.url, capture, path, record.kind, record.depth, *validators)
         file.traits, file.signature = traits.of(document) if document else "", record.signature
         file.links = pack_links(fetched.links) if document or fetched.links else None
@@ -94,13 +100,65 @@ class SiteFolder:
             self._store.keep_body(fetched.body)
             if fetched.rendering.needs_snapshot(document, fetched.document):
                 document, file.traits = fetched.document, f"{file.traits} {traits.SNAPSHOT}"
+        differs = old and (old.capture.sha256, old.capture.snapshot) != (capture.sha256, capture.snapshot)
+        is_large = served.body.path and not document
+        familiar = old and old.capture.title == capture.title and capture.size > old.capture.size / 2
+        if differs and not is_large and not (eager and familiar):
+            self._store.keep_body(served.body)
+            self._manifest.put_next_file(file)
+            self._manifest.commit()
+            self.replaced = True
+        else:
+            self._put(file, served.body, document, fetched.links)
+        return file
+
+    def _put(self, file: SavedFile, body: Body, document: Document | None, links: Sequence[Outlink]) -> None:
+        if old := self.file(file.url):
+            self._manifest.drop_next_file(file.url)
+            self.replaced = True
+        elif not self._was_empty:
+            self._added.append(file.url)
+        if old and old.path != file.path:
+            # It has become another sort of file. The old one stays, under a key that no URL has.
+            retired = replace(old, url=Url(f"{old.url}#{old.path}"), links=None)
+            self._manifest.put_file(retired)
+            self.link_map.add(retired)
         self.link_map.add(file)
         self._expected.pop(file.url, None)
         if document and self._rewrite:
-            file.linked = self.link_map.digest(file, fetched.links)
-        self.replaced |= old is not None
-        self._store.put(file, served.body, self._content(file, document) if document else None, old)
-        return file
+            file.linked = self.link_map.digest(file, links)
+        self._store.put(file, body, self._content(file, document) if document else None, old)
+
+    def publish(self) -> None:
+        """Replace the files whose new versions have waited. The old bodies are on the disk first."""
+        site, waiting = self._store.site, [file.url for file in self._manifest.next_files()]
+        self._record = lambda url: None
+        for old in filter(None, map(self.file, waiting)):
+            self._store.preserve(old)
+        self._store.flush()
+        for file in filter(None, map(self._manifest.next_file, waiting)):
+            if (body := site.body(file.capture.sha256)) is not None:
+                document = captures.document(site, file.capture, file.has(traits.SNAPSHOT))
+                self._put(file, Body(body), document, file.outlinks())
+                self._store.tick()
+        self._manifest.clear_next_files()
+
+    def roll_back(self, redirects: dict[Url, Redirect]) -> None:
+        """Take out all that this run has added, and put back the redirects that it began with."""
+        self._store.flush()
+        self._manifest.clear_next_files()
+        self.delete(self._added)
+        for url in {*redirects, *self.link_map.redirects}:
+            self.set_redirect(url, redirects.get(url))
+
+    def take_unplaced(self) -> dict[Url, str]:
+        """Return why some files could not be put in place, and stop leading links to those that are new."""
+        unplaced, self._store.unplaced = self._store.unplaced, {}
+        for url in unplaced:
+            self.link_map.paths.pop(url, None)
+            if old := self._manifest.file(url):
+                self.link_map.add(old)
+        return unplaced
 
     def _content(self, file: SavedFile, document: Document) -> bytes | None:
         """Return what goes into a document's file, or None if that is the body as served."""
@@ -122,16 +180,6 @@ class SiteFolder:
         self.link_map.add(file)
         self._manifest.put_file(file)
 
-    def _name(self, url: Url, media_type: str, stated_name: str, old: SavedFile | None) -> LocalPath:
-        if old and not media.extension(old.path, media_type):
-            return old.path
-        if old:
-            # It has become another sort of file. The old one stays, under a key that no URL has.
-            retired = replace(old, url=Url(f"{url}#{old.path}"), links=None)
-            self._manifest.put_file(retired)
-            self.link_map.add(retired)
-        return self._names.give(url, media_type, stated_name)
-
     def _is_the_users(self, path: str) -> bool:
         """Return whether something lies under a name that the manifest has not given."""
         whole = self._store.layout.at(path)
@@ -142,6 +190,7 @@ class SiteFolder:
     def relink(self) -> None:
         """Bring every file's links up to date, from its capture, now that no more files are expected."""
         self._record = lambda url: None
+        self._store.flush()
         documents = (
             file
             for file in self._manifest.files()
@@ -160,6 +209,7 @@ class SiteFolder:
             else:
                 self.replaced |= content is None
                 self._store.put(file, Body(body), content, old)
+                self._store.tick()
 
     def _digest(self, file: SavedFile) -> str:
         return self.link_map.digest(file, file.outlinks()) if self._rewrite else ""
@@ -179,10 +229,12 @@ class SiteFolder:
             return next(filter(None, (self.file(Url(url + name)) for name in _INDEX_NAMES)), None)
         return self.file(Url(folder)) if url[len(folder) :] in _INDEX_NAMES else None
 
-    def prune(self, gone: Iterable[Url]) -> int:
-        """Delete the files of these URLs, and those that were retired. Return their number."""
-        retired = [url for url in self.link_map.paths if "#" in url]
-        files = [file for url in (*gone, *retired) if (file := self.file(url))]
+    def delete(self, unwanted: Iterable[Url]) -> int:
+        """Delete the files of these URLs, once their bodies are safe. Return their number."""
+        files = [file for url in dict.fromkeys(unwanted) if (file := self.file(url))]
+        for file in files:
+            self._store.preserve(file)
+        self._store.flush()
         for file in files:
             self._store.delete(file)
             del self.link_map.paths[file.url]

@@ -113,8 +113,10 @@ class Replay:
     def _stored(self, file: SavedFile, target: str, navigation: bool) -> Reply:
         if navigation and not file.retired:
             return self._redirect(Found(file.capture), target)
-        content_type = _content_type(file.capture, file.as_served)
-        return Reply(200, {"Content-Type": content_type}, BodyFile(self._site.layout.at(file.path)))
+        content_type, path = _content_type(file.capture, file.as_served), self._site.path_of(file)
+        if not self._site.layout.holds(path):
+            return self._not_in_the_copy(file.capture.url, navigation)
+        return Reply(200, {"Content-Type": content_type}, BodyFile(path))
 
     def _body(self, capture: Capture, origin: str) -> Reply:
         body: bytes | BodyFile | None
@@ -148,7 +150,7 @@ class Replay:
         record, latest = self._manifest.record(url), self._manifest.captures_of(url, self.view.run or 2**62)
         if self.view.state(url)[0]:
             return "damaged in the copy; saving the site again repairs it", False
-        if (latest and latest[0].status >= 400) or self._manifest.missed(url):
+        if (latest and latest[0].status and not latest[0].location) or self._manifest.missed(url):
             return SkipReason.NOT_FOUND.label, True
         if self.view.run:
             return f"not in the copy after run {self.view.run}", False

@@ -4,7 +4,6 @@ A pass is one walk of the whole site, and may take several runs. A file counts a
 site says so: what a pass did not reach by links is requested at its end.
 """
 
-import hashlib
 import json
 import time
 from collections.abc import Iterator
@@ -15,16 +14,17 @@ from typing import TYPE_CHECKING, Any
 from sitecrawl.crawling.config import CrawlConfig
 from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.crawling.fetched import FetchedDocument
-from sitecrawl.crawling.interfaces import StoredVersion
 from sitecrawl.crawling.outcome import FAILED, CrawlStop, Outcome
 from sitecrawl.crawling.pages import PageSink
-from sitecrawl.crawling.records import Hint, Outlink, State, UrlRecord
+from sitecrawl.crawling.records import Outlink, State, UrlRecord
 from sitecrawl.crawling.scope import Scope
-from sitecrawl.crawling.skips import SkipCategory, SkipReason
+from sitecrawl.crawling.skips import NARROWING, SkipCategory, SkipReason
+from sitecrawl.crawling.stored import StoredVersion
 from sitecrawl.download.messages import PERMANENT
 from sitecrawl.errors import CrawlError
 from sitecrawl.items import Item, Page, attach_body
-from sitecrawl.mirror import captures, names, summary, traits
+from sitecrawl.mirror import captures, names, passes, traits
+from sitecrawl.mirror.finishing import RunEnd
 from sitecrawl.mirror.folder import SiteFolder, Validators
 from sitecrawl.parsing import media, urls
 from sitecrawl.parsing.kinds import NEVER_FETCHED, Kind
@@ -37,14 +37,8 @@ from sitecrawl.storage.store import Store
 if TYPE_CHECKING:
     from sitecrawl.exporting.warc import WarcFile
 
-# A run goes on with an unfinished pass only if these are the same, as they decide what belongs to it.
-_PASS_ARGUMENTS = (
-    *("scope", "hosts", "include", "exclude", "max_pages", "max_depth", "max_size"),
-    *("drop_params", "assets", "sitemap", "render", "guess", "junk"),
-)
 _MISS_STANDS = 30 * 24 * 3600  # seconds until a guess is tried again
 MADE_UP_PATH = "sitecrawl/no-such-page"
-_NARROWED = {SkipReason.OUTSIDE_PATH, SkipReason.NOT_INCLUDED, SkipReason.EXCLUDED, SkipReason.FILTERED}
 
 
 class SavePolicy:
@@ -71,6 +65,7 @@ class SiteSaver:
         self._config, self._arguments = config, config.arguments
         self.layout = Layout(config.arguments.out, names.site_folder(config.start))
         self.warc: WarcFile | None = None
+        self.eager = False  # whether other code may read each file as soon as its item has passed
         self._pages = PageSink()
         self.item_left = self._pages.item_left
         self._resources = ExitStack()
@@ -90,36 +85,32 @@ class SiteSaver:
         self._finder = crawl.finder
         self._warc_id = self.warc.id if self.warc else None
         crawl.finder.prefixes.update(manifest.fact("prefixes") or {})
-        shape, unfinished = self._pass_shape(crawl.scope), manifest.fact("unfinished")
-        resumes = unfinished and json.loads(unfinished).items() <= shape.items()
+        shape, unfinished = (
+            passes.shape(self._config, self._warc_id, crawl.scope.signed_in),
+            manifest.fact("unfinished"),
+        )
+        resumes = (
+            unfinished and json.loads(unfinished).items() <= shape.items() and not self._arguments.refetch
+        )
+        self._login = passes.login(self._config)
+        self._trusts_validators = not self._arguments.refetch and self._login == (
+            manifest.fact("login") or ""
+        )
         crawl.scope.noise.restore(
             manifest.fact("noise"), [(run.started, run.ended) for run in manifest.runs()]
         )
         if crawl.junk:
             crawl.junk.restore(manifest.fact("junk") or {})
-        self._after_a_kill = any(run.ended is None for run in manifest.runs()[-1:])
+        self._end = RunEnd(self._store, self._folder, crawl)
         # None of this is committed until the start page is in.
         self._run = manifest.begin_run(self._config.start)
         manifest.set_facts(start=self._config.start, unfinished=json.dumps(shape), saved=time.time())
         manifest.set_facts(signed_in=crawl.scope.signed_in)
         if resumes:
-            return self._records_to_resume()
+            return passes.records_to_resume(self._store.site)
+        manifest.clear_next_files()
         manifest.clear_records()
         return None
-
-    def _pass_shape(self, scope: Scope) -> dict[str, Any]:
-        """Return what decides which URLs belong to a pass, as it is stored."""
-        shape = {name: getattr(self._arguments, name) for name in _PASS_ARGUMENTS}
-        shape |= {"start": self._config.start, "warc": self._warc_id, "signed_in": scope.signed_in}
-        shape["urls"] = hashlib.sha256(" ".join(self._config.further_starts).encode()).hexdigest()
-        shape |= {"traps": self._config.detect_traps, "rules": self._config.rules}
-        return dict(json.loads(json.dumps(shape, default=lambda pattern: pattern.pattern)))
-
-    def _records_to_resume(self) -> Iterator[UrlRecord]:
-        damaged = {file.url for file in self._manifest.files() if not self._store.site.is_intact(file)}
-        for record in self._manifest.records():
-            lost = record.state is State.DONE and record.url in damaged
-            yield replace(record, state=State.QUEUED) if lost else record
 
     def stored_version(self, url: Url) -> StoredVersion | None:
         if not (file := self._file(url)):
@@ -130,11 +121,10 @@ class SiteSaver:
         # A script can build another page from the same source, and a WARC file needs each body once.
         rebuilt = self._arguments.render and capture.media_type in media.PAGES
         conditional = intact and not rebuilt and self._warc_id in (None, file.warc)
-        pairs = {"If-None-Match": file.etag, "If-Modified-Since": file.last_modified}
-        validators = {name: value for name, value in pairs.items() if value and conditional}
         return StoredVersion(
             intact,
-            validators,
+            passes.validators(file) if conditional and self._trusts_validators else {},
+            capture.size,
             capture.sha256,
             capture.snapshot,
             capture.media_type,
@@ -142,7 +132,7 @@ class SiteSaver:
             capture.charset,
             file.signature,
             file.outlinks,
-            lambda: self._store.site.body(capture.sha256) or b"",
+            self._store.site.body,
         )
 
     def _file(self, url: Url) -> SavedFile | None:
@@ -159,7 +149,8 @@ class SiteSaver:
 
     def note_response(self, fetched: FetchedDocument) -> None:
         record = fetched.record
-        if record.kind is Kind.MADE_UP:
+        self._manifest.drop_next_file(record.url)
+        if record.url.endswith(MADE_UP_PATH):
             self._manifest.set_facts(shell=None)
         elif record.reason is SkipReason.MISSED:
             self._manifest.add_miss(record.url)
@@ -172,6 +163,7 @@ class SiteSaver:
     def checkpoint(self, crawl: Crawl) -> None:
         self._put_records(crawl)
         self._manifest.commit()
+        self._store.tick()
 
     def _put_records(self, crawl: Crawl) -> None:
         self._manifest.put_records(crawl.changed_records())
@@ -186,7 +178,7 @@ class SiteSaver:
     # As the sink.
 
     def items(self, crawl: Crawl, fetched: FetchedDocument) -> Iterator[Page]:
-        if fetched.record.kind is Kind.MADE_UP and fetched.document:
+        if fetched.record.url.endswith(MADE_UP_PATH) and fetched.document:
             self._manifest.set_facts(
                 shell=crawl.chain(self._config.start)[-1].url if fetched.document.is_script_shell else None
             )
@@ -223,7 +215,9 @@ class SiteSaver:
             self._confirm(file, validators if fetched.body else None)
         elif fetched.body:
             capture = self._manifest.add_capture(captures.capture(fetched, self._run))
-            file = self._folder.write(fetched, capture, validators)
+            file = self._folder.write(fetched, capture, validators, self.eager)
+            if self.eager:
+                self._store.place_now()
         return self._item_path(file) if file else None
 
     def _same_as_twin(self, crawl: Crawl, fetched: FetchedDocument) -> SavedFile | None:
@@ -251,8 +245,9 @@ class SiteSaver:
 
     def _confirm(self, file: SavedFile, validators: Validators | None) -> None:
         """Note that the site has this file as it was saved, which is news if it was gone or had moved."""
-        capture = self._manifest.add_capture(replace(file.capture, run=self._run, fetched=time.time()))
-        confirmed = replace(file, capture=capture)
+        self._manifest.add_capture(replace(file.capture, run=self._run, fetched=time.time()))
+        self._manifest.drop_next_file(file.url)
+        confirmed = replace(file)
         if validators:
             confirmed.etag, confirmed.last_modified = validators.etag, validators.last_modified
             confirmed.warc = validators.warc or file.warc
@@ -293,60 +288,15 @@ class SiteSaver:
         for url in [url for url in self._folder.link_map.paths if not crawl.record(url)]:
             if (file := self._folder.file(url)) and not file.retired and crawl.scope.clean(url) == url:
                 # Where the crawl was narrowed, an asset may belong to a page that was left out.
-                kind = Kind.LINK if reasons & _NARROWED else Kind(file.kind)
+                kind = Kind.LINK if reasons & NARROWING else Kind(file.kind)
                 if not crawl.scope.refuses(url, kind):
                     crawl.enqueue(url, Kind(file.kind), file.depth)
 
     def finish(self, crawl: Crawl) -> Outcome:
         if crawl.has_start and not crawl.failed:
             try:
-                return self._finish_folder(crawl)
+                self.checkpoint(crawl)
+                return self._end.finish(self._run, self._login)
             except CrawlError as error:
                 crawl.halt(CrawlStop(str(error), FAILED))
         return self._pages.finish(crawl)
-
-    def _finish_folder(self, crawl: Crawl) -> Outcome:
-        self.checkpoint(crawl)
-        whole = not crawl.stop and not {r.category for r in crawl.records()} & {
-            SkipCategory.FAULT,
-            SkipCategory.LIMIT,
-        }
-        pruned = self._prune(crawl) if self._arguments.prune and whole else None
-        self._lead_junk_to_originals(crawl)
-        self._folder.relink()
-        self._folder.write_front_page()
-        outcome = crawl.outcome()
-        summary.describe(outcome, self._store.site, self._folder, crawl, pruned)
-        if not crawl.stop:
-            self._manifest.set_facts(unfinished=None)
-        self._manifest.end_run(self._run, outcome.state, outcome.counts)
-        self._manifest.commit()
-        if self._folder.replaced or self._after_a_kill:
-            self._store.remove_spare_bodies()
-        return outcome
-
-    def _lead_junk_to_originals(self, crawl: Crawl) -> None:
-        """Make links to a dropped repeat lead to the page that it repeats."""
-        if not crawl.junk:
-            return
-        self._manifest.set_facts(junk=crawl.junk.dropped())
-        for record in (record for record in crawl.records() if record.reason is SkipReason.JUNK):
-            original = (
-                record.referrer if record.hint == Hint.SHORTLINK else crawl.junk.original_of(record.url)
-            )
-            if original and self._folder.link_map.of(original):
-                self._folder.set_redirect(record.url, Redirect(original, "", permanent=False))
-
-    def _prune(self, crawl: Crawl) -> int:
-        """Delete the files, and forget the redirects, that the site no longer has."""
-        gone = []
-        for record in crawl.records():
-            end = crawl.chain(record.url)[-1]
-            # A redirect that leads nowhere is the server's mistake, and no word that a page has moved.
-            if end.reason is SkipReason.REDIRECT_LOOP or end.redirect:
-                continue
-            if record.reason is SkipReason.NOT_FOUND:
-                self._folder.set_redirect(record.url, None)
-            if record.change == "gone" or record.reason is SkipReason.JUNK:
-                gone.append(record.url)
-        return self._folder.prune(gone)

@@ -7,7 +7,7 @@ from pathlib import Path
 from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.crawling.outcome import Outcome
 from sitecrawl.crawling.records import State
-from sitecrawl.mirror import traits
+from sitecrawl.mirror import changes, traits
 from sitecrawl.mirror.folder import SiteFolder
 from sitecrawl.parsing import media
 from sitecrawl.parsing.kinds import Kind
@@ -63,6 +63,15 @@ def describe(outcome: Outcome, site: SavedSite, folder: SiteFolder, crawl: Crawl
         f"Saved {outcome.start} in {outcome.seconds:.1f} s: {held}, {format_size(counts['bytes'])} "
         f"({', '.join(f'{counts[change]:,} {change}' for change in CHANGES)})."
     )
+    if len(runs := site.manifest.runs()) > 1:
+        edits = Counter(page.change for page in changes.between(site, runs[-2].id, runs[-1].id))
+        outcome.counts["edited"] = edits["changed"]
+        outcome.headline.append(
+            f"For a reader, since run {runs[-2].id}: {format_count(edits['changed'], 'page')} edited, "
+            f"{edits['new']:,} new, {edits['gone']:,} gone."
+            + f" To see what: `changes={site.layout.root}`"
+            * bool(edits)
+        )
     if front := folder.link_map.of(Url(outcome.start)):
         outcome.open = str(Path(site.layout.at(front.partition("#")[0])).absolute())
         outcome.headline.append(f"Open {outcome.open}")

@@ -2,6 +2,9 @@
 
 from typing import Any
 
+from pydispatch.dispatcher import getAllReceivers, liveReceivers  # type: ignore[import-untyped]
+from scrapy import signals
+
 from sitecrawl.mirror.saver import SiteSaver
 from sitecrawl.pipelines.manager import original_item
 from sitecrawl.spiders.component import Component
@@ -9,6 +12,16 @@ from sitecrawl.spiders.component import Component
 
 class SavePipeline(Component):
     """Saves the document that an item came from, however the item has been edited."""
+
+    def open_spider(self) -> None:
+        assert isinstance(self.crawl.sink, SiteSaver)
+        later = any(
+            order and order > 2000 for order in self.crawler.settings.getdict("ITEM_PIPELINES").values()
+        )
+        receivers = liveReceivers(getAllReceivers(self.crawler.signals.sender, signals.item_scraped))
+        owners = (getattr(one, "__module__", "") for one in receivers)
+        theirs = any(not owner.startswith(("scrapy.", "sitecrawl.")) for owner in owners)
+        self.crawl.sink.eager = later or theirs
 
     def process_item(self, item: Any) -> Any:
         assert isinstance(self.crawl.sink, SiteSaver)

@@ -15,7 +15,7 @@ _SHOWN = {
     SkipCategory.LIMIT: 1,
     SkipCategory.CHOICE: 2,
 }  # URLs for each reason, in this order
-_COMMANDS = {"serve", "verify"}
+_COMMANDS = {"changes", "serve", "verify"}
 _MARKED = re.compile(r"`(\w+)=([^`]*)`")
 
 

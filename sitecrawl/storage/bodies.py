@@ -29,20 +29,21 @@ class BodyFolder:
         path = self._path(sha256)
         return next(filter(os.path.exists, (path + _PACKED, path)), None)
 
-    def add(self, sha256: str, data: bytes) -> None:
+    def add(self, sha256: str, data: bytes) -> str:
+        """Add a body, and return its path."""
         staged = f"{self._staging}/{sha256}"
         with open(staged, "wb") as file:
             file.write(self._compressor.compress(data, zstd.ZstdCompressor.FLUSH_FRAME))
-        move(staged, self._path(sha256) + _PACKED)
+        return move(staged, self._path(sha256) + _PACKED)
 
-    def add_file(self, sha256: str, source: str) -> None:
+    def add_file(self, sha256: str, source: str) -> str:
         """Add a large body, which is about to leave `source`."""
         staged = f"{self._staging}/{sha256}"
         try:
             os.link(source, staged)
         except OSError:  # FAT has no links
             shutil.copyfile(source, staged)
-        move(staged, self._path(sha256))
+        return move(staged, self._path(sha256))
 
     def hashes(self) -> Iterator[str]:
         return (path.name.removesuffix(_PACKED) for path in self._folder.glob("*/*"))
@@ -70,10 +71,11 @@ def has_hash(path: str, sha256: str, packed: bool = False) -> bool:
     return False
 
 
-def move(source: str, target: str) -> None:
-    """Rename a file, making the folders that it needs."""
+def move(source: str, target: str) -> str:
+    """Rename a file, making the folders that it needs. Return the target."""
     try:
         os.replace(source, target)
     except FileNotFoundError:
         os.makedirs(os.path.dirname(target), exist_ok=True)
         os.replace(source, target)
+    return target

@@ -60,6 +60,8 @@ _SELECT_FILES = (
 )
 _ADD_CAPTURE = _insert("captures", _CAPTURE)
 _PUT_FILE = _upsert("files", ["url", "capture", "as_served", *_FILE])
+_SELECT_NEXT_FILES = _SELECT_FILES.replace("FROM files", "FROM next_files AS files")
+_PUT_NEXT_FILE = _upsert("next_files", ["url", "capture", "as_served", *_FILE])
 _PUT_RECORD = _upsert("urls", _RECORD)
 _SAME_ANSWER = attrgetter("status", "location", "sha256", "content_type", "snapshot")
 
@@ -77,6 +79,9 @@ class Manifest:
         for name, value in facts.items():
             self._db.run("REPLACE INTO facts VALUES (?, ?)", name, json.dumps(value))
 
+    def facts(self) -> dict[str, Any]:
+        return {name: json.loads(value) for name, value in self._db.rows("SELECT name, value FROM facts")}
+
     def runs(self) -> list[RunRow]:
         rows = self._db.rows("SELECT id, start, started, ended, state, counts FROM runs ORDER BY id")
         return [RunRow(*row) for row in rows]
@@ -91,6 +96,30 @@ class Manifest:
     def end_run(self, run: int, state: str, counts: Mapping[str, int]) -> None:
         update = "UPDATE runs SET ended = ?, state = ?, counts = ? WHERE id = ?"
         self._db.run(update, time.time(), state, json.dumps(counts), run)
+
+    def discard_run(self, run: int) -> None:
+        """Forget a run, and those of its captures that no file is made from."""
+        self._db.run("DELETE FROM captures WHERE run = ? AND id NOT IN (SELECT capture FROM files)", run)
+        self._db.run("DELETE FROM runs WHERE id = ?", run)
+
+    def discard_runs_before(self, run: int) -> None:
+        """Forget the earlier runs, and the captures that only they need."""
+        self._db.run("DELETE FROM runs WHERE id < ?", run)
+        self._db.run(
+            "DELETE FROM captures WHERE id NOT IN (SELECT capture FROM files) AND EXISTS (SELECT 1 FROM "
+            "captures later WHERE later.url = captures.url AND later.id > captures.id AND later.run <= ? "
+            "AND later.location IS NULL)",
+            run,
+        )
+
+    def urls_captured(self, after: int, until: int) -> list[Url]:
+        """Return the URLs that got a new answer in the runs after one, up to another."""
+        query = "SELECT DISTINCT url FROM captures WHERE run > ? AND run <= ? ORDER BY url"
+        return [url for (url,) in self._db.rows(query, after, until)]
+
+    def body_hashes(self, since: float = 0) -> set[str]:
+        rows = self._db.rows("SELECT sha256, snapshot FROM captures WHERE fetched >= ?", since)
+        return {sha256 for row in rows for sha256 in row if sha256}
 
     def latest_capture(self, url: str) -> Capture | None:
         row = self._db.run(f"{_SELECT_CAPTURES} WHERE url = ? ORDER BY id DESC", url).fetchone()
@@ -132,6 +161,22 @@ class Manifest:
 
     def drop_file(self, url: str) -> None:
         self._db.run("DELETE FROM files WHERE url = ?", url)
+
+    def next_files(self) -> Iterator[SavedFile]:
+        return map(_file, self._db.rows(f"{_SELECT_NEXT_FILES} ORDER BY files.rowid"))
+
+    def next_file(self, url: str) -> SavedFile | None:
+        row = self._db.run(f"{_SELECT_NEXT_FILES} WHERE files.url = ?", url).fetchone()
+        return _file(row) if row else None
+
+    def put_next_file(self, file: SavedFile) -> None:
+        self._db.run(_PUT_NEXT_FILE, file.url, file.capture.id, file.as_served, *_file_values(file))
+
+    def drop_next_file(self, url: str) -> None:
+        self._db.run("DELETE FROM next_files WHERE url = ?", url)
+
+    def clear_next_files(self) -> None:
+        self._db.run("DELETE FROM next_files")
 
     def redirects(self) -> dict[Url, Redirect]:
         rows = self._db.rows("SELECT url, target, fragment, permanent FROM redirects")

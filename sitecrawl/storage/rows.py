@@ -15,6 +15,8 @@ from sitecrawl.parsing.urls import Url
 
 LocalPath = NewType("LocalPath", str)  # below the site's folder, with "/" between its parts
 
+PRUNED = 0  # the status of a capture which says that the copy let go of a file that the site still had
+
 _KINDS = {kind.value: kind for kind in Kind}
 
 

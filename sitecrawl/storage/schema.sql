@@ -53,6 +53,10 @@ CREATE TABLE files (
 );
 CREATE INDEX files_as_served ON files (stored_sha256) WHERE as_served;
 
+-- New versions of files, which wait here until their run is trusted.
+CREATE TABLE next_files AS SELECT * FROM files;
+CREATE UNIQUE INDEX next_files_by_url ON next_files (url);
+
 CREATE TABLE redirects (url TEXT PRIMARY KEY, target TEXT NOT NULL, fragment TEXT, permanent INTEGER);
 
 -- Guesses that were not there.

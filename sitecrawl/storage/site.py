@@ -53,10 +53,15 @@ class SavedSite:
         start: Url | None = self.manifest.fact("start")
         return start
 
+    def path_of(self, file: SavedFile) -> str:
+        """Return where a file lies, which until its batch is synced is the staging folder."""
+        staged = self.layout.staged(file.path, file.stored_sha256)
+        return staged if os.path.exists(staged) else self.layout.at(file.path)
+
     def _places(self, sha256: str) -> Iterator[BodyFile]:
         if path := self.bodies.find(sha256):
             yield BodyFile(path, bodies.is_packed(path))
-        yield from (BodyFile(self.layout.at(file.path)) for file in self.manifest.files_holding(sha256))
+        yield from (BodyFile(self.path_of(file)) for file in self.manifest.files_holding(sha256))
         yield from (BodyFile(str(original)) for original in self._originals.get(sha256, ()))
 
     def body(self, sha256: str) -> bytes | None:
@@ -70,7 +75,9 @@ class SavedSite:
     def body_file(self, sha256: str, check: bool = True) -> BodyFile | None:
         """Return a file that holds a body, unless the body is lost. `check` reads all of it to be sure."""
         for place in self._places(sha256):
-            if bodies.has_hash(place.path, sha256, place.packed) if check else os.path.isfile(place.path):
+            if check and bodies.has_hash(place.path, sha256, place.packed):
+                return place
+            if not check and os.path.isfile(place.path) and self.layout.holds(place.path):
                 return place
         return None
 
@@ -85,7 +92,7 @@ class SavedSite:
 
     def is_unedited(self, file: SavedFile) -> bool:
         """Return whether the file in the folder is as it was stored."""
-        path = self.layout.at(file.path)
+        path = self.path_of(file)
         try:
             found = os.stat(path)
         except OSError:

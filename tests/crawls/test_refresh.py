@@ -124,13 +124,12 @@ def test_prune_deletes_what_the_site_no_longer_has_and_nothing_else(site, save, 
     site.update({"/": a("/leaf"), "/hub": None})
     assert save(prune=True, max_pages=1).counts.get("pruned") is None
     assert save(prune=True, exclude="hub").counts["pruned"] == 0
-    assert save(prune=True).counts["pruned"] == 1
+    assert save(prune=True).counts["pruned"] == 2
     assert set(contents(out)) == {
         "index.html",
         "leaf.html",
-        "i.gif",
         "notes.txt",
-    }  # the image is still served
+    }  # nothing refers to the image any more
 
 
 def test_links_to_a_pruned_page_are_live_again(site, save, out, saved):

@@ -6,21 +6,49 @@ migration.
 
 import builtins
 import io
+import json
 import os
 import signal
 import sqlite3
+import subprocess
 import sys
+from contextlib import contextmanager
 
-from tests.support.running import run
+from tests.support.running import PROJECT, run
 
 
 def run_until_killed(steps, words, **options):
     return run([sys.executable, "-m", __name__, steps, *words], **options)
 
 
-def main(left, words):
-    from scrapy.cmdline import execute
+@contextmanager
+def fork_until_killed():
+    """Yield a function that saves a site and returns the exit code. It spares each run Python's start-up."""
+    command = [sys.executable, "-m", __name__]
+    with subprocess.Popen(
+        command, cwd=PROJECT, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as forker:
 
+        def save(steps, start, **arguments):
+            print(json.dumps([steps, start, arguments]), file=forker.stdin, flush=True)
+            return int(forker.stdout.readline())
+
+        yield save
+
+
+def fork_on_request():
+    import sitecrawl
+    import sitecrawl.download.handler
+    import sitecrawl.spiders.savesite
+
+    for steps, start, arguments in map(json.loads, sys.stdin):
+        if not (child := os.fork()):
+            arm(steps)
+            os._exit(sitecrawl.save(start, **arguments).exit_code)
+        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
+
+
+def arm(left):
     from sitecrawl.storage.database import Database
 
     def step(*_):
@@ -47,8 +75,12 @@ def main(left, words):
     real_open, real_connect = open, sqlite3.connect
     builtins.open, sqlite3.connect = torn_open, connect
     os.replace, os.unlink, Database.commit = map(watched, (os.replace, os.unlink, Database.commit))
-    execute(["scrapy", *words])
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), sys.argv[2:])
+    from scrapy.cmdline import execute
+
+    if sys.argv[1:]:
+        arm(int(sys.argv[1]))
+        execute(["scrapy", *sys.argv[2:]])
+    fork_on_request()

@@ -1,0 +1,113 @@
+"""Telling a refresh of a site that has gone bad from one of a site that has only changed."""
+
+from collections import Counter, defaultdict
+
+from sitecrawl.crawling.crawl import Crawl
+from sitecrawl.crawling.impostors import Wording
+from sitecrawl.crawling.records import State
+from sitecrawl.crawling.skips import SkipCategory, SkipReason
+from sitecrawl.mirror import captures
+from sitecrawl.parsing import media
+from sitecrawl.parsing.kinds import Kind
+from sitecrawl.parsing.urls import Url
+from sitecrawl.reports.formatting import shortened
+from sitecrawl.storage.rows import SavedFile
+from sitecrawl.storage.site import SavedSite
+
+_HANDFUL = 5
+_FEWEST_ALIKE, _MANY_ALIKE, _SHARE_ALIKE = 3, 20, 0.3
+_MOST_GROUPS = 50
+
+
+def objection(site: SavedSite, crawl: Crawl, run: int) -> str | None:
+    """Return what makes this run look like the end of the site, if anything does."""
+    pages: list[Url] = []
+    files: list[Url] = []
+    for file in site.manifest.files():
+        if file.capture.run < run and not file.retired:
+            files.append(file.url)
+            pages += [file.url] * (file.capture.media_type in media.PAGES)
+    lost_links = _front_lost_its_links(site, crawl)
+    if seen := _collapse(site, crawl, pages) or _loss(crawl, pages, "pages", lost_links):
+        return seen
+    cut_short = crawl.stop or any(record.category is SkipCategory.LIMIT for record in crawl.records())
+    if lost_links and (cut_short or _most_failed(crawl, pages)):
+        return "the start page has lost all its links, and the other pages could not be checked"
+    return _loss(crawl, files, "files", lost_links)
+
+
+def _wording(site: SavedSite, file: SavedFile | None) -> Wording | None:
+    if not file or file.capture.media_type not in media.PAGES:
+        return None
+    page = captures.document(site, file.capture, snapshot=True)
+    return Wording.of(page, file.url) if page else None
+
+
+def _collapse(site: SavedSite, crawl: Crawl, pages: list[Url]) -> str | None:
+    """Find pages that differed, and have each lost their own words to become much the same page."""
+    groups: list[tuple[Wording, SavedFile]] = []
+    olds: defaultdict[int, set[str]] = defaultdict(set)
+    for new in site.manifest.next_files():
+        old = site.manifest.file(new.url)
+        if not old or not (now := _wording(site, new)) or not (before := _wording(site, old)):
+            continue
+        if len(before.text - now.text) <= len(before.text) // 10 and before.headings <= now.headings:
+            continue
+        number = next((n for n, (first, _) in enumerate(groups) if _alike(now, first)), len(groups))
+        if number == len(groups):
+            if number == _MOST_GROUPS:  # make room by forgetting a page that stayed alone
+                number = min(olds, key=lambda n: len(olds[n]))
+                groups[number], olds[number] = (now, new), set()
+            else:
+                groups.append((now, new))
+        olds[number].add(old.capture.snapshot or old.capture.sha256)
+    checked = sum(1 for url in pages if (record := crawl.record(url)) and record.state is State.DONE)
+    for number, members in olds.items():
+        if len(members) >= max(_FEWEST_ALIKE, min(_MANY_ALIKE, _SHARE_ALIKE * checked)):
+            example = groups[number][1]
+            title = f' ("{shortened(example.capture.title)}")' if example.capture.title else ""
+            return (
+                f"{len(members):,} different pages have become much the "
+                f"same page{title}, such as {example.url}"
+            )
+    return None
+
+
+def _alike(one: Wording, other: Wording) -> bool:
+    return one.headings == other.headings and len(one.text ^ other.text) <= min(3, len(one.text) // 4)
+
+
+def _loss(crawl: Crawl, saved: list[Url], noun: str, lost_links: bool) -> str | None:
+    """Find that most of the copy would be pruned, or redirects to a few places or out of the site."""
+    if len(saved) <= _HANDFUL:
+        return None
+    ends = [crawl.chain(url) for url in saved]
+    gone = sum(1 for chain in ends if chain and chain[-1].reason is SkipReason.NOT_FOUND)
+    gone *= crawl.config.arguments.prune or lost_links
+    targets = Counter(
+        (chain[-1].url.partition("?")[0] if chain[0].status != 301 else chain[-1].url, chain[-1].state)
+        for chain in ends
+        if len(chain) > 1 and chain[-1].reason is not SkipReason.NOT_FOUND and not chain[-1].pending
+    )
+    moved = sum(n for (_, state), n in targets.items() if n >= _FEWEST_ALIKE or state is not State.DONE)
+    if gone + moved <= len(saved) / 2:
+        return None
+    what = "are gone from the site" if gone > moved else f"redirect, as to {targets.most_common(1)[0][0][0]}"
+    return f"{gone + moved:,} of the copy's {len(saved):,} {noun} {what}"
+
+
+def _most_failed(crawl: Crawl, pages: list[Url]) -> bool:
+    return sum(1 for url in pages if (record := crawl.record(url)) and record.reason) > len(pages) / 2
+
+
+def _front_lost_its_links(site: SavedSite, crawl: Crawl) -> bool:
+    front = crawl.chain(crawl.config.start)[-1].url
+    old, new = site.manifest.file(front), site.manifest.next_file(front)
+    if not old or not new:
+        return False
+    before, now = (
+        {link.url for link in file.outlinks() if link.kind is Kind.LINK and crawl.scope.is_site(link.url)}
+        - {front}
+        for file in (old, new)
+    )
+    return len(before) >= _FEWEST_ALIKE and before.isdisjoint(now) and len(now) < len(before) / 2

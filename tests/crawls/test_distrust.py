@@ -1,0 +1,128 @@
+"""A refresh of a site that has gone bad, and a disk that has."""
+
+import os
+import shutil
+
+import pytest
+
+from sitecrawl import CrawlError
+from sitecrawl.storage import layout
+from sitecrawl.storage.site import SavedSite
+from tests.support.loopback import GIF, Served, a, redirect
+from tests.support.running import contents, left_out
+
+WORDS = ["apple", "birch", "cedar", "daisy", "elder", "fern", "grape", "hazel"]
+
+
+def article(word, menu=""):
+    return f"<title>On {word}</title>{menu}<p>All about {word[::-1]} and {word}s"
+
+
+@pytest.fixture
+def good(site, save):
+    site.update({f"/{n}": article(word) for n, word in enumerate(WORDS)})
+    site.update({"/": a(*range(8)) + "<img src=i.gif>", "/i.gif": GIF})
+    save()
+    return dict(site)
+
+
+def runs(out):
+    with SavedSite(layout.sites(out)[0]) as saved:
+        return [run.id for run in saved.manifest.runs()], saved.manifest.body_hashes()
+
+
+@pytest.mark.parametrize(
+    ("bad", "arguments"),
+    [
+        ({...: "<title>For sale</title><img src=ad.gif>Buy it", "/ad.gif": GIF}, {}),
+        ({...: lambda seen: f"<h1>Back soon</h1>{seen.target} is down, ref {id(seen)}"}, {"prune": True}),
+        ({"/": "Welcome to nginx"}, {"prune": True}),
+        ({"/": "Welcome to nginx", ...: Served("no", 403)}, {}),
+        ({...: redirect("/"), "/": "We have closed"}, {}),
+    ],
+)
+def test_a_site_that_has_gone_bad_leaves_the_copy_as_it_was(site, save, out, good, bad, arguments):
+    before, history = contents(out), runs(out)
+    site.clear()
+    site.update(bad)
+    with pytest.raises(CrawlError, match=r"gone bad.*force"):
+        save(**arguments)
+    assert (contents(out), runs(out)) == (before, history)
+    save(force=True, **arguments)
+    assert contents(out)["index.html"] != before["index.html"]
+
+
+def test_a_redesign_that_moves_every_page_is_accepted(site, save, out, good):
+    for n, word in enumerate(WORDS):
+        site.update({f"/{n}": redirect(f"/new/{n}"), f"/new/{n}": article(word, "<nav>Menu</nav>")})
+    assert save(prune=True).exit_code == 0
+    assert sum(b"Menu" in body for body in contents(out).values()) == 8
+
+
+def test_answers_that_are_not_the_content_are_faults(site, save, out, good):
+    before = contents(out)
+    site["/1"], site["/2"], site["/3"] = Served(status=204), Served("soon", 202), " "
+    site["/4"] = Served("All", 206, {"Content-Range": "bytes 0-2/50"})
+    site["/5"] = "<title>Just a moment...</title><script>_cf_chl_opt = {}</script>"
+    site["/i.gif"] = Served("<p>Sorry", type="text/html")
+    result = save(prune=True)
+    assert left_out(result) == dict.fromkeys(["/1", "/2", "/3", "/4", "/i.gif"], "no_content") | {
+        "/5": "challenge"
+    }
+    assert (result.exit_code, contents(out)) == (3, before)
+
+
+def test_a_challenge_at_the_start_fails_the_run(site, save):
+    site["/"] = Served("wait", 403, {"cf-mitigated": "challenge"})
+    with pytest.raises(CrawlError, match="challenge from Cloudflare"):
+        save()
+
+
+def test_a_page_is_gone_only_if_it_reads_like_a_made_up_one(site, save, out, good):
+    del site["/1"]
+    site[...] = lambda seen: f"<h1>This topic does not exist</h1>There is no {seen.target} here"
+    site["/2"] = "<h1>Why a page does not exist</h1>An essay"
+    result = save(prune=True)
+    assert left_out(result) == {"/1": "not_found"}
+    assert "1.html" not in contents(out) and b"essay" in contents(out)["2.html"]
+    assert site.asked.count("/sitecrawl-no-such-page") == 1
+
+
+def test_stamps_add_nothing_and_keep_frees_old_versions(site, save, out):
+    site["/"] = lambda seen: f"<p>Same<!-- {seen.when} --><img src=/old.gif>"
+    site["/old.gif"] = site["/new.gif"] = GIF
+    save()
+    first = runs(out)[1]
+    assert save().counts["changed"] == 1
+    assert runs(out) == ([1, 2], first)
+    site["/"] = "<p>Other<img src=/new.gif>"
+    assert save(prune=True, keep=1).counts["edited"] == 1
+    assert sorted(contents(out)) == ["index.html", "new.gif"]
+    assert runs(out)[0] == [3] and len(runs(out)[1]) == 2
+
+
+def test_validators_are_dropped_on_request_and_for_another_login(site, save, tmp_path):
+    site["/"] = Served("hello", headers={"ETag": '"v1-gzip"'})
+    cookies = tmp_path / "cookies.txt"
+    cookies.write_text("127.0.0.1\tFALSE\t/\tFALSE\t0\tuser\tann\n")
+    for arguments in ({}, {}, {"refetch": True}, {"cookies": cookies}, {"cookies": cookies}):
+        save(**arguments)
+    both = '"v1-gzip", "v1"'
+    sent = [seen.headers.get("If-None-Match") for seen in site.seen if seen.target == "/"]
+    assert sent == [None, both, None, None, both]
+
+
+def test_a_file_that_cannot_be_renamed_costs_only_itself(site, save, out, good):
+    [file] = out.glob("*/1.html")
+    file.unlink()
+    os.makedirs(file / "in the way")
+    site["/2"] = article("rewritten")
+    for _ in range(2):
+        assert left_out(save()) == {"/1": "not_written"}
+    assert b"rewritten" in contents(out)["2.html"]
+
+
+def test_a_folder_that_vanishes_fails_the_run(site, save, out, good):
+    site["/7"] = lambda seen: shutil.rmtree(next(out.glob("127*"))) or "late"
+    with pytest.raises(CrawlError, match="vanished"):
+        save()

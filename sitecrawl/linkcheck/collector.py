@@ -81,7 +81,7 @@ class LinkCollector:
             if listed or watched:
                 kind = "link" if reference.kind is Kind.LINK else "asset"
                 occurrence = LinkOccurrence(
-                    url, fragment, page.url, reference.label, kind, internal, page.depth
+                    url, fragment, page.url, reference.label, kind, internal, page.depth, reference.written
                 )
                 yield from self._list(occurrence) if listed else ()
                 yield from self._watch(crawl, occurrence) if watched else ()

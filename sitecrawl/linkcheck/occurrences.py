@@ -22,6 +22,9 @@ class LinkOccurrence(NamedTuple):
     kind: str
     internal: bool
     depth: int
+    written: str  # the link as it stands in the source, less any password
+    line: int | None = None
+    file: str | None = None  # of the source, in a folder, with "/" between its parts
     via: Url | None = None
 
     @property

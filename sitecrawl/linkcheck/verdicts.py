@@ -43,6 +43,7 @@ class Verdict(NamedTuple):
     status: int | None
     final_url: str | None
     reason: str
+    suggestion: str | None = None  # the address to use, if that is sure
 
 
 class PageEvidence(NamedTuple):

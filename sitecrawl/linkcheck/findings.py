@@ -1,0 +1,58 @@
+"""What a check found, by cause. The terminal and every report format are made from this."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from sitecrawl.crawling.outcome import Omission
+
+
+class Use(NamedTuple):
+    """One link that has a cause's fault."""
+
+    url: str  # with its fragment
+    source: str  # the URL of the page that holds it
+    file: str | None  # that page, in a folder
+    line: int | None
+    written: str
+    text: str
+    suggestion: str | None
+    known: bool  # it is in the baseline, so it fails nothing
+
+    @property
+    def place(self) -> str:
+        return (self.file or self.source) + (f":{self.line}" if self.line else "")
+
+
+@dataclass
+class Cause:
+    """One thing to mend, such as a missing page, with all the links that suffer from it."""
+
+    verdict: str
+    sort: str  # "page", "anchor", "host" or "malformed"
+    target: str  # the URL, with its fragment for an anchor; the origin for a host; as written if malformed
+    reason: str
+    status: int | None
+    failing_since: str | None  # an ISO date and time
+    uses: list[Use] = field(default_factory=list)
+    in_template: bool = False  # most pages have it, so it is mended in one place
+
+    @property
+    def new_uses(self) -> list[Use]:
+        return [use for use in self.uses if not use.known]
+
+
+@dataclass
+class Findings:
+    """The result of one check."""
+
+    start: str  # the URL, or the folder as it was typed
+    folder: str | None  # the path that each `file` is relative to, from the working folder, with "/"
+    pages: int
+    counts: dict[str, int]  # distinct URLs, by verdict, worst first
+    failures: list[Cause]  # broken and missing-anchor: those with new uses first, then by number of pages
+    others: list[Cause]  # unverified and moved, which fail nothing
+    orphans: list[str] = field(default_factory=list)  # pages that nothing links to
+    dead_in_sitemap: list[str] = field(default_factory=list)
+    mended: list[str] = field(default_factory=list)  # entries of the baseline that no longer fail
+    unread: list[Omission] = field(default_factory=list)  # pages that a limit or a fault kept from the check
+    stopped: str | None = None  # why the check ended early, if it did

@@ -7,6 +7,7 @@ and which of the site's own URLs the crawl has answered for already.
 from collections import defaultdict
 from collections.abc import Iterator
 
+from sitecrawl.crawling import impostors
 from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.crawling.fetched import FetchedDocument
 from sitecrawl.crawling.records import State, UrlRecord
@@ -51,8 +52,7 @@ class LinkChecker:
         if page:
             doubt = "scripts build it, so its anchors are unknown" if page.is_script_shell else ""
             evidence = PageEvidence(page.anchors, doubt=doubt)
-        title = page.title if page and fetched.record.kind is Kind.PROBE else None
-        if fetched.response and verdicts.is_challenge(fetched.response.headers, title):
+        if fetched.response and impostors.challenger(fetched.response.headers, page):
             evidence = PageEvidence(doubt=verdicts.CHALLENGE)
         self._evidence[fetched.record.url] = evidence
 

@@ -73,7 +73,7 @@ class LinkCollector:
 
     def _on_page(self, crawl: Crawl, page: UrlRecord, document: Document) -> Iterator[Link]:
         every_source = self.tally.for_report or not self.arguments.unique
-        for url, fragment, reference in occurrences.distinct(document, self.scope, self._assets):
+        for url, fragment, reference in occurrences.on_page(document, self.scope.clean, self._assets):
             internal = self.scope.is_site(url)
             listed = self.arguments.internal or not internal
             listed = listed and (every_source or not self.tally.has(url + fragment, page.url))

@@ -1,15 +1,20 @@
 """A link on a page, before it becomes a row."""
 
-from collections.abc import Iterator
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from html import escape
 from typing import NamedTuple
 
-from sitecrawl.crawling.scope import Scope
 from sitecrawl.items import Link
 from sitecrawl.parsing import urls
 from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.kinds import EMBEDDED, Kind
 from sitecrawl.parsing.references import Label, Reference
 from sitecrawl.parsing.urls import Url
+
+_NEARLY_HTTP = re.compile(r"h+t*p*s*|t+p+s*|h[htps]{2,5}|.https?|https?.")
 
 
 class LinkOccurrence(NamedTuple):
@@ -45,12 +50,66 @@ class LinkOccurrence(NamedTuple):
         )
 
 
-def distinct(document: Document, scope: Scope, assets: bool) -> Iterator[tuple[Url, str, Reference]]:
+def is_mail_stand_in(url: str) -> bool:
+    """Return whether this is what a CDN puts in place of a mail address, until its script puts that back."""
+    return "/cdn-cgi/l/email-protection" in url
+
+
+def on_page(
+    document: Document, clean: Callable[[Url], Url], assets: bool
+) -> Iterator[tuple[Url, str, Reference]]:
     """Yield each URL and fragment that a page names, with the first reference to it."""
     seen = set()
     for reference in document.references:
-        if reference.url and (reference.kind is Kind.LINK or (assets and reference.kind in EMBEDDED)):
-            key = scope.clean(reference.url), reference.fragment if reference.fragment != "#" else ""
-            if key not in seen:
+        if reference.url and _is_listed(reference, assets):
+            key = clean(reference.url), reference.fragment if reference.fragment != "#" else ""
+            if key not in seen and not is_mail_stand_in(reference.url) and not _fault(reference.url):
                 seen.add(key)
                 yield *key, reference
+
+
+def unfollowable(document: Document, assets: bool = True) -> Iterator[tuple[str, str, Reference]]:
+    """Yield each link that no browser can follow, as written, with the reason."""
+    seen, odd = set(), (r for r in document.references if r.url and not urls.is_web(r.url))
+    for reference in (*document.hostless, *odd):
+        written = urls.without_credentials(reference.written.strip())
+        reason = "it is not a valid address" if reference.written in document.malformed else _fault(written)
+        if reason and written not in seen and _is_listed(reference, assets):
+            seen.add(written)
+            yield written, reason, reference
+
+
+def _is_listed(reference: Reference, assets: bool) -> bool:
+    return reference.kind is Kind.LINK or (assets and reference.kind in EMBEDDED)
+
+
+def _fault(address: str) -> str | None:
+    if urls.is_web(address):
+        return None
+    scheme = address.partition(":")[0].lower()
+    if scheme == "file" or len(scheme) == 1:
+        return "it names a file on its author's disk"
+    mistyped = scheme not in ("http", "https") and _NEARLY_HTTP.fullmatch(scheme)
+    return f"{scheme}: is no scheme; it may be a slip for https:" if mistyped else None
+
+
+class Lines:
+    """Finds the line on which each reference of one document stands."""
+
+    def __init__(self, document: Document) -> None:
+        self._text = document.source.text
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return [found.end() for found in re.finditer(r"\r\n?|\n", self._text)]
+
+    def of(self, reference: Reference) -> int | None:
+        text, written = self._text, reference.written
+        if written and text.startswith(written, reference.start):
+            return bisect_right(self._starts, reference.start) + 1
+        # It stands inside other text, or holds an entity. Its tag is known, if it has one.
+        start = reference.tag_start if reference.labeler else 0
+        spellings = (f'"{written}"', f"({written})", written, escape(written, quote=False))
+        places = (text.find(one, start, start + 2000 if reference.labeler else None) for one in spellings)
+        place = next((place for place in places if place >= 0), start if reference.labeler else None)
+        return None if place is None else bisect_right(self._starts, place) + 1

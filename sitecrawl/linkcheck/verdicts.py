@@ -1,13 +1,18 @@
 """From what a request met to a verdict. A link is broken only if a person with a browser would find it so."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from sitecrawl.crawling.impostors import Wording, says_not_found
 from sitecrawl.crawling.records import State, UrlRecord
 from sitecrawl.crawling.skips import SkipReason, status_text
 from sitecrawl.download.messages import PERMANENT
+from sitecrawl.parsing import urls
+from sitecrawl.parsing.document import Document
+from sitecrawl.parsing.urls import Url
 
 OK, MOVED, MISSING_ANCHOR, BROKEN, UNVERIFIED = "ok", "moved", "missing-anchor", "broken", "unverified"
 WORST_FIRST = (BROKEN, MISSING_ANCHOR, UNVERIFIED, MOVED, OK)
@@ -28,11 +33,15 @@ _ASIDES = {
     503: "it is busy, or refusing robots",
     999: "it refuses robots",
 }
-_CHALLENGE_TITLE = re.compile(
-    r"just a moment|attention required|ddos-guard|client challenge|making sure you.re not a bot"
-    r"|pardon our interruption|are you a (robot|human)|security checkpoint|checking your browser",
-    re.IGNORECASE,
+# Line numbers, a map's position, a time in a film, a page of a viewer.
+_FOR_A_SCRIPT = re.compile(
+    r"L\d+(?:C\d+)?(?:-L?\d+(?:C\d+)?)?|lines?-[\d:,-]+|.*[=&].*|[\d.,/:-]*[/,][\d.,/:-]*"
 )
+_SIGN_IN = re.compile(
+    r"(?:log|sign)[-_ ]?[io]n|anmeld|connexion|iniciar|authenticat|\bsso\b|ログイン|登录", re.I
+)
+_PASSWORD_BOX = re.compile(r"<input\s[^<>]*?type=[\"']?password", re.IGNORECASE)
+_PUNCTUATION = re.compile(r"[\W_]")
 CHALLENGE = "a bot challenge stands in front of it"
 
 
@@ -52,11 +61,23 @@ class PageEvidence(NamedTuple):
     anchors: frozenset[str] | None = None  # of an HTML page that was read
     unread: bool = False  # an HTML page that was not
     doubt: str = ""  # why the anchors may not be all that a browser has
+    scripted: bool = False
+    forward: tuple[Url, str] | None = None  # where a forwarding page leads, and the fragment that it adds
+    sign_in: bool = False  # it is a sign-in form
+    not_found: Wording | None = None  # its words, if it says "not found"
 
 
-def is_challenge(headers: dict[str, str], title: str | None) -> bool:
-    marked = headers.get("cf-mitigated") == "challenge" or "x-amzn-waf-action" in headers
-    return marked or bool(title and len(title) < 60 and _CHALLENGE_TITLE.search(title))
+def evidence_of(page: Document) -> PageEvidence:
+    onward = page.forward
+    calls_itself = _SIGN_IN.search(f"{page.title} {urls.target(page.url).partition('?')[0]}")
+    return PageEvidence(
+        page.anchors,
+        doubt="scripts build it, so its anchors are unknown" if page.is_script_shell else "",
+        scripted=page.has_scripts,
+        forward=(onward.url, onward.fragment) if onward and onward.url and urls.is_web(onward.url) else None,
+        sign_in=bool(calls_itself and _PASSWORD_BOX.search(page.source.text)),
+        not_found=Wording.of(page, page.url) if says_not_found(page) else None,
+    )
 
 
 def anchor(fragment: str) -> str | None:
@@ -65,11 +86,34 @@ def anchor(fragment: str) -> str | None:
     return None if name.lower() in ("", "top") or name[0] in "/!" else name
 
 
-def judge(chain: Sequence[UrlRecord], fragment: str, evidence: PageEvidence) -> Verdict:
-    """Judge a link from its URL's record and those that it redirects to."""
+def judge_anchor(fragment: str, evidence: PageEvidence) -> tuple[str, str, str | None] | None:
+    """Return the verdict, the reason and the fragment to use, unless the page has what is asked for."""
+    name = anchor(fragment)
+    if not name or evidence.anchors is None or _has(evidence.anchors, name):
+        return None
+    doubt = evidence.doubt or "it wants a sign-in" * evidence.sign_in
+    if not doubt and evidence.scripted and _FOR_A_SCRIPT.fullmatch(unquote(name)):
+        doubt = "only its script knows this fragment"
+    if doubt:
+        return UNVERIFIED, f"the page is there, but {doubt}", None
+    near = [other for other in evidence.anchors if _letters(other) == _letters(unquote(name))]
+    suggestion = "#" + near[0] if len(near) == 1 and _letters(near[0]) else None
+    return MISSING_ANCHOR, f"the page has no id or name {unquote(name)!r}", suggestion
+
+
+def _letters(name: str) -> str:
+    return _PUNCTUATION.sub("", name).casefold()
+
+
+def judge(
+    chain: Sequence[UrlRecord], fragment: str, evidence: PageEvidence, accept: Container[int] = ()
+) -> Verdict:
+    """Judge a link from its URL's record, and those that it redirects or forwards to."""
     end = chain[-1]
     added = next((record.fragment for record in reversed(chain[:-1]) if record.fragment), "")
     final = end.url + (added or fragment) if end.status else None
+    if end.status and end.status in accept and end.state is not State.DONE:
+        return Verdict(OK, end.status, final, f"{status_text(end.status)}, which is accepted")
     if evidence.doubt == CHALLENGE:
         return Verdict(UNVERIFIED, end.status, final, CHALLENGE)
     if end.state is not State.DONE:
@@ -77,14 +121,20 @@ def judge(chain: Sequence[UrlRecord], fragment: str, evidence: PageEvidence) -> 
         return Verdict(
             verdict, end.status, final, reason + (f", after a redirect to {end.url}" * (len(chain) > 1))
         )
-    name = None if added else anchor(fragment)
-    if name and evidence.anchors is not None and not _has(evidence.anchors, name):
-        if evidence.doubt:
-            return Verdict(UNVERIFIED, end.status, final, f"the page is there, but {evidence.doubt}")
-        return Verdict(MISSING_ANCHOR, end.status, final, f"the page has no id or name {unquote(name)!r}")
-    # After a temporary redirect, the address as written is still the one to keep.
-    if len(chain) > 1 and chain[0].status in PERMANENT:
-        return Verdict(MOVED, end.status, final, f"moved for good to {final}")
+    # After a temporary redirect, the address before it is still the one to keep.
+    lasting = list(takewhile(lambda record: record.status in PERMANENT, chain[:-1]))
+    keep = chain[len(lasting)].url
+    kept_fragment = next((record.fragment for record in reversed(lasting) if record.fragment), fragment)
+    if evidence.sign_in and not _SIGN_IN.search(urls.target(chain[0].url)):
+        return Verdict(UNVERIFIED, end.status, final, "a sign-in form stands in front of it")
+    if fault := None if added else judge_anchor(fragment, evidence):
+        verdict, reason, better = fault
+        if not all(record.redirect for record in chain[:-1]):
+            verdict, reason = UNVERIFIED, f"a forwarding page leads on from it, and {reason}"
+        return Verdict(verdict, end.status, final, reason, better and keep + better)
+    if lasting:
+        address = keep + kept_fragment
+        return Verdict(MOVED, end.status, address, f"moved for good to {address}", address)
     return Verdict(OK, end.status, final, status_text(end.status or 200))
 
 

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
+from html import unescape
 
 from sitecrawl.parsing import (
     bundlers,
@@ -35,6 +36,9 @@ _SCANNERS: dict[str, Callable[[str, elements.Context], Sequence[Part]]] = {
     media.PLAYLIST: lambda text, _: playlists.scan(text),
 }
 _FORWARDING_TEXT = 300  # characters, at most, on a page that only forwards
+_REFRESH = re.compile(
+    r"""<meta\s(?=[^<>]*?refresh)[^<>]*?content=["']? ?[0-5] ?[;,][^<>]*+>""", re.IGNORECASE
+)
 _SHOWS_SOMETHING = re.compile(r"<(?:a|img|frame)\s", re.IGNORECASE)
 
 
@@ -60,6 +64,7 @@ class Document:
         self.title, self.meta = context.title, context.meta
         self.references: list[Reference] = []  # those that lead to a host, in document order
         self.malformed: list[str] = []
+        self.hostless: list[Reference] = []  # the malformed ones, and those such as mailto: and file:
         self.bare: list[str] = []  # module specifiers that need an import map
         self.base = self._base(context.base)
         self._resolve(self.base)
@@ -88,8 +93,7 @@ class Document:
                 reference.url, reference.fragment = base.resolve(reference.written)
             except ValueError:
                 self.malformed += [reference.written] * (reference.kind is not Kind.GUESS)
-            if reference.url:
-                self.references.append(reference)
+            (self.references if reference.url else self.hostless).append(reference)
 
     @property
     def code(self) -> str:
@@ -113,6 +117,22 @@ class Document:
     @property
     def anchors(self) -> frozenset[str]:
         return page_text.anchors(self._markup)
+
+    @property
+    def has_scripts(self) -> bool:
+        return self._context.first_script is not None
+
+    @property
+    def forward(self) -> Reference | None:
+        """Where it sends a browser on to at once, if that is all that it does."""
+        scripted = [reference for reference in self._context.forwards if reference in self.references]
+        refresh = _REFRESH.search(self.source.text, 0, 20_000)
+        if not refresh or "<noscript" in self.source.text[max(0, refresh.start() - 30) : refresh.start()]:
+            return scripted[0] if scripted else None
+        tag = unescape(refresh[0])
+        named = (r for r in self.references if r.kind is Kind.LINK and r.written and r.written in tag)
+        found = max(named, key=lambda reference: len(reference.written), default=None)
+        return found if found and found.url != self.url else None
 
     @property
     def is_script_shell(self) -> bool:

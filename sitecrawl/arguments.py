@@ -1,8 +1,6 @@
 """The one declaration of arguments. The spiders, the command, the API and the reference page follow it."""
 
 import difflib
-import math
-import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
@@ -10,90 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from sitecrawl.errors import UsageError
+from sitecrawl.options import values
+from sitecrawl.options.values import yes_no as yes_no
 from sitecrawl.parsing import urls
-from sitecrawl.parsing.urls import Start, parse_start
+from sitecrawl.parsing.urls import Start, Url, parse_start
 
 SAVE, LINKS, PAGES = "savesite", "extlinks", "pages"
 TRACKING = "utm_*,gclid,gbraid,wbraid,dclid,fbclid,msclkid,yclid,twclid,igshid,mc_cid,mc_eid,_ga,_gl"
+LISTS = ("hosts", "include", "exclude", "drop_params")  # each further value adds to these
+CHECK_DEFAULTS = {"check": "1", "internal": "1", "assets": "all", "unique": "0"}  # of `sitecrawl check`
 _FROM_SCRAPYD = {"_job", "_version"}
-_YES_NO = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
-
-
-def yes_no(text: str) -> bool:
-    if text.lower() not in _YES_NO:
-        raise ValueError("use 1 or 0 (or true/false, yes/no)")
-    return _YES_NO[text.lower()]
-
-
-def _whole(least: int) -> Callable[[str], int]:
-    def parse(text: str) -> int:
-        if not text.isdecimal() or int(text) < least:
-            raise ValueError(f"use a whole number, {least} or more")
-        return int(text)
-
-    return parse
-
-
-def _runs(text: str) -> int | None:
-    return None if text.lower() == "all" else _whole(1)(text)
-
-
-def _seconds(text: str) -> float:
-    if not re.fullmatch(r"\d*\.?\d+(e-?\d+)?", text) or not math.isfinite(float(text)):
-        raise ValueError("use a number of seconds, such as 30 or 0.5")
-    return float(text)
-
-
-def _some_seconds(text: str) -> float:
-    if not _seconds(text):
-        raise ValueError("use more than 0 seconds")
-    return float(text)
-
-
-def _size(text: str) -> int:
-    match = re.fullmatch(r"(\d*\.?\d+) *(?:([kmgt])i?)?b?", text.lower())
-    size = match and int(float(match[1]) * 1024 ** " kmgt".index(match[2] or " "))
-    if not size:
-        raise ValueError("use a size above 0, such as 800k, 500M or 2G")
-    return size
-
-
-def _one_of(*choices: str) -> Callable[[str], str]:
-    def parse(text: str) -> str:
-        if text.lower() not in choices:
-            raise ValueError(f"use one of {', '.join(choices)}")
-        return text.lower()
-
-    return parse
-
-
-def _pattern(text: str) -> re.Pattern[str]:
-    try:
-        return re.compile(text)
-    except re.error as error:
-        raise ValueError(f"not a regular expression ({error})") from None
-
-
-def _words(text: str) -> tuple[str, ...]:
-    return tuple(text.replace(",", " ").split())
-
-
-def _hosts(text: str) -> tuple[str, ...]:
-    if "*" in text:
-        raise ValueError("name each host, or use scope=subdomains")
-    return tuple(urls.host(urls.parse_start(word).url) for word in _words(text))
-
-
-def _path(text: str) -> Path:
-    return Path(os.path.expanduser(text))
-
-
-def _sitemap(text: str) -> bool | str:
-    if text.lower() in _YES_NO:
-        return yes_no(text)
-    if not re.search(r"[./]", text):
-        raise ValueError("use 1, 0 or a sitemap's URL")
-    return text if text.startswith("/") else urls.parse_start(text).url
 
 
 @dataclass(frozen=True)
@@ -120,47 +44,49 @@ class Arguments:
     """The checked arguments of one run."""
 
     start: Start | None = _argument(parse_start, "", "URL",
-        "where to begin; may hold user:password@")
-    out: Path = _argument(_path, "mirror", "DIR",
+        "where to begin; may hold user:password@. To list or check links, also a folder such as ./site")
+    config: Path | None = _argument(values.path, "", "FILE",
+        "a TOML file of arguments, and of headers for single hosts", SAVE, LINKS)
+    out: Path = _argument(values.path, "mirror", "DIR",
         "folder of saved sites", SAVE, LINKS)
-    scope: str = _argument(_one_of("host", "path", "subdomains"), "host", "SCOPE",
+    scope: str = _argument(values.one_of("host", "path", "subdomains"), "host", "SCOPE",
         "host; path: only pages under the start's folder; subdomains: the host and those below it")
-    hosts: tuple[str, ...] | None = _argument(_hosts, "", "HOSTS",
+    hosts: tuple[str, ...] | None = _argument(values.hosts, "", "HOSTS",
         "further hosts that count as the site, comma-separated")
-    include: re.Pattern[str] | None = _argument(_pattern, "", "REGEX",
+    include: re.Pattern[str] | None = _argument(values.pattern, "", "REGEX",
         "crawl only the pages whose URL holds a match; the start is always fetched")
-    exclude: re.Pattern[str] | None = _argument(_pattern, "", "REGEX",
+    exclude: re.Pattern[str] | None = _argument(values.pattern, "", "REGEX",
         "neither request nor list any URL that holds a match; the start is always fetched")
-    max_pages: int | None = _argument(_whole(1), "", "N",
+    max_pages: int | None = _argument(values.whole(1), "", "N",
         "exact number of page requests; assets, other files and redirect hops don't count")
-    max_depth: int | None = _argument(_whole(0), "", "N",
+    max_depth: int | None = _argument(values.whole(0), "", "N",
         "clicks from the start; 0 is the start page alone, with its assets")
-    max_time: float | None = _argument(_some_seconds, "", "SECONDS",
+    max_time: float | None = _argument(values.some_seconds, "", "SECONDS",
         "stop after this long")
-    max_size: int | None = _argument(_size, "", "SIZE",
+    max_size: int | None = _argument(values.size, "", "SIZE",
         "leave out files larger than this, such as 500M (units of 1024)")
-    concurrency: int = _argument(_whole(1), "8", "N",
+    concurrency: int = _argument(values.whole(1), "8", "N",
         "requests in flight per host, at most")
-    delay: float = _argument(_seconds, "0", "SECONDS",
+    delay: float = _argument(values.seconds, "0", "SECONDS",
         "least time between requests to a host; a longer Crawl-delay wins")
-    timeout: float = _argument(_some_seconds, "30", "SECONDS",
+    timeout: float = _argument(values.some_seconds, "30", "SECONDS",
         "give up on a request after this long with no progress")
-    drop_params: tuple[str, ...] = _argument(_words, TRACKING, "NAMES",
+    drop_params: tuple[str, ...] = _argument(values.words, TRACKING, "NAMES",
         "query parameters removed from the site's own URLs, with * as a wildcard; empty keeps all")
-    assets: str = _argument(_one_of("same", "all"), "same", "WHICH",
+    assets: str = _argument(values.one_of("same", "all"), "same", "WHICH",
         "same, or all: also save, or list, the images, styles, scripts and linked documents on other hosts")
-    sitemap: bool | str = _argument(_sitemap, "1", "1|0|URL",
+    sitemap: bool | str = _argument(values.sitemap, "1", "1|0|URL",
         "1 follows the sitemaps that robots.txt names; 0 none; or a sitemap's URL")
-    urls: Path | None = _argument(_path, "", "FILE",
+    urls: Path | None = _argument(values.path, "", "FILE",
         "a file of further addresses in the site to start from, one a line")
-    junk: str = _argument(_one_of("skip", "keep"), "skip", "skip|keep",
+    junk: str = _argument(values.one_of("skip", "keep"), "skip", "skip|keep",
         "keep also fetches edit forms, re-sorted lists and the like")
-    cookies: Path | None = _argument(_path, "", "FILE",
+    cookies: Path | None = _argument(values.path, "", "FILE",
         "a browser's cookies.txt")
     render: bool = _argument(yes_no, "0", "",
         "load and explore pages in Chromium, to see what scripts add and fetch")
-    report: Path | None = _argument(_path, "", "FILE",
-        "write a one-file HTML report here", SAVE, LINKS)
+    report: Path | None = _argument(values.path, "", "FILE",
+        "write a one-file HTML report here; for a check, .md is Markdown, .xml JUnit and .sarif SARIF", SAVE, LINKS)
     text: bool = _argument(yes_no, "0", "",
         "put each page's visible text in its item", SAVE, PAGES)
     rewrite: bool = _argument(yes_no, "1", "",
@@ -173,9 +99,9 @@ class Arguments:
         "begin a new pass, and trust no ETag or date", SAVE)
     force: bool = _argument(yes_no, "0", "",
         "accept a refresh that looks as if the site has gone bad", SAVE)
-    keep: int | None = _argument(_runs, "all", "N",
+    keep: int | None = _argument(values.runs, "all", "N",
         "how many runs stay readable", SAVE)
-    warc: Path | None = _argument(_path, "", "FILE",
+    warc: Path | None = _argument(values.path, "", "FILE",
         "also write this WARC file, compressed if it ends in .gz", SAVE)
     unique: bool = _argument(yes_no, "1", "",
         "one row per URL; off, one per page and URL", LINKS)
@@ -183,6 +109,18 @@ class Arguments:
         "list the site's own links too", LINKS)
     check: bool = _argument(yes_no, "0", "",
         "request each listed URL once and give a verdict", LINKS)
+    base_url: Url | None = _argument(values.base_url, "", "URL",
+        "where a folder will be published; links to there are judged in the folder", LINKS)
+    offline: bool = _argument(yes_no, "0", "",
+        "list other hosts' links, but don't request them", LINKS)
+    cache: float | None = _argument(values.duration, "", "AGE",
+        "don't ask again for an outside link that was fine this recently, such as 12h or 1d", LINKS)
+    baseline: Path | None = _argument(values.path, "", "FILE",
+        "a text file of known failures, which don't fail the run", LINKS)
+    update_baseline: bool = _argument(yes_no, "0", "",
+        "write this run's failures to the baseline", LINKS)
+    accept: frozenset[int] | None = _argument(values.statuses, "", "CODES",
+        "status codes that count as ok, such as 403,429,500-504", LINKS)
 # fmt: on
 
 
@@ -194,7 +132,7 @@ def declared(spider: str | None = None) -> dict[str, Declaration]:
 
 def parse(spider: str, given: Mapping[str, object]) -> Arguments:
     """Check and convert arguments, given as text or as the Python values that the text stands for."""
-    known, values = declared(spider), {}
+    known, chosen = declared(spider), {}
     for name, value in given.items():
         if name in _FROM_SCRAPYD:
             continue
@@ -204,20 +142,24 @@ def parse(spider: str, given: Mapping[str, object]) -> Arguments:
             continue
         text = _as_text(value)
         # An empty value, as from an unset shell variable, means the default, except where it is a list.
-        if not text and known[name].parse is not _words:
+        if not text and known[name].parse is not values.words:
             continue
         try:
-            values[name] = known[name].parse(text)
+            if known[name].parse is values.pattern and isinstance(value, list | tuple | set):
+                texts = [one for one in map(_as_text, value) if one]
+                chosen[name] = values.any_pattern(sorted(texts)) if texts else None
+            else:
+                chosen[name] = known[name].parse(text)
         except ValueError as error:
             shown = f"{name}={text!r}" if "@" not in text else name
             raise UsageError(f"invalid {shown}: {error}") from None
-    return Arguments(**values)
+    return Arguments(**chosen)
 
 
 def _as_text(value: object) -> str:
     if isinstance(value, re.Pattern):
-        flags = "(?i)" if value.flags & re.IGNORECASE else ""
-        return f"{flags}{value.pattern}"
+        flags = values.flag_letters(value)
+        return f"(?{flags}){value.pattern}" if flags else str(value.pattern)
     if isinstance(value, list | tuple | set):
         return ",".join(map(str, value))
     return str(value).strip()

@@ -30,11 +30,8 @@ def parser() -> argparse.ArgumentParser:
     )
     top.add_argument("--version", action="version", version=f"sitecrawl {__version__}")
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, spider in crawl.SPIDERS.items():
-        about = crawl.ABOUT[name]
-        crawl.add_options(
-            commands.add_parser(name, help=about, description=about, allow_abbrev=False), spider
-        )
+    for name, about in crawl.ABOUT.items():
+        crawl.add_options(commands.add_parser(name, help=about, description=about, allow_abbrev=False), name)
     for name, command in _OFFLINE.items():
         command.add_options(commands.add_parser(name, help=command.ABOUT, description=command.ABOUT))
     return top

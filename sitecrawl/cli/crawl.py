@@ -1,4 +1,4 @@
-"""sitecrawl save and sitecrawl links, which stand for `scrapy crawl` of the two spiders."""
+"""sitecrawl save, links and check, which stand for `scrapy crawl` of the two spiders."""
 
 import argparse
 import os
@@ -6,25 +6,33 @@ from typing import NoReturn
 
 from sitecrawl import arguments
 
-SPIDERS = {"save": arguments.SAVE, "links": arguments.LINKS}
+SPIDERS = {"save": arguments.SAVE, "links": arguments.LINKS, "check": arguments.LINKS}
 ABOUT = {
     "save": "Save a website as a folder that works in a browser with no network",
     "links": "List every link that leaves a site, and check them with --check",
+    "check": "Check the links, anchors and assets of a site or a folder, and exit 3 if any is broken",
 }
 
 
-def add_options(parser: argparse.ArgumentParser, spider: str) -> None:
+def add_options(parser: argparse.ArgumentParser, command: str) -> None:
+    spider = SPIDERS[command]
+    defaults = arguments.CHECK_DEFAULTS if command == "check" else {}
     for name, declared in arguments.declared(spider).items():
         option = "--" + name.replace("_", "-")
         meaning = declared.meaning.replace("%", "%%")
+        usual = defaults.get(name, declared.default)
         if name == "start":
-            parser.add_argument(name, nargs="?", metavar=declared.placeholder, help=meaning)
+            placeholder = declared.placeholder + "|FOLDER" * (spider == arguments.LINKS)
+            parser.add_argument(name, nargs="?", metavar=placeholder, help=meaning)
         elif declared.parse is arguments.yes_no:
-            default = " (default: on)" if declared.parse(declared.default) else ""
+            default = " (default: on)" if declared.parse(usual) else ""
             parser.add_argument(option, action=argparse.BooleanOptionalAction, help=meaning + default)
         else:
-            default = f" (default: {declared.default.replace(',', ', ')})" if declared.default else ""
-            parser.add_argument(option, metavar=declared.placeholder, help=meaning + default)
+            default = f" (default: {usual.replace(',', ', ')})" if usual else ""
+            action, more = ("append", "; can be repeated") if name in arguments.LISTS else ("store", "")
+            parser.add_argument(
+                option, action=action, metavar=declared.placeholder, help=meaning + more + default
+            )
     formats = (
         "write the items here, in the format of its extension: .jl, .json, .csv or .xml; - is standard output"
     )
@@ -36,15 +44,19 @@ def add_options(parser: argparse.ArgumentParser, spider: str) -> None:
 
 
 def scrapy_words(options: argparse.Namespace, unknown: list[str]) -> list[str]:
-    """Return the `scrapy crawl` command that `sitecrawl save` or `sitecrawl links` stands for."""
+    """Return the `scrapy crawl` command that `sitecrawl save`, `links` or `check` stands for."""
     spider = SPIDERS[options.command]
     given = {name: getattr(options, name) for name in arguments.declared(spider)}
     # The spider refuses these, and names the nearest option that exists.
     given |= {word.lstrip("-").partition("=")[0].replace("-", "_"): "?" for word in unknown[:1]}
     words = ["scrapy", "crawl", spider, "-s", "_SITECRAWL_FRONT=sitecrawl"]
-    words += [f"-a{name}={value}" for name, value in given.items() if value is not None]
+    words += ["-s", f"_SITECRAWL_COMMAND={options.command}"]
+    for name, value in given.items():
+        words += [
+            f"-a{name}={one}" for one in (value if isinstance(value, list) else [value]) if one is not None
+        ]
     words += [f"--set={setting}" for setting in options.set] + ["--loglevel=DEBUG"] * options.verbose
-    if options.output or spider == arguments.LINKS:
+    if options.output or options.command == "links":
         words.append(
             "--overwrite-output=" + {None: "-:list", "-": "-:jsonlines"}.get(options.output, options.output)
         )

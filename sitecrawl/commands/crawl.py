@@ -31,6 +31,7 @@ class Command(crawl.Command):
     """Runs our spiders, and leaves any other to Scrapy's own command."""
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        self._pairs = [pair.partition("=") for pair in opts.spargs]  # Scrapy keeps only the last of a name
         try:
             super().process_options(args, opts)
         except ScrapyUsageError as error:  # Scrapy would print its whole usage
@@ -73,6 +74,11 @@ class Command(crawl.Command):
         out = arguments.parse(arguments.SAVE, {"out": given.get("out")}).out
         return out / STATE / "_jobs" / (re.sub(r"[^\w.-]", "_", given["_job"]) + ".json")
 
+    def _repeated(self) -> dict[str, list[str]]:
+        """Return every value of each list argument that was given more than once."""
+        lists = {name: [value for key, _, value in self._pairs if key == name] for name in arguments.LISTS}
+        return {name: given for name, given in lists.items() if given[1:]}
+
     def _crawl(self, args: list[str], opts: argparse.Namespace) -> Outcome:
         process = self.crawler_process
         if not isinstance(process, AsyncCrawlerProcess):
@@ -83,7 +89,7 @@ class Command(crawl.Command):
                 f"name one spider, {' or '.join(spiders)}, and give its arguments as -a NAME=VALUE"
             )
         crawler = compat.create_crawler(self, args[0])
-        task = process.crawl(crawler, **opts.spargs)
+        task = process.crawl(crawler, **opts.spargs | self._repeated())
         _tune_process()
         _catch_interrupts(crawler, task.get_loop())
         process.start(install_signal_handlers=False)

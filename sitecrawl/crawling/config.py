@@ -1,9 +1,11 @@
 """All that defines one crawl."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from sitecrawl.arguments import Arguments
 from sitecrawl.crawling.scope import UrlFilter
+from sitecrawl.options.host_headers import HostHeaders
 from sitecrawl.parsing.urls import Url
 
 
@@ -18,3 +20,5 @@ class CrawlConfig:
     rules: str = ""  # the values of the settings that decide what may be fetched
     further_starts: tuple[Url, ...] = ()
     notes: list[str] = field(default_factory=list)  # remarks for the summary
+    folder: Path | None = None  # read in place of the site at `start`
+    headers: HostHeaders = field(default_factory=HostHeaders)

@@ -16,17 +16,42 @@ from sitecrawl.download import credentials
 from sitecrawl.download.client import ClientSettings
 from sitecrawl.download.cookies import Cookie
 from sitecrawl.errors import UsageError
+from sitecrawl.options import config_file, folder_start
 from sitecrawl.parsing import urls
 from sitecrawl.spiders import stock_settings
 from sitecrawl.storage.site import last_saved
 
 
+# The setting in which the `sitecrawl` command names what it was asked to do: save, links or check.
+COMMAND = "_SITECRAWL_COMMAND"
+
+
 def crawl_config(spider: str, given: Mapping[str, object], settings: BaseSettings) -> CrawlConfig:
-    """Check the arguments and settings. An argument wins over the setting that stands for it."""
-    stock = stock_settings.as_arguments(settings)
-    start = given.get("start") or settings["SITECRAWL_START"] or os.environ.get("SITECRAWL_START")
-    given = {name: value for name, value in given.items() if value not in (None, "") or name not in stock}
-    chosen, notes = arguments.parse(spider, {**stock, **given, "start": start}), []
+    """Check the arguments and settings. An argument wins over its setting, and both over the config file."""
+    file, notes = _config_file(spider, given, settings), []
+    start = (
+        given.get("start")
+        or settings["SITECRAWL_START"]
+        or file.given.get("start")
+        or os.environ.get("SITECRAWL_START")
+    )
+    folder = folder_start.folder(start) if start and spider == arguments.LINKS else None
+    defaults = arguments.CHECK_DEFAULTS if settings[COMMAND] == "check" else {}
+    merged = {**defaults, **file.given, **stock_settings.as_arguments(settings)}
+    if not folder:
+        merged.pop("base_url", None)  # the file's is for the runs that read a folder
+    for name, value in given.items():
+        if name not in merged or value not in (None, "") or (name, value) == ("drop_params", ""):
+            merged[name] = value
+    chosen = arguments.parse(spider, merged | {"start": None if folder else start})
+    if folder:
+        chosen = replace(chosen, start=urls.Start(chosen.base_url or folder_start.UNPUBLISHED, None))
+    elif chosen.base_url:
+        raise UsageError(
+            "base_url says where a folder will be published, so the start must be one, such as ./site"
+        )
+    if chosen.update_baseline and not chosen.baseline:
+        raise UsageError("`update_baseline=1` needs the file to write: add `baseline=FILE`")
     if not chosen.start and spider == arguments.LINKS and (saved := last_saved(chosen.out)):
         chosen = replace(chosen, start=urls.Start(saved, None))
         notes.append(f"No start was given, so this is the site last saved in {chosen.out}: {saved}")
@@ -43,7 +68,25 @@ def crawl_config(spider: str, given: Mapping[str, object], settings: BaseSetting
     except ValueError as error:
         raise UsageError(f"a setting is invalid: {error}") from None
     further = url_list.read(chosen.urls, chosen.start.url) if chosen.urls else ()
-    return CrawlConfig(chosen.start.url, chosen, _url_filter(settings), detect_traps, rules, further, notes)
+    return CrawlConfig(
+        chosen.start.url,
+        chosen,
+        _url_filter(settings),
+        detect_traps,
+        rules,
+        further,
+        notes,
+        folder,
+        file.headers,
+    )
+
+
+def _config_file(spider: str, given: Mapping[str, object], settings: BaseSettings) -> config_file.ConfigFile:
+    if "config" in given:
+        path = arguments.parse(spider, {"config": given["config"]}).config
+    else:
+        path = config_file.USUAL if settings[COMMAND] and config_file.USUAL.is_file() else None
+    return config_file.read(path, spider) if path else config_file.ConfigFile()
 
 
 def _url_filter(settings: BaseSettings) -> UrlFilter | None:

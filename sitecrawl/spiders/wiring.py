@@ -32,6 +32,7 @@ DOWNLOADER_MIDDLEWARES_BASE = {
     "sitecrawl.middlewares.login.LoginMiddleware": 700,  # after retry, so it sees every Set-Cookie
     "scrapy.downloadermiddlewares.httpproxy.HttpProxyMiddleware": 750,
     "scrapy.downloadermiddlewares.stats.DownloaderStats": 850,
+    "sitecrawl.middlewares.host_headers.HostHeadersMiddleware": 950,  # last, so that no other sees a secret
 }
 
 # The frontier keeps depth, referrers and URL length, and the spiders want every status.

@@ -30,7 +30,10 @@ def _tokens(markup: str) -> Iterator[tuple[str, "Token"]]:
 
 
 def _start_tags(markup: str) -> Iterator["Token"]:
-    return (token for sort, token in _tokens(markup) if sort == "START_TAG")
+    import turbohtml  # slow to import
+
+    start_tag = turbohtml.TokenType.START_TAG
+    return (token for token in turbohtml.tokenize(markup) if token.type is start_tag)
 
 
 def collapse(text: str) -> str:
@@ -38,8 +41,13 @@ def collapse(text: str) -> str:
 
 
 def anchors(markup: str) -> frozenset[str]:
-    found = ((tag.attr("id"), tag.tag == "a" and tag.attr("name")) for tag in _start_tags(markup))
-    return frozenset(anchor for pair in found for anchor in pair if anchor)
+    found = set()
+    for tag in _start_tags(markup):
+        if anchor := tag.attr("id"):
+            found.add(anchor)
+        if (anchor := tag.attr("name")) and tag.tag == "a":
+            found.add(anchor)
+    return frozenset(found)
 
 
 def visible_text(markup: str) -> str:

@@ -86,7 +86,8 @@ class Arguments:
     render: bool = _argument(yes_no, "0", "",
         "load and explore pages in Chromium, to see what scripts add and fetch")
     report: Path | None = _argument(values.path, "", "FILE",
-        "write a one-file HTML report here; for a check, .md is Markdown, .xml JUnit and .sarif SARIF", SAVE, LINKS)
+        "write a one-file HTML report here; for a check, .md is Markdown, .xml JUnit and .sarif SARIF",
+        SAVE, LINKS)
     text: bool = _argument(yes_no, "0", "",
         "put each page's visible text in its item", SAVE, PAGES)
     rewrite: bool = _argument(yes_no, "1", "",
@@ -132,7 +133,8 @@ def declared(spider: str | None = None) -> dict[str, Declaration]:
 
 def parse(spider: str, given: Mapping[str, object]) -> Arguments:
     """Check and convert arguments, given as text or as the Python values that the text stands for."""
-    known, chosen = declared(spider), {}
+    known = declared(spider)
+    chosen: dict[str, Any] = {}
     for name, value in given.items():
         if name in _FROM_SCRAPYD:
             continue

@@ -23,6 +23,7 @@ from sitecrawl.download.body import Body
 from sitecrawl.download.credentials import SECRET_HEADERS
 from sitecrawl.download.messages import HttpRequest
 from sitecrawl.errors import CrawlError, UsageError, writing
+from sitecrawl.options.host_headers import is_secret
 from sitecrawl.parsing import urls
 
 # The body is stored with its chunks joined, so the header that announces them would mislead a reader.
@@ -120,4 +121,4 @@ class WarcFile:
 
 
 def _public(headers: list[tuple[str, str]]) -> list[tuple[str, str]]:
-    return [(name, value) for name, value in headers if name.lower() not in _LEFT_OUT]
+    return [pair for pair in headers if pair[0].lower() not in _LEFT_OUT and not is_secret(*pair)]

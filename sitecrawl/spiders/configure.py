@@ -21,7 +21,6 @@ from sitecrawl.parsing import urls
 from sitecrawl.spiders import stock_settings
 from sitecrawl.storage.site import last_saved
 
-
 # The setting in which the `sitecrawl` command names what it was asked to do: save, links or check.
 COMMAND = "_SITECRAWL_COMMAND"
 

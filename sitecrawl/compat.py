@@ -107,19 +107,21 @@ def set_robots_agent(middleware: RobotsTxtMiddleware, agent: str) -> None:
 
 
 class HookedFeedExporter(FeedExporter):
-    """Scrapy's feeds, with a hook around the closing of each."""
+    """Scrapy's feeds, with hooks for the storage and the closing of each."""
 
     async def close_feed(self, slot: FeedSlot, close: Callable[[], Awaitable[None]]) -> None:
         await close()
+
+    def adapt_storage(self, storage: Any) -> Any:
+        return storage
 
     async def _close_slot(self, slot: FeedSlot, spider: Spider) -> None:
         await self.close_feed(slot, partial(super()._close_slot, slot, spider))
 
     def _get_storage(self, uri: str, feed_options: dict[str, Any]) -> Any:
         # Scrapy warns that standard output cannot be overwritten, but `-O -:jsonlines` is a fair request.
-        return super()._get_storage(
-            uri, feed_options | {"overwrite": False} if uri == "stdout:" else feed_options
-        )
+        options = feed_options | {"overwrite": False} if uri == "stdout:" else feed_options
+        return self.adapt_storage(super()._get_storage(uri, options))
 
 
 # aiohttp.
@@ -133,11 +135,32 @@ class ResponseFilter(Protocol):
     def feed(self, data: bytes) -> bytes: ...
 
 
+def take_unread(content: aiohttp.StreamReader) -> bytes:
+    """Return the bytes that arrived before a body broke off. aiohttp raises its error in their place."""
+    unread = b"".join(content._buffer)[content._buffer_offset :]
+    content._buffer.clear()
+    content._buffer_offset = 0
+    return unread
+
+
 def filter_responses(connector: aiohttp.BaseConnector, make_filter: Callable[[], ResponseFilter]) -> None:
-    """Pass each response on a connector's connections through a filter of its own."""
+    """Pass each response on a connector's connections through a filter of its own.
+
+    A body that a reset ends also becomes an error. If it states no length, aiohttp takes it for whole.
+    """
 
     class FilteredProtocol(ResponseHandler):
         response_filter: ResponseFilter | None = None
+        closed_in_order = False
+
+        def eof_received(self) -> None:
+            self.closed_in_order = True
+            super().eof_received()
+
+        def connection_lost(self, exc: BaseException | None) -> None:
+            if exc and not self.closed_in_order and self._payload and not self._payload.is_eof():
+                self._payload.set_exception(aiohttp.ClientPayloadError("the connection was reset"))
+            super().connection_lost(exc)
 
         def set_response_params(self, **parameters: Any) -> None:
             self.response_filter = make_filter()

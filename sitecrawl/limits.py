@@ -11,6 +11,8 @@ EXPANSION = 200  # times its compressed size that a body may grow to, once it is
 UNSTATED_SIZE = 2048 * MIB  # of a body with no Content-Length, unless max_size says otherwise
 # A body with no Content-Length is a stream, not a file, if it is this slow after this many time-outs.
 STREAM_RATE, STREAM_TIMEOUTS = 64 * 1024, 20
+# Any body trickles, and is given up, if it averages fewer bytes a second than this over this many time-outs.
+TRICKLE_RATE, TRICKLE_TIMEOUTS = 200, 4
 HEAD_SIZE = 256 * 1024  # of an answer's headers, as in Chromium
 URL_LENGTH = 8000  # what RFC 9110, 4.1 asks servers to accept
 HOPS = 20  # redirects in a row, as in browsers

@@ -23,19 +23,48 @@ class Body:
         self._hash = hashlib.sha256()  # of what is in the file
         self._file: BinaryIO | None = None
         self.path: Path | None = None
+        self._temporary: Path | None = None  # what `discard` deletes; the store moves `path` on from there
+
+    @classmethod
+    def parked_at(cls, path: Path, size: int, sha256: str) -> "Body":
+        """Take up a body that `park` has left. Raise `ValueError` if the file does not begin with it."""
+        body = cls(spool=path.parent, in_memory=0)
+        with path.open("r+b") as file:
+            file.truncate(min(size, path.stat().st_size))
+            while piece := file.read(limits.MIB):
+                body._hash.update(piece)
+                body.size += len(piece)
+        if (body.size, body._hash.hexdigest()) != (size, sha256):
+            raise ValueError(f"{path} is damaged")
+        body.path = path
+        return body
 
     def write(self, chunk: bytes) -> None:
         self._chunks.append(chunk)
         self.size += len(chunk)
-        if self._spool is None or self.size <= self._in_memory:
-            return
-        with writing(self._spool):
-            if self._file is None:
-                self.path = self._spool / uuid.uuid4().hex
-                self._file = self.path.open("xb")
-            while self._chunks:
-                self._hash.update(self._chunks[0])
-                self._file.write(self._chunks.pop(0))
+        if self._spool is not None and self.size > self._in_memory:
+            with writing(self._spool):
+                self._write_out(self.path or self._spool / uuid.uuid4().hex)
+
+    def _write_out(self, path: Path) -> BinaryIO:
+        if self._file is None or self._file.closed:
+            self._file, self.path = path.open("ab" if self.path else "wb"), path
+            self._temporary = path
+        while self._chunks:
+            self._hash.update(self._chunks[0])
+            self._file.write(self._chunks.pop(0))
+        return self._file
+
+    def park(self, path: Path) -> str:
+        """Put all that is written so far in the file `path`, where the body goes on. Return its hash."""
+        self._write_out(self.path or path).close()
+        if self.path and self.path != path:
+            self.path = self._temporary = self.path.replace(path)
+        return self._hash.hexdigest()
+
+    def let_go(self) -> None:
+        """Give up a parked body's file, so that `discard` spares it."""
+        self._file = self.path = self._temporary = None
 
     def close(self) -> None:
         """Finish the body, once all of it is written."""
@@ -52,7 +81,8 @@ class Body:
             except OSError:
                 pass  # a full disk; the file is deleted anyway
             finally:
-                Path(self._file.name).unlink(missing_ok=True)
+                if self._temporary:
+                    self._temporary.unlink(missing_ok=True)
 
     def open(self) -> BinaryIO:
         return self.path.open("rb") if self.path else io.BytesIO(self._chunks[0])

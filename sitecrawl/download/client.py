@@ -3,8 +3,8 @@
 import asyncio
 import re
 import ssl
-from collections.abc import Callable, Coroutine
-from contextlib import suppress
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -22,11 +22,13 @@ from sitecrawl.download.addresses import AddressGuard, Resolver
 from sitecrawl.download.body import Body
 from sitecrawl.download.limiter import HostLimiter
 from sitecrawl.download.messages import FetchOptions, HttpRequest, HttpResponse
+from sitecrawl.download.partial import BrokeOffFurtherOn, PartialDownload, PartialFolder
 from sitecrawl.download.reader import BodyReader
 from sitecrawl.parsing import media, urls
+from sitecrawl.parsing.kinds import Kind
 
 T = TypeVar("T")
-Recorder = Callable[[HttpRequest, aiohttp.ClientResponse, Body], None]
+Recorder = Callable[[HttpRequest, aiohttp.ClientResponse, HttpResponse, Body], None]
 _MAX_WAIT_FOR_OTHER_HOSTS = 60.0
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
@@ -53,6 +55,8 @@ class HttpClient:
         self._aborted = False
         self.limiters: dict[str, HostLimiter] = {}
         self.spool: Path | None = None  # for bodies too large for memory
+        self.partials: PartialFolder | None = None  # for downloads that break off
+        self._resumable: set[str] = set()  # the URLs whose parts are in use
         self.recorder: Recorder | None = None  # gets each exchange, with its body as served
         self.received = 0
 
@@ -96,9 +100,13 @@ class HttpClient:
         async with limiter:
             started = monotonic()
             try:
-                response = await self._exchange(request, options)
+                with self._part_of(request, options) as part:
+                    response = await self._exchange(request, options, part)
             except (aiohttp.ClientError, OSError) as error:
                 skipped = failures.explain(error, self._arguments.timeout)
+                if part and part.gained_ground:
+                    limiter.backoff.answered()
+                    raise BrokeOffFurtherOn(skipped.reason, skipped.detail) from None
                 limiter.backoff.failed(skipped.reason, started, monotonic(), options.tries > 0, None)
                 raise skipped from None
             if response.status >= 400 and (reason := reason_for_status(response.status)) in backoff.TRANSIENT:
@@ -110,7 +118,41 @@ class HttpClient:
                 limiter.backoff.answered()
             return response
 
-    async def _exchange(self, request: HttpRequest, options: FetchOptions) -> HttpResponse:
+    @contextmanager
+    def _part_of(self, request: HttpRequest, options: FetchOptions) -> Iterator[PartialDownload | None]:
+        """Give a request the sole use of its URL's part, if it is one that may be continued."""
+        plain = request.method == "GET" and "Range" not in request.headers
+        saved = not options.in_memory and options.kind is not Kind.ROBOTS
+        if not (self.partials and plain and saved) or request.url in self._resumable:
+            yield None
+            return
+        self._resumable.add(request.url)
+        try:
+            yield self.partials.download(request.url)
+        finally:
+            self._resumable.remove(request.url)
+
+    async def _exchange(
+        self, request: HttpRequest, options: FetchOptions, part: PartialDownload | None
+    ) -> HttpResponse:
+        for_the_rest = await part.load() if part else {}
+        wire, response = await self._send(request._replace(headers=request.headers | for_the_rest))
+        if part and for_the_rest and not part.accepts(response):
+            wire.close()
+            wire, response = await self._send(request)
+        async with wire:
+            if part and part.span:
+                response = part.as_whole(response)
+            if response.ok:
+                response.body = await self._read(request, options, wire, response, part)
+            elif self.recorder and wire.status != 304:
+                # The status is the answer, whether or not the body arrives.
+                with suppress(UrlSkipped, aiohttp.ClientError, OSError):
+                    await self._read(request, FetchOptions(options.kind), wire, response, None)
+            return response
+
+    async def _send(self, request: HttpRequest) -> tuple[aiohttp.ClientResponse, HttpResponse]:
+        """Send a request, and return its response as far as the end of the headers."""
         secure = request.url.startswith("https")
         # Through a tunnel, the request's own headers are for the site's eyes.
         for_proxy = {"Proxy-Authorization": request.proxy_login} if request.proxy_login else {}
@@ -130,15 +172,7 @@ class HttpClient:
                 proxy_headers=for_proxy if secure else None,
                 ssl=self._tls if secure else True,
             )
-        async with wire:
-            response = HttpResponse(wire.status, wire.raw_headers, None, latency=monotonic() - sent)
-            if response.ok:
-                response.body = await self._read(request, options, wire, response)
-            elif self.recorder and wire.status != 304:
-                # The status is the answer, whether or not the body arrives.
-                with suppress(UrlSkipped, aiohttp.ClientError, OSError):
-                    await self._read(request, FetchOptions(options.kind), wire, response)
-            return response
+        return wire, HttpResponse(wire.status, wire.raw_headers, None, latency=monotonic() - sent)
 
     async def _read(
         self,
@@ -146,13 +180,18 @@ class HttpClient:
         options: FetchOptions,
         wire: aiohttp.ClientResponse,
         response: HttpResponse,
+        part: PartialDownload | None,
     ) -> Body | None:
         coded = decoding.named(response.headers.get("content-encoding", ""))
         media_type, opening = media.stated(response.content_type), b""
-        if not media_type and not coded and options.needs_body(media.HTML):
+        if part and part.span:
+            media_type = part.media_type
+        elif not media_type and not coded and options.needs_body(media.HTML):
             opening = await wire.content.readany()
             media_type = media.identify("", request.url, options.kind, opening)
         if not options.needs_body(media_type or media.HTML):
+            if part:
+                part.drop()
             return None
         archive = request.url.partition("?")[0].endswith((".gz", ".tgz")) and media_type not in media.PAGES
         spool = self.spool if response.ok and not options.in_memory else None
@@ -161,10 +200,13 @@ class HttpClient:
         )
         body = None
         try:
-            raw = await reader.read(wire, opening, self._count)
+            if part:
+                raw = await reader.read_resumably(wire, opening, self._count, response, part)
+            else:
+                raw = await reader.read(wire, opening, self._count)
             body = await reader.decode(raw, coded, archive)
             if self.recorder:
-                self.recorder(request, wire, raw)
+                self.recorder(request, wire, response, raw)
             if archive and body.opening().startswith(decoding.GZIP_MAGIC):
                 others = [(k, v) for k, v in response.raw_headers if k.lower() != b"content-type"]
                 response.raw_headers = [*others, (b"Content-Type", b"application/gzip")]

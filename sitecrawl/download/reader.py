@@ -7,10 +7,12 @@ from time import monotonic
 
 import aiohttp
 
-from sitecrawl import limits
+from sitecrawl import compat, limits
 from sitecrawl.crawling.skips import SkipReason, UrlSkipped
 from sitecrawl.download import decoding
 from sitecrawl.download.body import Body, check_document
+from sitecrawl.download.messages import HttpResponse
+from sitecrawl.download.partial import PartialDownload
 from sitecrawl.parsing import media
 from sitecrawl.parsing.kinds import Kind
 from sitecrawl.reports.formatting import format_size
@@ -30,25 +32,78 @@ class BodyReader:
         self._parsed = media_type in media.DOCUMENTS or kind in (Kind.ROBOTS, Kind.SITEMAP) or not spool
         self._bodies: list[Body] = []
 
-    async def read(
-        self, response: aiohttp.ClientResponse, opening: bytes, count: Callable[[int], None]
-    ) -> Body:
-        if self._media_type in _STREAMS:
-            raise UrlSkipped(SkipReason.TOO_BIG, "it is a stream that never ends")
-        if not self._truncates:
-            self._check(response.content_length or 0)
-        body, began, chunk = self._new_body(), monotonic(), opening or await response.content.readany()
-        while chunk:
-            body.write(chunk)
-            count(len(chunk))
-            if self._truncates and body.size > limits.ROBOTS_SIZE:
-                break
-            self._check(body.size)
-            if response.content_length is None:
-                self._check_stream(body.size, monotonic() - began)
-            chunk = await response.content.readany()
+    async def read(self, wire: aiohttp.ClientResponse, opening: bytes, count: Callable[[int], None]) -> Body:
+        body = self._new_body()
+        await self._fill(body, wire, opening, count, None)
         body.close()
         return body
+
+    async def read_resumably(
+        self,
+        wire: aiohttp.ClientResponse,
+        opening: bytes,
+        count: Callable[[int], None],
+        response: HttpResponse,
+        part: PartialDownload,
+    ) -> Body:
+        """Read a body or the rest of one. If the line fails or the run ends, `part` keeps what has come."""
+        if body := part.begin(response, self._media_type, wire.content_length):
+            self._bodies.append(body)
+        body = body or self._new_body()
+        try:
+            await self._fill(body, wire, opening, count, part)
+            if part.span and body.size < part.span.length:
+                raise aiohttp.ClientPayloadError("the range ends before the file does")
+        except BaseException as error:
+            too_slow = isinstance(error, UrlSkipped) and error.reason is SkipReason.TOO_SLOW
+            if too_slow or isinstance(error, aiohttp.ClientError | OSError | asyncio.CancelledError):
+                part.keep(body)
+            else:
+                body.discard()
+                part.drop()
+            raise
+        part.finish(body)
+        body.close()
+        # Documents and small files are expected in memory.
+        return Body(body.read()) if body.path and (self._parsed or body.size <= limits.MIB) else body
+
+    async def _fill(
+        self,
+        body: Body,
+        wire: aiohttp.ClientResponse,
+        opening: bytes,
+        count: Callable[[int], None],
+        part: PartialDownload | None,
+    ) -> None:
+        if self._media_type in _STREAMS:
+            raise UrlSkipped(SkipReason.TOO_BIG, "it is a stream that never ends")
+        length = part.span.length if part and part.span else wire.content_length
+        if not self._truncates:
+            self._check(length or 0)
+        window, loop = limits.TRICKLE_TIMEOUTS * self._timeout, asyncio.get_running_loop()
+        began, size_before = monotonic(), body.size  # the size is that at the start of the window
+        try:
+            async with asyncio.timeout(window) as deadline:
+                chunk = opening or await _next_chunk(wire)
+                while chunk:
+                    body.write(chunk)
+                    count(len(chunk))
+                    if self._truncates and body.size > limits.ROBOTS_SIZE:
+                        break
+                    self._check(body.size)
+                    if length is None:
+                        self._check_stream(body.size, monotonic() - began)
+                    if part:
+                        part.grew(body)
+                    if body.size - size_before >= limits.TRICKLE_RATE * window and not deadline.expired():
+                        size_before = body.size
+                        deadline.reschedule(loop.time() + window)
+                    chunk = await _next_chunk(wire)
+        except TimeoutError:
+            if not deadline.expired():
+                raise
+            came = format_size(body.size - size_before)
+            raise UrlSkipped(SkipReason.TOO_SLOW, f"only {came} came in {window:g} s") from None
 
     async def decode(self, raw: Body, names: Iterable[str], archive: bool) -> Body:
         """Undo the codings. With `archive`, the URL ends in .gz, so gzip may be what the file itself is."""
@@ -95,3 +150,13 @@ class BodyReader:
         if slow or (size > limits.UNSTATED_SIZE and not self._max_size):
             sent = f"{format_size(size)} in {seconds:.0f} s"
             raise UrlSkipped(SkipReason.TOO_BIG, f"it states no length and has not ended after {sent}")
+
+
+async def _next_chunk(wire: aiohttp.ClientResponse) -> bytes:
+    """Return the next bytes of a body, or none at its end. What came before a break is returned first."""
+    try:
+        return await wire.content.readany()
+    except aiohttp.ClientPayloadError:
+        if rest := compat.take_unread(wire.content):
+            return rest
+        raise

@@ -2,12 +2,20 @@
 
 A file only grows. While it is open, FILE.open beside it holds the length of its whole records, so that the
 next run can cut off a record that a kill left half written.
+
+A body that the file already holds for the same URL gets a revisit record (WARC 1.1, 6.7.2). The file is its
+own index: it is read through once when it is opened.
 """
 
+import base64
+import hashlib
 import os
+import zlib
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import aiohttp
 from filelock import FileLock, Timeout
@@ -16,12 +24,12 @@ from warcio.exceptions import ArchiveLoadFailed
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
-from sitecrawl import __version__
+from sitecrawl import __version__, limits
 from sitecrawl.crawling.skips import reason_for_status
 from sitecrawl.download import backoff
 from sitecrawl.download.body import Body
 from sitecrawl.download.credentials import SECRET_HEADERS
-from sitecrawl.download.messages import HttpRequest
+from sitecrawl.download.messages import HttpRequest, HttpResponse
 from sitecrawl.errors import CrawlError, UsageError, writing
 from sitecrawl.options.host_headers import is_secret
 from sitecrawl.parsing import urls
@@ -34,6 +42,13 @@ class _AsServed(StatusAndHeaders):  # type: ignore[misc]
     def to_ascii_bytes(self, filter_func: object = None) -> bytes:
         """Return the headers as they came. warcio would escape what is not ASCII, or fail to."""
         return f"{self.to_str()}\r\n".encode(errors="surrogateescape")
+
+
+class _Original(NamedTuple):
+    """The response record that holds a body."""
+
+    id: str
+    date: str
 
 
 class WarcFile:
@@ -53,6 +68,8 @@ class WarcFile:
             self._cut_to_mark()
             self._writer = WARCWriter(self._file, gzip=path.suffix == ".gz", warc_version="1.1")
             self.id = self._first_id()
+            self._originals: dict[tuple[str, str], _Original] = {}  # by URL and payload digest
+            self._find_originals()
             self._marker = stack.enter_context(self._mark.open("wb", buffering=0))
             self._note_length()
             self.id = self.id or self._introduce()
@@ -77,6 +94,19 @@ class WarcFile:
             raise UsageError(f"invalid warc={self._path}: that file exists, and is no WARC file")
         return str(first.rec_headers.get_header("WARC-Record-ID")) if first else ""
 
+    def _find_originals(self) -> None:
+        # What lies past any damage is not found, and so is stored again.
+        with self._path.open("rb") as file, suppress(ArchiveLoadFailed, EOFError, zlib.error):
+            for record in WARCIterator(file, no_record_parse=True):
+                size = sum(map(len, iter(partial(record.raw_stream.read, limits.MIB), b"")))
+                if record.rec_type == "response" and size == record.length:
+                    self._note_original(record)
+
+    def _note_original(self, record: Any) -> None:
+        field = record.rec_headers.get_header
+        key = field("WARC-Target-URI"), field("WARC-Payload-Digest")
+        self._originals[key] = _Original(field("WARC-Record-ID"), field("WARC-Date"))
+
     def _introduce(self) -> str:
         about = {"software": f"sitecrawl/{__version__}", "format": "WARC File Format 1.1"}
         record = self._writer.create_warcinfo_record(self._path.name, about)
@@ -89,27 +119,40 @@ class WarcFile:
         self._marker.seek(0)
         self._marker.write(b"%20d" % os.fstat(self._file.fileno()).st_size)
 
-    def record(self, request: HttpRequest, response: aiohttp.ClientResponse, body: Body) -> None:
+    def record(
+        self, request: HttpRequest, wire: aiohttp.ClientResponse, response: HttpResponse, body: Body
+    ) -> None:
+        """Append one exchange. A download that came in parts is written as the one 200 that they make up."""
         if response.status >= 400 and reason_for_status(response.status) in backoff.TRANSIENT:
             return  # a replay would show the fault in place of the page that a retry got
         received = [
             (name.decode(), value.decode(errors="surrogateescape")) for name, value in response.raw_headers
         ]
-        version = f"HTTP/1.{response.version.minor if response.version else 1}"
-        reason = (response.reason or "").encode("ascii", "replace").decode()
+        version = f"HTTP/1.{wire.version.minor if wire.version else 1}"
+        joined = response.status != wire.status
+        reason = "OK" if joined else (wire.reason or "").encode("ascii", "replace").decode()
         answer = _AsServed(f"{response.status} {reason}", _public(received), protocol=version)
-        sent = _public(list(response.request_info.headers.items()))
+        sent = _public(list(wire.request_info.headers.items()))
+        sent = [pair for pair in sent if not (joined and pair[0] in ("Range", "If-Range"))]
         asked = _AsServed(f"{request.method} {urls.target(request.url)} HTTP/1.1", sent, is_http_request=True)
-        when = {"WARC-Date": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")}
         with writing(self._path), body.open() as payload, Body(request.data).open() as data:
-            create = self._writer.create_warc_record
+            url, digest, create = request.url, _digest(body), self._writer.create_warc_record
+            fields = {"WARC-Date": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")}
+            original = self._originals.get((url, digest)) if body.size else None
+            if original:
+                fields["WARC-Refers-To"] = original.id
+                record = self._writer.create_revisit_record(url, digest, url, original.date, answer, fields)
+            else:
+                fields["WARC-Payload-Digest"] = digest
+                record = create(
+                    url, "response", payload, body.size, warc_headers_dict=fields, http_headers=answer
+                )
             self._writer.write_request_response_pair(
-                create(request.url, "request", data, len(request.data), http_headers=asked),
-                create(
-                    request.url, "response", payload, body.size, warc_headers_dict=when, http_headers=answer
-                ),
+                create(url, "request", data, len(request.data), http_headers=asked), record
             )
             self._note_length()
+            if not original:
+                self._note_original(record)
 
     def close(self) -> None:
         with suppress(OSError), self._open:
@@ -118,6 +161,15 @@ class WarcFile:
             self._cut_to_mark()
             self._marker.close()
             self._mark.unlink()
+
+
+def _digest(body: Body) -> str:
+    """Return a payload's digest in the form that archives and their indexes use."""
+    digest = hashlib.sha1(usedforsecurity=False)
+    with body.open() as file:
+        while piece := file.read(limits.MIB):
+            digest.update(piece)
+    return "sha1:" + base64.b32encode(digest.digest()).decode()
 
 
 def _public(headers: list[tuple[str, str]]) -> list[tuple[str, str]]:

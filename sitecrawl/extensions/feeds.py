@@ -1,17 +1,56 @@
 """Scrapy's feeds, made to fail aloud, to show rows as they come, and to spare an old file."""
 
+import os
+import shutil
 from collections.abc import Awaitable, Callable
-from typing import Any
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any
 
 from scrapy import Spider
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
-from scrapy.extensions.feedexport import FeedSlot
+from scrapy.extensions.feedexport import FeedSlot, FileFeedStorage
 
 from sitecrawl.compat import HookedFeedExporter
 from sitecrawl.crawling.outcome import CrawlStop
 from sitecrawl.errors import CrawlError, UsageError, writing
 from sitecrawl.spiders.component import running
+
+
+class ReplacingFeedStorage(FileFeedStorage):
+    """Writes a feed to FILE.part, which takes the place of the old FILE only when it is whole."""
+
+    def __init__(self, path: str) -> None:
+        super().__init__(path, feed_options={"overwrite": True})
+        self._target = Path(path).resolve()
+        self._part = self._target.with_name(self._target.name + ".part")
+        self._file: IO[bytes] | None = None
+
+    def open(self, spider: Spider) -> IO[bytes]:
+        self._part.unlink(missing_ok=True)  # a kill leaves one
+        self._file = self._part.open("xb")
+        with suppress(OSError):  # FAT has no modes
+            shutil.copymode(self._target, self._part)
+        return self._file
+
+    def store(self, file: IO[bytes]) -> None:
+        """Leave the file open for `replace`, as Scrapy would log a disk's error here with a traceback."""
+
+    def replace(self) -> None:
+        """Close the feed, and put it in place."""
+        if self._file:
+            self._file.close()
+            with self._part.open("r+b") as file:
+                os.fsync(file.fileno())
+            self._part.replace(self._target)
+
+    def discard(self) -> None:
+        if self._file:
+            with suppress(OSError):  # a full disk
+                self._file.close()
+            with suppress(OSError):
+                self._part.unlink(missing_ok=True)
 
 
 class StrictFeedExporter(HookedFeedExporter):
@@ -26,6 +65,15 @@ class StrictFeedExporter(HookedFeedExporter):
             raise
         self._spider = running(crawler)
 
+    def adapt_storage(self, storage: Any) -> Any:
+        if type(storage) is not FileFeedStorage or storage.write_mode != "wb":
+            return storage
+        # A device, a pipe or a new file has nothing to lose, and shows its rows as they come.
+        has_rows = os.path.isfile(storage.path) and os.path.getsize(storage.path)
+        places = storage.path, os.path.dirname(os.path.realpath(storage.path))
+        replaceable = has_rows and all(os.access(place, os.W_OK) for place in places)
+        return ReplacingFeedStorage(storage.path) if replaceable else storage
+
     def item_scraped(self, item: Any, spider: Spider) -> None:
         try:
             with writing(", ".join(slot.uri for slot in self.slots)):
@@ -39,13 +87,20 @@ class StrictFeedExporter(HookedFeedExporter):
     async def close_feed(self, slot: FeedSlot, close: Callable[[], Awaitable[None]]) -> None:
         # A feed's file is opened by its first item, or else here, to be emptied.
         slot.store_empty &= self._spider.crawl.has_start and not self._spider.crawl.failed
+        replacing = slot.storage if isinstance(slot.storage, ReplacingFeedStorage) else None
         try:
             with writing(slot.uri):
                 await close()
             if any(name.startswith("feedexport/failed_count") for name in self.crawler.stats.get_stats()):
                 raise CrawlError(f"cannot store {slot.uri}")
+            if replacing and not self._spider.crawl.failed:
+                with writing(slot.uri):
+                    replacing.replace()
         except CrawlError as error:
             self._failed(error)
+        finally:
+            if replacing:
+                replacing.discard()
 
     def _failed(self, error: Exception) -> None:
         if isinstance(error.__cause__, BrokenPipeError):  # as under `| head`

@@ -9,6 +9,7 @@ from scrapy.http import Response
 
 from sitecrawl.crawling.skips import SkipReason, UrlSkipped, reason_for_status
 from sitecrawl.download import backoff, translate
+from sitecrawl.download.partial import BrokeOffFurtherOn
 from sitecrawl.spiders.component import Component
 
 
@@ -27,13 +28,15 @@ class RetryMiddleware(Component):
 
     def process_exception(self, request: Request, exception: Exception) -> Request | None:
         if isinstance(exception, UrlSkipped) and not exception.whole_host:
-            return self._again(request, exception.reason)
+            return self._again(request, exception.reason, isinstance(exception, BrokeOffFurtherOn))
         return None
 
-    def _again(self, request: Request, reason: SkipReason) -> Request | None:
+    def _again(self, request: Request, reason: SkipReason, gained_ground: bool = False) -> Request | None:
         options, on_site = translate.options(request), self.scope.is_site(request.url)
         retries = request.meta.get("max_retry_times", self.crawler.settings.getint("RETRY_TIMES"))
-        pause, stats = backoff.retry_pause(reason, options.tries + 1, retries, on_site), self.crawler.stats
+        # A download that gets further each time is not failing, however often it breaks.
+        tries = max(1, options.tries) if gained_ground else options.tries + 1
+        pause, stats = backoff.retry_pause(reason, tries, retries, on_site), self.crawler.stats
         if pause is None or request.method != "GET" or request.meta.get("dont_retry"):
             if options.tries and reason in backoff.TRANSIENT:
                 stats.inc_value("retry/max_reached")
@@ -41,6 +44,6 @@ class RetryMiddleware(Component):
         stats.inc_value("retry/count")
         stats.inc_value(f"retry/reason_count/{reason.name.lower()}")
         again = request.copy()
-        again.meta[translate.OPTIONS] = replace(options, tries=options.tries + 1, pause=pause)
-        again.meta["retry_times"] = options.tries + 1
+        again.meta[translate.OPTIONS] = replace(options, tries=tries, pause=pause)
+        again.meta["retry_times"] = tries
         return again

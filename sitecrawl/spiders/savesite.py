@@ -6,6 +6,7 @@ from sitecrawl import arguments
 from sitecrawl.crawling.config import CrawlConfig
 from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.crawling.scope import Scope
+from sitecrawl.download.partial import PartialFolder
 from sitecrawl.items import PAGE_FIELDS
 from sitecrawl.mirror.saver import SavePolicy, SiteSaver
 from sitecrawl.spiders.base import SiteSpider
@@ -26,4 +27,7 @@ class SaveSite(SiteSpider):
     def open_crawl(self) -> None:
         super().open_crawl()
         self.client.spool = self._saver.layout.staging
+        self.client.partials = PartialFolder(self._saver.layout.state / "partial", self.client.spool)
+        if self.config.arguments.refetch:
+            self.client.partials.clear()
         self.client.recorder = self._saver.warc.record if self._saver.warc else None

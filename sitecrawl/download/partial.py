@@ -1,0 +1,184 @@
+"""The first parts of downloads that broke off, kept so that a later try or run asks only for the rest.
+
+A part is two files, named for the hash of its URL: the bytes, and a note in JSON. The note gives the size
+and hash of the bytes that count, so whatever a kill or a power cut leaves is cut to size or thrown away.
+"""
+
+import asyncio
+import hashlib
+import json
+import time
+import uuid
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from sitecrawl import limits
+from sitecrawl.crawling.skips import SkipReason, UrlSkipped
+from sitecrawl.download import ranges
+from sitecrawl.download.body import Body
+from sitecrawl.download.credentials import SECRET_HEADERS
+from sitecrawl.download.messages import HttpResponse
+from sitecrawl.errors import writing
+
+_NOTE_EVERY = 4 * limits.MIB  # the most that a kill costs
+_KEPT_FOR = 30 * 24 * 3600  # seconds
+_HEADWAY = 16 * 1024  # bytes that a continuation must add for its break not to count as a failed try
+_FRAMING = {"content-length", "content-range", "transfer-encoding", "content-md5", "content-digest"}
+
+
+class BrokeOffFurtherOn(UrlSkipped):
+    """A continued download broke off again, after it had gained ground."""
+
+
+class _Note(NamedTuple):
+    version: ranges.Version
+    media_type: str
+    headers: dict[str, str]  # of the answer that the part began with
+    size: int = 0
+    sha256: str = ""
+
+
+class PartialFolder:
+    """The folder `partial/` of one site, which exists only while it holds a part. The client owns it."""
+
+    def __init__(self, folder: Path, spool: Path) -> None:
+        self._folder, self._spool = folder, spool
+        self._names = {path.stem for path in folder.glob("*")}  # that may have files
+        for name in list(self._names):
+            if not self._is_recent(name):
+                self.remove(name)
+
+    def _is_recent(self, name: str) -> bool:
+        try:
+            return all(time.time() - path.stat().st_mtime < _KEPT_FOR for path in self.paths(name))
+        except OSError:
+            return False
+
+    def download(self, url: str) -> "PartialDownload":
+        return PartialDownload(self, hashlib.sha256(url.encode()).hexdigest()[:32], self._spool)
+
+    def paths(self, name: str) -> tuple[Path, Path]:
+        """Return where the bytes and the note of a part lie."""
+        return self._folder / name, self._folder / f"{name}.json"
+
+    def holds(self, name: str) -> bool:
+        return name in self._names
+
+    def add(self, name: str) -> None:
+        self._folder.mkdir(exist_ok=True)
+        self._names.add(name)
+
+    def remove(self, name: str) -> None:
+        if name not in self._names:
+            return
+        self._names.remove(name)
+        with suppress(OSError):
+            for path in self.paths(name):
+                path.unlink(missing_ok=True)
+            if not self._names:
+                self._folder.rmdir()
+
+    def clear(self) -> None:
+        for name in list(self._names):
+            self.remove(name)
+
+
+class PartialDownload:
+    """One try at a URL: what earlier tries have left of it, and what this one leaves."""
+
+    def __init__(self, folder: PartialFolder, name: str, spool: Path) -> None:
+        self._folder, self._name, self._spool = folder, name, spool
+        self._note: _Note | None = None
+        self._held: Body | None = None  # what earlier tries got
+        self._held_size = 0
+        self.span: ranges.Span | None = None  # of the answer, if it continues the part
+
+    async def load(self) -> dict[str, str]:
+        """Check the part that is on disk, if any. Return the headers that ask for the rest."""
+        if not self._folder.holds(self._name):
+            return {}
+        data, note_file = self._folder.paths(self._name)
+        with suppress(OSError, ValueError, TypeError):
+            version, *rest = json.loads(note_file.read_bytes())
+            note = _Note(ranges.Version(*version), *rest)
+            self._held = await asyncio.to_thread(Body.parked_at, data, note.size, note.sha256)
+            self._note, self._held_size = note, note.size
+            return ranges.request_headers(note.version, note.size)
+        self.drop()
+        return {}
+
+    def accepts(self, response: HttpResponse) -> bool:
+        """Return whether an answer to the request for the rest is of use. If not, the part is dropped."""
+        if self._note and response.status == 206:
+            self.span = ranges.continuation(self._note.version, self._held_size, response.headers)
+        usable = bool(self.span) or response.status not in (206, *ranges.REFUSALS)
+        passing_fault = response.status in (408, 429) or response.status >= 500
+        if not self.span and not (usable and passing_fault):
+            self.drop()
+        return usable
+
+    def as_whole(self, response: HttpResponse) -> HttpResponse:
+        """Return the 200 that the part and its continuation stand for together."""
+        assert self._note and self.span
+        older = [
+            (name.encode("latin-1"), value.encode("latin-1"))
+            for name, value in self._note.headers.items()
+            if name not in response.headers
+        ]
+        newer = [pair for pair in response.raw_headers if pair[0].decode("latin-1").lower() not in _FRAMING]
+        headers = [*older, *newer, (b"Content-Length", b"%d" % self.span.length)]
+        return HttpResponse(200, headers, None, latency=response.latency)
+
+    @property
+    def media_type(self) -> str:
+        """The type that the first bytes showed, if this try continues them."""
+        return self._note.media_type if self._note and self.span else ""
+
+    @property
+    def gained_ground(self) -> bool:
+        return bool(self.span and self._note and self._note.size - self._held_size >= _HEADWAY)
+
+    def begin(self, response: HttpResponse, media_type: str, length: int | None) -> Body | None:
+        """Note what is about to be read. Return the body that it adds to, if it is a continuation."""
+        if self.span:
+            return self._held
+        if response.status == 200 and (version := ranges.version(response.headers, length)):
+            left_out = SECRET_HEADERS | _FRAMING
+            headers = {name: value for name, value in response.headers.items() if name not in left_out}
+            self._note = _Note(version, media_type, headers)
+        return None
+
+    def grew(self, body: Body) -> None:
+        if self.span and body.size > self.span.end:
+            raise UrlSkipped(SkipReason.CUT_OFF, "the answer is longer than the range that it states")
+        if self._note and body.path and body.size - self._note.size >= _NOTE_EVERY:
+            self._write(body)
+
+    def keep(self, body: Body) -> None:
+        """Leave a body that broke off for the next try, if that could continue it."""
+        length = self.span.length if self.span else self._note and self._note.version.length
+        if self._note and body.size and (length is None or body.size < length):
+            self._write(body)
+            body.let_go()
+        else:
+            self.drop()
+
+    def _write(self, body: Body) -> None:
+        assert self._note
+        data, note_file = self._folder.paths(self._name)
+        with writing(data.parent):
+            self._folder.add(self._name)
+            self._note = self._note._replace(size=body.size, sha256=body.park(data))
+            note_file.write_text(json.dumps(self._note))
+
+    def finish(self, body: Body) -> None:
+        """Move a whole body out of the folder."""
+        if self._folder.holds(self._name):
+            with writing(self._spool):
+                body.park(self._spool / uuid.uuid4().hex)
+            self._folder.remove(self._name)
+
+    def drop(self) -> None:
+        self._note = self._held = None
+        self._folder.remove(self._name)

@@ -68,7 +68,7 @@ class Page(Item):
 
 
 class Link(Item):
-    """One link. The last four fields exist only with `check`."""
+    """One link. The fields from `verdict` to `reason` exist only with `check`."""
 
     url: str
     host: str
@@ -83,6 +83,11 @@ class Link(Item):
     status: int | None
     final_url: str | None
     reason: str
+    original_link: str
+    file: str | None
+    line: int | None
+    failing_since: str | None
+    suggestion: str | None
 
 
 def attach_body(page: Page, read_body: Callable[[], bytes]) -> None:
@@ -92,4 +97,5 @@ def attach_body(page: Page, read_body: Callable[[], bytes]) -> None:
 
 PAGE_FIELDS = tuple(name for name in Page.__annotations__ if name != "body")
 CHECKED_LINK_FIELDS = tuple(Link.__annotations__)
-LINK_FIELDS = CHECKED_LINK_FIELDS[:-4]
+VERDICT_FIELDS = ("verdict", "status", "final_url", "reason")
+LINK_FIELDS = tuple(name for name in CHECKED_LINK_FIELDS if name not in VERDICT_FIELDS)

@@ -71,6 +71,9 @@ class Crawl:
     def open(self) -> None:
         """Queue the start, or what an unfinished pass had left to do."""
         records = self._store.open(self) if self._store else None
+        if self.config.folder:  # the sink reads it, with no request
+            self.has_start = True
+            return
         if records is None:
             self._frontier.offer(UrlRecord(self._front, Kind.LINK, 0), exempt=True)
             return
@@ -155,6 +158,9 @@ class Crawl:
             return None
         if stored := self._store and self._store.stored_version(record.url):
             self._stored[record.url] = stored
+            # A page may repeat the parameter that says where its visitor came from, so that stays the same.
+            if record.spelling and stored.spelling and self.scope.noise.is_softwares(stored.spelling):
+                record.spelling = stored.spelling
         return record, dict(stored.validators) if stored else {}
 
     def adopt(self, url: Url) -> UrlRecord | None:
@@ -193,9 +199,8 @@ class Crawl:
         self._frontier.mark_answered(record)
         if skipped.reason in _NEVER_SENT:
             self._frontier.refund(record)
-        site_is_down = (
-            self.has_start and skipped.whole_host and urls.origin(record.url) == urls.origin(self._front)
-        )
+        on_site = not self.config.folder and urls.origin(record.url) == urls.origin(self._front)
+        site_is_down = self.has_start and skipped.whole_host and on_site
         if site_is_down and skipped.reason is not SkipReason.NOT_YET:
             self.halt(
                 CrawlStop(f"the site is not answering: {skipped}", FAULTS if self._responses else FAILED)

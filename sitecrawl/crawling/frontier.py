@@ -66,8 +66,9 @@ class Frontier:
             self._place(new, None if exempt else skipped or self._judge(new))
             return new
         if (
-            record.kind is Kind.GUESS
+            record.kind in (Kind.GUESS, Kind.PROBE)
             and record.state is State.ACTIVE
+            and (record.kind is Kind.GUESS or record.status is None)
             and not skipped
             and not self._judge(new)
         ):
@@ -216,6 +217,8 @@ def _costs_a_page(record: UrlRecord) -> bool:
 
 def _is_a_better_way(record: UrlRecord, new: UrlRecord) -> bool:
     """Return whether the new way may get a URL fetched where the old one did not, or might not."""
+    if record.kind is Kind.PROBE and new.kind is not Kind.PROBE:  # another host's redirect led there first
+        return record.state is not State.ACTIVE
     if record.reason is SkipReason.JUNK or (record.state is State.QUEUED and new.hint in NEVER_JUNK):
         return new.hint in NEVER_JUNK or new.kind is not Kind.LINK
     if record.state is State.QUEUED and record.kind is Kind.GUESS:

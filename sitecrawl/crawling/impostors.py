@@ -57,13 +57,17 @@ def challenger(headers: Mapping[str, str], page: Document | None = None) -> str 
     if not page:
         return None
     markup = page.source.text[:100_000]
-    titled = bool(_CHALLENGE_TITLE.match(page.title or ""))
+    titled = has_a_challenges_title(page)
     if not titled and len(markup) > 5 * _SMALL:
         return None
     found = next((name for sign, name in _CHALLENGE_MARKUP.items() if sign in markup), None)
     found = found or ("the site" if titled and re.search("<script|<form|refresh", markup) else None)
     # An article may be about challenges, and quote all their signs.
     return found if found and len(page.text) < _SHORT and (titled or found not in page.text) else None
+
+
+def has_a_challenges_title(page: Document) -> bool:
+    return bool(page.title and len(page.title) < 60 and _CHALLENGE_TITLE.match(page.title))
 
 
 def says_not_found(page: Document, thorough: bool = False) -> bool:

@@ -62,6 +62,10 @@ class UrlNoise:
     def may_be_in(self, url: str) -> bool:
         return bool(self._segments or _WORTH_A_LOOK(url))
 
+    def is_softwares(self, url: str) -> bool:
+        """Return whether a URL has a part that the site's software is known to ignore."""
+        return any(re.search(pattern, url) for pattern in self.patterns)
+
     def strip(self, url: Url) -> Url:
         for pattern in self.patterns:
             url = Url(re.sub(pattern, "", url))

@@ -22,6 +22,7 @@ class StoredVersion(NamedTuple):
     signature: str
     links: Callable[[], Sequence[Outlink]]
     read: Callable[[str], bytes | None]  # a body, by its hash
+    spelling: str | None  # as the last pass requested it
 
     def body(self) -> bytes:
         return self.read(self.sha256) or b""

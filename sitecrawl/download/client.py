@@ -1,6 +1,7 @@
 """One HTTP exchange: wait for the host's turn, connect to an allowed address, and read the response."""
 
 import asyncio
+import errno
 import re
 import ssl
 from collections.abc import Callable, Coroutine, Iterator
@@ -17,13 +18,14 @@ from yarl import URL
 from sitecrawl import compat, limits
 from sitecrawl.arguments import Arguments
 from sitecrawl.crawling.skips import SkipReason, UrlSkipped, reason_for_status
-from sitecrawl.download import backoff, decoding, failures, header_repair
+from sitecrawl.download import backoff, decoding, failures, glance, header_repair, sockets
 from sitecrawl.download.addresses import AddressGuard, Resolver
 from sitecrawl.download.body import Body
 from sitecrawl.download.limiter import HostLimiter
 from sitecrawl.download.messages import FetchOptions, HttpRequest, HttpResponse
 from sitecrawl.download.partial import BrokeOffFurtherOn, PartialDownload, PartialFolder
 from sitecrawl.download.reader import BodyReader
+from sitecrawl.errors import CrawlError
 from sitecrawl.parsing import media, urls
 from sitecrawl.parsing.kinds import Kind
 
@@ -50,9 +52,13 @@ class HttpClient:
     ) -> None:
         self._arguments, self._settings, self._is_site = arguments, settings, is_site
         self._guard, self._resolver = AddressGuard(settings.allow_private), Resolver()
-        self._sessions: dict[bool, aiohttp.ClientSession] = {}
+        self._sessions: dict[tuple[bool, bool], aiohttp.ClientSession] = {}
         self._under_way: set[asyncio.Timeout] = set()
         self._aborted = False
+        # Half of the sockets may be busy. The other half may idle, for the first few hosts.
+        half = sockets.allowance() // 2
+        self._sockets, self._most_kept = asyncio.Semaphore(half), max(1, half // arguments.concurrency)
+        self._kept_alive: set[str] = set()
         self.limiters: dict[str, HostLimiter] = {}
         self.spool: Path | None = None  # for bodies too large for memory
         self.partials: PartialFolder | None = None  # for downloads that break off
@@ -97,12 +103,14 @@ class HttpClient:
         if options.pause:
             await asyncio.sleep(options.pause)
         limiter = self.limiter(request.url)
-        async with limiter:
+        async with limiter, self._sockets:
             started = monotonic()
             try:
                 with self._part_of(request, options) as part:
                     response = await self._exchange(request, options, part)
             except (aiohttp.ClientError, OSError) as error:
+                if getattr(error, "errno", None) in (errno.EMFILE, errno.ENFILE):
+                    raise CrawlError("this process ran out of file handles; raise `ulimit -n`") from None
                 skipped = failures.explain(error, self._arguments.timeout)
                 if part and part.gained_ground:
                     limiter.backoff.answered()
@@ -162,7 +170,7 @@ class HttpClient:
         async with asyncio.timeout(self._arguments.timeout):
             if request.proxy:
                 await self._judge_for_proxy(request.url)
-            wire = await self._session(direct=not request.proxy).request(
+            wire = await self._session(not request.proxy, self._keeps_alive(request.url)).request(
                 request.method,
                 _verbatim(request.url),
                 headers=headers if secure else headers | for_proxy,
@@ -192,7 +200,8 @@ class HttpClient:
         if not options.needs_body(media_type or media.HTML):
             if part:
                 part.drop()
-            return None
+            is_checked = options.kind is Kind.PROBE and media_type in media.PAGES
+            return await glance.read(wire, opening, coded, self._count) if is_checked else None
         archive = request.url.partition("?")[0].endswith((".gz", ".tgz")) and media_type not in media.PAGES
         spool = self.spool if response.ok and not options.in_memory else None
         reader = BodyReader(
@@ -232,13 +241,20 @@ class HttpClient:
     def _tls(self) -> ssl.SSLContext:
         return self._settings.tls()  # loading the certificates is slow, and a crawl over http needs none
 
-    def _session(self, direct: bool) -> aiohttp.ClientSession:
-        if direct not in self._sessions:
+    def _keeps_alive(self, url: str) -> bool:
+        if len(self._kept_alive) < self._most_kept:
+            self._kept_alive.add(urls.origin(url))
+        return urls.origin(url) in self._kept_alive or self._is_site(url)
+
+    def _session(self, direct: bool, keeps_alive: bool) -> aiohttp.ClientSession:
+        if (direct, keeps_alive) not in self._sessions:
             # A proxy is the user's own choice, and may well be on a private address.
             guarded: dict[str, Any] = {"socket_factory": self._guard.socket} if direct else {}
-            connector = aiohttp.TCPConnector(limit=0, resolver=self._resolver, ttl_dns_cache=60, **guarded)
+            connector = aiohttp.TCPConnector(
+                limit=0, resolver=self._resolver, ttl_dns_cache=60, force_close=not keeps_alive, **guarded
+            )
             compat.filter_responses(connector, header_repair.HeaderRepair)
-            self._sessions[direct] = aiohttp.ClientSession(
+            self._sessions[direct, keeps_alive] = aiohttp.ClientSession(
                 connector=connector,
                 cookie_jar=aiohttp.DummyCookieJar(),
                 auto_decompress=False,
@@ -247,7 +263,7 @@ class HttpClient:
                 max_field_size=limits.HEAD_SIZE,
                 max_headers=1000,
             )
-        return self._sessions[direct]
+        return self._sessions[direct, keeps_alive]
 
     async def close(self) -> None:
         for session in self._sessions.values():

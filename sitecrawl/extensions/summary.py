@@ -6,7 +6,8 @@ from scrapy.crawler import Crawler
 from sitecrawl.crawling.outcome import BAD_USAGE, FAILED
 from sitecrawl.errors import CrawlError
 from sitecrawl.extensions.console import Console
-from sitecrawl.reports import summary
+from sitecrawl.linkcheck.collector import LinkCollector
+from sitecrawl.reports import formats, outcome_file, summary
 from sitecrawl.spiders.component import Component
 
 
@@ -40,7 +41,12 @@ class Summary(Component):
             from sitecrawl.reports import html  # most runs need none
 
             try:
-                html.write(report, outcome, self.crawl, console.format_hints)
+                review = self.crawl.sink.review if isinstance(self.crawl.sink, LinkCollector) else None
+                if review and review.findings and (render := formats.FOR_CI.get(report.suffix.lower())):
+                    review.findings.stopped = outcome.stopped and console.format_hints(outcome.stopped)
+                    outcome_file.write_whole(report, render(review.findings))
+                else:
+                    html.write(report, outcome, self.crawl, console.format_hints)
                 outcome.notes.append(f"Report: {report.absolute()}")
             except CrawlError as error:
                 outcome.exit_code, outcome.stopped = FAILED, str(error)

@@ -1,7 +1,7 @@
 """Getting a verdict for each listed link, with one request per URL.
 
-Checks begin when the crawl is over. Only then is it known which pages must be read for their anchors,
-and which of the site's own URLs the crawl has answered for already.
+Other hosts are asked while the crawl goes on. One of the site's own URLs is asked for only once the crawl is
+over, if that has not answered for it.
 """
 
 from collections import defaultdict
@@ -12,102 +12,170 @@ from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.crawling.fetched import FetchedDocument
 from sitecrawl.crawling.records import State, UrlRecord
 from sitecrawl.crawling.skips import SkipReason, UrlSkipped
-from sitecrawl.items import Link
-from sitecrawl.linkcheck import verdicts
+from sitecrawl.linkcheck import stand_ins, verdicts
+from sitecrawl.linkcheck.cache import VerdictCache
 from sitecrawl.linkcheck.occurrences import LinkOccurrence
-from sitecrawl.linkcheck.verdicts import PageEvidence
+from sitecrawl.linkcheck.verdicts import PageEvidence, Verdict
 from sitecrawl.parsing import media, urls
 from sitecrawl.parsing.kinds import Kind
 from sitecrawl.parsing.urls import Url
 
+Judged = tuple[LinkOccurrence, Verdict]
 _UNREACHED = {SkipReason.NO_HOST, SkipReason.OFFLINE}
+_NOT_ASKED = {SkipReason.LOGOUT, SkipReason.JUNK}
 _TOO_MANY_FOR_CHANCE = 3  # hosts that cannot be reached, while no other answers
+_MOST_FORWARDS = 5
+_OFFLINE = Verdict(verdicts.UNVERIFIED, None, None, "it was not requested, as the check is offline")
 
 
 class LinkChecker:
     """Holds each listed link until its URL has been requested, and then judges it."""
 
-    def __init__(self) -> None:
-        self._unasked: list[LinkOccurrence] = []
-        self._waiting: defaultdict[Url, list[LinkOccurrence]] = defaultdict(
-            list
-        )  # by the URL that they wait for
+    def __init__(self, crawl: Crawl, cache: VerdictCache | None) -> None:
+        self._crawl, self._cache, self._arguments = crawl, cache, crawl.config.arguments
+        self._later: list[LinkOccurrence] = []  # until the crawl is over
+        self._waiting: defaultdict[Url, list[LinkOccurrence]] = defaultdict(list)  # by what they wait for
+        self._verdicts: dict[str, Verdict] = {}  # by address
         self._need_anchors: set[Url] = set()
         self._asked_again: set[Url] = set()
         self._evidence: dict[Url, PageEvidence] = {}
-        self.offline = False
+        self._made_up: dict[str, Url] = {}  # by host
+        self._by_lower_case: dict[str, Url | None] = {}
+        self._crawling = True
+        self.network_is_down = False
+        self.from_cache = 0
 
-    def add(self, occurrence: LinkOccurrence) -> None:
-        self._unasked.append(occurrence)
+    def add(self, occurrence: LinkOccurrence) -> Iterator[Judged]:
+        address = occurrence.address
+        if address not in self._verdicts and not occurrence.internal:
+            if self._cache and (cached := self._cache.fine(address, self._arguments.accept or ())):
+                self._verdicts[address] = cached
+                self.from_cache += 1
+            elif self._arguments.offline:
+                self._verdicts[address] = _OFFLINE
+        return self._route(occurrence)
 
     def needs_body(self, record: UrlRecord) -> bool:
         return record.url in self._need_anchors
 
     def look(self, fetched: FetchedDocument) -> None:
-        document, evidence = (
-            fetched.document,
-            PageEvidence(unread=fetched.media_type in media.PAGES and bool(fetched.response)),
-        )
+        document, response = fetched.document, fetched.response
         page = document if document and document.media_type in media.PAGES else None
-        if page:
-            doubt = "scripts build it, so its anchors are unknown" if page.is_script_shell else ""
-            evidence = PageEvidence(page.anchors, doubt=doubt)
-        if fetched.response and impostors.challenger(fetched.response.headers, page):
+        titled = page and fetched.record.kind is Kind.PROBE and impostors.has_a_challenges_title(page)
+        if titled or (response and impostors.challenger(response.headers, page)):
             evidence = PageEvidence(doubt=verdicts.CHALLENGE)
+        elif page:
+            evidence = verdicts.evidence_of(page)
+        else:
+            evidence = PageEvidence(unread=fetched.media_type in media.PAGES and bool(response))
         self._evidence[fetched.record.url] = evidence
 
-    def begin(self, crawl: Crawl) -> list[Link]:
-        """Queue the requests. Returns the rows that need none."""
-        occurrences, self._unasked = self._unasked, []
+    def end_crawl(self) -> Iterator[Judged]:
+        """Queue the requests for the site's own URLs, and yield the links that need none."""
+        occurrences, self._later, self._crawling = self._later, [], False
+        for record in self._crawl.records():
+            if record.state is State.DONE and self._crawl.scope.is_site(record.url):
+                key = record.url.lower()
+                self._by_lower_case[key] = None if key in self._by_lower_case else record.url
         # Those with anchors first: a page that a redirect leads to is then less often needed twice.
         occurrences.sort(key=lambda occurrence: verdicts.anchor(occurrence.fragment) is None)
-        return [row for occurrence in occurrences for row in self._route(crawl, occurrence)]
+        for occurrence in occurrences:
+            yield from self._route(occurrence)
 
-    def answered(self, crawl: Crawl, record: UrlRecord) -> Iterator[Link]:
+    def answered(self, record: UrlRecord) -> Iterator[Judged]:
         for occurrence in self._waiting.pop(record.url, ()):
-            yield from self._route(crawl, occurrence)
+            yield from self._route(occurrence)
 
-    def _route(self, crawl: Crawl, occurrence: LinkOccurrence) -> Iterator[Link]:
-        chain = crawl.chain(occurrence.url)
-        if not chain or (chain[-1].state is State.REFUSED and chain[-1].reason is not SkipReason.LOGOUT):
-            crawl.enqueue(chain[-1].url if chain else occurrence.url, Kind.PROBE, occurrence.depth)
-            chain = crawl.chain(occurrence.url)
-        end = chain[-1]
-        if verdicts.anchor(occurrence.fragment):
+    def _route(self, occurrence: LinkOccurrence) -> Iterator[Judged]:
+        if occurrence.address not in self._verdicts:
+            if occurrence.internal and self._crawling and not self._is_plainly_there(occurrence.url):
+                self._later.append(occurrence)
+                return
+            if awaited := self._ask(occurrence):
+                self._waiting[awaited].append(occurrence)
+                return
+        yield occurrence, self._verdict(occurrence)
+
+    def _is_plainly_there(self, url: Url) -> bool:
+        record, evidence = self._crawl.record(url), self._evidence.get(url)
+        is_read = record and record.state is State.DONE and evidence and not evidence.unread
+        return bool(is_read and evidence and not evidence.forward and not evidence.not_found)
+
+    def _way(self, url: Url, fragment: str) -> tuple[list[UrlRecord], str]:
+        """Return the records that a URL redirects and forwards through, and the fragment at their end."""
+        way: list[UrlRecord] = []
+        for _ in range(_MOST_FORWARDS):
+            chain = self._crawl.chain(url) or [UrlRecord(url, Kind.PROBE, 0, state=State.REFUSED)]
+            if chain[-1] in way:
+                break
+            way += chain
+            if not (forward := self._evidence.get(chain[-1].url, PageEvidence()).forward):
+                break
+            url, fragment = self._crawl.scope.clean(forward[0]), forward[1] or fragment
+        return way, fragment
+
+    def _ask(self, occurrence: LinkOccurrence) -> Url | None:
+        """Request what is needed to judge a link, and return the URL to wait for, if there is one."""
+        crawl, (way, fragment) = self._crawl, self._way(occurrence.url, occurrence.fragment)
+        end = way[-1]
+        may_ask = not self._arguments.offline or crawl.scope.is_site(end.url)
+        if end.state is State.REFUSED and end.reason not in _NOT_ASKED and may_ask:
+            end = crawl.enqueue(end.url, Kind.PROBE, occurrence.depth)
+        evidence = self._evidence.get(end.url, PageEvidence())
+        if verdicts.anchor(fragment):
             self._need_anchors.add(end.url)
-            # A redirect can show late that a page's anchors are needed.
-            unread = self._evidence.get(end.url, PageEvidence()).unread and end.url not in self._asked_again
-            if unread and end.state is State.DONE:
+            if evidence.unread and end.state is State.DONE and end.url not in self._asked_again:
                 self._asked_again.add(end.url)
                 crawl.fetch_again(end, Kind.PROBE)
         if end.pending or end.reason in _UNREACHED:  # the latter wait until it is known whose fault that is
-            self._waiting[end.url].append(occurrence)
-        else:
-            yield self._row(crawl, occurrence)
+            return end.url
+        if end.state is State.DONE and (doubted := stand_ins.suspect(way, evidence)):
+            made_up = self._made_up.setdefault(urls.host(doubted), impostors.made_up_like(doubted))
+            answer = crawl.chain(crawl.enqueue(made_up, Kind.PROBE, occurrence.depth).url)[-1]
+            return answer.url if answer.pending else None
+        return None
 
-    def finish(self, crawl: Crawl, site_has_a_name: bool) -> Iterator[Link]:
-        """Return the rows that are left.
+    def _verdict(self, occurrence: LinkOccurrence) -> Verdict:
+        if known := self._verdicts.get(occurrence.address):
+            return known
+        way, fragment = self._way(occurrence.url, occurrence.fragment)
+        evidence = self._evidence.get(way[-1].url, PageEvidence())
+        verdict = verdicts.judge(way, fragment, evidence, self._arguments.accept or ())
+        if way[-1].state is State.DONE and (doubted := stand_ins.suspect(way, evidence)):
+            control = self._crawl.chain(self._made_up.get(urls.host(doubted), Url("")))
+            shown = self._evidence.get(control[-1].url) if control else None
+            verdict = stand_ins.judge(verdict, way, evidence, control, shown)
+        elif verdict.verdict == verdicts.BROKEN and (
+            alike := self._by_lower_case.get(occurrence.url.lower())
+        ):
+            verdict = verdict._replace(suggestion=alike + occurrence.fragment)
+        if self._cache and not way[-1].pending and way[-1].state is not State.REFUSED:
+            self._cache.note(occurrence.address, verdict, remember_fine=not occurrence.internal)
+        self._verdicts[occurrence.address] = verdict
+        return verdict
+
+    def finish(self, site_has_a_name: bool) -> Iterator[Judged]:
+        """Yield the links that are left.
 
         `site_has_a_name` says that a name server resolved the site's host.
         """
-        others = [e for e in crawl.records() if e.kind is Kind.PROBE and not crawl.scope.is_site(e.url)]
-        others = [record for record in others if record.state is not State.REFUSED and not record.pending]
+        crawl = self._crawl
         others = [
-            record for record in others if not urls.hostname(record.url).endswith(".invalid")
-        ]  # never exist
+            record
+            for record in crawl.records()
+            if record.kind is Kind.PROBE
+            and record.state is not State.REFUSED
+            and not (record.pending or crawl.scope.is_site(record.url))
+            and not urls.hostname(record.url).endswith(".invalid")  # those never exist
+        ]
         reasons = {record.reason for record in others}
-        self.offline = (
+        self.network_is_down = (
             reasons <= _UNREACHED
             and len({urls.hostname(record.url) for record in others}) >= _TOO_MANY_FOR_CHANCE
             and (SkipReason.OFFLINE in reasons or not site_has_a_name)
         )
-        for record in others if self.offline else ():
+        for record in others if self.network_is_down else ():
             crawl.skip(record, UrlSkipped(SkipReason.OFFLINE, "this machine's network seems to be down"))
         while self._waiting:
-            self._unasked += self._waiting.popitem()[1]
-        return (self._row(crawl, occurrence) for occurrence in self._unasked)
-
-    def _row(self, crawl: Crawl, occurrence: LinkOccurrence) -> Link:
-        chain = crawl.chain(occurrence.url) or [UrlRecord(occurrence.url, Kind.PROBE, occurrence.depth)]
-        evidence = self._evidence.get(chain[-1].url, PageEvidence())
-        return Link(occurrence.row(), **verdicts.judge(chain, occurrence.fragment, evidence)._asdict())
+            self._later += self._waiting.popitem()[1]
+        return ((occurrence, self._verdict(occurrence)) for occurrence in self._later)

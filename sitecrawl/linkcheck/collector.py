@@ -1,53 +1,71 @@
 """extlinks' crawl: it reads the site's pages, and lists the links on them."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
+from itertools import islice, pairwise
 
 from sitecrawl.crawling.config import CrawlConfig
 from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.crawling.fetched import FetchedDocument
-from sitecrawl.crawling.outcome import DONE, FAILED, FAULTS, Omission, Outcome
-from sitecrawl.crawling.records import Outlink, UrlRecord
+from sitecrawl.crawling.outcome import Omission, Outcome
+from sitecrawl.crawling.records import Hint, Outlink, UrlRecord
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.crawling.skips import SkipReason
 from sitecrawl.items import Item, Link
 from sitecrawl.linkcheck import occurrences, verdicts
-from sitecrawl.linkcheck.checker import LinkChecker
+from sitecrawl.linkcheck.build_folder import BuildFolder
+from sitecrawl.linkcheck.checker import Judged, LinkChecker
 from sitecrawl.linkcheck.occurrences import LinkOccurrence
+from sitecrawl.linkcheck.review import Review
 from sitecrawl.linkcheck.tally import LinkTally
+from sitecrawl.linkcheck.verdicts import Verdict
 from sitecrawl.parsing import media, urls
 from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.kinds import PAGES, Kind
+from sitecrawl.parsing.references import Reference
 from sitecrawl.parsing.urls import Url
-from sitecrawl.reports.formatting import format_count, shortened
+from sitecrawl.reports import formats
+from sitecrawl.reports.formatting import format_count
 
 _NAME_MORE_ASSETS = {Kind.STYLE, Kind.MODULE, Kind.MANIFEST}
-_SHOWN = 10  # failing links in the summary
+_BATCH = 2000  # rows from a folder, between which Scrapy gets its turn
 
 
 class LinkCollector:
     """The policy and the sink of extlinks' crawl."""
 
-    def __init__(self, config: CrawlConfig, scope: Scope) -> None:
-        self.arguments, self.scope = config.arguments, scope
-        self.tally = LinkTally(config.arguments.unique, for_report=config.arguments.report is not None)
-        self._checker = LinkChecker() if config.arguments.check else None
-        self._assets = config.arguments.assets == "all"
+    def __init__(self, config: CrawlConfig, scope: Scope, has_readers: bool = True) -> None:
+        """Without `has_readers`, no feed or pipeline wants the rows, and they are only counted."""
+        self.arguments, self.scope, report = config.arguments, scope, config.arguments.report
+        lists_all = bool(report and not (config.arguments.check and report.suffix.lower() in formats.FOR_CI))
+        self.tally = LinkTally(config.arguments.unique, for_report=lists_all)
+        self.review = Review(config, self.tally) if config.arguments.check else None
+        self._checker: LinkChecker | None = None
+        self._assets, self._has_readers = config.arguments.assets == "all", has_readers
+        self._folder: BuildFolder | None = None
+        if config.folder:
+            self._folder = BuildFolder(
+                config.folder, config.start, self._assets, lambda url: bool(scope.barred(url))
+            )
+        self._folder_rows = self._from_folder(fine=has_readers or lists_all)
         self._finished = False
         # Links to the site's own URLs, until it is known whether those redirect off the site.
         self._watched: defaultdict[Url, list[LinkOccurrence]] = defaultdict(list)
-        self._to_check: set[object] = set()
-        self._left_out: list[Omission] | None = None  # by the crawl, once checks have begun
+        self._left_out: list[Omission] | None = None  # by the crawl, once it is over
         self._pages = 0
 
+    def attach(self, crawl: Crawl) -> None:
+        self._checker = LinkChecker(crawl, self.review.cache) if self.review else None
+
     def follows(self, link: Outlink) -> bool:
+        if self.review and link.hint == Hint.LISTED and link.kind is Kind.LINK:
+            self.review.in_sitemap[self.scope.clean(link.url)] = None
         if (
             link.kind in PAGES
             or link.kind is Kind.LOGOUT
             or (self._assets and link.kind in _NAME_MORE_ASSETS)
         ):
-            return self.scope.is_site(link.url)
+            return self.scope.is_site(link.url) and not occurrences.is_mail_stand_in(link.url)
         return link.kind in (Kind.MALFORMED, Kind.SITEMAP)
 
     def needs_body(self, record: UrlRecord, media_type: str) -> bool:
@@ -68,23 +86,37 @@ class LinkCollector:
         for occurrence in self._watched.pop(record.url, ()):
             rows += self._watch(crawl, occurrence)
         if self._checker:
-            rows += self._checker.answered(crawl, record)
+            rows += self._rows(self._checker.answered(record))
         return iter(rows)
 
     def _on_page(self, crawl: Crawl, page: UrlRecord, document: Document) -> Iterator[Link]:
-        every_source = self.tally.for_report or not self.arguments.unique
+        every_source = self.tally.for_report or not self.arguments.unique or self.review
+        lines = occurrences.Lines(document)
+
+        def occurrence(url: Url, fragment: str, reference: Reference, internal: bool) -> LinkOccurrence:
+            kind, written = (
+                "link" if reference.kind is Kind.LINK else "asset",
+                urls.without_credentials(reference.written),
+            )
+            label, line = reference.label, lines.of(reference)
+            return LinkOccurrence(url, fragment, page.url, label, kind, internal, page.depth, written, line)
+
         for url, fragment, reference in occurrences.on_page(document, self.scope.clean, self._assets):
             internal = self.scope.is_site(url)
+            if self.review and internal and url != page.url:
+                self.review.linked.add(url)
             listed = self.arguments.internal or not internal
-            listed = listed and (every_source or not self.tally.has(url + fragment, page.url))
+            listed = listed and bool(every_source or not self.tally.has(url + fragment, page.url))
             watched = internal and self._may_leave(crawl, url) and (every_source or url not in self._watched)
             if listed or watched:
-                kind = "link" if reference.kind is Kind.LINK else "asset"
-                occurrence = LinkOccurrence(
-                    url, fragment, page.url, reference.label, kind, internal, page.depth, reference.written
-                )
-                yield from self._list(occurrence) if listed else ()
-                yield from self._watch(crawl, occurrence) if watched else ()
+                found = occurrence(url, fragment, reference, internal)
+                yield from self._list(found) if listed else ()
+                yield from self._watch(crawl, found) if watched else ()
+        for written, reason, reference in (
+            occurrences.unfollowable(document, self._assets) if self.review else ()
+        ):
+            found = occurrence(Url(written), "", reference, internal=False)
+            yield from self._list(found, Verdict(verdicts.BROKEN, None, None, reason))
 
     def _may_leave(self, crawl: Crawl, url: Url) -> bool:
         record = crawl.record(url)
@@ -102,84 +134,89 @@ class LinkCollector:
         if chain[-1].status is None:
             self._watched[chain[-1].url].append(occurrence)
 
-    def _list(self, occurrence: LinkOccurrence) -> Iterator[Link]:
+    def _list(self, occurrence: LinkOccurrence, verdict: Verdict | None = None) -> Iterator[Link]:
         if self.scope.barred(occurrence.url):
             return
         self.tally.note(occurrence)
-        key = self.tally.key(occurrence.address, occurrence.source)
-        if not self._checker:
-            # The pipeline has the last word on repeats. This spares it those that are known already.
-            if not self.tally.has(occurrence.address, occurrence.source):
-                yield occurrence.row()
-        elif key not in self._to_check:
-            self._to_check.add(key)
-            self._checker.add(occurrence)
+        if self._checker:
+            yield from self._rows([(occurrence, verdict)] if verdict else self._checker.add(occurrence))
+        # The pipeline has the last word on repeats. This spares it those that are known already.
+        elif not self.tally.has(occurrence.address, occurrence.source):
+            yield occurrence.row()
+
+    def _rows(self, judged: Iterable[Judged]) -> Iterator[Link]:
+        assert self.review
+        since = self.review.cache.failing_since if self.review.cache else {}
+        for occurrence, verdict in judged:
+            address = occurrence.address
+            if verdict.verdict != verdicts.OK:
+                self.review.not_fine.append((occurrence, verdict))
+            if not self._has_readers:
+                if not self.tally.has_counted(address):
+                    self.tally.count(occurrence.row(verdict, since.get(address)))
+            elif not self.tally.has(address, occurrence.source):
+                yield occurrence.row(verdict, since.get(address))
+
+    def _from_folder(self, fine: bool) -> Iterator[Link]:
+        for occurrence, verdict in self._folder.links(fine) if self._folder else ():
+            if occurrence.internal and not self.arguments.internal:
+                continue
+            if verdict and self.review and self.review.cache:
+                self.review.cache.note(occurrence.address, verdict, remember_fine=False)
+            yield from self._list(occurrence, verdict)
 
     def item_left(self, crawl: Crawl, item: Item, dropped: str | None) -> None:
         if dropped is None:
             self.tally.count(item)
 
     def next_phase(self, crawl: Crawl) -> list[Item] | None:
-        """Start the checks once the site is read. After those, give the rows that are still waiting."""
+        """Read the folder if there is one, then check the site's own URLs, then give the rows that
+        still wait.
+        """
+        if self._folder and not crawl.stop and (rows := list[Item](islice(self._folder_rows, _BATCH))):
+            return rows
         if not self._checker or self._finished:
             return None
         if self._left_out is None and not crawl.stop:
-            self._left_out = _omissions(crawl)
+            self._left_out = self._omissions(crawl)
             self._watched.clear()
-            return [*self._checker.begin(crawl)]
+            return [*self._rows(self._checker.end_crawl())]
         self._finished, name = True, urls.hostname(crawl.config.start)
-        return [
-            *self._checker.finish(crawl, site_has_a_name=name[-1].isalpha() and not urls.is_loopback(name))
-        ]
+        has_a_name = name[-1].isalpha() and not urls.is_loopback(name) and not self._folder
+        return [*self._rows(self._checker.finish(has_a_name))]
 
     def finish(self, crawl: Crawl) -> Outcome:
-        outcome, tally = (
-            crawl.outcome(_omissions(crawl) if self._left_out is None else self._left_out),
-            self.tally,
-        )
-        if not crawl.has_start:
-            return outcome
-        outcome.counts = {
-            "pages": self._pages,
-            "rows": tally.rows,
-            "urls": tally.urls,
-            "hosts": len(tally.hosts),
-        }
-        outcome.headline.append(
-            f"Read {format_count(self._pages, 'page')} of {outcome.start} in {outcome.seconds:.1f} s: "
-            f"{format_count(tally.urls, 'link')}, to {format_count(len(tally.hosts), 'other host')}."
-        )
-        if self._checker:
-            self._describe_checks(crawl, outcome, self._checker)
+        outcome = crawl.outcome(self._omissions(crawl) if self._left_out is None else self._left_out)
+        tally, folder = self.tally, self._folder
+        if crawl.has_start:
+            if folder and self.arguments.internal:
+                tally.count_fine(folder.fine_urls)
+            pages = folder.pages if folder else self._pages
+            outcome.counts = {
+                "pages": pages,
+                "rows": tally.rows,
+                "urls": tally.urls,
+                "hosts": len(tally.hosts),
+            }
+            outcome.headline.append(
+                f"Read {format_count(pages, 'page')} of {crawl.config.folder or outcome.start} in "
+                f"{outcome.seconds:.1f} s: {format_count(tally.urls, 'link')}, to "
+                f"{format_count(len(tally.hosts), 'other host')}."
+            )
+            if self.review and self._checker:
+                self.review.conclude(crawl, self._checker, folder, outcome)
+        if self.review and self.review.cache:
+            self.review.cache.close()
         return outcome
 
-    def _describe_checks(self, crawl: Crawl, outcome: Outcome, checker: LinkChecker) -> None:
-        tally = {verdict: self.tally.verdicts[verdict] for verdict in verdicts.WORST_FIRST}
-        outcome.counts |= tally
-        outcome.headline.append(f"Checked: {', '.join(f'{n:,} {verdict}' for verdict, n in tally.items())}.")
-        failing = [
-            row for verdict in verdicts.FAILING for row in self.tally.kept if row["verdict"] == verdict
+    def _omissions(self, crawl: Crawl) -> list[Omission]:
+        """Return what the crawl left out of the site. What is listed or only checked is no omission."""
+        if self._folder:
+            return self._folder.unread
+        elsewhere = (SkipReason.OTHER_HOST, SkipReason.OTHER_HOST_ASSET)
+        return [
+            omission
+            for omission in crawl.omissions()
+            if omission.skip_reason not in elsewhere
+            and not ((record := crawl.record(Url(omission.url))) and record.kind is Kind.PROBE)
         ]
-        for row in failing[:_SHOWN]:
-            outcome.headline.append(
-                f"  {row['verdict']}: {shortened(row['url'])} ({shortened(row['reason'])})"
-            )
-            outcome.headline.append(f"    on {shortened(row['source'])}")
-        if len(failing) > _SHOWN:
-            outcome.headline.append(
-                f"  and {len(failing) - _SHOWN:,} more; `report=FILE.html` shows them all"
-            )
-        if checker.offline:
-            outcome.notes.append("No other host could be reached: this machine's network seems to be down.")
-        elif any(record.reason is SkipReason.OFFLINE for record in crawl.records()):
-            outcome.notes.append(
-                "Some hosts were out of reach, so this machine's network may have been down."
-            )
-        if outcome.exit_code in (DONE, FAULTS):
-            outcome.exit_code = FAILED if checker.offline else FAULTS if failing else outcome.exit_code
-
-
-def _omissions(crawl: Crawl) -> list[Omission]:
-    """Return what the crawl left out of the site. Other hosts are listed, so those are no omission."""
-    elsewhere = (SkipReason.OTHER_HOST, SkipReason.OTHER_HOST_ASSET)
-    return [omission for omission in crawl.omissions() if omission.skip_reason not in elsewhere]

@@ -56,3 +56,7 @@ class Findings:
     mended: list[str] = field(default_factory=list)  # entries of the baseline that no longer fail
     unread: list[Omission] = field(default_factory=list)  # pages that a limit or a fault kept from the check
     stopped: str | None = None  # why the check ended early, if it did
+
+    def short(self, url: str) -> str:
+        """Return a URL for a person to read: without the stand-in host of a folder that has no address."""
+        return url.removeprefix("http://folder.invalid")

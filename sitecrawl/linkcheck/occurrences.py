@@ -7,7 +7,8 @@ from functools import cached_property
 from html import escape
 from typing import NamedTuple
 
-from sitecrawl.items import Link
+from sitecrawl.items import VERDICT_FIELDS, Link
+from sitecrawl.linkcheck.verdicts import INVALID, Verdict
 from sitecrawl.parsing import urls
 from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.kinds import EMBEDDED, Kind
@@ -36,10 +37,11 @@ class LinkOccurrence(NamedTuple):
     def address(self) -> str:
         return self.url + self.fragment
 
-    def row(self) -> Link:
+    def row(self, verdict: Verdict | None = None, failing_since: str | None = None) -> Link:
+        checked = {name: getattr(verdict, name) for name in VERDICT_FIELDS} if verdict else {}
         return Link(
             url=self.address,
-            host=urls.hostname(self.url),
+            host=urls.hostname(self.url) if "//" in self.url else "",
             source=self.source,
             text=self.label.text,
             rel=self.label.rel,
@@ -47,6 +49,12 @@ class LinkOccurrence(NamedTuple):
             internal=self.internal,
             depth=self.depth,
             via=self.via,
+            **checked,
+            original_link=self.written,
+            file=self.file,
+            line=self.line,
+            failing_since=failing_since,
+            suggestion=verdict and verdict.suggestion,
         )
 
 
@@ -73,7 +81,7 @@ def unfollowable(document: Document, assets: bool = True) -> Iterator[tuple[str,
     seen, odd = set(), (r for r in document.references if r.url and not urls.is_web(r.url))
     for reference in (*document.hostless, *odd):
         written = urls.without_credentials(reference.written.strip())
-        reason = "it is not a valid address" if reference.written in document.malformed else _fault(written)
+        reason = INVALID if reference.written in document.malformed else _fault(written)
         if reason and written not in seen and _is_listed(reference, assets):
             seen.add(written)
             yield written, reason, reference

@@ -14,21 +14,24 @@ class LinkTally:
         self._unique, self.for_report = unique, for_report
         self._claimed: set[str | tuple[str, str]] = set()
         self._counted: set[str] = set()
-        self.rows = 0
+        self.rows = self._unlisted = 0
         self.hosts: set[str] = set()  # other than the site's own
         self.verdicts: Counter[str] = Counter()  # of distinct URLs
-        self.kept: list[Item] = []  # a row for each URL that fails; for a report, for every URL
+        self.kept: list[Item] = []  # for a report, a row for each URL
         self.sources: defaultdict[str, dict[str, str]] = defaultdict(dict)  # URL to page to link text
 
     @property
     def urls(self) -> int:
-        return len(self._counted)
+        return len(self._counted) + self._unlisted
 
     def key(self, url: str, source: str) -> str | tuple[str, str]:
         return url if self._unique else (url, source)
 
     def has(self, url: str, source: str) -> bool:
         return self.key(url, source) in self._claimed
+
+    def has_counted(self, url: str) -> bool:
+        return url in self._counted
 
     def claim(self, row: Item) -> bool:
         """Note a row, and return whether it is the first of its kind."""
@@ -46,9 +49,14 @@ class LinkTally:
         if row["url"] in self._counted:
             return
         self._counted.add(row["url"])
-        if not row["internal"]:
+        if not row["internal"] and row["host"]:
             self.hosts.add(row["host"])
         if "verdict" in row:
             self.verdicts[row["verdict"]] += 1
-        if self.for_report or row.get("verdict") in verdicts.FAILING:
+        if self.for_report:
             self.kept.append(row)
+
+    def count_fine(self, urls: int) -> None:
+        """Count addresses that are fine, and that nobody wants a row for."""
+        self._unlisted += urls
+        self.verdicts[verdicts.OK] += urls

@@ -42,6 +42,7 @@ _SIGN_IN = re.compile(
 )
 _PASSWORD_BOX = re.compile(r"<input\s[^<>]*?type=[\"']?password", re.IGNORECASE)
 _PUNCTUATION = re.compile(r"[\W_]")
+INVALID = "it is not a valid address"
 CHALLENGE = "a bot challenge stands in front of it"
 
 

@@ -106,6 +106,7 @@ class SiteSaver:
         self._run = manifest.begin_run(self._config.start)
         manifest.set_facts(start=self._config.start, unfinished=json.dumps(shape), saved=time.time())
         manifest.set_facts(signed_in=crawl.scope.signed_in)
+        self._spellings = manifest.spellings()
         if resumes:
             return passes.records_to_resume(self._store.site)
         manifest.clear_next_files()
@@ -133,6 +134,7 @@ class SiteSaver:
             file.signature,
             file.outlinks,
             self._store.site.body,
+            self._spellings.pop(url, None),
         )
 
     def _file(self, url: Url) -> SavedFile | None:

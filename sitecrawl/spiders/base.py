@@ -9,6 +9,7 @@ import logging
 import os
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -82,9 +83,9 @@ class SiteSpider(Spider):
             else None
         )
         self.crawl = self.make_crawl(config)
-        self.client = HttpClient(
-            config.arguments, configure.client_settings(self.settings), self.crawl.scope.is_site
-        )
+        client = configure.client_settings(self.settings)
+        client = replace(client, allow_private=True) if config.folder else client  # a folder is a local start
+        self.client = HttpClient(config.arguments, client, self.crawl.scope.is_site)
         self.handover, self.takes_items = Handover(), True
         self._has_middlewares = bool(self.settings.getdict("SPIDER_MIDDLEWARES"))
         # Unless the user has chosen one for every request.

@@ -6,6 +6,7 @@ from sitecrawl import arguments
 from sitecrawl.crawling.config import CrawlConfig
 from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.crawling.scope import Scope
+from sitecrawl.extensions.console import FRONT
 from sitecrawl.items import CHECKED_LINK_FIELDS, LINK_FIELDS
 from sitecrawl.linkcheck.collector import LinkCollector
 from sitecrawl.spiders.base import SiteSpider
@@ -21,5 +22,9 @@ class ExtLinks(SiteSpider):
     def make_crawl(self, config: CrawlConfig) -> Crawl:
         self.columns = CHECKED_LINK_FIELDS if config.arguments.check else LINK_FIELDS
         scope = Scope(config.start, config.arguments, config.url_filter, fetches_assets=False)
-        collector = LinkCollector(config, scope)
-        return Crawl(config, scope, policy=collector, sink=collector)
+        own_code = any(
+            map(self.settings.getdict, ("FEEDS", "ITEM_PIPELINES", "SPIDER_MIDDLEWARES", "EXTENSIONS"))
+        )
+        collector = LinkCollector(config, scope, has_readers=own_code or self.settings[FRONT] != "sitecrawl")
+        collector.attach(crawl := Crawl(config, scope, policy=collector, sink=collector))
+        return crawl

@@ -4,6 +4,7 @@ mirror/example.com/                              the site's files, and nothing e
 mirror/.sitecrawl/example.com/manifest.sqlite
 mirror/.sitecrawl/example.com/bodies/            bodies that do not lie in the site's folder as served
 mirror/.sitecrawl/example.com/staging/           files that are not in place yet
+mirror/.sitecrawl/example.com/partial/           downloads that were cut off
 """
 
 import hashlib

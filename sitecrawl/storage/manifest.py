@@ -112,6 +112,11 @@ class Manifest:
             run,
         )
 
+    def addresses(self) -> Iterator[Url]:
+        """Yield each URL that has ever had an answer, or leads to one, in order."""
+        query = "SELECT url FROM captures UNION SELECT url FROM redirects ORDER BY url"
+        return (url for (url,) in self._db.rows(query))
+
     def urls_captured(self, after: int, until: int) -> list[Url]:
         """Return the URLs that got a new answer in the runs after one, up to another."""
         query = "SELECT DISTINCT url FROM captures WHERE run > ? AND run <= ? ORDER BY url"
@@ -201,6 +206,11 @@ class Manifest:
 
     def record(self, url: str) -> UrlRecord | None:
         return next(self._records("WHERE url = ?", url), None)
+
+    def spellings(self) -> dict[Url, str]:
+        return dict(
+            self._db.rows("SELECT url, spelling FROM urls WHERE spelling IS NOT NULL AND state = 'done'")
+        )
 
     def with_queries(self, address: str) -> list[Url]:
         """Return some of the known URLs that are this address with a query."""

@@ -36,6 +36,11 @@ def test_a_row_for_each_link_that_leaves(site, other):
         "internal": False,
         "depth": 0,
         "via": None,
+        "original_link": f"{other.url}a.pdf?x=1&y=2#page=3",
+        "file": None,
+        "line": 1,
+        "failing_since": None,
+        "suggestion": None,
     }
     assert (found[other.url].via, found[other.url].source, other.seen) == (site.url + "go", site.url, [])
 

@@ -1,0 +1,58 @@
+"""The file of known failures: one line for each link on each page, sorted, with no line numbers.
+
+The site's own addresses are written from the root, so the file holds wherever the site is served.
+"""
+
+from pathlib import Path
+
+from sitecrawl.errors import UsageError
+from sitecrawl.linkcheck.occurrences import LinkOccurrence
+from sitecrawl.parsing import charsets, urls
+from sitecrawl.reports.formatting import printable
+from sitecrawl.reports.outcome_file import write_whole
+
+_ARROW = " -> "
+_HEAD = "# Known link failures, as PAGE -> LINK. sitecrawl rewrites this file with --update-baseline.\n"
+
+
+class Baseline:
+    """The entries of one file, and those that this check has met."""
+
+    def __init__(self, path: Path, start: str, updating: bool) -> None:
+        self._path, self._origin, self._updating = path, urls.origin(start), updating
+        self._failing: set[str] = set()
+        self._doubtful: set[str] = set()
+        try:
+            lines = charsets.to_text(path.read_bytes(), "charset=utf-8").splitlines()
+        except OSError as error:
+            if not (updating and isinstance(error, FileNotFoundError)):
+                advice = "; `update_baseline=1` writes it" * isinstance(error, FileNotFoundError)
+                raise UsageError(f"cannot read the baseline {path}: {error.strerror}{advice}") from None
+            lines = []
+        self._known = {line for line in map(str.strip, lines) if line and not line.startswith("#")}
+        if stray := min((line for line in self._known if _ARROW not in line), default=None):
+            raise UsageError(f"{path} is no baseline: this line is not PAGE -> LINK: {stray[:80]}")
+
+    def _short(self, url: str) -> str:
+        return printable(url.removeprefix(self._origin) if url.startswith(self._origin + "/") else url)
+
+    def _entry(self, link: LinkOccurrence) -> str:
+        page = printable(link.file) if link.file else self._short(link.source)
+        return f"{'./' * page.startswith('#')}{page}{_ARROW}{self._short(link.address)}".strip()
+
+    def excuses(self, link: LinkOccurrence) -> bool:
+        """Note a failing link, and return whether it is known."""
+        self._failing.add(entry := self._entry(link))
+        return self._updating or entry in self._known
+
+    def note_unverified(self, link: LinkOccurrence) -> None:
+        self._doubtful.add(self._entry(link))
+
+    def mended(self, whole: bool) -> list[str]:
+        """Return the entries that no longer fail. Only a check of the whole site can tell."""
+        return sorted(self._known - self._failing - self._doubtful) if whole else []
+
+    def write(self, whole: bool) -> int:
+        entries = sorted(self._failing | (self._known - set(self.mended(whole))))
+        write_whole(self._path, _HEAD + "".join(f"{entry}\n" for entry in entries))
+        return len(entries)

@@ -38,7 +38,7 @@ def test_a_row_for_each_link_that_leaves(site, other):
         "via": None,
         "original_link": f"{other.url}a.pdf?x=1&y=2#page=3",
         "file": None,
-        "line": 1,
+        "line": 6,
         "failing_since": None,
         "suggestion": None,
     }

@@ -1,9 +1,11 @@
 """python -m tests.benchmark [--runs N] [WORK ...]
 
-Needs Linux, and Debian's wget, wget2, time and python3.11-doc. All traffic stays on loopback.
+Needs Linux, and Debian's wget, wget2, time, python3.11-doc and sqlite3-doc, and lychee from conda-forge.
+All traffic stays on loopback.
 """
 
 import argparse
+import json
 import statistics
 import subprocess
 import sys
@@ -15,6 +17,7 @@ from tests.benchmark.server import Folder, Generated, ManyHosts, serving
 
 PROJECT = Path(__file__).parents[2]
 PYTHON_DOCS = "/usr/share/doc/python3.11/html"
+SQLITE_DOCS = "/usr/share/doc/sqlite3"
 SCRAPY = [sys.executable, "-m", "scrapy"]
 
 
@@ -24,13 +27,13 @@ class Figures(NamedTuple):
     megabytes: float
 
 
-def timed(command, cwd):
+def timed(command, cwd, codes=(0, 8)):
+    """Run a command that must exit with one of `codes`. Wget's 8 says that the site has a dead link."""
     with tempfile.NamedTemporaryFile("r") as figures:
         done = subprocess.run(
             ["/usr/bin/time", "-o", figures.name, "-f", "%e %U %S %M", *command], cwd=cwd, capture_output=True
         )
-        # Wget's 8 says that the site has a dead link.
-        assert done.returncode in (0, 8), f"{command[:5]} exited {done.returncode}: {done.stderr[-500:]}"
+        assert done.returncode in codes, f"{command[:5]} exited {done.returncode}: {done.stderr[-500:]}"
         seconds, user, system, kilobytes = map(float, figures.read().splitlines()[-1].split())
     return Figures(seconds, user + system, kilobytes * 1024 / 1e6)
 
@@ -145,7 +148,43 @@ def check(runs):
     show("extlinks check=1", median(samples))
 
 
-WORKS = {work.__name__: work for work in (latency, docs, refresh, check, scale)}
+def check_folder(site, scratch):
+    feed = Path(scratch, "links.jl")
+    command = [sys.executable, "-m", "sitecrawl", "check", site, "--offline", "--out", scratch, "-o", feed]
+    figures = timed(command, PROJECT, codes=(3,))
+    verdicts = [json.loads(line)["verdict"] for line in feed.read_text().splitlines()]
+    return figures, verdicts.count("broken") + verdicts.count("missing-anchor")
+
+
+def lychee(site, scratch, *more):
+    report = Path(scratch, "report.json")
+    options = ["--offline", "--include-fragments", "--root-dir", site, "--no-progress", *more]
+    figures = timed(["lychee", *options, "--format", "json", "--output", report, site], scratch, codes=(2,))
+    return figures, json.loads(report.read_text())["errors"]
+
+
+def lychee_html(site, scratch):
+    return lychee(site, scratch, "--extensions", "html")
+
+
+def folders(runs):
+    """python3.11-doc and sqlite3-doc, checked as folders with their anchors"""
+    tools = {"sitecrawl": check_folder, "lychee": lychee, "lychee, HTML only": lychee_html}
+    for site in (PYTHON_DOCS, SQLITE_DOCS):
+        samples, failures = {name: [] for name in tools}, {}
+        for _ in range(runs):
+            for name, tool in tools.items():
+                with tempfile.TemporaryDirectory() as scratch:
+                    figures, failures[name] = tool(site, scratch)
+                samples[name].append(figures)
+        print(f"  {site}")
+        for name, found in samples.items():
+            show(name, median(found), f"{failures[name]:,} failures")
+        ours, theirs = (median(samples[name]).seconds for name in ("sitecrawl", "lychee"))
+        print(f"  time: {ours / theirs:.2f} x lychee's")
+
+
+WORKS = {work.__name__: work for work in (latency, docs, refresh, check, folders, scale)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
         changes,
         crawl,
         crawl_async,
+        export,
         history,
         links,
         links_async,
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     )
     from sitecrawl.crawling.outcome import Omission
     from sitecrawl.errors import CrawlError, SitecrawlError, UsageError
+    from sitecrawl.exporting.targets import Export
     from sitecrawl.items import Link, Page
     from sitecrawl.mirror.changes import Change
     from sitecrawl.mirror.history import Run
@@ -30,6 +32,7 @@ __all__ = [
     "Change",
     "CrawlError",
     "Drop",
+    "Export",
     "Link",
     "Omission",
     "Page",
@@ -41,6 +44,7 @@ __all__ = [
     "changes",
     "crawl",
     "crawl_async",
+    "export",
     "history",
     "links",
     "links_async",

@@ -24,6 +24,8 @@ from sitecrawl.crawling.outcome import BAD_USAGE, FAILED, Omission
 from sitecrawl.crawling.pages import PageSink, PagesOnly
 from sitecrawl.crawling.scope import Scope, UrlFilter
 from sitecrawl.errors import CrawlError, SitecrawlError, UsageError
+from sitecrawl.exporting import targets
+from sitecrawl.exporting.targets import Export
 from sitecrawl.extensions.console import FRONT
 from sitecrawl.items import PAGE_FIELDS, Link, Page
 from sitecrawl.mirror.changes import Change, compare_in
@@ -238,3 +240,10 @@ def changes(
 ) -> list[Change]:
     """Return the pages that are new, changed or gone between two runs, by default the last two."""
     return [change for compared in compare_in(Path(folder), from_run, to_run) for change in compared.changes]
+
+
+def export(
+    folder: str | Path, target: str | Path, *, at: RunName | None = None, base_url: str | None = None
+) -> Export:
+    """Export a saved site as a folder to host, or as NAME.wacz or NAME.zim."""
+    return targets.make(Path(folder), Path(target), at, base_url)

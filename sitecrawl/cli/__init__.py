@@ -5,13 +5,14 @@ import sys
 from typing import NoReturn
 
 from sitecrawl import __version__
-from sitecrawl.cli import changes, crawl, history, offline, serve, verify
+from sitecrawl.cli import changes, crawl, export, history, offline, serve, verify
 from sitecrawl.errors import UsageError
 from sitecrawl.parsing import urls
 
 _OFFLINE: dict[str, offline.OfflineCommand] = {
     "verify": verify,
     "serve": serve,
+    "export": export,
     "history": history,
     "changes": changes,
 }

@@ -40,6 +40,10 @@ def site_folder(url: str) -> str:
     return _part(urls.host(url).replace("[", "").replace("]", ""))
 
 
+def is_run_by_servers(name: str) -> bool:
+    return bool(_RUN_BY_SERVERS.search(name))
+
+
 class FileNames:
     """The names in one site's folder."""
 
@@ -78,7 +82,7 @@ class FileNames:
             address, query = quote(stated_name, safe=""), ""
         folder, name = self.folder(url), _part(address.rpartition("/")[2] or "index")
         name += media.extension(name, media_type)
-        if _RUN_BY_SERVERS.search(name):
+        if is_run_by_servers(name):
             name += ".txt" if media_type.startswith("text/") or "php" in media_type else ".bin"
         extension = found[0] if (found := _EXTENSION.search(name)) else ""
         stem = name.removesuffix(extension) + ("@" + _part(query) if query else "")

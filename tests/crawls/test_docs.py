@@ -68,6 +68,7 @@ def follow(site, other, checkout):
         ("README.md", ["no damage", "1 ok"], "mirror/*/index.html links.jl report.html"),
         ("docs/saving.md", ["no damage"], "manuals/*/docs/index.html save.html pages.jl"),
         ("docs/history.md", ["run"], "mirror"),
+        ("docs/export.md", ["Exported"], "public/sitemap.xml site.wacz"),
         ("docs/scripts.md", ["none lacks anything"], "pages.html"),
         ("docs/links.md", ['"internal": true', "1 ok"], "links.jl links.csv links.html"),
         ("docs/how-to.md", ["no damage", "1 ok"], "mirror/*/unlinked.html links.csv site.warc.gz"),

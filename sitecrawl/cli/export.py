@@ -1,0 +1,27 @@
+"""sitecrawl export DIR TARGET"""
+
+import argparse
+from pathlib import Path
+
+from sitecrawl.cli import offline
+from sitecrawl.crawling.outcome import DONE
+from sitecrawl.reports.formatting import format_count, printable
+
+ABOUT = "Export a saved site as a folder to host, a WACZ archive or a ZIM file"
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR", help="a saved site, or a folder that holds one")
+    parser.add_argument("target", type=Path, metavar="TARGET", help="a folder, NAME.wacz or NAME.zim")
+    parser.add_argument("--at", metavar="RUN", help="the site as of this run: a number or a date")
+    parser.add_argument("--base-url", metavar="URL", help="where a folder will be published")
+
+
+def run(options: argparse.Namespace, say: offline.Say) -> int:
+    from sitecrawl.exporting import targets
+
+    made = targets.make(options.folder, options.target, options.at, options.base_url)
+    held = f"{format_count(made.pages, 'page')} and {format_count(made.other_files, 'other file')}"
+    for line in (f"Exported {held} to {made.path}", *made.notes):
+        say(printable(line))
+    return DONE

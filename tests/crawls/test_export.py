@@ -1,0 +1,113 @@
+"""A folder to host, behind a plain web server and in a browser."""
+
+import threading
+from contextlib import contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+import sitecrawl
+from sitecrawl.exporting import redirect_maps
+from tests.crawls.test_format import unpack
+from tests.support.loopback import GIF, Served, a, redirect
+
+FORMS = (
+    "<form action=/index.php><input name=search><button>Go</button></form>"
+    "<form method=post action=/comment><input type=hidden name=token value=SECRET><input name=text></form>"
+)
+
+
+def page(title, body=""):
+    return (
+        f"<!doctype html><html><head><title>{title}</title></head><body><h1>{title}</h1>{body}</body></html>"
+    )
+
+
+@pytest.fixture
+def wiki(site, save):
+    links = a("/index.php/Help:Tea", "/doku.php?id=a:b", "/?p=15", "/Old", "/lost", "/raw.php", "/feed/")
+    site["/"] = page(
+        "Front", links + FORMS + f"<img src={site.url}i.gif?v=2><link rel=canonical href={site.url}>"
+    )
+    site.update({"/index.php/Help:Tea": page("Tea", "Oolong" + a("/")), "/doku.php?id=a:b": page("Doku")})
+    site.update(
+        {"/?p=15": redirect("/post/"), "/post/": page("Post"), "/Old": redirect("/post/"), "/i.gif?v=2": GIF}
+    )
+    site["/raw.php"] = Served("<?php evil();", type="text/plain")
+    site["/feed/"] = Served(f"<rss><link>{site.url}doku.php?id=a:b</link></rss>", type="application/rss+xml")
+    save()
+
+
+@contextmanager
+def hosting(folder):
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/"
+        server.shutdown()
+
+
+def test_old_addresses_search_and_dead_ends_in_a_subfolder(site, out, wiki, tmp_path, browser):
+    (top := tmp_path / "www").mkdir()
+    with hosting(top) as host:
+        base, tab = host + "old/", browser.new_page()
+        sitecrawl.export(out, top / "old", base_url=base)
+        site.forget()
+        titles = {"index.php/Help:Tea": "Tea", "doku.php?id=a%3Ab": "Doku", "?p=15": "Post", "Old": "Post"}
+        for old, title in (titles | {"?p=99": "Page not found", "?utm_source=x": "Front"}).items():
+            tab.goto(base + old, wait_until="commit")
+            tab.get_by_role("heading", name=title).wait_for()
+        assert tab.locator("a[data-off]:not([href])").all_inner_texts() == ["/lost"]
+        assert tab.is_disabled("[name=text]")
+        tab.wait_for_function("() => document.images[0].naturalWidth === 1")
+        tab.fill("[name=search]", "oolong")
+        tab.click("button")
+        tab.get_by_role("link", name="Tea").click()
+        tab.wait_for_url(base + "index.php/Help*Tea/")
+    files = {
+        file.relative_to(top / "old").as_posix(): file.read_bytes()
+        for file in top.rglob("*")
+        if file.is_file()
+    }
+    assert site.seen == []
+    assert [name for name, body in files.items() if site.origin.encode() in body or b"SECRET" in body] == []
+    assert [name for name in files if ".php" in name.rpartition("/")[2]] == []
+    assert f"<loc>{base}post/</loc>".encode() in files["sitemap.xml"]
+    assert f"{base}doku_php@id=a_b.html".encode() in files["feed/index.xml"]
+    assert b"/old/ p=15 /old/post/ 301!" in files["_redirects"]
+
+
+def test_any_run_and_only_over_its_own_folder(site, save, out, wiki, tmp_path):
+    site["/post/"] = page("Edited")
+    save()
+    target = tmp_path / "public"
+    for at, title in ((None, "Edited"), (1, "Post")):
+        sitecrawl.export(out, target, at=at)
+        assert f"<h1>{title}" in (target / "post/index.html").read_text()
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/notes.txt").touch()
+    for taken in (tmp_path / "mine", out, next(out.glob("127*")) / "inside"):
+        with pytest.raises(sitecrawl.UsageError):
+            sitecrawl.export(out, taken)
+    next(out.glob("*/i@v=2.gif")).write_bytes(b"torn")
+    with pytest.raises(sitecrawl.CrawlError, match="damaged"):
+        sitecrawl.export(out, target)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["mine", "out", "public"]
+    assert "<h1>Post" in (target / "post/index.html").read_text()
+
+
+def test_a_copy_from_the_first_release(out, tmp_path):
+    unpack(1, out)
+    assert sitecrawl.export(out, tmp_path / "public").pages == 3
+    assert "菜单" in (tmp_path / "public/docs/menü/index.html").read_text("gbk")
+
+
+@pytest.mark.parametrize("rules", [redirect_maps.nginx, redirect_maps.apache])
+def test_an_address_is_never_configuration(rules):
+    text = "\n".join(rules([('/a";}\n$x %{y}', '/b";\n$x')], "/"))
+    assert (
+        '";}' not in text
+        and "$x" not in text
+        and "%{y}" not in text
+        and "/b%22%3B%0A%24x" in text.replace("\\", "")
+    )

@@ -51,6 +51,7 @@ class SkipReason(Enum):
     NO_CONTENT = SkipCategory.FAULT, "answered without their content", ""
     CHALLENGE = SkipCategory.FAULT, "behind a bot challenge", "ask the site's owner to let the crawl in"
     NOT_WRITTEN = SkipCategory.FAULT, "could not be put in the folder", ""
+    UNREADABLE = SkipCategory.FAULT, "files in the folder that cannot be read", ""
     CUT_OFF = SkipCategory.FAULT, "cut off or garbled", ""
     NO_CONNECTION = SkipCategory.FAULT, "connection refused", ""
     NO_HOST = SkipCategory.FAULT, "no such host", ""

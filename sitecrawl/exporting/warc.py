@@ -131,8 +131,8 @@ class WarcFile:
         version = f"HTTP/1.{wire.version.minor if wire.version else 1}"
         joined = response.status != wire.status
         reason = "OK" if joined else (wire.reason or "").encode("ascii", "replace").decode()
-        answer = _AsServed(f"{response.status} {reason}", _public(received), protocol=version)
-        sent = _public(list(wire.request_info.headers.items()))
+        answer = _AsServed(f"{response.status} {reason}", public_headers(received), protocol=version)
+        sent = public_headers(list(wire.request_info.headers.items()))
         sent = [pair for pair in sent if not (joined and pair[0] in ("Range", "If-Range"))]
         asked = _AsServed(f"{request.method} {urls.target(request.url)} HTTP/1.1", sent, is_http_request=True)
         with writing(self._path), body.open() as payload, Body(request.data).open() as data:
@@ -172,5 +172,6 @@ def _digest(body: Body) -> str:
     return "sha1:" + base64.b32encode(digest.digest()).decode()
 
 
-def _public(headers: list[tuple[str, str]]) -> list[tuple[str, str]]:
+def public_headers(headers: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """Return the headers less those that hold a secret, or describe a transfer in chunks."""
     return [pair for pair in headers if pair[0].lower() not in _LEFT_OUT and not is_secret(*pair)]

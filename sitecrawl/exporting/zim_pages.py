@@ -16,7 +16,7 @@ from sitecrawl.exporting import contents
 from sitecrawl.exporting.switches import OFF, PageSwitches
 from sitecrawl.mirror import captures, from_disk, names, traits
 from sitecrawl.mirror.addresses import ServedAddresses
-from sitecrawl.parsing import media, page_text, scripts, urls
+from sitecrawl.parsing import charsets, media, page_text, scripts, urls
 from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.kinds import EMBEDDED, Kind
 from sitecrawl.parsing.references import Reference, Target
@@ -25,6 +25,7 @@ from sitecrawl.storage.rows import Capture
 from sitecrawl.storage.view import SiteView
 
 _NOTHING = "data:,"
+_IN_UTF8 = "text/plain; charset=utf-8"
 _TRACKING = re.compile(r"utm_\w+|gclid|fbclid").fullmatch
 _MAIN = re.compile(r"""<main[\s>].*</main>|<\w+\s[^<>]*?role=["']?main\b.*""", re.IGNORECASE | re.DOTALL)
 _PIECES = re.compile(
@@ -33,6 +34,7 @@ _PIECES = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _LIKE_A_LINK = re.compile(r"(\s(?:href|src)\s*)=")
+_HIDDEN = re.compile(r'\shidden(?:="[^"]*")?(?=[\s>])')
 _EMPTY_LINK = re.compile(r"""\s(href|src)=(?:""|'')""")
 
 
@@ -65,12 +67,15 @@ class ZimPages:
         built = not (file and is_current) or file.has(traits.SNAPSHOT) or file.has(traits.APP)
         if not (document := captures.document(site, capture, built)):
             raise contents.damaged(capture)
+        if document.source.served.startswith("UTF-16"):  # its byte order mark has to go
+            document = Document(document.source.text.encode(), capture.url, document.media_type, _IN_UTF8)
+        document.source.charset = charsets.UTF8  # Kiwix reads nothing else
         return document
 
     def rewrite(self, document: Document) -> bytes:
         path = self.paths[document.url]
         if document.media_type not in media.PAGES:
-            return document.rewrite(lambda reference: self._place(reference, path))
+            return self._relinked(document, path)
         found = traits.of(document).split()
         is_shell = traits.SHELL in found
         scripts_off = document.has_scripts and traits.APP in found and not is_shell
@@ -79,13 +84,17 @@ class ZimPages:
         if is_guarded and (traits.ROUTER in found or self._loads_router(document)):
             # The guard acts on one protocol, and each reader has its own.
             guard = from_disk.router_guard(document, False).replace('"file:"', "location.protocol")
-        body = document.rewrite(lambda reference: self._place(reference, path), first_script=guard)
+        body = self._relinked(document, path, guard)
         switches = PageSwitches(body.decode("latin-1"), None, None)
         markup = _PIECES.sub(lambda piece: _tidied(piece, path, scripts_off), switches.apply(""))
         self.counts.update(
             links=switches.links_off, forms=switches.forms_off, apps=scripts_off, shells=is_shell
         )
         return markup.encode("latin-1")
+
+    def _relinked(self, document: Document, path: str, guard: str = "") -> bytes:
+        body = document.rewrite(lambda reference: self._place(reference, path), first_script=guard)
+        return document.source.encode(document.source.exact) if body is document.body else body
 
     def _loads_router(self, page: Document) -> bool:
         for reference in page.references:
@@ -134,13 +143,15 @@ class ZimPages:
 
 
 def _tidied(piece: re.Match[str], path: str, scripts_off: bool) -> str:
-    """Return a piece of a page without what zimcheck would take for a broken link."""
+    """Return a piece of a page without what cannot work, or what zimcheck would take for a broken link."""
     written = piece[0]
     if piece["script"]:
         return "" if scripts_off else written
     if piece["text"] or piece["comment"]:
         return _LIKE_A_LINK.sub(r"\1&#61;", written)
     if piece["tag"]:
+        if scripts_off and "tabpanel" in written:  # nothing could open it
+            written = _HIDDEN.sub("", written)
         itself = quote(path.rpartition("/")[2])
         return _EMPTY_LINK.sub(lambda link: f' href="{itself}"' if link[1] == "href" else "", written)
     return written

@@ -91,7 +91,7 @@ def test_it_passes_zimcheck_and_reads_in_kiwix_serve(site, out, save, tmp_path, 
         tab.get_by_role("link", name="/w?id").click()
         tab.get_by_role("heading", name="Plus").wait_for()
         tab.goto(host + "search?content=tea&pattern=Grüner")
-        tab.get_by_role("link", name="tee").click()
+        tab.get_by_role("link", name="Tee", exact=True).click()
         tab.get_by_role("heading", name="Tee").wait_for()
 
 

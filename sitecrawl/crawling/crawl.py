@@ -50,6 +50,7 @@ class Crawl:
         self._frontier = frontier = Frontier(scope, config.arguments, self._follow_again)
         self.record, self.records, self.chain = frontier.get, frontier.records, frontier.chain
         self.counts, self.changed_records = frontier.counts, frontier.pop_changed
+        self.faults = frontier.faults
         self.has_start = False  # the start page has arrived, in this run or in the one that it continues
         self.stop: CrawlStop | None = None
         self.finder = outlinks.OutlinkFinder(

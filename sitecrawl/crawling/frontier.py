@@ -32,6 +32,7 @@ class Frontier:
         self._records: dict[Url, UrlRecord] = {}
         self._changed: dict[Url, UrlRecord] = {}  # since they were last stored
         self.counts: Counter[State] = Counter()
+        self.faults: set[Url] = set()  # of the site's URLs, those that another try might get
 
     def get(self, url: Url) -> UrlRecord | None:
         return self._records.get(url)
@@ -184,6 +185,10 @@ class Frontier:
         self.counts[record.state] -= 1
         self.counts[state] += 1
         record.state = state
+        if state is State.FAILED and record.category is SkipCategory.FAULT and record.kind is not Kind.PROBE:
+            self.faults.add(record.url)
+        elif self.faults:
+            self.faults.discard(record.url)
         if state is not State.ACTIVE:  # after a kill, that would be the same as queued
             self._changed[record.url] = record
 

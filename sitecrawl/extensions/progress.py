@@ -41,7 +41,7 @@ class Progress(Component):
 
     def _tick(self) -> None:
         now, client = monotonic(), self.spider.client
-        self._meter.read(now, self.crawl.counts, client.received)
+        self._meter.read(now, self.crawl.counts, client.received, len(self.crawl.faults))
         wait = progress.longest_wait(client.limiters)
         if self._live:
             columns = os.get_terminal_size(sys.stderr.fileno()).columns or 80

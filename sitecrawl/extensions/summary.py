@@ -1,5 +1,7 @@
 """The end of a run: finishing the work on disk, the report, and the summary."""
 
+from contextlib import suppress
+
 from scrapy import signals
 from scrapy.crawler import Crawler
 
@@ -7,7 +9,7 @@ from sitecrawl.crawling.outcome import BAD_USAGE, FAILED
 from sitecrawl.errors import CrawlError
 from sitecrawl.extensions.console import Console
 from sitecrawl.linkcheck.collector import LinkCollector
-from sitecrawl.reports import formats, outcome_file, summary
+from sitecrawl.reports import formats, summary
 from sitecrawl.spiders.component import Component
 
 
@@ -21,9 +23,15 @@ class Summary(Component):
             self._console.say(warning)
         if not self._console.aloud:
             self.crawl.config.notes.extend(self.spider.warnings)
+        crawler.signals.connect(self._begin, signals.spider_opened)
         crawler.signals.connect(self._finish, signals.spider_closed)
         # The feeds close at spider_closed too, and may yet fail.
         crawler.signals.connect(self._report, signals.engine_stopped)
+
+    def _begin(self) -> None:
+        if report := self.arguments.report:
+            with suppress(CrawlError):  # it is said at the end, if it lasts
+                formats.write(report, None, self.crawl, None, self._console.format_hints)
 
     def _finish(self) -> None:
         self.spider.outcome = outcome = self.spider.conclude()
@@ -37,16 +45,12 @@ class Summary(Component):
         assert outcome
         if self.crawl.stop and self.crawl.failed:
             outcome.stopped, outcome.exit_code = self.crawl.stop.reason, self.crawl.stop.exit_code
-        if report and self.crawl.has_start:
-            from sitecrawl.reports import html  # most runs need none
-
+        if report:
+            review = self.crawl.sink.review if isinstance(self.crawl.sink, LinkCollector) else None
             try:
-                review = self.crawl.sink.review if isinstance(self.crawl.sink, LinkCollector) else None
-                if review and review.findings and (render := formats.FOR_CI.get(report.suffix.lower())):
-                    review.findings.stopped = outcome.stopped and console.format_hints(outcome.stopped)
-                    outcome_file.write_whole(report, render(review.findings))
-                else:
-                    html.write(report, outcome, self.crawl, console.format_hints)
+                formats.write(
+                    report, outcome, self.crawl, review.findings if review else None, console.format_hints
+                )
                 outcome.notes.append(f"Report: {report.absolute()}")
             except CrawlError as error:
                 outcome.exit_code, outcome.stopped = FAILED, str(error)

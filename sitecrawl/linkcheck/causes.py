@@ -19,7 +19,7 @@ def group(
     """Return the causes, those with new uses first, then the worst, then the most widespread."""
     causes: dict[tuple[str, str, str], Cause] = {}
     for link, verdict in judged:
-        sort, target = _cause(link, verdict)
+        sort, target = of(link, verdict)
         since = failing_since.get(link.address)
         cause = causes.setdefault(
             (verdict.verdict, sort, target),
@@ -44,9 +44,10 @@ def group(
     return sorted(causes.values(), key=lambda c: (not c.new_uses, worst(c.verdict), -spread[id(c)], c.target))
 
 
-def _cause(link: LinkOccurrence, verdict: Verdict) -> tuple[str, str]:
+def of(link: LinkOccurrence, verdict: Verdict) -> tuple[str, str]:
+    """Return the sort and the target of a link's cause."""
     if not urls.is_web(link.url) or verdict.reason == verdicts.INVALID:
-        return "malformed", link.url
+        return "malformed", "file:" if link.url.lower().startswith("file:") else link.url
     if verdict.verdict == verdicts.MISSING_ANCHOR:
         return "anchor", link.address
     if verdict.status is None and not link.internal and "after a redirect" not in verdict.reason:

@@ -36,8 +36,8 @@ class LinkCollector:
 
     def __init__(self, config: CrawlConfig, scope: Scope, has_readers: bool = True) -> None:
         """Without `has_readers`, no feed or pipeline wants the rows, and they are only counted."""
-        self.arguments, self.scope, report = config.arguments, scope, config.arguments.report
-        lists_all = bool(report and not (config.arguments.check and report.suffix.lower() in formats.FOR_CI))
+        self.arguments, self.scope = config.arguments, scope
+        lists_all = formats.module_for(config.arguments) == "html"
         self.tally = LinkTally(config.arguments.unique, for_report=lists_all)
         self.review = Review(config, self.tally) if config.arguments.check else None
         self._checker: LinkChecker | None = None

@@ -1,10 +1,20 @@
 """The rows that have been listed, for de-duplication, the summary and the report."""
 
 from collections import Counter, defaultdict
+from typing import NamedTuple
 
 from sitecrawl.items import Item
 from sitecrawl.linkcheck import verdicts
 from sitecrawl.linkcheck.occurrences import LinkOccurrence
+
+
+class Source(NamedTuple):
+    """Where a link stands, for a report."""
+
+    page: str  # its URL, or its file in a folder
+    line: int | None
+    written: str
+    text: str
 
 
 class LinkTally:
@@ -18,7 +28,7 @@ class LinkTally:
         self.hosts: set[str] = set()  # other than the site's own
         self.verdicts: Counter[str] = Counter()  # of distinct URLs
         self.kept: list[Item] = []  # for a report, a row for each URL
-        self.sources: defaultdict[str, dict[str, str]] = defaultdict(dict)  # URL to page to link text
+        self.sources: defaultdict[str, dict[str, Source]] = defaultdict(dict)  # by URL, then by page
 
     @property
     def urls(self) -> int:
@@ -42,7 +52,11 @@ class LinkTally:
 
     def note(self, occurrence: LinkOccurrence) -> None:
         if self.for_report:
-            self.sources[occurrence.address].setdefault(occurrence.source, occurrence.label.text)
+            written = occurrence.written * (occurrence.written != occurrence.address)
+            source = Source(
+                occurrence.file or occurrence.source, occurrence.line, written, occurrence.label.text
+            )
+            self.sources[occurrence.address].setdefault(occurrence.source, source)
 
     def count(self, row: Item) -> None:
         self.rows += 1

@@ -12,6 +12,7 @@ from sitecrawl.mirror.folder import SiteFolder
 from sitecrawl.parsing import media
 from sitecrawl.parsing.kinds import Kind
 from sitecrawl.parsing.urls import Url
+from sitecrawl.reports import standing
 from sitecrawl.reports.formatting import format_count, format_size
 from sitecrawl.storage.site import SavedSite
 
@@ -63,6 +64,8 @@ def describe(outcome: Outcome, site: SavedSite, folder: SiteFolder, crawl: Crawl
         f"Saved {outcome.start} in {outcome.seconds:.1f} s: {held}, {format_size(counts['bytes'])} "
         f"({', '.join(f'{counts[change]:,} {change}' for change in CHANGES)})."
     )
+    if missing := standing.gaps(outcome, "URL"):
+        outcome.headline.append(f"The copy is not whole: {missing}.")
     if len(runs := site.manifest.runs()) > 1:
         edits = Counter(page.change for page in changes.between(site, runs[-2].id, runs[-1].id))
         outcome.counts["edited"] = edits["changed"]

@@ -86,7 +86,9 @@ def html(checks: list[SiteCheck], format_hints: Callable[[str], str]) -> str:
         + " Save the site again to fetch what is missing." * faulty
     )
     names = ", ".join(check.name for check in checks)
-    return page.document("Browser check", names, sentence, "bad" if faulty else "good", "".join(parts))
+    return page.document(
+        "Browser check", names, page.dated(sentence), "bad" if faulty else "good", "".join(parts)
+    )
 
 
 def _figure(tried: "TriedPage") -> str:

@@ -1,16 +1,13 @@
-"""The HTML report: one file, with its style, script and data inside.
+"""The HTML report of a save or a check: one file, with its style, script and data inside.
 
-A site's text reaches the page only as JSON, which the script puts into text nodes. The page's own
-Content-Security-Policy admits that one script, and no network.
+A site's text reaches the table only as JSON, which the script puts into text nodes.
 """
 
-import base64
-import hashlib
 import json
-from datetime import UTC, datetime
-from importlib import resources
+import os
+from html import escape
 from pathlib import Path
-from string import Template
+from urllib.parse import quote
 
 from sitecrawl import __version__
 from sitecrawl.crawling.crawl import Crawl
@@ -18,42 +15,59 @@ from sitecrawl.crawling.outcome import Outcome
 from sitecrawl.linkcheck.collector import LinkCollector
 from sitecrawl.mirror.saver import SiteSaver
 from sitecrawl.parsing import urls
-from sitecrawl.reports import outcome_file, tables
+from sitecrawl.reports import page, standing, tables
 from sitecrawl.reports.formatting import printable
 from sitecrawl.storage.site import SavedSite
 
 
-def write(path: Path, outcome: Outcome, crawl: Crawl, format_hints: tables.HintFormatter) -> None:
-    stopped = [f"Stopped: {outcome.stopped}"] if outcome.stopped else []
-    data = {
-        "site": urls.host(outcome.start),
-        "about": f"{outcome.start} · {datetime.now(UTC):%Y-%m-%d %H:%M} UTC · sitecrawl {__version__}",
-        "summary": printable(outcome.headline[0]) if outcome.headline else "",
-        "notes": [format_hints(note) for note in (*stopped, *outcome.notes)],
-        **(_table(outcome, crawl, format_hints)),
-    }
-    outcome_file.write_whole(path, page(data))
-
-
-def _table(outcome: Outcome, crawl: Crawl, format_hints: tables.HintFormatter) -> dict[str, object]:
-    if isinstance(crawl.sink, LinkCollector):
-        return tables.of_links(outcome, crawl.sink.tally, format_hints)
-    assert isinstance(crawl.sink, SiteSaver)
-    with SavedSite(crawl.sink.layout) as site:
-        files = {
-            str(f.url): (str(f.path), f.capture.media_type, f.capture.size) for f in site.manifest.files()
-        }
-    return tables.of_save(crawl.records(), files, format_hints)
-
-
-def page(data: dict[str, object]) -> str:
-    script = _part("report.js")
-    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    inert = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
-    return Template(_part("report.html")).substitute(
-        style=_part("report.css"), script=script, digest=digest, data=inert
+def render(path: Path, outcome: Outcome | None, crawl: Crawl, format_hints: tables.HintFormatter) -> str:
+    """Return the report that is to lie at `path`. With no outcome, it says that the run has not finished."""
+    sink, config = crawl.sink, crawl.config
+    kind = (
+        "Saved copy" if isinstance(sink, SiteSaver) else "Link check" if config.arguments.check else "Links"
+    )
+    said = standing.failure(outcome) if outcome else standing.UNFINISHED
+    lead, data = "", None
+    if outcome and outcome.counts and isinstance(sink, LinkCollector):
+        findings = sink.review.findings if sink.review else None
+        said = said or standing.of_links(outcome, findings)
+        data = tables.of_links(outcome, sink.tally, findings, format_hints)
+    elif outcome and outcome.counts and isinstance(sink, SiteSaver):
+        said, lead = said or standing.of_save(outcome), _where(path, outcome, sink.layout.root)
+        with SavedSite(sink.layout) as site:
+            data = tables.of_save(crawl, site, outcome, format_hints) | {
+                "copy": _address(path, sink.layout.root) + "/"
+            }
+    said = said or standing.Standing("this run was stopped before it had any result; run it again.", "warn")
+    if outcome:
+        notes = "".join(f"<li>{escape(format_hints(note))}" for note in outcome.notes)
+        lead += (
+            f'<p id="summary">{escape(printable("".join(outcome.headline[:1])))}</p>'
+            + f'<ul id="notes">{notes}</ul>' * bool(notes)
+        )
+    subject = str(config.folder or urls.host(config.start))
+    if data:
+        inert = json.dumps(data | {"site": subject}, separators=(",", ":")).replace("<", "\\u003c")
+        lead += f'{page.resource("table.html")}<script type="application/json" id="data">{inert}</script>'
+    lead += (
+        f"<footer>{escape(printable(str(config.folder or config.start)))} · sitecrawl {__version__}</footer>"
+    )
+    script = page.resource("report.js") if data else ""
+    return page.document(
+        kind, printable(subject), page.dated(format_hints(said.sentence)), said.tone, lead, script
     )
 
 
-def _part(name: str) -> str:
-    return (resources.files(__package__) / name).read_text("utf-8")
+def _where(report: Path, outcome: Outcome, root: Path) -> str:
+    opener = f' <a href="{escape(_address(report, Path(outcome.open)))}">Open it</a>' if outcome.open else ""
+    return f'<p id="where">The copy is in <code>{escape(printable(str(root.absolute())))}</code>.{opener}</p>'
+
+
+def _address(report: Path, target: Path) -> str:
+    """Return a link from the report, which is relative where it can be, so that both can be moved
+    together.
+    """
+    try:
+        return "./" + quote(os.fsencode(os.path.relpath(target, report.parent).replace(os.sep, "/")))
+    except ValueError:  # another drive
+        return target.absolute().as_uri()

@@ -5,6 +5,7 @@ A site's text is escaped wherever it goes. The page's own Content-Security-Polic
 
 import base64
 import hashlib
+from datetime import UTC, datetime
 from html import escape
 from importlib import resources
 
@@ -13,6 +14,10 @@ from sitecrawl.parsing import urls
 
 def resource(name: str) -> str:
     return (resources.files(__package__) / name).read_text("utf-8")
+
+
+def dated(sentence: str) -> str:
+    return f"As of {datetime.now(UTC):%Y-%m-%d %H:%M} UTC, {sentence}"
 
 
 def link(url: str, text: str = "") -> str:

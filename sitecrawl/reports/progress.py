@@ -37,8 +37,9 @@ class ProgressMeter:
         self._samples: deque[tuple[float, int, int]] = deque()
         self.words, self._share = "", 0.0
 
-    def read(self, now: float, tally: Mapping[State, int], received: int) -> None:
-        done, failed = tally[State.DONE] + tally[State.REDIRECT], tally[State.FAILED]
+    def read(self, now: float, tally: Mapping[State, int], received: int, faults: int) -> None:
+        """Take a reading. Of the requests that brought nothing, only the `faults` have failed."""
+        done, failed = tally[State.DONE] + tally[State.REDIRECT] + tally[State.FAILED] - faults, faults
         queued = tally[State.QUEUED] + tally[State.ACTIVE]
         self._samples.append((now, done, received))
         while len(self._samples) > 2 and now - self._samples[0][0] > _RATE_OVER:

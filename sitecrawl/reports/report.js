@@ -1,11 +1,12 @@
 "use strict";
 // tables.py describes the data. Every string from it goes into a text node, never into markup.
+// All that the reader has chosen is in the address's fragment, so that reloading, Back and sharing work.
 const data = JSON.parse(document.getElementById("data").textContent);
-const [GROUP, ADDRESS, KEY, NUMBER, NOTE, SOURCES] = [0, 1, 2, 3, 4, 5];
-const COLUMNS = [GROUP, ADDRESS, NUMBER, NOTE, SOURCES];
-const PAGE = 100;
-const view = { group: null, key: null, column: GROUP, descending: false, page: 0 };
-let shown = data.rows;
+const [GROUP, CAUSE, ADDRESS, NUMBER, NOTE, SOURCES, FILE, REQUESTED] = [0, 1, 2, 3, 4, 5, 6, 7];
+const PAGE = 50;
+const VIEWS = { cause: "By cause", folder: "By folder", page: "By page", host: "By host", all: "Every URL" };
+const FILTERS = ["group", "cause", "page", "host", "folder"];
+let state, shown, columns;
 
 const $ = (id) => document.getElementById(id);
 const count = (number) => number.toLocaleString("en");
@@ -21,7 +22,7 @@ function size(bytes) {
   return step ? `${(bytes / 1024 ** step).toFixed(1)} ${["", "KiB", "MiB", "GiB"][step]}` : `${bytes} B`;
 }
 
-// Only the path is decoded, and never into spaces or invisible characters, so that no URL can pose as another.
+// Nothing is decoded into spaces or invisible characters, so that no URL can pose as another.
 function readable(url) {
   return url.replace(/(%[89A-F][0-9A-F])+/g, (escapes) => {
     try {
@@ -33,121 +34,228 @@ function readable(url) {
   });
 }
 
-function link(url, text = url) {
-  return /^https?:\/\//.test(url) ? make("a", { href: url, rel: "noreferrer" }, readable(text)) : make("bdi", {}, text);
+const parts = (url) => url.match(/^\w+:\/\/([^/]*)(.*)/s) ?? [url, url[0] === "/" ? data.site : "no host", url];
+const short = (url) => (parts(url)[1] === data.site ? parts(url)[2] : url);
+const plain = (text) => make("bdi", {}, text);
+const soft = (...content) => make("div", { className: "soft" }, ...content);
+const link = (url, text) => (/^https?:\/\//.test(url) ? make("a", { href: url, rel: "noreferrer" }, readable(text)) : plain(text));
+const badge = (group) => make("span", { className: `badge ${data.groups[group].tone}` }, data.groups[group].name);
+const place = ([page, line]) => short(data.pages[page]) + (line ? `:${line}` : "");
+const pathOf = (row) => short(row[ADDRESS]).replace(/^\w+:\/\//, "").split("#")[0];
+
+// Choosing rows.
+
+// A word matches only from the start of a word, so "ok" does not find "broken".
+function matcher(query) {
+  const words = query.split(/\s+/).filter(Boolean).map((word) => {
+    const start = /^[a-z]/i.test(word) ? "(?<![a-z])" : "";
+    return new RegExp(start + word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "i");
+  });
+  return words.length ? (text) => words.every((word) => word.test(text)) : null;
 }
 
-function source([page, text]) {
-  const url = data.pages[page];
-  const [, host, path] = url.match(/^\w+:\/\/([^/]*)(.*)/s) ?? [];
-  const label = text ? [make("div", { className: "soft" }, make("bdi", {}, text))] : [];
-  return [link(url, host === data.site ? path : url), ...label];
-}
-
-function sources(list, words) {
-  if (!list.length) return [];
-  const first = list.find(([page, text]) => words.some((word) => `${data.pages[page]} ${text}`.toLowerCase().includes(word))) ?? list[0];
-  if (list.length === 1) return source(first);
-  const more = make("details", {}, make("summary", { className: "soft" }, `and ${count(list.length - 1)} more`));
-  const others = () => list.filter((other) => other !== first).map((other) => make("li", {}, ...source(other)));
-  more.addEventListener("toggle", () => others().reduce((ul, li) => (ul.append(li), ul), more.appendChild(make("ul"))), { once: true });
-  return [...source(first), more];
-}
-
-const searchWords = () => $("search").value.toLowerCase().split(/\s+/).filter(Boolean);
 const texts = new Map();
-
-function text(row) {
+function textOf(row) {
   if (!texts.has(row)) {
-    const pages = row[SOURCES].map(([page, label]) => `${data.pages[page]} ${label}`).join(" ");
-    const plain = `${data.groups[row[GROUP]].name} ${row[ADDRESS]} ${row[KEY]} ${data.sizes ? "" : (row[NUMBER] ?? "")} ${row[NOTE]} ${pages}`;
-    texts.set(row, (plain.includes("%") ? `${plain} ${readable(plain)}` : plain).toLowerCase());
+    const sources = row[SOURCES].map(([page, , written, text]) => `${data.pages[page]} ${written} ${text}`).join(" ");
+    const text = `${data.groups[row[GROUP]].name} ${data.causes[row[CAUSE]][0]} ${row[ADDRESS]} ${row[NOTE]} ${sources}`;
+    texts.set(row, text.includes("%") ? `${text} ${readable(text)}` : text);
   }
   return texts.get(row);
 }
 
-function select(change = {}) {
-  Object.assign(view, change, { page: 0 });
-  const words = searchWords();
-  const value = view.column === SOURCES ? (row) => row[SOURCES].length : (row) => row[view.column] ?? -1;
-  const sign = view.descending ? -1 : 1;
-  shown = data.rows
-    .filter((row) => (view.group ?? row[GROUP]) === row[GROUP] && (view.key ?? row[KEY]) === row[KEY])
-    .filter((row) => words.every((word) => text(row).includes(word)))
-    .sort((a, b) => sign * ((value(a) > value(b)) - (value(a) < value(b))));
-  draw();
+// The folder or the script below the chosen folder, which is what a person could exclude.
+function folderOf(row) {
+  const path = pathOf(row), from = (state.folder ?? "/").length, end = path.slice(from).search(/[/?]/);
+  return end < 0 ? (state.folder ?? path.slice(0, 1)) : path.slice(0, from + end + 1);
 }
 
-function draw() {
-  const from = view.page * PAGE, words = searchWords();
-  const rows = shown.slice(from, from + PAGE).map((row) => {
-    const { name, tone } = data.groups[row[GROUP]];
-    const number = row[NUMBER] === null ? [] : [data.sizes ? size(row[NUMBER]) : row[NUMBER]];
-    const badge = make("span", { className: `badge ${tone}` }, name);
-    const cells = [[badge], [link(row[ADDRESS])], number, row[NOTE] ? [make("bdi", {}, row[NOTE])] : [], sources(row[SOURCES], words)];
-    return make("tr", {}, ...cells.map((content) => make("td", {}, ...content)));
-  });
+const KEYS = {
+  group: (row) => [data.groups[row[GROUP]].name],
+  cause: (row) => [data.causes[row[CAUSE]][0]],
+  page: (row) => sourcesOf(row).map(([page]) => data.pages[page]),
+  host: (row) => [parts(row[ADDRESS])[1]],
+  folder: (row) => [folderOf(row)],
+};
+const sourcesOf = (row) => (state.page ? row[SOURCES].filter(([page]) => data.pages[page] === state.page) : row[SOURCES]);
+const passes = (row, name) => (name === "folder" ? pathOf(row).startsWith(state.folder) : KEYS[name](row).includes(state[name]));
+const isTrouble = (group) => ["bad", "warn"].includes(data.groups[group].tone);
+
+function summed(rows, view) {
+  const totals = new Map();
+  for (const row of rows) {
+    const links = view === "page" ? 1 : sourcesOf(row).length;
+    for (const key of KEYS[view](row)) {
+      if (!totals.has(key)) totals.set(key, { key, worst: row[GROUP], row, urls: 0, links: 0, trouble: 0, bytes: 0, requests: 0 });
+      const total = totals.get(key);
+      total.worst = Math.min(total.worst, row[GROUP]);
+      total.urls += 1;
+      total.links += links;
+      total.trouble += isTrouble(row[GROUP]) ? links || 1 : 0;
+      total.bytes += data.sizes ? (row[NUMBER] ?? 0) : 0;
+      total.requests += row[REQUESTED] ?? 0;
+    }
+  }
+  const heaviest = (a, b) => b.bytes - a.bytes || b.requests - a.requests;
+  const worst = (a, b) => a.worst - b.worst || b.trouble - a.trouble || heaviest(a, b) || b.links - a.links;
+  return [...totals.values()].sort(view === "folder" ? heaviest : worst);
+}
+
+// Columns. Each has a name, a value to sort and save by, and what its cell shows.
+
+function source(one) {
+  const said = [one[2] && `as ${one[2]}`, one[3] && `“${one[3]}”`].filter(Boolean).join(" ");
+  return [link(data.pages[one[0]], place(one)), ...(said ? [soft(plain(said))] : [])];
+}
+
+function sourceList(row) {
+  const list = sourcesOf(row), matches = matcher(state.q ?? "");
+  const first = (matches && list.find((one) => matches(`${data.pages[one[0]]} ${one[2]} ${one[3]}`))) || list[0];
+  if (list.length < 2) return first ? source(first) : [];
+  const more = make("details", {}, make("summary", { className: "soft" }, `and ${count(list.length - 1)} more`));
+  const fill = () => list.reduce((ul, one) => (one !== first && ul.append(make("li", {}, ...source(one))), ul), make("ul"));
+  more.addEventListener("toggle", () => more.append(fill()), { once: true });
+  return [...source(first), more];
+}
+
+function note(row) {
+  const href = row[FILE] && data.copy + row[FILE].split("/").map(encodeURIComponent).join("/");
+  return [...(href ? [make("div", {}, make("a", { href }, row[FILE]))] : []), ...(row[NOTE] ? [plain(row[NOTE])] : [])];
+}
+
+function rowColumns() {
+  const [result, url, number, why, from] = data.columns;
+  const figure = (row) => (row[NUMBER] === null ? [] : [data.sizes ? size(row[NUMBER]) : row[NUMBER]]);
+  return [
+    { name: result, role: "result", value: (row) => row[GROUP], text: (row) => KEYS.group(row)[0], cell: (row) => [badge(row[GROUP])] },
+    { name: url, role: "name", value: (row) => row[ADDRESS], cell: (row) => [link(row[ADDRESS], short(row[ADDRESS]))] },
+    { name: number, role: "number", value: (row) => row[NUMBER] ?? -1, text: (row) => row[NUMBER] ?? "", cell: figure },
+    { name: why, role: "words", value: (row) => [row[FILE], row[NOTE]].filter(Boolean).join("; "), cell: note },
+    { name: from, role: "words", value: (row) => -sourcesOf(row).length, text: (row) => sourcesOf(row).map(place).join(" "), cell: sourceList },
+  ];
+}
+
+function totalColumns(view) {
+  const opener = (total) => {
+    const deeper = view === "folder" && total.key !== (state.folder ?? "/");
+    const href = address({ [view]: total.key, view: deeper ? "folder" : "all", q: view === "cause" ? state.q : null });
+    const about = view === "cause" && data.causes[total.row[CAUSE]][1];
+    return [make("a", { href }, plain(readable(short(total.key)))), ...(about ? [soft(plain(about))] : [])];
+  };
+  const figure = (name, field, show = count) => ({ name, role: "number", value: (t) => t[field], cell: (t) => (t[field] ? [show(t[field])] : []) });
+  const worst = { name: "Worst", role: "result", value: (t) => t.worst, text: (t) => data.groups[t.worst].name, cell: (t) => [badge(t.worst)] };
+  return [
+    ...(view === "folder" ? [] : [view === "cause" ? { ...worst, name: data.columns[0] } : worst]),
+    { name: view[0].toUpperCase() + view.slice(1), role: "name", value: (total) => total.key, cell: opener },
+    ...(view === "page" || view === "host" ? [figure("To mend", "trouble")] : []),
+    figure("URLs", "urls"),
+    ...(data.sizes ? [figure("Requests", "requests"), figure("Size", "bytes", size)] : view === "page" ? [] : [figure("Links", "links")]),
+  ];
+}
+
+// From the address to the page, and back.
+
+function address(change) {
+  const chosen = Object.entries({ ...state, n: null, sort: "view" in change ? null : state.sort, ...change });
+  return "#" + new URLSearchParams(chosen.filter(([, value]) => value));
+}
+
+function go(change, how = "pushState") {
+  history[how](null, "", address(change));
+  select();
+  toTop();
+}
+
+function toTop() {
+  if ($("results").getBoundingClientRect().top < 0) $("results").scrollIntoView();
+}
+
+function select() {
+  state = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+  const view = data.views.includes(state.view) ? state.view : "cause";
+  const matches = matcher(state.q ?? ""), byName = !["cause", "all"].includes(view);
+  const active = FILTERS.filter((name) => state[name]);
+  shown = data.rows.filter((row) => active.every((name) => passes(row, name)) && (!matches || byName || matches(textOf(row))));
+  if (view !== "all") shown = summed(shown, view).filter(({ key }) => !matches || !byName || matches(`${key} ${readable(key)}`));
+  columns = view === "all" ? rowColumns() : totalColumns(view);
+  const order = Number(state.sort), by = columns[Math.abs(order) - 1]?.value;
+  if (by) {
+    const keyed = shown.map((row) => [by(row), row]);
+    shown = keyed.sort(([a], [b]) => Math.sign(order) * ((a > b) - (a < b))).map(([, row]) => row);
+  }
+  drawControls(view, active, order);
+  drawRows();
+}
+
+function drawControls(view, active, order) {
+  if ($("search").value !== (state.q ?? "")) $("search").value = state.q ?? "";
+  [...$("views").children].forEach((button, index) => (button.ariaPressed = data.views[index] === view));
+  for (const button of $("groups").children) button.ariaPressed = button.name === state.group;
+  $("filters").replaceChildren(...active.map((name) => {
+    const onclick = () => (go({ [name]: null }), $("search").focus({ preventScroll: true }));
+    return make("button", { onclick, title: "Remove this filter" }, plain(`${name}: ${readable(short(state[name]))}`), " ×");
+  }));
+  const focused = [...$("head").querySelectorAll("button")].indexOf(document.activeElement);
+  $("head").replaceChildren(...columns.map(({ name, role }, index) => {
+    const sorted = Math.abs(order) === index + 1, first = role === "number" ? -index - 1 : index + 1;
+    const ariaSort = sorted ? (order < 0 ? "descending" : "ascending") : null;
+    return make("th", { scope: "col", className: role, ariaSort }, make("button", { onclick: () => go({ sort: sorted ? -order : first }) }, name));
+  }));
+  $("head").querySelectorAll("button")[focused]?.focus();
+}
+
+const lastPage = () => Math.max(0, Math.ceil(shown.length / PAGE) - 1);
+const currentPage = () => Math.min(Math.max(0, parseInt(state.n) || 0), lastPage());
+
+function drawRows() {
+  const from = currentPage() * PAGE;
+  const rows = shown.slice(from, from + PAGE).map((row) => make("tr", {}, ...columns.map(({ name, role, cell }) => {
+    const element = make("td", { className: role }, ...cell(row));
+    element.dataset.name = name;
+    return element;
+  })));
   $("rows").replaceChildren(...rows);
   $("count").textContent = shown.length ? `${count(from + 1)}–${count(from + rows.length)} of ${count(shown.length)}` : "0 rows";
   $("empty").hidden = shown.length > 0;
-  $("clear").hidden = view.group === null && view.key === null && !words.length;
-  // Not "disabled", which would take the keyboard's focus away.
-  $("previous").ariaDisabled = view.page === 0;
-  $("next").ariaDisabled = from + PAGE >= shown.length;
-  [...$("groups").children].forEach((button, group) => (button.ariaPressed = view.group === group));
-  [...$("bars").children].forEach((button, bar) => (button.ariaPressed = view.key === data.chart.bars[bar][0]));
-  [...$("head").children].forEach((cell, index) => {
-    cell.ariaSort = COLUMNS[index] !== view.column ? null : view.descending ? "descending" : "ascending";
-  });
+  for (const pager of document.querySelectorAll(".pager")) {
+    pager.hidden = !lastPage();
+    // Not "disabled", which would take the keyboard's focus away.
+    pager.children[0].ariaDisabled = currentPage() === 0;
+    pager.children[1].ariaDisabled = currentPage() === lastPage();
+  }
 }
 
-function turn(pages) {
-  if (view.page + pages < 0 || (view.page + pages) * PAGE >= shown.length) return;
-  view.page += pages;
-  draw();
-  const table = $("rows").closest("section");
-  if (table.getBoundingClientRect().top < 0) table.scrollIntoView();
+// Every row that the filters let through, on all pages. No cell can be a formula.
+function saveCsv() {
+  const field = (value) => `"${String(value).replace(/^(?=\s*[=+\-@＝＋－＠]|[\t\r])/, "'").replaceAll('"', '""')}"`;
+  const lines = [columns.map(({ name }) => name)].concat(shown.map((row) => columns.map(({ text, value }) => (text ?? value)(row))));
+  const file = new Blob(["\ufeff", lines.map((line) => line.map(field).join(",") + "\r\n").join("")], { type: "text/csv" });
+  make("a", { href: URL.createObjectURL(file), download: "report.csv" }).click();
 }
 
-const toggle = (name, value) => () => select({ [name]: view[name] === value ? null : value });
-
-document.title = `${data.title}: ${data.site}`;
-for (const [id, words] of Object.entries({ kind: data.title, site: data.site, summary: data.summary, about: data.about }))
-  $(id).textContent = words;
-$("notes").append(...data.notes.map((note) => make("li", {}, note)));
-
+const sizes = data.rows.reduce((found, row) => (found[row[GROUP]]++, found), data.groups.map(() => 0));
 data.groups.forEach(({ name, tone }, group) => {
-  const rows = data.rows.filter((row) => row[GROUP] === group).length;
-  const properties = { className: `group ${tone}`, disabled: !rows, onclick: toggle("group", group) };
-  $("groups").append(make("button", properties, make("b", {}, count(rows)), name));
+  const onclick = () => go({ group: state.group === name ? null : name });
+  if (sizes[group]) $("groups").append(make("button", { className: `group ${tone}`, name, onclick }, make("b", {}, count(sizes[group])), name));
 });
-
-$("chart").hidden = !data.chart.bars.length;
-$("chart-title").textContent = data.chart.title;
-for (const [key, amount, files] of data.chart.bars) {
-  const bar = make("i");
-  bar.style.width = `${(100 * amount) / (data.chart.bars[0][1] || 1)}%`;
-  const figure = data.sizes ? `${size(amount)} in ${count(files)}` : count(amount);
-  $("bars").append(make("button", { className: "bar", onclick: toggle("key", key) }, make("span", {}, key), bar, make("span", {}, figure)));
-}
-
-COLUMNS.forEach((column, index) => {
-  const first = column === NUMBER || column === SOURCES; // largest first
-  const onclick = () => select({ column, descending: view.column === column ? !view.descending : first });
-  $("head").append(make("th", { scope: "col" }, make("button", { onclick }, data.columns[index])));
-});
-
-$("search").oninput = () => select();
-$("clear").onclick = () => {
-  $("search").value = "";
-  $("search").focus();
-  select({ group: null, key: null });
+$("views").append(...data.views.map((view) => make("button", { onclick: () => go({ view }) }, VIEWS[view])));
+for (const pager of document.querySelectorAll(".pager"))
+  [-1, 1].forEach((step, side) => (pager.children[side].onclick = () => go({ n: Math.min(Math.max(0, currentPage() + step), lastPage()) }, "replaceState")));
+$("search").oninput = () => go({ q: $("search").value }, "replaceState");
+$("save").onclick = saveCsv;
+$("rows").onclick = (event) => {
+  const href = event.target.closest("a")?.getAttribute("href");
+  if (href?.[0] !== "#" || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  history.pushState(null, "", href);
+  select();
+  toTop();
+  $("filters").lastChild.focus({ preventScroll: true });
 };
-$("previous").onclick = () => turn(-1);
-$("next").onclick = () => turn(1);
 document.onkeydown = (event) => {
   if (event.key !== "/" || event.target === $("search")) return;
   event.preventDefault();
   $("search").focus();
 };
-draw();
+onpopstate = select;
+select();

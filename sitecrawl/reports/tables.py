@@ -1,128 +1,215 @@
-"""What a report shows, as data: groups to count and filter by, a chart, and the rows, worst first.
+"""What a report shows, as data for report.js: the rows, each with its group, its cause and its sources.
 
-A row is [group, URL, chart key, number, note, sources], and a source is [index into "pages", link text].
+A row is [group, cause, URL, number, note, sources, file in the copy, whether it was requested]. A source is
+[page, line, link as written, link text]. Groups, causes and pages are indexes into lists.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.crawling.outcome import Omission, Outcome
 from sitecrawl.crawling.records import State, UrlRecord
 from sitecrawl.crawling.skips import SkipCategory, SkipReason
 from sitecrawl.linkcheck import verdicts
-from sitecrawl.linkcheck.tally import LinkTally
+from sitecrawl.linkcheck.findings import Findings
+from sitecrawl.linkcheck.tally import LinkTally, Source
+from sitecrawl.parsing.kinds import SPECULATIVE
+from sitecrawl.storage.site import SavedSite
 
 HintFormatter = Callable[[str], str]
-Row = list[Any]
-_BARS = 8
-_TONES = {
+_LINK_GROUPS = {
     verdicts.BROKEN: "bad",
-    verdicts.MISSING_ANCHOR: "warn",
+    verdicts.MISSING_ANCHOR: "bad",
+    "not read": "warn",
+    "in the baseline": "plain",
     verdicts.UNVERIFIED: "plain",
+    "unlinked": "info",
     verdicts.MOVED: "info",
     verdicts.OK: "good",
     "external": "info",
     "internal": "plain",
-    "not read": "warn",
-    "failed": "bad",
-    "left out": "plain",
+}
+_RETRY, _CUT, _LACKS, _ELSEWHERE = "a rerun may get", "cut off", "the site lacks", "on other hosts"
+_SAVE_GROUPS = {
+    _RETRY: "bad",
+    _CUT: "warn",
     "gone": "warn",
+    "refused": "warn",
+    _LACKS: "plain",
+    _ELSEWHERE: "plain",
+    "left out": "plain",
+    "junk": "plain",
     "changed": "info",
     "new": "good",
     "unchanged": "good",
 }
+_BY_CATEGORY = {SkipCategory.FAULT: _RETRY, SkipCategory.LIMIT: _CUT, SkipCategory.ANSWER: _LACKS}
+_BY_REASON = {
+    SkipReason.OTHER_HOST: _ELSEWHERE,
+    SkipReason.OTHER_HOST_ASSET: _ELSEWHERE,
+    SkipReason.JUNK: "junk",
+    SkipReason.TRAP: "left out",
+    SkipReason.DENIED: "refused",
+    SkipReason.ROBOTS: "refused",
+}
 
 
 class _Table:
-    def __init__(self) -> None:
-        self._rows: list[Row] = []
+    def __init__(self, tones: Mapping[str, str]) -> None:
+        self._tones, self._groups = tones, {name: index for index, name in enumerate(tones)}
+        self._rows: list[list[Any]] = []
         self._pages: dict[str, int] = {}
+        self._causes: dict[tuple[str, str], int] = {}
 
     def add(
         self,
         group: str,
+        cause: tuple[str, str],
         url: str,
-        key: str,
         number: int | None,
         note: str,
-        sources: Iterable[tuple[str | None, str]],
+        sources: Iterable[Source],
+        *more: object,
     ) -> None:
-        indexed = [[self._pages.setdefault(page, len(self._pages)), text] for page, text in sources if page]
-        self._rows.append([group, url, key, number, note, indexed])
+        """Add a row. A cause is its name and what explains it."""
+        indexed = [
+            [self._pages.setdefault(one.page, len(self._pages)), *one[1:]] for one in sources if one.page
+        ]
+        self._rows.append(
+            [
+                self._groups[group],
+                self._causes.setdefault(cause, len(self._causes)),
+                url,
+                number,
+                note,
+                indexed,
+                *more,
+            ]
+        )
 
-    def data(self, groups: Iterable[str], **more: object) -> dict[str, object]:
-        options = {group: index for index, group in enumerate(groups)}
-        rows: list[Row] = [[options[row[0]], *row[1:]] for row in self._rows]
-        rows.sort(key=lambda row: (row[0], -len(row[5])))
-        named = [{"name": group, "tone": _TONES[group]} for group in options]
-        return {"groups": named, "rows": rows, "pages": list(self._pages), **more}
+    def data(self, **more: object) -> dict[str, object]:
+        self._rows.sort(key=lambda row: (row[0], -len(row[5])))
+        groups = [{"name": name, "tone": tone} for name, tone in self._tones.items()]
+        return {
+            "groups": groups,
+            "rows": self._rows,
+            "pages": [*self._pages],
+            "causes": [*self._causes],
+            **more,
+        }
 
 
-def _why(omission: Omission, format_hints: HintFormatter) -> str:
-    reason = omission.skip_reason
-    return (
-        reason.label
-        + (f": {omission.detail}" if omission.detail else "")
-        + (f" ({format_hints(reason.remedy)})" if reason.remedy else "")
-    )
+def _reason(reason: SkipReason, format_hints: HintFormatter) -> tuple[str, str]:
+    return reason.label, format_hints(reason.remedy)
 
 
-def of_links(outcome: Outcome, tally: LinkTally, format_hints: HintFormatter) -> dict[str, object]:
-    table, hosts = _Table(), Counter[str]()
+def of_links(
+    outcome: Outcome, tally: LinkTally, findings: Findings | None, format_hints: HintFormatter
+) -> dict[str, object]:
+    table, short = _Table(_LINK_GROUPS), findings.short if findings else str
+    causes = (*findings.failures, *findings.others) if findings else ()
+    by_url = {use.url: cause for cause in causes for use in cause.uses}
+    new = {use.url for cause in causes for use in cause.new_uses}
     for row in tally.kept:
-        sources = tally.sources.get(row["url"]) or {row["source"]: row["text"]}
-        note = "; ".join(filter(None, (row.get("reason"), row["via"] and f"reached through {row['via']}")))
-        group = row.get("verdict") or ("internal" if row["internal"] else "external")
-        table.add(group, row["url"], row["host"], row.get("status"), note, sources.items())
-        hosts[row["host"]] += not row["internal"]
+        url, group = row["url"], row.get("verdict") or ("internal" if row["internal"] else "external")
+        name = ("fine" if findings else f"{group} links", "")
+        if cause := by_url.get(url):
+            whole = "every link to " * (cause.sort == "host" or cause.target == "file:")
+            name = (
+                whole + short(cause.target),
+                cause.reason + "; most likely in a template" * cause.in_template,
+            )
+            group = group if url in new else "in the baseline"
+        notes = (
+            row.get("reason"),
+            row["suggestion"] and group != verdicts.MOVED and f"use {short(row['suggestion'])}",
+            row["failing_since"] and f"failing since {row['failing_since']}",
+            row["via"] and f"reached through {row['via']}",
+        )
+        table.add(
+            group,
+            name,
+            short(url),
+            row.get("status"),
+            "; ".join(str(note) for note in notes if note),
+            tally.sources[url].values(),
+        )
     # Pages that the crawl could not read may hold links too.
     listed = {row["url"].partition("#")[0] for row in tally.kept if "verdict" in row}
-    unread = [omission for omission in outcome.left_out if omission.url not in listed]
-    for omission in unread:
-        table.add("not read", omission.url, "", None, _why(omission, format_hints), [(omission.referrer, "")])
-    checked = verdicts.OK in outcome.counts
+    unread = set(findings.unread) if findings else set()
+    for omission in (one for one in outcome.left_out if one in unread or one.url not in listed):
+        source = Source(omission.referrer or "", None, "", "")
+        table.add(
+            "not read",
+            _reason(omission.skip_reason, format_hints),
+            omission.url,
+            None,
+            omission.detail,
+            [source],
+        )
+    for url in findings.orphans if findings else ():
+        table.add("unlinked", ("pages that nothing links to", ""), url, None, "", ())
+    for url in findings.dead_in_sitemap if findings and findings.folder else ():
+        table.add("not read", ("in the sitemap, but not there", ""), url, None, "", ())
     return table.data(
-        [*(verdicts.WORST_FIRST if checked else ("external", "internal")), *(["not read"] if unread else [])],
-        title="Link check" if checked else "Links",
-        columns=["Verdict" if checked else "Kind", "URL", "Status", "Reason", "Linked from"],
-        chart={"title": "Hosts most linked to, by distinct URLs", "bars": (+hosts).most_common(_BARS)},
+        views=["cause", "page", "host", "all"],
+        columns=["Verdict" if findings else "Kind", "URL", "Status", "Reason", "Linked from"],
     )
 
 
 def of_save(
-    records: Iterable[UrlRecord], files: dict[str, tuple[str, str, int]], format_hints: HintFormatter
+    crawl: Crawl, site: SavedSite, outcome: Outcome, format_hints: HintFormatter
 ) -> dict[str, object]:
-    """`files` gives each saved URL's path, media type and size."""
-    table, by_type = _Table(), defaultdict[str, list[int]](list)
-    for _, media_type, size in files.values():
-        by_type[media_type].append(size)
-    for record in sorted(
-        records, key=lambda record: record.reason is SkipReason.OTHER_HOST
-    ):  # those surprise no one
-        path, media_type, bytes_ = files.get(record.url) or ("", "", None)
-        if record.change == "gone" or (record.change and record.state is State.DONE):
-            group, note = record.change, path or "pruned"
-        elif record.reason or record.pending:
-            group = (
-                "failed"
-                if record.reason and record.reason.category in (SkipCategory.FAULT, SkipCategory.ANSWER)
-                else "left out"
-            )
-            note = _why(Omission.of(record), format_hints) + (
-                "; the copy keeps its earlier version" if path else ""
-            )
-        else:
+    table, files = _Table(_SAVE_GROUPS), {}
+    omissions = {omission.url: omission for omission in outcome.left_out}
+    holders = defaultdict[str, dict[str, Source]](dict)  # of the links that the site should mend
+    to_mend = {
+        url
+        for url, one in omissions.items()
+        if one.skip_reason.category in (SkipCategory.ANSWER, SkipCategory.FAULT)
+    }
+    for file in site.manifest.files():
+        files[file.url] = file.path, file.capture.media_type, file.capture.size
+        for link in file.outlinks() if to_mend else ():
+            if (url := crawl.scope.clean(link.url)) in to_mend:
+                holders[url][file.url] = Source(file.url, None, link.written, "")
+    for record in crawl.records():
+        path, media_type, size = files.get(record.url) or ("", "", None)
+        if not (found := _result(record, omissions.get(record.address), media_type, format_hints)):
             continue
+        group, cause, note = found
+        if path and group in (_RETRY, _CUT, "gone"):
+            note = f"{note}; the copy keeps its earlier version".removeprefix("; ")
         written = record.written if record.written != record.address else None
-        table.add(group, record.address, media_type, bytes_, note, [(record.referrer, written or "")])
-    bars = sorted(
-        ((name, sum(sizes), len(sizes)) for name, sizes in by_type.items()), key=lambda bar: -bar[1]
-    )
+        sources = (
+            holders[record.url].values()
+            if record.url in holders
+            else [Source(record.referrer or "", None, written or "", "")]
+        )
+        table.add(group, cause, record.address, size, note, sources, path, int(record.status is not None))
     return table.data(
-        ("failed", "gone", "left out", "changed", "new", "unchanged"),
-        title="Saved copy",
+        views=["cause", "folder", "page", "host", "all"],
         sizes=True,
-        columns=["Result", "URL", "Size", "File, or why not", "Linked from"],
-        chart={"title": "In the copy, by media type", "bars": bars[:_BARS]},
+        columns=["Result", "URL", "Size", "In the copy, or why not", "Linked from"],
     )
+
+
+def _result(
+    record: UrlRecord, omission: Omission | None, media_type: str, format_hints: HintFormatter
+) -> tuple[str, tuple[str, str], str] | None:
+    """Return the group, the cause and the note of a URL, unless it is of no interest."""
+    if record.change == "gone":
+        return "gone", ("gone from the site", format_hints("`prune=1` deletes them")), record.detail
+    if omission:
+        reason = omission.skip_reason
+        group = _BY_REASON.get(reason) or _BY_CATEGORY.get(reason.category, "left out")
+        if reason is SkipReason.JUNK:
+            return group, (omission.detail, "a shape of address that brought nothing new"), ""
+        return group, _reason(reason, format_hints), omission.detail or reason.label
+    if record.change and record.state is State.DONE:
+        return record.change, (f"{record.change}: {media_type or 'the same as another page'}", ""), ""
+    if record.redirect and record.kind not in SPECULATIVE:
+        return "left out", ("redirects, which links in the copy follow", ""), f"leads to {record.redirect}"
+    return None

@@ -33,7 +33,7 @@ def lines(findings: Findings) -> Iterator[str]:
 
 def _cause(cause: Cause, findings: Findings) -> Iterator[str]:
     uses, since = cause.new_uses, f"; failing since {cause.failing_since}" * bool(cause.failing_since)
-    whole = "every link to " * (cause.sort == "host")
+    whole = "every link to " * (cause.sort == "host" or cause.target == "file:")
     yield (
         f"  {cause.verdict}: {whole}{shortened(findings.short(cause.target))} "
         f"({shortened(cause.reason)}{since})"

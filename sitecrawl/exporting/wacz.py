@@ -5,6 +5,7 @@ Nothing in the ZIP is compressed by it, as readers fetch records by their offset
 
 import hashlib
 import json
+import struct
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -168,6 +169,9 @@ class _Archive:
 def _info(path: str) -> ZipInfo:
     info = ZipInfo(path, time.localtime()[:6])
     info.external_attr = 0o100644 << 16
+    # ReplayWeb.page skips a member's ZIP64 field only if the ZIP's directory has some extra field for it
+    # too. This one is the extended time stamp.
+    info.extra = struct.pack("<2sHBI", b"UT", 5, 1, int(time.time()))
     return info
 
 

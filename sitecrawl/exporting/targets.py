@@ -46,6 +46,7 @@ def make(folder: Path, target: Path, at: history.RunName | None, base_url: str |
                 f"the copy has no start page{'' if at is None else ' in that run'}, "
                 "so there is nothing to export"
             )
+        warnings = list(_warnings(view))
         total = pages = files = 0
         for entry in contents.entries(view):
             total, files = total + 1, files + (not entry.is_redirect)
@@ -60,7 +61,7 @@ def make(folder: Path, target: Path, at: history.RunName | None, base_url: str |
                 (partial / MARK).write_text(
                     "sitecrawl made this folder, and a later export may replace it.\n"
                 )
-        return Export(target, pages, files - pages, [*_warnings(view), *notes])
+        return Export(target, pages, files - pages, [*warnings, *notes])
 
 
 def _one_site(folder: Path) -> Layout:

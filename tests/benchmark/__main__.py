@@ -6,40 +6,18 @@ All traffic stays on loopback.
 
 import argparse
 import json
-import statistics
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import NamedTuple
 
-from tests.benchmark.server import Folder, Generated, ManyHosts, serving
-
-PROJECT = Path(__file__).parents[2]
-PYTHON_DOCS = "/usr/share/doc/python3.11/html"
-SQLITE_DOCS = "/usr/share/doc/sqlite3"
-SCRAPY = [sys.executable, "-m", "scrapy"]
+from tests.benchmark.measure import PROJECT, PYTHON_DOCS, SCRAPY, SQLITE_DOCS, median, show, timed
+from tests.benchmark.server import AllLinks, Folder, Generated, ManyHosts, Small, serving
 
 
-class Figures(NamedTuple):
-    seconds: float
-    cpu: float
-    megabytes: float
-
-
-def timed(command, cwd, codes=(0, 8)):
-    """Run a command that must exit with one of `codes`. Wget's 8 says that the site has a dead link."""
-    with tempfile.NamedTemporaryFile("r") as figures:
-        done = subprocess.run(
-            ["/usr/bin/time", "-o", figures.name, "-f", "%e %U %S %M", *command], cwd=cwd, capture_output=True
-        )
-        assert done.returncode in codes, f"{command[:5]} exited {done.returncode}: {done.stderr[-500:]}"
-        seconds, user, system, kilobytes = map(float, figures.read().splitlines()[-1].split())
-    return Figures(seconds, user + system, kilobytes * 1024 / 1e6)
-
-
-def sitecrawl(url, folder):
-    return timed([*SCRAPY, "crawl", "savesite", "-a", f"start={url}", "-a", f"out={folder}"], PROJECT)
+def sitecrawl(url, folder, *more, codes=(0,)):
+    return timed(
+        [*SCRAPY, "crawl", "savesite", "-a", f"start={url}", "-a", f"out={folder}", *more], PROJECT, codes
+    )
 
 
 def wget(url, folder):
@@ -53,17 +31,6 @@ def wget2(url, folder):
 def plain(url, folder):
     return timed(
         [*SCRAPY, "runspider", str(Path(__file__).with_name("plain_spider.py")), "-a", f"url={url}"], folder
-    )
-
-
-def median(samples):
-    return Figures(*map(statistics.median, zip(*samples, strict=True)))
-
-
-def show(name, figures, more=""):
-    print(
-        f"  {name:<22}{figures.seconds:8.2f} s {figures.cpu:8.2f} s CPU {figures.megabytes:6.0f} MB  {more}",
-        flush=True,
     )
 
 
@@ -124,13 +91,43 @@ def refresh(runs):
     print(f"  CPU: {median(seconds).cpu / median(firsts).cpu:.2f} x the first save's")
 
 
+def disk_use(folder):
+    return sum(file.stat().st_blocks * 512 for file in Path(folder).rglob("*"))
+
+
 def scale(runs):
-    """1,000, 10,000 and 100,000 generated pages, no delay, one run each"""
-    for pages in (1000, 10_000, 100_000):
+    """5,000 and 50,000 generated pages, no delay, one run each"""
+    peaks = []
+    for pages in (5000, 50_000):
         with serving(Generated(pages)) as (url, tally), tempfile.TemporaryDirectory() as folder:
             figures = sitecrawl(url, folder)
             assert len(tally().served) == pages
-        show(f"{pages:,} pages", figures, f"{1000 * figures.cpu / pages:.2f} ms of CPU a page")
+            state = disk_use(Path(folder, ".sitecrawl"))
+            share = state / (disk_use(folder) - state)
+        show(
+            f"{pages:,} pages",
+            figures,
+            f"{1000 * figures.cpu / pages:.2f} ms of CPU a page; .sitecrawl {share:.0%}",
+        )
+        peaks.append(figures.megabytes)
+    print(f"  memory: {peaks[1] - peaks[0]:+.0f} MB")
+
+
+def million(runs, pages=1_000_000):
+    """1,000,000 small pages: a run that stops after five minutes, a resume that stops at once, and the
+    rest
+    """
+    with serving(Small(pages)) as (url, tally), tempfile.TemporaryDirectory() as folder:
+        for name, limit in (("five minutes", 300), ("resume and stop", 0.1), ("the rest", "")):
+            figures = sitecrawl(url, folder, "-a", f"max_time={limit}")
+            show(name, figures, f"{len(tally().served):,} pages")
+
+
+def links(runs):
+    """One 30 MB page that is all links, to 400,000 URLs and then to more than the limit"""
+    for count, codes in ((400_000, (0,)), (1_000_000, (3,))):
+        with serving(AllLinks(count, 30_000_000)) as (url, _), tempfile.TemporaryDirectory() as folder:
+            show(f"{count:,} links", sitecrawl(url, folder, "-a", "max_depth=1", codes=codes))
 
 
 def check(runs):
@@ -184,13 +181,15 @@ def folders(runs):
         print(f"  time: {ours / theirs:.2f} x lychee's")
 
 
-WORKS = {work.__name__: work for work in (latency, docs, refresh, check, folders, scale)}
+WORKS = {work.__name__: work for work in (latency, docs, refresh, check, folders, scale, links, million)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("works", nargs="*", metavar="WORK", help=f"any of {', '.join(WORKS)} (default: all)")
+    parser.add_argument(
+        "works", nargs="*", metavar="WORK", help=f"any of {', '.join(WORKS)} (default: all but million)"
+    )
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
-    for name in options.works or WORKS:
+    for name in options.works or [*WORKS][:-1]:
         print(WORKS[name].__doc__, flush=True)
         WORKS[name](options.runs)

@@ -36,6 +36,31 @@ class Generated:
         return "text/html", f"{head}<body>{''.join(blocks)}</body></html>".encode()
 
 
+class Small(Generated):
+    """Tiny pages, each with ten children and a link to the front page."""
+
+    def __call__(self, host, target):
+        n = int(target.rpartition("-")[2]) if "/page-" in target else 0
+        children = range(10 * n + 1, min(10 * n + 11, self.pages))
+        links = "".join(f'<a href="{self.path(k)}">{k}</a>' for k in (0, *children))
+        return ("text/html", f"<title>Page {n}</title>{links}".encode()) if target == self.path(n) else None
+
+
+class AllLinks:
+    """A front page, and behind it one of `size` bytes with nothing but links."""
+
+    def __init__(self, count, size):
+        self.count, self.size = count, size
+
+    def __call__(self, host, target):
+        if target != "/all":
+            return ("text/html", b'<a href="/all">all</a>') if target == "/" else None
+        links = (
+            f'<a href="/p/{n}">'.ljust(self.size // self.count - 4, "x") + "</a>" for n in range(self.count)
+        )
+        return "text/html", "".join(links).encode()
+
+
 class Folder:
     def __init__(self, root):
         self.root = Path(root)

@@ -6,6 +6,7 @@ DOCUMENT_SIZE = 64 * MIB  # of a page, stylesheet, script or sitemap, since thos
 DATA_SIZE = (
     8 * MIB
 )  # of a JSON file that is searched for the names of other files; a larger one is only saved
+REFERENCES = 500_000  # in one document, each of which costs memory while it is read
 ROBOTS_SIZE = 512 * 1024  # the rest is ignored; RFC 9309, 2.5 asks for 500 KiB at least
 EXPANSION = 200  # times its compressed size that a body may grow to, once it is past DOCUMENT_SIZE
 UNSTATED_SIZE = 2048 * MIB  # of a body with no Content-Length, unless max_size says otherwise

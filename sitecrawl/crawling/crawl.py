@@ -5,32 +5,31 @@ shorter way to it. So depths are exact, and a slow page holds up little.
 """
 
 import math
-from collections import Counter
 from collections.abc import Iterator
 from time import monotonic
 
-from sitecrawl import limits
 from sitecrawl.crawling import outlinks, screening, shapes, sitemaps, traps
 from sitecrawl.crawling.config import CrawlConfig
 from sitecrawl.crawling.fetched import FetchedDocument
 from sitecrawl.crawling.follower import Follower
 from sitecrawl.crawling.frontier import Frontier
-from sitecrawl.crawling.guesses import looks_like_a_file
 from sitecrawl.crawling.interfaces import CrawlPolicy, CrawlStore, Sink
 from sitecrawl.crawling.outcome import FAILED, FAULTS, CrawlStop, Omission, Outcome
+from sitecrawl.crawling.reading import ResponseReader
 from sitecrawl.crawling.records import Hint, State, UrlRecord
+from sitecrawl.crawling.redirects import Redirects, StartLeavesSite
 from sitecrawl.crawling.scope import Scope
-from sitecrawl.crawling.skips import SkipCategory, SkipReason, UrlSkipped, reason_for_status, status_text
+from sitecrawl.crawling.skips import SkipReason, UrlSkipped, reason_for_status, status_text
 from sitecrawl.crawling.stored import StoredVersion
-from sitecrawl.download.messages import PERMANENT, HttpResponse
+from sitecrawl.download.messages import HttpResponse
 from sitecrawl.items import Item
 from sitecrawl.parsing import media, urls
 from sitecrawl.parsing.kinds import PAGES, SPECULATIVE, Kind
 from sitecrawl.parsing.urls import Url
+from sitecrawl.storage.url_table import ScratchTable
 
 _MOST_HELD = 64  # documents that wait for a slower page; past this, deeper pages are not requested
 _WAITING = (SkipReason.NOT_YET, SkipReason.MAX_PAGES)
-_RESPELLINGS = 3  # redirects of a URL to another spelling of itself
 _NEVER_SENT = {SkipReason.ROBOTS, SkipReason.ROBOTS_DOWN, SkipReason.NOT_YET}
 
 
@@ -49,8 +48,9 @@ class Crawl:
         self._policy, self._store, self._arguments = policy, store, config.arguments
         self._frontier = frontier = Frontier(scope, config.arguments, self._follow_again)
         self.record, self.records, self.chain = frontier.get, frontier.records, frontier.chain
-        self.counts, self.changed_records = frontier.counts, frontier.pop_changed
+        self.counts, self.store_records = frontier.counts, frontier.store
         self.faults = frontier.faults
+        self._scratch = ScratchTable()  # for a crawl that keeps no state
         self.has_start = False  # the start page has arrived, in this run or in the one that it continues
         self.stop: CrawlStop | None = None
         self.finder = outlinks.OutlinkFinder(
@@ -59,29 +59,26 @@ class Crawl:
         self._follower = Follower(config, scope, frontier, policy, store)
         self.junk = self._follower.junk
         self._soft_404 = screening.SoftNotFound(lambda url: self.enqueue(url, Kind.MADE_UP, 0))
-        self._unrendered: list[Omission] = []  # pages that were taken as served
+        self._reader = ResponseReader(config.arguments, scope, frontier, self.finder, saves=store is not None)
         self.robots_sitemaps: list[str] = []  # those that robots.txt names
-        self._front = config.start  # the start, or where it has redirected to so far
+        self._redirects = Redirects(config.start, scope, frontier, self._follower)
         self._held: dict[Url, FetchedDocument] = {}
         self._stored: dict[Url, StoredVersion] = {}  # of the URLs in flight
-        self._laps = Counter[Url]()  # how often a redirect has led back to each
         self._responses, self._began = 0, monotonic()
 
     # The course of a run.
 
     def open(self) -> None:
         """Queue the start, or what an unfinished pass had left to do."""
-        records = self._store.open(self) if self._store else None
+        table, resumed = self._store.open(self) if self._store else (self._scratch, None)
+        self._frontier.use(table, resumed)
         if self.config.folder:  # the sink reads it, with no request
             self.has_start = True
             return
-        if records is None:
-            self._frontier.offer(UrlRecord(self._front, Kind.LINK, 0), exempt=True)
+        if not resumed:
+            self._frontier.offer(UrlRecord(self._redirects.front, Kind.LINK, 0), exempt=True)
             return
-        self._frontier.restore(records)
-        for record in self.chain(self._front)[1:]:
-            self.scope.follow_start(record.url)
-            self._front = record.url
+        self._redirects.retrace()
         self.has_start = True
         self.config.notes.append(
             f"Went on from an unfinished run, which had {self.counts[State.DONE]:,} done. "
@@ -90,9 +87,7 @@ class Crawl:
 
     def checkpoint(self) -> None:
         """Store the progress so far."""
-        if not self._store:
-            self.changed_records()
-        elif self.has_start and not self.failed:
+        if self._store and self.has_start and not self.failed:
             self._store.checkpoint(self)
 
     def halt(self, stop: CrawlStop) -> None:
@@ -127,8 +122,7 @@ class Crawl:
                 "The site's scripts name more files than are guessed at, so some are missing."
             )
         waiting = [omission.url for omission in outcome.left_out if omission.skip_reason in _WAITING]
-        if len(waiting) > self.counts[State.DONE]:
-            outcome.notes += shapes.advice(waiting)
+        outcome.notes += shapes.advice(waiting) if len(waiting) > self.counts[State.DONE] else ()
         return outcome
 
     def omissions(self) -> list[Omission]:
@@ -138,7 +132,7 @@ class Crawl:
             for r in self.records()
             if (r.reason or r.pending) and r.kind not in SPECULATIVE and r.hint != Hint.INDEX
         )
-        return [*map(Omission.of, left_out), *self._unrendered] if self.has_start else []
+        return [*map(Omission.of, left_out), *self._reader.unrendered] if self.has_start else []
 
     def next_phase(self) -> list[Item] | None:
         """Start further work once nothing is in flight, and return its first items. None ends the crawl."""
@@ -147,6 +141,8 @@ class Crawl:
         return [] if not self.stop and self._follower.spot_check() else self.sink.next_phase(self)
 
     def close(self) -> None:
+        self._frontier.close()
+        self._scratch.close()
         if self._store:
             self._store.close()
 
@@ -185,7 +181,9 @@ class Crawl:
         try:
             screening.refuse_challenge(fetched)
             if target := outlinks.of_redirect(record.spelling or record.address, response):
-                self._redirect(record, target)
+                at_front = not self.has_start and record.url == self._redirects.front
+                if again := self._redirects.follow(record, target, at_front):
+                    self._held.pop(again, None)
             elif not response.ok and not (response.status == 304 and stored and stored.validators):
                 raise UrlSkipped(reason_for_status(response.status), status_text(response.status))
             elif record.kind is Kind.SITEMAP and response.body:
@@ -195,12 +193,15 @@ class Crawl:
         except UrlSkipped as skipped:
             fetched.discard()
             self.fail(record, skipped, response)
+        except StartLeavesSite as onward:
+            advice = f"For that one, run: `run={onward}`"
+            self.halt(CrawlStop(f"{self.config.start} redirects to another site. {advice}", FAILED))
 
     def on_no_response(self, record: UrlRecord, skipped: UrlSkipped) -> None:
         self._frontier.mark_answered(record)
         if skipped.reason in _NEVER_SENT:
             self._frontier.refund(record)
-        on_site = not self.config.folder and urls.origin(record.url) == urls.origin(self._front)
+        on_site = not self.config.folder and urls.origin(record.url) == urls.origin(self._redirects.front)
         site_is_down = self.has_start and skipped.whole_host and on_site
         if site_is_down and skipped.reason is not SkipReason.NOT_YET:
             self.halt(
@@ -219,17 +220,10 @@ class Crawl:
             return
         record.kind = Kind.ASSET if record.kind is Kind.GUESS else record.kind  # it was there before
         self._frontier.leave_out(record, skipped)
-        if self.has_start or record.url != self._front:
+        if self.has_start or record.url != self._redirects.front:
             self._receive(FetchedDocument(record, response))
             return
-        remedy = "sign in with user:password@ in the start, or `cookies=FILE`"
-        if skipped.reason is SkipReason.CHALLENGE:
-            remedy = skipped.reason.remedy
-        elif record.status not in (401, 403):
-            remedy = skipped.reason.remedy * (record.status is None)
-        self.halt(
-            CrawlStop(f"cannot get {record.url}: {skipped}" + (f"; {remedy}" if remedy else ""), FAILED)
-        )
+        self.halt(CrawlStop.at_start(record, skipped))
 
     def ready_items(self) -> Iterator[Item]:
         """Yield the items of the documents whose depth is now certain."""
@@ -267,21 +261,21 @@ class Crawl:
             return
         if record.state is State.ACTIVE and record.status != 304:
             if not fetched.document:  # it has one if it was held back
-                self._read_body(fetched, self._stored.get(record.url))
+                self._reader.read(fetched, self._stored.get(record.url), self._referrer(record))
             if (
                 self._store
                 and self.has_start
-                and record.url != self._front
+                and record.url != self._redirects.front
                 and self._soft_404.holds_back(fetched)
             ):
                 return
         elif self._store:
             self._store.note_response(fetched)
-            self._recall(fetched, self._stored.get(record.url))
+            self._reader.recall(fetched, self._stored.get(record.url))
         self._follower.learn(fetched, self._stored.pop(record.url, None))
         record.streak = traps.streak(record, self._referrer(record)) if record.signature else 0
         self._follower.follow(record, fetched.links)
-        if not self.has_start and record.url == self._front and record.state is State.ACTIVE:
+        if not self.has_start and record.url == self._redirects.front and record.state is State.ACTIVE:
             self.has_start = True
             self._follower.follow_start(record, self.robots_sitemaps)
             if (
@@ -302,49 +296,6 @@ class Crawl:
             except UrlSkipped as skipped:
                 self.fail(fetched.record, skipped, fetched.response)
 
-    def _read_body(self, fetched: FetchedDocument, stored: StoredVersion | None) -> None:
-        record, body = fetched.record, fetched.body
-        if (
-            record.kind is not Kind.PROBE
-            and fetched.media_type in media.PAGES
-            and not self.scope.is_site(record.url)
-        ):
-            raise UrlSkipped(SkipReason.OTHER_HOST, "it is a page, not an asset")
-        if record.kind is Kind.GUESS and fetched.media_type in media.PAGES:
-            raise UrlSkipped(SkipReason.NOT_FOUND, "the site answers with a page")
-        if (rendering := fetched.response and fetched.response.rendering) and rendering.failure:
-            if stored and stored.snapshot:
-                raise UrlSkipped(SkipReason.NOT_RENDERED, rendering.failure)
-            detail = f"{rendering.failure}; it was taken as served"
-            self._unrendered.append(
-                Omission(record.url, SkipReason.NOT_RENDERED.name.lower(), detail, record.referrer)
-            )
-        if self._store:
-            screening.refuse_hollow(fetched, stored, self._arguments.force)
-        fetched.scan(self._referrer(record), self.finder)
-        screening.refuse_challenge(fetched)
-        if fetched.media_type not in media.PAGES:
-            self._frontier.refund(record)
-        if fetched.document:
-            record.charset, record.signature = fetched.document.source.served, fetched.signature()
-        if body and self._store:
-            record.change = "new"
-            if stored:
-                stored.compare(fetched, exact=self._arguments.refetch or not self._arguments.rewrite)
-
-    def _recall(self, fetched: FetchedDocument, stored: StoredVersion | None) -> None:
-        """Let the stored version stand for a response that brought no document."""
-        record = fetched.record
-        record.change = None
-        if record.reason is SkipReason.NOT_FOUND or (record.redirect and record.status in PERMANENT):
-            record.change = "gone" if stored else None
-        elif stored and not record.redirect and record.category is not SkipCategory.CHOICE:
-            if stored.media_type not in media.PAGES:
-                self._frontier.refund(record)
-            # Whether it is unchanged or has failed for now, the pages below it are still visited.
-            fetched.links, record.signature, record.charset = stored.links(), stored.signature, stored.charset
-            record.change, fetched.unchanged = (None, False) if record.reason else ("unchanged", True)
-
     def _referrer(self, record: UrlRecord) -> UrlRecord | None:
         return self.record(record.referrer) if record.referrer else None
 
@@ -352,34 +303,3 @@ class Crawl:
         """Pass a page's new, smaller depth on to its links."""
         if fetched := self._held.get(record.url):
             self._follower.follow(record, fetched.links)
-
-    def _redirect(self, record: UrlRecord, onward: outlinks.Onward) -> None:
-        if record.kind is Kind.MADE_UP or (record.kind is Kind.GUESS and not looks_like_a_file(onward.url)):
-            raise UrlSkipped(SkipReason.NOT_FOUND, "it redirects to a page")
-        at_front = not self.has_start and record.url == self._front
-        if at_front and not self.scope.follow_start(onward.url):
-            advice = f"For that one, run: `run={onward.url}`"
-            self.halt(CrawlStop(f"{self.config.start} redirects to another site. {advice}", FAILED))
-            self._frontier.mark(record, State.QUEUED)
-            return
-        way = self._follower.way_onward(record, onward)
-        if way.url == record.url and way.spelling != record.spelling and self._laps[way.url] < _RESPELLINGS:
-            self._laps[way.url] += 1
-            record.spelling = way.spelling
-            self._frontier.requeue(record)
-            return
-        loops = any(further.url == record.url for further in self.chain(way.url))
-        # Some sites send a browser round once to give it a cookie, so a loop gets a second lap.
-        if loops and self._laps[way.url]:
-            raise UrlSkipped(SkipReason.REDIRECT_LOOP, "redirect loop")
-        record.redirect, record.fragment = way.url, onward.fragment
-        self._frontier.mark(record, State.REDIRECT)
-        if loops:
-            self._laps[way.url] += 1
-            self._held.pop(way.url, None)
-            self._frontier.requeue(self.chain(way.url)[0])
-        elif at_front and record.hops >= limits.HOPS:
-            raise UrlSkipped(SkipReason.REDIRECT_LOOP, "redirects without end")
-        self._frontier.offer(way, exempt=at_front)
-        if at_front:
-            self._front = way.url

@@ -1,15 +1,17 @@
 """Every URL that a crawl has met, each once, at the shortest depth that leads to it."""
 
 import math
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Iterable
 
 from sitecrawl import limits
 from sitecrawl.arguments import Arguments
 from sitecrawl.crawling.host_queues import HostQueues
-from sitecrawl.crawling.records import LIKELY_JUNK, NEVER_JUNK, State, UrlRecord
+from sitecrawl.crawling.known import KnownUrls, RecordTable
+from sitecrawl.crawling.records import LIKELY_JUNK, NEVER_JUNK, Resumption, State, UrlRecord
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.crawling.skips import SkipCategory, SkipReason, UrlSkipped
+from sitecrawl.crawling.url_queue import Overflow, UrlQueue
 from sitecrawl.parsing import media
 from sitecrawl.parsing.kinds import PAGES, Kind
 from sitecrawl.parsing.urls import Url
@@ -25,30 +27,28 @@ class Frontier:
         self._max_depth = math.inf if arguments.max_depth is None else arguments.max_depth
         self._pages_left = arguments.max_pages or math.inf
         # Twice the ceiling, so that the next request is always waiting when one ends.
-        self._queues = HostQueues(2 * arguments.concurrency + 1)
-        self._unanswered: dict[Url, int] = {}  # those that may yet reveal pages, with their depths
-        self._depths: Counter[int] = Counter()
-        self._over_limit: deque[Url] = deque()
-        self._records: dict[Url, UrlRecord] = {}
-        self._changed: dict[Url, UrlRecord] = {}  # since they were last stored
+        self._known, self._overflow = KnownUrls(_on_load, _must_stay), Overflow()
+        self.get, self.store, self.close = self._known.get, self._known.store, self._overflow.close
+        self._queues = HostQueues(2 * arguments.concurrency + 1, self.get, self._overflow)
+        self._depths: Counter[int] = Counter()  # of the records that may yet reveal pages
+        self._over_limit = UrlQueue(self._overflow)
         self.counts: Counter[State] = Counter()
         self.faults: set[Url] = set()  # of the site's URLs, those that another try might get
 
-    def get(self, url: Url) -> UrlRecord | None:
-        return self._records.get(url)
-
     def records(self) -> Iterable[UrlRecord]:
         """Return every record, in the order in which they were found."""
-        return self._records.values()
+        return iter(self._known)
 
-    def pop_changed(self) -> Iterable[UrlRecord]:
-        """Return the records that have changed since the last call."""
-        changed, self._changed = self._changed, {}
-        return changed.values()
+    def _first_over_limit(self) -> UrlRecord | None:
+        while url := self._over_limit.peek():
+            if (record := self.get(url)) and record.reason is SkipReason.MAX_PAGES:
+                return record
+            self._over_limit.pop()
+        return None
 
     @property
     def hit_page_limit(self) -> bool:
-        return any(self._records[url].reason is SkipReason.MAX_PAGES for url in self._over_limit)
+        return self._first_over_limit() is not None
 
     @property
     def settled_depth(self) -> float:
@@ -60,9 +60,8 @@ class Frontier:
 
         `skipped` bars this way; `exempt` lifts the scope's rules.
         """
-        record = self._records.get(new.url)
+        record = self.get(new.url)
         if record is None:
-            self._records[new.url] = new
             self.counts[new.state] += 1
             self._place(new, None if exempt else skipped or self._judge(new))
             return new
@@ -106,12 +105,12 @@ class Frontier:
 
     def _shorten(self, record: UrlRecord, way: UrlRecord) -> None:
         record.depth, record.referrer, record.written = way.depth, way.referrer, way.written
-        self._changed[record.url] = record
+        self._known.put(record)
         # A page is done at too great a depth only if a run was stopped while it waited for a slow one.
         beyond = record.state is State.DONE and record.kind is Kind.LINK and self._max_depth < math.inf
         if record.state is State.QUEUED or beyond:
             self.requeue(record)
-        elif record.url in self._unanswered:
+        elif record.awaited is not None:
             self._await(record)
         elif record.redirect:
             self.offer(hop(record, record.redirect))
@@ -124,14 +123,22 @@ class Frontier:
         self._await(record)
         self._queues.push(record)
 
-    def restore(self, records: Iterable[UrlRecord]) -> None:
-        """Go on from a stored crawl. What was in flight, had failed or was set aside is taken up again."""
-        for record in records:
-            self._records[record.url] = record
-            self.counts[record.state] += 1
-            self._pages_left -= record.counted
-            if record.pending or record.category is SkipCategory.FAULT or record.reason is SkipReason.JUNK:
-                self.requeue(record)
+    def use(self, table: RecordTable, resumed: Resumption | None) -> None:
+        """Keep the records in a table, and go on from those that it has if a pass is resumed."""
+        self._known.use(table, has_records=resumed is not None)
+        if not resumed:
+            return
+        self.counts.update(resumed.counts)
+        self._pages_left -= resumed.pages
+        for record in resumed.queued:
+            _on_load(record)
+            if record.awaited is not None:
+                self._depths[record.awaited] += 1
+            self._queues.push(record)
+        for url in resumed.again:
+            if (again := self.get(url)) and again.state is not State.QUEUED:
+                again.change = None
+                self.requeue(again)
 
     def take(self, deepest: float, objection: Callable[[UrlRecord], UrlSkipped | None]) -> UrlRecord | None:
         """Return the next record to request, no deeper than `deepest`, if its host has room.
@@ -150,7 +157,7 @@ class Frontier:
             self._queues.count_back(record)
             self.leave_out(record, skipped, State.REFUSED)
             if skipped.reason is SkipReason.MAX_PAGES:
-                self._over_limit.append(record.url)
+                self._over_limit.push(record.url)
         return None
 
     def claim(self, record: UrlRecord) -> bool:
@@ -170,10 +177,8 @@ class Frontier:
         if record.counted:
             record.counted = False
             self._pages_left += 1
-            while self._over_limit:
-                if (waiting := self._records[self._over_limit.popleft()]).reason is SkipReason.MAX_PAGES:
-                    self.requeue(waiting)
-                    break
+            if waiting := self._first_over_limit():
+                self.requeue(waiting)
 
     def leave_out(self, record: UrlRecord, skipped: UrlSkipped, state: State = State.FAILED) -> None:
         record.reason, record.detail, record.redirect = skipped.reason, skipped.detail, None
@@ -189,31 +194,44 @@ class Frontier:
             self.faults.add(record.url)
         elif self.faults:
             self.faults.discard(record.url)
-        if state is not State.ACTIVE:  # after a kill, that would be the same as queued
-            self._changed[record.url] = record
+        self._known.put(record, changed=state is not State.ACTIVE)  # after a kill, that is the same as queued
 
     def chain(self, url: Url) -> list[UrlRecord]:
         """Return the record of a URL and those that it redirects to, each once."""
         found: list[UrlRecord] = []
-        record = self._records.get(url)
+        record = self.get(url)
         while record and record not in found:
             found.append(record)
-            record = self._records.get(record.redirect) if record.redirect else None
+            record = self.get(record.redirect) if record.redirect else None
         return found
 
     def _await(self, record: UrlRecord) -> None:
         self.reveals_nothing(record)
-        # Likely junk is requested last, so nothing waits for it.
-        if record.kind in _LEAD_TO_PAGES and record.hint not in LIKELY_JUNK:
-            self._unanswered[record.url] = record.depth
+        if _may_reveal(record):
+            record.awaited = record.depth
             self._depths[record.depth] += 1
 
     def reveals_nothing(self, record: UrlRecord) -> None:
         """Stop waiting for a URL before depths below it count as settled."""
-        if (depth := self._unanswered.pop(record.url, None)) is not None:
+        if (depth := record.awaited) is not None:
+            record.awaited = None
             self._depths[depth] -= 1
             if not self._depths[depth]:
                 del self._depths[depth]
+
+
+def _may_reveal(record: UrlRecord) -> bool:
+    return record.kind in _LEAD_TO_PAGES and record.hint not in LIKELY_JUNK  # nothing waits for likely junk
+
+
+def _on_load(record: UrlRecord) -> None:
+    record.awaited = record.depth if record.state is State.QUEUED and _may_reveal(record) else None
+
+
+def _must_stay(record: UrlRecord) -> bool:
+    """Return whether a record holds something that loading it again would not restore."""
+    awaits = record.state is State.QUEUED and _may_reveal(record)
+    return record.state is State.ACTIVE or record.awaited != (record.depth if awaits else None)
 
 
 def _costs_a_page(record: UrlRecord) -> bool:

@@ -5,13 +5,15 @@ keeps a slow host from holding up the others.
 """
 
 import heapq
-import itertools
 from collections import defaultdict, deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from sitecrawl.crawling.records import LIKELY_JUNK, State, UrlRecord
+from sitecrawl.crawling.url_queue import Overflow, UrlQueue
 from sitecrawl.parsing import urls
 from sitecrawl.parsing.kinds import Kind
+from sitecrawl.parsing.urls import Url
 
 _AFTER_CONTENT = 1_000_000  # more than any depth
 _MOST_AT_ONCE = 512  # over all hosts
@@ -19,7 +21,8 @@ _MOST_AT_ONCE = 512  # over all hosts
 
 @dataclass(slots=True, eq=False)
 class _HostQueue:
-    heap: list[tuple[int, int, UrlRecord]] = field(default_factory=list)
+    ranks: list[int] = field(default_factory=list)  # a heap of the keys of `by_rank`
+    by_rank: dict[int, UrlQueue] = field(default_factory=dict)
     out: int = 0  # requests handed out and not yet answered
     in_turn: bool = False
 
@@ -27,11 +30,10 @@ class _HostQueue:
 class HostQueues:
     """The queued records of a frontier."""
 
-    def __init__(self, per_host: int) -> None:
-        self._per_host = per_host
+    def __init__(self, per_host: int, get: Callable[[Url], UrlRecord | None], overflow: Overflow) -> None:
+        self._per_host, self._get, self._overflow = per_host, get, overflow
         self._queues: defaultdict[str, _HostQueue] = defaultdict(_HostQueue)
         self._turns: deque[_HostQueue] = deque()
-        self._sequence = itertools.count()
         self._out = 0
 
     def push(self, record: UrlRecord) -> None:
@@ -40,7 +42,10 @@ class HostQueues:
         rank = record.depth if record.kind is Kind.LINK else -1
         if record.kind is Kind.LINK and record.hint in LIKELY_JUNK:
             rank += _AFTER_CONTENT * (1 + record.url.count("&"))
-        heapq.heappush(queue.heap, (rank, next(self._sequence), record))
+        if rank not in queue.by_rank:
+            queue.by_rank[rank] = UrlQueue(self._overflow)
+            heapq.heappush(queue.ranks, rank)
+        queue.by_rank[rank].push(record.url)
         self._give_turn(queue)
 
     def pop(self, deepest: float) -> UrlRecord | None:
@@ -48,13 +53,22 @@ class HostQueues:
         for _ in range(len(self._turns) if self._out < _MOST_AT_ONCE else 0):
             queue = self._turns.popleft()
             queue.in_turn = False
-            while queue.heap and queue.heap[0][2].state is not State.QUEUED:
-                heapq.heappop(queue.heap)
-            if queue.heap and queue.heap[0][0] <= deepest:
-                record = heapq.heappop(queue.heap)[2]
+            if (record := self._first(queue)) and queue.ranks[0] <= deepest:
+                queue.by_rank[queue.ranks[0]].pop()
                 self._count(queue, 1)
                 return record
             self._give_turn(queue)
+        return None
+
+    def _first(self, queue: _HostQueue) -> UrlRecord | None:
+        while queue.ranks:
+            waiting = queue.by_rank[queue.ranks[0]]
+            if not (url := waiting.peek()):
+                del queue.by_rank[heapq.heappop(queue.ranks)]
+            elif (record := self._get(url)) and record.state is State.QUEUED:
+                return record
+            else:
+                waiting.pop()
         return None
 
     def count_out(self, record: UrlRecord) -> None:
@@ -71,6 +85,6 @@ class HostQueues:
         self._give_turn(queue)
 
     def _give_turn(self, queue: _HostQueue) -> None:
-        if queue.heap and queue.out < self._per_host and not queue.in_turn:
+        if queue.ranks and queue.out < self._per_host and not queue.in_turn:
             queue.in_turn = True
             self._turns.append(queue)

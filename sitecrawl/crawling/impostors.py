@@ -43,7 +43,7 @@ _NOT_FOUND = re.compile(
     r"|nie znaleziono|не найден|не существует|見つかりません|不存在|未找到",
     re.IGNORECASE,
 )
-_HEADING = re.compile(r"<h[12]\b[^<>]*+>((?:[^<]|<(?!/h)){0,300}+)", re.IGNORECASE)
+_HEADING = re.compile(r"<h[12]\b[^<>]*+>((?>[^<]|<(?!/h)){0,300}+)", re.IGNORECASE)
 _TAG = re.compile(r"<[^<>]*+>")
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\d_]+")
 _SHORT = 1500  # characters of text

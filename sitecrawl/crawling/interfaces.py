@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Protocol
 
 from sitecrawl.crawling.fetched import FetchedDocument
+from sitecrawl.crawling.known import RecordTable
 from sitecrawl.crawling.outcome import Outcome
-from sitecrawl.crawling.records import Outlink, UrlRecord
+from sitecrawl.crawling.records import Outlink, Resumption, UrlRecord
 from sitecrawl.crawling.stored import StoredVersion
 from sitecrawl.items import Item
 from sitecrawl.parsing.urls import Url
@@ -43,8 +44,8 @@ class Sink(Protocol):
 class CrawlStore(Protocol):
     """Keeps a crawl from one run to the next."""
 
-    def open(self, crawl: "Crawl") -> Iterable[UrlRecord] | None:
-        """Take hold of the store, and return the records of an unfinished pass that this run continues."""
+    def open(self, crawl: "Crawl") -> tuple[RecordTable, Resumption | None]:
+        """Take hold of the store. Return its records, and the unfinished pass that this run continues."""
 
     def stored_version(self, url: Url) -> StoredVersion | None:
         """Return what is saved of a URL."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sitecrawl.crawling.config import CrawlConfig
 from sitecrawl.crawling.records import UrlRecord
-from sitecrawl.crawling.skips import SkipCategory, SkipReason
+from sitecrawl.crawling.skips import SkipCategory, SkipReason, UrlSkipped
 
 DONE, FAILED, BAD_USAGE, FAULTS, INTERRUPTED = 0, 1, 2, 3, 130  # exit codes
 
@@ -25,6 +25,14 @@ class CrawlStop(NamedTuple):
     reason: str
     exit_code: int = DONE
     finish_reason: str = ""  # for Scrapy's stats, where the exit code does not tell it
+
+    @classmethod
+    def at_start(cls, record: UrlRecord, skipped: UrlSkipped) -> "CrawlStop":
+        """Return the stop of a run that could not get its start page."""
+        remedy = skipped.reason.remedy * (record.status is None or skipped.reason is SkipReason.CHALLENGE)
+        if record.status in (401, 403) and not remedy:
+            remedy = "sign in with user:password@ in the start, or `cookies=FILE`"
+        return cls(f"cannot get {record.url}: {skipped}" + (f"; {remedy}" if remedy else ""), FAILED)
 
     @property
     def failed(self) -> bool:

@@ -1,5 +1,6 @@
 """One URL's part in a crawl."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
@@ -62,6 +63,7 @@ class UrlRecord:
     streak: int = 0
     hint: str | None = None
     spelling: str | None = None  # as it is requested, if that is not `address`
+    awaited: int | None = None  # its depth, while deeper pages wait for what it may reveal; never stored
 
     @property
     def pending(self) -> bool:
@@ -84,3 +86,12 @@ class Outlink(NamedTuple):
     kind: Kind
     written: str
     hint: str | None = None
+
+
+class Resumption(NamedTuple):
+    """What a run takes over from an unfinished pass."""
+
+    counts: Mapping[State, int]
+    pages: int  # that count against max_pages
+    queued: Iterable[UrlRecord]
+    again: Iterable[Url]  # what was in flight, had failed, was set aside, or is not to be believed

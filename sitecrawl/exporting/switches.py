@@ -16,7 +16,7 @@ _STYLE = (
 )
 _PARTS = re.compile(
     r"<!--.*?(?:-->|\Z)|<(script|style|textarea)\b.*?(?:</\1|\Z)"
-    r"""|<(?P<name>a|area|link|meta|input|button|select|form|/form)(?=[\s>])(?:[^>"']|"[^"]*+"|'[^']*+')*+>""",
+    r"""|<(?P<name>a|area|link|meta|input|button|select|form|/form)(?=[\s>])(?>[^>"']|"[^"]*+"|'[^']*+')*+>""",
     re.IGNORECASE | re.DOTALL,
 )
 _SECRET = re.compile(r"nonce|token|csrf|xsrf|sectok|sess|^sid$|viewstate|form_key", re.IGNORECASE)

@@ -30,7 +30,7 @@ _TRACKING = re.compile(r"utm_\w+|gclid|fbclid").fullmatch
 _MAIN = re.compile(r"""<main[\s>].*</main>|<\w+\s[^<>]*?role=["']?main\b.*""", re.IGNORECASE | re.DOTALL)
 _PIECES = re.compile(
     r"(?P<comment><!--.*?(?:-->|\Z))|(?P<script><script\b.*?(?:</script\s*>|\Z))|<style\b.*?(?:</style|\Z)"
-    r"""|(?P<tag></?[a-z](?:[^>"']|"[^"]*+"|'[^']*+')*+>)|(?P<text>[^<]++)""",
+    r"""|(?P<tag></?[a-z](?>[^>"']|"[^"]*+"|'[^']*+')*+>)|(?P<text>[^<]++)""",
     re.IGNORECASE | re.DOTALL,
 )
 _LIKE_A_LINK = re.compile(r"(\s(?:href|src)\s*)=")

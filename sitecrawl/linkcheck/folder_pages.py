@@ -5,7 +5,7 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 
 from sitecrawl.crawling.outcome import Omission
-from sitecrawl.crawling.skips import UrlSkipped
+from sitecrawl.crawling.skips import SkipReason, UrlSkipped
 from sitecrawl.download.body import check_document
 from sitecrawl.linkcheck import occurrences, verdicts
 from sitecrawl.linkcheck.occurrences import Lines, LinkOccurrence
@@ -13,6 +13,7 @@ from sitecrawl.linkcheck.static_host import StaticHost, unreadable
 from sitecrawl.linkcheck.verdicts import BROKEN, PageEvidence, Verdict
 from sitecrawl.parsing import media, urls
 from sitecrawl.parsing.document import Document
+from sitecrawl.parsing.html import TooManyReferences
 from sitecrawl.parsing.kinds import EMBEDDED, Kind
 from sitecrawl.parsing.references import Reference
 from sitecrawl.parsing.urls import Url
@@ -59,7 +60,10 @@ class PageReader:
             return Omission(url, skipped.reason.name.lower(), skipped.detail, None)
         # Static hosts say that a file is UTF-8, so one that declares nothing and reads as such is taken so.
         stated = "" if b"charset" in body[:1024].lower() or not _is_utf8(body) else "text/html; charset=utf-8"
-        document = Document(body, url, media_type(file) or media.HTML, stated, own_anchors=True)
+        try:
+            document = Document(body, url, media_type(file) or media.HTML, stated, own_anchors=True)
+        except TooManyReferences as error:
+            return Omission(url, SkipReason.TOO_BIG.name.lower(), str(error), None)
         return self._page(file, document, wanted)
 
     def _page(self, file: str, document: Document, wanted: Container[Address]) -> FolderPage:

@@ -42,7 +42,7 @@ class RunEnd:
         summary.describe(outcome, site, self._folder, crawl, pruned)
         if not crawl.stop:
             self._manifest.set_facts(unfinished=None, login=login)
-        self._manifest.put_records(crawl.changed_records())
+        crawl.store_records()
         self._manifest.end_run(run, outcome.state, outcome.counts)
         discards = self._keep_runs(outcome)
         self._manifest.commit()

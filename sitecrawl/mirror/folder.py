@@ -13,6 +13,7 @@ from sitecrawl.crawling.scope import Scope
 from sitecrawl.download.body import Body
 from sitecrawl.mirror import captures, front_page, traits
 from sitecrawl.mirror.names import FileNames
+from sitecrawl.mirror.paths import SavedPaths
 from sitecrawl.mirror.relink import LinkMap, PendingPaths
 from sitecrawl.parsing import media, urls
 from sitecrawl.parsing.document import Document
@@ -22,6 +23,7 @@ from sitecrawl.storage.rows import Capture, Redirect, SavedFile, pack_links
 from sitecrawl.storage.store import Store
 from sitecrawl.storage.view import SiteView
 
+_MOST_EXPECTED = 10_000
 _INDEX_NAMES = ("index.html", "index.htm", "index.php")
 
 
@@ -44,16 +46,21 @@ class SiteFolder:
         pending = PendingPaths(
             scope.clean, self._expected_path, self._folder_path, self._capture, store.site.body
         )
-        self.link_map = LinkMap(self._manifest.files(), self._manifest.redirects(), pending)
-        self._names = FileNames(scope.start, self.link_map.paths.values(), self._is_the_users)
+        self._paths = SavedPaths(self._manifest)
+        self.link_map = LinkMap(self._manifest.scripts(), self._manifest.redirects(), pending, self._paths)
+        self._names = FileNames(
+            scope.start, self._manifest.paths_beyond_ascii(), self._is_the_users, self._manifest
+        )
         self._expected: dict[Url, str] = {}
         self.in_the_way: list[str] = []  # files that are not ours, and have a name that a URL wanted
-        self._was_empty = not self.link_map.paths
+        self._was_empty = next(self._manifest.file_urls(), None) is None
         self._added: list[Url] = []  # to a folder that had files before this run
         self.replaced = False  # whether any file was written over, which may leave a stored body spare
 
     def _expected_path(self, url: Url) -> str | None:
         record = self._record(url)
+        if len(self._expected) > _MOST_EXPECTED:
+            self._expected.clear()
         if not record or not record.pending or record.kind is Kind.GUESS:
             return None
         if url not in self._expected:
@@ -105,6 +112,8 @@ class SiteFolder:
         familiar = old and old.capture.title == capture.title and capture.size > old.capture.size / 2
         if differs and not is_large and not (eager and familiar):
             self._store.keep_body(served.body)
+            if not keeps_name:
+                self._names.reserve(path)
             self._manifest.put_next_file(file)
             self._manifest.commit()
             self.replaced = True
@@ -113,6 +122,7 @@ class SiteFolder:
         return file
 
     def _put(self, file: SavedFile, body: Body, document: Document | None, links: Sequence[Outlink]) -> None:
+        self._paths.trim()
         if old := self.file(file.url):
             self._manifest.drop_next_file(file.url)
             self.replaced = True
@@ -212,6 +222,7 @@ class SiteFolder:
                 self._store.tick()
 
     def _digest(self, file: SavedFile) -> str:
+        self._paths.trim()
         return self.link_map.digest(file, file.outlinks()) if self._rewrite else ""
 
     def write_front_page(self) -> None:

@@ -17,12 +17,14 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from itertools import count
+from typing import Protocol
 from urllib.parse import quote, unquote
 
 from sitecrawl.parsing import media, urls
 from sitecrawl.storage.rows import LocalPath
 
 _LONGEST_PART, _LONGEST_FOLDERS = 100, 130  # in bytes, which leaves room within Windows' 260
+_MOST_FOLDERS = 2000
 _UNSAFE = re.compile(
     r'[<>:"/\\|?*#%\x00-\x1f\x7f-\x9f\u200b-\u200f\u2028-\u202e\u2066-\u2069\ufeff]|[. ]$|^ '
 )
@@ -44,20 +46,32 @@ def is_run_by_servers(name: str) -> bool:
     return bool(_RUN_BY_SERVERS.search(name))
 
 
+class NameIndex(Protocol):
+    """Knows the ASCII paths that are in use, by their lower-case form."""
+
+    def has_path(self, lower: str) -> bool: ...
+
+    def folder_spelling(self, lower: str) -> str | None: ...
+
+
 class FileNames:
     """The names in one site's folder."""
 
-    def __init__(self, start: str, given: Iterable[str], on_disk: Callable[[str], bool]) -> None:
+    def __init__(
+        self, start: str, given: Iterable[str], on_disk: Callable[[str], bool], index: NameIndex | None = None
+    ) -> None:
+        """With an index, `given` need hold only the paths beyond ASCII, and no others are kept in memory."""
+        self._index = index
         self._at_root = {urls.host(start), urls.twin(urls.host(start))}
         self._on_disk = on_disk
         self._files: set[str] = set()
         self._folders: dict[str, str] = {}  # each as it was first spelt
         for path in given:
-            self._take(path)
+            self.reserve(path)
 
     def propose(self, url: str, media_type: str) -> LocalPath:
         """Return the name that `give` would most likely give."""
-        return next(self._free(url, media_type))
+        return next(self._candidates(url, media_type))
 
     def folder(self, url: str) -> LocalPath:
         """Return the local folder for the folder that `url` is in."""
@@ -67,16 +81,32 @@ class FileNames:
 
     def give(self, url: str, media_type: str, stated_name: str = "") -> LocalPath:
         """Give a URL its name, which is never that of something else on disk: that would be the user's."""
-        path = next(path for path in self._free(url, media_type, stated_name) if not self._on_disk(path))
-        self._take(path)
+        path = next(
+            path
+            for path in self._candidates(url, media_type, stated_name)
+            if not (self._is_file(path) or self._spelling(path) or self._on_disk(path))
+        )
+        if not self._index or not path.isascii():
+            self.reserve(path)
         return path
 
-    def _take(self, path: str) -> None:
+    def _is_file(self, path: str) -> bool:
+        folded = _folded(path)
+        return folded in self._files or bool(
+            self._index and folded.isascii() and self._index.has_path(folded)
+        )
+
+    def _spelling(self, folder: str) -> str | None:
+        folded = _folded(folder)
+        asks = self._index and folded.isascii() and folded not in self._folders
+        return self._index.folder_spelling(folded) if asks and self._index else self._folders.get(folded)
+
+    def reserve(self, path: str) -> None:
         self._files.add(_folded(path))
         while (path := path.rpartition("/")[0]) and _folded(path) not in self._folders:
             self._folders[_folded(path)] = path
 
-    def _free(self, url: str, media_type: str, stated_name: str = "") -> Iterator[LocalPath]:
+    def _candidates(self, url: str, media_type: str, stated_name: str = "") -> Iterator[LocalPath]:
         address, _, query = urls.target(url).partition("?")
         if stated_name:
             address, query = quote(stated_name, safe=""), ""
@@ -101,8 +131,15 @@ class FileNames:
             if deep:  # one folder stands for all the rest
                 short, key = "", "/".join(segments[index:])
             options = (folder + short + _mark(key, attempt) for attempt in count(short != name))
-            path = next(option for option in options if _folded(option) not in self._files)
-            folder = self._folders.get(_folded(path), path) + "/"
+            path = next(
+                option for option in options if _folded(option) in self._folders or not self._is_file(option)
+            )
+            spelt = self._spelling(path)
+            folder = (spelt or path) + "/"
+            if (
+                spelt and len(self._folders) < _MOST_FOLDERS
+            ):  # it is there to stay, so it need not be asked for again
+                self._folders[_folded(spelt)] = spelt
             if deep:
                 break
         return folder

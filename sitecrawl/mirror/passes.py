@@ -5,12 +5,11 @@ word.
 import hashlib
 import json
 import re
-from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from sitecrawl.crawling.config import CrawlConfig
-from sitecrawl.crawling.records import State, UrlRecord
+from sitecrawl.crawling.records import Resumption
+from sitecrawl.crawling.skips import SkipCategory, SkipReason
 from sitecrawl.storage.rows import SavedFile
 from sitecrawl.storage.site import SavedSite
 
@@ -38,23 +37,21 @@ def login(config: CrawlConfig) -> str:
     return hashlib.pbkdf2_hmac("sha256", secret, b"sitecrawl", 20_000, 3).hex() if secret else ""
 
 
-def records_to_resume(site: SavedSite) -> Iterator[UrlRecord]:
-    """Yield the records of an unfinished pass.
+def resumption(site: SavedSite) -> Resumption:
+    """Describe the unfinished pass.
 
-    What is damaged is queued again, and so is whatever would cost the copy a page: the site may only have
-    been down for a moment.
+    Whatever would cost the copy a page is asked for again, as the site may only have been down for a moment.
     """
-    manifest = site.manifest
-    again = {file.url for file in manifest.files() if not site.is_intact(file)}
+    manifest, again = site.manifest, []
     for new in manifest.next_files():
         old = manifest.file(new.url)
         if not old or old.capture.title != new.capture.title or not site.body_file(new.capture.sha256):
-            again.add(new.url)
-    for record in manifest.records():
-        doubted = record.change == "gone" or (record.redirect and manifest.file(record.url))
-        if doubted or (record.state is State.DONE and record.url in again):
-            record = replace(record, state=State.QUEUED, change=None)
-        yield record
+            again.append(new.url)
+    for record in manifest.unsettled():
+        failed = record.pending or record.category is SkipCategory.FAULT or record.reason is SkipReason.JUNK
+        if failed or record.change == "gone" or (record.redirect and manifest.path(record.url)):
+            again.append(record.url)
+    return Resumption(*manifest.tally(), manifest.queued(), again)
 
 
 def validators(file: SavedFile) -> dict[str, str]:

@@ -8,7 +8,7 @@ written once. A digest of where a file's links lead tells at the end whether it 
 import hashlib
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, MutableMapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, unquote
@@ -44,10 +44,15 @@ class LinkMap:
     """Says which file of the folder stands for a URL, and rewrites documents to match."""
 
     def __init__(
-        self, files: Iterable[SavedFile], redirects: dict[Url, Redirect], pending: PendingPaths
+        self,
+        files: Iterable[SavedFile],
+        redirects: dict[Url, Redirect],
+        pending: PendingPaths,
+        paths: MutableMapping[Url, str] | None = None,
     ) -> None:
+        """`files` may be only the scripts, if `paths` knows the rest."""
         self.redirects, self._pending = redirects, pending
-        self.paths: dict[Url, str] = {}
+        self.paths = {} if paths is None else paths
         self._script_charsets: dict[str, str] = {}
         self._routers: set[str] = set()
         for file in files:
@@ -64,10 +69,10 @@ class LinkMap:
         """Return the local path for `url`, with the fragment that a redirect adds."""
         if kind is Kind.FOLDER or kind is Kind.LIVE:
             return self._pending.folder(url) if kind is Kind.FOLDER else None
-        if url not in self.paths:
-            url = self._pending.clean(url)
+        if not (path := self.paths.get(url)) and (cleaned := self._pending.clean(url)) != url:
+            url, path = cleaned, self.paths.get(cleaned)
         if url not in self.redirects:
-            return self.paths.get(url) or self._pending.expected(url)
+            return path or self._pending.expected(url)
         fragment, older = "", None
         for _ in range(limits.HOPS + 1):
             path, redirect = self.paths.get(url), self.redirects.get(url)

@@ -16,21 +16,22 @@ from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.crawling.fetched import FetchedDocument
 from sitecrawl.crawling.outcome import FAILED, CrawlStop, Outcome
 from sitecrawl.crawling.pages import PageSink
-from sitecrawl.crawling.records import Outlink, State, UrlRecord
+from sitecrawl.crawling.records import Outlink, Resumption, State, UrlRecord
 from sitecrawl.crawling.scope import Scope
-from sitecrawl.crawling.skips import NARROWING, SkipCategory, SkipReason
+from sitecrawl.crawling.skips import SkipReason
 from sitecrawl.crawling.stored import StoredVersion
 from sitecrawl.download.messages import PERMANENT
 from sitecrawl.errors import CrawlError
 from sitecrawl.items import Item, Page, attach_body
-from sitecrawl.mirror import captures, names, passes, traits
+from sitecrawl.mirror import captures, names, passes
 from sitecrawl.mirror.finishing import RunEnd
 from sitecrawl.mirror.folder import SiteFolder, Validators
-from sitecrawl.parsing import media, urls
+from sitecrawl.mirror.last_requests import MADE_UP_PATH, LastRequests
+from sitecrawl.parsing import media
 from sitecrawl.parsing.kinds import NEVER_FETCHED, Kind
 from sitecrawl.parsing.urls import Url
-from sitecrawl.storage import wanted
 from sitecrawl.storage.layout import Layout
+from sitecrawl.storage.manifest import Manifest
 from sitecrawl.storage.rows import Redirect, SavedFile
 from sitecrawl.storage.store import Store
 
@@ -38,7 +39,6 @@ if TYPE_CHECKING:
     from sitecrawl.exporting.warc import WarcFile
 
 _MISS_STANDS = 30 * 24 * 3600  # seconds until a guess is tried again
-MADE_UP_PATH = "sitecrawl/no-such-page"
 
 
 class SavePolicy:
@@ -69,12 +69,11 @@ class SiteSaver:
         self._pages = PageSink()
         self.item_left = self._pages.item_left
         self._resources = ExitStack()
-        self._phases = iter((self._request_wanted, self._request_made_up, self._request_strays))
         self._learnt: dict[str, Any] = {}  # as it was last stored
 
     # As the store.
 
-    def open(self, crawl: Crawl) -> Iterator[UrlRecord] | None:
+    def open(self, crawl: Crawl) -> tuple[Manifest, Resumption | None]:
         self._store = self._resources.enter_context(closing(Store(self.layout)))
         self._manifest = manifest = self._store.manifest
         self._folder = SiteFolder(self._store, crawl.scope, crawl.record, self._arguments.rewrite)
@@ -106,12 +105,13 @@ class SiteSaver:
         self._run = manifest.begin_run(self._config.start)
         manifest.set_facts(start=self._config.start, unfinished=json.dumps(shape), saved=time.time())
         manifest.set_facts(signed_in=crawl.scope.signed_in)
-        self._spellings = manifest.spellings()
+        self._spellings = {} if resumes else manifest.spellings()
+        self._last_requests = LastRequests(self._store.site, self._folder, bool(resumes))
         if resumes:
-            return passes.records_to_resume(self._store.site)
+            return manifest, passes.resumption(self._store.site)
         manifest.clear_next_files()
         manifest.clear_records()
-        return None
+        return manifest, None
 
     def stored_version(self, url: Url) -> StoredVersion | None:
         if not (file := self._file(url)):
@@ -168,7 +168,7 @@ class SiteSaver:
         self._store.tick()
 
     def _put_records(self, crawl: Crawl) -> None:
-        self._manifest.put_records(crawl.changed_records())
+        crawl.store_records()
         learnt = {"prefixes": dict(crawl.finder.prefixes), "noise": crawl.scope.noise.state()}
         if learnt != self._learnt:
             self._manifest.set_facts(**learnt)
@@ -236,7 +236,8 @@ class SiteSaver:
         waiting = (
             (other := crawl.record(twin.url)) and other.pending and url in self._folder.link_map.redirects
         )
-        if served.body.sha256 != twin.capture.sha256 and not waiting:
+        newest = self._manifest.next_file(twin.url) or twin
+        if served.body.sha256 != newest.capture.sha256 and not waiting:
             return None
         capture = self._manifest.add_capture(captures.capture(fetched, self._run))
         for body in (
@@ -260,39 +261,7 @@ class SiteSaver:
         return f"{self.layout.name}/{file.path}"
 
     def next_phase(self, crawl: Crawl) -> list[Item] | None:
-        if crawl.stop or not (phase := next(self._phases, None)):
-            return None
-        phase(crawl)
-        return []
-
-    def _request_wanted(self, crawl: Crawl) -> None:
-        """Request what the copy's pages have asked for in vain, unless the site has said that it lacks it."""
-        for url, kind in wanted.read(self.layout):
-            latest = self._manifest.latest_capture(url)
-            if not (latest and latest.status >= 400) and not crawl.scope.refuses(url, kind):
-                crawl.enqueue(crawl.scope.clean(url), kind, 1)
-
-    def _request_made_up(self, crawl: Crawl) -> None:
-        """Learn whether an app's server answers any address with the app's shell."""
-        front = crawl.chain(self._config.start)[-1].url
-        if (
-            (file := self._folder.file(front))
-            and file.has(traits.SHELL)
-            and (file.has(traits.ROUTER) or self._folder.link_map.has_router)
-        ):
-            crawl.enqueue(Url(urls.folder(front) + MADE_UP_PATH), Kind.MADE_UP, 0)
-
-    def _request_strays(self, crawl: Crawl) -> None:
-        """Request the saved URLs that no link has led to, to learn whether they are gone."""
-        reasons = {record.reason for record in crawl.records() if record.reason}
-        if any(reason.category is SkipCategory.LIMIT for reason in reasons):
-            return
-        for url in [url for url in self._folder.link_map.paths if not crawl.record(url)]:
-            if (file := self._folder.file(url)) and not file.retired and crawl.scope.clean(url) == url:
-                # Where the crawl was narrowed, an asset may belong to a page that was left out.
-                kind = Kind.LINK if reasons & NARROWING else Kind(file.kind)
-                if not crawl.scope.refuses(url, kind):
-                    crawl.enqueue(url, Kind(file.kind), file.depth)
+        return [] if not crawl.stop and self._last_requests.queue_next(crawl) else None
 
     def finish(self, crawl: Crawl) -> Outcome:
         if crawl.has_start and not crawl.failed:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from functools import cache, partial
 from html import unescape
 
+from sitecrawl import limits
 from sitecrawl.parsing import elements, file_names, page_text, tags
 from sitecrawl.parsing.kinds import Kind
 from sitecrawl.parsing.references import Part, Reference, span
@@ -21,6 +22,10 @@ _NOTED = {"form"}
 _NO_TAG = re.compile(r"<!--(?:-?>|.*?(?:--!?>|\Z))|<(?:[!?]|/(?![A-Za-z]))[^>]*>?|<(?![A-Za-z/])", re.DOTALL)
 _IN_SCRIPT = re.compile(r"<!(?=--)|-->|</?script(?=[ \t\r\n\f/>])", re.IGNORECASE)
 _BASE = re.compile(r"<[bB][aA][sS][eE][ \t\r\n\f/]")
+
+
+class TooManyReferences(ValueError):
+    """A page is past the limit on what one document may refer to."""
 
 
 @cache
@@ -54,6 +59,8 @@ def scan(text: str, context: elements.Context) -> list[Part]:
     parts: list[Part] = []
     position, foreign = 0, 0
     while (found := step(text, position)) and position < len(text):
+        if len(parts) > limits.REFERENCES:
+            raise TooManyReferences(f"it has over {limits.REFERENCES:,} links")
         moved, position = found.end() > position, found.end()
         if found.lastgroup:
             start, end = found.span("href")

@@ -15,13 +15,13 @@ from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.tags import Tag
 
 # Each part takes the rest of the text if it is never closed, which keeps the search linear.
-_IN_TAG = r"""(?:[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?)?)*+>?"""
+_IN_TAG = r"""(?>[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?)?)*+>?"""
 _PART = re.compile(
     r"<(?:(?P<comment>!--(?:-?>|.*?(?:--!?>|\Z)))"
     rf"|(?P<opening>(?P<raw>script|style|textarea|title|xmp)(?=[\s/>]){_IN_TAG})"
     r"(?P<content>.*?)(?=</(?P=raw)|\Z)"
     # The pages that this visitor saw last, as DokuWiki lists them.
-    r'|(?P<trace>div class="trace">\s*+<span class="bchead">(?:[^<]++|</?(?:span|bdi|a)\b)*+</div>)'
+    r'|(?P<trace>div class="trace">\s*+<span class="bchead">(?>[^<]++|</?(?:span|bdi|a)\b)*+</div>)'
     rf"|(?P<tag>(?=(?:input|meta|img|link)\s|[a-z][^<>]*?(?:nonce|sectok|token|<!--)){_IN_TAG}))",
     re.DOTALL | re.IGNORECASE | re.ASCII,
 )

@@ -32,9 +32,9 @@ from sitecrawl.download.client import HttpClient
 from sitecrawl.download.messages import FetchOptions
 from sitecrawl.errors import SitecrawlError, is_failure
 from sitecrawl.items import Item
-from sitecrawl.parsing import media, urls
-from sitecrawl.parsing.kinds import Kind
+from sitecrawl.parsing import urls
 from sitecrawl.spiders import configure, stock_settings
+from sitecrawl.spiders.browser_headers import BrowserHeaders
 from sitecrawl.spiders.handover import Handover
 
 logger = logging.getLogger(__name__)
@@ -88,12 +88,10 @@ class SiteSpider(Spider):
         self.client = HttpClient(config.arguments, client, self.crawl.scope.is_site)
         self.handover, self.takes_items = Handover(), True
         self._has_middlewares = bool(self.settings.getdict("SPIDER_MIDDLEWARES"))
-        # Unless the user has chosen one for every request.
-        self._sends_accept = self.settings.getdict("DEFAULT_REQUEST_HEADERS").get("Accept") in (
-            None,
-            media.ACCEPT_PAGE,
+        self._headers, self._counts_depths = (
+            BrowserHeaders(self.settings),
+            self.settings.getbool("DEPTH_STATS_VERBOSE"),
         )
-        self._sends_referer = self.settings.getbool("REFERER_ENABLED")
         self._timers: dict[str, asyncio.TimerHandle] = {}
 
     # Callbacks.
@@ -158,14 +156,9 @@ class SiteSpider(Spider):
         return requests + items
 
     def _request(self, record: UrlRecord, headers: dict[str, str]) -> Request:
-        if record.referrer and record.kind is not Kind.PROBE and self._sends_referer:
-            same = urls.origin(record.referrer) == urls.origin(record.url)
-            headers["Referer"] = record.referrer if same else urls.origin(record.referrer) + "/"
-        if self._sends_accept and (accept := media.accept(record.url, record.kind)):
-            headers["Accept"] = accept
         self.handover.requests[record.url] = record
         self.crawler.stats.max_value("request_depth_max", record.depth)
-        if self.settings.getbool("DEPTH_STATS_VERBOSE"):
+        if self._counts_depths:
             self.crawler.stats.inc_value(f"request_depth_count/{record.depth}")
         options = FetchOptions(record.kind, partial(self.crawl.on_headers, record))
         meta = {_URL: record.url, "depth": record.depth}
@@ -173,7 +166,7 @@ class SiteSpider(Spider):
             record.spelling or record.address,
             options,
             meta,
-            headers=headers,
+            headers=headers | self._headers.of(record),
             callback=self.parse,
             errback=self._on_failure,
         )

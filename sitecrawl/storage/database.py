@@ -23,14 +23,16 @@ class Database:
     opened for reading: the reader gets a migrated copy.
     """
 
-    def __init__(self, path: Path, write: bool, check: bool = True) -> None:
-        """Open the file. With `check`, read all of it first, to find damage."""
-        self.path, self._write, self._check = path, write, check
+    def __init__(self, path: Path | None, write: bool, check: bool = True) -> None:
+        """Open the file, or with no path a temporary one.
+
+        With `check`, read all of it first, to find damage.
+        """
+        self.path, self._write, self._check = path or "in a temporary file", write, check
         with self._errors():
             # Even a reader opens it for writing where it may, to recover the log of a run that was killed.
-            self._db = sqlite3.connect(
-                f"{path.absolute().as_uri()}?mode={'rwc' if write else 'rw'}", uri=True
-            )
+            address = f"{path.absolute().as_uri()}?mode={'rwc' if write else 'rw'}" if path else ""
+            self._db = sqlite3.connect(address, uri=True)
         try:
             with self._errors():
                 self.version = self._checked_version()
@@ -114,3 +116,13 @@ class Database:
             if self._write:
                 self._db.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE")
         self._db.close()
+
+
+def insert(table: str, columns: Sequence[str]) -> str:
+    return f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
+
+
+def upsert(table: str, columns: Sequence[str]) -> str:
+    """Unlike REPLACE, this keeps a row's place, and with it the order in which URLs were found."""
+    updates = ", ".join(f"{column} = excluded.{column}" for column in columns[1:])
+    return f"{insert(table, columns)} ON CONFLICT (url) DO UPDATE SET {updates}"

@@ -1,19 +1,16 @@
 """The manifest: one SQLite file for each site, and the truth about its copy. docs/format.md describes it."""
 
 import json
-import sqlite3
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from operator import attrgetter
 from typing import Any
 
-from sitecrawl.crawling.records import State, UrlRecord
-from sitecrawl.crawling.skips import SkipReason
-from sitecrawl.parsing import urls
-from sitecrawl.parsing.kinds import Kind
+from sitecrawl.parsing import media, urls
 from sitecrawl.parsing.urls import Url
-from sitecrawl.storage.database import Database
+from sitecrawl.storage.database import Database, insert, upsert
 from sitecrawl.storage.rows import Capture, Redirect, RunRow, SavedFile
+from sitecrawl.storage.url_table import UrlTable
 
 # The stored fields of each class, in the order of its constructor. A field that is not here is not stored.
 _CAPTURE = (
@@ -24,49 +21,20 @@ _FILE = (
     *("path", "kind", "depth", "etag", "last_modified", "warc"),
     *("links", "signature", "stored_size", "stored_sha256", "stored_mtime", "linked", "traits"),
 )
-_RECORD = (
-    *("url", "kind", "depth", "referrer", "written", "hops", "nesting", "state", "reason"),
-    *(
-        "detail",
-        "status",
-        "redirect",
-        "fragment",
-        "counted",
-        "charset",
-        "change",
-        "signature",
-        "streak",
-        "hint",
-        "spelling",
-    ),
-)
-_capture_values, _file_values, _record_values = (attrgetter(*names) for names in (_CAPTURE, _FILE, _RECORD))
-
-
-def _insert(table: str, columns: Sequence[str]) -> str:
-    return f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
-
-
-def _upsert(table: str, columns: Sequence[str]) -> str:
-    """Unlike REPLACE, this keeps a row's place, and with it the order in which URLs were found."""
-    updates = ", ".join(f"{column} = excluded.{column}" for column in columns[1:])
-    return f"{_insert(table, columns)} ON CONFLICT (url) DO UPDATE SET {updates}"
-
-
+_capture_values, _file_values = attrgetter(*_CAPTURE), attrgetter(*_FILE)
 _CAPTURE_COLUMNS = ", ".join(f"captures.{column}" for column in (*_CAPTURE, "id"))
 _SELECT_CAPTURES = f"SELECT {_CAPTURE_COLUMNS} FROM captures"
 _SELECT_FILES = (
     f"SELECT {_CAPTURE_COLUMNS}, files.url, {', '.join(_FILE)} FROM files JOIN captures ON id = capture"
 )
-_ADD_CAPTURE = _insert("captures", _CAPTURE)
-_PUT_FILE = _upsert("files", ["url", "capture", "as_served", *_FILE])
+_ADD_CAPTURE = insert("captures", _CAPTURE)
+_PUT_FILE = upsert("files", ["url", "capture", "as_served", *_FILE])
 _SELECT_NEXT_FILES = _SELECT_FILES.replace("FROM files", "FROM next_files AS files")
-_PUT_NEXT_FILE = _upsert("next_files", ["url", "capture", "as_served", *_FILE])
-_PUT_RECORD = _upsert("urls", _RECORD)
+_PUT_NEXT_FILE = upsert("next_files", ["url", "capture", "as_served", *_FILE])
 _SAME_ANSWER = attrgetter("status", "location", "sha256", "content_type", "snapshot")
 
 
-class Manifest:
+class Manifest(UrlTable):
     """Reads and writes the rows of one site. Changes are held until `commit`."""
 
     def __init__(self, db: Database) -> None:
@@ -151,11 +119,38 @@ class Manifest:
         return _file(row) if row else None
 
     def file_at(self, path: str) -> SavedFile | None:
-        row = self._db.run(f"{_SELECT_FILES} WHERE path = ?", path).fetchone()
+        row = self._db.run(f"{_SELECT_FILES} WHERE lower(path) = lower(?1) AND path = ?1", path).fetchone()
         return _file(row) if row else None
 
     def files(self) -> Iterator[SavedFile]:
         return map(_file, self._db.rows(f"{_SELECT_FILES} ORDER BY files.rowid"))
+
+    def latest_files(self) -> Iterator[SavedFile]:
+        """Yield the files that were written last, which are all that can still be staged."""
+        latest = "SELECT rowid FROM files ORDER BY stored_mtime DESC LIMIT 20000"
+        return map(_file, self._db.rows(f"{_SELECT_FILES} WHERE files.rowid IN ({latest})"))
+
+    def path(self, url: str) -> str | None:
+        found: str | None = self._db.value("SELECT path FROM files WHERE url = ?", url)
+        return found
+
+    def file_urls(self) -> Iterator[Url]:
+        return (url for (url,) in self._db.rows("SELECT url FROM files ORDER BY rowid"))
+
+    def scripts(self) -> Iterator[SavedFile]:
+        return map(_file, self._db.rows(f"{_SELECT_FILES} WHERE media_type = ?", media.SCRIPT))
+
+    def paths_beyond_ascii(self) -> Iterator[str]:
+        return (path for (path,) in self._db.rows("SELECT path FROM files WHERE path GLOB '*[^ -~]*'"))
+
+    def has_path(self, lower: str) -> bool:
+        return bool(self._db.value("SELECT 1 FROM files WHERE lower(path) = ?", lower))
+
+    def folder_spelling(self, lower: str) -> str | None:
+        """Return a folder as the paths in it spell it, if there are any."""
+        inside = "SELECT path FROM files WHERE lower(path) > ?1 || '/' AND lower(path) < ?1 || '0' LIMIT 1"
+        found: str | None = self._db.value(inside, lower)
+        return found and found[: len(lower)]
 
     def files_holding(self, sha256: str) -> list[SavedFile]:
         """Return the files that are this body, as it was served."""
@@ -204,14 +199,6 @@ class Manifest:
     def add_miss(self, url: str) -> None:
         self._db.run("REPLACE INTO misses VALUES (?, ?)", url, time.time())
 
-    def record(self, url: str) -> UrlRecord | None:
-        return next(self._records("WHERE url = ?", url), None)
-
-    def spellings(self) -> dict[Url, str]:
-        return dict(
-            self._db.rows("SELECT url, spelling FROM urls WHERE spelling IS NOT NULL AND state = 'done'")
-        )
-
     def with_queries(self, address: str) -> list[Url]:
         """Return some of the known URLs that are this address with a query."""
         between = "WHERE url > ?1 || '?' AND url < ?1 || '@'"
@@ -230,28 +217,7 @@ class Manifest:
             found.append(urls.origin(url))
         return found
 
-    def records(self) -> Iterator[UrlRecord]:
-        return self._records("ORDER BY rowid")
-
-    def _records(self, clause: str, *values: object) -> Iterator[UrlRecord]:
-        for row in self._db.rows(f"SELECT {', '.join(_RECORD)} FROM urls {clause}", *values):
-            record = UrlRecord(*row)
-            record.kind, record.state = Kind(record.kind), State(record.state)
-            record.reason = SkipReason[str(record.reason).upper()] if record.reason else None
-            yield record
-
-    def put_records(self, records: Iterable[UrlRecord]) -> None:
-        self._db.run_many(_PUT_RECORD, map(_record_values, records))
-
-    def clear_records(self) -> None:
-        self._db.run("DELETE FROM urls")
-
 
 def _file(row: Any) -> SavedFile:
     split = len(_CAPTURE) + 1
     return SavedFile(row[split], Capture(*row[:split]), *row[split + 1 :])
-
-
-sqlite3.register_adapter(SkipReason, lambda reason: reason.name.lower())
-sqlite3.register_adapter(Kind, str)
-sqlite3.register_adapter(State, str)

@@ -51,6 +51,7 @@ CREATE TABLE files (
     linked TEXT NOT NULL,
     traits TEXT
 );
+CREATE INDEX files_by_path ON files (lower(path));
 CREATE INDEX files_as_served ON files (stored_sha256) WHERE as_served;
 
 -- New versions of files, which wait here until their run is trusted.

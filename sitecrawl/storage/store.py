@@ -56,7 +56,9 @@ class Store:
                 stack.enter_context(FileLock(layout.lock, blocking=False, thread_local=False))
             except Timeout:
                 raise CrawlError(f"another run is already saving {layout.name} in {layout.out}") from None
-            db = stack.enter_context(closing(Database(layout.manifest, write=True)))
+            # Reading all of a huge manifest would hold up every resume. `verify` does read it.
+            is_small = not layout.manifest.exists() or layout.manifest.stat().st_size < 64 * limits.MIB
+            db = stack.enter_context(closing(Database(layout.manifest, write=True, check=is_small)))
             _copy_originals(db, layout)
             self.site = SavedSite(layout, db)
             self.manifest = self.site.manifest
@@ -72,7 +74,7 @@ class Store:
                 if path and not bodies.has_hash(path, sha256, bodies.is_packed(path)):
                     self.site.bodies.remove(sha256)  # torn by a power cut
         if names := set(os.listdir(self.layout.staging)):
-            for file in self.manifest.files():
+            for file in self.manifest.latest_files():
                 path = self.layout.staged(file.path, file.stored_sha256)
                 if os.path.basename(path) in names and bodies.has_hash(path, file.stored_sha256):
                     try:

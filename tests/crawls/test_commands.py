@@ -118,9 +118,9 @@ def test_a_terminal_gets_a_live_bar_and_a_pipe_plain_lines(site, out):
         with suppress(OSError), open(ours, "rb", 0) as terminal:
             while piece := terminal.read(4096):
                 shown += piece
-    assert b"-] 1 done, 1 queued, 1 failed" in shown and b"\r\x1b[KSaved" in shown
+    assert b"-] 2 done, 1 queued, 0 failed" in shown and b"\r\x1b[KSaved" in shown
     piped = run([*command, "-sLOGSTATS_INTERVAL=0.3"]).stderr
-    assert "1 done, 1 queued, 1 failed" in piped and "\x1b" not in piped and "#" not in piped
+    assert "2 done, 1 queued, 0 failed" in piped and "\x1b" not in piped and "#" not in piped
 
 
 def test_the_sitecrawl_command_works_in_any_folder(site, tmp_path):
@@ -142,7 +142,7 @@ def test_names_are_utf_8_in_any_locale(site, out):
     site.update({"/": redirect("/%E6%97%A5"), "/日": a("/é"), "/é": "x"})
     ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     assert run(crawl_command("savesite", start=site.url, out=out), env=ascii_only).returncode == 0
-    assert set(contents(out)) == {"日.html", "é.html"}
+    assert set(contents(out)) == {"index.html", "日.html", "é.html"}
     assert run([*SITECRAWL, "verify", out], env=ascii_only).returncode == 0
     (sites(out)[0].root / "é.html").unlink()
     assert run([*SITECRAWL, "verify", out], env=ascii_only).returncode == 3

@@ -1,0 +1,93 @@
+"""The table of the URLs that a pass has met: in a site's manifest, or for one run in a temporary file."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from operator import attrgetter
+from typing import Any
+
+from sitecrawl.crawling.records import State, UrlRecord
+from sitecrawl.crawling.skips import SkipReason
+from sitecrawl.parsing.kinds import Kind
+from sitecrawl.parsing.urls import Url
+from sitecrawl.storage.database import Database, upsert
+
+# The stored fields of a record, in the order of its constructor.
+_RECORD = (
+    *("url", "kind", "depth", "referrer", "written", "hops", "nesting", "state", "reason", "detail"),
+    *("status", "redirect", "fragment", "counted", "charset", "change", "signature", "streak", "hint"),
+    "spelling",
+)
+_SELECT, _PUT, _values = (
+    f"SELECT {', '.join(_RECORD)} FROM urls",
+    upsert("urls", _RECORD),
+    attrgetter(*_RECORD),
+)
+_KINDS, _STATES = {kind.value: kind for kind in Kind}, {state.value: state for state in State}
+
+
+class UrlTable:
+    """Reads and writes the records of one pass."""
+
+    _db: Database
+
+    def record(self, url: str) -> UrlRecord | None:
+        row = self._db.run(f"{_SELECT} WHERE url = ?", url).fetchone()
+        return _record(row) if row else None
+
+    def records(self) -> Iterator[UrlRecord]:
+        return map(_record, self._db.rows(f"{_SELECT} ORDER BY rowid"))
+
+    def queued(self) -> Iterator[UrlRecord]:
+        """Yield the queued records, with only what decides their place in the queue."""
+        for url, kind, depth, hint in self._db.rows(
+            "SELECT url, kind, depth, hint FROM urls WHERE state = 'queued' ORDER BY rowid"
+        ):
+            yield UrlRecord(url, _KINDS[kind], depth, hint=hint)
+
+    def tally(self) -> tuple[dict[State, int], int]:
+        """Return the number of records in each state, and of those that count against max_pages."""
+        sums = ", ".join(f"total(state = '{state}')" for state in State)
+        *counts, pages = map(int, self._db.run(f"SELECT {sums}, total(counted) FROM urls").fetchone())
+        return dict(zip(State, counts, strict=True)), pages
+
+    def unsettled(self) -> Iterator[UrlRecord]:
+        """Yield the records that are neither queued nor plainly done."""
+        return map(_record, self._db.rows(f"{_SELECT} WHERE state NOT IN ('queued', 'done') ORDER BY rowid"))
+
+    def spellings(self) -> dict[Url, str]:
+        return dict(
+            self._db.rows("SELECT url, spelling FROM urls WHERE spelling LIKE '%?%' AND state = 'done'")
+        )
+
+    def put_records(self, records: Iterable[UrlRecord]) -> None:
+        self._db.run_many(_PUT, map(_values, records))
+
+    def clear_records(self) -> None:
+        self._db.run("DELETE FROM urls")
+
+
+class ScratchTable(UrlTable):
+    """Its file is made when first needed, and vanishes with the process."""
+
+    @cached_property
+    def _db(self) -> Database:  # type: ignore[override]
+        db = Database(None, write=True)
+        db.upgrade()
+        return db
+
+    def close(self) -> None:
+        if "_db" in vars(self):
+            self._db.close()
+
+
+def _record(row: Any) -> UrlRecord:
+    record = UrlRecord(*row)
+    record.kind, record.state = _KINDS[row[1]], _STATES[row[7]]
+    record.reason = row[8] and SkipReason[row[8].upper()]
+    return record
+
+
+sqlite3.register_adapter(SkipReason, lambda reason: reason.name.lower())
+sqlite3.register_adapter(Kind, str)
+sqlite3.register_adapter(State, str)

@@ -52,13 +52,13 @@ _SMALL = 4000  # characters of markup
 
 def challenger(headers: Mapping[str, str], page: Document | None = None) -> str | None:
     """Return who has put a bot challenge in place of the answer, if anyone has."""
-    if found := next((name for header, name in _CHALLENGE_HEADERS.items() if header in headers), None):
-        return found
+    if marks := _CHALLENGE_HEADERS.keys() & headers.keys():
+        return _CHALLENGE_HEADERS[min(marks)]
     if not page:
         return None
     markup = page.source.text[:100_000]
     titled = has_a_challenges_title(page)
-    if not titled and len(markup) > 5 * _SMALL:
+    if not titled and (len(markup) > 5 * _SMALL or not (page.has_scripts or len(markup) < _SMALL)):
         return None
     found = next((name for sign, name in _CHALLENGE_MARKUP.items() if sign in markup), None)
     found = found or ("the site" if titled and re.search("<script|<form|refresh", markup) else None)

@@ -26,7 +26,7 @@ _MAYBE_A_STAMP = re.compile(
     r"(?:(?:t|ts|v|ver|time|timestamp|stamp|r|_t)=)?(\d{10})(?:\d{3}|\.\d+)?", re.IGNORECASE
 )
 _STAMP_IN_PATH = re.compile(r"/(?:v|version)?(\d{10})(?:\d{3})?(?=/)")
-_WORTH_A_LOOK = re.compile(r"[?;(]|\d{10}").search
+_TEN_DIGITS = re.compile(r"[/nv][0-9]{10}").search
 _HOLDS_A_TOKEN = re.compile(r"[/=][A-Za-z0-9-]{16}").search
 _CLOCK_ERROR = 120  # seconds
 _MOST_LINKS, _FEWEST_LINKS = 0.8, 3  # of a page, that must carry a token for it to be a session's
@@ -60,7 +60,7 @@ class UrlNoise:
         ]
 
     def may_be_in(self, url: str) -> bool:
-        return bool(self._segments or _WORTH_A_LOOK(url))
+        return bool(self._segments or "?" in url or ";" in url or "(" in url or _TEN_DIGITS(url))
 
     def is_softwares(self, url: str) -> bool:
         """Return whether a URL has a part that the site's software is known to ignore."""

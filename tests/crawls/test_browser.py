@@ -178,7 +178,7 @@ def test_links_work_from_disk_in_spite_of_a_router(site, visit, on_load):
         {"/": "<h1>First page</h1>" + a("/two") + "<script src=/router.js></script>", "/two": "Second"}
     )
     site["/router.js"] = f"""{on_load}
-        document.onclick = e => {{ e.preDefault(); history.pushState(0, '', e.target.href) }}"""
+        document.onclick = e => {{ e.preventDefault(); history.pushState(0, '', e.target.href) }}"""
     page = visit()
     page.click("a")
     page.wait_for_url("**/two.html")

@@ -1,4 +1,4 @@
-"""The crawl that every spider shares: what each response means for the frontier. It does no I/O.
+"""The crawl that every spider shares: what each response means for the frontier. It makes no request.
 
 A page's links are followed as soon as it arrives, but its items wait until no slower page can reveal a
 shorter way to it. So depths are exact, and a slow page holds up little.

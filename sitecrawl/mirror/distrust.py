@@ -1,13 +1,16 @@
 """Telling a refresh of a site that has gone bad from one of a site that has only changed."""
 
+import re
 from collections import Counter, defaultdict
 
 from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.crawling.impostors import Wording
 from sitecrawl.crawling.records import State
 from sitecrawl.crawling.skips import SkipCategory, SkipReason
+from sitecrawl.download.messages import PERMANENT
 from sitecrawl.mirror import captures
-from sitecrawl.parsing import media
+from sitecrawl.parsing import media, urls
+from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.kinds import Kind
 from sitecrawl.parsing.urls import Url
 from sitecrawl.reports.formatting import shortened
@@ -16,6 +19,7 @@ from sitecrawl.storage.site import SavedSite
 
 _HANDFUL = 5
 _FEWEST_ALIKE, _MANY_ALIKE, _SHARE_ALIKE = 3, 20, 0.3
+_NUMBER = re.compile(r"\d+")
 _MOST_GROUPS = 50
 
 
@@ -28,29 +32,34 @@ def objection(site: SavedSite, crawl: Crawl, run: int) -> str | None:
             files.append(file.url)
             pages += [file.url] * (file.capture.media_type in media.PAGES)
     lost_links = _front_lost_its_links(site, crawl)
-    if seen := _collapse(site, crawl, pages) or _loss(crawl, pages, "pages", lost_links):
+    if seen := _collapse(site, crawl, pages) or _loss(site, crawl, pages, "pages", lost_links):
         return seen
     cut_short = crawl.stop or any(record.category is SkipCategory.LIMIT for record in crawl.records())
     if lost_links and (cut_short or _most_failed(crawl, pages)):
         return "the start page has lost all its links, and the other pages could not be checked"
-    return _loss(crawl, files, "files", lost_links)
+    return _loss(site, crawl, files, "files", lost_links)
 
 
-def _wording(site: SavedSite, file: SavedFile | None) -> Wording | None:
-    if not file or file.capture.media_type not in media.PAGES:
-        return None
-    page = captures.document(site, file.capture, snapshot=True)
-    return Wording.of(page, file.url) if page else None
+def _page(site: SavedSite, file: SavedFile | None) -> Document | None:
+    is_page = file and file.capture.media_type in media.PAGES
+    return captures.document(site, file.capture, snapshot=True) if file and is_page else None
+
+
+def _keeps_a_number(old: Document, new: Document) -> bool:
+    """Return whether a page still has one of its numbers, other than by repeating its address."""
+    shared = set(_NUMBER.findall(old.text)).intersection(_NUMBER.findall(new.text))
+    return bool(shared) and urls.target(new.url) not in new.text
 
 
 def _collapse(site: SavedSite, crawl: Crawl, pages: list[Url]) -> str | None:
     """Find pages that differed, and have each lost their own words to become much the same page."""
     groups: list[tuple[Wording, SavedFile]] = []
-    olds: defaultdict[int, set[str]] = defaultdict(set)
+    olds: defaultdict[int, set[int]] = defaultdict(set)
     for new in site.manifest.next_files():
         old = site.manifest.file(new.url)
-        if not old or not (now := _wording(site, new)) or not (before := _wording(site, old)):
+        if not old or not (new_page := _page(site, new)) or not (old_page := _page(site, old)):
             continue
+        now, before = Wording.of(new_page, new.url), Wording.of(old_page, new.url)
         if len(before.text - now.text) <= len(before.text) // 10 and before.headings <= now.headings:
             continue
         number = next((n for n, (first, _) in enumerate(groups) if _alike(now, first)), len(groups))
@@ -60,7 +69,8 @@ def _collapse(site: SavedSite, crawl: Crawl, pages: list[Url]) -> str | None:
                 groups[number], olds[number] = (now, new), set()
             else:
                 groups.append((now, new))
-        olds[number].add(old.capture.snapshot or old.capture.sha256)
+        # Pages that differed only by a number, and still do, count as one.
+        olds[number].add(hash(before if _keeps_a_number(old_page, new_page) else old_page.text))
     checked = sum(1 for url in pages if (record := crawl.record(url)) and record.state is State.DONE)
     for number, members in olds.items():
         if len(members) >= max(_FEWEST_ALIKE, min(_MANY_ALIKE, _SHARE_ALIKE * checked)):
@@ -77,18 +87,20 @@ def _alike(one: Wording, other: Wording) -> bool:
     return one.headings == other.headings and len(one.text ^ other.text) <= min(3, len(one.text) // 4)
 
 
-def _loss(crawl: Crawl, saved: list[Url], noun: str, lost_links: bool) -> str | None:
+def _loss(site: SavedSite, crawl: Crawl, saved: list[Url], noun: str, lost_links: bool) -> str | None:
     """Find that most of the copy would be pruned, or redirects to a few places or out of the site."""
     if len(saved) <= _HANDFUL:
         return None
-    ends = [crawl.chain(url) for url in saved]
-    gone = sum(1 for chain in ends if chain and chain[-1].reason is SkipReason.NOT_FOUND)
-    gone *= crawl.config.arguments.prune or lost_links
-    targets = Counter(
-        (chain[-1].url.partition("?")[0] if chain[0].status != 301 else chain[-1].url, chain[-1].state)
-        for chain in ends
-        if len(chain) > 1 and chain[-1].reason is not SkipReason.NOT_FOUND and not chain[-1].pending
-    )
+    prunes, gone, targets = crawl.config.arguments.prune, 0, Counter[tuple[str, State]]()
+    accepted = max((run.id for run in site.manifest.runs() if run.ended), default=0)
+    for chain in filter(None, map(crawl.chain, saved)):
+        end = chain[-1]
+        if end.reason is SkipReason.NOT_FOUND:
+            gone += prunes or lost_links
+        elif len(chain) > 1 and not end.pending:
+            answer = site.manifest.latest_capture(chain[0].url)
+            place = end.url if chain[0].status in PERMANENT else end.url.partition("?")[0]
+            targets[place, end.state] += prunes or not answer or answer.run > accepted
     moved = sum(n for (_, state), n in targets.items() if n >= _FEWEST_ALIKE or state is not State.DONE)
     if gone + moved <= len(saved) / 2:
         return None

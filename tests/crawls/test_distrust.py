@@ -50,6 +50,14 @@ def test_a_site_that_has_gone_bad_leaves_the_copy_as_it_was(site, save, out, goo
     assert (contents(out), runs(out)) == (before, history)
     save(force=True, **arguments)
     assert contents(out)["index.html"] != before["index.html"]
+    assert save().exit_code == 0
+
+
+def test_pages_that_differ_by_a_number_may_all_be_edited(site, save, out):
+    for word in ("Old", "New"):
+        site.update({f"/{n}": f"{word} price: {n}" for n in range(9)} | {"/": a(*range(9))})
+        save()
+    assert contents(out)["3.html"] == b"New price: 3"
 
 
 def test_a_redesign_that_moves_every_page_is_accepted(site, save, out, good):

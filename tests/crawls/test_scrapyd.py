@@ -83,8 +83,15 @@ def outcome(out, job):
 def test_both_spiders_run_from_the_egg(deploy, site, out):
     site.update({"/": a("/two", "https://o.test/"), "/two": "two"})
     node, report = deploy(), out / "report.html"
-    saving = node.schedule("savesite", start=site.url, out=out, report=report, setting="LOG_LEVEL=DEBUG")
-    listing = node.schedule("extlinks", start=site.url, out=out)
+    (config := out.with_name("options.toml")).write_text('exclude = ["/never"]')
+    newer = {"guess": 1, "junk": "keep", "refetch": 1, "force": 1, "keep": 2, "config": config}
+    saving = node.schedule(
+        "savesite", start=site.url, out=out, report=report, setting="LOG_LEVEL=DEBUG", **newer
+    )
+    sarif = out.with_name("links.sarif")
+    listing = node.schedule(
+        "extlinks", start=site.url, out=out, check=1, offline=1, cache="1d", accept=403, report=sarif
+    )
     failing = node.schedule("savesite", start=site.url + "404", out=out / "other")
     refused = node.schedule("savesite", start=site.url, out=out, depth=1)
     node.wait_for(saving, listing, failing, refused)

@@ -54,14 +54,14 @@ function matcher(query) {
   return words.length ? (text) => words.every((word) => word.test(text)) : null;
 }
 
-const texts = new Map();
+// The text that a search reads is kept on the row, which is faster to reach than an entry in a large Map.
 function textOf(row) {
-  if (!texts.has(row)) {
+  if (!row.searched) {
     const sources = row[SOURCES].map(([page, , written, text]) => `${data.pages[page]} ${written} ${text}`).join(" ");
     const text = `${data.groups[row[GROUP]].name} ${data.causes[row[CAUSE]][0]} ${row[ADDRESS]} ${row[NOTE]} ${sources}`;
-    texts.set(row, text.includes("%") ? `${text} ${readable(text)}` : text);
+    row.searched = text.includes("%") ? `${text} ${readable(text)}` : text;
   }
-  return texts.get(row);
+  return row.searched;
 }
 
 // The folder or the script below the chosen folder, which is what a person could exclude.
@@ -170,19 +170,34 @@ function toTop() {
   if ($("results").getBoundingClientRect().top < 0) $("results").scrollIntoView();
 }
 
+function ordered(rows, order) {
+  const by = columns[Math.abs(order) - 1]?.value, sign = Math.sign(order);
+  if (!by) return rows;
+  const keyed = rows.map((row) => [by(row), row]);
+  return keyed.sort((a, b) => sign * ((a[0] > b[0]) - (a[0] < b[0]))).map(([, row]) => row);
+}
+
+// The table before the search is kept, so that a keystroke does not filter, sum and sort it again.
+let kept = {};
+function unsearched(view, active, order) {
+  const choice = address({ q: null });
+  if (kept.choice !== choice) {
+    const rows = data.rows.filter((row) => active.every((name) => passes(row, name)));
+    kept = { choice, rows: view === "cause" ? rows : ordered(view === "all" ? rows : summed(rows, view), order) };
+  }
+  return kept.rows;
+}
+
 function select() {
   state = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
   const view = data.views.includes(state.view) ? state.view : "cause";
-  const matches = matcher(state.q ?? ""), byName = !["cause", "all"].includes(view);
-  const active = FILTERS.filter((name) => state[name]);
-  shown = data.rows.filter((row) => active.every((name) => passes(row, name)) && (!matches || byName || matches(textOf(row))));
-  if (view !== "all") shown = summed(shown, view).filter(({ key }) => !matches || !byName || matches(`${key} ${readable(key)}`));
+  const matches = matcher(state.q ?? ""), active = FILTERS.filter((name) => state[name]), order = Number(state.sort);
+  const searched = ["cause", "all"].includes(view) ? textOf : ({ key }) => `${key} ${readable(key)}`;
   columns = view === "all" ? rowColumns() : totalColumns(view);
-  const order = Number(state.sort), by = columns[Math.abs(order) - 1]?.value;
-  if (by) {
-    const keyed = shown.map((row) => [by(row), row]);
-    shown = keyed.sort(([a], [b]) => Math.sign(order) * ((a > b) - (a < b))).map(([, row]) => row);
-  }
+  shown = unsearched(view, active, order);
+  if (matches) shown = shown.filter((row) => matches(searched(row)));
+  // A cause counts only the rows that the search finds.
+  if (view === "cause") shown = ordered(summed(shown, view), order);
   drawControls(view, active, order);
   drawRows();
 }

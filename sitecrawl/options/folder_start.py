@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 from urllib.request import url2pathname
 
 from sitecrawl.errors import UsageError
@@ -41,6 +41,8 @@ def folder(start: object) -> Path | None:
 
 
 def _of_file_url(typed: str) -> Path:
+    if os.name == "nt" and re.match(r"(?i)file://(?!localhost/)[\w.-]+/", typed):  # a share
+        return Path(unquote(typed[len("file:") :]))
     if not re.match(r"(?i)file:(//(localhost)?/|/?(?!/))", typed):
         raise UsageError(
             "invalid start: a file: URL must name a folder on this machine, as in file:///srv/site"

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from sitecrawl.errors import CrawlError
-from sitecrawl.storage import migrations
+from sitecrawl.storage import migrations, portable
 
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
@@ -31,7 +31,9 @@ class Database:
         self.path, self._write, self._check = path or "in a temporary file", write, check
         with self._errors():
             # Even a reader opens it for writing where it may, to recover the log of a run that was killed.
-            address = f"{path.absolute().as_uri()}?mode={'rwc' if write else 'rw'}" if path else ""
+            address = (
+                f"{portable.sqlite_uri(path.absolute())}?mode={'rwc' if write else 'rw'}" if path else ""
+            )
             self._db = sqlite3.connect(address, uri=True)
         try:
             with self._errors():

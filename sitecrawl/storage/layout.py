@@ -12,6 +12,7 @@ import os
 from pathlib import Path
 
 from sitecrawl.errors import UsageError
+from sitecrawl.storage.portable import long_path, real_path
 
 STATE = ".sitecrawl"
 
@@ -29,16 +30,16 @@ class Layout:
 
     def at(self, path: str) -> str:
         """Return where a file of the site lies. Names on disk are UTF-8, whatever the locale."""
-        return f"{self.root}/{os.fsdecode(path.encode())}"
+        return long_path(f"{self.root}/{os.fsdecode(path.encode())}")
 
     def staged(self, path: str, sha256: str) -> str:
         """Return where one version of a file waits to be put in place."""
-        return f"{self.staging}/{hashlib.sha256(f'{path} {sha256}'.encode()).hexdigest()[:32]}"
+        return long_path(f"{self.staging}/{hashlib.sha256(f'{path} {sha256}'.encode()).hexdigest()[:32]}")
 
     def holds(self, path: str) -> bool:
         """Return whether a path stays inside the copy once its symbolic links are followed."""
-        real = Path(os.path.realpath(path))
-        return any(real.is_relative_to(os.path.realpath(folder)) for folder in (self.root, self.state))
+        real = Path(real_path(path))
+        return any(real.is_relative_to(real_path(folder)) for folder in (self.root, self.state))
 
 
 def under(out: Path) -> list[Layout]:

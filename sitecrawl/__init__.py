@@ -3,6 +3,8 @@
 The names in `__all__` are the public API. Every module below this one is internal.
 """
 
+import sys
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -10,16 +12,14 @@ if TYPE_CHECKING:
         Drop,
         Result,
         Stop,
-        changes,
         crawl,
         crawl_async,
-        export,
-        history,
         links,
         links_async,
         save,
         save_async,
     )
+    from sitecrawl.api_offline import changes, export, history
     from sitecrawl.crawling.outcome import Omission
     from sitecrawl.errors import CrawlError, SitecrawlError, UsageError
     from sitecrawl.exporting.targets import Export
@@ -52,12 +52,24 @@ __all__ = [
     "save_async",
 ]
 
+# The `scrapy` program loads the project's settings before any command, so this is the first chance.
+if "scrapy.cmdline" in sys.modules:
+    from sitecrawl.cli import interrupts
+
+    interrupts.hide_traceback()
+
+_WITHOUT_SCRAPY = {
+    "api_offline": ("Change", "Export", "Run", "changes", "export", "history"),
+    "crawling.outcome": ("Omission",),
+    "errors": ("CrawlError", "SitecrawlError", "UsageError"),
+    "items": ("Link", "Page"),
+}
+
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        # On first use: the API imports Scrapy, which `sitecrawl --help` and the plain modules do without.
+        # On first use: only the functions that crawl need Scrapy, which is slow to import.
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from sitecrawl import api, errors
-
-        return getattr(errors if name.endswith("Error") else api, name)
+        module = next((module for module, names in _WITHOUT_SCRAPY.items() if name in names), "api")
+        return getattr(import_module(f"{__name__}.{module}"), name)

@@ -24,12 +24,8 @@ from sitecrawl.crawling.outcome import BAD_USAGE, FAILED, Omission
 from sitecrawl.crawling.pages import PageSink, PagesOnly
 from sitecrawl.crawling.scope import Scope, UrlFilter
 from sitecrawl.errors import CrawlError, SitecrawlError, UsageError
-from sitecrawl.exporting import targets
-from sitecrawl.exporting.targets import Export
 from sitecrawl.extensions.console import FRONT
 from sitecrawl.items import PAGE_FIELDS, Link, Page
-from sitecrawl.mirror.changes import Change, compare_in
-from sitecrawl.mirror.history import Run, RunName, runs_in
 from sitecrawl.pipelines.manager import original_item
 from sitecrawl.reports.summary import format_hints
 from sitecrawl.spiders.base import SiteSpider
@@ -41,7 +37,6 @@ T = TypeVar("T")
 Step = Callable[[Page], object | Awaitable[object]]
 Options = Mapping[str, Any] | None
 _STEPS = "_SITECRAWL_STEPS"
-_OUT = arguments.Arguments().out
 
 
 class Drop(DropItem):
@@ -228,22 +223,3 @@ def crawl(
 ) -> Result[Page]:
     """Crawl a site's pages and hand each to the steps. Nothing is saved, and no asset is fetched."""
     return _wait(crawl_async(start, steps=steps, url_filter=url_filter, settings=settings, **arguments))
-
-
-def history(folder: str | Path = _OUT) -> list[Run]:
-    """Return the runs of a saved site, or of each site in a folder, the oldest first."""
-    return runs_in(Path(folder))
-
-
-def changes(
-    folder: str | Path = _OUT, *, from_run: RunName | None = None, to_run: RunName | None = None
-) -> list[Change]:
-    """Return the pages that are new, changed or gone between two runs, by default the last two."""
-    return [change for compared in compare_in(Path(folder), from_run, to_run) for change in compared.changes]
-
-
-def export(
-    folder: str | Path, target: str | Path, *, at: RunName | None = None, base_url: str | None = None
-) -> Export:
-    """Export a saved site as a folder to host, or as NAME.wacz or NAME.zim."""
-    return targets.make(Path(folder), Path(target), at, base_url)

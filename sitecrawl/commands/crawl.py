@@ -11,6 +11,7 @@ import os
 import re
 import signal
 import sys
+import traceback
 from contextlib import suppress
 from pathlib import Path
 
@@ -58,6 +59,7 @@ class Command(crawl.Command):
             outcome = self._crawl(args, opts)
         except SitecrawlError as error:
             console.say(f"Error: {error}")
+            _release_frames(error)
             outcome = Outcome("", error.exit_code, console.format_hints(str(error)), 0.0)
         self.exitcode = outcome.exit_code
         if path:
@@ -99,6 +101,13 @@ class Command(crawl.Command):
             raise error
         outcome = crawler.spider.outcome if isinstance(crawler.spider, SiteSpider) else None
         return outcome or Outcome("", FAILED, "the crawl ended without a result", 0.0)
+
+
+def _release_frames(error: BaseException | None) -> None:
+    """Free what an error's frames hold. A parsed URL that is alive at exit makes can_ada report a leak."""
+    while error:
+        traceback.clear_frames(error.__traceback__)
+        error = error.__context__
 
 
 def _catch_interrupts(crawler: Crawler, loop: asyncio.AbstractEventLoop) -> None:

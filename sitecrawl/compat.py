@@ -4,6 +4,7 @@ requirements.txt bounds the versions of Scrapy and aiohttp to those that these w
 """
 
 import asyncio
+import socket
 import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from functools import partial
@@ -141,6 +142,27 @@ def take_unread(content: aiohttp.StreamReader) -> bytes:
     content._buffer.clear()
     content._buffer_offset = 0
     return unread
+
+
+class TunnelConnector(aiohttp.TCPConnector):
+    """A connector whose sockets come from a function of the host and port. It looks no name up."""
+
+    def __init__(self, tunnel: Callable[[str, int], Awaitable[socket.socket]], **options: Any) -> None:
+        super().__init__(**options)
+        self._tunnel = tunnel
+
+    async def _create_direct_connection(
+        self, req: aiohttp.ClientRequest, traces: Any, timeout: aiohttp.ClientTimeout, **_: Any
+    ) -> tuple[asyncio.Transport, ResponseHandler]:
+        host, context = req.url.raw_host or "", self._get_ssl_context(req)
+        return await self._wrap_existing_connection(
+            self._factory,
+            req=req,
+            timeout=timeout,
+            sock=await self._tunnel(host, req.port or 0),
+            ssl=context,
+            server_hostname=host.rstrip(".") if context else None,
+        )
 
 
 def filter_responses(connector: aiohttp.BaseConnector, make_filter: Callable[[], ResponseFilter]) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from sitecrawl import limits
 from sitecrawl.crawling.skips import SkipReason, UrlSkipped, reason_for_status
+from sitecrawl.download.failures import NotConnected
 from sitecrawl.parsing import charsets
 
 REDIRECTS = 10  # 2.3.1.2: at least five, to any host; past the limit it counts as absent
@@ -38,7 +39,8 @@ def is_absent(status: int) -> bool:
 
 
 def unreachable(cause: UrlSkipped, redirected: bool) -> Unreachable:
-    if cause.reason is SkipReason.NOT_YET or (cause.reason in _OF_THE_HOST and not redirected):
+    of_the_host = cause.reason in _OF_THE_HOST or isinstance(cause, NotConnected)
+    if cause.reason is SkipReason.NOT_YET or (of_the_host and not redirected):
         return Unreachable(cause.reason, cause.detail)
     return Unreachable(SkipReason.ROBOTS_DOWN, f"robots.txt cannot be read ({cause}), which forbids crawling")
 

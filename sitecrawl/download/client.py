@@ -15,22 +15,25 @@ from typing import Any, TypeVar
 import aiohttp
 from yarl import URL
 
-from sitecrawl import compat, limits
 from sitecrawl.arguments import Arguments
 from sitecrawl.crawling.skips import SkipReason, UrlSkipped, reason_for_status
-from sitecrawl.download import backoff, decoding, failures, glance, header_repair, sockets
+from sitecrawl.download import backoff, decoding, failures, glance, proxies, sockets
 from sitecrawl.download.addresses import AddressGuard, Resolver
 from sitecrawl.download.body import Body
 from sitecrawl.download.limiter import HostLimiter
 from sitecrawl.download.messages import FetchOptions, HttpRequest, HttpResponse
 from sitecrawl.download.partial import BrokeOffFurtherOn, PartialDownload, PartialFolder
+from sitecrawl.download.proxy_faults import ProxyJudge
 from sitecrawl.download.reader import BodyReader
+from sitecrawl.download.sessions import Sessions
 from sitecrawl.errors import CrawlError
 from sitecrawl.parsing import media, urls
 from sitecrawl.parsing.kinds import Kind
 
 T = TypeVar("T")
 Recorder = Callable[[HttpRequest, aiohttp.ClientResponse, HttpResponse, Body], None]
+_Opened = tuple[aiohttp.ClientResponse, HttpResponse]
+_OUT_OF_HANDLES = (errno.EMFILE, errno.ENFILE)
 _MAX_WAIT_FOR_OTHER_HOSTS = 60.0
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
@@ -52,7 +55,8 @@ class HttpClient:
     ) -> None:
         self._arguments, self._settings, self._is_site = arguments, settings, is_site
         self._guard, self._resolver = AddressGuard(settings.allow_private), Resolver()
-        self._sessions: dict[tuple[bool, bool], aiohttp.ClientSession] = {}
+        self._sessions = Sessions(self._resolver, self._guard, arguments.timeout)
+        self._proxy_judge = ProxyJudge(self._resolver, self._guard, arguments.timeout)
         self._under_way: set[asyncio.Timeout] = set()
         self._aborted = False
         # Half of the sockets may be busy. The other half may idle, for the first few hosts.
@@ -109,7 +113,7 @@ class HttpClient:
                 with self._part_of(request, options) as part:
                     response = await self._exchange(request, options, part)
             except (aiohttp.ClientError, OSError) as error:
-                if getattr(error, "errno", None) in (errno.EMFILE, errno.ENFILE):
+                if getattr(error, "errno", None) in _OUT_OF_HANDLES:
                     raise CrawlError("this process ran out of file handles; raise `ulimit -n`") from None
                 skipped = failures.explain(error, self._arguments.timeout)
                 if part and part.gained_ground:
@@ -144,11 +148,13 @@ class HttpClient:
         self, request: HttpRequest, options: FetchOptions, part: PartialDownload | None
     ) -> HttpResponse:
         for_the_rest = await part.load() if part else {}
-        wire, response = await self._send(request._replace(headers=request.headers | for_the_rest))
+        wire, response = await self._send(request._replace(headers=request.headers | for_the_rest), options)
         if part and for_the_rest and not part.accepts(response):
             wire.close()
-            wire, response = await self._send(request)
+            wire, response = await self._send(request, options)
         async with wire:
+            if options.headers_only:
+                return response
             if part and part.span:
                 response = part.as_whole(response)
             if response.ok:
@@ -159,26 +165,41 @@ class HttpClient:
                     await self._read(request, FetchOptions(options.kind), wire, response, None)
             return response
 
-    async def _send(self, request: HttpRequest) -> tuple[aiohttp.ClientResponse, HttpResponse]:
+    async def _send(self, request: HttpRequest, options: FetchOptions) -> _Opened:
         """Send a request, and return its response as far as the end of the headers."""
+        if not request.proxy:
+            return await self._open(request)
+        async with asyncio.timeout(self._arguments.timeout):
+            await self._proxy_judge.admit(request.url)
+        try:
+            wire, response = await self._open(request)
+        except (aiohttp.ClientError, OSError) as error:
+            if getattr(error, "errno", None) in _OUT_OF_HANDLES:
+                raise
+            raise self._proxy_judge.of_error(request, error) from None
+        if failure := self._proxy_judge.of_response(request, response, options.kind is Kind.ROBOTS):
+            wire.close()
+            raise failure
+        return wire, response
+
+    async def _open(self, request: HttpRequest) -> _Opened:
         secure = request.url.startswith("https")
+        proxy = None if proxies.is_socks(request.proxy) else request.proxy
         # Through a tunnel, the request's own headers are for the site's eyes.
-        for_proxy = {"Proxy-Authorization": request.proxy_login} if request.proxy_login else {}
+        for_proxy = {"Proxy-Authorization": request.proxy_login} if proxy and request.proxy_login else {}
         # A site's ETag or cookie may hold what cannot be sent back.
         headers = {name: value for name, value in request.headers.items() if not _CONTROL.search(value)}
         sent = monotonic()
         async with asyncio.timeout(self._arguments.timeout):
-            if request.proxy:
-                await self._judge_for_proxy(request.url)
-            wire = await self._session(not request.proxy, self._keeps_alive(request.url)).request(
+            wire = await self._sessions.of(request, self._keeps_alive(request.url)).request(
                 request.method,
                 _verbatim(request.url),
                 headers=headers if secure else headers | for_proxy,
                 data=request.data or None,
                 allow_redirects=False,
-                proxy=request.proxy,
+                proxy=proxy,
                 proxy_headers=for_proxy if secure else None,
-                ssl=self._tls if secure else True,
+                ssl=self._tls if secure or (proxy and proxy.startswith("https")) else True,
             )
         return wire, HttpResponse(wire.status, wire.raw_headers, None, latency=monotonic() - sent)
 
@@ -226,17 +247,6 @@ class HttpClient:
     def _count(self, size: int) -> None:
         self.received += size
 
-    async def _judge_for_proxy(self, url: str) -> None:
-        """Look the name up here too, which is all that can be done when a proxy makes the connection."""
-        try:
-            addresses = [found["host"] for found in await self._resolver.resolve(URL(url).raw_host or "")]
-        except OSError:
-            addresses = []
-        for address in addresses:
-            self._guard.judge(address)
-        if not addresses:
-            self._guard.judge(None)
-
     @cached_property
     def _tls(self) -> ssl.SSLContext:
         return self._settings.tls()  # loading the certificates is slow, and a crawl over http needs none
@@ -246,28 +256,8 @@ class HttpClient:
             self._kept_alive.add(urls.origin(url))
         return urls.origin(url) in self._kept_alive or self._is_site(url)
 
-    def _session(self, direct: bool, keeps_alive: bool) -> aiohttp.ClientSession:
-        if (direct, keeps_alive) not in self._sessions:
-            # A proxy is the user's own choice, and may well be on a private address.
-            guarded: dict[str, Any] = {"socket_factory": self._guard.socket} if direct else {}
-            connector = aiohttp.TCPConnector(
-                limit=0, resolver=self._resolver, ttl_dns_cache=60, force_close=not keeps_alive, **guarded
-            )
-            compat.filter_responses(connector, header_repair.HeaderRepair)
-            self._sessions[direct, keeps_alive] = aiohttp.ClientSession(
-                connector=connector,
-                cookie_jar=aiohttp.DummyCookieJar(),
-                auto_decompress=False,
-                timeout=aiohttp.ClientTimeout(total=None, sock_read=self._arguments.timeout),
-                max_line_size=limits.HEAD_SIZE,
-                max_field_size=limits.HEAD_SIZE,
-                max_headers=1000,
-            )
-        return self._sessions[direct, keeps_alive]
-
     async def close(self) -> None:
-        for session in self._sessions.values():
-            await session.close()
+        await self._sessions.close()
         await self._resolver.close()
 
 

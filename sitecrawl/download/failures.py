@@ -4,23 +4,39 @@ import errno
 
 import aiohttp
 
-from sitecrawl.crawling.skips import SkipReason, UrlSkipped, status_text
+from sitecrawl.crawling.skips import SkipReason, UrlSkipped
 from sitecrawl.download.addresses import NoSuchHost, PrivateAddress
+
+NO_PROXY = "the proxy cannot be reached"
+
+
+class NotConnected(UrlSkipped):
+    """The request failed on its way to the host, so what was asked for is not to blame."""
+
+
+class ProxyFailure(OSError):
+    """A request through a proxy has failed, for a known reason."""
+
+    def __init__(self, reason: SkipReason, detail: str) -> None:
+        super().__init__(detail)
+        self.reason, self.detail = reason, detail
+
+
+class HostNotReached(ProxyFailure):
+    """The proxy works, and could not reach the host. It did not say why."""
 
 
 def explain(error: Exception, timeout: float) -> UrlSkipped:
     match error:
+        case ProxyFailure():
+            return NotConnected(error.reason, error.detail)
         case TimeoutError():
             return UrlSkipped(SkipReason.TIMEOUT, f"nothing came for {timeout:g} s")
         case aiohttp.ClientConnectorCertificateError():
             said = getattr(error.certificate_error, "verify_message", "") or "it could not be verified"
             return UrlSkipped(SkipReason.CERTIFICATE, f"bad certificate: {said}")
         case aiohttp.ClientSSLError():
-            return UrlSkipped(SkipReason.CUT_OFF, "no secure connection could be agreed on")
-        case aiohttp.ClientProxyConnectionError():
-            return UrlSkipped(SkipReason.OFFLINE, "the proxy cannot be reached")
-        case aiohttp.ClientHttpProxyError():
-            return UrlSkipped(SkipReason.CUT_OFF, f"the proxy answered {status_text(error.status)}")
+            return NotConnected(SkipReason.CUT_OFF, "no secure connection could be agreed on")
         case aiohttp.ClientConnectorDNSError() if isinstance(error.os_error, NoSuchHost):
             return UrlSkipped(SkipReason.NO_HOST, "no such host")
         case aiohttp.ClientConnectorDNSError():
@@ -39,10 +55,11 @@ def explain(error: Exception, timeout: float) -> UrlSkipped:
 def _not_connected(error: OSError) -> UrlSkipped:
     # A host may have several addresses, and their errors then come merged into one text.
     text = str(error.strerror or getattr(error, "os_error", ""))
-    if error.errno == errno.ECONNREFUSED or f"[Errno {errno.ECONNREFUSED}]" in text:
+    refused = isinstance(getattr(error, "os_error", None), ConnectionRefusedError)  # Windows has two numbers
+    if refused or error.errno == errno.ECONNREFUSED or f"[Errno {errno.ECONNREFUSED}]" in text:
         return UrlSkipped(SkipReason.NO_CONNECTION, "connection refused")
     if "not a public address" in text:
         return UrlSkipped(SkipReason.PRIVATE, "its address is private, and the crawl began on a public one")
-    if error.errno == errno.ECONNRESET:
-        return UrlSkipped(SkipReason.CUT_OFF, "the connection was reset")
+    if error.errno == errno.ECONNRESET or isinstance(getattr(error, "os_error", None), ConnectionResetError):
+        return NotConnected(SkipReason.CUT_OFF, "the connection was reset")
     return UrlSkipped(SkipReason.OFFLINE, "no route to the host")

@@ -6,15 +6,21 @@ refuse. This one hands over to client.py.
 
 from scrapy import Request
 from scrapy.core.downloader.handlers.base import BaseDownloadHandler
+from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from sitecrawl.download import decoding, translate
+from sitecrawl.download import credentials, decoding, translate
+from sitecrawl.download.challenges import PasswordGate
 from sitecrawl.download.messages import HttpRequest
 from sitecrawl.spiders.component import running
 
 
 class StreamingDownloadHandler(BaseDownloadHandler):
     """Passes each request to the spider's `HttpClient`."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._gate = PasswordGate()
 
     async def download_request(self, request: Request) -> Response:
         headers = {name.decode(): b", ".join(values).decode() for name, values in request.headers.items()}
@@ -25,6 +31,11 @@ class StreamingDownloadHandler(BaseDownloadHandler):
         outgoing = HttpRequest(
             request.url, headers, request.method, request.body, request.meta.get("proxy"), proxy_login
         )
-        incoming = await running(self.crawler).client.fetch(outgoing, translate.options(request))
+        spider, options = running(self.crawler), translate.options(request)
+        password = credentials.authorization(spider.config.arguments.start, request.url)
+        if password and headers.get("Authorization") == password:
+            incoming = await self._gate.fetch(spider.client.fetch, outgoing, options)
+        else:
+            incoming = await spider.client.fetch(outgoing, options)
         request.meta["download_latency"] = incoming.latency
         return translate.to_scrapy(request, incoming)

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 
 from scrapy.settings import BaseSettings
 from scrapy.utils.misc import load_object
@@ -12,7 +11,7 @@ from sitecrawl import arguments, compat
 from sitecrawl.crawling import url_list
 from sitecrawl.crawling.config import CrawlConfig
 from sitecrawl.crawling.scope import UrlFilter
-from sitecrawl.download import credentials
+from sitecrawl.download import credentials, trust
 from sitecrawl.download.client import ClientSettings
 from sitecrawl.download.cookies import Cookie
 from sitecrawl.errors import UsageError
@@ -102,7 +101,7 @@ def client_settings(settings: BaseSettings) -> ClientSettings:
     return ClientSettings(
         max_wait=settings.getfloat("SITECRAWL_MAX_WAIT"),
         allow_private=settings.getbool("SITECRAWL_ALLOW_PRIVATE"),
-        tls=partial(compat.tls_context, settings),
+        tls=lambda: trust.with_roots(compat.tls_context(settings)),
     )
 
 

@@ -15,6 +15,8 @@ DUPEFILTER_CLASS = "scrapy.dupefilters.BaseDupeFilter"
 CONCURRENT_REQUESTS = 0
 WARN_ON_GENERATOR_RETURN_VALUE = False  # it parses each callback's source
 
+HTTPPROXY_AUTH_ENCODING = "utf-8"  # as curl sends it
+
 # No file:, ftp:, s3: or data:.
 DOWNLOAD_HANDLERS_BASE = dict.fromkeys(
     ("http", "https"), "sitecrawl.download.handler.StreamingDownloadHandler"
@@ -30,7 +32,7 @@ DOWNLOADER_MIDDLEWARES_BASE = {
     "scrapy.downloadermiddlewares.useragent.UserAgentMiddleware": 500,
     "sitecrawl.middlewares.retry.RetryMiddleware": 550,
     "sitecrawl.middlewares.login.LoginMiddleware": 700,  # after retry, so it sees every Set-Cookie
-    "scrapy.downloadermiddlewares.httpproxy.HttpProxyMiddleware": 750,
+    "sitecrawl.middlewares.proxy.ProxyMiddleware": 750,
     "scrapy.downloadermiddlewares.stats.DownloaderStats": 850,
     "sitecrawl.middlewares.host_headers.HostHeadersMiddleware": 950,  # last, so that no other sees a secret
 }

@@ -1,6 +1,7 @@
 """Each private name in compat.py is still there, and does what is asked of it."""
 
 import asyncio
+import socket
 import ssl
 
 import aiohttp
@@ -41,6 +42,19 @@ def crawl_stock(opened, **settings):
 
 def blank(callback):
     return Response("about:blank", request=scrapy.Request("about:blank", callback))
+
+
+def test_tunnel_connector(site):
+    async def tunnel(host, port):
+        asked.append((host, port))
+        return socket.create_connection(("127.0.0.1", site.port))
+
+    async def go():
+        async with aiohttp.ClientSession(connector=compat.TunnelConnector(tunnel)) as session:
+            return await (await session.get("http://far.invalid/")).text()
+
+    site["/"], asked = "far", []
+    assert (asyncio.run(go()), asked) == ("far", [("far.invalid", 80)])
 
 
 def test_call_spider_and_catch_base_exceptions():

@@ -27,7 +27,7 @@ def test_credentials_reach_the_site_and_nothing_else(site, other, tmp_path):
         cookies=cookies,
         assets="all",
     )
-    sent = {seen.target: (seen.headers["Authorization"], seen.headers["Cookie"]) for seen in site.seen}
+    sent = {seen.target: (seen.headers.get("Authorization"), seen.headers["Cookie"]) for seen in site.seen}
     assert (sent["/"], sent["/two"]) == ((BASIC, "sid=first-token"), (BASIC, "sid=second-token"))
     assert sorted(other.asked) == ["/a.gif", "/b.gif"]
     written = [file.read_bytes().decode("latin-1") for file in results.rglob("*") if file.is_file()]

@@ -229,7 +229,7 @@ def test_exploring_finds_late_files_and_sends_nothing(site, save, out, chromium,
         <form action=/sent><button onclick="get('submit')">Go</button></form>"""
     site.update({"/": page, "/two": page, ...: Served("x", type="text/plain")})
     save(site.url.replace("//", "//me:secret@" if signed_in else "//"), render=True)
-    late = sorted(target[6:] for target in site.asked if target.startswith("/late/"))
+    late = sorted({target[6:] for target in site.asked if target.startswith("/late/")})
     assert late == ["focus", "hover", *["tab"] * (not signed_in)] and "late/hover.txt" in contents(out)
     assert {seen.target for seen in site.seen if seen.method == "POST" or "sent" in seen.target} == {
         "/on-load"

@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 from sitecrawl import limits
 from sitecrawl.browser.explore import Explorer
-from sitecrawl.browser.launch import Chromium
-from sitecrawl.browser.tab import TabFailed, open_tab
+from sitecrawl.browser.pool import TabFailed, TabPool
 from sitecrawl.download.body import Body
 from sitecrawl.download.messages import HttpRequest, HttpResponse
 from sitecrawl.mirror.replay import Replay
@@ -74,22 +73,20 @@ class CopyCheck:
 
     def __init__(self, view: SiteView, chromium: str, pictures: bool) -> None:
         self._replay, self._wanted = Replay(view), WantedList(view.site.layout)
-        self._chromium, self._pictures = Chromium(chromium), pictures
+        self._tabs, self._pictures = TabPool(chromium, _TABS, _TIMEOUT), pictures
         # A save fetches what is found here, so nothing is pressed that a signed-in save would not press.
         self._explorer = Explorer(may_press=not view.site.manifest.fact("signed_in"))
-        self._tabs = asyncio.Semaphore(_TABS)
 
     async def run(self, pages: list[Capture], on_page: Callable[[], None]) -> list[TriedPage]:
         async def one(capture: Capture) -> TriedPage:
-            async with self._tabs:
-                tried = await self._try(capture)
+            tried = await self._try(capture)
             on_page()
             return tried
 
         try:
             return await asyncio.gather(*map(one, pages))
         finally:
-            await self._chromium.close()
+            await self._tabs.close()
 
     async def _try(self, capture: Capture) -> TriedPage:
         tried, errors = TriedPage(capture.url), []
@@ -99,7 +96,7 @@ class CopyCheck:
 
         address = f"{_ORIGIN}{self._replay.addresses.target(capture.url)}"
         try:
-            async with open_tab(self._chromium, fetch, _TIMEOUT) as tab:
+            async with self._tabs.tab(fetch) as tab:
                 if not (page := self._answer(HttpRequest(address, {}), "document", tried)):
                     return tried
                 await tab.load(address, page)

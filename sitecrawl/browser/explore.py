@@ -25,7 +25,7 @@ class Explorer:
 
     async def scroll(self, tab: Tab) -> None:
         """Go down the page in steps, and back to its top."""
-        tab.exploring, height = True, 0
+        tab.traffic.exploring, height = True, 0
         for _ in range(_SCROLLS):
             before, height = height, await tab.evaluate("sitecrawl.scroll()")
             if height == before:

@@ -1,22 +1,21 @@
 """Rendering a live page: what its scripts build, and what they fetch."""
 
-import asyncio
 import html
 import re
 
 from sitecrawl import limits
 from sitecrawl.browser.explore import Explorer
 from sitecrawl.browser.fetch_cache import BrowserFetchCache
-from sitecrawl.browser.launch import Chromium
+from sitecrawl.browser.pool import TabFailed, TabPool
 from sitecrawl.browser.rendering import Rendering
-from sitecrawl.browser.tab import Tab, TabFailed, open_tab, script
+from sitecrawl.browser.tab import Tab, script
 from sitecrawl.download.messages import HttpRequest, HttpResponse
 from sitecrawl.parsing.kinds import Kind
 
 _TABS = 4
 _DATA = ("xhr", "fetch")
 _KINDS = {"stylesheet": Kind.STYLE, "script": Kind.SCRIPT, "image": Kind.ASSET, "font": Kind.ASSET}
-_BUILDS_NO_PAGE = ("ping", "eventsource", "websocket", "cspreport")
+_BUILDS_NO_PAGE = ("ping", "eventsource", "websocket", "cspviolationreport")
 
 
 class Renderer:
@@ -25,10 +24,9 @@ class Renderer:
     def __init__(
         self, chromium: str, fetches: BrowserFetchCache, signed_in: bool, user_agent: str, timeout: float
     ) -> None:
-        self._chromium, self._fetches, self._explorer = Chromium(chromium), fetches, Explorer(not signed_in)
-        self._user_agent, self._timeout = user_agent, timeout
-        self._tabs = asyncio.Semaphore(_TABS)
-        self.close = self._chromium.close
+        self._fetches, self._explorer = fetches, Explorer(not signed_in)
+        self._tabs = TabPool(chromium, _TABS, timeout, caching=True, user_agent=user_agent)
+        self.close = self._tabs.close
 
     async def render(self, url: str, served: HttpResponse) -> tuple[Rendering, str]:
         """Return what the browser saw, and the page's snapshot unless the browser failed."""
@@ -48,17 +46,19 @@ class Renderer:
             return response
 
         try:
-            async with self._tabs, open_tab(self._chromium, fetch, self._timeout, self._user_agent) as tab:
+            async with self._tabs.tab(fetch) as tab:
                 await tab.load(url, served)
                 snapshot = await self._snapshot(tab)
                 rendering.errors = sorted(set(tab.errors))
+                await _note_cached(tab, rendering)
                 rendering.links = await self._explorer.use_controls(tab)
+                await _note_cached(tab, rendering)
         except TabFailed as failure:
             rendering.failure = "" if snapshot else str(failure)
         return rendering, snapshot
 
     async def _snapshot(self, tab: Tab) -> str:
-        onward = tab.navigations[-1:]
+        onward = tab.traffic.navigations[-1:]
         await self._explorer.scroll(tab)
         markup: str = await tab.evaluate(script("snapshot.js"), [])
         routes = [
@@ -70,3 +70,11 @@ class Renderer:
         if onward and not re.search(r"http-equiv=.refresh", markup, re.IGNORECASE):
             markup += f'<meta http-equiv="refresh" content="0;url={html.escape(onward[0])}">'
         return markup
+
+
+async def _note_cached(tab: Tab, rendering: Rendering) -> None:
+    """Add what the page took from the tab's cache to what it loaded."""
+    kept = tab.traffic.kept or {}
+    for url in await tab.evaluate("sitecrawl.loaded()"):
+        if url in kept:
+            rendering.loads.setdefault(url, _KINDS[kept[url]])

@@ -5,6 +5,12 @@
   const timers = new Set(), links = new Set();
   let changes = 0, generation = 0, scrolls = false, exploring = false;
 
+  // The tab is used again, and these two outlive a page.
+  if (window == top) try { window.name = ""; sessionStorage.clear(); } catch {}
+  const loaded = new Set(), noteLoads = (entries) => entries.forEach(({ name }) => loaded.add(name.split("#")[0]));
+  const loads = new PerformanceObserver((list) => noteLoads(list.getEntries()));
+  loads.observe({ type: "resource" });
+
   new MutationObserver(() => changes++).observe(document, { childList: true, characterData: true, subtree: true });
   const expect = (delay) => { const id = later(() => timers.delete(id), delay); timers.add(id); };
   window.setTimeout = (work, delay, ...more) => {
@@ -90,6 +96,8 @@
       }
       return height;
     },
+    // Returns each URL that the page has loaded, also from the cache.
+    loaded: () => (noteLoads(loads.takeRecords()), [...loaded]),
     top: () => scrollTo({ top: 0, behavior: "instant" }),
     // Notes the links in sight, and returns the keys of what could be tried.
     survey(mayPress) {

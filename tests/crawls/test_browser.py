@@ -132,6 +132,38 @@ def test_render_saves_what_scripts_built(site, visit):
     assert page.inner_text("body") == "two" and site.asked.count("/i.gif") == 1
 
 
+def test_a_tab_that_is_used_again_keeps_only_its_cache(site, save, out, chromium):
+    site.update({"/": SHELL + a("/two"), "/two": SHELL + a("/three"), "/three": SHELL})
+    site["/app.js"] = """const left = localStorage.length + sessionStorage.length + document.cookie + name;
+        localStorage.a = sessionStorage.a = name = document.cookie = "a=1";
+        onpagehide = () => fetch("/gone", {method: "POST", keepalive: true});
+        document.head.appendChild(document.createElement("script")).src = "/part" + 6 * 7;
+        app.innerHTML = `<a href="/found/${left}">on</a>`"""
+    site["/part42"], site[...] = Served("app.append('Built')", type="text/javascript"), "plain"
+    save(render=True)
+    assert [target for target in site.asked if target.startswith(("/found", "/gone"))] == ["/found/0"]
+    assert all(b"Built" in contents(out)[name] for name in ("index.html", "two.html", "three.html"))
+
+
+def test_scripts_may_post_to_another_host_of_the_site(site, other, save, out, chromium):
+    site["/"], other[...] = SHELL, Served('"Answer"', type="application/json")
+    site["/app.js"] = f"""const headers = {{"content-type": "application/json"}};
+        fetch("{other.url}api", {{method: "POST", headers, body: "[1]"}})
+            .then(answer => answer.json()).then(words => app.append(words))"""
+    front = save(render=True, assets="all").front_page
+    assert "Answer" in front.read_text()
+
+
+def test_what_a_worker_fetches_is_saved(site, save, out, chromium):
+    site.update({"/": SHELL, "/part42": Served("Worked", type="text/plain")})
+    site["/app.js"] = """const worker = new Worker("/worker.js");
+        worker.onmessage = ({data}) => app.append(data);
+        (function wait() { app.innerText || fetch("/app.js").then(wait) })()"""
+    site["/worker.js"] = "fetch('/part' + 6 * 7).then(answer => answer.text()).then(postMessage)"
+    save(render=True)
+    assert contents(out)["part42.txt"] == b"Worked" and "/favicon.ico" not in site.asked
+
+
 def test_the_browser_obeys_scope_and_robots(site, other, chromium):
     site.update({"/": SHELL, "/robots.txt": "User-agent: *\nDisallow: /secret", "/go": redirect(other.url)})
     site["/app.js"] = f"""for (const url of ["/secret", "/go", "{other.url}api"]) fetch(url);

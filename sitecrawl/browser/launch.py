@@ -24,6 +24,8 @@ _NO_NETWORK = [
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     *("--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"),
 ]
+# Below its limit, Chromium starts a spare process whenever another profile navigates. Profiles share none.
+_NO_SPARE = "--renderer-process-limit=1"
 
 
 def find(chosen: str | None, purpose: str) -> str:
@@ -54,7 +56,7 @@ class Chromium:
                 try:
                     self._playwright = self._playwright or await async_playwright().start()
                     self._browser = await self._playwright.chromium.launch(
-                        executable_path=self._path, args=_NO_NETWORK, handle_sigint=False
+                        executable_path=self._path, args=[*_NO_NETWORK, _NO_SPARE], handle_sigint=False
                     )
                 except Error as error:
                     raise CrawlError(f"Chromium did not start: {error.message.splitlines()[0]}") from None

@@ -16,10 +16,11 @@ def save(url, *arguments):
 
 
 def show_ratio(rendered, name, others):
+    """Show the ratio of times. The CPU figures may lack those of Chromium's child processes."""
     ours, theirs = median(rendered), median(others)
     show("render=1", ours)
     show(name, theirs)
-    print(f"  time: {ours.seconds / theirs.seconds:.2f} x, CPU: {ours.cpu / theirs.cpu:.2f} x that of {name}")
+    print(f"  time: {ours.seconds / theirs.seconds:.2f} x that of {name}")
 
 
 def render_docs(runs):

@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 from tests.benchmark.measure import PROJECT, PYTHON_DOCS, SCRAPY, SQLITE_DOCS, median, show, timed
+from tests.benchmark.rendering import render_docs, render_plain
 from tests.benchmark.server import AllLinks, Folder, Generated, ManyHosts, Small, serving
 
 
@@ -181,7 +182,10 @@ def folders(runs):
         print(f"  time: {ours / theirs:.2f} x lychee's")
 
 
-WORKS = {work.__name__: work for work in (latency, docs, refresh, check, folders, scale, links, million)}
+WORKS = {
+    work.__name__: work
+    for work in (latency, docs, refresh, check, folders, render_docs, render_plain, scale, links, million)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -159,5 +159,10 @@ def _tidied(piece: re.Match[str], path: str, scripts_off: bool) -> str:
 
 def main_text(page: Document) -> str:
     """Return the words of a page, without its menus if it marks its main part."""
-    main = _MAIN.search(page.source.text) if page.media_type == media.HTML else None
-    return (page_text.visible_text(main[0]) if main else "") or page.text
+    if page.media_type != media.HTML:
+        return page.text
+    markup = page.source.text.replace(
+        "<a ", " <a "
+    )  # a link, such as a footnote's, may touch the word before it
+    main = _MAIN.search(markup)
+    return (page_text.visible_text(main[0]) if main else "") or page_text.visible_text(markup)

@@ -47,9 +47,11 @@ async def _serve(folder: Path, at: str | None, chosen: int | None, say: offline.
         for port, (site, when) in enumerate(sites, chosen or _FIRST_PORT):
             try:
                 address, stop = await serve.listen(site, 0 if chosen == 0 else port)
-            except OSError as error:
+            except (OSError, OverflowError) as error:
                 if chosen:
-                    raise CrawlError(f"cannot listen on port {port}: {error.strerror}") from None
+                    raise CrawlError(
+                        f"cannot listen on port {port}: {getattr(error, 'strerror', None) or error}"
+                    ) from None
                 address, stop = await serve.listen(site, 0)
             servers.push_async_callback(stop)
             start, addresses = site.replay.view.start, site.replay.addresses

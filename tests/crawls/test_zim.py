@@ -12,7 +12,7 @@ from libzim import Archive, Query, Searcher
 from PIL import Image
 
 import sitecrawl
-from sitecrawl.errors import UsageError
+from sitecrawl.errors import CrawlError
 from tests.crawls.test_format import unpack
 from tests.support.loopback import GIF, Served, a, redirect
 from tests.support.running import program, run, until
@@ -113,6 +113,6 @@ def test_a_copy_in_format_1(out, tmp_path):
 def test_a_missing_library_is_named_with_its_command(out, tmp_path, monkeypatch):
     unpack(1, out)
     monkeypatch.setitem(sys.modules, "libzim", None)
-    with pytest.raises(UsageError, match=r"pip install 'sitecrawl\[zim\]'"):
+    with pytest.raises(CrawlError, match=r"pip install 'sitecrawl\[zim\]'"):
         sitecrawl.export(out, tmp_path / "old.zim")
     assert not list(tmp_path.glob("*old.zim*"))

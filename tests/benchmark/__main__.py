@@ -147,11 +147,14 @@ def check(runs):
 
 
 def check_folder(site, scratch):
-    feed = Path(scratch, "links.jl")
-    command = [sys.executable, "-m", "sitecrawl", "check", site, "--offline", "--out", scratch, "-o", feed]
-    figures = timed(command, PROJECT, codes=(3,))
-    verdicts = [json.loads(line)["verdict"] for line in feed.read_text().splitlines()]
-    return figures, verdicts.count("broken") + verdicts.count("missing-anchor")
+    """Like lychee, it writes only the failures."""
+    report = Path(scratch, "links.sarif")
+    figures = timed(
+        [sys.executable, "-m", "sitecrawl", "check", site, "--offline", "--report", report],
+        PROJECT,
+        codes=(3,),
+    )
+    return figures, len(json.loads(report.read_text())["runs"][0]["results"])
 
 
 def lychee(site, scratch, *more):

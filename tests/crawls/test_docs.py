@@ -65,7 +65,11 @@ def follow(site, other, checkout):
 @pytest.mark.parametrize(
     ("page", "said", "made"),
     [
-        ("README.md", ["no damage", "1 ok"], "mirror/*/index.html links.jl report.html public/404.html"),
+        (
+            "README.md",
+            ["no damage", "0 broken", "4 ok", "no page changed", "Exported"],
+            "mirror/*/index.html links.jl report.html public/404.html",
+        ),
         ("docs/saving.md", ["no damage"], "manuals/*/docs/index.html save.html pages.jl"),
         ("docs/history.md", ["run"], "mirror"),
         ("docs/export.md", ["Exported"], "public/sitemap.xml site.wacz"),

@@ -48,8 +48,8 @@ def compare(site, delay, tools, runs):
     assert len(everything) == getattr(site, "pages", len(everything))
     for tool, tally in tallies.items():
         missed = everything - tally.served
-        # The plain spider reads no stylesheet, so of a real site it can only be asked for the pages.
-        assert not [url for url in missed if tool is not plain or ".html" in url or "." not in url], (
+        # The others read no script, so of a real site they can only be asked for the pages.
+        assert not [url for url in missed if tool is sitecrawl or ".html" in url or "." not in url], (
             tool,
             missed,
         )

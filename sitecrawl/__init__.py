@@ -20,7 +20,7 @@ if TYPE_CHECKING:
         save_async,
     )
     from sitecrawl.api_offline import changes, export, history
-    from sitecrawl.crawling.outcome import Omission
+    from sitecrawl.crawling.omissions import Omission
     from sitecrawl.errors import CrawlError, SitecrawlError, UsageError
     from sitecrawl.exporting.targets import Export
     from sitecrawl.items import Link, Page
@@ -60,7 +60,7 @@ if "scrapy.cmdline" in sys.modules:
 
 _WITHOUT_SCRAPY = {
     "api_offline": ("Change", "Export", "Run", "changes", "export", "history"),
-    "crawling.outcome": ("Omission",),
+    "crawling.omissions": ("Omission",),
     "errors": ("CrawlError", "SitecrawlError", "UsageError"),
     "items": ("Link", "Page"),
 }

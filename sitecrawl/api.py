@@ -20,7 +20,8 @@ from scrapy.settings import Settings
 from sitecrawl import arguments
 from sitecrawl.crawling.config import CrawlConfig
 from sitecrawl.crawling.crawl import Crawl
-from sitecrawl.crawling.outcome import BAD_USAGE, FAILED, Omission
+from sitecrawl.crawling.omissions import Omission
+from sitecrawl.crawling.outcome import BAD_USAGE, FAILED
 from sitecrawl.crawling.pages import PageSink, PagesOnly
 from sitecrawl.crawling.scope import Scope, UrlFilter
 from sitecrawl.errors import CrawlError, SitecrawlError, UsageError
@@ -123,7 +124,13 @@ async def _run(
         raise CrawlError((outcome and outcome.failure) or "a bug in sitecrawl") from cause
     front_page = Path(outcome.open) if outcome.open else None
     return Result(
-        items, outcome.exit_code, outcome.stopped, outcome.counts, outcome.left_out, outcome.notes, front_page
+        items,
+        outcome.exit_code,
+        outcome.stopped,
+        outcome.counts,
+        [*outcome.left_out],
+        outcome.notes,
+        front_page,
     )
 
 

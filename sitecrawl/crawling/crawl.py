@@ -8,15 +8,16 @@ import math
 from collections.abc import Iterator
 from time import monotonic
 
-from sitecrawl.crawling import outlinks, screening, shapes, sitemaps, traps
+from sitecrawl.crawling import omissions, outlinks, screening, sitemaps, traps
 from sitecrawl.crawling.config import CrawlConfig
 from sitecrawl.crawling.fetched import FetchedDocument
 from sitecrawl.crawling.follower import Follower
 from sitecrawl.crawling.frontier import Frontier
 from sitecrawl.crawling.interfaces import CrawlPolicy, CrawlStore, Sink
-from sitecrawl.crawling.outcome import FAILED, FAULTS, CrawlStop, Omission, Outcome
+from sitecrawl.crawling.omissions import Omission, Omissions
+from sitecrawl.crawling.outcome import FAILED, FAULTS, CrawlStop, Outcome
 from sitecrawl.crawling.reading import ResponseReader
-from sitecrawl.crawling.records import Hint, State, UrlRecord
+from sitecrawl.crawling.records import Selection, State, UrlRecord
 from sitecrawl.crawling.redirects import Redirects, StartLeavesSite
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.crawling.skips import SkipReason, UrlSkipped, reason_for_status, status_text
@@ -29,7 +30,6 @@ from sitecrawl.parsing.urls import Url
 from sitecrawl.storage.url_table import ScratchTable
 
 _MOST_HELD = 64  # documents that wait for a slower page; past this, deeper pages are not requested
-_WAITING = (SkipReason.NOT_YET, SkipReason.MAX_PAGES)
 _NEVER_SENT = {SkipReason.ROBOTS, SkipReason.ROBOTS_DOWN, SkipReason.NOT_YET}
 
 
@@ -49,7 +49,7 @@ class Crawl:
         self._frontier = frontier = Frontier(scope, config.arguments, self._follow_again)
         self.record, self.records, self.chain = frontier.get, frontier.records, frontier.chain
         self.counts, self.store_records = frontier.counts, frontier.store
-        self.faults = frontier.faults
+        self.faults, self.reasons = frontier.faults, frontier.reasons
         self._scratch = ScratchTable()  # for a crawl that keeps no state
         self.has_start = False  # the start page has arrived, in this run or in the one that it continues
         self.stop: CrawlStop | None = None
@@ -107,32 +107,27 @@ class Crawl:
             return self.stop.finish_reason or "stopped"
         return "closespider_pagecount" if self._frontier.hit_page_limit else "finished"
 
-    def outcome(self, left_out: list[Omission] | None = None) -> Outcome:
+    def outcome(self, left_out: Omissions | None = None) -> Outcome:
         """Describe the run as it stands. `left_out` replaces the crawl's own list."""
         if not self.has_start and not (self.stop and self.stop.exit_code):
             self.halt(CrawlStop(f"no answer from {self.config.start} before the crawl ended", FAILED))
         outcome = Outcome.of(
             self.config,
             self.stop,
-            self.omissions() if left_out is None else left_out,
+            Omissions(self.omissions()) if left_out is None else left_out,
             monotonic() - self._began,
         )
         if self._follower.guesser and self._follower.guesser.ran_out:
             outcome.notes.append(
                 "The site's scripts name more files than are guessed at, so some are missing."
             )
-        waiting = [omission.url for omission in outcome.left_out if omission.skip_reason in _WAITING]
-        outcome.notes += shapes.advice(waiting) if len(waiting) > self.counts[State.DONE] else ()
+        outcome.notes += outcome.left_out.advice(self.counts[State.DONE])
         return outcome
 
-    def omissions(self) -> list[Omission]:
-        """Return what was left out, apart from what was only tried on the chance that it is there."""
-        left_out = (
-            r
-            for r in self.records()
-            if (r.reason or r.pending) and r.kind not in SPECULATIVE and r.hint != Hint.INDEX
-        )
-        return [*map(Omission.of, left_out), *self._reader.unrendered] if self.has_start else []
+    def omissions(self) -> Iterator[Omission]:
+        if self.has_start:
+            yield from omissions.among(self.records(Selection.NOT_DONE))
+            yield from self._reader.unrendered
 
     def next_phase(self) -> list[Item] | None:
         """Start further work once nothing is in flight, and return its first items. None ends the crawl."""

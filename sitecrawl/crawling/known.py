@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Protocol
 
-from sitecrawl.crawling.records import UrlRecord
+from sitecrawl.crawling.records import Selection, UrlRecord
 from sitecrawl.parsing.urls import Url
 
 GENERATION = 6000  # records; two generations stay in memory
@@ -14,7 +14,7 @@ class RecordTable(Protocol):
 
     def record(self, url: str) -> UrlRecord | None: ...
 
-    def records(self) -> Iterator[UrlRecord]: ...
+    def records(self, selection: Selection) -> Iterator[UrlRecord]: ...
 
     def put_records(self, records: Iterable[UrlRecord]) -> None: ...
 
@@ -66,13 +66,13 @@ class KnownUrls:
             changed, self._changed = self._changed, {}
             self._table.put_records(changed.values())
 
-    def __iter__(self) -> Iterator[UrlRecord]:
-        """Yield every record, in the order in which they were found."""
+    def records(self, selection: Selection = Selection.ALL) -> Iterator[UrlRecord]:
+        """Yield at least the selected records, in the order in which they were found."""
         if self._all_in_memory or not self._table:
             yield from list(self._young.values())
             return
         self.store()
-        for stored in self._table.records():
+        for stored in self._table.records(selection):
             if not (record := self._young.get(stored.url) or self._old.get(stored.url)):
                 self._on_load(record := stored)
             yield record

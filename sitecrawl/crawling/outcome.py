@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from sitecrawl.crawling.config import CrawlConfig
+from sitecrawl.crawling.omissions import Omissions
 from sitecrawl.crawling.records import UrlRecord
 from sitecrawl.crawling.skips import SkipCategory, SkipReason, UrlSkipped
 
@@ -39,25 +40,6 @@ class CrawlStop(NamedTuple):
         return self.exit_code in (FAILED, BAD_USAGE)
 
 
-@dataclass(frozen=True, slots=True)
-class Omission:
-    """A URL that was left out."""
-
-    url: str
-    reason: str  # a stable code, such as "robots" or "not_found"
-    detail: str
-    referrer: str | None
-
-    @classmethod
-    def of(cls, record: UrlRecord) -> "Omission":
-        reason = record.reason or SkipReason.NOT_YET
-        return cls(record.address, reason.name.lower(), record.detail, record.referrer)
-
-    @property
-    def skip_reason(self) -> SkipReason:
-        return SkipReason[self.reason.upper()]
-
-
 @dataclass
 class Outcome:
     """The result of one run."""
@@ -67,20 +49,17 @@ class Outcome:
     stopped: str | None  # why it ended early, if it did
     seconds: float
     counts: dict[str, int] = field(default_factory=dict)
-    left_out: list[Omission] = field(default_factory=list)
+    left_out: Omissions = field(default_factory=Omissions)
     headline: list[str] = field(default_factory=list)  # what was done
     notes: list[str] = field(default_factory=list)
     open: str | None = None  # the saved start page
 
     @classmethod
     def of(
-        cls, config: CrawlConfig, stop: CrawlStop | None, left_out: list[Omission], seconds: float
+        cls, config: CrawlConfig, stop: CrawlStop | None, left_out: Omissions, seconds: float
     ) -> "Outcome":
-        reasons = {omission.skip_reason for omission in left_out}
-        faults = any(reason.category is SkipCategory.FAULT for reason in reasons)
-        code = (stop and stop.exit_code) or (
-            FAILED if SkipReason.BUG in reasons else FAULTS if faults else DONE
-        )
+        faults = FAULTS if left_out.count(SkipCategory.FAULT) else DONE
+        code = (stop and stop.exit_code) or (FAILED if SkipReason.BUG in left_out.counts else faults)
         return cls(
             config.start,
             code,
@@ -98,9 +77,5 @@ class Outcome:
     @property
     def failure(self) -> str:
         """Why the job could not be done, if it could not."""
-        bugs = (
-            f"a bug in sitecrawl cost {o.url}: {o.detail}"
-            for o in self.left_out
-            if o.skip_reason is SkipReason.BUG
-        )
+        bugs = (f"a bug in sitecrawl cost {o.url}: {o.detail}" for o in self.left_out.having(SkipReason.BUG))
         return self.stopped or next(bugs, " ".join(self.notes))

@@ -4,7 +4,7 @@ from sitecrawl.arguments import Arguments
 from sitecrawl.crawling import outlinks, screening
 from sitecrawl.crawling.fetched import FetchedDocument
 from sitecrawl.crawling.frontier import Frontier
-from sitecrawl.crawling.outcome import Omission
+from sitecrawl.crawling.omissions import Omission
 from sitecrawl.crawling.records import UrlRecord
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.crawling.skips import SkipCategory, SkipReason, UrlSkipped
@@ -51,7 +51,7 @@ class ResponseReader:
                 raise UrlSkipped(SkipReason.NOT_RENDERED, rendering.failure)
             detail = f"{rendering.failure}; it was taken as served"
             self.unrendered.append(
-                Omission(record.url, SkipReason.NOT_RENDERED.name.lower(), detail, record.referrer)
+                Omission(record.url, SkipReason.NOT_RENDERED.code, detail, record.referrer)
             )
         if self._saves:
             screening.refuse_hollow(fetched, stored, self._arguments.force)

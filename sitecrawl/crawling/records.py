@@ -21,6 +21,15 @@ class State(StrEnum):
     FAILED = "failed"
 
 
+class Selection(StrEnum):
+    """Some of a crawl's records, as a condition in SQL. A crawl may give more than is selected."""
+
+    ALL = "1"
+    NOT_DONE = "state != 'done' OR reason IS NOT NULL"
+    LEFT_OUT = "reason IS NOT NULL"
+    WITH_CHANGE = "change IS NOT NULL"
+
+
 class Hint(StrEnum):
     """What a link suggests about the worth of its target. The values are stored in manifests."""
 

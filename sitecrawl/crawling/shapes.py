@@ -87,8 +87,11 @@ def without(url: str, unwanted: Iterable[str]) -> str:
     return address + "?" * bool(kept) + "&".join(kept)
 
 
-def advice(waiting: Iterable[str]) -> list[str]:
-    """Name the shapes that swell a queue, and the `exclude` that would end them."""
+def advice(waiting: Iterable[str], step: int = 1) -> list[str]:
+    """Name the shapes that swell a queue, and the `exclude` that would end them.
+
+    Each URL in `waiting` stands for `step` of the queue.
+    """
     sizes, examples = Counter[str](), dict[str, str]()
     for url in waiting:
         shape = of(url)
@@ -98,12 +101,12 @@ def advice(waiting: Iterable[str]) -> list[str]:
             pattern = "[?&]" + re.escape(mark.removesuffix("*")) + r"\b" * (not mark.endswith("*"))
         else:
             pattern = ".+".join(map(re.escape, urls.target(shape.template).split("*")))
-        sizes[pattern] += 1
+        sizes[pattern] += step
         examples.setdefault(pattern, url)
     least = max(20, sizes.total() // 20)
     useful = ((pattern, size) for pattern, size in sizes.most_common() if pattern not in ("/.+", "[?&]"))
     large = [(pattern, size) for pattern, size in useful if size >= least][:_SHAPES_NAMED]
-    lines = [f"  {size:,} like {examples[pattern]}" for pattern, size in large]
+    lines = [f"  {'about ' * (step > 1)}{size:,} like {examples[pattern]}" for pattern, size in large]
     exclude = "|".join(pattern for pattern, _ in large)
     return [
         "The queue was growing. Most of it is:",

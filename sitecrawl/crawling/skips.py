@@ -66,6 +66,7 @@ class SkipReason(Enum):
 
     def __init__(self, category: SkipCategory, label: str, remedy: str) -> None:
         self.category, self.label, self.remedy = category, label, remedy
+        self.code = self.name.lower()  # as manifests, items and outcomes spell it
 
 
 # With one of these, the crawl has not seen every page that the copy may have.

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
+from sitecrawl.crawling.records import Selection
 from sitecrawl.crawling.skips import SkipCategory
 from sitecrawl.errors import UsageError, writing
 from sitecrawl.exporting import contents
@@ -127,7 +128,9 @@ def _warnings(view: SiteView) -> Iterator[str]:
     run = next(run for run in reversed(manifest.runs()) if view.run in (None, run.id))
     if run.state != "done" or (not view.run and manifest.fact("unfinished")):
         yield f"Run {run.id} did not get the whole site, so this export may lack some of it."
-    elif not view.run and (cut := sum(r.category is SkipCategory.LIMIT for r in manifest.records())):
+    elif not view.run and (
+        cut := sum(r.category is SkipCategory.LIMIT for r in manifest.records(Selection.LEFT_OUT))
+    ):
         yield f"A limit kept {format_count(cut, 'URL')} out of the copy, and so out of this export."
     if manifest.fact("signed_in"):
         yield "The copy was saved while signed in. Its pages may be private: read them before you share it."

@@ -35,8 +35,8 @@ class Summary(Component):
 
     def _finish(self) -> None:
         self.spider.outcome = outcome = self.spider.conclude()
-        for omission in outcome.left_out:
-            self.crawler.stats.inc_value(f"left_out/{omission.reason}")
+        for reason, number in outcome.left_out.counts.items():
+            self.crawler.stats.set_value(f"left_out/{reason.code}", number)
         if outcome.exit_code in (FAILED, BAD_USAGE):
             self.crawler.stats.set_value("finish_reason", "failed")
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 
-from sitecrawl.crawling.outcome import Omission
+from sitecrawl.crawling.omissions import Omission
 from sitecrawl.crawling.skips import UrlSkipped
 from sitecrawl.download.body import Body, check_document
 from sitecrawl.linkcheck import verdicts, workers
@@ -87,7 +87,7 @@ class BuildFolder:
         except OSError as error:
             self.unread.append(unreadable(url, error))
         except UrlSkipped as skipped:
-            self.unread.append(Omission(url, skipped.reason.name.lower(), skipped.detail, None))
+            self.unread.append(Omission(url, skipped.reason.code, skipped.detail, None))
         else:
             return [entry.url.partition("#")[0] for entry in entries if entry.kind is not Kind.MALFORMED]
         return []

@@ -7,7 +7,8 @@ from itertools import islice, pairwise
 from sitecrawl.crawling.config import CrawlConfig
 from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.crawling.fetched import FetchedDocument
-from sitecrawl.crawling.outcome import Omission, Outcome
+from sitecrawl.crawling.omissions import Omissions
+from sitecrawl.crawling.outcome import Outcome
 from sitecrawl.crawling.records import Hint, Outlink, UrlRecord
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.crawling.skips import SkipReason
@@ -51,7 +52,7 @@ class LinkCollector:
         self._finished = False
         # Links to the site's own URLs, until it is known whether those redirect off the site.
         self._watched: defaultdict[Url, list[LinkOccurrence]] = defaultdict(list)
-        self._left_out: list[Omission] | None = None  # by the crawl, once it is over
+        self._left_out: Omissions | None = None  # by the crawl, once it is over
         self._pages = 0
 
     def attach(self, crawl: Crawl) -> None:
@@ -209,14 +210,14 @@ class LinkCollector:
             self.review.cache.close()
         return outcome
 
-    def _omissions(self, crawl: Crawl) -> list[Omission]:
+    def _omissions(self, crawl: Crawl) -> Omissions:
         """Return what the crawl left out of the site. What is listed or only checked is no omission."""
         if self._folder:
-            return self._folder.unread
+            return Omissions(self._folder.unread)
         elsewhere = (SkipReason.OTHER_HOST, SkipReason.OTHER_HOST_ASSET)
-        return [
+        return Omissions(
             omission
             for omission in crawl.omissions()
             if omission.skip_reason not in elsewhere
             and not ((record := crawl.record(Url(omission.url))) and record.kind is Kind.PROBE)
-        ]
+        )

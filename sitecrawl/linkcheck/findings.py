@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from sitecrawl.crawling.outcome import Omission
+from sitecrawl.crawling.omissions import Omission
 
 
 class Use(NamedTuple):

@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 
-from sitecrawl.crawling.outcome import Omission
+from sitecrawl.crawling.omissions import Omission
 from sitecrawl.crawling.skips import SkipReason, UrlSkipped
 from sitecrawl.download.body import check_document
 from sitecrawl.linkcheck import occurrences, verdicts
@@ -57,7 +57,7 @@ class PageReader:
         except OSError as error:
             return unreadable(url, error)
         except UrlSkipped as skipped:
-            return Omission(url, skipped.reason.name.lower(), skipped.detail, None)
+            return Omission(url, skipped.reason.code, skipped.detail, None)
         # Static hosts say that a file is UTF-8, so one that declares nothing and reads as such is taken so.
         stated = "" if b"charset" in body[:1024].lower() or not _is_utf8(body) else "text/html; charset=utf-8"
         try:

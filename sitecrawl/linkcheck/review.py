@@ -56,7 +56,7 @@ class Review:
             )
         if checker.network_is_down:
             outcome.notes.append("No other host could be reached: this machine's network seems to be down.")
-        elif any(record.reason is SkipReason.OFFLINE for record in crawl.records()):
+        elif SkipReason.OFFLINE in crawl.reasons():
             outcome.notes.append(
                 "Some hosts were out of reach, so this machine's network may have been down."
             )

@@ -42,7 +42,7 @@ class RetryMiddleware(Component):
                 stats.inc_value("retry/max_reached")
             return None
         stats.inc_value("retry/count")
-        stats.inc_value(f"retry/reason_count/{reason.name.lower()}")
+        stats.inc_value(f"retry/reason_count/{reason.code}")
         again = request.copy()
         again.meta[translate.OPTIONS] = replace(options, tries=tries, pause=pause)
         again.meta["retry_times"] = tries

@@ -59,23 +59,21 @@ class Comparison(NamedTuple):
     changes: list[Change]
 
 
-def between(site: SavedSite, older_run: int, newer_run: int) -> list[PageChange]:
-    """Return the pages that differ between two runs, by URL.
+def between(site: SavedSite, older_run: int, newer_run: int) -> Iterator[PageChange]:
+    """Yield the pages that differ between two runs, by URL.
 
     Only pages that got another answer in between are read.
     """
     older, newer = SiteView(site, older_run), SiteView(site, newer_run)
-    found = []
     for url in site.manifest.urls_captured(older_run, newer_run):
         old, new = _page(older, url), _page(newer, url)
         if old and new:
             if _looks_different(site, old, new):
-                found.append(PageChange(url, CHANGED, old, new))
+                yield PageChange(url, CHANGED, old, new)
         elif new:
-            found.append(PageChange(url, NEW, None, new))
+            yield PageChange(url, NEW, None, new)
         elif old and (answer := _farewell(site, url, newer_run)):
-            found.append(PageChange(url, GONE, old, None, answer.location))
-    return found
+            yield PageChange(url, GONE, old, None, answer.location)
 
 
 def compare(site: SavedSite, from_run: RunName | None = None, to_run: RunName | None = None) -> Comparison:

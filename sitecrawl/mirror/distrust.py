@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from dataclasses import dataclass, field
 
 from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.crawling.impostors import Wording
@@ -12,7 +13,6 @@ from sitecrawl.mirror import captures
 from sitecrawl.parsing import media, urls
 from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.kinds import Kind
-from sitecrawl.parsing.urls import Url
 from sitecrawl.reports.formatting import shortened
 from sitecrawl.storage.rows import SavedFile
 from sitecrawl.storage.site import SavedSite
@@ -23,21 +23,67 @@ _NUMBER = re.compile(r"\d+")
 _MOST_GROUPS = 50
 
 
+@dataclass
+class _Fates:
+    """What a run has learnt of the pages that the copy had, or of all its files."""
+
+    noun: str
+    saved: int = 0
+    done: int = 0
+    failed: int = 0
+    gone: int = 0
+    targets: Counter[tuple[str, State]] = field(default_factory=Counter)  # of redirects
+
+    def loss(self, counts_gone: bool) -> str | None:
+        """Find that most of the copy would be pruned, or redirects to a few places or out of the site."""
+        gone = self.gone * counts_gone
+        moved = sum(
+            n for (_, state), n in self.targets.items() if n >= _FEWEST_ALIKE or state is not State.DONE
+        )
+        if self.saved <= _HANDFUL or gone + moved <= self.saved / 2:
+            return None
+        what = (
+            "are gone from the site"
+            if gone > moved
+            else f"redirect, as to {self.targets.most_common(1)[0][0][0]}"
+        )
+        return f"{gone + moved:,} of the copy's {self.saved:,} {self.noun} {what}"
+
+
 def objection(site: SavedSite, crawl: Crawl, run: int) -> str | None:
     """Return what makes this run look like the end of the site, if anything does."""
-    pages: list[Url] = []
-    files: list[Url] = []
-    for file in site.manifest.files():
-        if file.capture.run < run and not file.retired:
-            files.append(file.url)
-            pages += [file.url] * (file.capture.media_type in media.PAGES)
+    pages, files = _fates(site, crawl, run)
     lost_links = _front_lost_its_links(site, crawl)
-    if seen := _collapse(site, crawl, pages) or _loss(site, crawl, pages, "pages", lost_links):
+    counts_gone = crawl.config.arguments.prune or lost_links
+    if seen := _collapse(site, pages.done) or pages.loss(counts_gone):
         return seen
-    cut_short = crawl.stop or any(record.category is SkipCategory.LIMIT for record in crawl.records())
-    if lost_links and (cut_short or _most_failed(crawl, pages)):
+    cut_short = crawl.stop or any(reason.category is SkipCategory.LIMIT for reason in crawl.reasons())
+    if lost_links and (cut_short or pages.failed > pages.saved / 2):
         return "the start page has lost all its links, and the other pages could not be checked"
-    return _loss(site, crawl, files, "files", lost_links)
+    return files.loss(counts_gone)
+
+
+def _fates(site: SavedSite, crawl: Crawl, run: int) -> tuple[_Fates, _Fates]:
+    pages, files = _Fates("pages"), _Fates("files")
+    accepted = max((run.id for run in site.manifest.runs() if run.ended), default=0)
+    for url, media_type in site.manifest.earlier_files(run):
+        chain = crawl.chain(url)
+        for fates in (files, pages) if media_type in media.PAGES else (files,):
+            fates.saved += 1
+            if not chain:
+                continue
+            first, end = chain[0], chain[-1]
+            fates.done += first.state is State.DONE
+            fates.failed += bool(first.reason)
+            if end.reason is SkipReason.NOT_FOUND:
+                fates.gone += 1
+            elif end is not first and not end.pending:
+                answer = site.manifest.latest_capture(url)
+                place = end.url if first.status in PERMANENT else end.url.partition("?")[0]
+                fates.targets[place, end.state] += (
+                    crawl.config.arguments.prune or not answer or answer.run > accepted
+                )
+    return pages, files
 
 
 def _page(site: SavedSite, file: SavedFile | None) -> Document | None:
@@ -51,7 +97,7 @@ def _keeps_a_number(old: Document, new: Document) -> bool:
     return bool(shared) and urls.target(new.url) not in new.text
 
 
-def _collapse(site: SavedSite, crawl: Crawl, pages: list[Url]) -> str | None:
+def _collapse(site: SavedSite, checked: int) -> str | None:
     """Find pages that differed, and have each lost their own words to become much the same page."""
     groups: list[tuple[Wording, SavedFile]] = []
     olds: defaultdict[int, set[int]] = defaultdict(set)
@@ -71,7 +117,6 @@ def _collapse(site: SavedSite, crawl: Crawl, pages: list[Url]) -> str | None:
                 groups.append((now, new))
         # Pages that differed only by a number, and still do, count as one.
         olds[number].add(hash(before if _keeps_a_number(old_page, new_page) else old_page.text))
-    checked = sum(1 for url in pages if (record := crawl.record(url)) and record.state is State.DONE)
     for number, members in olds.items():
         if len(members) >= max(_FEWEST_ALIKE, min(_MANY_ALIKE, _SHARE_ALIKE * checked)):
             example = groups[number][1]
@@ -85,31 +130,6 @@ def _collapse(site: SavedSite, crawl: Crawl, pages: list[Url]) -> str | None:
 
 def _alike(one: Wording, other: Wording) -> bool:
     return one.headings == other.headings and len(one.text ^ other.text) <= min(3, len(one.text) // 4)
-
-
-def _loss(site: SavedSite, crawl: Crawl, saved: list[Url], noun: str, lost_links: bool) -> str | None:
-    """Find that most of the copy would be pruned, or redirects to a few places or out of the site."""
-    if len(saved) <= _HANDFUL:
-        return None
-    prunes, gone, targets = crawl.config.arguments.prune, 0, Counter[tuple[str, State]]()
-    accepted = max((run.id for run in site.manifest.runs() if run.ended), default=0)
-    for chain in filter(None, map(crawl.chain, saved)):
-        end = chain[-1]
-        if end.reason is SkipReason.NOT_FOUND:
-            gone += prunes or lost_links
-        elif len(chain) > 1 and not end.pending:
-            answer = site.manifest.latest_capture(chain[0].url)
-            place = end.url if chain[0].status in PERMANENT else end.url.partition("?")[0]
-            targets[place, end.state] += prunes or not answer or answer.run > accepted
-    moved = sum(n for (_, state), n in targets.items() if n >= _FEWEST_ALIKE or state is not State.DONE)
-    if gone + moved <= len(saved) / 2:
-        return None
-    what = "are gone from the site" if gone > moved else f"redirect, as to {targets.most_common(1)[0][0][0]}"
-    return f"{gone + moved:,} of the copy's {len(saved):,} {noun} {what}"
-
-
-def _most_failed(crawl: Crawl, pages: list[Url]) -> bool:
-    return sum(1 for url in pages if (record := crawl.record(url)) and record.reason) > len(pages) / 2
 
 
 def _front_lost_its_links(site: SavedSite, crawl: Crawl) -> bool:

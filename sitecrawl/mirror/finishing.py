@@ -3,8 +3,9 @@
 import json
 
 from sitecrawl.crawling.crawl import Crawl
+from sitecrawl.crawling.omissions import Omissions
 from sitecrawl.crawling.outcome import FAILED, CrawlStop, Outcome
-from sitecrawl.crawling.records import Hint
+from sitecrawl.crawling.records import Hint, Selection
 from sitecrawl.crawling.skips import SkipCategory, SkipReason, UrlSkipped
 from sitecrawl.mirror import distrust, pruning, summary
 from sitecrawl.mirror.folder import SiteFolder
@@ -28,11 +29,10 @@ class RunEnd:
             return self._refuse(run, seen)
         self._folder.publish()
         self._report_unplaced()
-        incomplete = {record.category for record in crawl.records()} & {
-            SkipCategory.FAULT,
-            SkipCategory.LIMIT,
-        }
-        prunes = crawl.config.arguments.prune and not crawl.stop and not incomplete
+        whole = all(
+            reason.category not in (SkipCategory.FAULT, SkipCategory.LIMIT) for reason in crawl.reasons()
+        )
+        prunes = crawl.config.arguments.prune and not crawl.stop and whole
         pruned = pruning.prune(site, self._folder, crawl, run) if prunes else None
         self._lead_junk_to_originals()
         self._folder.relink()
@@ -62,7 +62,7 @@ class RunEnd:
         self._store.remove_spare_bodies()
         advice = "The copy was left as it was. If the site really is like this now, add `force=1`"
         self._crawl.halt(CrawlStop(f"the site looks as if it has gone bad: {seen}. {advice}", FAILED))
-        return self._crawl.outcome(left_out=[])
+        return self._crawl.outcome(Omissions())
 
     def _report_unplaced(self) -> None:
         self._store.flush()
@@ -84,7 +84,7 @@ class RunEnd:
         if not (junk := self._crawl.junk):
             return
         self._manifest.set_facts(junk=junk.dropped())
-        for record in (record for record in self._crawl.records() if record.reason is SkipReason.JUNK):
+        for record in (r for r in self._crawl.records(Selection.LEFT_OUT) if r.reason is SkipReason.JUNK):
             original = record.referrer if record.hint == Hint.SHORTLINK else junk.original_of(record.url)
             if original and self._folder.link_map.of(original):
                 self._folder.set_redirect(record.url, Redirect(original, "", permanent=False))

@@ -53,8 +53,7 @@ class SiteFolder:
         )
         self._expected: dict[Url, str] = {}
         self.in_the_way: list[str] = []  # files that are not ours, and have a name that a URL wanted
-        self._was_empty = next(self._manifest.file_urls(), None) is None
-        self._added: list[Url] = []  # to a folder that had files before this run
+        self._mark = self._manifest.file_mark()
         self.replaced = False  # whether any file was written over, which may leave a stored body spare
 
     def _expected_path(self, url: Url) -> str | None:
@@ -126,8 +125,6 @@ class SiteFolder:
         if old := self.file(file.url):
             self._manifest.drop_next_file(file.url)
             self.replaced = True
-        elif not self._was_empty:
-            self._added.append(file.url)
         if old and old.path != file.path:
             # It has become another sort of file. The old one stays, under a key that no URL has.
             retired = replace(old, url=Url(f"{old.url}#{old.path}"), links=None)
@@ -141,12 +138,12 @@ class SiteFolder:
 
     def publish(self) -> None:
         """Replace the files whose new versions have waited. The old bodies are on the disk first."""
-        site, waiting = self._store.site, [file.url for file in self._manifest.next_files()]
+        site = self._store.site
         self._record = lambda url: None
-        for old in filter(None, map(self.file, waiting)):
+        for old in filter(None, (self.file(new.url) for new in self._manifest.next_files())):
             self._store.preserve(old)
         self._store.flush()
-        for file in filter(None, map(self._manifest.next_file, waiting)):
+        for file in self._manifest.next_files():
             if (body := site.body(file.capture.sha256)) is not None:
                 document = captures.document(site, file.capture, file.has(traits.SNAPSHOT))
                 self._put(file, Body(body), document, file.outlinks())
@@ -157,7 +154,7 @@ class SiteFolder:
         """Take out all that this run has added, and put back the redirects that it began with."""
         self._store.flush()
         self._manifest.clear_next_files()
-        self.delete(self._added)
+        self.delete(url for url in self._manifest.file_urls(self._mark) if "#" not in url)
         for url in {*redirects, *self.link_map.redirects}:
             self.set_redirect(url, redirects.get(url))
 
@@ -201,18 +198,16 @@ class SiteFolder:
         """Bring every file's links up to date, from its capture, now that no more files are expected."""
         self._record = lambda url: None
         self._store.flush()
-        documents = (
-            file
-            for file in self._manifest.files()
-            if file.links and file.capture.media_type in media.DOCUMENTS
-        )
-        for url in [file.url for file in documents if file.linked != self._digest(file)]:
-            old, site = self.file(url), self._store.site
+        site = self._store.site
+        for old in self._manifest.files():
+            is_document = old.links and old.capture.media_type in media.DOCUMENTS
+            if not is_document or old.linked == (digest := self._digest(old)):
+                continue
             # A file that was lost or edited stays as it is, until its URL is fetched again.
-            if not old or not site.is_unedited(old) or (body := site.body(old.capture.sha256)) is None:
+            if not site.is_unedited(old) or (body := site.body(old.capture.sha256)) is None:
                 continue
             document = captures.document(site, old.capture, old.has(traits.SNAPSHOT))
-            file = replace(old, linked=self._digest(old))
+            file = replace(old, linked=digest)
             content = self._content(file, document) if document else None
             if Body(body if content is None else content).sha256 == old.stored_sha256:
                 self._manifest.put_file(file)

@@ -32,7 +32,7 @@ class LastRequests:
     def _request_damaged(self, crawl: Crawl) -> None:
         """Request again what an earlier run of this pass saved, if it has been lost or edited since."""
         files = self._manifest.files() if self._resumed else ()
-        for url in [file.url for file in files if not self._site.is_intact(file)]:
+        for url in (file.url for file in files if not self._site.is_intact(file)):
             if (
                 (record := crawl.record(url))
                 and record.state is State.DONE
@@ -59,10 +59,10 @@ class LastRequests:
 
     def _request_strays(self, crawl: Crawl) -> None:
         """Request the saved URLs that no link has led to, to learn whether they are gone."""
-        reasons = {record.reason for record in crawl.records() if record.reason}
+        reasons = crawl.reasons()
         if any(reason.category is SkipCategory.LIMIT for reason in reasons):
             return
-        for url in [url for url in self._manifest.file_urls() if not crawl.record(url)]:
+        for url in (url for url in self._manifest.file_urls() if not crawl.record(url)):
             if (file := self._folder.file(url)) and not file.retired and crawl.scope.clean(url) == url:
                 # Where the crawl was narrowed, an asset may belong to a page that was left out.
                 kind = Kind.LINK if reasons & NARROWING else Kind(file.kind)

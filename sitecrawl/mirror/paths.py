@@ -14,7 +14,7 @@ class SavedPaths(MutableMapping[Url, str]):
     def __init__(self, manifest: Manifest) -> None:
         self._manifest = manifest
         self._known: dict[Url, str | None] = {}
-        self._knows_all = next(manifest.file_urls(), None) is None
+        self._knows_all = not manifest.file_mark()
 
     def get(self, url: Url, default: None = None) -> str | None:  # type: ignore[override]
         if url in self._known or self._knows_all:

@@ -37,7 +37,7 @@ def prune(site: SavedSite, folder: SiteFolder, crawl: Crawl, run: int) -> int:
 
 def _unused(site: SavedSite, folder: SiteFolder, crawl: Crawl, leaving: set[Url]) -> set[Url]:
     """Return the assets that this pass was not led to, and that no file which stays refers to."""
-    guessed_all = crawl.config.arguments.guess and not any(r.reason in NARROWING for r in crawl.records())
+    guessed_all = crawl.config.arguments.guess and not crawl.reasons() & NARROWING
     unused = {
         file.url
         for file in site.manifest.files()

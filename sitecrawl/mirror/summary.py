@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.crawling.outcome import Outcome
-from sitecrawl.crawling.records import State
+from sitecrawl.crawling.records import Selection, State
 from sitecrawl.mirror import changes, traits
 from sitecrawl.mirror.folder import SiteFolder
 from sitecrawl.parsing import media
@@ -20,13 +20,21 @@ CHANGES = ("new", "changed", "unchanged", "gone")
 _DATA = (Kind.GUESS, Kind.LOADED)
 
 
-def _behaviour(site: SavedSite) -> Iterator[str]:
-    """Say what will not work from disk, and what would mend that."""
-    found: Counter[str] = Counter()
+def _census(site: SavedSite) -> tuple[Counter[str], Counter[str]]:
+    """Count the copy's pages, other files and bytes, and the files with each trait."""
+    counts, found = Counter(dict.fromkeys(("pages", "other_files", "bytes", *CHANGES), 0)), Counter[str]()
     for file in site.manifest.files():
-        found.update((file.traits or "").split())
-        found["empty"] += file.has(traits.SHELL) and not file.has(traits.SNAPSHOT)
+        counts["pages" if file.capture.media_type in media.PAGES else "other_files"] += 1
+        counts["bytes"] += file.capture.size
+        if file.traits:
+            found.update(file.traits.split())
+            found["empty"] += file.has(traits.SHELL) and not file.has(traits.SNAPSHOT)
         found["data"] += file.kind in _DATA and not file.capture.media_type.startswith(("image/", "font/"))
+    return counts, found
+
+
+def _behaviour(site: SavedSite, found: Counter[str]) -> Iterator[str]:
+    """Say what will not work from disk, and what would mend that."""
     serve = f"`serve={site.layout.root}`"
     if found["empty"]:
         empty = format_count(found["empty"], "page")
@@ -51,13 +59,9 @@ def _behaviour(site: SavedSite) -> Iterator[str]:
 
 def describe(outcome: Outcome, site: SavedSite, folder: SiteFolder, crawl: Crawl, pruned: int | None) -> None:
     """Add the counts, the headline and the notes of a save to its outcome."""
-    counts = Counter(dict.fromkeys(("pages", "other_files", "bytes", *CHANGES), 0))
-    counts.update(
-        e.change for e in crawl.records() if e.change and (e.state is State.DONE or e.change == "gone")
-    )
-    for file in site.manifest.files():
-        counts["pages" if file.capture.media_type in media.PAGES else "other_files"] += 1
-        counts["bytes"] += file.capture.size
+    counts, found = _census(site)
+    records = crawl.records(Selection.WITH_CHANGE)
+    counts.update(r.change for r in records if r.change and (r.state is State.DONE or r.change == "gone"))
     outcome.counts = dict(counts)
     held = f"{format_count(counts['pages'], 'page')} and {format_count(counts['other_files'], 'other file')}"
     outcome.headline.append(
@@ -78,7 +82,7 @@ def describe(outcome: Outcome, site: SavedSite, folder: SiteFolder, crawl: Crawl
     if front := folder.link_map.of(Url(outcome.start)):
         outcome.open = str(Path(site.layout.at(front.partition("#")[0])).absolute())
         outcome.headline.append(f"Open {outcome.open}")
-    outcome.notes += _behaviour(site)
+    outcome.notes += _behaviour(site, found)
     if folder.in_the_way:
         strangers = f"{format_count(len(folder.in_the_way), 'file')} that its manifest does not know"
         outcome.notes.append(

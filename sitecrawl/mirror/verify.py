@@ -4,10 +4,11 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from sitecrawl.crawling.records import UrlRecord
+from sitecrawl import limits
 from sitecrawl.crawling.skips import SkipReason
 from sitecrawl.mirror import traits
 from sitecrawl.parsing import media, urls
@@ -22,6 +23,7 @@ from sitecrawl.storage.site import SavedSite
 
 # Stored files are read as if they were served from here, so that a link which leaves the folder shows.
 _HERE = "http://copy.invalid/site/"
+_REMEMBERED = 20_000  # paths
 
 
 @dataclass
@@ -59,9 +61,7 @@ def _some(lines: list[str], shown: int | None) -> Iterator[str]:
 class _Check:
     def __init__(self, site: SavedSite) -> None:
         self._site, self._layout, self._manifest = site, site.layout, site.manifest
-        self._records = {record.url: record for record in site.manifest.records()}
-        self._by_address = {url.partition("?")[0]: record for url, record in self._records.items()}
-        self._exists: dict[str, bool] = {}
+        self._exists = lru_cache(_REMEMBERED)(lambda path: os.path.isfile(site.layout.at(path)))
         self.result = VerifyResult(site.layout.name)
 
     def run(self, mention_scripts: bool) -> VerifyResult:
@@ -110,18 +110,15 @@ class _Check:
             elif kind is not Kind.FOLDER:
                 self.result.references += 1
                 path = unquote(url.partition("?")[0].removeprefix(_HERE))
-                if path not in self._exists:
-                    self._exists[path] = url.startswith(_HERE) and os.path.isfile(self._layout.at(path))
-                if not self._exists[path]:
+                if not (url.startswith(_HERE) and self._exists(path)):
                     self.result.damage.append(f"{file.path} refers to {path}, which is not there")
 
     def _reason(self, url: Url, kind: Kind) -> str:
         # It may have been recorded without its tracking parameters.
-        record: UrlRecord | None = self._records.get(url) or self._by_address.get(url.partition("?")[0])
-        seen = set()
-        while record and record.redirect and record not in seen:
-            seen.add(record)
-            record = self._records.get(record.redirect)
+        find, address = self._manifest.record, url.partition("?")[0]
+        record = next(filter(None, map(find, (url, address, *self._manifest.with_queries(address)))), None)
+        for _ in range(limits.HOPS):
+            record = find(record.redirect) if record and record.redirect else record
         if kind in NEVER_FETCHED:
             return "forms and the like, which need the live site"
         reason = record.reason if record and record.reason else SkipReason.NOT_YET

@@ -1,6 +1,6 @@
 """The sentences that the Markdown, JUnit and SARIF reports share. Each report escapes them in its own way."""
 
-from sitecrawl.crawling.outcome import Omission
+from sitecrawl.crawling.omissions import Omission
 from sitecrawl.linkcheck.findings import Cause, Findings, Use
 from sitecrawl.reports.formatting import format_count
 

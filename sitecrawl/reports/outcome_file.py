@@ -2,7 +2,6 @@
 
 import json
 import os
-from collections import Counter
 from pathlib import Path
 
 from sitecrawl.crawling.outcome import Outcome
@@ -21,7 +20,7 @@ def of(spider: str, outcome: Outcome | None) -> dict[str, object]:
         "seconds": round(known.seconds, 3),
         "open": known.open,
         "counts": known.counts,
-        "left_out": Counter(omission.reason for omission in known.left_out),
+        "left_out": {reason.code: number for reason, number in known.left_out.counts.items()},
     }
 
 

@@ -1,6 +1,5 @@
 """Whether a run's result is whole, and what to do next: the first thing that a report says."""
 
-from collections import Counter
 from typing import NamedTuple
 
 from sitecrawl.crawling.outcome import BAD_USAGE, FAILED, Outcome
@@ -33,22 +32,18 @@ def gaps(outcome: Outcome, noun: str) -> str:
 
     Empty if nothing did.
     """
-    reasons = Counter(omission.skip_reason for omission in outcome.left_out)
-    cut, faults = (
-        [r for r in reasons.elements() if r.category is sort]
-        for sort in (SkipCategory.LIMIT, SkipCategory.FAULT)
-    )
+    cut, faults = map(outcome.left_out.count, (SkipCategory.LIMIT, SkipCategory.FAULT))
     what = [f"it stopped early ({outcome.stopped})"] if outcome.stopped else []
-    what += [f"{format_count(len(cut), noun)} went unfetched, with any beyond them"] * bool(cut)
-    what += [f"{format_count(len(faults), noun)} could not be fetched"] * bool(faults)
-    remedies = [reason.remedy for reason in dict.fromkeys(cut) if reason.remedy]
+    what += [f"{format_count(cut, noun)} went unfetched, with any beyond them"] * bool(cut)
+    what += [f"{format_count(faults, noun)} could not be fetched"] * bool(faults)
+    remedies = [r.remedy for r in outcome.left_out.counts if r.category is SkipCategory.LIMIT and r.remedy]
     return f"{', and '.join(what)}; {' and '.join([*remedies, 'run it again'])}" if what else ""
 
 
 def of_save(outcome: Outcome) -> Standing:
     if missing := gaps(outcome, "URL"):
         return Standing(f"the copy is not whole: {missing}.", "warn")
-    reasons = Counter(omission.skip_reason for omission in outcome.left_out)
+    reasons = outcome.left_out.counts
     if (
         barred := reasons[SkipReason.ROBOTS]
         + reasons[SkipReason.DENIED]

@@ -2,19 +2,17 @@
 
 import re
 import shlex
-from collections import Counter, defaultdict
+from collections import Counter
+from collections.abc import Iterable
 
 from sitecrawl import arguments
-from sitecrawl.crawling.outcome import BAD_USAGE, FAILED, Omission, Outcome
+from sitecrawl.crawling.omissions import Omission
+from sitecrawl.crawling.outcome import BAD_USAGE, FAILED, Outcome
 from sitecrawl.crawling.skips import SkipCategory, SkipReason
 from sitecrawl.reports.formatting import printable, shortened
 
-_SHOWN = {
-    SkipCategory.FAULT: 5,
-    SkipCategory.ANSWER: 3,
-    SkipCategory.LIMIT: 1,
-    SkipCategory.CHOICE: 2,
-}  # URLs for each reason, in this order
+# URLs for each reason, in this order.
+_SHOWN = {SkipCategory.FAULT: 5, SkipCategory.ANSWER: 3, SkipCategory.LIMIT: 1, SkipCategory.CHOICE: 2}
 _COMMANDS = {"changes", "serve", "verify"}
 _MARKED = re.compile(r"`(\w+)=([^`]*)`")
 
@@ -25,24 +23,16 @@ def lines(outcome: Outcome) -> list[str]:
         found.append(
             f"{'Error' if outcome.exit_code in (FAILED, BAD_USAGE) else 'Stopped'}: {outcome.stopped}"
         )
-    groups: defaultdict[SkipReason, list[Omission]] = defaultdict(list)
-    for omission in outcome.left_out:
-        groups[omission.skip_reason].append(omission)
-    if groups:
-        found.append("Left out:")
-    for reason in (
-        reason
-        for category in _SHOWN
-        for reason in SkipReason
-        if reason.category is category and reason in groups
-    ):
-        found.append(
-            f"  {len(groups[reason]):,} {reason.label}" + (f" ({reason.remedy})" if reason.remedy else "")
-        )
+    left_out = outcome.left_out
+    found += ["Left out:"] * bool(left_out.counts)
+    in_order = (reason for category in _SHOWN for reason in SkipReason if reason.category is category)
+    for reason in filter(left_out.counts.get, in_order):
+        remedy = f" ({reason.remedy})" if reason.remedy else ""
+        found.append(f"  {left_out.counts[reason]:,} {reason.label}{remedy}")
         if reason is SkipReason.JUNK:
-            found += _junk_shapes(groups[reason])
+            found += _junk_shapes(left_out.having(reason))
             continue
-        for omission in groups[reason][: _SHOWN[reason.category]]:
+        for omission in left_out.examples[reason][: _SHOWN[reason.category]]:
             detail = f" ({shortened(omission.detail)})" if omission.detail else ""
             blamed = reason.category is SkipCategory.ANSWER and omission.referrer
             source = f", linked from {shortened(omission.referrer or '')}" if blamed else ""
@@ -50,11 +40,11 @@ def lines(outcome: Outcome) -> list[str]:
     return [printable(line) for line in (*found, *outcome.notes)]
 
 
-def _junk_shapes(dropped: list[Omission]) -> list[str]:
-    sizes, examples = (
-        Counter(omission.detail for omission in dropped),
-        {o.detail: o.url for o in reversed(dropped)},
-    )
+def _junk_shapes(dropped: Iterable[Omission]) -> list[str]:
+    sizes, examples = Counter[str](), dict[str, str]()
+    for omission in dropped:
+        sizes[omission.detail] += 1
+        examples.setdefault(omission.detail, omission.url)
     return [
         f"      {size:,} {shortened(shape)}, such as {shortened(examples[shape])}"
         for shape, size in sizes.most_common()

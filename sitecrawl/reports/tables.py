@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from sitecrawl.crawling.crawl import Crawl
-from sitecrawl.crawling.outcome import Omission, Outcome
+from sitecrawl.crawling.omissions import Omission
+from sitecrawl.crawling.outcome import Outcome
 from sitecrawl.crawling.records import State, UrlRecord
 from sitecrawl.crawling.skips import SkipCategory, SkipReason
 from sitecrawl.linkcheck import verdicts

@@ -47,7 +47,9 @@ class BodyFolder:
         return move(staged, self._path(sha256))
 
     def hashes(self) -> Iterator[str]:
-        return (path.name.removesuffix(_PACKED) for path in self._folder.glob("*/*"))
+        """Yield the hashes in order. Only one subfolder is listed at a time."""
+        for part in sorted(self._folder.glob("[0-9a-f][0-9a-f]")):
+            yield from sorted({path.name.removesuffix(_PACKED) for path in part.glob(f"{part.name}*")})
 
     def remove(self, sha256: str) -> None:
         while path := self.find(sha256):

@@ -9,6 +9,7 @@ from typing import Any
 from sitecrawl.errors import CrawlError
 from sitecrawl.storage import migrations, portable
 
+_PAGE = 200  # rows
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
 
@@ -98,6 +99,16 @@ class Database:
     def rows(self, statement: str, *values: object) -> Iterator[Any]:
         with self._errors():
             yield from self._db.execute(statement, values)
+
+    def pages(self, table: str, columns: str, join: str = "", where: str = "1") -> Iterator[Any]:
+        """Yield a table's rows in order, a few at a time, so that the caller may write and commit
+        meanwhile.
+        """
+        select = f"SELECT {table}.rowid, {columns} FROM {table} {join} WHERE {table}.rowid > ? AND ({where})"
+        last = 0
+        while page := [*self.rows(f"{select} ORDER BY {table}.rowid LIMIT {_PAGE}", last)]:
+            last = page[-1][0]
+            yield from (row[1:] for row in page)
 
     def value(self, statement: str, *values: object) -> Any:
         """Return the first column of the first row, or None."""

@@ -24,9 +24,9 @@ _FILE = (
 _capture_values, _file_values = attrgetter(*_CAPTURE), attrgetter(*_FILE)
 _CAPTURE_COLUMNS = ", ".join(f"captures.{column}" for column in (*_CAPTURE, "id"))
 _SELECT_CAPTURES = f"SELECT {_CAPTURE_COLUMNS} FROM captures"
-_SELECT_FILES = (
-    f"SELECT {_CAPTURE_COLUMNS}, files.url, {', '.join(_FILE)} FROM files JOIN captures ON id = capture"
-)
+_FILE_COLUMNS = ", ".join((_CAPTURE_COLUMNS, "files.url", *_FILE))
+_WITH_CAPTURE = "CROSS JOIN captures ON id = capture"  # CROSS fixes the order of the loops
+_SELECT_FILES = f"SELECT {_FILE_COLUMNS} FROM files {_WITH_CAPTURE}"
 _ADD_CAPTURE = insert("captures", _CAPTURE)
 _PUT_FILE = upsert("files", ["url", "capture", "as_served", *_FILE])
 _SELECT_NEXT_FILES = _SELECT_FILES.replace("FROM files", "FROM next_files AS files")
@@ -85,14 +85,17 @@ class Manifest(UrlTable):
         query = "SELECT url FROM captures UNION SELECT url FROM redirects ORDER BY url"
         return (url for (url,) in self._db.rows(query))
 
-    def urls_captured(self, after: int, until: int) -> list[Url]:
-        """Return the URLs that got a new answer in the runs after one, up to another."""
+    def urls_captured(self, after: int, until: int) -> Iterator[Url]:
+        """Yield the URLs that got a new answer in the runs after one, up to another."""
         query = "SELECT DISTINCT url FROM captures WHERE run > ? AND run <= ? ORDER BY url"
-        return [url for (url,) in self._db.rows(query, after, until)]
+        return (url for (url,) in self._db.rows(query, after, until))
 
-    def body_hashes(self, since: float = 0) -> set[str]:
-        rows = self._db.rows("SELECT sha256, snapshot FROM captures WHERE fetched >= ?", since)
-        return {sha256 for row in rows for sha256 in row if sha256}
+    def body_hashes(self, since: float = 0) -> Iterator[str]:
+        """Yield the hash of each body and snapshot that was captured since a time, once and in order."""
+        both = (
+            f"SELECT {of} FROM captures WHERE fetched >= ?1 AND {of} > ''" for of in ("sha256", "snapshot")
+        )
+        return (sha256 for (sha256,) in self._db.rows(" UNION ".join(both) + " ORDER BY 1", since))
 
     def latest_capture(self, url: str) -> Capture | None:
         row = self._db.run(f"{_SELECT_CAPTURES} WHERE url = ? ORDER BY id DESC", url).fetchone()
@@ -123,7 +126,19 @@ class Manifest(UrlTable):
         return _file(row) if row else None
 
     def files(self) -> Iterator[SavedFile]:
-        return map(_file, self._db.rows(f"{_SELECT_FILES} ORDER BY files.rowid"))
+        return map(_file, self._db.pages("files", _FILE_COLUMNS, _WITH_CAPTURE))
+
+    def file_mark(self) -> int:
+        """Return a mark by which `file_urls` tells the files that are added from now on.
+
+        0 if there are none.
+        """
+        return int(self._db.value("SELECT max(rowid) FROM files") or 0)
+
+    def earlier_files(self, run: int) -> Iterator[tuple[Url, str]]:
+        """Yield the URL and media type of each file that was captured before a run, and is not retired."""
+        earlier = f"run < {run:d} AND NOT instr(files.url, '#')"
+        return self._db.pages("files", "files.url, media_type", _WITH_CAPTURE, earlier)
 
     def latest_files(self) -> Iterator[SavedFile]:
         """Yield the files that were written last, which are all that can still be staged."""
@@ -134,8 +149,8 @@ class Manifest(UrlTable):
         found: str | None = self._db.value("SELECT path FROM files WHERE url = ?", url)
         return found
 
-    def file_urls(self) -> Iterator[Url]:
-        return (url for (url,) in self._db.rows("SELECT url FROM files ORDER BY rowid"))
+    def file_urls(self, since: int = 0) -> Iterator[Url]:
+        return (url for (url,) in self._db.pages("files", "url", where=f"rowid > {since:d}"))
 
     def scripts(self) -> Iterator[SavedFile]:
         return map(_file, self._db.rows(f"{_SELECT_FILES} WHERE media_type = ?", media.SCRIPT))
@@ -163,7 +178,8 @@ class Manifest(UrlTable):
         self._db.run("DELETE FROM files WHERE url = ?", url)
 
     def next_files(self) -> Iterator[SavedFile]:
-        return map(_file, self._db.rows(f"{_SELECT_NEXT_FILES} ORDER BY files.rowid"))
+        columns = _FILE_COLUMNS.replace("files.url", "next_files.url")
+        return map(_file, self._db.pages("next_files", columns, _WITH_CAPTURE))
 
     def next_file(self, url: str) -> SavedFile | None:
         row = self._db.run(f"{_SELECT_NEXT_FILES} WHERE files.url = ?", url).fetchone()

@@ -201,9 +201,11 @@ class Store:
 
     def remove_spare_bodies(self) -> None:
         """Delete the stored bodies that no capture has, or that lie in the folder too."""
-        needed = self.manifest.body_hashes()
-        for sha256 in list(self.site.bodies.hashes()):
-            if sha256 not in needed or any(map(self.site.is_unedited, self.manifest.files_holding(sha256))):
+        hashes, needed = self.manifest.body_hashes(), ""
+        for sha256 in self.site.bodies.hashes():
+            while needed < sha256 and (following := next(hashes, None)):  # both come in order
+                needed = following
+            if sha256 != needed or any(map(self.site.is_unedited, self.manifest.files_holding(sha256))):
                 with writing(self.layout.bodies):
                     self.site.bodies.remove(sha256)
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from operator import attrgetter
 from typing import Any
 
-from sitecrawl.crawling.records import State, UrlRecord
+from sitecrawl.crawling.records import Selection, State, UrlRecord
 from sitecrawl.crawling.skips import SkipReason
 from sitecrawl.parsing.kinds import Kind
 from sitecrawl.parsing.urls import Url
@@ -18,11 +18,7 @@ _RECORD = (
     *("status", "redirect", "fragment", "counted", "charset", "change", "signature", "streak", "hint"),
     "spelling",
 )
-_SELECT, _PUT, _values = (
-    f"SELECT {', '.join(_RECORD)} FROM urls",
-    upsert("urls", _RECORD),
-    attrgetter(*_RECORD),
-)
+_COLUMNS, _PUT, _values = ", ".join(_RECORD), upsert("urls", _RECORD), attrgetter(*_RECORD)
 _KINDS, _STATES = {kind.value: kind for kind in Kind}, {state.value: state for state in State}
 
 
@@ -32,11 +28,11 @@ class UrlTable:
     _db: Database
 
     def record(self, url: str) -> UrlRecord | None:
-        row = self._db.run(f"{_SELECT} WHERE url = ?", url).fetchone()
+        row = self._db.run(f"SELECT {_COLUMNS} FROM urls WHERE url = ?", url).fetchone()
         return _record(row) if row else None
 
-    def records(self) -> Iterator[UrlRecord]:
-        return map(_record, self._db.rows(f"{_SELECT} ORDER BY rowid"))
+    def records(self, selection: Selection = Selection.ALL) -> Iterator[UrlRecord]:
+        return map(_record, self._db.pages("urls", _COLUMNS, where=selection))
 
     def queued(self) -> Iterator[UrlRecord]:
         """Yield the queued records, with only what decides their place in the queue."""
@@ -53,7 +49,7 @@ class UrlTable:
 
     def unsettled(self) -> Iterator[UrlRecord]:
         """Yield the records that are neither queued nor plainly done."""
-        return map(_record, self._db.rows(f"{_SELECT} WHERE state NOT IN ('queued', 'done') ORDER BY rowid"))
+        return map(_record, self._db.pages("urls", _COLUMNS, where="state NOT IN ('queued', 'done')"))
 
     def spellings(self) -> dict[Url, str]:
         return dict(
@@ -88,6 +84,6 @@ def _record(row: Any) -> UrlRecord:
     return record
 
 
-sqlite3.register_adapter(SkipReason, lambda reason: reason.name.lower())
+sqlite3.register_adapter(SkipReason, lambda reason: reason.code)
 sqlite3.register_adapter(Kind, str)
 sqlite3.register_adapter(State, str)

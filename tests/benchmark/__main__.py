@@ -11,8 +11,9 @@ import tempfile
 from pathlib import Path
 
 from tests.benchmark.measure import PROJECT, PYTHON_DOCS, SCRAPY, SQLITE_DOCS, median, show, timed
+from tests.benchmark.million import million
 from tests.benchmark.rendering import render_docs, render_plain
-from tests.benchmark.server import AllLinks, Folder, Generated, ManyHosts, Small, serving
+from tests.benchmark.server import AllLinks, Folder, Generated, ManyHosts, serving
 
 
 def sitecrawl(url, folder, *more, codes=(0,)):
@@ -112,16 +113,6 @@ def scale(runs):
         )
         peaks.append(figures.megabytes)
     print(f"  memory: {peaks[1] - peaks[0]:+.0f} MB")
-
-
-def million(runs, pages=1_000_000):
-    """1,000,000 small pages: a run that stops after five minutes, a resume that stops at once, and the
-    rest
-    """
-    with serving(Small(pages)) as (url, tally), tempfile.TemporaryDirectory() as folder:
-        for name, limit in (("five minutes", 300), ("resume and stop", 0.1), ("the rest", "")):
-            figures = sitecrawl(url, folder, "-a", f"max_time={limit}")
-            show(name, figures, f"{len(tally().served):,} pages")
 
 
 def links(runs):

@@ -150,7 +150,7 @@ async def run(site, delay, pipe):
         await loop.create_server(connect, address, port)
     loop.add_reader(pipe.fileno(), report)
     pipe.send(port)
-    await asyncio.sleep(3600)
+    await asyncio.sleep(6 * 3600)
 
 
 def main(*arguments):

@@ -28,7 +28,7 @@ def good(site, save):
 
 def runs(out):
     with SavedSite(layout.sites(out)[0]) as saved:
-        return [run.id for run in saved.manifest.runs()], saved.manifest.body_hashes()
+        return [run.id for run in saved.manifest.runs()], set(saved.manifest.body_hashes())
 
 
 @pytest.mark.parametrize(

@@ -111,7 +111,7 @@ def test_the_other_tables_are_complete():
     assert tuple(names("docs/reference.md", "Page items")) == items.PAGE_FIELDS
     assert tuple(names("docs/reference.md", "Link items")) == items.CHECKED_LINK_FIELDS
     assert names("docs/reference.md", "Reasons", 2) == [
-        reason.name.lower() for reason in SkipReason if reason is not SkipReason.MISSED
+        reason.code for reason in SkipReason if reason is not SkipReason.MISSED
     ]
     assert set(names("docs/links.md", "Check")) == set(verdicts.WORST_FIRST)
     public = [*sitecrawl.__all__, *(field.name for field in fields(sitecrawl.Result))]

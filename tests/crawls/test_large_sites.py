@@ -3,10 +3,11 @@
 import pytest
 
 import sitecrawl
-from sitecrawl.crawling import known, url_queue
+from sitecrawl.crawling import known, omissions, url_queue
 from sitecrawl.mirror import paths
+from sitecrawl.storage import database
 from tests.support.loopback import a, redirect
-from tests.support.running import by_path, contents, left_out
+from tests.support.running import SITECRAWL, by_path, contents, left_out, run
 
 
 @pytest.fixture
@@ -22,6 +23,8 @@ def shrink(site, monkeypatch):
     def now():
         monkeypatch.setattr(known, "GENERATION", 12)
         monkeypatch.setattr(url_queue, "CHUNK", 3)
+        monkeypatch.setattr(database, "_PAGE", 4)
+        monkeypatch.setattr(omissions, "_CHUNK", 7)
         monkeypatch.setattr(paths, "_REMEMBERED", 5)
 
     return now
@@ -48,3 +51,24 @@ def test_the_links_are_the_same(site, shrink):
     whole = rows()
     shrink()
     assert rows() == whole
+
+
+def test_a_resumed_pass_ends_with_the_same_copy_and_no_spare_body(site, save, out, tmp_path, shrink):
+    save(out=tmp_path / "roomy")
+    shrink()
+
+    def stop(page):
+        if len(site.asked) > 60:
+            raise sitecrawl.Stop("enough")
+
+    site.forget()
+    assert "not_yet" in left_out(save(steps=[stop])).values()
+    (bodies,) = out.glob(".sitecrawl/*/bodies")
+    spare = bodies / "80" / f"8{'0' * 63}.zst"
+    spare.parent.mkdir(exist_ok=True)
+    spare.write_bytes(b"")
+    save()
+    assert contents(out) == contents(tmp_path / "roomy")
+    site["/"] += "changed"
+    save()
+    assert not spare.exists() and run([*SITECRAWL, "verify", out]).returncode == 0

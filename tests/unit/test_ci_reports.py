@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from sitecrawl.crawling.outcome import Omission
+from sitecrawl.crawling.omissions import Omission
 from sitecrawl.linkcheck.findings import Cause, Findings, Use
 from sitecrawl.reports import junit, markdown, sarif
 

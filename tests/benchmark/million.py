@@ -1,0 +1,43 @@
+"""One very large save, which is killed twice on the way."""
+
+import os
+import re
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from tests.benchmark.measure import PROJECT, SCRAPY, Figures, show
+from tests.benchmark.server import Small, serving
+
+
+def million(runs, pages=1_000_000):
+    """1,000,000 small pages, killed where the queue is longest and again near the end"""
+    served = bytearray(pages)
+    with serving(Small(pages)) as (url, tally), tempfile.TemporaryDirectory() as folder:
+        command = [*SCRAPY, "crawl", "savesite", "-a", f"start={url}", "-a", f"out={folder}"]
+        for until in (pages // 10, pages * 95 // 100, None):
+            save(command, tally, served, until)
+        files = sum(len(names) for site in Path(folder).glob("127*") for _, _, names in os.walk(site))
+        assert (served.count(1), files) == (pages, pages)
+
+
+def save(command, tally, served, until):
+    """Run a save until that many pages have been served, or with None to its end."""
+    began, first, last, megabytes, before = time.monotonic(), None, 0, 0, served.count(1)
+    with subprocess.Popen(command, cwd=PROJECT, stderr=subprocess.DEVNULL) as process:
+        while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+            if peak := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text()):
+                megabytes = int(peak[1]) * 1024 / 1e6
+            for target in tally().served:
+                served[int(target.rpartition("-")[2].strip("/") or 0)] = 1
+                last = time.monotonic() - began
+                first = first or last
+            if until and served.count(1) >= until:
+                os.kill(process.pid, 9)
+            time.sleep(0.25)
+    _, status, usage = ended
+    assert os.waitstatus_to_exitcode(status) == (-9 if until else 0)
+    figures = Figures(time.monotonic() - began, usage.ru_utime + usage.ru_stime, megabytes)
+    finish = "" if until else f", finished {figures.seconds - last:.0f} s after the last"
+    show(f"from {before:,}", figures, f"first page after {first:.1f} s{finish}")

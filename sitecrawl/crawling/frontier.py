@@ -8,7 +8,7 @@ from sitecrawl import limits
 from sitecrawl.arguments import Arguments
 from sitecrawl.crawling.host_queues import HostQueues
 from sitecrawl.crawling.known import KnownUrls, RecordTable
-from sitecrawl.crawling.records import LIKELY_JUNK, NEVER_JUNK, Resumption, Selection, State, UrlRecord
+from sitecrawl.crawling.records import LIKELY_JUNK, NEVER_JUNK, Resumption, State, UrlRecord
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.crawling.skips import SkipCategory, SkipReason, UrlSkipped
 from sitecrawl.crawling.url_queue import Overflow, UrlQueue
@@ -29,16 +29,12 @@ class Frontier:
         # Twice the ceiling, so that the next request is always waiting when one ends.
         self._known, self._overflow = KnownUrls(_on_load, _must_stay), Overflow()
         self.get, self.store, self.close = self._known.get, self._known.store, self._overflow.close
-        self.records = self._known.records
+        self.records, self.reasons = self._known.records, self._known.reasons
         self._queues = HostQueues(2 * arguments.concurrency + 1, self.get, self._overflow)
         self._depths: Counter[int] = Counter()  # of the records that may yet reveal pages
         self._over_limit = UrlQueue(self._overflow)
         self.counts: Counter[State] = Counter()
         self.faults: set[Url] = set()  # of the site's URLs, those that another try might get
-
-    def reasons(self) -> set[SkipReason]:
-        """Return each reason for which some URL is left out."""
-        return {record.reason for record in self.records(Selection.LEFT_OUT) if record.reason}
 
     def _first_over_limit(self) -> UrlRecord | None:
         while url := self._over_limit.peek():

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Protocol
 
 from sitecrawl.crawling.records import Selection, UrlRecord
+from sitecrawl.crawling.skips import SkipReason
 from sitecrawl.parsing.urls import Url
 
-GENERATION = 6000  # records; two generations stay in memory
+GENERATION = 5000  # records; two generations stay in memory
 
 
 class RecordTable(Protocol):
@@ -15,6 +16,8 @@ class RecordTable(Protocol):
     def record(self, url: str) -> UrlRecord | None: ...
 
     def records(self, selection: Selection) -> Iterator[UrlRecord]: ...
+
+    def reasons(self) -> set[SkipReason]: ...
 
     def put_records(self, records: Iterable[UrlRecord]) -> None: ...
 
@@ -76,3 +79,10 @@ class KnownUrls:
             if not (record := self._young.get(stored.url) or self._old.get(stored.url)):
                 self._on_load(record := stored)
             yield record
+
+    def reasons(self) -> set[SkipReason]:
+        """Return each reason for which some URL is left out."""
+        if self._all_in_memory or not self._table:
+            return {record.reason for record in self._young.values() if record.reason}
+        self.store()
+        return self._table.reasons()

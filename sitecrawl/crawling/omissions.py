@@ -9,7 +9,7 @@ from itertools import islice
 
 from sitecrawl.crawling import shapes
 from sitecrawl.crawling.records import Hint, UrlRecord
-from sitecrawl.crawling.skips import SkipCategory, SkipReason
+from sitecrawl.crawling.skips import BY_CODE, SkipCategory, SkipReason
 from sitecrawl.parsing.kinds import SPECULATIVE
 
 _CHUNK, _EXAMPLES, _SAMPLE = 2000, 5, 20_000
@@ -27,7 +27,7 @@ class Omission:
 
     @property
     def skip_reason(self) -> SkipReason:
-        return SkipReason[self.reason.upper()]
+        return BY_CODE[self.reason]
 
 
 def among(records: Iterable[UrlRecord]) -> Iterator[Omission]:

@@ -1,6 +1,7 @@
 """The URLs that an answer leads to: by a document's references, or by a redirect."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -14,7 +15,6 @@ from sitecrawl.download.messages import REDIRECTS, HttpResponse
 from sitecrawl.parsing import bundlers, charsets, file_names, media, pagefind, url_lists, urls, webpack
 from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.kinds import Kind
-from sitecrawl.parsing.references import Reference
 from sitecrawl.parsing.tags import Tag
 from sitecrawl.parsing.urls import Base, Url
 
@@ -45,22 +45,17 @@ class OutlinkFinder:
 
 def _references(document: Document, prefixes: Mapping[str, Url], signed_in: bool) -> list[Outlink]:
     """Return an outlink for each URL and kind. `prefixes` is what the site's import maps say."""
-    first: dict[tuple[Url | None, Kind], Reference] = {}
-    for reference in document.references:
-        first.setdefault((reference.url, reference.kind), reference)
     logouts, text = _logouts(document) if signed_in else (), document.source.text
     tags = _HINTING_TAG.finditer(text) if "nofollow" in text else _LINK_ELEMENT.finditer(text)
     hints = {tag.start(): _hint(tag[0]) for tag in tags}
-    found = [
-        Outlink(
-            url,
-            Kind.LOGOUT if url in logouts else kind,
-            urls.without_credentials(r.written),
-            hints.get(r.tag_start) if r.labeler else None,
-        )
-        for (url, kind), r in first.items()
-        if url and kind is not Kind.GUESS
-    ]
+    found, seen = [], defaultdict[Kind, set[Url]](set)
+    for reference in document.references:
+        url, kind = reference.url, reference.kind
+        if url and url not in seen[kind] and kind is not Kind.GUESS:
+            seen[kind].add(url)
+            written = urls.without_credentials(reference.written)
+            hint = hints.get(reference.tag_start) if reference.labeler else None
+            found.append(Outlink(url, Kind.LOGOUT if url in logouts else kind, written, hint))
     for specifier in document.bare:
         if prefix := max((p for p in prefixes if specifier.startswith(p)), key=len, default=None):
             with suppress(ValueError):

@@ -69,6 +69,7 @@ class SkipReason(Enum):
         self.code = self.name.lower()  # as manifests, items and outcomes spell it
 
 
+BY_CODE = {reason.code: reason for reason in SkipReason}
 # With one of these, the crawl has not seen every page that the copy may have.
 NARROWING = {SkipReason.OUTSIDE_PATH, SkipReason.NOT_INCLUDED, SkipReason.EXCLUDED, SkipReason.FILTERED}
 

@@ -94,7 +94,7 @@ class ZimPages:
 
     def _relinked(self, document: Document, path: str, guard: str = "") -> bytes:
         body = document.rewrite(lambda reference: self._place(reference, path), first_script=guard)
-        return document.source.encode(document.source.exact) if body is document.body else body
+        return document.source.encode([document.source.exact]) if body is document.body else body
 
     def _loads_router(self, page: Document) -> bool:
         for reference in page.references:

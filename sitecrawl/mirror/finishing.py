@@ -84,6 +84,8 @@ class RunEnd:
         if not (junk := self._crawl.junk):
             return
         self._manifest.set_facts(junk=junk.dropped())
+        if SkipReason.JUNK not in self._crawl.reasons():
+            return
         for record in (r for r in self._crawl.records(Selection.LEFT_OUT) if r.reason is SkipReason.JUNK):
             original = record.referrer if record.hint == Hint.SHORTLINK else junk.original_of(record.url)
             if original and self._folder.link_map.of(original):

@@ -23,7 +23,7 @@ from sitecrawl.storage.rows import Capture, Redirect, SavedFile, pack_links
 from sitecrawl.storage.store import Store
 from sitecrawl.storage.view import SiteView
 
-_MOST_EXPECTED = 10_000
+_MOST_EXPECTED = 5000
 _INDEX_NAMES = ("index.html", "index.htm", "index.php")
 
 

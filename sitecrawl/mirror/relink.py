@@ -161,7 +161,7 @@ def _fragment(reference: Reference) -> str:
     return reference.fragment and quote(reference.fragment, _PRINTABLE)
 
 
-@lru_cache(maxsize=16384)
+@lru_cache(maxsize=8192)
 def _leads_to(folder: str, written: str) -> str | None:
     """Return the file that a browser would open for a link as written, if it is a plain relative one."""
     if _NOT_RELATIVE.search(written) or written.endswith(("/", ".")):

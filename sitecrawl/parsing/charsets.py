@@ -5,7 +5,10 @@ it was served in, and with that its bytes. Only if Python cannot write those byt
 UTF-8.
 """
 
+import codecs
+import io
 import re
+from collections.abc import Iterable
 
 from w3lib import encoding
 
@@ -92,8 +95,11 @@ class DecodedText:
         except (UnicodeError, LookupError):
             return False
 
-    def encode(self, text: str) -> bytes:
-        return self._mark + text.encode("utf-8" if self.charset == UTF8 else self.codec, "surrogateescape")
+    def encode(self, blocks: Iterable[str]) -> bytes:
+        codec, body = "utf-8" if self.charset == UTF8 else self.codec, io.BytesIO()
+        body.write(self._mark)
+        body.writelines(codecs.iterencode(blocks, codec, "surrogateescape"))
+        return body.getvalue()
 
     def declaration(self, passed_on: bool) -> Edit | None:
         """Return the edit that makes the file name its charset. With `passed_on`, scripts inherit that."""

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from html import unescape
+from itertools import chain
 
 from sitecrawl.parsing import (
     bundlers,
@@ -162,10 +163,13 @@ class Document:
         """
         has_scripts, self._context.new_base = False, base
         for reference in self.references:
-            reference.target = place(reference)
+            reference.address, reference.local, reference.charset = place(reference)
             has_scripts |= reference.kind is Kind.SCRIPT
         at = self._context.first_script
         added = fixed((at, at, first_script) if first_script and at is not None else None)
-        text = render(self.source.exact, [fixed(self.source.declaration(has_scripts)), added, *self._parts])
-        text += end()
-        return self.body if text == self.source.exact else self.source.encode(text)
+        source, ending = self.source, end()
+        blocks = render(source.exact, [fixed(source.declaration(has_scripts)), added, *self._parts])
+        if (first := next(blocks, None)) is None and not ending:
+            return self.body
+        body = source.encode(chain([source.exact if first is None else first], blocks, [ending]))
+        return self.body if body == self.body else body

@@ -246,11 +246,11 @@ def _blockers(element: Tag, own: list[Reference], context: Context) -> list[Part
         return [fixed(element.drop(name)) for name in ("http-equiv", "content")]
 
     def unblock(name: str) -> Edit | None:
-        local = any(reference.target and reference.target.local for reference in own)
+        local = any(reference.local for reference in own)
         return element.drop(name) if local or element.tag in ("video", "audio") else None
 
     def declare() -> Edit | None:
-        stated = own[0].target.charset if own[0].target else None
+        stated = own[0].charset
         if element.attr("charset") is not None:
             return element.set("charset", stated) if stated else None
         charset = stated or context.lost_charset

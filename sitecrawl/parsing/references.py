@@ -6,16 +6,18 @@ other text, such as CSS in an attribute of a srcdoc, is a `Region` with parts of
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from heapq import merge
+from operator import attrgetter
 from typing import NamedTuple, Protocol
 
 from sitecrawl.parsing.kinds import Kind
 from sitecrawl.parsing.urls import Url
 
 Edit = tuple[int, int, str]  # start, end, and what goes there
+_START, _MOST_PIECES = attrgetter("start"), 4000
 
 
-@dataclass(slots=True)
-class Target:
+class Target(NamedTuple):
     """Where a reference should lead."""
 
     address: str | None  # None leaves it as written
@@ -36,30 +38,47 @@ class Part(Protocol):
     def edit(self) -> Edit | None: ...
 
 
-@dataclass(slots=True, eq=False)
 class Reference:
-    """One address in a text: where it stands, and what it is for."""
+    """One address in a text: where it stands, and what it is for.
 
-    written: str
-    kind: Kind
-    start: int
-    end: int
-    quote: Callable[[str], str] = str  # makes an address safe in the surrounding syntax
-    labeler: Callable[[int], Label] | None = None
-    tag_start: int = 0
-    # The document fills these in.
-    url: Url | None = None
-    fragment: str = ""
-    target: Target | None = None
+    A page may have 400,000. So it holds its `Target` unpacked, and small distances in place of positions.
+    """
+
+    __slots__ = (
+        *("written", "kind", "start", "_length", "quote", "labeler", "_lead"),
+        *("url", "fragment", "address", "local", "charset"),
+    )
+
+    def __init__(
+        self,
+        written: str,
+        kind: Kind,
+        start: int,
+        end: int,
+        quote: Callable[[str], str] = str,  # makes an address safe in the surrounding syntax
+        labeler: Callable[[int], Label] | None = None,
+        tag_start: int = 0,
+    ) -> None:
+        self.written, self.kind, self.quote, self.labeler = written, kind, quote, labeler
+        self.start, self._length, self._lead = start, end - start, start - tag_start
+        # The document fills these in.
+        self.url: Url | None = None
+        self.fragment, self.local = "", False
+        self.address: str | None = None
+        self.charset: str | None = None
+
+    @property
+    def tag_start(self) -> int:
+        return self.start - self._lead
 
     @property
     def label(self) -> Label:
         return self.labeler(self.tag_start) if self.labeler else Label("", "")
 
     def edit(self) -> Edit | None:
-        if self.target is None or self.target.address is None:
+        if self.address is None:
             return None
-        return (self.start, self.end, self.quote(self.target.address))
+        return self.start, self.start + self._length, self.quote(self.address)
 
 
 @dataclass(slots=True, eq=False)
@@ -71,8 +90,8 @@ class Region:
     put: Callable[[str], Edit | None]
 
     def edit(self) -> Edit | None:
-        changed = render(self.text, self.parts)
-        return None if changed is self.text else self.put(changed)
+        blocks = [*render(self.text, self.parts)]
+        return self.put("".join(blocks)) if blocks else None
 
 
 @dataclass(slots=True, eq=False)
@@ -94,19 +113,23 @@ def references(parts: Iterable[Part]) -> Iterator[Reference]:
             yield from references(part.parts)
 
 
-def render(text: str, parts: Iterable[Part]) -> str:
-    """Apply the edits of the parts. Return `text` itself, not a copy, if none changes anything."""
-    edits = [edit for part in parts if (edit := part.edit())]
-    if not edits:
-        return text
+def render(text: str, parts: Sequence[Part]) -> Iterator[str]:
+    """Yield the text in blocks, with the edits of the parts applied. Yield nothing if no part has one."""
+    # A page may be all links, so their edits are never held all at once.
+    plain = sorted((part for part in parts if isinstance(part, Reference)), key=_START)
+    others = sorted(edit for part in parts if not isinstance(part, Reference) and (edit := part.edit()))
+    edits: Iterable[Edit] = filter(None, map(Reference.edit, plain))
     pieces: list[str] = []
     done = 0
-    for start, end, replacement in sorted(edits):
+    for start, end, replacement in merge(edits, others) if others else edits:
         if start >= done:  # else it lies inside something that was taken out
+            if len(pieces) > _MOST_PIECES:
+                yield "".join(pieces)
+                pieces.clear()
             pieces += (text[done:start], replacement)
             done = end
-    pieces.append(text[done:])
-    return "".join(pieces)
+    if pieces:
+        yield "".join(pieces) + text[done:]
 
 
 def span(text: str, start: int, end: int, parts: Sequence[Part]) -> Region:

@@ -63,7 +63,7 @@ class Base:
         return _join(base, address + "#" if address[-1:] == " " else address), mark + fragment
 
 
-@lru_cache(maxsize=16384)
+@lru_cache(maxsize=8192)
 def _join(base: str, address: str) -> Url | None:
     return _canonical(can_ada.parse(base) + address)
 

@@ -5,7 +5,7 @@ schema.sql has the tables, and manifest.py names the columns that it reads and w
 
 import json
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, NewType
 
@@ -18,6 +18,7 @@ LocalPath = NewType("LocalPath", str)  # below the site's folder, with "/" betwe
 PRUNED = 0  # the status of a capture which says that the copy let go of a file that the site still had
 
 _KINDS = {kind.value: kind for kind in Kind}
+_PIECE, _to_json = 5000, json.JSONEncoder(separators=(",", ":")).encode
 
 
 @dataclass(slots=True)
@@ -92,7 +93,17 @@ class SavedFile:
 
 def pack_links(links: Sequence[Outlink]) -> bytes:
     """Compress a document's links. They go by column, which is quicker and packs smaller."""
-    return zlib.compress(json.dumps(list(zip(*links, strict=True)), separators=(",", ":")).encode(), 1)
+    packer = zlib.compressobj(1)
+    return b"".join([*(packer.compress(piece.encode()) for piece in _columns(links)), packer.flush()])
+
+
+def _columns(links: Sequence[Outlink]) -> Iterator[str]:
+    """Yield the JSON in pieces, so that a page of many links needs little memory for it."""
+    for place in range(len(Outlink._fields)):
+        yield "],[" if place else "[["
+        for first in range(0, len(links), _PIECE):
+            yield "," * bool(first) + _to_json([link[place] for link in links[first : first + _PIECE]])[1:-1]
+    yield "]]"
 
 
 class Redirect(NamedTuple):

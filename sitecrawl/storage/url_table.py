@@ -7,7 +7,7 @@ from operator import attrgetter
 from typing import Any
 
 from sitecrawl.crawling.records import Selection, State, UrlRecord
-from sitecrawl.crawling.skips import SkipReason
+from sitecrawl.crawling.skips import BY_CODE, SkipReason
 from sitecrawl.parsing.kinds import Kind
 from sitecrawl.parsing.urls import Url
 from sitecrawl.storage.database import Database, upsert
@@ -33,6 +33,10 @@ class UrlTable:
 
     def records(self, selection: Selection = Selection.ALL) -> Iterator[UrlRecord]:
         return map(_record, self._db.pages("urls", _COLUMNS, where=selection))
+
+    def reasons(self) -> set[SkipReason]:
+        codes = self._db.rows("SELECT DISTINCT reason FROM urls WHERE reason IS NOT NULL")
+        return {BY_CODE[code] for (code,) in codes}
 
     def queued(self) -> Iterator[UrlRecord]:
         """Yield the queued records, with only what decides their place in the queue."""
@@ -80,7 +84,7 @@ class ScratchTable(UrlTable):
 def _record(row: Any) -> UrlRecord:
     record = UrlRecord(*row)
     record.kind, record.state = _KINDS[row[1]], _STATES[row[7]]
-    record.reason = row[8] and SkipReason[row[8].upper()]
+    record.reason = row[8] and BY_CODE[row[8]]
     return record
 
 

@@ -5,7 +5,8 @@ import pytest
 import sitecrawl
 from sitecrawl.crawling import known, omissions, url_queue
 from sitecrawl.mirror import paths
-from sitecrawl.storage import database
+from sitecrawl.parsing import references
+from sitecrawl.storage import database, rows
 from tests.support.loopback import a, redirect
 from tests.support.running import SITECRAWL, by_path, contents, left_out, run
 
@@ -25,6 +26,8 @@ def shrink(site, monkeypatch):
         monkeypatch.setattr(url_queue, "CHUNK", 3)
         monkeypatch.setattr(database, "_PAGE", 4)
         monkeypatch.setattr(omissions, "_CHUNK", 7)
+        monkeypatch.setattr(rows, "_PIECE", 2)
+        monkeypatch.setattr(references, "_MOST_PIECES", 2)
         monkeypatch.setattr(paths, "_REMEMBERED", 5)
 
     return now
@@ -44,13 +47,13 @@ def test_the_copy_is_the_same(site, save, out, tmp_path, shrink):
 
 
 def test_the_links_are_the_same(site, shrink):
-    def rows():
+    def verdicts():
         found = sitecrawl.links(site.url, check=True, internal=True, offline=True).items
         return sorted((row["url"], row["verdict"]) for row in found)
 
-    whole = rows()
+    whole = verdicts()
     shrink()
-    assert rows() == whole
+    assert verdicts() == whole
 
 
 def test_a_resumed_pass_ends_with_the_same_copy_and_no_spare_body(site, save, out, tmp_path, shrink):

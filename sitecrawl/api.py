@@ -25,10 +25,10 @@ from sitecrawl.crawling.outcome import BAD_USAGE, FAILED
 from sitecrawl.crawling.pages import PageSink, PagesOnly
 from sitecrawl.crawling.scope import Scope, UrlFilter
 from sitecrawl.errors import CrawlError, SitecrawlError, UsageError
-from sitecrawl.extensions.console import FRONT
 from sitecrawl.items import PAGE_FIELDS, Link, Page
+from sitecrawl.options.fronts import FRONT
 from sitecrawl.pipelines.manager import original_item
-from sitecrawl.reports.summary import format_hints
+from sitecrawl.reports.hints import format_hints
 from sitecrawl.spiders.base import SiteSpider
 from sitecrawl.spiders.component import Component, running
 from sitecrawl.spiders.extlinks import ExtLinks

@@ -32,9 +32,7 @@ def writing(place: PathLike[str] | str) -> Iterator[None]:
 
 
 def is_failure(error: BaseException) -> bool:
-    """Return whether an exception is some code's failure, rather than Ctrl-C or a cancellation of this
-    task.
-    """
+    """Return whether an exception is some code's failure, rather than Ctrl-C or a cancellation."""
     if isinstance(error, asyncio.CancelledError):
         task = asyncio.current_task()
         return task is not None and not task.cancelling()

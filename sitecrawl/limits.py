@@ -3,9 +3,7 @@
 MIB = 1024 * 1024
 
 DOCUMENT_SIZE = 64 * MIB  # of a page, stylesheet, script or sitemap, since those are parsed in memory
-DATA_SIZE = (
-    8 * MIB
-)  # of a JSON file that is searched for the names of other files; a larger one is only saved
+DATA_SIZE = 8 * MIB  # of a JSON file that is searched for the names of other files
 REFERENCES = 500_000  # in one document, each of which costs memory while it is read
 ROBOTS_SIZE = 512 * 1024  # the rest is ignored; RFC 9309, 2.5 asks for 500 KiB at least
 EXPANSION = 200  # times its compressed size that a body may grow to, once it is past DOCUMENT_SIZE

@@ -30,8 +30,7 @@ DOWNLOAD_VERIFY_CERTIFICATES = True
 LOG_LEVEL = "WARNING"
 LOGSTATS_INTERVAL = 15  # seconds between lines of progress, where there is no terminal
 FEED_EXPORT_ENCODING = "utf-8"
-# Scrapy checks the format of -O before it knows the spider. The base, so that a user's own exporters add to
-# it.
+# Scrapy checks the format of -O before it knows the spider. It is the base, so that a user's add to it.
 FEED_EXPORTERS_BASE = _scrapy.FEED_EXPORTERS_BASE | {"list": "sitecrawl.extensions.exporters.ListExporter"}
 
 # Both listen on a port.

@@ -24,10 +24,8 @@ _ORIGIN = "http://localhost:8000"  # the pages take this for their server, thoug
 _TABS, _TIMEOUT = 2, 30.0
 _INLINE_SCRIPT = re.compile(rb"<script\b[^>]*>(.*?)</script", re.DOTALL | re.IGNORECASE)
 _DATA_IN_CODE = re.compile(rb""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^A-Za-z]""")
-_SEEN_LIVE, _NOTHING_MISSING = (
-    "script errors that the live page had too",
-    "script errors with no file missing, so most likely the site's own",
-)
+_SEEN_LIVE = "script errors that the live page had too"
+_NOTHING_MISSING = "script errors with no file missing, so most likely the site's own"
 
 
 class Problem(NamedTuple):
@@ -60,9 +58,7 @@ def sample(view: SiteView, every_page: bool) -> tuple[list[Capture], int]:
 
 
 def _template(view: SiteView, file: SavedFile) -> object:
-    """Return what pages of one template share: their scripts and styles, and the words of their inline
-    code.
-    """
+    """Return what pages of one template share: scripts, styles, and the words of inline code."""
     files = [link.url for link in file.outlinks() if link.kind in (Kind.SCRIPT, Kind.MODULE, Kind.STYLE)]
     inline = _INLINE_SCRIPT.findall(view.site.body(file.capture.sha256) or b"")
     return frozenset(files), frozenset(_DATA_IN_CODE.sub(b"", code)[:60] for code in inline)
@@ -131,7 +127,7 @@ class CopyCheck:
                 missing = reply.missing
                 break
             target = reply.headers["Location"]
-        if url := missing if own else urls.Base(request.url).resolve(request.url)[0]:
+        if url := missing if own else urls.Base(request.url).url_of(request.url):
             why, live_too = self._replay.why_missing(url)
             tried.problems.append(
                 Problem(

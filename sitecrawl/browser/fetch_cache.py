@@ -22,9 +22,8 @@ class BrowserFetchCache:
 
     def __init__(self, scope: Scope, download: Download) -> None:
         self._scope, self._download = scope, download
-        self._fetches: OrderedDict[str, asyncio.Task[HttpResponse]] = (
-            OrderedDict()
-        )  # the last used comes last
+        # The last used comes last.
+        self._fetches: OrderedDict[str, asyncio.Task[HttpResponse]] = OrderedDict()
         self._sizes: dict[str, int] = {}  # of those that got a response
 
     def kept(self, url: str) -> HttpResponse | None:
@@ -36,7 +35,7 @@ class BrowserFetchCache:
         url, scope = request.url, self._scope
         try:
             for _ in range(limits.HOPS):
-                identity = urls.Base(url).resolve(url)[0] or url
+                identity = urls.Base(url).url_of(url) or url
                 if reason := scope.refuses(identity, kind) or (
                     SkipReason.LOGOUT if scope.logs_out(identity) else None
                 ):

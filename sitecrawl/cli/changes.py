@@ -7,6 +7,7 @@ from pathlib import Path
 
 from sitecrawl.cli import offline
 from sitecrawl.crawling.outcome import DONE
+from sitecrawl.storage.files import write_whole
 
 ABOUT = "Show the pages that are new, changed or gone between two runs"
 _FIELDS = ("url", "change", "title", "site", "from_run", "to_run", "moved_to", "removed", "added")
@@ -25,7 +26,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace, say: offline.Say) -> int:
     from sitecrawl.mirror.changes import compare_in
-    from sitecrawl.reports import changes, outcome_file
+    from sitecrawl.reports import changes
 
     comparisons = compare_in(options.folder, options.from_run, options.to_run)
     for comparison in comparisons:
@@ -33,7 +34,7 @@ def run(options: argparse.Namespace, say: offline.Say) -> int:
         for line in map(json.dumps, records) if options.json else changes.lines(comparison):
             offline.show(line)
     if options.report:
-        outcome_file.write_whole(options.report, changes.html(comparisons))
+        write_whole(options.report, changes.html(comparisons))
         written = f"Report: {options.report.absolute()}"
         if options.json:
             print(written, file=sys.stderr)

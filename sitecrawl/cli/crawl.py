@@ -5,6 +5,7 @@ import os
 from typing import NoReturn
 
 from sitecrawl import arguments
+from sitecrawl.options.fronts import COMMAND, FRONT
 
 SPIDERS = {"save": arguments.SAVE, "links": arguments.LINKS, "check": arguments.LINKS}
 ABOUT = {
@@ -49,8 +50,7 @@ def scrapy_words(options: argparse.Namespace, unknown: list[str]) -> list[str]:
     given = {name: getattr(options, name) for name in arguments.declared(spider)}
     # The spider refuses these, and names the nearest option that exists.
     given |= {word.lstrip("-").partition("=")[0].replace("-", "_"): "?" for word in unknown[:1]}
-    words = ["scrapy", "crawl", spider, "-s", "_SITECRAWL_FRONT=sitecrawl"]
-    words += ["-s", f"_SITECRAWL_COMMAND={options.command}"]
+    words = ["scrapy", "crawl", spider, "-s", f"{FRONT}=sitecrawl", "-s", f"{COMMAND}={options.command}"]
     for name, value in given.items():
         words += [
             f"-a{name}={one}" for one in (value if isinstance(value, list) else [value]) if one is not None

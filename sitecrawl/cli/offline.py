@@ -12,7 +12,7 @@ from sitecrawl.arguments import Arguments
 from sitecrawl.crawling.outcome import INTERRUPTED
 from sitecrawl.errors import SitecrawlError, UsageError
 from sitecrawl.reports.formatting import printable
-from sitecrawl.reports.summary import format_hints
+from sitecrawl.reports.hints import format_hints
 
 Say = Callable[[str], None]
 
@@ -42,7 +42,7 @@ def run(command: OfflineCommand, options: argparse.Namespace, extra: list[str], 
     try:
         if extra:
             raise UsageError(f"unexpected {' '.join(extra)}: name one folder")
-        return command.run(options, lambda line: show(format_hints(line, front, "")))
+        return command.run(options, lambda line: show(format_hints(line, front)))
     except SitecrawlError as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         return error.exit_code

@@ -40,7 +40,9 @@ async def _serve(folder: Path, at: str | None, chosen: int | None, say: offline.
     else:
         sites = [
             (serve.SiteServer(site, one.number), f" as of {one}")
-            for site, one in history.sites_at(folder, at)
+            for site, one in history.of_each(
+                folder, lambda saved: (saved.layout, history.find_run(saved, at))
+            )
         ]
     async with AsyncExitStack() as servers:
         # A port each, as a script that asks for /api/menu does not say of which site.

@@ -9,9 +9,10 @@ from sitecrawl.browser import launch
 from sitecrawl.cli import offline
 from sitecrawl.crawling.outcome import DONE, FAULTS
 from sitecrawl.errors import UsageError
-from sitecrawl.reports.summary import format_hints
+from sitecrawl.reports.hints import format_hints
 from sitecrawl.storage import layout
 from sitecrawl.storage.database import DamagedManifest
+from sitecrawl.storage.files import write_whole
 
 ABOUT = "Check a saved copy, with no network"
 _SHOWN = 3
@@ -60,7 +61,7 @@ def _in_the_browser(
 ) -> bool:
     """Return whether every page that was tried is whole."""
     from sitecrawl.browser import check
-    from sitecrawl.reports import browser_check, outcome_file
+    from sitecrawl.reports import browser_check
     from sitecrawl.reports.counter import StepCounter
     from sitecrawl.storage.site import SavedSite
     from sitecrawl.storage.view import SiteView
@@ -78,8 +79,6 @@ def _in_the_browser(
         for line in checks[-1].lines(None if options.all else _SHOWN):
             say(line)
     if options.report:
-        outcome_file.write_whole(
-            options.report, browser_check.html(checks, lambda text: format_hints(text, "sitecrawl", ""))
-        )
+        write_whole(options.report, browser_check.html(checks, format_hints))
         say(f"Report: {options.report.absolute()}")
     return not any(check.faulty for check in checks)

@@ -1,7 +1,6 @@
 """A finished request on its way to becoming items."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -107,9 +106,4 @@ class FetchedDocument:
 
 
 def _outlinks(seen: list[tuple[str, Kind]]) -> list[Outlink]:
-    found = []
-    for address, kind in seen:
-        with suppress(ValueError):
-            if url := Base(address).resolve(address)[0]:
-                found.append(Outlink(url, kind, address))
-    return found
+    return [Outlink(url, kind, address) for address, kind in seen if (url := Base(address).url_of(address))]

@@ -36,13 +36,11 @@ class Follower:
         policy: CrawlPolicy,
         store: CrawlStore | None,
     ) -> None:
-        self._config, self._scope, self._frontier, self._policy, self._store = (
-            config,
-            scope,
-            frontier,
-            policy,
-            store,
-        )
+        self._config = config
+        self._scope = scope
+        self._frontier = frontier
+        self._policy = policy
+        self._store = store
         self.guesser = Guesser(scope, frontier.get) if store and config.arguments.guess else None
         self.junk = JunkFilter(frontier.get) if config.arguments.junk == "skip" else None
         self._sampler = Sampler(scope)

@@ -7,7 +7,6 @@ turn. Names of one sort earn further tries by being found, and lose them by miss
 import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import partial
 
 from sitecrawl.crawling.records import Outlink, State, UrlRecord
@@ -106,9 +105,8 @@ class Guesser:
             if "/" in name and not name.startswith("."):
                 places += [(home, name), (source.url, "/" + name)]
         for base, written in places:
-            with suppress(ValueError):
-                if url := Base(base).resolve(written)[0]:
-                    yield self._scope.clean(url)
+            if url := Base(base).url_of(written):
+                yield self._scope.clean(url)
 
     def settle(self, url: Url, found: bool) -> Iterator[tuple[Url, str]]:
         """Note whether a guess was there.

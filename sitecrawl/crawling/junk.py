@@ -64,9 +64,8 @@ class JunkFilter:
         self.software: Installation | None = None
         self._accounts: dict[str, _Account] = {}
         self._in_flight: dict[Url, list[_Account]] = {}
-        self._barren: dict[
-            Url, tuple[list[_Account], Url | None]
-        ] = {}  # with the referrer, to pass credit back
+        # With the referrer, to pass credit back.
+        self._barren: dict[Url, tuple[list[_Account], Url | None]] = {}
         self._words: dict[tuple[str, str], set[str]] = {}
         self._admitted: set[Url] = set()  # whatever their accounts say
         self._gists: dict[str, int] = {}
@@ -147,9 +146,7 @@ class JunkFilter:
         return new
 
     def _spent(self, url: Url, accounts: list[_Account]) -> _Account | None:
-        """Return the account that bars a URL. A parameter's does only if the rest of the URL is known,
-        or is bare.
-        """
+        """Return the account that bars a URL. A parameter's does only if the rest is known, or bare."""
         spent = {
             pair: account
             for pair, account in zip(shapes.of(url).pairs, accounts[1:], strict=False)

@@ -39,9 +39,8 @@ class UrlNoise:
         self._parameters: set[str] = set()  # that hold a session id
         self._segments: set[int] = set()  # the places in the path that do
         self.patterns: list[str] = []  # what the table of server software says is noise
-        self._visits: list[
-            tuple[float, float]
-        ] = []  # a number from one of these spans is the time of a request
+        # A number from one of these spans is the time of a request.
+        self._visits: list[tuple[float, float]] = []
 
     def state(self) -> dict[str, Any]:
         return {

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 from urllib.parse import quote
@@ -57,10 +56,9 @@ def _references(document: Document, prefixes: Mapping[str, Url], signed_in: bool
             hint = hints.get(reference.tag_start) if reference.labeler else None
             found.append(Outlink(url, Kind.LOGOUT if url in logouts else kind, written, hint))
     for specifier in document.bare:
-        if prefix := max((p for p in prefixes if specifier.startswith(p)), key=len, default=None):
-            with suppress(ValueError):
-                if url := Base(prefixes[prefix]).resolve("./" + specifier.removeprefix(prefix))[0]:
-                    found.append(Outlink(url, Kind.MODULE, specifier))
+        prefix = max((p for p in prefixes if specifier.startswith(p)), key=len, default=None)
+        if prefix and (url := Base(prefixes[prefix]).url_of("./" + specifier.removeprefix(prefix))):
+            found.append(Outlink(url, Kind.MODULE, specifier))
     malformed = map(urls.without_credentials, document.malformed)
     return found + [Outlink(Url(written), Kind.MALFORMED, written) for written in malformed]
 
@@ -106,11 +104,10 @@ def _guesses(base: Base, listed: Iterable[str], named: Iterable[str]) -> list[Ou
     found: dict[Url, Outlink] = {}
     for sure, names in ((True, listed), (False, named)):
         for name in names:
-            with suppress(ValueError):
-                if url := base.resolve(name)[0]:
-                    found.setdefault(
-                        url, Outlink(url, Kind.GUESS, url if sure else urls.without_credentials(name))
-                    )
+            if url := base.url_of(name):
+                found.setdefault(
+                    url, Outlink(url, Kind.GUESS, url if sure else urls.without_credentials(name))
+                )
     return list(found.values())
 
 

@@ -26,9 +26,8 @@ class PageSink:
     """Emits the items, and holds each one's document until the item has left the pipelines."""
 
     def __init__(self) -> None:
-        self._documents: dict[
-            int, FetchedDocument
-        ] = {}  # by the identity of the item, whose fields may be edited
+        # By the identity of the item, whose fields may be edited.
+        self._documents: dict[int, FetchedDocument] = {}
 
     def items(self, crawl: Crawl, fetched: FetchedDocument) -> Iterator[Page]:
         record = fetched.record

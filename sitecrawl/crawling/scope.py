@@ -4,7 +4,6 @@ The site is the start's host, over http or https. Another port (80 and 443 aside
 so is a subdomain, unless an argument says otherwise.
 """
 
-import fnmatch
 import re
 import time
 from collections.abc import Callable
@@ -47,7 +46,7 @@ class Scope:
         self._hosts = {urls.host(start), *(arguments.hosts or ())}
         self._parent = urls.host(start).removeprefix("www.") if arguments.scope == "subdomains" else None
         self._folder = urls.target(urls.folder(start))
-        self._dropped = re.compile("|".join(map(fnmatch.translate, arguments.drop_params)) or "(?!)").match
+        self._dropped = urls.named_like(arguments.drop_params)
 
     def is_site(self, url: str) -> bool:
         host = urls.host(url)
@@ -63,9 +62,7 @@ class Scope:
         return self.is_site(url)
 
     def clean(self, url: Url) -> Url:
-        """Return the identity of one of the site's own URLs: without its noise, and what `drop_params`
-        names.
-        """
+        """Return the identity of a URL of the site: without its noise and what `drop_params` names."""
         if not self.noise.may_be_in(url) or not self.is_site(url):
             return url
         return self.noise.strip(self.without_dropped(url))

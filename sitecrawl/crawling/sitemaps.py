@@ -1,6 +1,4 @@
-"""Reading a sitemap: XML through Scrapy's parser, an RSS or Atom feed, or plain text with a URL on each
-line.
-"""
+"""Reading a sitemap: XML, an RSS or Atom feed, or plain text with a URL on each line."""
 
 import re
 from collections.abc import Iterator
@@ -20,24 +18,19 @@ from sitecrawl.parsing.urls import Base, Url
 
 def outlink(base: str, written: str, kind: Kind = Kind.SITEMAP) -> Outlink:
     written = urls.without_credentials(written)
-    with suppress(ValueError):
-        if url := Base(base).resolve(written)[0]:
-            return Outlink(
-                Url(url + "#sitemap") if kind is Kind.SITEMAP else url,
-                kind,
-                written,
-                Hint.LISTED if kind is Kind.LINK else None,
-            )
+    if url := Base(base).url_of(written):
+        return Outlink(
+            Url(url + "#sitemap") if kind is Kind.SITEMAP else url,
+            kind,
+            written,
+            Hint.LISTED if kind is Kind.LINK else None,
+        )
     return Outlink(Url(written), Kind.MALFORMED, written)
 
 
 def read(url: str, body: Body) -> list[Outlink]:
     if body.opening().startswith(decoding.GZIP_MAGIC):
-        packed, body = body, Body()
-        for piece in decoding.pieces(packed, "gzip"):
-            body.write(piece)
-            check_document(body.size)
-        body.close()
+        body = decoding.unpacked(body, "gzip", check_document)
     text = charsets.to_text(body.read()).strip()
     return [outlink(url, written, kind) for written, kind in _records(text)]
 

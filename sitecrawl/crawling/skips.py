@@ -67,6 +67,7 @@ class SkipReason(Enum):
     def __init__(self, category: SkipCategory, label: str, remedy: str) -> None:
         self.category, self.label, self.remedy = category, label, remedy
         self.code = self.name.lower()  # as manifests, items and outcomes spell it
+        self.with_remedy = f"{label} ({remedy})" if remedy else label
 
 
 BY_CODE = {reason.code: reason for reason in SkipReason}

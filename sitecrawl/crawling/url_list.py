@@ -16,11 +16,8 @@ def read(path: Path, start: Url) -> tuple[Url, ...]:
     found = []
     for number, line in enumerate(lines, 1):
         if (typed := line.strip().strip('",;<>').strip()) and not typed.startswith("#"):
-            bare_host = typed.lower().partition("/")[0] in (urls.host(start), urls.twin(urls.host(start)))
-            try:
-                url = urls.Base(start).resolve("//" * bare_host + typed)[0]
-            except ValueError:
-                url = None
+            bare_host = typed.lower().partition("/")[0] in urls.twins(start)
+            url = urls.Base(start).url_of("//" * bare_host + typed)
             if not url or not urls.is_web(url):
                 raise UsageError(f"invalid urls={path}: line {number} is not a web address")
             found.append(url)

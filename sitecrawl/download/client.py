@@ -1,68 +1,43 @@
-"""One HTTP exchange: wait for the host's turn, connect to an allowed address, and read the response."""
+"""One HTTP exchange: wait for the host's turn, send the request, and read the response."""
 
 import asyncio
-import errno
-import re
-import ssl
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from time import monotonic
 from typing import Any, TypeVar
 
 import aiohttp
-from yarl import URL
 
 from sitecrawl.arguments import Arguments
 from sitecrawl.crawling.skips import SkipReason, UrlSkipped, reason_for_status
-from sitecrawl.download import backoff, decoding, failures, glance, proxies, sockets
-from sitecrawl.download.addresses import AddressGuard, Resolver
+from sitecrawl.download import backoff, decoding, failures, glance, sockets
 from sitecrawl.download.body import Body
+from sitecrawl.download.connections import ClientSettings, Connections
 from sitecrawl.download.limiter import HostLimiter
 from sitecrawl.download.messages import FetchOptions, HttpRequest, HttpResponse
 from sitecrawl.download.partial import BrokeOffFurtherOn, PartialDownload, PartialFolder
-from sitecrawl.download.proxy_faults import ProxyJudge
 from sitecrawl.download.reader import BodyReader
-from sitecrawl.download.sessions import Sessions
 from sitecrawl.errors import CrawlError
 from sitecrawl.parsing import media, urls
 from sitecrawl.parsing.kinds import Kind
 
 T = TypeVar("T")
 Recorder = Callable[[HttpRequest, aiohttp.ClientResponse, HttpResponse, Body], None]
-_Opened = tuple[aiohttp.ClientResponse, HttpResponse]
-_OUT_OF_HANDLES = (errno.EMFILE, errno.ENFILE)
 _MAX_WAIT_FOR_OTHER_HOSTS = 60.0
-_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
-
-
-@dataclass(frozen=True)
-class ClientSettings:
-    """The part of the client's set-up that comes from Scrapy's settings."""
-
-    max_wait: float
-    allow_private: bool
-    tls: Callable[[], ssl.SSLContext]
 
 
 class HttpClient:
-    """The connections and host limiters of one run. Its spider owns it."""
+    """The exchanges and host limiters of one run. Its spider owns it."""
 
     def __init__(
         self, arguments: Arguments, settings: ClientSettings, is_site: Callable[[str], bool]
     ) -> None:
         self._arguments, self._settings, self._is_site = arguments, settings, is_site
-        self._guard, self._resolver = AddressGuard(settings.allow_private), Resolver()
-        self._sessions = Sessions(self._resolver, self._guard, arguments.timeout)
-        self._proxy_judge = ProxyJudge(self._resolver, self._guard, arguments.timeout)
+        self._connections = Connections(arguments, settings, is_site)
+        self.close = self._connections.close
         self._under_way: set[asyncio.Timeout] = set()
         self._aborted = False
-        # Half of the sockets may be busy. The other half may idle, for the first few hosts.
-        half = sockets.allowance() // 2
-        self._sockets, self._most_kept = asyncio.Semaphore(half), max(1, half // arguments.concurrency)
-        self._kept_alive: set[str] = set()
         self.limiters: dict[str, HostLimiter] = {}
         self.spool: Path | None = None  # for bodies too large for memory
         self.partials: PartialFolder | None = None  # for downloads that break off
@@ -107,13 +82,13 @@ class HttpClient:
         if options.pause:
             await asyncio.sleep(options.pause)
         limiter = self.limiter(request.url)
-        async with limiter, self._sockets:
+        async with limiter, self._connections.places:
             started = monotonic()
             try:
                 with self._part_of(request, options) as part:
                     response = await self._exchange(request, options, part)
             except (aiohttp.ClientError, OSError) as error:
-                if getattr(error, "errno", None) in _OUT_OF_HANDLES:
+                if sockets.ran_out(error):
                     raise CrawlError("this process ran out of file handles; raise `ulimit -n`") from None
                 skipped = failures.explain(error, self._arguments.timeout)
                 if part and part.gained_ground:
@@ -148,10 +123,12 @@ class HttpClient:
         self, request: HttpRequest, options: FetchOptions, part: PartialDownload | None
     ) -> HttpResponse:
         for_the_rest = await part.load() if part else {}
-        wire, response = await self._send(request._replace(headers=request.headers | for_the_rest), options)
+        wire, response = await self._connections.send(
+            request._replace(headers=request.headers | for_the_rest), options
+        )
         if part and for_the_rest and not part.accepts(response):
             wire.close()
-            wire, response = await self._send(request, options)
+            wire, response = await self._connections.send(request, options)
         async with wire:
             if options.headers_only:
                 return response
@@ -164,44 +141,6 @@ class HttpClient:
                 with suppress(UrlSkipped, aiohttp.ClientError, OSError):
                     await self._read(request, FetchOptions(options.kind), wire, response, None)
             return response
-
-    async def _send(self, request: HttpRequest, options: FetchOptions) -> _Opened:
-        """Send a request, and return its response as far as the end of the headers."""
-        if not request.proxy:
-            return await self._open(request)
-        async with asyncio.timeout(self._arguments.timeout):
-            await self._proxy_judge.admit(request.url)
-        try:
-            wire, response = await self._open(request)
-        except (aiohttp.ClientError, OSError) as error:
-            if getattr(error, "errno", None) in _OUT_OF_HANDLES:
-                raise
-            raise self._proxy_judge.of_error(request, error) from None
-        if failure := self._proxy_judge.of_response(request, response, options.kind is Kind.ROBOTS):
-            wire.close()
-            raise failure
-        return wire, response
-
-    async def _open(self, request: HttpRequest) -> _Opened:
-        secure = request.url.startswith("https")
-        proxy = None if proxies.is_socks(request.proxy) else request.proxy
-        # Through a tunnel, the request's own headers are for the site's eyes.
-        for_proxy = {"Proxy-Authorization": request.proxy_login} if proxy and request.proxy_login else {}
-        # A site's ETag or cookie may hold what cannot be sent back.
-        headers = {name: value for name, value in request.headers.items() if not _CONTROL.search(value)}
-        sent = monotonic()
-        async with asyncio.timeout(self._arguments.timeout):
-            wire = await self._sessions.of(request, self._keeps_alive(request.url)).request(
-                request.method,
-                _verbatim(request.url),
-                headers=headers if secure else headers | for_proxy,
-                data=request.data or None,
-                allow_redirects=False,
-                proxy=proxy,
-                proxy_headers=for_proxy if secure else None,
-                ssl=self._tls if secure or (proxy and proxy.startswith("https")) else True,
-            )
-        return wire, HttpResponse(wire.status, wire.raw_headers, None, latency=monotonic() - sent)
 
     async def _read(
         self,
@@ -246,23 +185,3 @@ class HttpClient:
 
     def _count(self, size: int) -> None:
         self.received += size
-
-    @cached_property
-    def _tls(self) -> ssl.SSLContext:
-        return self._settings.tls()  # loading the certificates is slow, and a crawl over http needs none
-
-    def _keeps_alive(self, url: str) -> bool:
-        if len(self._kept_alive) < self._most_kept:
-            self._kept_alive.add(urls.origin(url))
-        return urls.origin(url) in self._kept_alive or self._is_site(url)
-
-    async def close(self) -> None:
-        await self._sessions.close()
-        await self._resolver.close()
-
-
-def _verbatim(url: str) -> URL:
-    """Return a URL that is sent as it stands. yarl would drop the "?" of an empty query."""
-    parsed = URL(url, encoded=True)
-    bare_mark = url.endswith("?") and not parsed.raw_query_string
-    return parsed.with_path(parsed.raw_path + "?", encoded=True) if bare_mark else parsed

@@ -102,3 +102,13 @@ def pieces(raw: Body, coding: str) -> Iterator[bytes]:
             yield from _DECODERS[coding](file) if raw.size else ()
     except (EOFError, zlib.error, brotli.error, zstd.ZstdError):
         raise UrlSkipped(SkipReason.CUT_OFF, f"its {coding} data is damaged") from None
+
+
+def unpacked(raw: Body, coding: str, check: Callable[[int], None]) -> Body:
+    """Undo a coding in memory. `check` gets each size that the body grows to, and may raise."""
+    body = Body()
+    for piece in pieces(raw, coding):
+        body.write(piece)
+        check(body.size)
+    body.close()
+    return body

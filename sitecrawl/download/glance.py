@@ -1,6 +1,4 @@
-"""A brief look at a page that is only being checked: enough to know a stand-in, and never a reason to
-fail.
-"""
+"""A brief look at a page that is only being checked. It can show a stand-in, and never fails."""
 
 import asyncio
 from collections.abc import Callable
@@ -9,7 +7,7 @@ from contextlib import suppress
 import aiohttp
 
 from sitecrawl import limits
-from sitecrawl.crawling.skips import UrlSkipped
+from sitecrawl.crawling.skips import SkipReason, UrlSkipped
 from sitecrawl.download import decoding
 from sitecrawl.download.body import Body
 
@@ -32,11 +30,11 @@ async def read(
                     return None
         body.close()
         for coding in codings:
-            packed, body = body, Body()
-            for piece in decoding.pieces(packed, coding):
-                body.write(piece)
-                if body.size > 8 * _MOST:
-                    return None
-            body.close()
+            body = decoding.unpacked(body, coding, _check)
         return body
     return None
+
+
+def _check(size: int) -> None:
+    if size > 8 * _MOST:
+        raise UrlSkipped(SkipReason.TOO_BIG)

@@ -69,10 +69,8 @@ class ProxyJudge:
 
         `first` marks the request for robots.txt, where a gateway's error says that the host was not reached.
         """
-        status, tunnelled = (
-            response.status,
-            request.url.startswith("https") or proxies.is_socks(request.proxy),
-        )
+        status = response.status
+        tunnelled = request.url.startswith("https") or proxies.is_socks(request.proxy)
         if tunnelled or status < 400:
             self._misses_live_names |= _host(request.url) in self._unknown_here
             return None

@@ -3,10 +3,15 @@
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
+from sitecrawl.arguments import Arguments
+from sitecrawl.crawling.guesses import looks_like_a_file
 from sitecrawl.errors import CrawlError
+from sitecrawl.parsing import media, urls
 from sitecrawl.parsing.urls import Url
 from sitecrawl.storage.rows import Capture
-from sitecrawl.storage.view import SiteView
+from sitecrawl.storage.view import Found, SiteView
+
+_IS_TRACKING = urls.named_like(Arguments().drop_params)
 
 
 class Entry(NamedTuple):
@@ -20,12 +25,37 @@ class Entry(NamedTuple):
     def is_redirect(self) -> bool:
         return self.capture.url != self.url
 
+    @property
+    def stated_name(self) -> str:
+        """The name that the server gave a download, if it gave one."""
+        header = self.capture.header("content-disposition")
+        return (
+            media.disposition_name(header)
+            if header and self.capture.media_type not in media.DOCUMENTS
+            else ""
+        )
+
 
 def entries(view: SiteView) -> Iterator[Entry]:
     """Yield each address that leads to a document, in the order of their URLs."""
     for url in view.site.manifest.addresses():
         if found := view.find(url):
             yield Entry(url, *found)
+
+
+def identity(view: SiteView, url: Url) -> Url:
+    """Return a link's URL as a save would have recorded it: without tracking, session ids and time stamps."""
+    return view.noise.strip(urls.without_parameters(url, _IS_TRACKING))
+
+
+def linked(view: SiteView, url: Url) -> tuple[Found, str] | None:
+    """Return the document that a link leads to, and the "?query" that is not what chooses it."""
+    if found := view.find(url) or view.find(identity(view, url)):
+        return found, ""
+    # A static file's query is for its scripts, or only defeats a cache.
+    address, _, query = url.partition("?")
+    is_static = address.endswith((".html", ".htm")) or looks_like_a_file(address)
+    return (found, "?" + query) if query and is_static and (found := view.find(Url(address))) else None
 
 
 def open_body(view: SiteView, capture: Capture) -> BinaryIO:

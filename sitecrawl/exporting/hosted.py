@@ -98,10 +98,8 @@ class _HostedFolder:
                 raise contents.damaged(capture)
             place.write_bytes(self._rehoming.document(document, path, self._head(path)))
             self._pages += [path] * (capture.media_type in media.PAGES)
-            if path == self._front and (
-                stated := re.search(r"<html[^<>]*?\slang=.?([a-z]+)", document.source.text)
-            ):
-                self._language = stated[1]
+            if path == self._front and (stated := re.match("[a-z]+", document.language.lower())):
+                self._language = stated[0]
             return
         with contents.open_body(self._view, capture) as body, place.open("wb") as file:
             if _NAMES_HOSTS.search(capture.media_type) and capture.size <= limits.DATA_SIZE:

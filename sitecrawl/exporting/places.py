@@ -18,9 +18,7 @@ from sitecrawl.parsing.urls import Url
 OURS = "_archive"  # the folder of the search page, the redirect maps and the like
 _RESERVED = ("404.html", "sitemap.xml", "robots.txt", "_redirects", "_headers", "CNAME", OURS)
 # Apache runs a file that has such an extension anywhere in its name.
-_INNER_EXTENSION = re.compile(
-    r"\.(?=(?:php\d?|pht(?:ml)?|phar|as[phm]x?|jspx?|f?cgi|pl|cfml?|shtml?)(?:[.@]|$))|^\.", re.IGNORECASE
-)
+_INNER_EXTENSION = re.compile(rf"\.(?=(?:{names.SERVER_CODE})(?:[.@]|$))|^\.", re.IGNORECASE)
 _UNFIT = re.compile(
     r"^$|^\.(?!well-known$)|[/\\\x00-\x1f\ufffd]" + (r'|[<>:"|?*]|[. ]$' if os.name == "nt" else "")
 )
@@ -55,14 +53,14 @@ class Places:
                 self._keep_working(target, entry)
         given = names.FileNames(self._addresses.front, (), lambda path: not self._is_free(_harmless(path)))
         for entry in unnamed:
-            media_type, stated = entry.capture.media_type, entry.capture.header("content-disposition")
-            stated = media.disposition_name(stated) if stated and media_type not in media.DOCUMENTS else ""
             url = (
                 entry.url
                 if self._is_free(given.folder(entry.url) + "_")
                 else Url(f"http://files/{len(self.paths)}")
             )
-            self.paths[entry.url] = self._take(_harmless(given.give(url, media_type, stated)))
+            self.paths[entry.url] = self._take(
+                _harmless(given.give(url, entry.capture.media_type, entry.stated_name))
+            )
 
     def _own_path(self, target: str, media_type: str) -> str | None:
         address, _, query = target.partition("?")

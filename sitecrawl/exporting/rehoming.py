@@ -4,9 +4,7 @@ import re
 from collections import Counter
 from html import escape, unescape
 
-from sitecrawl.crawling.guesses import looks_like_a_file
-from sitecrawl.crawling.noise import UrlNoise
-from sitecrawl.exporting import places
+from sitecrawl.exporting import contents, places
 from sitecrawl.exporting.places import Places
 from sitecrawl.exporting.switches import OFF, PageSwitches
 from sitecrawl.mirror import traits
@@ -22,7 +20,6 @@ SEARCH_PAGE = f"{places.OURS}/search/index.html"
 _NO_SCRIPTS = """<meta http-equiv="Content-Security-Policy" content="script-src 'none'"/>"""
 _OWN_INDEX = re.compile(r"search[-_]?(?:index|data|doc)|lunr|pagefind|search\.json", re.IGNORECASE)
 _PAYLOAD = re.compile(rb"(<script>self\.__next_f.*?</script>)", re.DOTALL)  # it counts its own bytes
-_TRACKING = re.compile(r"utm_\w+|gclid|fbclid").fullmatch
 
 
 class Rehoming:
@@ -34,8 +31,6 @@ class Rehoming:
         self._view, self._addresses, self._paths, self._base = view, addresses, plan.paths, base
         self._can_search, manifest = can_search, view.site.manifest
         self.root = urls.target(base) if base else "/"
-        self._noise = UrlNoise()
-        self._noise.restore(manifest.fact("noise"), [(run.started, run.ended) for run in manifest.runs()])
         self._has_own_index = any(
             _OWN_INDEX.search(path) for path in plan.paths.values() if path.endswith((".js", ".json"))
         )
@@ -43,8 +38,8 @@ class Rehoming:
             file.has(traits.APP) or (file.has(traits.SHELL) and manifest.fact("shell"))
             for file in manifest.files()
         )
-        self._host = urls.host(addresses.front)
-        hosts = f"(?:{re.escape(self._host)}|{re.escape(urls.twin(self._host))})"
+        self._hosts = urls.twins(addresses.front)
+        hosts = f"(?:{'|'.join(map(re.escape, self._hosts))})"
         self._in_text = re.compile(rf"https?://{hosts}(?![\w.:@-])[^\s\"'<>\]]*".encode())
         self.counts = Counter[str]()
 
@@ -55,19 +50,10 @@ class Rehoming:
 
     def path_of(self, url: Url) -> tuple[str, str] | None:
         """Return the file for a URL, and the query or fragment that its link gains."""
-        cleaned = self._noise.strip(urls.without_parameters(url, _TRACKING))
-        if found := self._view.find(url) or self._view.find(cleaned):
-            path = self._paths.get(found.capture.url)
-            return (path, found.fragment) if path else None
-        # A static file's query is for its scripts, or only defeats a cache.
-        address, _, query = url.partition("?")
-        is_static = address.endswith((".html", ".htm")) or looks_like_a_file(address)
-        found = self._view.find(Url(address)) if query and is_static else None
-        return (
-            (self._paths[found.capture.url], "?" + query)
-            if found and found.capture.url in self._paths
-            else None
-        )
+        if not (linked := contents.linked(self._view, url)):
+            return None
+        found, query = linked
+        return (path, query or found.fragment) if (path := self._paths.get(found.capture.url)) else None
 
     def address(self, path: str) -> str:
         """Return a file's absolute address, or without a base URL, its address from the root."""
@@ -84,7 +70,7 @@ class Rehoming:
         def place(reference: Reference) -> Target:
             url, kind = reference.url, reference.kind
             assert url
-            own, found = urls.host(url) in (self._host, urls.twin(self._host)), self.path_of(url)
+            own, found = urls.host(url) in self._hosts, self.path_of(url)
             if kind is Kind.LIVE or (kind is Kind.ADDRESS and not self._searches_by_itself(url, found)):
                 return Target(OFF if own else url)
             if found and reference.written.startswith("#") and found[0] == path:

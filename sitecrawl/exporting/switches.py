@@ -1,6 +1,4 @@
-"""Edits to a page that is to be hosted: switching off what needed the retired host, and pointing search
-at ours.
-"""
+"""Edits to an exported page: switching off what needed the old host, and pointing search at ours."""
 
 import re
 from html import escape

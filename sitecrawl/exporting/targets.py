@@ -1,8 +1,5 @@
-"""Making an export: choosing the site and the format, and putting the result under its name only when
-whole.
-"""
+"""Making an export: choosing the site and the format, and naming the result only when it is whole."""
 
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,6 +15,7 @@ from sitecrawl.mirror import history
 from sitecrawl.parsing import media, urls
 from sitecrawl.reports.counter import StepCounter
 from sitecrawl.reports.formatting import format_count
+from sitecrawl.storage.files import locked
 from sitecrawl.storage.layout import STATE, Layout
 from sitecrawl.storage.site import SavedSite
 from sitecrawl.storage.view import SiteView
@@ -105,27 +103,43 @@ def _check_target(target: Path, layout: Layout, is_archive: bool) -> None:
 def _whole(target: Path) -> Iterator[Path]:
     """Yield a path beside the target, and rename it once the block has ended well."""
     target = target.resolve()
-    work = target.with_name(f".{target.name}.partial-{os.getpid()}")
+    work = target.with_name(f".{target.name}.partial")
     new, old = work / f"new{target.suffix}", work / "old"
-    try:
-        with writing(target):
-            work.mkdir(parents=True)
-            yield new
-            if target.is_dir():
-                target.replace(old)
-                # A folder that is published from a repository keeps that, and its domain.
-                for name in (".git", "CNAME"):
-                    if (old / name).exists():
-                        (old / name).replace(new / name)
-            new.replace(target)
-    finally:
-        if not old.exists() or target.exists():  # else the earlier export is all that there is
-            shutil.rmtree(work, ignore_errors=True)
+    with writing(target):
+        work.mkdir(parents=True, exist_ok=True)
+        with locked(work / "lock", f"another export is already writing {target}"):
+            try:
+                _clear(new, old, target)  # of what a killed export has left
+                yield new
+                if target.is_dir():
+                    target.replace(old)
+                    _move_kept(old, new)
+                new.replace(target)
+            finally:
+                _clear(new, old, target)
+                shutil.rmtree(work, ignore_errors=True)  # Windows keeps the lock, which is still open
+
+
+def _clear(new: Path, old: Path, target: Path) -> None:
+    """Delete an export's work. If it had moved the earlier export aside in vain, put that back."""
+    if old.is_dir() and not target.exists():
+        _move_kept(new, old)
+        old.replace(target)
+    for path in (new, old):
+        _move_kept(path, target)
+        shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+
+
+def _move_kept(source: Path, target: Path) -> None:
+    """Move what a folder that is published from a repository keeps: that, and its domain."""
+    for name in (".git", "CNAME"):
+        if (source / name).exists() and not (target / name).exists():
+            (source / name).replace(target / name)
 
 
 def _warnings(view: SiteView) -> Iterator[str]:
     manifest = view.site.manifest
-    run = next(run for run in reversed(manifest.runs()) if view.run in (None, run.id))
+    run = view.last_run
     if run.state != "done" or (not view.run and manifest.fact("unfinished")):
         yield f"Run {run.id} did not get the whole site, so this export may lack some of it."
     elif not view.run and (

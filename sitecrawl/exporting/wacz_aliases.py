@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from sitecrawl.crawling.guesses import looks_like_a_file
-from sitecrawl.crawling.noise import UrlNoise
+from sitecrawl.exporting import contents
 from sitecrawl.parsing import urls
 from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.kinds import PAGES, Kind
@@ -29,13 +29,11 @@ class Aliases:
     """Finds the aliases among the references of one view's documents."""
 
     def __init__(self, view: SiteView) -> None:
-        manifest = view.site.manifest
-        self._view, self._noise = view, UrlNoise()
-        self._noise.restore(manifest.fact("noise"), [(run.started, run.ended) for run in manifest.runs()])
-        self._shell: Url | None = manifest.fact("shell")
+        self._view = view
+        self._shell: Url | None = view.site.manifest.fact("shell")
         front = view.find(view.start)
         self._origin = urls.origin(front.capture.url if front else view.start)
-        self._hosts = {urls.host(self._origin), urls.twin(urls.host(self._origin))}
+        self._hosts = urls.twins(self._origin)
 
     def of(self, document: Document) -> Iterator[Alias]:
         for written, url, kind in dict.fromkeys((r.written, r.url, r.kind) for r in document.references):
@@ -52,7 +50,7 @@ class Aliases:
                 yield Alias(spelt, found, is_route=True)
 
     def _others(self, url: Url) -> Iterator[Url]:
-        yield (url := self._noise.strip(url))
+        yield (url := contents.identity(self._view, url))
         if urls.host(url) in self._hosts:
             yield (url := Url(self._origin + urls.target(url)))
         address, mark, query = url.partition("?")

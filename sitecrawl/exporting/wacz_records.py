@@ -18,7 +18,6 @@ from typing import BinaryIO
 
 from sitecrawl import __version__, limits
 from sitecrawl.exporting.wacz_index import Index
-from sitecrawl.exporting.warc import public_headers
 from sitecrawl.storage.rows import Capture
 
 NAME = "data.warc.gz"
@@ -83,7 +82,7 @@ def date(seconds: float) -> str:
 
 
 def _headers(capture: Capture) -> list[tuple[str, str]]:
-    headers = public_headers([(name, value) for name, value in json.loads(capture.headers or "[]")])
+    headers = [(name, value) for name, value in json.loads(capture.headers or "[]")]
     if capture.location:
         return [*(pair for pair in headers if pair[0].lower() != "location"), ("Location", capture.location)]
     if capture.headers is None:

@@ -11,6 +11,7 @@ import base64
 import hashlib
 import os
 import zlib
+from collections.abc import Container, Iterable
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from functools import partial
@@ -18,7 +19,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import aiohttp
-from filelock import FileLock, Timeout
 from warcio.archiveiterator import WARCIterator
 from warcio.exceptions import ArchiveLoadFailed
 from warcio.statusandheaders import StatusAndHeaders
@@ -30,9 +30,9 @@ from sitecrawl.download import backoff
 from sitecrawl.download.body import Body
 from sitecrawl.download.credentials import SECRET_HEADERS
 from sitecrawl.download.messages import HttpRequest, HttpResponse
-from sitecrawl.errors import CrawlError, UsageError, writing
-from sitecrawl.options.host_headers import is_secret
+from sitecrawl.errors import UsageError, writing
 from sitecrawl.parsing import urls
+from sitecrawl.storage.files import locked
 
 # The body is stored with its chunks joined, so the header that announces them would mislead a reader.
 _LEFT_OUT = SECRET_HEADERS | {"transfer-encoding"}
@@ -54,15 +54,13 @@ class _Original(NamedTuple):
 class WarcFile:
     """A WARC file that a run appends to, locked against other runs."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, secrets: Container[tuple[str, str]]) -> None:
+        """Open the file. `secrets` are headers that are not to be stored, by lower-case name and value."""
+        self._path, self._secrets = path, secrets
         self._mark, self._lock = (path.with_name(path.name + suffix) for suffix in (".open", ".lock"))
         with ExitStack() as stack, writing(path):
             path.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                stack.enter_context(FileLock(self._lock, blocking=False, thread_local=False))
-            except Timeout:
-                raise CrawlError(f"another run is already writing {path}") from None
+            stack.enter_context(locked(self._lock, f"another run is already writing {path}"))
             stack.callback(self._unlink_lock)
             self._file = stack.enter_context(path.open("ab"))
             self._cut_to_mark()
@@ -131,8 +129,8 @@ class WarcFile:
         version = f"HTTP/1.{wire.version.minor if wire.version else 1}"
         joined = response.status != wire.status
         reason = "OK" if joined else (wire.reason or "").encode("ascii", "replace").decode()
-        answer = _AsServed(f"{response.status} {reason}", public_headers(received), protocol=version)
-        sent = public_headers(list(wire.request_info.headers.items()))
+        answer = _AsServed(f"{response.status} {reason}", self._public(received), protocol=version)
+        sent = self._public(wire.request_info.headers.items())
         sent = [pair for pair in sent if not (joined and pair[0] in ("Range", "If-Range"))]
         asked = _AsServed(f"{request.method} {urls.target(request.url)} HTTP/1.1", sent, is_http_request=True)
         with writing(self._path), body.open() as payload, Body(request.data).open() as data:
@@ -154,6 +152,10 @@ class WarcFile:
             if not original:
                 self._note_original(record)
 
+    def _public(self, headers: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+        kept = ((name, value) for name, value in headers if name.lower() not in _LEFT_OUT)
+        return [(name, value) for name, value in kept if (name.lower(), value) not in self._secrets]
+
     def close(self) -> None:
         with suppress(OSError), self._open:
             with suppress(OSError):  # a full disk
@@ -170,8 +172,3 @@ def _digest(body: Body) -> str:
         while piece := file.read(limits.MIB):
             digest.update(piece)
     return "sha1:" + base64.b32encode(digest.digest()).decode()
-
-
-def public_headers(headers: list[tuple[str, str]]) -> list[tuple[str, str]]:
-    """Return the headers less those that hold a secret, or describe a transfer in chunks."""
-    return [pair for pair in headers if pair[0].lower() not in _LEFT_OUT and not is_secret(*pair)]

@@ -25,14 +25,12 @@ _SEPARATOR = re.compile(r" [-|–—·:]+ ")
 
 def language(front: Capture, page: Document | None) -> str | None:
     """Return the ISO 639-3 code of the language that the front page states."""
-    root = re.search(r"<html\s[^<>]*+>", page.source.text, re.IGNORECASE) if page else None
-    stated = Tag(root[0], 0).attr("lang") if root else None
+    stated = page.language if page else ""
     return languages.three_letter_code(stated or front.header("content-language") or "")
 
 
 def fields(view: SiteView, front: Capture, code: str, page: Document | None) -> dict[str, str]:
     host, title = urls.host(front.url), " ".join(((page.title if page else None) or "").split())
-    run = next(run for run in reversed(view.site.manifest.runs()) if view.run in (None, run.id))
     name = _meta(page, "og:site_name") or title
     if len(name) > _TITLE:
         name = _SEPARATOR.split(name)[-1]
@@ -43,7 +41,7 @@ def fields(view: SiteView, front: Capture, code: str, page: Document | None) -> 
         "Language": code,
         "Creator": host,
         "Publisher": "sitecrawl",
-        "Date": datetime.fromtimestamp(run.started, UTC).date().isoformat(),
+        "Date": datetime.fromtimestamp(view.last_run.started, UTC).date().isoformat(),
         "Source": front.url,
         "Scraper": f"sitecrawl {__version__}",
         "Tags": "_ftindex:yes",
@@ -76,7 +74,7 @@ def icon(view: SiteView, page: Document | None) -> bytes:
 
 def _image(view: SiteView, base: urls.Base, href: str) -> Image.Image | None:
     with suppress(OSError, ValueError, SyntaxError, Image.DecompressionBombError):  # Pillow raises each
-        url = base.resolve(href)[0]
+        url = base.url_of(href)
         if url and (found := view.find(url)) and found.capture.size <= limits.MIB:
             image = Image.open(BytesIO(view.site.body(found.capture.sha256) or b""), formats=_ICON_FORMATS)
             return image.convert("RGBA") if max(image.size) <= _LARGEST_ICON else None

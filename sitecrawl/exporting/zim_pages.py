@@ -10,8 +10,6 @@ from collections import Counter
 from html import escape
 from urllib.parse import quote
 
-from sitecrawl.crawling.guesses import looks_like_a_file
-from sitecrawl.crawling.noise import UrlNoise
 from sitecrawl.exporting import contents
 from sitecrawl.exporting.switches import OFF, PageSwitches
 from sitecrawl.mirror import captures, from_disk, names, traits
@@ -26,7 +24,6 @@ from sitecrawl.storage.view import SiteView
 
 _NOTHING = "data:,"
 _IN_UTF8 = "text/plain; charset=utf-8"
-_TRACKING = re.compile(r"utm_\w+|gclid|fbclid").fullmatch
 _MAIN = re.compile(r"""<main[\s>].*</main>|<\w+\s[^<>]*?role=["']?main\b.*""", re.IGNORECASE | re.DOTALL)
 _PIECES = re.compile(
     r"(?P<comment><!--.*?(?:-->|\Z))|(?P<script><script\b.*?(?:</script\s*>|\Z))|<style\b.*?(?:</style|\Z)"
@@ -42,10 +39,8 @@ class ZimPages:
     """Knows the path of each document in one ZIM file, and makes links lead there."""
 
     def __init__(self, view: SiteView, addresses: ServedAddresses) -> None:
-        self._view, manifest = view, view.site.manifest
-        self._hosts = {urls.host(addresses.front), urls.twin(urls.host(addresses.front))}
-        self._noise = UrlNoise()
-        self._noise.restore(manifest.fact("noise"), [(run.started, run.ended) for run in manifest.runs()])
+        self._view = view
+        self._hosts = urls.twins(addresses.front)
         self._routers: dict[str, bool] = {}  # by the hash of a script
         self.counts = Counter[str]()
         self.paths: dict[Url, str] = {}
@@ -54,10 +49,7 @@ class ZimPages:
             capture = entry.capture
             # zimcheck refuses an empty entry. A text can be a line break, but any other file is left out.
             if not entry.is_redirect and (capture.size or capture.media_type.startswith("text/")):
-                stated = capture.header("content-disposition")
-                is_file = capture.media_type not in media.DOCUMENTS
-                name = media.disposition_name(stated) if stated and is_file else ""
-                self.paths[entry.url] = given.give(entry.url, capture.media_type, name)
+                self.paths[entry.url] = given.give(entry.url, capture.media_type, entry.stated_name)
 
     def document(self, capture: Capture) -> Document:
         """Return a capture as served, or as a browser built it where that is what a reader should see."""
@@ -110,10 +102,7 @@ class ZimPages:
 
     def _find(self, url: Url) -> tuple[str, str] | None:
         """Return the path for a URL, and the fragment that a redirect adds."""
-        find, address = self._view.find, Url(url.partition("?")[0])
-        found = find(url) or find(self._noise.strip(urls.without_parameters(url, _TRACKING)))
-        if not found and (address.endswith((".html", ".htm")) or looks_like_a_file(address)):
-            found = find(address)
+        found = linked[0] if (linked := contents.linked(self._view, url)) else None
         path = self.paths.get(found.capture.url) if found else None
         return (path, found.fragment) if found and path else None
 
@@ -161,8 +150,7 @@ def main_text(page: Document) -> str:
     """Return the words of a page, without its menus if it marks its main part."""
     if page.media_type != media.HTML:
         return page.text
-    markup = page.source.text.replace(
-        "<a ", " <a "
-    )  # a link, such as a footnote's, may touch the word before it
+    # A link, such as a footnote's, may touch the word before it.
+    markup = page.source.text.replace("<a ", " <a ")
     main = _MAIN.search(markup)
     return (page_text.visible_text(main[0]) if main else "") or page_text.visible_text(markup)

@@ -6,24 +6,21 @@ import sys
 from scrapy.settings import BaseSettings
 from scrapy.utils.log import get_scrapy_root_handler
 
-from sitecrawl.reports import summary
+from sitecrawl.options.fronts import COMMAND, FRONT
+from sitecrawl.reports import hints
 from sitecrawl.reports.formatting import printable
-
-# The setting that says how sitecrawl was started, and so how to spell an argument: scrapy, sitecrawl or
-# python.
-FRONT = "_SITECRAWL_FRONT"
 
 
 class Console:
     """Says a line to the user, with its hints spelt for the way in which sitecrawl was started."""
 
     def __init__(self, settings: BaseSettings, spider: str = "") -> None:
-        self._front, self._spider = settings.get(FRONT, "scrapy"), spider
+        self._front, self._job = settings.get(FRONT, "scrapy"), settings[COMMAND] or spider
         self._logs = bool(settings["LOG_FILE"])
         self.aloud = self._front != "python"
 
     def format_hints(self, line: str) -> str:
-        return summary.format_hints(printable(line), self._front, self._spider)
+        return hints.format_hints(printable(line), self._front, self._job)
 
     def say(self, line: str) -> None:
         if self.aloud:

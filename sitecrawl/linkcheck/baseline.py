@@ -9,7 +9,7 @@ from sitecrawl.errors import UsageError
 from sitecrawl.linkcheck.occurrences import LinkOccurrence
 from sitecrawl.parsing import charsets, urls
 from sitecrawl.reports.formatting import printable
-from sitecrawl.reports.outcome_file import write_whole
+from sitecrawl.storage.files import write_whole
 
 _ARROW = " -> "
 _HEAD = "# Known link failures, as PAGE -> LINK. sitecrawl rewrites this file with --update-baseline.\n"

@@ -84,10 +84,8 @@ class BuildFolder:
         try:
             check_document(host.files[file])
             entries = sitemaps.read(url, Body((host.folder / file).read_bytes()))
-        except OSError as error:
+        except (OSError, UrlSkipped) as error:
             self.unread.append(unreadable(url, error))
-        except UrlSkipped as skipped:
-            self.unread.append(Omission(url, skipped.reason.code, skipped.detail, None))
         else:
             return [entry.url.partition("#")[0] for entry in entries if entry.kind is not Kind.MALFORMED]
         return []

@@ -1,6 +1,4 @@
-"""What `cache` remembers between checks: which outside links were fine and when, and since when others
-fail.
-"""
+"""What `cache` keeps between checks: when outside links were fine, and since when others fail."""
 
 import json
 import sqlite3

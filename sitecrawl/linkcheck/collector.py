@@ -95,10 +95,8 @@ class LinkCollector:
         lines = occurrences.Lines(document)
 
         def occurrence(url: Url, fragment: str, reference: Reference, internal: bool) -> LinkOccurrence:
-            kind, written = (
-                "link" if reference.kind is Kind.LINK else "asset",
-                urls.without_credentials(reference.written),
-            )
+            kind = "link" if reference.kind is Kind.LINK else "asset"
+            written = urls.without_credentials(reference.written)
             label, line = reference.label, lines.of(reference)
             return LinkOccurrence(url, fragment, page.url, label, kind, internal, page.depth, written, line)
 
@@ -171,9 +169,7 @@ class LinkCollector:
             self.tally.count(item)
 
     def next_phase(self, crawl: Crawl) -> list[Item] | None:
-        """Read the folder if there is one, then check the site's own URLs, then give the rows that
-        still wait.
-        """
+        """Read the folder if there is one, then check the site's own URLs, then give the last rows."""
         if self._folder and not crawl.stop and (rows := list[Item](islice(self._folder_rows, _BATCH))):
             return rows
         if not self._checker or self._finished:

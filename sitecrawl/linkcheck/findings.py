@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from sitecrawl.crawling.omissions import Omission
+from sitecrawl.options.folder_start import UNPUBLISHED
+from sitecrawl.parsing import urls
 
 
 class Use(NamedTuple):
@@ -57,6 +59,11 @@ class Findings:
     unread: list[Omission] = field(default_factory=list)  # pages that a limit or a fault kept from the check
     stopped: str | None = None  # why the check ended early, if it did
 
+    def name(self, cause: Cause) -> str:
+        """Return what a person is to mend."""
+        is_many = cause.sort == "host" or cause.target == "file:"
+        return "every link to " * is_many + self.short(cause.target)
+
     def short(self, url: str) -> str:
         """Return a URL for a person to read: without the stand-in host of a folder that has no address."""
-        return url.removeprefix("http://folder.invalid")
+        return url.removeprefix(urls.origin(UNPUBLISHED))

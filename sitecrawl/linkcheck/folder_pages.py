@@ -5,20 +5,20 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 
 from sitecrawl.crawling.omissions import Omission
-from sitecrawl.crawling.skips import SkipReason, UrlSkipped
+from sitecrawl.crawling.skips import UrlSkipped
 from sitecrawl.download.body import check_document
 from sitecrawl.linkcheck import occurrences, verdicts
 from sitecrawl.linkcheck.occurrences import Lines, LinkOccurrence
 from sitecrawl.linkcheck.static_host import StaticHost, unreadable
 from sitecrawl.linkcheck.verdicts import BROKEN, PageEvidence, Verdict
+from sitecrawl.options.folder_start import UNPUBLISHED
 from sitecrawl.parsing import media, urls
 from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.html import TooManyReferences
-from sitecrawl.parsing.kinds import EMBEDDED, Kind
+from sitecrawl.parsing.kinds import Kind
 from sitecrawl.parsing.references import Reference
 from sitecrawl.parsing.urls import Url
 
-NO_BASE_URL = Url("http://folder.invalid/")  # where a folder stands if nobody says where it is published
 _MEDIA_TYPES = {".html": media.HTML, ".htm": media.HTML, ".xhtml": media.XHTML, ".css": media.CSS}
 _CLIMBS_OUT = Verdict(BROKEN, None, None, "it leads out of the folder")
 
@@ -54,16 +54,9 @@ class PageReader:
         try:
             check_document(self._host.files[file])
             body = (self._host.folder / file).read_bytes()
-        except OSError as error:
+            document = Document(body, url, media_type(file) or media.HTML, own_anchors=True)
+        except (OSError, UrlSkipped, TooManyReferences) as error:
             return unreadable(url, error)
-        except UrlSkipped as skipped:
-            return Omission(url, skipped.reason.code, skipped.detail, None)
-        # Static hosts say that a file is UTF-8, so one that declares nothing and reads as such is taken so.
-        stated = "" if b"charset" in body[:1024].lower() or not _is_utf8(body) else "text/html; charset=utf-8"
-        try:
-            document = Document(body, url, media_type(file) or media.HTML, stated, own_anchors=True)
-        except TooManyReferences as error:
-            return Omission(url, SkipReason.TOO_BIG.name.lower(), str(error), None)
         return self._page(file, document, wanted)
 
     def _page(self, file: str, document: Document, wanted: Container[Address]) -> FolderPage:
@@ -87,7 +80,7 @@ class PageReader:
 
         for written, reason, reference in occurrences.unfollowable(document, self._assets):
             page.others.append((describe(written, "", reference, False), Verdict(BROKEN, None, None, reason)))
-        if self._host.base_url == NO_BASE_URL:
+        if self._host.base_url == UNPUBLISHED:
             climbing = dict(self._climbing(document))
             for address, reference in {address: r for r, address in reversed(climbing.items())}.items():
                 page.others.append((describe(*address, reference, True), _CLIMBS_OUT))
@@ -105,31 +98,20 @@ class PageReader:
                 page.described[address] = describe(url, fragment, reference, True)
         return page
 
-    def _counts(self, reference: Reference) -> bool:
-        return reference.kind is Kind.LINK or (self._assets and reference.kind in EMBEDDED)
-
     def _climbing(self, document: Document) -> Iterator[tuple[Reference, Address]]:
         """Yield the links with more ".." than folders above them. As URLs, they stop at the root."""
-        if not document.base.url.startswith(NO_BASE_URL):
+        if not document.base.url.startswith(UNPUBLISHED):
             return
-        folder = urls.folder(document.base.url).removeprefix(NO_BASE_URL)
+        folder = urls.folder(document.base.url).removeprefix(UNPUBLISHED)
         depth = folder.count("/")
         for reference in document.references:
-            if reference.written.count("..") > depth and self._counts(reference):
+            if reference.written.count("..") > depth and occurrences.is_listed(reference, self._assets):
                 written = reference.written.strip().partition("#")[0].partition("?")[0].replace("\\", "/")
                 if written.startswith("/") or ":" in written.partition("/")[0]:
                     continue
                 if f"{(path := posixpath.normpath(folder + written))}/".startswith("../"):
-                    yield reference, (Url(NO_BASE_URL + path), reference.fragment)
+                    yield reference, (Url(UNPUBLISHED + path), reference.fragment)
 
 
 def _as_it_is(url: Url) -> Url:
     return url
-
-
-def _is_utf8(body: bytes) -> bool:
-    try:
-        body.decode()
-    except UnicodeDecodeError:
-        return False
-    return True

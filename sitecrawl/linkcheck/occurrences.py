@@ -69,7 +69,7 @@ def on_page(
     """Yield each URL and fragment that a page names, with the first reference to it."""
     seen = set()
     for reference in document.references:
-        if reference.url and _is_listed(reference, assets):
+        if reference.url and is_listed(reference, assets):
             key = clean(reference.url), reference.fragment if reference.fragment != "#" else ""
             if key not in seen and not is_mail_stand_in(reference.url) and not _fault(reference.url):
                 seen.add(key)
@@ -82,12 +82,12 @@ def unfollowable(document: Document, assets: bool = True) -> Iterator[tuple[str,
     for reference in (*document.hostless, *odd):
         written = urls.without_credentials(reference.written.strip())
         reason = INVALID if reference.written in document.malformed else _fault(written)
-        if reason and written not in seen and _is_listed(reference, assets):
+        if reason and written not in seen and is_listed(reference, assets):
             seen.add(written)
             yield written, reason, reference
 
 
-def _is_listed(reference: Reference, assets: bool) -> bool:
+def is_listed(reference: Reference, assets: bool) -> bool:
     return reference.kind is Kind.LINK or (assets and reference.kind in EMBEDDED)
 
 

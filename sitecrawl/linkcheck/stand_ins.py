@@ -25,7 +25,7 @@ def suspect(way: Sequence[UrlRecord], evidence: PageEvidence) -> Url | None:
         return None
     if evidence.not_found:
         return first if len(way) > 1 else end
-    same_site = urls.host(end) in (urls.host(first), urls.twin(urls.host(first)))
+    same_site = urls.host(end) in urls.twins(first)
     return first if len(way) > 1 and _is_front(end) and same_site else None
 
 

@@ -11,6 +11,7 @@ from unicodedata import normalize
 from urllib.parse import quote, unquote
 
 from sitecrawl.crawling.omissions import Omission
+from sitecrawl.crawling.skips import SkipReason, UrlSkipped
 from sitecrawl.parsing.urls import Url
 
 INDEX_FILES = ("index.html", "index.htm")
@@ -129,8 +130,12 @@ class StaticHost:
         return real
 
 
-def unreadable(url: str, error: OSError) -> Omission:
-    return Omission(url, "unreadable", error.strerror or str(error), None)
+def unreadable(url: str, error: Exception) -> Omission:
+    """Return the omission of a file that the disk refuses, or that is past a limit."""
+    if isinstance(error, OSError):
+        return Omission(url, SkipReason.UNREADABLE.code, error.strerror or str(error), None)
+    reason = error.reason if isinstance(error, UrlSkipped) else SkipReason.TOO_BIG
+    return Omission(url, reason.code, str(error), None)
 
 
 def _candidates(path: str) -> list[str]:

@@ -1,1 +1,1 @@
-"""Downloader middlewares. settings.py gives their order."""
+"""Downloader middlewares. spiders/wiring.py gives their order."""

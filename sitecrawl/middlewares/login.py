@@ -8,22 +8,17 @@ from sitecrawl.download import cookies, credentials
 from sitecrawl.download.preferences import SiteCookies
 from sitecrawl.spiders.component import Component
 
-_FROM_JAR = (
-    "sitecrawl_from_jar"  # the meta key that marks a Cookie header as ours, so that a retry gets newer ones
-)
+# The meta key that marks a Cookie header as ours, so that a retry gets newer ones.
+_FROM_JAR = "sitecrawl_from_jar"
 
 
 class LoginMiddleware(Component):
-    """Stands in for Scrapy's CookiesMiddleware, which is stricter than browsers, and downloads a suffix
-    list.
-    """
+    """Replaces Scrapy's CookiesMiddleware, which is stricter than browsers and downloads a suffix list."""
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._own, self._others = (
-            SiteCookies(self.spider.cookies, bool(self.arguments.cookies)),
-            cookies.CookieJar(),
-        )
+        self._own = SiteCookies(self.spider.cookies, bool(self.arguments.cookies))
+        self._others = cookies.CookieJar()
         self._keeps_cookies = crawler.settings.getbool("COOKIES_ENABLED")
 
     def process_request(self, request: Request) -> None:

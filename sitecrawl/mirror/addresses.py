@@ -4,7 +4,6 @@ The site stands at the top, as it did live. Each other host that has files in th
 """
 
 import re
-from contextlib import suppress
 
 from sitecrawl.mirror import names
 from sitecrawl.parsing import media, urls
@@ -29,7 +28,7 @@ class ServedAddresses:
         self._view = view
         front = found.capture.url if (found := view.find(view.start)) else view.start
         self.front, saved = front, view.site.manifest.origins()
-        self._hosts = {urls.host(view.start), urls.twin(urls.host(view.start))}
+        self._hosts = urls.twins(view.start)
         self._origins = [
             urls.origin(front),
             *(origin for origin in saved if urls.host(origin) in self._hosts),
@@ -51,8 +50,7 @@ class ServedAddresses:
         ]
         found = []
         for origin, rest in places or [(origin, target) for origin in self._origins]:
-            with suppress(ValueError):
-                found.append(urls.Base(origin + "/").resolve("/." + rest)[0])
+            found.append(urls.Base(origin + "/").url_of("/." + rest))
         return [url for url in dict.fromkeys(found) if url]
 
     def target(self, url: str) -> str | None:

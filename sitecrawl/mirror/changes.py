@@ -95,16 +95,7 @@ def compare(site: SavedSite, from_run: RunName | None = None, to_run: RunName | 
 
 def compare_in(folder: Path, from_run: RunName | None, to_run: RunName | None) -> list[Comparison]:
     """Compare each site in a folder that has the named runs. At least one must have them."""
-    found, refusals = [], []
-    for one in history.saved_sites(folder):
-        with SavedSite(one) as site:
-            try:
-                found.append(compare(site, from_run, to_run))
-            except NoSuchRun as refusal:
-                refusals.append(str(refusal))
-    if not found:
-        raise NoSuchRun("; ".join(refusals))
-    return found
+    return history.of_each(folder, lambda site: compare(site, from_run, to_run))
 
 
 def _page(view: SiteView, url: Url) -> Capture | None:

@@ -15,7 +15,7 @@ from sitecrawl.mirror import captures, front_page, traits
 from sitecrawl.mirror.names import FileNames
 from sitecrawl.mirror.paths import SavedPaths
 from sitecrawl.mirror.relink import LinkMap, PendingPaths
-from sitecrawl.parsing import media, urls
+from sitecrawl.parsing import media
 from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.kinds import Kind
 from sitecrawl.parsing.urls import Url
@@ -24,7 +24,6 @@ from sitecrawl.storage.store import Store
 from sitecrawl.storage.view import SiteView
 
 _MOST_EXPECTED = 5000
-_INDEX_NAMES = ("index.html", "index.htm", "index.php")
 
 
 class Validators(NamedTuple):
@@ -176,11 +175,9 @@ class SiteFolder:
         """Read a file that an earlier release saved for what this one finds in it, with no request."""
         capture, site = file.capture, self._store.site
         if document := captures.document(site, capture):
-            file.links, file.traits, file.linked = (
-                pack_links(finder.of_document(document)),
-                traits.of(document),
-                "stale",
-            )
+            file.links = pack_links(finder.of_document(document))
+            file.traits = traits.of(document)
+            file.linked = "stale"
         elif capture.size <= limits.DATA_SIZE and file.kind != Kind.LINK:
             links = finder.of_data(capture.url, capture.media_type, lambda: site.body(capture.sha256) or b"")
             file.links, file.traits = pack_links(links) if links else None, ""
@@ -221,19 +218,10 @@ class SiteFolder:
         return self.link_map.digest(file, file.outlinks()) if self._rewrite else ""
 
     def write_front_page(self) -> None:
-        """See that the folder has an index.html, which leads to the start page if the site has none of
-        its own.
-        """
+        """Give the folder an index.html that leads to the start page, if the site has none."""
         target, whole = self.link_map.of(self._scope.start), self._store.layout.at(front_page.NAME)
         if target and (not os.path.lexists(whole) or front_page.is_ours(whole)):
             self._store.put_extra(front_page.NAME, front_page.forwarding_to(target))
-
-    def twin(self, url: Url) -> SavedFile | None:
-        """Return the file of the other address of a folder's page: /index.html for /, and the reverse."""
-        folder = urls.folder(url)
-        if url == folder:
-            return next(filter(None, (self.file(Url(url + name)) for name in _INDEX_NAMES)), None)
-        return self.file(Url(folder)) if url[len(folder) :] in _INDEX_NAMES else None
 
     def delete(self, unwanted: Iterable[Url]) -> int:
         """Delete the files of these URLs, once their bodies are safe. Return their number."""

@@ -5,16 +5,19 @@ last run that had begun by the end of that day, in local time unless it names a 
 """
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from pathlib import Path
+from typing import TypeVar
 
 from sitecrawl.errors import UsageError
 from sitecrawl.storage import layout
 from sitecrawl.storage.rows import RunRow
 from sitecrawl.storage.site import SavedSite
 
+T = TypeVar("T")
 RunName = int | str | date
 
 
@@ -56,11 +59,7 @@ def runs(site: SavedSite) -> list[Run]:
 
 def runs_in(folder: Path) -> list[Run]:
     """Return the runs of every site in a folder, site by site."""
-    found = []
-    for one in saved_sites(folder):
-        with SavedSite(one) as site:
-            found += runs(site)
-    return found
+    return [run for found in of_each(folder, runs) for run in found]
 
 
 def parse_run(name: RunName) -> int | datetime:
@@ -94,13 +93,13 @@ def find_run(site: SavedSite, name: RunName) -> Run:
     raise NoSuchRun(f"{site.layout.name} has no {missing}: it has {has}")
 
 
-def sites_at(folder: Path, name: RunName) -> list[tuple[layout.Layout, Run]]:
-    """Return each site in a folder that has the named run, with that run. At least one must have it."""
+def of_each(folder: Path, read: Callable[[SavedSite], T]) -> list[T]:
+    """Read each site in a folder, apart from those that lack the run asked for. At least one must have it."""
     found, refusals = [], []
     for one in saved_sites(folder):
         with SavedSite(one) as site:
             try:
-                found.append((one, find_run(site, name)))
+                found.append(read(site))
             except NoSuchRun as refusal:
                 refusals.append(str(refusal))
     if not found:

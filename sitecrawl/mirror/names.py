@@ -30,10 +30,8 @@ _UNSAFE = re.compile(
 )
 _NEEDS_ESCAPES = re.compile(r"[^A-Za-z0-9_.~/@=+-]").search
 _DEVICE = re.compile(r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[\d¹²³]) *(?=\.|$)", re.IGNORECASE)
-_RUN_BY_SERVERS = re.compile(
-    r"\.(php\d?|pht(ml)?|phar|as[phm]x?|jspx?|f?cgi|pl|cfml?|shtml?|stm|rhtml)$|^(\.ht\w+|\.user\.ini|web\.config)$",
-    re.IGNORECASE,
-)
+SERVER_CODE = r"php\d?|pht(?:ml)?|phar|as[phm]x?|jspx?|f?cgi|pl|cfml?|shtml?|stm|rhtml"  # extensions
+_RUN_BY_SERVERS = re.compile(rf"\.({SERVER_CODE})$|^(\.ht\w+|\.user\.ini|web\.config)$", re.IGNORECASE)
 _EXTENSION = re.compile(r"(?<=.)(\.tar)?\.[A-Za-z0-9]{1,11}$")
 
 
@@ -62,7 +60,7 @@ class FileNames:
     ) -> None:
         """With an index, `given` need hold only the paths beyond ASCII, and no others are kept in memory."""
         self._index = index
-        self._at_root = {urls.host(start), urls.twin(urls.host(start))}
+        self._at_root = urls.twins(start)
         self._on_disk = on_disk
         self._files: set[str] = set()
         self._folders: dict[str, str] = {}  # each as it was first spelt
@@ -136,9 +134,7 @@ class FileNames:
             )
             spelt = self._spelling(path)
             folder = (spelt or path) + "/"
-            if (
-                spelt and len(self._folders) < _MOST_FOLDERS
-            ):  # it is there to stay, so it need not be asked for again
+            if spelt and len(self._folders) < _MOST_FOLDERS:  # it is there to stay
                 self._folders[_folded(spelt)] = spelt
             if deep:
                 break

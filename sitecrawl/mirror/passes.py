@@ -1,6 +1,4 @@
-"""What decides whether a run goes on with an unfinished pass, and what it may take on an earlier run's
-word.
-"""
+"""Whether a run goes on with an unfinished pass, and what it may take on an earlier run's word."""
 
 import hashlib
 import json

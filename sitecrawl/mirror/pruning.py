@@ -1,6 +1,4 @@
-"""Choosing the files that `prune` deletes: what the site no longer has, junk, and assets that nothing
-uses.
-"""
+"""Choosing the files that `prune` deletes: what the site no longer has, junk, and unused assets."""
 
 import time
 

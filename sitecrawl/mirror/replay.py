@@ -14,19 +14,21 @@ from urllib.parse import parse_qsl, unquote
 
 from sitecrawl import limits
 from sitecrawl.crawling.guesses import looks_like_a_file
-from sitecrawl.crawling.noise import UrlNoise
 from sitecrawl.crawling.skips import SkipCategory, SkipReason
 from sitecrawl.mirror import captures
 from sitecrawl.mirror.addresses import ServedAddresses
 from sitecrawl.parsing import media, urls
 from sitecrawl.parsing.urls import Url
 from sitecrawl.reports import page
-from sitecrawl.reports.summary import format_hints
+from sitecrawl.reports.hints import format_hints
 from sitecrawl.storage.rows import Capture, SavedFile
 from sitecrawl.storage.site import BodyFile
 from sitecrawl.storage.view import Found, SiteView
 
 _STAMP = re.compile(r"_|_?(?:v|ver|version|t|ts|time|timestamp|cb|cache|nocache|rand|rnd|rsc)|utm_\w+")
+_NOT_SAVED_YET = (
+    "not saved yet, as nothing that was read names it (the next save fetches what the copy's pages ask for)"
+)
 _HOLDS_ADDRESSES = re.compile(r"javascript|json|html|[/+]xml")
 
 
@@ -46,16 +48,14 @@ class Replay:
     def __init__(self, view: SiteView) -> None:
         self.view, self.addresses = view, ServedAddresses(view)
         self._site, self._manifest = view.site, view.site.manifest
-        self._noise = UrlNoise()
-        visits = [(run.started, run.ended) for run in self._manifest.runs()]
-        self._noise.restore(self._manifest.fact("noise"), [*visits, (time.time(), None)])
+        view.noise.restore(None, [(time.time(), None)])  # scripts stamp their requests now, too
 
     def reply(self, target: str, origin: str, navigation: bool) -> Reply:
         """Answer a GET for a path and query. `navigation` says that a browser means to show it as a page."""
         candidates = [
             url
             for typed in self.addresses.urls(target)
-            for url in dict.fromkeys((typed, self._noise.strip(typed)))
+            for url in dict.fromkeys((typed, self.view.noise.strip(typed)))
         ]
         if not candidates:
             return Reply(400)
@@ -155,27 +155,16 @@ class Replay:
         if self.view.run:
             return f"not in the copy after run {self.view.run}", False
         if record and record.reason and record.reason is not SkipReason.MISSED:
-            reason = record.reason
-            return reason.label + (
-                f" ({reason.remedy})" if reason.remedy else ""
-            ), reason.category is SkipCategory.ANSWER
+            return record.reason.with_remedy, record.category is SkipCategory.ANSWER
         if self.addresses.target(url) != urls.target(url):
-            return f"{SkipReason.OTHER_HOST_ASSET.label} ({SkipReason.OTHER_HOST_ASSET.remedy})", False
-        return (
-            (
-                "not saved yet, as nothing that was read names it (the next "
-                "save fetches what the copy's pages ask for)"
-            ),
-            False,
-        )
+            return SkipReason.OTHER_HOST_ASSET.with_remedy, False
+        return _NOT_SAVED_YET, False
 
     def _not_in_the_copy(self, url: Url, navigation: bool) -> Reply:
         if not navigation:
             return Reply(404, {"Content-Type": "text/plain"}, b"This is not in the copy.", url)
-        why, home = (
-            format_hints(self.why_missing(url)[0], "sitecrawl", ""),
-            self.addresses.target(self.addresses.front),
-        )
+        why = format_hints(self.why_missing(url)[0])
+        home = self.addresses.target(self.addresses.front)
         body = (
             f"<p>Reason: {html.escape(why)}.</p><p>Its live address is {page.link(url)}</p>"
             f'<p><a href="{html.escape(home or "/")}">Go to the front page of '

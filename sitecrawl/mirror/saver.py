@@ -16,8 +16,7 @@ from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.crawling.fetched import FetchedDocument
 from sitecrawl.crawling.outcome import FAILED, CrawlStop, Outcome
 from sitecrawl.crawling.pages import PageSink
-from sitecrawl.crawling.records import Outlink, Resumption, State, UrlRecord
-from sitecrawl.crawling.scope import Scope
+from sitecrawl.crawling.records import Resumption, State
 from sitecrawl.crawling.skips import SkipReason
 from sitecrawl.crawling.stored import StoredVersion
 from sitecrawl.download.messages import PERMANENT
@@ -27,8 +26,8 @@ from sitecrawl.mirror import captures, names, passes
 from sitecrawl.mirror.finishing import RunEnd
 from sitecrawl.mirror.folder import SiteFolder, Validators
 from sitecrawl.mirror.last_requests import MADE_UP_PATH, LastRequests
+from sitecrawl.mirror.twins import Twins
 from sitecrawl.parsing import media
-from sitecrawl.parsing.kinds import NEVER_FETCHED, Kind
 from sitecrawl.parsing.urls import Url
 from sitecrawl.storage.layout import Layout
 from sitecrawl.storage.manifest import Manifest
@@ -39,23 +38,6 @@ if TYPE_CHECKING:
     from sitecrawl.exporting.warc import WarcFile
 
 _MISS_STANDS = 30 * 24 * 3600  # seconds until a guess is tried again
-
-
-class SavePolicy:
-    """The policy of savesite: everything that a page needs or links to, but no other host's pages."""
-
-    def __init__(self, scope: Scope) -> None:
-        self._scope = scope
-
-    def follows(self, link: Outlink) -> bool:
-        return link.kind not in NEVER_FETCHED
-
-    def needs_body(self, record: UrlRecord, media_type: str) -> bool:
-        return (
-            media_type not in media.PAGES
-            or self._scope.is_site(record.url)
-            or record.kind not in (Kind.ASSET, Kind.LOADED)
-        )
 
 
 class SiteSaver:
@@ -77,17 +59,18 @@ class SiteSaver:
         self._store = self._resources.enter_context(closing(Store(self.layout)))
         self._manifest = manifest = self._store.manifest
         self._folder = SiteFolder(self._store, crawl.scope, crawl.record, self._arguments.rewrite)
+        self._twins = Twins(self._store, self._folder)
         if self._arguments.warc:
             from sitecrawl.exporting.warc import WarcFile  # most runs need none
 
-            self.warc = self._resources.enter_context(closing(WarcFile(self._arguments.warc)))
+            self.warc = self._resources.enter_context(
+                closing(WarcFile(self._arguments.warc, self._config.headers.secrets))
+            )
         self._finder = crawl.finder
         self._warc_id = self.warc.id if self.warc else None
         crawl.finder.prefixes.update(manifest.fact("prefixes") or {})
-        shape, unfinished = (
-            passes.shape(self._config, self._warc_id, crawl.scope.signed_in),
-            manifest.fact("unfinished"),
-        )
+        shape = passes.shape(self._config, self._warc_id, crawl.scope.signed_in)
+        unfinished = manifest.fact("unfinished")
         resumes = (
             unfinished and json.loads(unfinished).items() <= shape.items() and not self._arguments.refetch
         )
@@ -95,9 +78,7 @@ class SiteSaver:
         self._trusts_validators = not self._arguments.refetch and self._login == (
             manifest.fact("login") or ""
         )
-        crawl.scope.noise.restore(
-            manifest.fact("noise"), [(run.started, run.ended) for run in manifest.runs()]
-        )
+        crawl.scope.noise.restore(manifest.fact("noise"), manifest.visits())
         if crawl.junk:
             crawl.junk.restore(manifest.fact("junk") or {})
         self._end = RunEnd(self._store, self._folder, crawl)
@@ -114,7 +95,7 @@ class SiteSaver:
         return manifest, None
 
     def stored_version(self, url: Url) -> StoredVersion | None:
-        if not (file := self._file(url)):
+        if not (file := self._twins.file(url)):
             return None
         capture, intact = file.capture, self._store.site.is_intact(file)
         if file.traits is None and intact:
@@ -136,15 +117,6 @@ class SiteSaver:
             self._store.site.body,
             self._spellings.pop(url, None),
         )
-
-    def _file(self, url: Url) -> SavedFile | None:
-        """Return a URL's file. One that has always been the same page as its twin shares that one's."""
-        if (file := self._folder.file(url)) or url not in self._folder.link_map.redirects:
-            return file
-        twin, own = self._folder.twin(url), self._manifest.latest_capture(url)
-        if not (twin and own and own.sha256 == twin.capture.sha256):
-            return None
-        return replace(twin, etag=own.header("etag"), last_modified=own.header("last-modified"))
 
     def has_missed(self, url: Url) -> bool:
         return time.time() - self._manifest.missed(url) < _MISS_STANDS and not self._folder.file(url)
@@ -185,7 +157,7 @@ class SiteSaver:
                 shell=crawl.chain(self._config.start)[-1].url if fetched.document.is_script_shell else None
             )
         for page in self._pages.items(crawl, fetched):
-            if not fetched.body and (file := self._file(fetched.record.url)):
+            if not fetched.body and (file := self._twins.file(fetched.record.url)):
                 self._fill_in(page, file)
             yield page
 
@@ -206,7 +178,7 @@ class SiteSaver:
             return None
         crawl.mark_done(fetched.record)
         self._put_records(crawl)
-        if twin := self._same_as_twin(crawl, fetched):
+        if twin := self._twins.share(crawl, fetched, self._run):
             self._folder.set_redirect(fetched.record.url, Redirect(twin.url, "", permanent=True))
             return self._item_path(twin)
         self._folder.set_redirect(fetched.record.url, None)
@@ -221,30 +193,6 @@ class SiteSaver:
             if self.eager:
                 self._store.place_now()
         return self._item_path(file) if file else None
-
-    def _same_as_twin(self, crawl: Crawl, fetched: FetchedDocument) -> SavedFile | None:
-        """Return the file of / if this is /index.html and the same page, or the reverse.
-
-        It then needs none.
-        """
-        url, served = fetched.record.url, fetched.served_response
-        if self._folder.file(url) or not (twin := self._folder.twin(url)) or not served:
-            return None
-        if not served.body:
-            return twin
-        # If both have changed, the twin's new version may be yet to come.
-        waiting = (
-            (other := crawl.record(twin.url)) and other.pending and url in self._folder.link_map.redirects
-        )
-        newest = self._manifest.next_file(twin.url) or twin
-        if served.body.sha256 != newest.capture.sha256 and not waiting:
-            return None
-        capture = self._manifest.add_capture(captures.capture(fetched, self._run))
-        for body in (
-            (served.body, fetched.body) if capture.sha256 != twin.capture.sha256 or capture.snapshot else ()
-        ):
-            self._store.keep_body(body or served.body)
-        return twin
 
     def _confirm(self, file: SavedFile, validators: Validators | None) -> None:
         """Note that the site has this file as it was saved, which is news if it was gone or had moved."""

@@ -122,7 +122,7 @@ class _Check:
         if kind in NEVER_FETCHED:
             return "forms and the like, which need the live site"
         reason = record.reason if record and record.reason else SkipReason.NOT_YET
-        return reason.label + (f" ({reason.remedy})" if reason.remedy else "")
+        return reason.with_remedy
 
 
 def verify(layout: Layout, mention_scripts: bool = True) -> VerifyResult | None:

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Mapping
-from weakref import WeakSet
 
 from sitecrawl.parsing import urls
 
@@ -11,7 +10,6 @@ _NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)  # RFC 9110, 5.6.2
 _VARIABLE = re.compile(r"\$\$\{|\$\{([^}]*)\}")
 _CONTROL = re.compile("[\\x00-\\x08\\x0a-\\x1f\\x7f\\ud800-\\udfff]")
 _OF_THE_TRANSFER = {"connection", "content-length", "transfer-encoding", "proxy-authorization"}
-_in_use: "WeakSet[HostHeaders]" = WeakSet()
 
 
 class HostHeaders:
@@ -29,15 +27,9 @@ class HostHeaders:
                 self._by_origin.setdefault(origin, {}).update(headers)
         self.names = frozenset(name.lower() for table in self._by_origin.values() for name in table)
         self.secrets = {(name.lower(), table[name]) for table in self._by_origin.values() for name in table}
-        _in_use.add(self)
 
     def for_url(self, url: str) -> Mapping[str, str]:
         return self._by_origin.get(f"{url.partition(':')[0]}://{urls.host(url)}", {})
-
-
-def is_secret(name: str, value: str) -> bool:
-    """Return whether a header is one that the config file of a running crawl gives, and so is not stored."""
-    return any((name.lower(), value) in headers.secrets for headers in _in_use)
 
 
 def _origins(typed: str) -> list[str]:

@@ -5,7 +5,6 @@ One scan serves both, so what is fetched and what is relinked cannot drift apart
 
 import re
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import cached_property
 from html import unescape
 from itertools import chain
@@ -25,6 +24,7 @@ from sitecrawl.parsing import (
 from sitecrawl.parsing.charsets import DecodedText
 from sitecrawl.parsing.kinds import Kind
 from sitecrawl.parsing.references import Part, Reference, Target, fixed, references, render
+from sitecrawl.parsing.tags import Tag
 from sitecrawl.parsing.urls import Base, Url
 
 _SCANNERS: dict[str, Callable[[str, elements.Context], Sequence[Part]]] = {
@@ -80,9 +80,8 @@ class Document:
     def _base(self, href: str | None) -> Base:
         codec = self.source.codec if self.media_type in media.PAGES else "utf-8"
         base = Base(self.url, "utf-8" if codec.startswith("utf") else codec)
-        with suppress(ValueError):  # browsers ignore a base that is no URL
-            if href is not None and (url := base.resolve(href)[0]):
-                return Base(url, base.codec)
+        if href is not None and (url := base.url_of(href)):
+            return Base(url, base.codec)
         return base
 
     def _resolve(self, base: Base) -> None:
@@ -120,6 +119,12 @@ class Document:
         return page_text.anchors(self._markup)
 
     @property
+    def language(self) -> str:
+        """The language that a page's root element states, such as "en-GB", or ""."""
+        root = re.search(r"<html\s[^<>]*+>", self.source.text, re.IGNORECASE)
+        return (Tag(root[0], 0).attr("lang") or "").strip() if root else ""
+
+    @property
     def has_scripts(self) -> bool:
         return self._context.first_script is not None
 
@@ -141,9 +146,7 @@ class Document:
         markup = self.source.text
         if self.media_type != media.HTML or self._context.first_script is None or self._context.forwards:
             return False
-        if (
-            sum(reference.kind is Kind.LINK for reference in self.references[:100]) > 20
-        ):  # most pages, quickly
+        if sum(r.kind is Kind.LINK for r in self.references[:100]) > 20:  # most pages, quickly
             return False
         outside = re.sub(r"(?is)<(script|noscript)\b.*?(?:</\1|\Z)", "", markup)
         return not _SHOWS_SOMETHING.search(outside) and len(self.text) < 40

@@ -21,10 +21,8 @@ DOCUMENTS = PAGES | {SVG, CSS, SCRIPT, MANIFEST, PLAYLIST}  # those that are sca
 # Python's built-in table, never the system's: a name must not depend on the machine. Ours goes first,
 # for the types that some versions lack or give another first extension.
 _PYTHONS = MimeTypes()
-_OFFICE, _OPEN_DOCUMENT = (
-    "application/vnd.openxmlformats-officedocument.",
-    "application/vnd.oasis.opendocument.",
-)
+_OFFICE = "application/vnd.openxmlformats-officedocument."
+_OPEN_DOCUMENT = "application/vnd.oasis.opendocument."
 _EXTENSIONS = {
     HTML: (".html", ".htm"),
     XHTML: (".xhtml", ".xht"),
@@ -95,9 +93,7 @@ def is_download(url: str) -> bool:
 
 
 def disposition_name(header: str) -> str:
-    """Return the file name in a Content-Disposition header, which is given as Latin-1, without its
-    folders.
-    """
+    """Return the file name in a Content-Disposition header, given as Latin-1, without its folders."""
     message = Message()
     extended = re.search(r"filename\*\s*=[^;]+", header, re.IGNORECASE)  # RFC 6266, 4.3: it wins
     message["Content-Disposition"] = f"attachment; {extended[0] if extended else header}"

@@ -7,7 +7,6 @@ would notice, so it keeps only what is shown.
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
 from sitecrawl.parsing import media, page_text, xml
@@ -108,7 +107,6 @@ def _pictures(markup: str, document: Document) -> Iterator[str]:
             continue
         if tag.attr("hidden") is not None or _HIDING_STYLE.search(tag.attr("style") or ""):
             continue
-        with suppress(ValueError):  # an address that is no URL shows nothing
-            written = tag.attr("data-src") or tag.attr("src")
-            if written and (url := document.base.resolve(written)[0]):
-                yield _TIMESTAMP.sub("", url)
+        written = tag.attr("data-src") or tag.attr("src")
+        if written and (url := document.base.url_of(written)):
+            yield _TIMESTAMP.sub("", url)

@@ -4,8 +4,9 @@ A `Url` follows the WHATWG rules, has no fragment and no credentials, and spells
 one way. Parameter order, letter case and a trailing slash all make a different one.
 """
 
+import fnmatch
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from ipaddress import ip_address
 from typing import NamedTuple, NewType
@@ -44,6 +45,13 @@ class Base:
         except ValueError:
             return None
         return without_credentials(parsed.href.partition("#")[0])
+
+    def url_of(self, written: str) -> Url | None:
+        """Return the URL that `written` leads to, or None if it has no host or is malformed."""
+        try:
+            return self.resolve(written)[0]
+        except ValueError:
+            return None
 
     def resolve(self, written: str) -> tuple[Url | None, str]:
         """Return the URL and "#fragment" that `written` leads to. No URL if it has no host, as with mailto:.
@@ -150,9 +158,19 @@ def twin(name: str) -> str:
     return name.removeprefix("www.") if name.startswith("www.") else "www." + name
 
 
+def twins(url: str) -> set[str]:
+    """Return a URL's host, with and without "www."."""
+    return {host(url), twin(host(url))}
+
+
 def target(url: str) -> str:
     """Return the path and query."""
     return url[len(origin(url)) :]
+
+
+def named_like(patterns: Iterable[str]) -> Callable[[str], object]:
+    """Return a test of a parameter's name, from patterns in which * is a wildcard."""
+    return re.compile("|".join(map(fnmatch.translate, patterns)) or "(?!)").match
 
 
 def without_parameters(url: Url, unwanted: Callable[[str], object]) -> Url:

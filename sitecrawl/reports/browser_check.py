@@ -1,6 +1,4 @@
-"""What `verify --browser` found, by cause: as lines for a terminal, and as a page with a picture of each
-page tried.
-"""
+"""What `verify --browser` found, by cause: as lines for a terminal, and as a page with pictures."""
 
 import base64
 from collections.abc import Callable, Iterator

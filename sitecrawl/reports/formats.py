@@ -9,7 +9,7 @@ from sitecrawl.arguments import Arguments
 from sitecrawl.crawling.outcome import FAILED, Outcome
 from sitecrawl.linkcheck import verdicts
 from sitecrawl.linkcheck.findings import Findings
-from sitecrawl.reports.outcome_file import write_whole
+from sitecrawl.storage.files import write_whole
 
 if TYPE_CHECKING:
     from sitecrawl.crawling.crawl import Crawl

@@ -15,12 +15,13 @@ from sitecrawl.crawling.outcome import Outcome
 from sitecrawl.linkcheck.collector import LinkCollector
 from sitecrawl.mirror.saver import SiteSaver
 from sitecrawl.parsing import urls
-from sitecrawl.reports import page, standing, tables
+from sitecrawl.reports import link_table, page, save_table, standing
 from sitecrawl.reports.formatting import printable
+from sitecrawl.reports.hints import HintFormatter
 from sitecrawl.storage.site import SavedSite
 
 
-def render(path: Path, outcome: Outcome | None, crawl: Crawl, format_hints: tables.HintFormatter) -> str:
+def render(path: Path, outcome: Outcome | None, crawl: Crawl, format_hints: HintFormatter) -> str:
     """Return the report that is to lie at `path`. With no outcome, it says that the run has not finished."""
     sink, config = crawl.sink, crawl.config
     kind = (
@@ -31,11 +32,11 @@ def render(path: Path, outcome: Outcome | None, crawl: Crawl, format_hints: tabl
     if outcome and outcome.counts and isinstance(sink, LinkCollector):
         findings = sink.review.findings if sink.review else None
         said = said or standing.of_links(outcome, findings)
-        data = tables.of_links(outcome, sink.tally, findings, format_hints)
+        data = link_table.data(outcome, sink.tally, findings, format_hints)
     elif outcome and outcome.counts and isinstance(sink, SiteSaver):
         said, lead = said or standing.of_save(outcome), _where(path, outcome, sink.layout.root)
         with SavedSite(sink.layout) as site:
-            data = tables.of_save(crawl, site, outcome, format_hints) | {
+            data = save_table.data(crawl, site, outcome, format_hints) | {
                 "copy": _address(path, sink.layout.root) + "/"
             }
     said = said or standing.Standing("this run was stopped before it had any result; run it again.", "warn")
@@ -64,9 +65,7 @@ def _where(report: Path, outcome: Outcome, root: Path) -> str:
 
 
 def _address(report: Path, target: Path) -> str:
-    """Return a link from the report, which is relative where it can be, so that both can be moved
-    together.
-    """
+    """Return a link from the report. It is relative where it can be, so that both can move together."""
     try:
         return "./" + quote(os.fsencode(os.path.relpath(target, report.parent).replace(os.sep, "/")))
     except ValueError:  # another drive

@@ -1,11 +1,10 @@
 """A run's outcome as a JSON file, for programs. scrapyd shows a job that crashed as finished."""
 
 import json
-import os
 from pathlib import Path
 
 from sitecrawl.crawling.outcome import Outcome
-from sitecrawl.errors import writing
+from sitecrawl.storage.files import write_whole
 
 
 def of(spider: str, outcome: Outcome | None) -> dict[str, object]:
@@ -26,15 +25,3 @@ def of(spider: str, outcome: Outcome | None) -> dict[str, object]:
 
 def write(path: Path, record: dict[str, object]) -> None:
     write_whole(path, json.dumps(record, indent=2) + "\n")
-
-
-def write_whole(path: Path, text: str) -> None:
-    """Write a file so that a reader sees the old one or the new one, never a part."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    with writing(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            partial.write_text(text, encoding="utf-8")
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)

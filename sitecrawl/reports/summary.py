@@ -1,11 +1,8 @@
 """The few plain lines that end every run."""
 
-import re
-import shlex
 from collections import Counter
 from collections.abc import Iterable
 
-from sitecrawl import arguments
 from sitecrawl.crawling.omissions import Omission
 from sitecrawl.crawling.outcome import BAD_USAGE, FAILED, Outcome
 from sitecrawl.crawling.skips import SkipCategory, SkipReason
@@ -13,8 +10,6 @@ from sitecrawl.reports.formatting import printable, shortened
 
 # URLs for each reason, in this order.
 _SHOWN = {SkipCategory.FAULT: 5, SkipCategory.ANSWER: 3, SkipCategory.LIMIT: 1, SkipCategory.CHOICE: 2}
-_COMMANDS = {"changes", "serve", "verify"}
-_MARKED = re.compile(r"`(\w+)=([^`]*)`")
 
 
 def lines(outcome: Outcome) -> list[str]:
@@ -27,8 +22,7 @@ def lines(outcome: Outcome) -> list[str]:
     found += ["Left out:"] * bool(left_out.counts)
     in_order = (reason for category in _SHOWN for reason in SkipReason if reason.category is category)
     for reason in filter(left_out.counts.get, in_order):
-        remedy = f" ({reason.remedy})" if reason.remedy else ""
-        found.append(f"  {left_out.counts[reason]:,} {reason.label}{remedy}")
+        found.append(f"  {left_out.counts[reason]:,} {reason.with_remedy}")
         if reason is SkipReason.JUNK:
             found += _junk_shapes(left_out.having(reason))
             continue
@@ -49,26 +43,3 @@ def _junk_shapes(dropped: Iterable[Omission]) -> list[str]:
         f"      {size:,} {shortened(shape)}, such as {shortened(examples[shape])}"
         for shape, size in sizes.most_common()
     ]
-
-
-def format_hints(text: str, front: str, spider: str) -> str:
-    """Turn each `name=value` into what the user would type: to scrapy, to sitecrawl, or in Python."""
-
-    def spell(marked: re.Match[str]) -> str:
-        name, value = marked[1], shlex.quote(marked[2])
-        if name in _COMMANDS:
-            return f"{'scrapy' if front == 'scrapy' else 'sitecrawl'} {name} {value}"
-        if name == "run" and front == "sitecrawl":
-            return f"sitecrawl {'save' if spider == arguments.SAVE else 'links'} {value}"
-        if name == "run":
-            return f"scrapy crawl {spider} -a start={value}" if front == "scrapy" else f"start={marked[2]!r}"
-        if name not in arguments.declared():
-            return marked[0]
-        if not marked[2]:  # only its name
-            return f"--{name.replace('_', '-')}" if front == "sitecrawl" else name
-        if front != "sitecrawl":
-            return f"-a {name}={value}" if front == "scrapy" else f"{name}={marked[2]!r}"
-        switch = arguments.declared()[name].parse is arguments.yes_no
-        return f"--{name.replace('_', '-')}" + ("" if switch else f" {value}")
-
-    return _MARKED.sub(spell, text)

@@ -33,11 +33,7 @@ def lines(findings: Findings) -> Iterator[str]:
 
 def _cause(cause: Cause, findings: Findings) -> Iterator[str]:
     uses, since = cause.new_uses, f"; failing since {cause.failing_since}" * bool(cause.failing_since)
-    whole = "every link to " * (cause.sort == "host" or cause.target == "file:")
-    yield (
-        f"  {cause.verdict}: {whole}{shortened(findings.short(cause.target))} "
-        f"({shortened(cause.reason)}{since})"
-    )
+    yield f"  {cause.verdict}: {shortened(findings.name(cause))} ({shortened(cause.reason)}{since})"
     pages = len({use.source for use in uses})
     if cause.in_template:
         yield f"    on {pages:,} of {findings.pages:,} pages, so most likely in a template; for instance"

@@ -88,10 +88,8 @@ class SiteSpider(Spider):
         self.client = HttpClient(config.arguments, client, self.crawl.scope.is_site)
         self.handover, self.takes_items = Handover(), True
         self._has_middlewares = bool(self.settings.getdict("SPIDER_MIDDLEWARES"))
-        self._headers, self._counts_depths = (
-            BrowserHeaders(self.settings),
-            self.settings.getbool("DEPTH_STATS_VERBOSE"),
-        )
+        self._headers = BrowserHeaders(self.settings)
+        self._counts_depths = self.settings.getbool("DEPTH_STATS_VERBOSE")
         self._timers: dict[str, asyncio.TimerHandle] = {}
 
     # Callbacks.

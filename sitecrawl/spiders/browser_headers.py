@@ -12,10 +12,8 @@ class BrowserHeaders:
 
     def __init__(self, settings: BaseSettings) -> None:
         chosen = settings.getdict("DEFAULT_REQUEST_HEADERS").get("Accept")  # by the user, for every request
-        self._sends_accept, self._sends_referer = (
-            chosen in (None, media.ACCEPT_PAGE),
-            settings.getbool("REFERER_ENABLED"),
-        )
+        self._sends_accept = chosen in (None, media.ACCEPT_PAGE)
+        self._sends_referer = settings.getbool("REFERER_ENABLED")
 
     def of(self, record: UrlRecord) -> dict[str, str]:
         headers: dict[str, str] = {}

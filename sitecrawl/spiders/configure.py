@@ -11,17 +11,15 @@ from sitecrawl import arguments, compat
 from sitecrawl.crawling import url_list
 from sitecrawl.crawling.config import CrawlConfig
 from sitecrawl.crawling.scope import UrlFilter
-from sitecrawl.download import credentials, trust
-from sitecrawl.download.client import ClientSettings
+from sitecrawl.download import cookies_file, trust
+from sitecrawl.download.connections import ClientSettings
 from sitecrawl.download.cookies import Cookie
 from sitecrawl.errors import UsageError
 from sitecrawl.options import config_file, folder_start
+from sitecrawl.options.fronts import COMMAND
 from sitecrawl.parsing import urls
 from sitecrawl.spiders import stock_settings
 from sitecrawl.storage.site import last_saved
-
-# The setting in which the `sitecrawl` command names what it was asked to do: save, links or check.
-COMMAND = "_SITECRAWL_COMMAND"
 
 
 def crawl_config(spider: str, given: Mapping[str, object], settings: BaseSettings) -> CrawlConfig:
@@ -109,7 +107,7 @@ def cookies(config: CrawlConfig) -> list[Cookie]:
     if not config.arguments.cookies:
         return []
     hosts = urls.hostname(config.start), urls.twin(urls.hostname(config.start))
-    found = credentials.read_cookies(config.arguments.cookies, hosts)
+    found = cookies_file.read_cookies(config.arguments.cookies, hosts)
     if not any(cookie.is_for(host) for cookie in found for host in hosts):
         config.notes.append(
             f"{config.arguments.cookies} has no unexpired cookie for {urls.hostname(config.start)}."

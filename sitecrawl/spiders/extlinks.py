@@ -6,9 +6,9 @@ from sitecrawl import arguments
 from sitecrawl.crawling.config import CrawlConfig
 from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.crawling.scope import Scope
-from sitecrawl.extensions.console import FRONT
 from sitecrawl.items import CHECKED_LINK_FIELDS, LINK_FIELDS
 from sitecrawl.linkcheck.collector import LinkCollector
+from sitecrawl.options.fronts import FRONT
 from sitecrawl.spiders.base import SiteSpider
 
 

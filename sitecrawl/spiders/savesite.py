@@ -8,7 +8,8 @@ from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.download.partial import PartialFolder
 from sitecrawl.items import PAGE_FIELDS
-from sitecrawl.mirror.saver import SavePolicy, SiteSaver
+from sitecrawl.mirror.policy import SavePolicy
+from sitecrawl.mirror.saver import SiteSaver
 from sitecrawl.spiders.base import SiteSpider
 
 

@@ -48,9 +48,7 @@ _NOT_HONOURED = {
 
 
 def wire(settings: BaseSettings, pipelines: dict[str, int]) -> None:
-    """Add our components, and our other settings just above Scrapy's defaults, so that a user's values
-    stay.
-    """
+    """Add our components, and our other settings just above Scrapy's defaults, so that a user's stay."""
     settings.setmodule(project, _OURS)  # for a subclass that runs outside the project
     for name in filter(str.isupper, dir(wiring)):
         settings.set(name, getattr(wiring, name), "spider" if name.endswith("_BASE") else _OURS)

@@ -101,9 +101,7 @@ class Database:
             yield from self._db.execute(statement, values)
 
     def pages(self, table: str, columns: str, join: str = "", where: str = "1") -> Iterator[Any]:
-        """Yield a table's rows in order, a few at a time, so that the caller may write and commit
-        meanwhile.
-        """
+        """Yield a table's rows in order, a few at a time, so that the caller may commit meanwhile."""
         select = f"SELECT {table}.rowid, {columns} FROM {table} {join} WHERE {table}.rowid > ? AND ({where})"
         last = 0
         while page := [*self.rows(f"{select} ORDER BY {table}.rowid LIMIT {_PAGE}", last)]:
@@ -122,9 +120,7 @@ class Database:
     def close(self) -> None:
         """Close the file, and drop whatever is not committed."""
         # Back to a single file, which opens on read-only media too. A reader or a full disk may prevent it.
-        with suppress(
-            sqlite3.OperationalError, sqlite3.ProgrammingError
-        ):  # the latter if it is closed already
+        with suppress(sqlite3.OperationalError, sqlite3.ProgrammingError):  # the latter if closed already
             self._db.rollback()
             if self._write:
                 self._db.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE")

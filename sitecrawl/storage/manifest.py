@@ -54,6 +54,10 @@ class Manifest(UrlTable):
         rows = self._db.rows("SELECT id, start, started, ended, state, counts FROM runs ORDER BY id")
         return [RunRow(*row) for row in rows]
 
+    def visits(self) -> list[tuple[float, float | None]]:
+        """Return when each run began and ended."""
+        return [(run.started, run.ended) for run in self.runs()]
+
     def begin_run(self, start: Url) -> int:
         added = self._db.run(
             "INSERT INTO runs (start, started, state) VALUES (?, ?, 'running')", start, time.time()

@@ -17,8 +17,6 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from filelock import FileLock, Timeout
-
 from sitecrawl import limits
 from sitecrawl.download.body import Body
 from sitecrawl.errors import CrawlError, writing
@@ -26,6 +24,7 @@ from sitecrawl.parsing import media
 from sitecrawl.parsing.urls import Url
 from sitecrawl.storage import bodies, syncing
 from sitecrawl.storage.database import Database
+from sitecrawl.storage.files import locked
 from sitecrawl.storage.layout import Layout
 from sitecrawl.storage.rows import SavedFile
 from sitecrawl.storage.site import SavedSite
@@ -51,11 +50,9 @@ class Store:
         self._next_batch, self._had_root = 0.0, layout.root.is_dir()
         with ExitStack() as stack, writing(layout.out):
             layout.staging.mkdir(parents=True, exist_ok=True)
-            try:
-                # The system drops this lock with the process that holds it.
-                stack.enter_context(FileLock(layout.lock, blocking=False, thread_local=False))
-            except Timeout:
-                raise CrawlError(f"another run is already saving {layout.name} in {layout.out}") from None
+            stack.enter_context(
+                locked(layout.lock, f"another run is already saving {layout.name} in {layout.out}")
+            )
             # Reading all of a huge manifest would hold up every resume. `verify` does read it.
             is_small = not layout.manifest.exists() or layout.manifest.stat().st_size < 64 * limits.MIB
             db = stack.enter_context(closing(Database(layout.manifest, write=True, check=is_small)))

@@ -1,8 +1,10 @@
 """A saved site as a set of addresses: what each one leads to, now or as of an earlier run."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 from sitecrawl import limits
+from sitecrawl.crawling.noise import UrlNoise
 from sitecrawl.download.messages import PERMANENT
 from sitecrawl.parsing.urls import Url
 from sitecrawl.storage.rows import Capture, Redirect
@@ -21,9 +23,16 @@ class SiteView:
 
     def __init__(self, site: SavedSite, run: int | None = None) -> None:
         self.site, self.run, self._manifest = site, run, site.manifest
-        start = next((row.start for row in site.manifest.runs() if row.id == run), site.start)
-        assert start
-        self.start: Url = start
+        runs = site.manifest.runs()
+        self.last_run = next((row for row in runs if row.id == run), runs[-1])
+        self.start = self.last_run.start
+
+    @cached_property
+    def noise(self) -> UrlNoise:
+        """What the saves have learnt of the site's session ids and time stamps."""
+        noise = UrlNoise()
+        noise.restore(self._manifest.fact("noise"), self._manifest.visits())
+        return noise
 
     def state(self, url: Url) -> tuple[Capture | None, Redirect | None]:
         """Return the document and the redirect that a URL has.

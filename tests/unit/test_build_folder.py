@@ -8,7 +8,7 @@ import pytest
 
 from sitecrawl.linkcheck import workers
 from sitecrawl.linkcheck.build_folder import BuildFolder
-from sitecrawl.linkcheck.folder_pages import NO_BASE_URL
+from sitecrawl.linkcheck.folder_pages import UNPUBLISHED
 
 BASE = "https://docs.test/v2/"
 
@@ -93,7 +93,7 @@ def test_another_letter_case_is_suggested(tmp_path):
 
 def test_climbing_out_is_broken_with_no_base_url(tmp_path):
     build(tmp_path, {"index.html": links("a", "../a", "x/../a", "/a", "x/../../a#b"), "a.html": ""})
-    assert verdicts(tmp_path, base=NO_BASE_URL) == {"a": "ok", "../a": "broken", "x/../../a#b": "broken"}
+    assert verdicts(tmp_path, base=UNPUBLISHED) == {"a": "ok", "../a": "broken", "x/../../a#b": "broken"}
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="symbolic links need a privilege")

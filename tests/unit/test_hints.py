@@ -2,7 +2,7 @@
 
 import pytest
 
-from sitecrawl.reports.summary import format_hints
+from sitecrawl.reports.hints import format_hints
 
 
 @pytest.mark.parametrize(
@@ -15,3 +15,8 @@ from sitecrawl.reports.summary import format_hints
 )
 def test_advice_is_spelt_as_the_user_would_type_it(front, words):
     assert format_hints("`max_pages=N` or `render=1`", front, "savesite") == words
+
+
+@pytest.mark.parametrize("command", ["save", "links", "check"])
+def test_the_command_to_run_is_the_one_that_was_typed(command):
+    assert format_hints("`run=http://a.test/`", "sitecrawl", command) == f"sitecrawl {command} http://a.test/"

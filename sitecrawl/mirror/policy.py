@@ -1,0 +1,23 @@
+"""What a save follows and reads."""
+
+from sitecrawl.crawling.records import Outlink, UrlRecord
+from sitecrawl.crawling.scope import Scope
+from sitecrawl.parsing import media
+from sitecrawl.parsing.kinds import NEVER_FETCHED, Kind
+
+
+class SavePolicy:
+    """The policy of savesite: everything that a page needs or links to, but no other host's pages."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+
+    def follows(self, link: Outlink) -> bool:
+        return link.kind not in NEVER_FETCHED
+
+    def needs_body(self, record: UrlRecord, media_type: str) -> bool:
+        return (
+            media_type not in media.PAGES
+            or self._scope.is_site(record.url)
+            or record.kind not in (Kind.ASSET, Kind.LOADED)
+        )

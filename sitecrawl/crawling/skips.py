@@ -70,6 +70,7 @@ class SkipReason(Enum):
         self.with_remedy = f"{label} ({remedy})" if remedy else label
 
 
+BAD_GATEWAY = "the proxy could not reach the host (502 Bad Gateway)"  # a detail that makes a link broken
 BY_CODE = {reason.code: reason for reason in SkipReason}
 # With one of these, the crawl has not seen every page that the copy may have.
 NARROWING = {SkipReason.OUTSIDE_PATH, SkipReason.NOT_INCLUDED, SkipReason.EXCLUDED, SkipReason.FILTERED}

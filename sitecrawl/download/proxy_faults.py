@@ -1,7 +1,8 @@
 """Telling a proxy's own trouble from that of the host behind it.
 
-A host is called dead only if the proxy says why it failed, or if it failed and the name does not exist here
-either. Some networks leave all outside names to the proxy, and there a failed look-up proves nothing.
+A host is called dead if the proxy says why it failed, answers 502 for it, or fails while the name does not
+exist here either. Some networks leave all outside names to the proxy, and there a failed look-up proves
+nothing.
 """
 
 import re
@@ -10,7 +11,7 @@ from collections.abc import Mapping
 import aiohttp
 from yarl import URL
 
-from sitecrawl.crawling.skips import SkipReason, status_text
+from sitecrawl.crawling.skips import BAD_GATEWAY, SkipReason, status_text
 from sitecrawl.download import failures, proxies
 from sitecrawl.download.addresses import AddressGuard, NoSuchHost, PrivateAddress, Resolver, is_public
 from sitecrawl.download.failures import HostNotReached, ProxyFailure
@@ -119,7 +120,9 @@ def _stated(headers: Mapping[str, str]) -> ProxyFailure | None:
 
 
 def _answered(status: int) -> ProxyFailure:
-    if status in (500, 502, 503, 504):
+    if status == 502:
+        return HostNotReached(SkipReason.OFFLINE, BAD_GATEWAY)
+    if status in (500, 503, 504):
         return HostNotReached(
             SkipReason.OFFLINE, f"the proxy could not reach the host ({status_text(status)})"
         )

@@ -1,6 +1,5 @@
 """extlinks' crawl: it reads the site's pages, and lists the links on them."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import islice, pairwise
 
@@ -20,6 +19,7 @@ from sitecrawl.linkcheck.occurrences import LinkOccurrence
 from sitecrawl.linkcheck.review import Review
 from sitecrawl.linkcheck.tally import LinkTally
 from sitecrawl.linkcheck.verdicts import Verdict
+from sitecrawl.linkcheck.watch_list import WatchList
 from sitecrawl.parsing import media, urls
 from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.kinds import PAGES, Kind
@@ -50,8 +50,7 @@ class LinkCollector:
             )
         self._folder_rows = self._from_folder(fine=has_readers or lists_all)
         self._finished = False
-        # Links to the site's own URLs, until it is known whether those redirect off the site.
-        self._watched: defaultdict[Url, list[LinkOccurrence]] = defaultdict(list)
+        self._watched = WatchList()
         self._left_out: Omissions | None = None  # by the crawl, once it is over
         self._pages = 0
 
@@ -84,7 +83,7 @@ class LinkCollector:
         if fetched.document and record.kind is not Kind.PROBE:
             self._pages += fetched.document.media_type in media.PAGES
             rows += self._on_page(crawl, record, fetched.document)
-        for occurrence in self._watched.pop(record.url, ()):
+        for occurrence in self._watched.pop(record.url):
             rows += self._watch(crawl, occurrence)
         if self._checker:
             rows += self._rows(self._checker.answered(record))
@@ -131,7 +130,7 @@ class LinkCollector:
                 )
                 return
         if chain[-1].status is None:
-            self._watched[chain[-1].url].append(occurrence)
+            self._watched.add(chain[-1].url, occurrence)
 
     def _list(self, occurrence: LinkOccurrence, verdict: Verdict | None = None) -> Iterator[Link]:
         if self.scope.barred(occurrence.url):
@@ -183,6 +182,7 @@ class LinkCollector:
         return [*self._rows(self._checker.finish(has_a_name))]
 
     def finish(self, crawl: Crawl) -> Outcome:
+        self._watched.clear()
         outcome = crawl.outcome(self._omissions(crawl) if self._left_out is None else self._left_out)
         tally, folder = self.tally, self._folder
         if crawl.has_start:

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from sitecrawl.crawling.impostors import Wording, says_not_found
 from sitecrawl.crawling.records import State, UrlRecord
-from sitecrawl.crawling.skips import SkipReason, status_text
+from sitecrawl.crawling.skips import BAD_GATEWAY, SkipReason, status_text
 from sitecrawl.download.messages import PERMANENT
 from sitecrawl.parsing import urls
 from sitecrawl.parsing.document import Document
@@ -147,7 +147,8 @@ def _failure(end: UrlRecord) -> tuple[str, str]:
     reason = end.detail or end.reason.label
     if end.status in _ASIDES:
         reason += f": {_ASIDES[end.status]}"
-    return BROKEN if end.reason in _BROKEN or end.status == 500 else UNVERIFIED, reason
+    is_dead = end.reason in _BROKEN or end.status == 500 or end.detail == BAD_GATEWAY
+    return BROKEN if is_dead else UNVERIFIED, reason
 
 
 def _has(anchors: frozenset[str], name: str) -> bool:

@@ -115,6 +115,18 @@ def scale(runs):
     print(f"  memory: {peaks[1] - peaks[0]:+.0f} MB")
 
 
+def scale_links(runs):
+    """extlinks on 5,000 and 50,000 generated pages, no delay, one run each"""
+    peaks = []
+    for pages in (5000, 50_000):
+        with serving(Generated(pages)) as (url, tally):
+            figures = timed([*SCRAPY, "crawl", "extlinks", "-a", f"start={url}"], PROJECT)
+            assert len(tally().served) == pages
+        show(f"{pages:,} pages", figures, f"{1000 * figures.cpu / pages:.2f} ms of CPU a page")
+        peaks.append(figures.megabytes)
+    print(f"  memory: {peaks[1] - peaks[0]:+.0f} MB")
+
+
 def links(runs):
     """One 30 MB page that is all links, to 400,000 URLs and then to more than the limit"""
     for count, codes in ((400_000, (0,)), (1_000_000, (3,))):
@@ -178,7 +190,19 @@ def folders(runs):
 
 WORKS = {
     work.__name__: work
-    for work in (latency, docs, refresh, check, folders, render_docs, render_plain, scale, links, million)
+    for work in (
+        latency,
+        docs,
+        refresh,
+        check,
+        folders,
+        render_docs,
+        render_plain,
+        scale,
+        scale_links,
+        links,
+        million,
+    )
 }
 
 if __name__ == "__main__":

@@ -96,6 +96,24 @@ def test_any_run_and_only_over_its_own_folder(site, save, out, wiki, tmp_path):
     assert "<h1>Post" in (target / "post/index.html").read_text()
 
 
+def test_what_a_killed_export_left_is_cleared_and_its_repository_kept(out, wiki, tmp_path):
+    (top := tmp_path / "www").mkdir()
+    work = top / ".public.partial"
+    sitecrawl.export(out, work / "old")
+    (work / "new/.git").mkdir(parents=True)
+    (work / "new/half.html").touch()
+    sitecrawl.export(out, top / "public")
+    assert [path.name for path in top.iterdir()] == ["public"]
+    assert (top / "public/.git").is_dir() and not (top / "public/half.html").exists()
+
+
+def test_a_link_with_any_tracking_parameter_leads_to_its_page(site, save, out, tmp_path):
+    site.update({"/": page("Front", a("/tea?msclkid=1&mc_cid=2")), "/tea": page("Tea")})
+    save()
+    sitecrawl.export(out, tmp_path / "public")
+    assert 'href="./tea/"' in (tmp_path / "public/index.html").read_text()
+
+
 def test_a_copy_from_the_first_release(out, tmp_path):
     unpack(1, out)
     assert sitecrawl.export(out, tmp_path / "public").pages == 3

@@ -4,6 +4,7 @@ import pytest
 
 import sitecrawl
 from sitecrawl.crawling import known, omissions, url_queue
+from sitecrawl.linkcheck import watch_list
 from sitecrawl.mirror import paths
 from sitecrawl.parsing import references
 from sitecrawl.storage import database, rows
@@ -28,6 +29,7 @@ def shrink(site, monkeypatch):
         monkeypatch.setattr(omissions, "_CHUNK", 7)
         monkeypatch.setattr(rows, "_PIECE", 2)
         monkeypatch.setattr(references, "_MOST_PIECES", 2)
+        monkeypatch.setattr(watch_list, "IN_MEMORY", 3)
         monkeypatch.setattr(paths, "_REMEMBERED", 5)
 
     return now
@@ -75,3 +77,14 @@ def test_a_resumed_pass_ends_with_the_same_copy_and_no_spare_body(site, save, ou
     site["/"] += "changed"
     save()
     assert not spare.exists() and run([*SITECRAWL, "verify", out]).returncode == 0
+
+
+@pytest.mark.parametrize(("unique", "rows"), [(True, 20), (False, 40)])
+def test_links_that_leave_by_a_redirect_keep_their_sources(site, other, shrink, unique, rows):
+    exits = [f"/go/{n}" for n in range(20)]
+    site.update({"/": a("/second", *exits), "/second": a(*exits)})
+    site.update({path: redirect(f"{other.url}{n}") for n, path in enumerate(exits)})
+    shrink()
+    found = sitecrawl.links(site.url, unique=unique).items
+    assert len(found) == rows and {row["via"] for row in found} == {site.url + path[1:] for path in exits}
+    assert all(row["text"] == row["original_link"] for row in found)

@@ -115,7 +115,7 @@ def test_a_dead_host_behind_a_proxy_is_broken_where_that_is_sure(site, other, so
         "http://gone.test/": "broken",
         "http://said.test/": "broken",
         "https://dead.test/": "broken",
-        "http://known.test/": "unverified",
+        "http://known.test/": "broken",
         "http://busy.test/": "unverified",
     }
     site["/"], names["known.test"], other[...] = a(*expected), "127.0.0.1", Served(status=502)
@@ -128,6 +128,16 @@ def test_a_dead_host_behind_a_proxy_is_broken_where_that_is_sure(site, other, so
     names["live.test"] = "127.0.0.1"
     monkeypatch.setenv("no_proxy", "127.0.0.0/8,live.test")
     assert verdicts(site) == expected
+
+
+def test_a_proxy_that_reaches_no_host_fails_the_run_and_breaks_no_link(site, other, names, monkeypatch):
+    hosts = ("a.test", "b.test", "c.test")
+    site["/"], other[...] = a(*(f"http://{host}/" for host in hosts)), Served(status=502)
+    names.update(dict.fromkeys(hosts, "127.0.0.1"))
+    monkeypatch.setenv("http_proxy", other.url)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with pytest.raises(sitecrawl.CrawlError, match="network seems to be down"):
+        verdicts(site)
 
 
 def test_a_proxy_whose_name_is_unknown_breaks_no_link(site, names, monkeypatch):

@@ -104,7 +104,7 @@ class Command(crawl.Command):
 
 
 def _release_frames(error: BaseException | None) -> None:
-    """Free what an error's frames hold. A parsed URL that is alive at exit makes can_ada report a leak."""
+    """Free what an error's frames hold. A parsed URL that is alive at exit makes upa_url report a leak."""
     while error:
         traceback.clear_frames(error.__traceback__)
         error = error.__context__

@@ -18,7 +18,8 @@ class Body:
 
     def __init__(self, data: bytes = b"", spool: Path | None = None, in_memory: int = limits.MIB) -> None:
         """Start a body, which moves to a file in the folder `spool` when it grows past `in_memory` bytes."""
-        self._chunks, self.size = [data], len(data)
+        self._held, self.size = io.BytesIO(data), len(data)  # what is not in the file
+        self._held.seek(self.size)
         self._spool, self._in_memory = spool, in_memory
         self._hash = hashlib.sha256()  # of what is in the file
         self._file: BinaryIO | None = None
@@ -40,7 +41,7 @@ class Body:
         return body
 
     def write(self, chunk: bytes) -> None:
-        self._chunks.append(chunk)
+        self._held.write(chunk)
         self.size += len(chunk)
         if self._spool is not None and self.size > self._in_memory:
             with writing(self._spool):
@@ -50,9 +51,9 @@ class Body:
         if self._file is None or self._file.closed:
             self._file, self.path = path.open("ab" if self.path else "wb"), path
             self._temporary = path
-        while self._chunks:
-            self._hash.update(self._chunks[0])
-            self._file.write(self._chunks.pop(0))
+        held, self._held = self._held.getvalue(), io.BytesIO()
+        self._hash.update(held)
+        self._file.write(held)
         return self._file
 
     def park(self, path: Path) -> str:
@@ -71,8 +72,6 @@ class Body:
         if self._file:
             with writing(self._file.name):
                 self._file.close()
-        else:
-            self._chunks = [b"".join(self._chunks)]
 
     def discard(self) -> None:
         if self._file:
@@ -85,10 +84,10 @@ class Body:
                     self._temporary.unlink(missing_ok=True)
 
     def open(self) -> BinaryIO:
-        return self.path.open("rb") if self.path else io.BytesIO(self._chunks[0])
+        return self.path.open("rb") if self.path else io.BytesIO(self.read())
 
     def read(self) -> bytes:
-        return self.path.read_bytes() if self.path else self._chunks[0]
+        return self.path.read_bytes() if self.path else self._held.getvalue()
 
     def opening(self) -> bytes:
         with self.open() as file:

@@ -1,10 +1,11 @@
 """When the start's password is sent. Basic sends it readable, which a Digest server is set up to avoid.
 
-Until an origin has asked for Basic, each URL is first asked for without the password. Unless the answer asks
-for Digest, the password follows, since many sites take one without ever asking for it.
+Until an origin has asked for Basic, each of its first URLs is asked for without the password. Unless
+the answer asks for Digest, the password follows, since many sites take one without ever asking for it.
 """
 
 import re
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
@@ -17,7 +18,8 @@ Fetch = Callable[[HttpRequest, FetchOptions], Awaitable[HttpResponse]]
 _QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')
 _SCHEME = re.compile(r"(?:^|,)\s*(basic|digest)(?![\w-]|\s*=)")
 _NOT_NOW = {408, 429, 502, 503, 504}  # these say nothing of the login, and are retried
-_DIGEST = "it asks for a Digest login, and sitecrawl speaks only Basic, so the password was not sent"
+_TRIALS = 20  # an origin that has asked for nothing by then is not asked twice for every URL
+_DIGEST = "it asks for a Digest login, and sitecrawl speaks only Basic, so the password is not sent"
 
 
 def scheme_asked(response: HttpResponse) -> str | None:
@@ -34,18 +36,20 @@ class PasswordGate:
 
     def __init__(self) -> None:
         self._schemes: dict[str, str] = {}
+        self._trials: Counter[str] = Counter()
 
     async def fetch(self, send: Fetch, request: HttpRequest, options: FetchOptions) -> HttpResponse:
         """Send a request that holds the password, or the same without it if the origin wants Digest."""
         origin = urls.origin(request.url)
         bare = request._replace(headers={k: v for k, v in request.headers.items() if k != "Authorization"})
-        if origin not in self._schemes:
+        if origin not in self._schemes and self._trials[origin] < _TRIALS:
             trial = await send(
                 bare._replace(method="GET", data=b""), replace(options, in_memory=True, headers_only=True)
             )
             options = replace(options, pause=0.0)
             if trial.status in _NOT_NOW:
                 return trial
+            self._trials[origin] += 1
             if scheme := scheme_asked(trial):
                 self._schemes.setdefault(origin, scheme)
             elif trial.status in PERMANENT or (
@@ -53,7 +57,10 @@ class PasswordGate:
             ):
                 return await send(bare, options)  # a Digest server may well leave these open
         if self._schemes.get(origin) != "digest":
-            return await send(request, options)
+            response = await send(request, options)
+            if origin in self._schemes or scheme_asked(response) != "digest":
+                return response
+            self._schemes[origin] = "digest"
         response = await send(bare, options)
         if scheme_asked(response) == "basic":
             return await send(request, options)

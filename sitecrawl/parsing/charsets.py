@@ -96,9 +96,11 @@ class DecodedText:
             return False
 
     def encode(self, blocks: Iterable[str]) -> bytes:
-        codec, body = "utf-8" if self.charset == UTF8 else self.codec, io.BytesIO()
+        codec = "utf-8" if self.charset == UTF8 else self.codec
+        body = io.BytesIO(bytes(2 * len(self.exact)))  # growing would copy it, and unused room costs nothing
         body.write(self._mark)
         body.writelines(codecs.iterencode(blocks, codec, "surrogateescape"))
+        body.truncate()
         return body.getvalue()
 
     def declaration(self, passed_on: bool) -> Edit | None:

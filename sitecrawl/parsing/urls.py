@@ -12,7 +12,7 @@ from ipaddress import ip_address
 from typing import NamedTuple, NewType
 from urllib.parse import quote, unquote
 
-import can_ada
+import upa_url
 
 Url = NewType("Url", str)
 
@@ -21,6 +21,8 @@ _ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
 _STRAY_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
 _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:")
+# Saved sites have "^" in their paths as it was written. The parser would escape it, so it gets this instead.
+_CARET = "$sitecrawl-caret$"
 _CREDENTIALS = re.compile(r"(?<=//)[^/?#\s]*@")
 
 
@@ -41,10 +43,10 @@ class Base:
     def spell(self, written: str) -> str | None:
         """Return the address that a browser would send for a link, with its escapes as they are written."""
         try:
-            parsed = can_ada.parse(self.url) + written.strip(_SPACE)
+            parsed = _parse(written.strip(_SPACE), self.url)
         except ValueError:
             return None
-        return without_credentials(parsed.href.partition("#")[0])
+        return without_credentials(_href(parsed))
 
     def url_of(self, written: str) -> Url | None:
         """Return the URL that `written` leads to, or None if it has no host or is malformed."""
@@ -73,15 +75,30 @@ class Base:
 
 @lru_cache(maxsize=8192)
 def _join(base: str, address: str) -> Url | None:
-    return _canonical(can_ada.parse(base) + address)
+    return _canonical(_parse(address, base))
 
 
-def _canonical(parsed: can_ada.URL) -> Url | None:
+def _parse(address: str, base: str | None = None) -> upa_url.URL:
+    """Parse by the WHATWG rules. Raise ValueError if there is no URL."""
+    try:
+        parsed = upa_url.URL.parse(address.replace("^", _CARET), base and base.replace("^", _CARET))
+    except TypeError:  # half of a surrogate pair
+        parsed = None
+    if parsed is None or _CARET in parsed.hostname:
+        raise ValueError("it is not a valid URL")
+    return parsed
+
+
+def _href(parsed: upa_url.URL) -> str:
+    return str(parsed.href).partition("#")[0].replace(_CARET, "^")
+
+
+def _canonical(parsed: upa_url.URL) -> Url | None:
     if not parsed.hostname:
         return None
-    if parsed.has_credentials():
+    if parsed.username or parsed.password:
         parsed.username = parsed.password = ""
-    url = parsed.href.partition("#")[0]
+    url = _href(parsed)
     # Beside a stray %, decoding could make a new escape out of what was none.
     if "%" in url and not _STRAY_PERCENT.search(url):
         url = _ESCAPE.sub(_respell, url)
@@ -108,13 +125,14 @@ def parse_start(typed: str) -> Start:
     if text.lower().startswith("mailto:") or (schemeless and re.match(r"\.|/(?!/)|https?//", text)):
         raise ValueError("it is not a web address, such as https://example.com/")
     try:
-        parsed = can_ada.parse("https://" + text.lstrip("/") if schemeless else text)
+        parsed = _parse("https://" + text.lstrip("/") if schemeless else text)
         if schemeless and is_loopback(parsed.hostname):
-            parsed = can_ada.parse("http://" + text.lstrip("/"))
+            parsed = _parse("http://" + text.lstrip("/"))
     except ValueError:
         escape = " (in a password, write / ? # as %2F %3F %23)" if "@" in text else ""
         raise ValueError(f"it is not a valid URL{escape}") from None
-    login = (unquote(parsed.username), unquote(parsed.password)) if parsed.has_credentials() else None
+    user, password = (unquote(part.replace(_CARET, "^")) for part in (parsed.username, parsed.password))
+    login = (user, password) if user or password else None
     url = _canonical(parsed)
     if not url or not is_web(url):
         raise ValueError("only http and https addresses can be crawled")

@@ -140,6 +140,11 @@ def test_a_proxy_that_reaches_no_host_fails_the_run_and_breaks_no_link(site, oth
         verdicts(site)
 
 
+def test_a_name_that_is_no_punycode_is_a_broken_link(site, names):
+    site["/"] = a("http://xn--a.test/", "https://xn--.test/", "http://a^b.test/")
+    assert [*verdicts(site).values()] == ["broken"] * 3
+
+
 def test_a_proxy_whose_name_is_unknown_breaks_no_link(site, names, monkeypatch):
     site["/"] = a("http://far.test/")
     monkeypatch.setenv("http_proxy", "proxy.test:3128")
@@ -172,6 +177,12 @@ def test_an_empty_trust_store_falls_back_on_certifi(make_site, tls, save, tmp_pa
         monkeypatch.setenv(name, str(tmp_path / "none"))
     monkeypatch.setattr("certifi.where", lambda: str(tls.path))
     assert save(secure.url).front_page.read_text() == "trusted"
+
+
+def test_a_site_that_never_asks_is_soon_asked_only_once(site, save):
+    site.update({"/": a(*(f"/{n}" for n in range(60))), ...: "A page"})
+    assert save(site.url.replace("//", "//a:b@")).counts["pages"] == 61
+    assert len(site.asked) < 61 + 40
 
 
 def test_a_digest_server_is_not_sent_the_password(site, save):

@@ -22,7 +22,7 @@ assert not {"scrapy", "twisted"} & set(sys.modules)
 INTERRUPTED = """
 import runpy, signal, sys
 signal.signal(signal.SIGINT, signal.default_int_handler)
-sys.addaudithook(lambda event, of: event == "import" and of[0] == "can_ada" and signal.raise_signal(2))
+sys.addaudithook(lambda event, of: event == "import" and of[0] == "upa_url" and signal.raise_signal(2))
 runpy.run_module(sys.argv.pop(1), run_name="__main__")
 """
 

@@ -25,6 +25,7 @@ BASE = urls.Base("http://example.test/a/b.html?q=1")
         ("/%7euser/%c3%bc/%2f", "http://example.test/~user/%C3%BC/%2F"),
         ("/ü x", "http://example.test/%C3%BC%20x"),
         ("/a #b", "http://example.test/a%20"),
+        ("a^b:c/%5e?^", "http://example.test/a/a^b:c/%5E?^"),
         ("/100%/%41", "http://example.test/100%/%41"),
         ("/?b=2&a=1&a=0", "http://example.test/?b=2&a=1&a=0"),
         ("https://me:secret@bücher.test/", "https://xn--bcher-kva.test/"),

@@ -132,7 +132,9 @@ class SiteFolder:
         self.link_map.add(file)
         self._expected.pop(file.url, None)
         if document and self._rewrite:
-            file.linked = self.link_map.digest(file, links)
+            file.linked = self.link_map.digest(
+                file, [link.url for link in links], [link.kind for link in links]
+            )
         self._store.put(file, body, self._content(file, document) if document else None, old)
 
     def publish(self) -> None:
@@ -195,27 +197,30 @@ class SiteFolder:
         """Bring every file's links up to date, from its capture, now that no more files are expected."""
         self._record = lambda url: None
         self._store.flush()
+        with self.link_map.settled():
+            for file in self._manifest.files():
+                is_document = file.links and file.capture.media_type in media.DOCUMENTS
+                if is_document and file.linked != (digest := self._digest(file)):
+                    self._write_again(file, digest)
+
+    def _write_again(self, old: SavedFile, digest: str) -> None:
         site = self._store.site
-        for old in self._manifest.files():
-            is_document = old.links and old.capture.media_type in media.DOCUMENTS
-            if not is_document or old.linked == (digest := self._digest(old)):
-                continue
-            # A file that was lost or edited stays as it is, until its URL is fetched again.
-            if not site.is_unedited(old) or (body := site.body(old.capture.sha256)) is None:
-                continue
-            document = captures.document(site, old.capture, old.has(traits.SNAPSHOT))
-            file = replace(old, linked=digest)
-            content = self._content(file, document) if document else None
-            if Body(body if content is None else content).sha256 == old.stored_sha256:
-                self._manifest.put_file(file)
-            else:
-                self.replaced |= content is None
-                self._store.put(file, Body(body), content, old)
-                self._store.tick()
+        # A file that was lost or edited stays as it is, until its URL is fetched again.
+        if not site.is_unedited(old) or (body := site.body(old.capture.sha256)) is None:
+            return
+        document = captures.document(site, old.capture, old.has(traits.SNAPSHOT))
+        file = replace(old, linked=digest)
+        content = self._content(file, document) if document else None
+        if Body(body if content is None else content).sha256 == old.stored_sha256:
+            self._manifest.put_file(file)
+        else:
+            self.replaced |= content is None
+            self._store.put(file, Body(body), content, old)
+            self._store.tick()
 
     def _digest(self, file: SavedFile) -> str:
         self._paths.trim()
-        return self.link_map.digest(file, file.outlinks()) if self._rewrite else ""
+        return self.link_map.digest(file, *file.link_columns()[:2]) if self._rewrite else ""
 
     def write_front_page(self) -> None:
         """Give the folder an index.html that leads to the start page, if the site has none."""

@@ -8,13 +8,13 @@ written once. A digest of where a file's links lead tells at the end whether it 
 import hashlib
 import posixpath
 import re
-from collections.abc import Callable, Iterable, MutableMapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, MutableMapping, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from sitecrawl import limits
-from sitecrawl.crawling.records import Outlink
 from sitecrawl.mirror import from_disk, names, traits
 from sitecrawl.parsing import charsets, media, urls
 from sitecrawl.parsing.document import Document
@@ -24,7 +24,8 @@ from sitecrawl.parsing.urls import Url
 from sitecrawl.storage.rows import Capture, Redirect, SavedFile
 
 _AS_WRITTEN, _RIGHT_AS_WRITTEN = Target(None), Target(None, local=True)
-_GO_INSIDE = (Kind.SPRITE, Kind.MASK)
+_GO_INSIDE = {Kind.SPRITE, Kind.MASK}
+_REMEMBERED = 4096  # links
 _ABSOLUTE = re.compile(r" *[A-Za-z][A-Za-z0-9+.-]*://")
 _NOT_RELATIVE = re.compile(r"^\s*[/\\]|[:?\\]|//|%2f|%5c", re.IGNORECASE)
 _PRINTABLE = "".join(map(chr, range(0x21, 0x7F))).translate(dict.fromkeys(map(ord, '"<>`')))
@@ -55,8 +56,18 @@ class LinkMap:
         self.paths = {} if paths is None else paths
         self._script_charsets: dict[str, str] = {}
         self._routers: set[str] = set()
+        self._find: Callable[[Url, Kind], str | None] = self.of
         for file in files:
             self.add(file)
+
+    @contextmanager
+    def settled(self) -> Iterator[None]:
+        """Remember where links lead, for a block in which no file or redirect is added or removed."""
+        self._find = lru_cache(_REMEMBERED)(self.of)
+        try:
+            yield
+        finally:
+            self._find = self.of
 
     def add(self, file: SavedFile) -> None:
         self.paths[file.url] = file.path
@@ -84,14 +95,17 @@ class LinkMap:
             url, fragment = redirect.target, redirect.fragment or fragment
         return older
 
-    def digest(self, file: SavedFile, links: Sequence[Outlink]) -> str:
+    def digest(self, file: SavedFile, links: Sequence[Url], kinds: Sequence[Kind]) -> str:
         """Sum up all that the rewriting of a file depends on, apart from its own body."""
-        places = [self.of(link.url, link.kind) or "" for link in links]
-        scripts = [place for place, link in zip(places, links, strict=True) if link.kind is Kind.SCRIPT]
-        more = [self._charset(place, file) or "" for place in scripts]
-        more += [traits.ROUTER for place in scripts if place in self._routers]
-        inside = (self._pending.capture(link.url) for link in links if link.kind in _GO_INSIDE)
-        more += [capture.sha256 for capture in inside if capture]
+        places = [place or "" for place in map(self._find, links, kinds)]
+        more: list[str] = []
+        if Kind.SCRIPT in kinds:
+            scripts = [place for place, kind in zip(places, kinds, strict=True) if kind is Kind.SCRIPT]
+            more += [self._charset(place, file) or "" for place in scripts]
+            more += [traits.ROUTER for place in scripts if place in self._routers]
+        if not _GO_INSIDE.isdisjoint(kinds):
+            inside = (url for url, kind in zip(links, kinds, strict=True) if kind in _GO_INSIDE)
+            more += [capture.sha256 for capture in map(self._pending.capture, inside) if capture]
         return hashlib.sha256("\n".join(places + more).encode()).hexdigest()[:16]
 
     @property

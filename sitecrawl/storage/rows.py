@@ -7,7 +7,7 @@ import json
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, NewType
+from typing import Any, NamedTuple, NewType
 
 from sitecrawl.crawling.records import Outlink
 from sitecrawl.parsing.kinds import Kind
@@ -87,8 +87,12 @@ class SavedFile:
         return "#" in self.url
 
     def outlinks(self) -> list[Outlink]:
-        urls, kinds, *more = (self.links and json.loads(zlib.decompress(self.links))) or ((), (), ())
-        return list(map(Outlink, urls, map(_KINDS.__getitem__, kinds), *more))
+        return list(map(Outlink, *self.link_columns()))
+
+    def link_columns(self) -> list[list[Any]]:
+        """Return a list for each field of its outlinks."""
+        urls, kinds, *more = (self.links and json.loads(zlib.decompress(self.links))) or ([], [], [])
+        return [urls, list(map(_KINDS.__getitem__, kinds)), *more]
 
 
 def pack_links(links: Sequence[Outlink]) -> bytes:

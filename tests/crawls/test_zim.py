@@ -5,10 +5,10 @@ import socket
 import subprocess
 import sys
 from contextlib import contextmanager
+from importlib import import_module
 from io import BytesIO
 
 import pytest
-from libzim import Archive, Query, Searcher
 from PIL import Image
 
 import sitecrawl
@@ -16,6 +16,8 @@ from sitecrawl.errors import CrawlError
 from tests.crawls.test_format import unpack
 from tests.support.loopback import GIF, Served, a, redirect
 from tests.support.running import program, run, until
+
+libzim = pytest.importorskip("libzim") if sys.version_info >= (3, 15) else import_module("libzim")
 
 ROUTER = """addEventListener("popstate", () => {});
 document.addEventListener("click", (event) => {
@@ -34,7 +36,9 @@ def check(path):
 
 
 def matches(path, words):
-    return list(Searcher(Archive(path)).search(Query().set_query(words)).getResults(0, 10))
+    return list(
+        libzim.Searcher(libzim.Archive(path)).search(libzim.Query().set_query(words)).getResults(0, 10)
+    )
 
 
 @contextmanager
@@ -74,7 +78,7 @@ def test_it_passes_zimcheck_and_reads_in_kiwix_serve(site, out, save, tmp_path, 
     sitecrawl.export(out, path := tmp_path / "tea.zim")
     assert capfd.readouterr().out == ""
     check(path)
-    archive = Archive(path)
+    archive = libzim.Archive(path)
     assert [archive.get_metadata(name) for name in ("Title", "Language")] == [b"Teehaus", b"deu"]
     shown = Image.open(BytesIO(archive.get_illustration_item(48).content))
     assert (shown.format, shown.size, shown.getpixel((24, 24))) == ("PNG", (48, 48), (255, 0, 0, 255))
@@ -107,7 +111,7 @@ def test_a_copy_in_format_1(out, tmp_path):
     unpack(1, out)
     made = sitecrawl.export(out, tmp_path / "old.zim")
     check(made.path)
-    assert Archive(made.path).article_count == made.pages
+    assert libzim.Archive(made.path).article_count == made.pages
 
 
 def test_a_missing_library_is_named_with_its_command(out, tmp_path, monkeypatch):

@@ -22,6 +22,13 @@ def million(runs, pages=1_000_000):
         assert (served.count(1), files) == (pages, pages)
 
 
+def note(tally, served):
+    """Mark the pages of a tally as served, and return whether it has any."""
+    for target in tally.served:
+        served[int(target.rpartition("-")[2].strip("/") or 0)] = 1
+    return bool(tally.served)
+
+
 def save(command, tally, served, until):
     """Run a save until that many pages have been served, or with None to its end."""
     began, first, last, megabytes, before = time.monotonic(), None, 0, 0, served.count(1)
@@ -29,13 +36,13 @@ def save(command, tally, served, until):
         while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
             if peak := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text()):
                 megabytes = int(peak[1]) * 1024 / 1e6
-            for target in tally().served:
-                served[int(target.rpartition("-")[2].strip("/") or 0)] = 1
+            if note(tally(), served):
                 last = time.monotonic() - began
                 first = first or last
             if until and served.count(1) >= until:
                 os.kill(process.pid, 9)
             time.sleep(0.25)
+    note(tally(), served)  # or the last pages would count as the next run's first
     _, status, usage = ended
     assert os.waitstatus_to_exitcode(status) == (-9 if until else 0)
     figures = Figures(time.monotonic() - began, usage.ru_utime + usage.ru_stime, megabytes)

@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -17,8 +18,8 @@ from sitecrawl.parsing.kinds import Kind
 from sitecrawl.parsing.tags import Tag
 from sitecrawl.parsing.urls import Base, Url
 
-_LINK_ELEMENT = re.compile(r"<link (?![^<>]*stylesheet)[^<>]*+>")
-_HINTING_TAG = re.compile(r"<(?:link |a (?=[^<>]*nofollow))[^<>]*+>")
+_HINTING_TAG = re.compile(r"<(?:link |a )[^<>]*+>")
+_LONGEST_TAG = 8000
 _ASCII = "".join(map(chr, range(128)))
 
 
@@ -45,15 +46,16 @@ class OutlinkFinder:
 def _references(document: Document, prefixes: Mapping[str, Url], signed_in: bool) -> list[Outlink]:
     """Return an outlink for each URL and kind. `prefixes` is what the site's import maps say."""
     logouts, text = _logouts(document) if signed_in else (), document.source.text
-    tags = _HINTING_TAG.finditer(text) if "nofollow" in text else _LINK_ELEMENT.finditer(text)
-    hints = {tag.start(): _hint(tag[0]) for tag in tags}
+    nofollow = {text.rfind("<", max(0, at - _LONGEST_TAG), at) for at in _places("nofollow", text)}
     found, seen = [], defaultdict[Kind, set[Url]](set)
     for reference in document.references:
         url, kind = reference.url, reference.kind
         if url and url not in seen[kind] and kind is not Kind.GUESS:
             seen[kind].add(url)
             written = urls.without_credentials(reference.written)
-            hint = hints.get(reference.tag_start) if reference.labeler else None
+            start, hint = reference.tag_start, None
+            if reference.labeler and (start in nofollow or text.startswith("<link ", start)):
+                hint = _hint(tag[0]) if (tag := _HINTING_TAG.match(text, start)) else None
             found.append(Outlink(url, Kind.LOGOUT if url in logouts else kind, written, hint))
     for specifier in document.bare:
         prefix = max((p for p in prefixes if specifier.startswith(p)), key=len, default=None)
@@ -63,6 +65,13 @@ def _references(document: Document, prefixes: Mapping[str, Url], signed_in: bool
     return found + [Outlink(Url(written), Kind.MALFORMED, written) for written in malformed]
 
 
+def _places(word: str, text: str) -> Iterator[int]:
+    place = -1
+    while (place := text.find(word, place + 1)) >= 0:
+        yield place
+
+
+@lru_cache(maxsize=256)  # a site's pages share most of their <link> elements
 def _hint(markup: str) -> str | None:
     """Return what a start tag's `rel` and `type` suggest."""
     tag = Tag(markup, 0)

@@ -128,5 +128,11 @@ TOOLS = (
 # fmt: on
 
 
-def recognise(text: str, media_type: str) -> list[Tool]:
-    return [tool for tool in TOOLS if media_type in tool.media_types and tool.marker in text]
+def recognise(text: str, media_type: str, code: str | None = None) -> list[Tool]:
+    """Return the tools that a text shows. In a page, only an attribute is looked for outside its `code`."""
+    return [
+        tool
+        for tool in TOOLS
+        if media_type in tool.media_types
+        and tool.marker in (text if code is None or '="' in tool.marker else code)
+    ]

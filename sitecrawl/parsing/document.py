@@ -104,7 +104,7 @@ class Document:
     def tools(self) -> list[bundlers.Tool]:
         """The known bundlers and generators that it shows signs of."""
         scripted = self.media_type == media.SCRIPT or self._context.first_script is not None
-        return bundlers.recognise(self.source.text, self.media_type) if scripted else []
+        return bundlers.recognise(self.source.text, self.media_type, self.code) if scripted else []
 
     @property
     def _markup(self) -> str:

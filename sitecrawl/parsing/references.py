@@ -116,8 +116,16 @@ def references(parts: Iterable[Part]) -> Iterator[Reference]:
 def render(text: str, parts: Sequence[Part]) -> Iterator[str]:
     """Yield the text in blocks, with the edits of the parts applied. Yield nothing if no part has one."""
     # A page may be all links, so their edits are never held all at once.
-    plain = sorted((part for part in parts if isinstance(part, Reference)), key=_START)
-    others = sorted(edit for part in parts if not isinstance(part, Reference) and (edit := part.edit()))
+    plain: list[Reference] = []
+    others: list[Edit] = []
+    for part in parts:
+        if isinstance(part, Reference):
+            if part.address is not None:
+                plain.append(part)
+        elif edit := part.edit():
+            others.append(edit)
+    plain.sort(key=_START)
+    others.sort()
     edits: Iterable[Edit] = filter(None, map(Reference.edit, plain))
     pieces: list[str] = []
     done = 0

@@ -21,6 +21,7 @@ from sitecrawl.parsing.kinds import PAGES, Kind
 from sitecrawl.parsing.urls import Base, Url
 
 _GUESSED = {Kind.GUESS, Kind.CHUNK_PATTERN, Kind.CHUNK_ID}
+_CLICKED = {Kind.LINK, Kind.LOGOUT}
 _OPEN = (SkipReason.TRAP, SkipReason.MISSED)  # another reference may yet lead somewhere
 _LOOKED_AT = 20  # pages in which to look for the signs of a site's software and of session ids
 
@@ -123,7 +124,7 @@ class Follower:
             url, kind, hint = clean(link.url), link.kind, link.hint
             if index and index.continues_index(url):
                 hint = Hint.INDEX
-            click = kind is Kind.LINK or kind is Kind.LOGOUT
+            click = kind in _CLICKED
             depth, record = page.depth + click, known(url)
             met = record and record.kind is kind and record.depth <= depth and record.reason not in _OPEN
             if met and hint not in NEVER_JUNK:

@@ -14,7 +14,7 @@ from sitecrawl.crawling.skips import SkipReason, UrlSkipped
 from sitecrawl.download.messages import REDIRECTS, HttpResponse
 from sitecrawl.parsing import bundlers, charsets, file_names, media, pagefind, url_lists, urls, webpack
 from sitecrawl.parsing.document import Document
-from sitecrawl.parsing.kinds import Kind
+from sitecrawl.parsing.kinds import GUESS, MODULE, Kind
 from sitecrawl.parsing.tags import Tag
 from sitecrawl.parsing.urls import Base, Url
 
@@ -50,7 +50,7 @@ def _references(document: Document, prefixes: Mapping[str, Url], signed_in: bool
     found, seen = [], defaultdict[Kind, set[Url]](set)
     for reference in document.references:
         url, kind = reference.url, reference.kind
-        if url and url not in seen[kind] and kind is not Kind.GUESS:
+        if url and url not in seen[kind] and kind is not GUESS:
             seen[kind].add(url)
             written = urls.without_credentials(reference.written)
             start, hint = reference.tag_start, None
@@ -91,11 +91,11 @@ def _guesses_of_document(document: Document) -> list[Outlink]:
         return []
     text, base = document.source.text, document.base
     listed = [name for tool in document.tools for name in tool.files(text, document.url)]
-    relinked = [reference.written for reference in document.references if reference.kind is Kind.GUESS]
+    relinked = [reference.written for reference in document.references if reference.kind is GUESS]
     patterns = [Outlink(Url(name), Kind.CHUNK_PATTERN, name) for name in listed if webpack.ANY_ID in name]
     ids = [Outlink(Url(chunk), Kind.CHUNK_ID, chunk) for chunk in sorted(webpack.chunk_ids(code))]
     listed = [name for name in listed if webpack.ANY_ID not in name]
-    imported = {reference.written for reference in document.references if reference.kind is Kind.MODULE}
+    imported = {reference.written for reference in document.references if reference.kind is MODULE}
     named = [name for name in file_names.find(code) if name not in imported and name not in document.bare]
     return [*_guesses(base, listed, [*relinked, *named]), *patterns, *ids]
 

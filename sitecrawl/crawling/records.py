@@ -21,6 +21,9 @@ class State(StrEnum):
     FAILED = "failed"
 
 
+_PENDING = {State.QUEUED, State.ACTIVE}
+
+
 class Selection(StrEnum):
     """Some of a crawl's records, as a condition in SQL. A crawl may give more than is selected."""
 
@@ -76,7 +79,7 @@ class UrlRecord:
 
     @property
     def pending(self) -> bool:
-        return self.state is State.QUEUED or self.state is State.ACTIVE
+        return self.state in _PENDING
 
     @property
     def category(self) -> SkipCategory | None:

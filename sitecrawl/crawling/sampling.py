@@ -12,7 +12,7 @@ from sitecrawl.crawling.scope import Scope
 from sitecrawl.crawling.skips import SkipCategory
 from sitecrawl.crawling.stored import StoredVersion
 from sitecrawl.parsing import charsets, media, urls
-from sitecrawl.parsing.kinds import Kind
+from sitecrawl.parsing.kinds import ASSET, LINK
 
 _TEXT_FORMAT = re.compile(r"text/|json|xml")
 _PICTURE = re.compile(r"\.(?:png|jpe?g|gif|webp|avif|svg)\b", re.IGNORECASE)
@@ -51,14 +51,14 @@ class Sampler:
         telling = record.depth == 0 or bool(document and "noindex" in document.source.text[:20_000])
         finds, elsewhere = False, False
         for link in fetched.links:
-            if link.kind is Kind.LINK and (link.hint or "?" in link.url) and self._scope.is_site(link.url):
+            if link.kind is LINK and (link.hint or "?" in link.url) and self._scope.is_site(link.url):
                 is_canonical = link.hint == Hint.CANONICAL
                 elsewhere |= is_canonical and _page_of(self._scope.clean(link.url)) != _page_of(record.url)
                 telling |= link.hint == Hint.NOFOLLOW or bool(shapes.of(link.url).pairs)
-            elif link.kind is Kind.ASSET and (_PICTURE.search(link.url) or not hinted):
+            elif link.kind is ASSET and (_PICTURE.search(link.url) or not hinted):
                 finds |= self._is_new(self._scope.clean(link.url))
             elif (
-                link.kind is Kind.LINK
+                link.kind is LINK
                 and not link.url.startswith(self._origin)
                 and not self._scope.is_site(link.url)
             ):

@@ -17,7 +17,7 @@ from sitecrawl.mirror.paths import SavedPaths
 from sitecrawl.mirror.relink import LinkMap, PendingPaths
 from sitecrawl.parsing import media
 from sitecrawl.parsing.document import Document
-from sitecrawl.parsing.kinds import Kind
+from sitecrawl.parsing.kinds import GUESS, Kind
 from sitecrawl.parsing.urls import Url
 from sitecrawl.storage.rows import Capture, Redirect, SavedFile, pack_links
 from sitecrawl.storage.store import Store
@@ -59,7 +59,7 @@ class SiteFolder:
         record = self._record(url)
         if len(self._expected) > _MOST_EXPECTED:
             self._expected.clear()
-        if not record or not record.pending or record.kind is Kind.GUESS:
+        if not record or not record.pending or record.kind is GUESS:
             return None
         if url not in self._expected:
             self._expected[url] = self._names.propose(url, media.guess(url, record.kind))

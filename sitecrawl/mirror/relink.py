@@ -18,13 +18,14 @@ from sitecrawl import limits
 from sitecrawl.mirror import from_disk, names, traits
 from sitecrawl.parsing import charsets, media, urls
 from sitecrawl.parsing.document import Document
-from sitecrawl.parsing.kinds import Kind
+from sitecrawl.parsing.kinds import LINK, SCRIPT, Kind
 from sitecrawl.parsing.references import Reference, Target
 from sitecrawl.parsing.urls import Url
 from sitecrawl.storage.rows import Capture, Redirect, SavedFile
 
 _AS_WRITTEN, _RIGHT_AS_WRITTEN = Target(None), Target(None, local=True)
 _GO_INSIDE = {Kind.SPRITE, Kind.MASK}
+_NO_FILE = {Kind.FOLDER, Kind.LIVE}
 _REMEMBERED = 4096  # links
 _ABSOLUTE = re.compile(r" *[A-Za-z][A-Za-z0-9+.-]*://")
 _NOT_RELATIVE = re.compile(r"^\s*[/\\]|[:?\\]|//|%2f|%5c", re.IGNORECASE)
@@ -76,9 +77,9 @@ class LinkMap:
         if file.capture.media_type == media.SCRIPT and file.capture.charset:
             self._script_charsets[file.path] = charsets.stated(file.capture.content_type) or ""
 
-    def of(self, url: Url, kind: Kind = Kind.LINK) -> str | None:
+    def of(self, url: Url, kind: Kind = LINK) -> str | None:
         """Return the local path for `url`, with the fragment that a redirect adds."""
-        if kind is Kind.FOLDER or kind is Kind.LIVE:
+        if kind in _NO_FILE:
             return self._pending.folder(url) if kind is Kind.FOLDER else None
         if not (path := self.paths.get(url)) and (cleaned := self._pending.clean(url)) != url:
             url, path = cleaned, self.paths.get(cleaned)
@@ -99,8 +100,8 @@ class LinkMap:
         """Sum up all that the rewriting of a file depends on, apart from its own body."""
         places = [place or "" for place in map(self._find, links, kinds)]
         more: list[str] = []
-        if Kind.SCRIPT in kinds:
-            scripts = [place for place, kind in zip(places, kinds, strict=True) if kind is Kind.SCRIPT]
+        if SCRIPT in kinds:
+            scripts = [place for place, kind in zip(places, kinds, strict=True) if kind is SCRIPT]
             more += [self._charset(place, file) or "" for place in scripts]
             more += [traits.ROUTER for place in scripts if place in self._routers]
         if not _GO_INSIDE.isdisjoint(kinds):
@@ -124,7 +125,7 @@ class LinkMap:
 
         def place(reference: Reference) -> Target:
             written = reference.written.partition("#")[0]
-            if written in right and reference.kind is Kind.LINK:
+            if written in right and reference.kind is LINK:
                 return _RIGHT_AS_WRITTEN
             assert reference.url
             destination = self.of(reference.url, reference.kind)
@@ -135,13 +136,13 @@ class LinkMap:
             if destination is None:
                 return _AS_WRITTEN if _is_absolute(written) else Target(reference.url + _fragment(reference))
             path, mark, added = destination.partition("#")
-            charset = self._charset(path, file) if reference.kind is Kind.SCRIPT else None
+            charset = self._charset(path, file) if reference.kind is SCRIPT else None
             if (
                 not mark
                 and written[:1] != "/"
                 and (_leads_to(folder, written) if written else file.path) == path
             ):
-                if reference.kind is Kind.LINK:
+                if reference.kind is LINK:
                     right.add(written)
                 return Target(None, True, charset) if charset else _RIGHT_AS_WRITTEN
             address = names.relative(folder, path) + (mark + added or _fragment(reference))
@@ -162,7 +163,7 @@ class LinkMap:
     def _guard(self, file: SavedFile, page: Document) -> str:
         if page.media_type != media.HTML or file.has(traits.SNAPSHOT) or file.has(traits.SHELL):
             return ""
-        scripts = (self.of(r.url) for r in page.references if r.kind is Kind.SCRIPT and r.url)
+        scripts = (self.of(r.url) for r in page.references if r.kind is SCRIPT and r.url)
         routed = file.has(traits.ROUTER) or (self._routers and not self._routers.isdisjoint(scripts))
         return from_disk.router_guard(page, file.has(traits.APP)) if routed or file.has(traits.APP) else ""
 

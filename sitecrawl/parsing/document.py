@@ -22,7 +22,7 @@ from sitecrawl.parsing import (
     xml,
 )
 from sitecrawl.parsing.charsets import DecodedText
-from sitecrawl.parsing.kinds import Kind
+from sitecrawl.parsing.kinds import SCRIPT, Kind
 from sitecrawl.parsing.references import Part, Reference, Target, fixed, references, render
 from sitecrawl.parsing.tags import Tag
 from sitecrawl.parsing.urls import Base, Url
@@ -167,7 +167,7 @@ class Document:
         has_scripts, self._context.new_base = False, base
         for reference in self.references:
             reference.address, reference.local, reference.charset = place(reference)
-            has_scripts |= reference.kind is Kind.SCRIPT
+            has_scripts |= reference.kind is SCRIPT
         at = self._context.first_script
         added = fixed((at, at, first_script) if first_script and at is not None else None)
         source, ending = self.source, end()

@@ -1,6 +1,6 @@
 """References in HTML, by the standard's tokenizer (13.2.5). No tree is built, so nesting costs nothing.
 
-One regular expression steps over text and over tags that plainly hold no reference, and picks out the
+One regular expression passes over text and over tags that plainly hold no reference, and picks out the
 commonest link, a plain <a href>. Whatever it does not know is read in full as a `Tag`.
 """
 
@@ -11,7 +11,7 @@ from html import unescape
 
 from sitecrawl import limits
 from sitecrawl.parsing import elements, file_names, page_text, tags
-from sitecrawl.parsing.kinds import Kind
+from sitecrawl.parsing.kinds import LINK
 from sitecrawl.parsing.references import Part, Reference, span
 from sitecrawl.parsing.tags import SPACE
 
@@ -29,45 +29,45 @@ class TooManyReferences(ValueError):
 
 
 @cache
-def _stepper(own_anchors: bool) -> re.Pattern[str]:
-    """Return a pattern that matches up to the next tag worth reading, or through a plain lower-case link."""
+def _next_tag(own_anchors: bool) -> re.Pattern[str]:
+    """Return a pattern that finds the "<" of the next tag worth reading, or a whole plain lower-case link.
+
+    A tag with a "<" inside is always worth reading, so the search never stops within one that it passed over.
+    """
     attributes = "|".join(
         [*elements.ATTRIBUTES, *elements.CODE_ATTRIBUTES, "srcdoc", "crossorigin", "onload"]
     )
-    names_a_file = rf"data-[a-z0-9:-]*+=(?:\"[^\"]*?|'[^']*?)\.(?:{file_names.EXTENSIONS})\b"
-    plain = rf"""(?!(?:{attributes})[^a-z0-9:-]|{names_a_file})[a-z0-9:-]++=(?:"[^"]*+"|'[^']*+')"""
+    names_a_file = rf"data-[a-z0-9:-]*+=(?:\"[^\"<]*?|'[^'<]*?)\.(?:{file_names.EXTENSIONS})\b"
+    plain = rf"""(?!(?:{attributes})[^a-z0-9:-]|{names_a_file})[a-z0-9:-]++=(?:"[^"<]*+"|'[^'<]*+')"""
     # With no bracket, escape, entity or at-rule, a style holds no URL.
-    style = rf"""(?:{"|".join(elements.STYLE_ATTRIBUTES)})=(?:"[^"(\\&@]*+"|'[^'(\\&@]*+')"""
-    dull = rf"""(?: class="[^"]*+"|{SPACE}++(?:{plain}|{style}))*"""
+    style = rf"""(?:{"|".join(elements.STYLE_ATTRIBUTES)})=(?:"[^"(\\&@<]*+"|'[^'(\\&@<]*+')"""
+    dull = rf"""(?: class="[^"<]*+"| title="[^"<]*+"|{SPACE}++(?!href)(?:{plain}|{style}))*"""
+    commonest = r'span class="[^"<]*+">|/(?!svg|math)[a-z0-9]++>'
     skipped = [
-        r'span class="[^"]*+">',  # this and the third are short cuts for the commonest tags
-        r"/(?!svg|math)[a-z0-9]++>",
-        r'(?:p|li|ul|td|tr|dt|dd|em|div|code)(?:>| class="[^"]*+">)',
+        r'(?:p|li|ul|td|tr|dt|dd|em|div|code)(?:>| class="[^"<]*+">)',  # a short cut for the next
         rf"(?!(?:{'|'.join(_RAW | _FOREIGN | _NOTED)})[^a-z])[a-z][a-z0-9]*+{dull} ?/?>",
-        *([] if own_anchors else [rf'a{dull} href="#[^"]*+"{dull}>']),
     ]
+    if not own_anchors:
+        skipped.insert(1, rf'a{dull} href="#[^"<]*+"{dull}>')
+    elsewhere = "" if own_anchors else '(?!"#)'
     href = r"""(?P<href>(?<=")[^"<{]*+(?=")|(?<=')[^'<{]*+(?='))"""
-    link = rf"""(?P<tag><a{dull} href=["']{href}["']{dull}>)"""
-    # Bounded, since the engine keeps a mark for every round.
-    return re.compile(rf"[^<]*+(?:<(?:{'|'.join(skipped)})[^<]*+){{0,200}}{link}?")
+    link = rf"""a{dull} href={elsewhere}["']{href}["']{dull}{SPACE}*+>"""
+    return re.compile(rf"<(?!{commonest})(?:{link}|(?!{'|'.join(skipped)}))")
 
 
 def scan(text: str, context: elements.Context) -> list[Part]:
     # A link to "#part" stays as it is and leads nowhere new, unless a <base> points it at another page.
     context.own_anchors = context.own_anchors or bool(_BASE.search(text))
-    step, labeler = _stepper(context.own_anchors).match, partial(tags.label, text)
+    search, labeler = _next_tag(context.own_anchors).search, partial(tags.label, text)
     parts: list[Part] = []
     position, foreign = 0, 0
-    while (found := step(text, position)) and position < len(text):
-        if len(parts) > limits.REFERENCES:
-            raise TooManyReferences(f"it has over {limits.REFERENCES:,} links")
-        moved, position = found.end() > position, found.end()
-        if found.lastgroup:
-            start, end = found.span("href")
-            written = tags.decode(href) if "&" in (href := found["href"]) else href
-            parts.append(Reference(written, Kind.LINK, start, end, tags.escape, labeler, found.start("tag")))
-        elif moved:
-            continue
+    while found := search(text, position):
+        position = found.start()
+        if (href := found[1]) is not None:
+            start, end = found.span(1)
+            written = tags.decode(href) if "&" in href else href
+            parts.append(Reference(written, LINK, start, end, tags.escape, labeler, position))
+            position = found.end()
         elif foreign and text.startswith("<![CDATA[", position):
             position = text.find("]]>", position) % (len(text) + 1)
         elif other := _NO_TAG.match(text, position):
@@ -82,6 +82,8 @@ def scan(text: str, context: elements.Context) -> list[Part]:
             if element.tag == "title" and not foreign and not context.nesting and context.title is None:
                 context.title = page_text.collapse(unescape(text[element.end : element.after]))
             parts += elements.scan(element, context)
+        if len(parts) > limits.REFERENCES:
+            raise TooManyReferences(f"it has over {limits.REFERENCES:,} links")
     return parts
 
 

@@ -32,6 +32,9 @@ class Kind(StrEnum):
     MADE_UP = "made-up"  # an address that no site has, requested to learn what this one answers then
 
 
+# For loops over every link: Python 3.11 is slow to look up a member of an enum.
+LINK, ASSET, SCRIPT, MODULE, GUESS = Kind.LINK, Kind.ASSET, Kind.SCRIPT, Kind.MODULE, Kind.GUESS
+
 ASSETS = frozenset(
     {Kind.ASSET, Kind.STYLE, Kind.SCRIPT, Kind.MODULE, Kind.MANIFEST, Kind.SPRITE, Kind.MASK, Kind.LOADED}
 )

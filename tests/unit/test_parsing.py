@@ -241,6 +241,7 @@ def test_html_links_are_those_of_a_full_parser():
             "<?",
         ),
         *("<br/>", "<b ", "=", " ", "&amp;", "<!doctype html>", '<p data-x="<a href=N>">', "/"),
+        *('<span class="<a href=N>">', '<a title="<img src=N>" href="N" >', '<i style="<!--">'),
     ]
     chance, total = random.Random(2), 0
     for _ in range(4000):

@@ -55,3 +55,5 @@ class Progress(Component):
             self._loop.stop()
         if self._live:
             print(_ERASE, end="", file=sys.stderr, flush=True)
+        if words := progress.finishing(self.crawl.counts):
+            self._console.say(words)

@@ -10,6 +10,7 @@ from sitecrawl.reports.formatting import format_size, printable
 
 _BAR, _RATE_OVER = 20, 5.0  # characters; seconds
 _WORTH_SAYING = 1.0  # seconds of waiting
+SLOW_TO_FINISH = 50_000  # URLs
 
 
 class Wait(NamedTuple):
@@ -28,6 +29,14 @@ def longest_wait(limiters: Mapping[str, HostLimiter]) -> Wait | None:
         (Wait(limiter.wait, limiter.backoff.reason, host) for host, limiter in limiters.items()), default=None
     )
     return wait if wait and wait.seconds >= _WORTH_SAYING else None
+
+
+def finishing(tally: Mapping[State, int]) -> str | None:
+    """Explain the silence between a large crawl's last request and its summary."""
+    known = sum(tally.values())
+    return (
+        f"No more requests. Finishing {known:,} URLs can take minutes." if known >= SLOW_TO_FINISH else None
+    )
 
 
 class ProgressMeter:

@@ -49,7 +49,7 @@ EXTENSIONS_BASE = {
     "scrapy.extensions.throttle.AutoThrottle": 0,
     "sitecrawl.extensions.feeds.StrictFeedExporter": 0,
     "sitecrawl.extensions.progress.Progress": 0,
-    "sitecrawl.extensions.summary.Summary": 1,  # after CoreStats, whose finish_reason it may correct
+    "sitecrawl.extensions.summary.Summary": 1,  # after Progress, and CoreStats, whose reason it corrects
 }
 
 FEED_EXPORTERS_BASE = _scrapy.FEED_EXPORTERS_BASE | {

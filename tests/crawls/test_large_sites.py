@@ -1,5 +1,7 @@
 """A crawl whose records, queue and paths do not fit in memory, with that memory made tiny."""
 
+import sys
+
 import pytest
 
 import sitecrawl
@@ -46,6 +48,13 @@ def test_the_copy_is_the_same(site, save, out, tmp_path, shrink):
         left_out(whole).keys(),
     )
     assert contents(out) == contents(tmp_path / "roomy") and save().counts["unchanged"] == 151
+
+
+@pytest.mark.parametrize(("limit", "said"), [(100, True), (10_000, False)])
+def test_a_large_crawl_says_that_it_is_finishing(site, out, shrink, limit, said):
+    code = f"import sitecrawl.reports.progress as p, sitecrawl.cli as c; p.SLOW_TO_FINISH = {limit}; c.main()"
+    done = run([sys.executable, "-c", code, "save", site.url, "--out", out])
+    assert done.returncode == 0 and ("can take minutes" in done.stderr.splitlines()[0]) == said
 
 
 def test_the_links_are_the_same(site, shrink):

@@ -75,6 +75,8 @@ def test_call_spider_and_catch_base_exceptions():
 def test_is_closing_and_skip_download_delays(site):
     async def opened(crawler):
         await crawler.engine.download_async(scrapy.Request(site.url))
+        # DOWNLOAD_DELAY would hold the first request too, since Scrapy counts it from the machine's boot.
+        crawler.engine.downloader.slots["127.0.0.1"].delay = 600
         held = asyncio.ensure_future(crawler.engine.download_async(scrapy.Request(site.url)))
         await asyncio.sleep(0.2)
         before = len(site.seen), compat.is_closing(crawler)
@@ -86,7 +88,7 @@ def test_is_closing_and_skip_download_delays(site):
         return before
 
     closing = []
-    assert crawl_stock(opened, DOWNLOAD_DELAY=600) == (1, False) and closing == [True]
+    assert crawl_stock(opened) == (1, False) and closing == [True]
 
 
 def test_is_from_parse_command():

@@ -19,7 +19,7 @@ from sitecrawl.parsing.tags import Tag
 from sitecrawl.parsing.urls import Base, Url
 
 _HINTING_TAG = re.compile(r"<(?:link |a )[^<>]*+>")
-_LONGEST_TAG = 8000
+_LONGEST_TAG = 8000  # characters to look back for the start of a tag
 _ASCII = "".join(map(chr, range(128)))
 
 
@@ -46,6 +46,7 @@ class OutlinkFinder:
 def _references(document: Document, prefixes: Mapping[str, Url], signed_in: bool) -> list[Outlink]:
     """Return an outlink for each URL and kind. `prefixes` is what the site's import maps say."""
     logouts, text = _logouts(document) if signed_in else (), document.source.text
+    # Only a <link>, or a tag that holds this word, can give a hint. So most <a> tags are never read.
     nofollow = {text.rfind("<", max(0, at - _LONGEST_TAG), at) for at in _places("nofollow", text)}
     found, seen = [], defaultdict[Kind, set[Url]](set)
     for reference in document.references:

@@ -20,12 +20,12 @@ if TYPE_CHECKING:
         save_async,
     )
     from sitecrawl.api_offline import changes, export, history
-    from sitecrawl.crawling.omissions import Omission
-    from sitecrawl.errors import CrawlError, SitecrawlError, UsageError
     from sitecrawl.exporting.targets import Export
     from sitecrawl.items import Link, Page
     from sitecrawl.mirror.changes import Change
     from sitecrawl.mirror.history import Run
+    from sitecrawl.model.errors import CrawlError, SitecrawlError, UsageError
+    from sitecrawl.model.omissions import Omission
 
 __version__ = "1.0.0"
 __all__ = [
@@ -60,8 +60,8 @@ if "scrapy.cmdline" in sys.modules:
 
 _WITHOUT_SCRAPY = {
     "api_offline": ("Change", "Export", "Run", "changes", "export", "history"),
-    "crawling.omissions": ("Omission",),
-    "errors": ("CrawlError", "SitecrawlError", "UsageError"),
+    "model.omissions": ("Omission",),
+    "model.errors": ("CrawlError", "SitecrawlError", "UsageError"),
     "items": ("Link", "Page"),
 }
 

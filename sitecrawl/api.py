@@ -20,15 +20,15 @@ from scrapy.settings import Settings
 from sitecrawl import arguments
 from sitecrawl.crawling.config import CrawlConfig
 from sitecrawl.crawling.crawl import Crawl
-from sitecrawl.crawling.omissions import Omission
-from sitecrawl.crawling.outcome import BAD_USAGE, FAILED
 from sitecrawl.crawling.pages import PageSink, PagesOnly
 from sitecrawl.crawling.scope import Scope, UrlFilter
-from sitecrawl.errors import CrawlError, SitecrawlError, UsageError
+from sitecrawl.hints import format_hints
 from sitecrawl.items import PAGE_FIELDS, Link, Page
+from sitecrawl.model.errors import CrawlError, SitecrawlError, UsageError
+from sitecrawl.model.omissions import Omission
+from sitecrawl.model.outcome import BAD_USAGE, FAILED
 from sitecrawl.options.fronts import FRONT
 from sitecrawl.pipelines.manager import original_item
-from sitecrawl.reports.hints import format_hints
 from sitecrawl.spiders.base import SiteSpider
 from sitecrawl.spiders.component import Component, running
 from sitecrawl.spiders.extlinks import ExtLinks

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from sitecrawl.errors import UsageError
+from sitecrawl.model import urls
+from sitecrawl.model.errors import UsageError
+from sitecrawl.model.urls import Start, Url, parse_start
 from sitecrawl.options import values
 from sitecrawl.options.values import yes_no as yes_no
-from sitecrawl.parsing import urls
-from sitecrawl.parsing.urls import Start, Url, parse_start
 
 SAVE, LINKS, PAGES = "savesite", "extlinks", "pages"
 TRACKING = "utm_*,gclid,gbraid,wbraid,dclid,fbclid,msclkid,yclid,twclid,igshid,mc_cid,mc_eid,_ga,_gl"

@@ -22,7 +22,7 @@ from scrapy.utils.asyncgen import as_async_generator
 from scrapy.utils.defer import aiter_errback
 from scrapy.utils.ssl import _make_ssl_context
 
-from sitecrawl.errors import is_failure
+from sitecrawl.model.errors import is_failure
 
 # Scrapy's engine.
 

@@ -6,7 +6,7 @@ They hold for every spider. Our components are wired in spiders/wiring.py, so ot
 from scrapy.settings import default_settings as _scrapy
 
 from sitecrawl import __version__
-from sitecrawl.parsing import media as _media
+from sitecrawl.model import media as _media
 
 BOT_NAME = "sitecrawl"
 SPIDER_MODULES = ["sitecrawl.spiders"]

@@ -7,16 +7,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from sitecrawl import limits
 from sitecrawl.browser.explore import Explorer
 from sitecrawl.browser.pool import TabFailed, TabPool
-from sitecrawl.download.body import Body
-from sitecrawl.download.messages import HttpRequest, HttpResponse
 from sitecrawl.mirror.replay import Replay
-from sitecrawl.parsing import media, urls
-from sitecrawl.parsing.kinds import Kind
-from sitecrawl.parsing.urls import Url
-from sitecrawl.storage.rows import Capture, SavedFile
+from sitecrawl.model import limits, media, urls
+from sitecrawl.model.captures import Capture, SavedFile
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.messages import Body, HttpRequest, HttpResponse
+from sitecrawl.model.urls import Url
 from sitecrawl.storage.view import SiteView
 from sitecrawl.storage.wanted import WantedList
 

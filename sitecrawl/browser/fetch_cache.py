@@ -5,13 +5,12 @@ from collections import OrderedDict
 from collections.abc import Callable, Coroutine
 from typing import Any
 
-from sitecrawl import limits
 from sitecrawl.crawling import outlinks
 from sitecrawl.crawling.scope import Scope
-from sitecrawl.crawling.skips import SkipReason, UrlSkipped
-from sitecrawl.download.messages import HttpRequest, HttpResponse
-from sitecrawl.parsing import urls
-from sitecrawl.parsing.kinds import Kind
+from sitecrawl.model import limits, urls
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.messages import HttpRequest, HttpResponse
+from sitecrawl.model.reasons import SkipReason, UrlSkipped
 
 _KEPT_BYTES, _OVERHEAD = 64 * limits.MIB, 4096
 Download = Callable[[HttpRequest, Kind], Coroutine[Any, Any, HttpResponse]]

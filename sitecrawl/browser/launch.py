@@ -6,7 +6,7 @@ from contextlib import suppress
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from sitecrawl.errors import CrawlError
+from sitecrawl.model.errors import CrawlError
 
 if TYPE_CHECKING:
     from playwright.async_api import Browser, Playwright

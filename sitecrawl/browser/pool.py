@@ -15,8 +15,8 @@ from playwright.async_api import CDPSession, Error, Page
 from sitecrawl.browser.launch import Chromium
 from sitecrawl.browser.tab import Tab, script
 from sitecrawl.browser.traffic import Fetch, Traffic
-from sitecrawl.download.messages import HttpResponse
-from sitecrawl.parsing import urls
+from sitecrawl.model import urls
+from sitecrawl.model.messages import HttpResponse
 
 _PAGES_A_PROFILE = 200  # a browser process grows with each page
 _EMPTYING = 5.0  # seconds

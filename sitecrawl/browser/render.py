@@ -3,14 +3,14 @@
 import html
 import re
 
-from sitecrawl import limits
 from sitecrawl.browser.explore import Explorer
 from sitecrawl.browser.fetch_cache import BrowserFetchCache
 from sitecrawl.browser.pool import TabFailed, TabPool
 from sitecrawl.browser.rendering import Rendering
 from sitecrawl.browser.tab import Tab, script
-from sitecrawl.download.messages import HttpRequest, HttpResponse
-from sitecrawl.parsing.kinds import Kind
+from sitecrawl.model import limits
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.messages import HttpRequest, HttpResponse
 
 _TABS = 4
 _DATA = ("xhr", "fetch")

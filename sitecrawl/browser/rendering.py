@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass, field
 
-from sitecrawl.download.messages import HttpResponse
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.messages import HttpResponse
 from sitecrawl.parsing.document import Document
-from sitecrawl.parsing.kinds import Kind
 
 _WORD = re.compile(r"\w+")
 _SHOWN = (Kind.LINK, Kind.ASSET, Kind.FRAME)

@@ -9,7 +9,7 @@ from typing import Any
 from playwright.async_api import Error, Page
 
 from sitecrawl.browser.traffic import Traffic
-from sitecrawl.download.messages import HttpResponse
+from sitecrawl.model.messages import HttpResponse
 
 _LONGEST_SETTLING = 5.0  # seconds, apart from waits for the network
 

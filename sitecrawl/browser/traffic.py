@@ -14,7 +14,7 @@ from typing import Any
 
 from playwright.async_api import CDPSession, Error
 
-from sitecrawl.download.messages import HttpRequest, HttpResponse
+from sitecrawl.model.messages import HttpRequest, HttpResponse
 
 # It gets a request and its sort, in the protocol's words, such as "image" or "xhr". None refuses it.
 Fetch = Callable[[HttpRequest, str], Awaitable[HttpResponse | None]]

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from sitecrawl.cli import offline
-from sitecrawl.crawling.outcome import DONE
+from sitecrawl.model.outcome import DONE
 from sitecrawl.storage.files import write_whole
 
 ABOUT = "Show the pages that are new, changed or gone between two runs"

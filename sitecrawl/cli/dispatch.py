@@ -6,8 +6,8 @@ from typing import NoReturn
 
 from sitecrawl import __version__
 from sitecrawl.cli import changes, crawl, export, history, interrupts, offline, serve, verify
-from sitecrawl.errors import UsageError
-from sitecrawl.parsing import urls
+from sitecrawl.model import urls
+from sitecrawl.model.errors import UsageError
 
 _OFFLINE: dict[str, offline.OfflineCommand] = {
     "verify": verify,

@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from sitecrawl.cli import offline
-from sitecrawl.crawling.outcome import DONE
-from sitecrawl.reports.formatting import format_count, printable
+from sitecrawl.model.formatting import format_count, printable
+from sitecrawl.model.outcome import DONE
 
 ABOUT = "Export a saved site as a folder to host, a WACZ archive or a ZIM file"
 

@@ -8,8 +8,8 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from sitecrawl.cli import offline
-from sitecrawl.crawling.outcome import DONE
-from sitecrawl.reports.formatting import format_size, printable
+from sitecrawl.model.formatting import format_size, printable
+from sitecrawl.model.outcome import DONE
 
 if TYPE_CHECKING:
     from sitecrawl.mirror.history import Run

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Protocol
 
 from sitecrawl.arguments import Arguments
-from sitecrawl.crawling.outcome import INTERRUPTED
-from sitecrawl.errors import SitecrawlError, UsageError
-from sitecrawl.reports.formatting import printable
-from sitecrawl.reports.hints import format_hints
+from sitecrawl.hints import format_hints
+from sitecrawl.model.errors import SitecrawlError, UsageError
+from sitecrawl.model.formatting import printable
+from sitecrawl.model.outcome import INTERRUPTED
 
 Say = Callable[[str], None]
 

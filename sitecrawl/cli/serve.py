@@ -6,9 +6,9 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 
 from sitecrawl.cli import offline
-from sitecrawl.crawling.outcome import DONE
-from sitecrawl.errors import CrawlError, UsageError
-from sitecrawl.reports.formatting import printable
+from sitecrawl.model.errors import CrawlError, UsageError
+from sitecrawl.model.formatting import printable
+from sitecrawl.model.outcome import DONE
 
 ABOUT = "Serve a saved copy on loopback"
 _FIRST_PORT = 8000

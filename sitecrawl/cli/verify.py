@@ -7,9 +7,9 @@ from pathlib import Path
 
 from sitecrawl.browser import launch
 from sitecrawl.cli import offline
-from sitecrawl.crawling.outcome import DONE, FAULTS
-from sitecrawl.errors import UsageError
-from sitecrawl.reports.hints import format_hints
+from sitecrawl.hints import format_hints
+from sitecrawl.model.errors import UsageError
+from sitecrawl.model.outcome import DONE, FAULTS
 from sitecrawl.storage import layout
 from sitecrawl.storage.database import DamagedManifest
 from sitecrawl.storage.files import write_whole

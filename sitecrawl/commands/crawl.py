@@ -20,9 +20,9 @@ from scrapy.crawler import AsyncCrawlerProcess, Crawler
 from scrapy.exceptions import UsageError as ScrapyUsageError
 
 from sitecrawl import arguments, compat
-from sitecrawl.crawling.outcome import FAILED, INTERRUPTED, Outcome
-from sitecrawl.errors import SitecrawlError, UsageError
 from sitecrawl.extensions.console import Console
+from sitecrawl.model.errors import SitecrawlError, UsageError
+from sitecrawl.model.outcome import FAILED, INTERRUPTED, Outcome
 from sitecrawl.reports import outcome_file
 from sitecrawl.spiders.base import SiteSpider
 from sitecrawl.storage.layout import STATE

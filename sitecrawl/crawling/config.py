@@ -5,8 +5,8 @@ from pathlib import Path
 
 from sitecrawl.arguments import Arguments
 from sitecrawl.crawling.scope import UrlFilter
+from sitecrawl.model.urls import Url
 from sitecrawl.options.host_headers import HostHeaders
-from sitecrawl.parsing.urls import Url
 
 
 @dataclass(frozen=True)

@@ -8,25 +8,25 @@ import math
 from collections.abc import Iterator
 from time import monotonic
 
-from sitecrawl.crawling import omissions, outlinks, screening, sitemaps, traps
+from sitecrawl.crawling import outlinks, screening, sitemaps, traps
 from sitecrawl.crawling.config import CrawlConfig
 from sitecrawl.crawling.fetched import FetchedDocument
 from sitecrawl.crawling.follower import Follower
 from sitecrawl.crawling.frontier import Frontier
 from sitecrawl.crawling.interfaces import CrawlPolicy, CrawlStore, Sink
-from sitecrawl.crawling.omissions import Omission, Omissions
-from sitecrawl.crawling.outcome import FAILED, FAULTS, CrawlStop, Outcome
 from sitecrawl.crawling.reading import ResponseReader
-from sitecrawl.crawling.records import Selection, State, UrlRecord
 from sitecrawl.crawling.redirects import Redirects, StartLeavesSite
 from sitecrawl.crawling.scope import Scope
-from sitecrawl.crawling.skips import SkipReason, UrlSkipped, reason_for_status, status_text
 from sitecrawl.crawling.stored import StoredVersion
-from sitecrawl.download.messages import HttpResponse
 from sitecrawl.items import Item
-from sitecrawl.parsing import media, urls
-from sitecrawl.parsing.kinds import PAGES, SPECULATIVE, Kind
-from sitecrawl.parsing.urls import Url
+from sitecrawl.model import media, omissions, urls
+from sitecrawl.model.kinds import PAGES, SPECULATIVE, Kind
+from sitecrawl.model.messages import HttpResponse
+from sitecrawl.model.omissions import Omission, Omissions
+from sitecrawl.model.outcome import FAILED, FAULTS, CrawlStop, Outcome
+from sitecrawl.model.reasons import SkipReason, UrlSkipped, reason_for_status, status_text
+from sitecrawl.model.records import Selection, State, UrlRecord
+from sitecrawl.model.urls import Url
 from sitecrawl.storage.url_table import ScratchTable
 
 _MOST_HELD = 64  # documents that wait for a slower page; past this, deeper pages are not requested

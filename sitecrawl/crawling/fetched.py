@@ -4,16 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from sitecrawl import limits
 from sitecrawl.browser.rendering import Rendering
 from sitecrawl.crawling import outlinks, traps
-from sitecrawl.crawling.records import Outlink, UrlRecord
-from sitecrawl.download.body import Body, check_document
-from sitecrawl.download.messages import HttpResponse
-from sitecrawl.parsing import media
+from sitecrawl.model import limits, media
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.messages import Body, HttpResponse, check_document
+from sitecrawl.model.records import Outlink, UrlRecord
+from sitecrawl.model.urls import Base, Url
 from sitecrawl.parsing.document import Document
-from sitecrawl.parsing.kinds import Kind
-from sitecrawl.parsing.urls import Base, Url
 
 
 @dataclass(eq=False)

@@ -10,15 +10,15 @@ from sitecrawl.crawling.guesses import Guesser
 from sitecrawl.crawling.interfaces import CrawlPolicy, CrawlStore
 from sitecrawl.crawling.junk import JunkFilter
 from sitecrawl.crawling.outlinks import Onward
-from sitecrawl.crawling.records import NEVER_JUNK, Hint, Outlink, State, UrlRecord
 from sitecrawl.crawling.sampling import Sampler
 from sitecrawl.crawling.scope import Scope
-from sitecrawl.crawling.skips import SkipReason, UrlSkipped
 from sitecrawl.crawling.stored import StoredVersion
-from sitecrawl.parsing import media, urls
+from sitecrawl.model import media, urls
+from sitecrawl.model.kinds import PAGES, Kind
+from sitecrawl.model.reasons import SkipReason, UrlSkipped
+from sitecrawl.model.records import NEVER_JUNK, Hint, Outlink, State, UrlRecord
+from sitecrawl.model.urls import Base, Url
 from sitecrawl.parsing.document import Document
-from sitecrawl.parsing.kinds import PAGES, Kind
-from sitecrawl.parsing.urls import Base, Url
 
 _GUESSED = {Kind.GUESS, Kind.CHUNK_PATTERN, Kind.CHUNK_ID}
 _CLICKED = {Kind.LINK, Kind.LOGOUT}

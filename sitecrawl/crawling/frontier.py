@@ -4,17 +4,16 @@ import math
 from collections import Counter
 from collections.abc import Callable
 
-from sitecrawl import limits
 from sitecrawl.arguments import Arguments
 from sitecrawl.crawling.host_queues import HostQueues
 from sitecrawl.crawling.known import KnownUrls, RecordTable
-from sitecrawl.crawling.records import LIKELY_JUNK, NEVER_JUNK, Resumption, State, UrlRecord
 from sitecrawl.crawling.scope import Scope
-from sitecrawl.crawling.skips import SkipCategory, SkipReason, UrlSkipped
 from sitecrawl.crawling.url_queue import Overflow, UrlQueue
-from sitecrawl.parsing import media
-from sitecrawl.parsing.kinds import PAGES, Kind
-from sitecrawl.parsing.urls import Url
+from sitecrawl.model import limits, media
+from sitecrawl.model.kinds import PAGES, Kind
+from sitecrawl.model.reasons import SkipCategory, SkipReason, UrlSkipped
+from sitecrawl.model.records import LIKELY_JUNK, NEVER_JUNK, Resumption, State, UrlRecord
+from sitecrawl.model.urls import Url
 
 _LEAD_TO_PAGES = PAGES | {Kind.SITEMAP}
 

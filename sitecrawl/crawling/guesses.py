@@ -9,12 +9,13 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from sitecrawl.crawling.records import Outlink, State, UrlRecord
 from sitecrawl.crawling.scope import Scope
-from sitecrawl.crawling.skips import SkipReason
-from sitecrawl.parsing import file_names, urls, webpack
-from sitecrawl.parsing.kinds import Kind
-from sitecrawl.parsing.urls import Base, Url
+from sitecrawl.model import urls
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.reasons import SkipReason
+from sitecrawl.model.records import Outlink, State, UrlRecord
+from sitecrawl.model.urls import Base, Url
+from sitecrawl.parsing import file_names, webpack
 
 MISSES_PER_DOCUMENT, MISSES_PER_SORT = 10, 30  # to begin with; each hit allows `_EARNED` more
 _ALLOWANCES, _EARNED = (MISSES_PER_DOCUMENT, MISSES_PER_SORT), 3

@@ -9,11 +9,11 @@ from collections import defaultdict, deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from sitecrawl.crawling.records import LIKELY_JUNK, State, UrlRecord
 from sitecrawl.crawling.url_queue import Overflow, UrlQueue
-from sitecrawl.parsing import urls
-from sitecrawl.parsing.kinds import Kind
-from sitecrawl.parsing.urls import Url
+from sitecrawl.model import urls
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.records import LIKELY_JUNK, State, UrlRecord
+from sitecrawl.model.urls import Url
 
 _AFTER_CONTENT = 1_000_000  # more than any depth
 _MOST_AT_ONCE = 512  # over all hosts

@@ -6,9 +6,9 @@ from itertools import islice
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from sitecrawl.parsing import urls
+from sitecrawl.model import urls
+from sitecrawl.model.urls import Url
 from sitecrawl.parsing.document import Document
-from sitecrawl.parsing.urls import Url
 
 MADE_UP_NAME = "sitecrawl-no-such-page"
 

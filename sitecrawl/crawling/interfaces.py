@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Protocol
 
 from sitecrawl.crawling.fetched import FetchedDocument
 from sitecrawl.crawling.known import RecordTable
-from sitecrawl.crawling.outcome import Outcome
-from sitecrawl.crawling.records import Outlink, Resumption, UrlRecord
 from sitecrawl.crawling.stored import StoredVersion
 from sitecrawl.items import Item
-from sitecrawl.parsing.urls import Url
+from sitecrawl.model.outcome import Outcome
+from sitecrawl.model.records import Outlink, Resumption, UrlRecord
+from sitecrawl.model.urls import Url
 
 if TYPE_CHECKING:
     from sitecrawl.crawling.crawl import Crawl

@@ -14,10 +14,10 @@ from typing import NamedTuple
 
 from sitecrawl.crawling import shapes
 from sitecrawl.crawling.novelty import Novelty
-from sitecrawl.crawling.records import LIKELY_JUNK, NEVER_JUNK, Hint, UrlRecord
 from sitecrawl.crawling.software import Installation
-from sitecrawl.parsing import urls
-from sitecrawl.parsing.urls import Url
+from sitecrawl.model import urls
+from sitecrawl.model.records import LIKELY_JUNK, NEVER_JUNK, Hint, UrlRecord
+from sitecrawl.model.urls import Url
 
 SAMPLE, UNHINTED_SAMPLE, PATH_SAMPLE = 5, 10, 20  # barren pages in a row that spend an account
 _EARNED = 10  # further ones for each fruitful page but the first, whose template alone is new

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Protocol
 
-from sitecrawl.crawling.records import Selection, UrlRecord
-from sitecrawl.crawling.skips import SkipReason
-from sitecrawl.parsing.urls import Url
+from sitecrawl.model.reasons import SkipReason
+from sitecrawl.model.records import Selection, UrlRecord
+from sitecrawl.model.urls import Url
 
 GENERATION = 5000  # records; two generations stay in memory
 

@@ -11,9 +11,9 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from sitecrawl.parsing import media, urls
-from sitecrawl.parsing.kinds import Kind
-from sitecrawl.parsing.urls import Url
+from sitecrawl.model import media, urls
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.urls import Url
 
 _SESSION = r"phpsessid|jsessionid|aspsessionid\w*|oscsid|zenid|cfid|cftoken|dokuwiki"
 _SESSION_PARAMETER = re.compile(rf"(?:{_SESSION})=", re.IGNORECASE)

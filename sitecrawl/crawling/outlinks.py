@@ -8,15 +8,16 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote
 
-from sitecrawl.crawling.records import Hint, Outlink
 from sitecrawl.crawling.scope import LOGOUT_TEXT
-from sitecrawl.crawling.skips import SkipReason, UrlSkipped
-from sitecrawl.download.messages import REDIRECTS, HttpResponse
-from sitecrawl.parsing import bundlers, charsets, file_names, media, pagefind, url_lists, urls, webpack
+from sitecrawl.model import media, urls
+from sitecrawl.model.kinds import GUESS, MODULE, Kind
+from sitecrawl.model.messages import REDIRECTS, HttpResponse
+from sitecrawl.model.reasons import SkipReason, UrlSkipped
+from sitecrawl.model.records import Hint, Outlink
+from sitecrawl.model.urls import Base, Url
+from sitecrawl.parsing import bundlers, charsets, file_names, pagefind, url_lists, webpack
 from sitecrawl.parsing.document import Document
-from sitecrawl.parsing.kinds import GUESS, MODULE, Kind
 from sitecrawl.parsing.tags import Tag
-from sitecrawl.parsing.urls import Base, Url
 
 _HINTING_TAG = re.compile(r"<(?:link |a )[^<>]*+>")
 _LONGEST_TAG = 8000  # characters to look back for the start of a tag

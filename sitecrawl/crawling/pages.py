@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.crawling.fetched import FetchedDocument
-from sitecrawl.crawling.outcome import Outcome
-from sitecrawl.crawling.records import Outlink, State, UrlRecord
-from sitecrawl.crawling.skips import SkipCategory, SkipReason, UrlSkipped
 from sitecrawl.items import PAGE_FIELDS, Item, Page
-from sitecrawl.parsing import media
-from sitecrawl.parsing.kinds import ASSETS, NEVER_FETCHED, Kind
+from sitecrawl.model import media
+from sitecrawl.model.kinds import ASSETS, NEVER_FETCHED, Kind
+from sitecrawl.model.outcome import Outcome
+from sitecrawl.model.reasons import SkipCategory, SkipReason, UrlSkipped
+from sitecrawl.model.records import Outlink, State, UrlRecord
 
 
 class PagesOnly:

@@ -4,15 +4,15 @@ from sitecrawl.arguments import Arguments
 from sitecrawl.crawling import outlinks, screening
 from sitecrawl.crawling.fetched import FetchedDocument
 from sitecrawl.crawling.frontier import Frontier
-from sitecrawl.crawling.omissions import Omission
-from sitecrawl.crawling.records import UrlRecord
 from sitecrawl.crawling.scope import Scope
-from sitecrawl.crawling.skips import SkipCategory, SkipReason, UrlSkipped
 from sitecrawl.crawling.stored import StoredVersion
-from sitecrawl.download.messages import PERMANENT
-from sitecrawl.parsing import media
+from sitecrawl.model import media
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.messages import PERMANENT
+from sitecrawl.model.omissions import Omission
+from sitecrawl.model.reasons import SkipCategory, SkipReason, UrlSkipped
+from sitecrawl.model.records import UrlRecord
 from sitecrawl.parsing.html import TooManyReferences
-from sitecrawl.parsing.kinds import Kind
 
 
 class ResponseReader:

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from sitecrawl import limits
-from sitecrawl.crawling.skips import SkipReason, UrlSkipped, reason_for_status
 from sitecrawl.download.failures import NotConnected
+from sitecrawl.model import limits
+from sitecrawl.model.reasons import SkipReason, UrlSkipped, reason_for_status
 from sitecrawl.parsing import charsets
 
 REDIRECTS = 10  # 2.3.1.2: at least five, to any host; past the limit it counts as absent

@@ -7,12 +7,13 @@ from functools import partial
 from sitecrawl.crawling import shapes
 from sitecrawl.crawling.fetched import FetchedDocument
 from sitecrawl.crawling.junk import Sample
-from sitecrawl.crawling.records import LIKELY_JUNK, Hint
 from sitecrawl.crawling.scope import Scope
-from sitecrawl.crawling.skips import SkipCategory
 from sitecrawl.crawling.stored import StoredVersion
-from sitecrawl.parsing import charsets, media, urls
-from sitecrawl.parsing.kinds import ASSET, LINK
+from sitecrawl.model import media, urls
+from sitecrawl.model.kinds import ASSET, LINK
+from sitecrawl.model.reasons import SkipCategory
+from sitecrawl.model.records import LIKELY_JUNK, Hint
+from sitecrawl.parsing import charsets
 
 _TEXT_FORMAT = re.compile(r"text/|json|xml")
 _PICTURE = re.compile(r"\.(?:png|jpe?g|gif|webp|avif|svg)\b", re.IGNORECASE)

@@ -9,14 +9,13 @@ import time
 from collections.abc import Callable
 from urllib.parse import unquote
 
-from sitecrawl import limits
 from sitecrawl.arguments import Arguments
 from sitecrawl.crawling.noise import UrlNoise
-from sitecrawl.crawling.skips import SkipReason
-from sitecrawl.errors import CrawlError
-from sitecrawl.parsing import urls
-from sitecrawl.parsing.kinds import ASSETS, Kind
-from sitecrawl.parsing.urls import Url
+from sitecrawl.model import limits, urls
+from sitecrawl.model.errors import CrawlError
+from sitecrawl.model.kinds import ASSETS, Kind
+from sitecrawl.model.reasons import SkipReason
+from sitecrawl.model.urls import Url
 
 UrlFilter = Callable[[str], bool]
 

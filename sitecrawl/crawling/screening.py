@@ -5,12 +5,12 @@ from collections.abc import Callable
 
 from sitecrawl.crawling import impostors
 from sitecrawl.crawling.fetched import FetchedDocument
-from sitecrawl.crawling.records import LIKELY_JUNK, UrlRecord
-from sitecrawl.crawling.skips import SkipReason, UrlSkipped, status_text
 from sitecrawl.crawling.stored import StoredVersion
-from sitecrawl.parsing import media
-from sitecrawl.parsing.kinds import PAGES, Kind
-from sitecrawl.parsing.urls import Url
+from sitecrawl.model import media
+from sitecrawl.model.kinds import PAGES, Kind
+from sitecrawl.model.reasons import SkipReason, UrlSkipped, status_text
+from sitecrawl.model.records import LIKELY_JUNK, UrlRecord
+from sitecrawl.model.urls import Url
 
 _MOST_MADE_UP = 20
 

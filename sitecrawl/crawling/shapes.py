@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from sitecrawl.parsing import urls
+from sitecrawl.model import urls
 
 # The value of one of these chooses the sort of page, so it is part of the shape.
 _MODE = re.compile(

@@ -7,13 +7,14 @@ from contextlib import suppress
 from lxml import etree
 from scrapy.utils.sitemap import Sitemap
 
-from sitecrawl.crawling.records import Hint, Outlink
-from sitecrawl.crawling.skips import SkipReason, UrlSkipped
 from sitecrawl.download import decoding
-from sitecrawl.download.body import Body, check_document
-from sitecrawl.parsing import charsets, urls
-from sitecrawl.parsing.kinds import Kind
-from sitecrawl.parsing.urls import Base, Url
+from sitecrawl.model import urls
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.messages import Body, check_document
+from sitecrawl.model.reasons import SkipReason, UrlSkipped
+from sitecrawl.model.records import Hint, Outlink
+from sitecrawl.model.urls import Base, Url
+from sitecrawl.parsing import charsets
 
 
 def outlink(base: str, written: str, kind: Kind = Kind.SITEMAP) -> Outlink:

@@ -8,10 +8,10 @@ import re
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from sitecrawl.crawling.records import Hint, Outlink
-from sitecrawl.parsing import urls
+from sitecrawl.model import urls
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.records import Hint, Outlink
 from sitecrawl.parsing.document import Document
-from sitecrawl.parsing.kinds import Kind
 
 
 class Software(NamedTuple):

@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from sitecrawl.crawling.fetched import FetchedDocument
-from sitecrawl.crawling.records import Outlink
-from sitecrawl.parsing import media, noise
+from sitecrawl.model import media
+from sitecrawl.model.records import Outlink
+from sitecrawl.parsing import noise
 
 
 class StoredVersion(NamedTuple):

@@ -14,8 +14,8 @@ import zlib
 from collections.abc import Callable, Sequence
 from datetime import date
 
-from sitecrawl.crawling.records import Outlink, UrlRecord
-from sitecrawl.parsing import urls
+from sitecrawl.model import urls
+from sitecrawl.model.records import Outlink, UrlRecord
 
 FOLDER_STREAK, CALENDAR_STREAK, SERIES_STREAK = 3, 120, 1000
 REPEATED_PARTS, PARTS, DEPTH = 5, 60, 20_000

@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from sitecrawl.errors import UsageError
-from sitecrawl.parsing import charsets, urls
-from sitecrawl.parsing.urls import Url
+from sitecrawl.model import urls
+from sitecrawl.model.errors import UsageError
+from sitecrawl.model.urls import Url
+from sitecrawl.parsing import charsets
 
 
 def read(path: Path, start: Url) -> tuple[Url, ...]:

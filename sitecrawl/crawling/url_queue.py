@@ -7,8 +7,8 @@ from collections import deque
 from functools import cached_property
 from typing import IO
 
-from sitecrawl.errors import writing
-from sitecrawl.parsing.urls import Url
+from sitecrawl.model.errors import writing
+from sitecrawl.model.urls import Url
 
 CHUNK = 1000  # URLs
 

@@ -9,7 +9,7 @@ from ipaddress import IPv6Address, ip_address, ip_network
 from aiohttp import AddrInfoType
 from aiohttp.abc import AbstractResolver, ResolveResult
 
-from sitecrawl.parsing import urls
+from sitecrawl.model import urls
 
 _NAT64 = ip_network("64:ff9b::/96")
 

@@ -7,7 +7,7 @@ errors do the same more gently. Each good answer takes a little of that back.
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
-from sitecrawl.crawling.skips import SkipReason, UrlSkipped
+from sitecrawl.model.reasons import SkipReason, UrlSkipped
 
 _FIRST_GAP, _LEAST_GAP = 0.1, 0.005
 _WIDEST_GAP, _WIDEST_GAP_FOR_ERRORS = 30.0, 0.25

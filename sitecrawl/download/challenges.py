@@ -9,10 +9,10 @@ from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from sitecrawl.crawling.skips import SkipReason, UrlSkipped
-from sitecrawl.download.messages import PERMANENT, FetchOptions, HttpRequest, HttpResponse
-from sitecrawl.parsing import urls
-from sitecrawl.parsing.kinds import Kind
+from sitecrawl.model import urls
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.messages import PERMANENT, FetchOptions, HttpRequest, HttpResponse
+from sitecrawl.model.reasons import SkipReason, UrlSkipped
 
 Fetch = Callable[[HttpRequest, FetchOptions], Awaitable[HttpResponse]]
 _QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')

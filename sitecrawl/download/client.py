@@ -10,17 +10,16 @@ from typing import Any, TypeVar
 import aiohttp
 
 from sitecrawl.arguments import Arguments
-from sitecrawl.crawling.skips import SkipReason, UrlSkipped, reason_for_status
 from sitecrawl.download import backoff, decoding, failures, glance, sockets
-from sitecrawl.download.body import Body
 from sitecrawl.download.connections import ClientSettings, Connections
 from sitecrawl.download.limiter import HostLimiter
-from sitecrawl.download.messages import FetchOptions, HttpRequest, HttpResponse
 from sitecrawl.download.partial import BrokeOffFurtherOn, PartialDownload, PartialFolder
 from sitecrawl.download.reader import BodyReader
-from sitecrawl.errors import CrawlError
-from sitecrawl.parsing import media, urls
-from sitecrawl.parsing.kinds import Kind
+from sitecrawl.model import media, urls
+from sitecrawl.model.errors import CrawlError
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.messages import Body, FetchOptions, HttpRequest, HttpResponse
+from sitecrawl.model.reasons import SkipReason, UrlSkipped, reason_for_status
 
 T = TypeVar("T")
 Recorder = Callable[[HttpRequest, aiohttp.ClientResponse, HttpResponse, Body], None]

@@ -14,11 +14,11 @@ from yarl import URL
 from sitecrawl.arguments import Arguments
 from sitecrawl.download import proxies, sockets
 from sitecrawl.download.addresses import AddressGuard, Resolver
-from sitecrawl.download.messages import FetchOptions, HttpRequest, HttpResponse
 from sitecrawl.download.proxy_faults import ProxyJudge
 from sitecrawl.download.sessions import Sessions
-from sitecrawl.parsing import urls
-from sitecrawl.parsing.kinds import Kind
+from sitecrawl.model import urls
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.messages import FetchOptions, HttpRequest, HttpResponse
 
 _Opened = tuple[aiohttp.ClientResponse, HttpResponse]
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")

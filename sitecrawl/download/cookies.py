@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from sitecrawl.parsing import urls
+from sitecrawl.model import urls
 
 if TYPE_CHECKING:
     from tldextract import TLDExtract

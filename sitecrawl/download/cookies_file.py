@@ -6,8 +6,9 @@ from collections.abc import Collection
 from pathlib import Path
 
 from sitecrawl.download.cookies import Cookie
-from sitecrawl.errors import UsageError
-from sitecrawl.parsing import charsets, urls
+from sitecrawl.model import urls
+from sitecrawl.model.errors import UsageError
+from sitecrawl.parsing import charsets
 
 
 def read_cookies(path: Path, hosts: Collection[str]) -> list[Cookie]:

@@ -2,7 +2,7 @@
 
 import base64
 
-from sitecrawl.parsing import urls
+from sitecrawl.model import urls
 
 SECRET_HEADERS = frozenset({"authorization", "proxy-authorization", "cookie", "set-cookie", "set-cookie2"})
 

@@ -9,8 +9,8 @@ from typing import BinaryIO
 
 import brotli
 
-from sitecrawl.crawling.skips import SkipReason, UrlSkipped
-from sitecrawl.download.body import Body
+from sitecrawl.model.messages import Body
+from sitecrawl.model.reasons import SkipReason, UrlSkipped
 
 if sys.version_info >= (3, 14):
     from compression import zstd as zstd

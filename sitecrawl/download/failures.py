@@ -4,8 +4,8 @@ import errno
 
 import aiohttp
 
-from sitecrawl.crawling.skips import SkipReason, UrlSkipped
 from sitecrawl.download.addresses import NoSuchHost, PrivateAddress
+from sitecrawl.model.reasons import SkipReason, UrlSkipped
 
 NO_PROXY = "the proxy cannot be reached"
 

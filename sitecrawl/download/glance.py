@@ -6,10 +6,10 @@ from contextlib import suppress
 
 import aiohttp
 
-from sitecrawl import limits
-from sitecrawl.crawling.skips import SkipReason, UrlSkipped
 from sitecrawl.download import decoding
-from sitecrawl.download.body import Body
+from sitecrawl.model import limits
+from sitecrawl.model.messages import Body
+from sitecrawl.model.reasons import SkipReason, UrlSkipped
 
 _SECONDS, _MOST = 3.0, limits.MIB // 2
 

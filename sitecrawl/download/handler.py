@@ -11,7 +11,7 @@ from scrapy.http import Response
 
 from sitecrawl.download import credentials, decoding, translate
 from sitecrawl.download.challenges import PasswordGate
-from sitecrawl.download.messages import HttpRequest
+from sitecrawl.model.messages import HttpRequest
 from sitecrawl.spiders.component import running
 
 

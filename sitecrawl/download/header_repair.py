@@ -6,7 +6,7 @@ Those are dropped before the parser sees them. The body itself is never touched.
 
 import re
 
-from sitecrawl import limits
+from sitecrawl.model import limits
 
 _STATUS_LINE = re.compile(rb"HTTP/1\.\d +(\d{3})")
 _END_OF_HEAD = re.compile(rb"\n\r?\n")

@@ -7,8 +7,8 @@ import asyncio
 from collections import deque
 from time import monotonic
 
-from sitecrawl.crawling.skips import UrlSkipped
 from sitecrawl.download.backoff import Backoff
+from sitecrawl.model.reasons import UrlSkipped
 
 
 class HostLimiter:

@@ -13,13 +13,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from sitecrawl import limits
-from sitecrawl.crawling.skips import SkipReason, UrlSkipped
 from sitecrawl.download import ranges
-from sitecrawl.download.body import Body
 from sitecrawl.download.credentials import SECRET_HEADERS
-from sitecrawl.download.messages import HttpResponse
-from sitecrawl.errors import writing
+from sitecrawl.model import limits
+from sitecrawl.model.errors import writing
+from sitecrawl.model.messages import Body, HttpResponse
+from sitecrawl.model.reasons import SkipReason, UrlSkipped
 
 _NOTE_EVERY = 4 * limits.MIB  # the most that a kill costs
 _KEPT_FOR = 30 * 24 * 3600  # seconds

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable
 
 from sitecrawl.download.cookies import Cookie, CookieJar
-from sitecrawl.parsing import urls
+from sitecrawl.model import urls
 
 _CHOICE = r"lang(?:uage)?|lng|locale|skin|theme|style|mobile|layout|currency"
 _COOKIE_NAME = re.compile(_CHOICE, re.IGNORECASE)

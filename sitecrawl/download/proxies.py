@@ -12,7 +12,7 @@ from functools import lru_cache, partial
 from ipaddress import ip_address, ip_network
 from urllib.parse import urlsplit
 
-from sitecrawl.parsing import urls
+from sitecrawl.model import urls
 
 SOCKS = ("socks", "socks4", "socks4a", "socks5", "socks5h")
 

@@ -11,11 +11,11 @@ from collections.abc import Mapping
 import aiohttp
 from yarl import URL
 
-from sitecrawl.crawling.skips import BAD_GATEWAY, SkipReason, status_text
 from sitecrawl.download import failures, proxies
 from sitecrawl.download.addresses import AddressGuard, NoSuchHost, PrivateAddress, Resolver, is_public
 from sitecrawl.download.failures import HostNotReached, ProxyFailure
-from sitecrawl.download.messages import HttpRequest, HttpResponse
+from sitecrawl.model.messages import HttpRequest, HttpResponse
+from sitecrawl.model.reasons import BAD_GATEWAY, SkipReason, status_text
 
 # Proxy-Status is RFC 9209. Squid adds the system's error number: Linux, BSD and Windows each have their own.
 _STATED = (

@@ -7,15 +7,14 @@ from time import monotonic
 
 import aiohttp
 
-from sitecrawl import compat, limits
-from sitecrawl.crawling.skips import SkipReason, UrlSkipped
+from sitecrawl import compat
 from sitecrawl.download import decoding
-from sitecrawl.download.body import Body, check_document
-from sitecrawl.download.messages import HttpResponse
 from sitecrawl.download.partial import PartialDownload
-from sitecrawl.parsing import media
-from sitecrawl.parsing.kinds import Kind
-from sitecrawl.reports.formatting import format_size
+from sitecrawl.model import limits, media
+from sitecrawl.model.formatting import format_size
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.messages import Body, HttpResponse, check_document
+from sitecrawl.model.reasons import SkipReason, UrlSkipped
 
 _STREAMS = {"text/event-stream", "multipart/x-mixed-replace"}
 

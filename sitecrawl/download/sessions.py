@@ -2,10 +2,11 @@
 
 import aiohttp
 
-from sitecrawl import compat, limits
+from sitecrawl import compat
 from sitecrawl.download import header_repair, proxies
 from sitecrawl.download.addresses import AddressGuard, Resolver
-from sitecrawl.download.messages import HttpRequest
+from sitecrawl.model import limits
+from sitecrawl.model.messages import HttpRequest
 
 
 class Sessions:

@@ -7,9 +7,9 @@ from python_socks import ProxyConnectionError, ProxyError, ProxyType
 from python_socks.async_.asyncio import Proxy
 from yarl import URL
 
-from sitecrawl.crawling.skips import SkipReason
 from sitecrawl.download.addresses import AddressGuard, NoSuchHost, Resolver
 from sitecrawl.download.failures import NO_PROXY, HostNotReached, ProxyFailure
+from sitecrawl.model.reasons import SkipReason
 
 _PORT = 1080
 _LOOKS_UP_NAMES = ("socks4a", "socks5h")

@@ -7,11 +7,10 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Headers, HtmlResponse, Response, TextResponse
 from scrapy.responsetypes import responsetypes
 
-from sitecrawl.crawling.skips import UrlSkipped
-from sitecrawl.download.body import Body
-from sitecrawl.download.messages import FetchOptions, HttpResponse
-from sitecrawl.parsing import media
-from sitecrawl.parsing.kinds import Kind
+from sitecrawl.model import media
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.messages import Body, FetchOptions, HttpResponse
+from sitecrawl.model.reasons import UrlSkipped
 
 OPTIONS, RENDERING, _SPOOLED = "sitecrawl_options", "sitecrawl_rendering", "sitecrawl_spooled"  # meta keys
 _UNREAD = "unread"  # the flag of a response whose body was not downloaded

@@ -5,10 +5,10 @@ from typing import BinaryIO, NamedTuple
 
 from sitecrawl.arguments import Arguments
 from sitecrawl.crawling.guesses import looks_like_a_file
-from sitecrawl.errors import CrawlError
-from sitecrawl.parsing import media, urls
-from sitecrawl.parsing.urls import Url
-from sitecrawl.storage.rows import Capture
+from sitecrawl.model import media, urls
+from sitecrawl.model.captures import Capture
+from sitecrawl.model.errors import CrawlError
+from sitecrawl.model.urls import Url
 from sitecrawl.storage.view import Found, SiteView
 
 _IS_TRACKING = urls.named_like(Arguments().drop_params)

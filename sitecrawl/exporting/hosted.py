@@ -11,16 +11,15 @@ from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import unquote
 
-from sitecrawl import limits
-from sitecrawl.errors import CrawlError
 from sitecrawl.exporting import contents, own_pages, places, redirect_maps
 from sitecrawl.exporting.contents import Entry
 from sitecrawl.exporting.places import OURS, Places
 from sitecrawl.exporting.rehoming import SEARCH_PAGE, Rehoming
 from sitecrawl.mirror import captures
 from sitecrawl.mirror.addresses import ServedAddresses
-from sitecrawl.parsing import media
-from sitecrawl.reports.formatting import format_count
+from sitecrawl.model import limits, media
+from sitecrawl.model.errors import CrawlError
+from sitecrawl.model.formatting import format_count
 from sitecrawl.storage.view import SiteView
 
 _NAMES_HOSTS = re.compile(r"json|[/+]xml")

@@ -12,8 +12,8 @@ from urllib.parse import quote, unquote
 from sitecrawl.exporting.contents import Entry
 from sitecrawl.mirror import names
 from sitecrawl.mirror.addresses import ServedAddresses
-from sitecrawl.parsing import media
-from sitecrawl.parsing.urls import Url
+from sitecrawl.model import media
+from sitecrawl.model.urls import Url
 
 OURS = "_archive"  # the folder of the search page, the redirect maps and the like
 _RESERVED = ("404.html", "sitemap.xml", "robots.txt", "_redirects", "_headers", "CNAME", OURS)

@@ -9,11 +9,11 @@ from sitecrawl.exporting.places import Places
 from sitecrawl.exporting.switches import OFF, PageSwitches
 from sitecrawl.mirror import traits
 from sitecrawl.mirror.addresses import ServedAddresses
-from sitecrawl.parsing import media, urls
+from sitecrawl.model import media, urls
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.urls import Base, Url
 from sitecrawl.parsing.document import Document
-from sitecrawl.parsing.kinds import Kind
 from sitecrawl.parsing.references import Reference, Target
-from sitecrawl.parsing.urls import Base, Url
 from sitecrawl.storage.view import SiteView
 
 SEARCH_PAGE = f"{places.OURS}/search/index.html"

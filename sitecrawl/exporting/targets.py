@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
-from sitecrawl.crawling.records import Selection
-from sitecrawl.crawling.skips import SkipCategory
-from sitecrawl.errors import UsageError, writing
 from sitecrawl.exporting import contents
 from sitecrawl.mirror import history
-from sitecrawl.parsing import media, urls
+from sitecrawl.model import media, urls
+from sitecrawl.model.errors import UsageError, writing
+from sitecrawl.model.formatting import format_count
+from sitecrawl.model.reasons import SkipCategory
+from sitecrawl.model.records import Selection
 from sitecrawl.reports.counter import StepCounter
-from sitecrawl.reports.formatting import format_count
 from sitecrawl.storage.files import locked
 from sitecrawl.storage.layout import STATE, Layout
 from sitecrawl.storage.site import SavedSite

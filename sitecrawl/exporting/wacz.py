@@ -14,18 +14,17 @@ from pathlib import Path
 from typing import IO
 from zipfile import ZipFile, ZipInfo
 
-from sitecrawl import limits
 from sitecrawl.exporting import contents
 from sitecrawl.exporting.contents import Entry
 from sitecrawl.exporting.wacz_aliases import Alias, Aliases
 from sitecrawl.exporting.wacz_index import Index
 from sitecrawl.exporting.wacz_records import NAME, SOFTWARE, Records, date
 from sitecrawl.mirror import captures
-from sitecrawl.parsing import media, urls
+from sitecrawl.model import limits, media, urls
+from sitecrawl.model.captures import Capture
+from sitecrawl.model.formatting import format_count
+from sitecrawl.model.urls import Url
 from sitecrawl.parsing.document import Document
-from sitecrawl.parsing.urls import Url
-from sitecrawl.reports.formatting import format_count
-from sitecrawl.storage.rows import Capture
 from sitecrawl.storage.view import SiteView
 
 _PAGES_HEADER = {"format": "json-pages-1.0", "id": "pages", "title": "All Pages", "hasText": True}

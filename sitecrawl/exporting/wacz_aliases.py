@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from sitecrawl.crawling.guesses import looks_like_a_file
 from sitecrawl.exporting import contents
-from sitecrawl.parsing import urls
+from sitecrawl.model import urls
+from sitecrawl.model.kinds import PAGES, Kind
+from sitecrawl.model.urls import Url
 from sitecrawl.parsing.document import Document
-from sitecrawl.parsing.kinds import PAGES, Kind
-from sitecrawl.parsing.urls import Url
 from sitecrawl.storage.view import Found, SiteView
 
 

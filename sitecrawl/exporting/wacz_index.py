@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Iterator
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
-from sitecrawl.parsing import urls
+from sitecrawl.model import urls
 
 _PLAIN = "".join(character for character in map(chr, range(0x21, 0x7F)) if character not in "#%")
 _SESSION_IN_PATH = re.compile(r"(?<=/)\((?:[a-z]\([0-9a-z]{24}\))+\)/(?=[^?]+\.aspx)")

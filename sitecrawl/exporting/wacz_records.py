@@ -16,9 +16,10 @@ from http.client import responses
 from itertools import chain
 from typing import BinaryIO
 
-from sitecrawl import __version__, limits
+from sitecrawl import __version__
 from sitecrawl.exporting.wacz_index import Index
-from sitecrawl.storage.rows import Capture
+from sitecrawl.model import limits
+from sitecrawl.model.captures import Capture
 
 NAME = "data.warc.gz"
 SOFTWARE = f"sitecrawl/{__version__}"

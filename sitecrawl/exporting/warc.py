@@ -24,14 +24,13 @@ from warcio.exceptions import ArchiveLoadFailed
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
-from sitecrawl import __version__, limits
-from sitecrawl.crawling.skips import reason_for_status
+from sitecrawl import __version__
 from sitecrawl.download import backoff
-from sitecrawl.download.body import Body
 from sitecrawl.download.credentials import SECRET_HEADERS
-from sitecrawl.download.messages import HttpRequest, HttpResponse
-from sitecrawl.errors import UsageError, writing
-from sitecrawl.parsing import urls
+from sitecrawl.model import limits, urls
+from sitecrawl.model.errors import UsageError, writing
+from sitecrawl.model.messages import Body, HttpRequest, HttpResponse
+from sitecrawl.model.reasons import reason_for_status
 from sitecrawl.storage.files import locked
 
 # The body is stored with its chunks joined, so the header that announces them would mislead a reader.

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 
-from sitecrawl.errors import CrawlError
+from sitecrawl.model.errors import CrawlError
 from sitecrawl.storage.view import SiteView
 
 

@@ -14,15 +14,14 @@ from urllib.parse import unquote
 
 from libzim.writer import Blob, ContentProvider, Creator, Hint, IndexData, Item, StringProvider
 
-from sitecrawl import limits
-from sitecrawl.errors import CrawlError
 from sitecrawl.exporting import contents, zim_metadata, zim_titles
 from sitecrawl.exporting.contents import Entry
 from sitecrawl.exporting.zim_pages import ZimPages, main_text
 from sitecrawl.mirror.addresses import ServedAddresses
-from sitecrawl.parsing import media
-from sitecrawl.reports.formatting import format_count
-from sitecrawl.storage.rows import Capture
+from sitecrawl.model import limits, media
+from sitecrawl.model.captures import Capture
+from sitecrawl.model.errors import CrawlError
+from sitecrawl.model.formatting import format_count
 from sitecrawl.storage.site import BodyFile
 from sitecrawl.storage.view import SiteView
 

@@ -7,13 +7,13 @@ from io import BytesIO
 
 from PIL import Image, ImageDraw, ImageOps
 
-from sitecrawl import __version__, limits
+from sitecrawl import __version__
 from sitecrawl.exporting import languages
 from sitecrawl.mirror import names
-from sitecrawl.parsing import urls
+from sitecrawl.model import limits, urls
+from sitecrawl.model.captures import Capture
 from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.tags import Tag
-from sitecrawl.storage.rows import Capture
 from sitecrawl.storage.view import SiteView
 
 ICON_SIZE = 48

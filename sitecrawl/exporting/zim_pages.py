@@ -14,12 +14,13 @@ from sitecrawl.exporting import contents
 from sitecrawl.exporting.switches import OFF, PageSwitches
 from sitecrawl.mirror import captures, from_disk, names, traits
 from sitecrawl.mirror.addresses import ServedAddresses
-from sitecrawl.parsing import charsets, media, page_text, scripts, urls
+from sitecrawl.model import media, urls
+from sitecrawl.model.captures import Capture
+from sitecrawl.model.kinds import EMBEDDED, Kind
+from sitecrawl.model.urls import Url
+from sitecrawl.parsing import charsets, page_text, scripts
 from sitecrawl.parsing.document import Document
-from sitecrawl.parsing.kinds import EMBEDDED, Kind
 from sitecrawl.parsing.references import Reference, Target
-from sitecrawl.parsing.urls import Url
-from sitecrawl.storage.rows import Capture
 from sitecrawl.storage.view import SiteView
 
 _NOTHING = "data:,"

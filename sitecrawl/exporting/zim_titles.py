@@ -9,7 +9,7 @@ import struct
 from pathlib import Path
 from typing import BinaryIO
 
-from sitecrawl import limits
+from sitecrawl.model import limits
 
 _COUNT_AT, _TITLES_AT, _CHECKSUM_AT = 24, 40, 72  # in the header
 _ABSENT = 2**64 - 1

@@ -6,9 +6,9 @@ import sys
 from scrapy.settings import BaseSettings
 from scrapy.utils.log import get_scrapy_root_handler
 
+from sitecrawl import hints
+from sitecrawl.model.formatting import printable
 from sitecrawl.options.fronts import COMMAND, FRONT
-from sitecrawl.reports import hints
-from sitecrawl.reports.formatting import printable
 
 
 class Console:

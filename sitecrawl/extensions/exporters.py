@@ -10,7 +10,7 @@ from typing import Any, Self
 from scrapy.crawler import Crawler
 from scrapy.exporters import BaseItemExporter, CsvItemExporter, XmlItemExporter
 
-from sitecrawl.reports.formatting import printable, shortened
+from sitecrawl.model.formatting import printable, shortened
 from sitecrawl.spiders.component import running
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")

@@ -13,8 +13,8 @@ from scrapy.exceptions import NotConfigured
 from scrapy.extensions.feedexport import FeedSlot, FileFeedStorage
 
 from sitecrawl.compat import HookedFeedExporter
-from sitecrawl.crawling.outcome import CrawlStop
-from sitecrawl.errors import CrawlError, UsageError, writing
+from sitecrawl.model.errors import CrawlError, UsageError, writing
+from sitecrawl.model.outcome import CrawlStop
 from sitecrawl.spiders.component import running
 
 

@@ -7,7 +7,7 @@ from scrapy import Request, Spider
 from scrapy.crawler import Crawler
 from scrapy.logformatter import LogFormatter, LogFormatterResult
 
-from sitecrawl.reports.formatting import printable
+from sitecrawl.model.formatting import printable
 
 
 class ItemLogFormatter(LogFormatter):

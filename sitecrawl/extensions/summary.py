@@ -5,10 +5,10 @@ from contextlib import suppress
 from scrapy import signals
 from scrapy.crawler import Crawler
 
-from sitecrawl.crawling.outcome import BAD_USAGE, FAILED
-from sitecrawl.errors import CrawlError
 from sitecrawl.extensions.console import Console
 from sitecrawl.linkcheck.collector import LinkCollector
+from sitecrawl.model.errors import CrawlError
+from sitecrawl.model.outcome import BAD_USAGE, FAILED
 from sitecrawl.reports import formats, summary
 from sitecrawl.spiders.component import Component
 

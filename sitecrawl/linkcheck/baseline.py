@@ -5,10 +5,11 @@ The site's own addresses are written from the root, so the file holds wherever t
 
 from pathlib import Path
 
-from sitecrawl.errors import UsageError
 from sitecrawl.linkcheck.occurrences import LinkOccurrence
-from sitecrawl.parsing import charsets, urls
-from sitecrawl.reports.formatting import printable
+from sitecrawl.model import urls
+from sitecrawl.model.errors import UsageError
+from sitecrawl.model.formatting import printable
+from sitecrawl.parsing import charsets
 from sitecrawl.storage.files import write_whole
 
 _ARROW = " -> "

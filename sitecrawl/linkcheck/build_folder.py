@@ -9,17 +9,17 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 
-from sitecrawl.crawling.omissions import Omission
-from sitecrawl.crawling.skips import UrlSkipped
-from sitecrawl.download.body import Body, check_document
 from sitecrawl.linkcheck import verdicts, workers
 from sitecrawl.linkcheck.folder_pages import Address, FolderPage, PageReader, media_type
 from sitecrawl.linkcheck.occurrences import LinkOccurrence
 from sitecrawl.linkcheck.static_host import INDEX_FILES, StaticHost, unreadable
 from sitecrawl.linkcheck.verdicts import BROKEN, OK, UNVERIFIED, PageEvidence, Verdict
-from sitecrawl.parsing import media
-from sitecrawl.parsing.kinds import Kind
-from sitecrawl.parsing.urls import Url
+from sitecrawl.model import media
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.messages import Body, check_document
+from sitecrawl.model.omissions import Omission
+from sitecrawl.model.reasons import UrlSkipped
+from sitecrawl.model.urls import Url
 
 _SITEMAP = re.compile(r"(?:^|/)sitemap[^/]*\.xml(?:\.gz)?$")
 _NEED_NO_LINK = {*INDEX_FILES, "404.html"}

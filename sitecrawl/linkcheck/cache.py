@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
-from sitecrawl.errors import CrawlError, writing
 from sitecrawl.linkcheck.verdicts import MOVED, OK, Verdict
+from sitecrawl.model.errors import CrawlError, writing
 from sitecrawl.storage.layout import STATE
 
 _SET_UP = """

@@ -8,7 +8,7 @@ from sitecrawl.linkcheck.checker import Judged
 from sitecrawl.linkcheck.findings import Cause, Use
 from sitecrawl.linkcheck.occurrences import LinkOccurrence
 from sitecrawl.linkcheck.verdicts import Verdict
-from sitecrawl.parsing import urls
+from sitecrawl.model import urls
 
 _TEMPLATE_PAGES = 5  # at least, and half of all
 

@@ -10,15 +10,15 @@ from collections.abc import Iterator
 from sitecrawl.crawling import impostors
 from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.crawling.fetched import FetchedDocument
-from sitecrawl.crawling.records import State, UrlRecord
-from sitecrawl.crawling.skips import SkipReason, UrlSkipped
 from sitecrawl.linkcheck import stand_ins, verdicts
 from sitecrawl.linkcheck.cache import VerdictCache
 from sitecrawl.linkcheck.occurrences import LinkOccurrence
 from sitecrawl.linkcheck.verdicts import PageEvidence, Verdict
-from sitecrawl.parsing import media, urls
-from sitecrawl.parsing.kinds import Kind
-from sitecrawl.parsing.urls import Url
+from sitecrawl.model import media, urls
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.reasons import SkipReason, UrlSkipped
+from sitecrawl.model.records import State, UrlRecord
+from sitecrawl.model.urls import Url
 
 Judged = tuple[LinkOccurrence, Verdict]
 _UNREACHED = {SkipReason.NO_HOST, SkipReason.OFFLINE}

@@ -6,11 +6,7 @@ from itertools import islice, pairwise
 from sitecrawl.crawling.config import CrawlConfig
 from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.crawling.fetched import FetchedDocument
-from sitecrawl.crawling.omissions import Omissions
-from sitecrawl.crawling.outcome import Outcome
-from sitecrawl.crawling.records import Hint, Outlink, UrlRecord
 from sitecrawl.crawling.scope import Scope
-from sitecrawl.crawling.skips import SkipReason
 from sitecrawl.items import Item, Link
 from sitecrawl.linkcheck import occurrences, verdicts
 from sitecrawl.linkcheck.build_folder import BuildFolder
@@ -20,13 +16,17 @@ from sitecrawl.linkcheck.review import Review
 from sitecrawl.linkcheck.tally import LinkTally
 from sitecrawl.linkcheck.verdicts import Verdict
 from sitecrawl.linkcheck.watch_list import WatchList
-from sitecrawl.parsing import media, urls
+from sitecrawl.model import media, urls
+from sitecrawl.model.formatting import format_count
+from sitecrawl.model.kinds import PAGES, Kind
+from sitecrawl.model.omissions import Omissions
+from sitecrawl.model.outcome import Outcome
+from sitecrawl.model.reasons import SkipReason
+from sitecrawl.model.records import Hint, Outlink, UrlRecord
+from sitecrawl.model.urls import Url
 from sitecrawl.parsing.document import Document
-from sitecrawl.parsing.kinds import PAGES, Kind
 from sitecrawl.parsing.references import Reference
-from sitecrawl.parsing.urls import Url
 from sitecrawl.reports import formats
-from sitecrawl.reports.formatting import format_count
 
 _NAME_MORE_ASSETS = {Kind.STYLE, Kind.MODULE, Kind.MANIFEST}
 _BATCH = 2000  # rows from a folder, between which Scrapy gets its turn

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from sitecrawl.crawling.omissions import Omission
+from sitecrawl.model import urls
+from sitecrawl.model.omissions import Omission
 from sitecrawl.options.folder_start import UNPUBLISHED
-from sitecrawl.parsing import urls
 
 
 class Use(NamedTuple):

@@ -4,20 +4,20 @@ import posixpath
 from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 
-from sitecrawl.crawling.omissions import Omission
-from sitecrawl.crawling.skips import UrlSkipped
-from sitecrawl.download.body import check_document
 from sitecrawl.linkcheck import occurrences, verdicts
 from sitecrawl.linkcheck.occurrences import Lines, LinkOccurrence
 from sitecrawl.linkcheck.static_host import StaticHost, unreadable
 from sitecrawl.linkcheck.verdicts import BROKEN, PageEvidence, Verdict
+from sitecrawl.model import media, urls
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.messages import check_document
+from sitecrawl.model.omissions import Omission
+from sitecrawl.model.reasons import UrlSkipped
+from sitecrawl.model.urls import Url
 from sitecrawl.options.folder_start import UNPUBLISHED
-from sitecrawl.parsing import media, urls
 from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.html import TooManyReferences
-from sitecrawl.parsing.kinds import Kind
 from sitecrawl.parsing.references import Reference
-from sitecrawl.parsing.urls import Url
 
 _MEDIA_TYPES = {".html": media.HTML, ".htm": media.HTML, ".xhtml": media.XHTML, ".css": media.CSS}
 _CLIMBS_OUT = Verdict(BROKEN, None, None, "it leads out of the folder")

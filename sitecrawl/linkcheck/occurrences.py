@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from sitecrawl.items import VERDICT_FIELDS, Link
 from sitecrawl.linkcheck.verdicts import INVALID, Verdict
-from sitecrawl.parsing import urls
+from sitecrawl.model import urls
+from sitecrawl.model.kinds import EMBEDDED, Kind
+from sitecrawl.model.urls import Url
 from sitecrawl.parsing.document import Document
-from sitecrawl.parsing.kinds import EMBEDDED, Kind
 from sitecrawl.parsing.references import Label, Reference
-from sitecrawl.parsing.urls import Url
 
 _NEARLY_HTTP = re.compile(r"h+t*p*s*|t+p+s*|h[htps]{2,5}|.https?|https?.")
 

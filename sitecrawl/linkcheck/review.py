@@ -4,9 +4,6 @@ from pathlib import Path
 
 from sitecrawl.crawling.config import CrawlConfig
 from sitecrawl.crawling.crawl import Crawl
-from sitecrawl.crawling.outcome import DONE, FAILED, FAULTS, Outcome
-from sitecrawl.crawling.records import State
-from sitecrawl.crawling.skips import SkipCategory, SkipReason
 from sitecrawl.linkcheck import causes, verdicts
 from sitecrawl.linkcheck.baseline import Baseline
 from sitecrawl.linkcheck.build_folder import BuildFolder
@@ -14,9 +11,12 @@ from sitecrawl.linkcheck.cache import VerdictCache
 from sitecrawl.linkcheck.checker import Judged, LinkChecker
 from sitecrawl.linkcheck.findings import Findings
 from sitecrawl.linkcheck.tally import LinkTally
-from sitecrawl.parsing.urls import Url
+from sitecrawl.model.formatting import format_count
+from sitecrawl.model.outcome import DONE, FAILED, FAULTS, Outcome
+from sitecrawl.model.reasons import SkipCategory, SkipReason
+from sitecrawl.model.records import State
+from sitecrawl.model.urls import Url
 from sitecrawl.reports import work_list
-from sitecrawl.reports.formatting import format_count
 
 
 class Review:

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from sitecrawl.crawling.records import State, UrlRecord
 from sitecrawl.linkcheck.verdicts import BROKEN, UNVERIFIED, PageEvidence, Verdict
-from sitecrawl.parsing import urls
-from sitecrawl.parsing.urls import Url
+from sitecrawl.model import urls
+from sitecrawl.model.records import State, UrlRecord
+from sitecrawl.model.urls import Url
 
 _FRONT = re.compile(
     r"/(?:[a-z]{2}(?:[-_][a-z]{2})?/?)?(?:(?:index|home|default)(?:\.\w+|/)?)?", re.IGNORECASE

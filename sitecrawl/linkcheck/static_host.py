@@ -10,9 +10,9 @@ from pathlib import Path
 from unicodedata import normalize
 from urllib.parse import quote, unquote
 
-from sitecrawl.crawling.omissions import Omission
-from sitecrawl.crawling.skips import SkipReason, UrlSkipped
-from sitecrawl.parsing.urls import Url
+from sitecrawl.model.omissions import Omission
+from sitecrawl.model.reasons import SkipReason, UrlSkipped
+from sitecrawl.model.urls import Url
 
 INDEX_FILES = ("index.html", "index.htm")
 _UNESCAPED = "/!$&'()*+,;=:@[]|"  # a browser sends these as they are

@@ -7,12 +7,12 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from sitecrawl.crawling.impostors import Wording, says_not_found
-from sitecrawl.crawling.records import State, UrlRecord
-from sitecrawl.crawling.skips import BAD_GATEWAY, SkipReason, status_text
-from sitecrawl.download.messages import PERMANENT
-from sitecrawl.parsing import urls
+from sitecrawl.model import urls
+from sitecrawl.model.messages import PERMANENT
+from sitecrawl.model.reasons import BAD_GATEWAY, SkipReason, status_text
+from sitecrawl.model.records import State, UrlRecord
+from sitecrawl.model.urls import Url
 from sitecrawl.parsing.document import Document
-from sitecrawl.parsing.urls import Url
 
 OK, MOVED, MISSING_ANCHOR, BROKEN, UNVERIFIED = "ok", "moved", "missing-anchor", "broken", "unverified"
 WORST_FIRST = (BROKEN, MISSING_ANCHOR, UNVERIFIED, MOVED, OK)

@@ -7,7 +7,7 @@ import pickle
 from collections import defaultdict
 
 from sitecrawl.linkcheck.occurrences import LinkOccurrence
-from sitecrawl.parsing.urls import Url
+from sitecrawl.model.urls import Url
 from sitecrawl.storage.database import Database
 
 IN_MEMORY = 4000  # links

@@ -4,9 +4,9 @@ from scrapy import Request
 from scrapy.downloadermiddlewares.httpproxy import HttpProxyMiddleware
 from scrapy.http import Response
 
-from sitecrawl.crawling.skips import SkipReason
 from sitecrawl.download.proxies import ProxyChoice
 from sitecrawl.download.translate import RequestSkipped
+from sitecrawl.model.reasons import SkipReason
 
 
 class ProxyMiddleware(HttpProxyMiddleware):

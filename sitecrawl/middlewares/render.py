@@ -12,11 +12,11 @@ from scrapy.http.request import NO_CALLBACK
 from sitecrawl.browser.fetch_cache import BrowserFetchCache
 from sitecrawl.browser.rendering import may_run_scripts
 from sitecrawl.crawling import outlinks
-from sitecrawl.crawling.skips import SkipReason, UrlSkipped
 from sitecrawl.download import translate
-from sitecrawl.download.messages import FetchOptions, HttpRequest, HttpResponse
-from sitecrawl.parsing import media
-from sitecrawl.parsing.kinds import PAGES, Kind
+from sitecrawl.model import media
+from sitecrawl.model.kinds import PAGES, Kind
+from sitecrawl.model.messages import FetchOptions, HttpRequest, HttpResponse
+from sitecrawl.model.reasons import SkipReason, UrlSkipped
 from sitecrawl.spiders.component import Component
 
 

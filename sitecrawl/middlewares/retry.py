@@ -7,9 +7,9 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
-from sitecrawl.crawling.skips import SkipReason, UrlSkipped, reason_for_status
 from sitecrawl.download import backoff, translate
 from sitecrawl.download.partial import BrokeOffFurtherOn
+from sitecrawl.model.reasons import SkipReason, UrlSkipped, reason_for_status
 from sitecrawl.spiders.component import Component
 
 

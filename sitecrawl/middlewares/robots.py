@@ -18,11 +18,11 @@ from scrapy.utils.sitemap import sitemap_urls_from_robots
 
 from sitecrawl import compat
 from sitecrawl.crawling import outlinks, robots
-from sitecrawl.crawling.skips import SkipReason, UrlSkipped, reason_for_status, status_text
 from sitecrawl.download import translate
-from sitecrawl.download.messages import FetchOptions
-from sitecrawl.parsing import urls
-from sitecrawl.parsing.kinds import Kind
+from sitecrawl.model import urls
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.messages import FetchOptions
+from sitecrawl.model.reasons import SkipReason, UrlSkipped, reason_for_status, status_text
 from sitecrawl.spiders.component import running
 
 

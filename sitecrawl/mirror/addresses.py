@@ -6,11 +6,11 @@ The site stands at the top, as it did live. Each other host that has files in th
 import re
 
 from sitecrawl.mirror import names
-from sitecrawl.parsing import media, urls
+from sitecrawl.model import media, urls
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.urls import Url
 from sitecrawl.parsing.document import Document
-from sitecrawl.parsing.kinds import Kind
 from sitecrawl.parsing.references import Reference, Target
-from sitecrawl.parsing.urls import Url
 from sitecrawl.storage.view import SiteView
 
 _NAMES_A_HOST = re.compile(r"\s*([A-Za-z][A-Za-z0-9+.-]*:|[/\\]{2})")

@@ -5,9 +5,9 @@ import time
 
 from sitecrawl.crawling.fetched import FetchedDocument
 from sitecrawl.download.credentials import SECRET_HEADERS
-from sitecrawl.parsing import media
+from sitecrawl.model import media
+from sitecrawl.model.captures import Capture
 from sitecrawl.parsing.document import Document
-from sitecrawl.storage.rows import Capture
 from sitecrawl.storage.site import SavedSite
 
 # These describe one transfer, while a capture's body is stored whole and decoded.

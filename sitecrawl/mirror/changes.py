@@ -9,15 +9,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from sitecrawl.download.messages import PERMANENT
-from sitecrawl.errors import UsageError
 from sitecrawl.mirror import captures, history
 from sitecrawl.mirror.history import NoSuchRun, Run, RunName
-from sitecrawl.parsing import media, noise
-from sitecrawl.parsing.urls import Url
+from sitecrawl.model import media
+from sitecrawl.model.captures import Capture
+from sitecrawl.model.errors import UsageError
+from sitecrawl.model.messages import PERMANENT
+from sitecrawl.model.urls import Url
+from sitecrawl.parsing import noise
 from sitecrawl.reports import changes_words
 from sitecrawl.reports.changes_words import Passage
-from sitecrawl.storage.rows import Capture
 from sitecrawl.storage.site import SavedSite
 from sitecrawl.storage.view import SiteView
 

@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 
 from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.crawling.impostors import Wording
-from sitecrawl.crawling.records import State
-from sitecrawl.crawling.skips import SkipCategory, SkipReason
-from sitecrawl.download.messages import PERMANENT
 from sitecrawl.mirror import captures
-from sitecrawl.parsing import media, urls
+from sitecrawl.model import media, urls
+from sitecrawl.model.captures import SavedFile
+from sitecrawl.model.formatting import shortened
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.messages import PERMANENT
+from sitecrawl.model.reasons import SkipCategory, SkipReason
+from sitecrawl.model.records import State
 from sitecrawl.parsing.document import Document
-from sitecrawl.parsing.kinds import Kind
-from sitecrawl.reports.formatting import shortened
-from sitecrawl.storage.rows import SavedFile
 from sitecrawl.storage.site import SavedSite
 
 _HANDFUL = 5

@@ -3,14 +3,14 @@
 import json
 
 from sitecrawl.crawling.crawl import Crawl
-from sitecrawl.crawling.omissions import Omissions
-from sitecrawl.crawling.outcome import FAILED, CrawlStop, Outcome
-from sitecrawl.crawling.records import Hint, Selection
-from sitecrawl.crawling.skips import SkipCategory, SkipReason, UrlSkipped
 from sitecrawl.mirror import distrust, pruning, summary
 from sitecrawl.mirror.folder import SiteFolder
-from sitecrawl.parsing.kinds import Kind
-from sitecrawl.storage.rows import Redirect
+from sitecrawl.model.captures import Redirect
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.omissions import Omissions
+from sitecrawl.model.outcome import FAILED, CrawlStop, Outcome
+from sitecrawl.model.reasons import SkipCategory, SkipReason, UrlSkipped
+from sitecrawl.model.records import Hint, Selection
 from sitecrawl.storage.store import Store
 
 

@@ -5,21 +5,20 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from sitecrawl import limits
 from sitecrawl.crawling.fetched import FetchedDocument
 from sitecrawl.crawling.outlinks import OutlinkFinder
-from sitecrawl.crawling.records import Outlink, UrlRecord
 from sitecrawl.crawling.scope import Scope
-from sitecrawl.download.body import Body
 from sitecrawl.mirror import captures, front_page, traits
 from sitecrawl.mirror.names import FileNames
 from sitecrawl.mirror.paths import SavedPaths
 from sitecrawl.mirror.relink import LinkMap, PendingPaths
-from sitecrawl.parsing import media
+from sitecrawl.model import limits, media
+from sitecrawl.model.captures import Capture, Redirect, SavedFile, pack_links
+from sitecrawl.model.kinds import GUESS, Kind
+from sitecrawl.model.messages import Body
+from sitecrawl.model.records import Outlink, UrlRecord
+from sitecrawl.model.urls import Url
 from sitecrawl.parsing.document import Document
-from sitecrawl.parsing.kinds import GUESS, Kind
-from sitecrawl.parsing.urls import Url
-from sitecrawl.storage.rows import Capture, Redirect, SavedFile, pack_links
 from sitecrawl.storage.store import Store
 from sitecrawl.storage.view import SiteView
 

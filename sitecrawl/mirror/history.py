@@ -12,9 +12,9 @@ from datetime import date, datetime, time
 from pathlib import Path
 from typing import TypeVar
 
-from sitecrawl.errors import UsageError
+from sitecrawl.model.captures import RunRow
+from sitecrawl.model.errors import UsageError
 from sitecrawl.storage import layout
-from sitecrawl.storage.rows import RunRow
 from sitecrawl.storage.site import SavedSite
 
 T = TypeVar("T")

@@ -1,13 +1,13 @@
 """What a save asks for once no link is left to follow, one phase at a time."""
 
 from sitecrawl.crawling.crawl import Crawl
-from sitecrawl.crawling.records import State
-from sitecrawl.crawling.skips import NARROWING, SkipCategory
 from sitecrawl.mirror import traits
 from sitecrawl.mirror.folder import SiteFolder
-from sitecrawl.parsing import urls
-from sitecrawl.parsing.kinds import Kind
-from sitecrawl.parsing.urls import Url
+from sitecrawl.model import urls
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.reasons import NARROWING, SkipCategory
+from sitecrawl.model.records import State
+from sitecrawl.model.urls import Url
 from sitecrawl.storage import wanted
 from sitecrawl.storage.site import SavedSite
 

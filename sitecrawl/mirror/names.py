@@ -20,8 +20,8 @@ from itertools import count
 from typing import Protocol
 from urllib.parse import quote, unquote
 
-from sitecrawl.parsing import media, urls
-from sitecrawl.storage.rows import LocalPath
+from sitecrawl.model import media, urls
+from sitecrawl.model.captures import LocalPath
 
 _LONGEST_PART, _LONGEST_FOLDERS = 100, 130  # in bytes, which leaves room within Windows' 260
 _MOST_FOLDERS = 2000

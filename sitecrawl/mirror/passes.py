@@ -6,9 +6,9 @@ import re
 from typing import Any
 
 from sitecrawl.crawling.config import CrawlConfig
-from sitecrawl.crawling.records import Resumption
-from sitecrawl.crawling.skips import SkipCategory, SkipReason
-from sitecrawl.storage.rows import SavedFile
+from sitecrawl.model.captures import SavedFile
+from sitecrawl.model.reasons import SkipCategory, SkipReason
+from sitecrawl.model.records import Resumption
 from sitecrawl.storage.site import SavedSite
 
 # A run goes on with an unfinished pass only if these are the same, as they decide what belongs to it.

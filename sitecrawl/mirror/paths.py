@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, MutableMapping
 
-from sitecrawl.parsing.urls import Url
+from sitecrawl.model.urls import Url
 from sitecrawl.storage.manifest import Manifest
 
 _REMEMBERED = 10_000

@@ -1,9 +1,9 @@
 """What a save follows and reads."""
 
-from sitecrawl.crawling.records import Outlink, UrlRecord
 from sitecrawl.crawling.scope import Scope
-from sitecrawl.parsing import media
-from sitecrawl.parsing.kinds import NEVER_FETCHED, Kind
+from sitecrawl.model import media
+from sitecrawl.model.kinds import NEVER_FETCHED, Kind
+from sitecrawl.model.records import Outlink, UrlRecord
 
 
 class SavePolicy:

@@ -3,12 +3,12 @@
 import time
 
 from sitecrawl.crawling.crawl import Crawl
-from sitecrawl.crawling.skips import NARROWING, SkipReason
 from sitecrawl.mirror.folder import SiteFolder
-from sitecrawl.parsing.kinds import PAGES, Kind
-from sitecrawl.parsing.urls import Url
+from sitecrawl.model.captures import PRUNED, Capture
+from sitecrawl.model.kinds import PAGES, Kind
+from sitecrawl.model.reasons import NARROWING, SkipReason
+from sitecrawl.model.urls import Url
 from sitecrawl.storage import wanted
-from sitecrawl.storage.rows import PRUNED, Capture
 from sitecrawl.storage.site import SavedSite
 
 

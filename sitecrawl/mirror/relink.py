@@ -14,14 +14,14 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-from sitecrawl import limits
 from sitecrawl.mirror import from_disk, names, traits
-from sitecrawl.parsing import charsets, media, urls
+from sitecrawl.model import limits, media, urls
+from sitecrawl.model.captures import Capture, Redirect, SavedFile
+from sitecrawl.model.kinds import LINK, SCRIPT, Kind
+from sitecrawl.model.urls import Url
+from sitecrawl.parsing import charsets
 from sitecrawl.parsing.document import Document
-from sitecrawl.parsing.kinds import LINK, SCRIPT, Kind
 from sitecrawl.parsing.references import Reference, Target
-from sitecrawl.parsing.urls import Url
-from sitecrawl.storage.rows import Capture, Redirect, SavedFile
 
 _AS_WRITTEN, _RIGHT_AS_WRITTEN = Target(None), Target(None, local=True)
 _GO_INSIDE = {Kind.SPRITE, Kind.MASK}

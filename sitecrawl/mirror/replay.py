@@ -12,16 +12,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, unquote
 
-from sitecrawl import limits
 from sitecrawl.crawling.guesses import looks_like_a_file
-from sitecrawl.crawling.skips import SkipCategory, SkipReason
+from sitecrawl.hints import format_hints
 from sitecrawl.mirror import captures
 from sitecrawl.mirror.addresses import ServedAddresses
-from sitecrawl.parsing import media, urls
-from sitecrawl.parsing.urls import Url
+from sitecrawl.model import limits, media, urls
+from sitecrawl.model.captures import Capture, SavedFile
+from sitecrawl.model.reasons import SkipCategory, SkipReason
+from sitecrawl.model.urls import Url
 from sitecrawl.reports import page
-from sitecrawl.reports.hints import format_hints
-from sitecrawl.storage.rows import Capture, SavedFile
 from sitecrawl.storage.site import BodyFile
 from sitecrawl.storage.view import Found, SiteView
 

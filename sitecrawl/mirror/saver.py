@@ -14,24 +14,24 @@ from typing import TYPE_CHECKING, Any
 from sitecrawl.crawling.config import CrawlConfig
 from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.crawling.fetched import FetchedDocument
-from sitecrawl.crawling.outcome import FAILED, CrawlStop, Outcome
 from sitecrawl.crawling.pages import PageSink
-from sitecrawl.crawling.records import Resumption, State
-from sitecrawl.crawling.skips import SkipReason
 from sitecrawl.crawling.stored import StoredVersion
-from sitecrawl.download.messages import PERMANENT
-from sitecrawl.errors import CrawlError
 from sitecrawl.items import Item, Page, attach_body
 from sitecrawl.mirror import captures, names, passes
 from sitecrawl.mirror.finishing import RunEnd
 from sitecrawl.mirror.folder import SiteFolder, Validators
 from sitecrawl.mirror.last_requests import MADE_UP_PATH, LastRequests
 from sitecrawl.mirror.twins import Twins
-from sitecrawl.parsing import media
-from sitecrawl.parsing.urls import Url
+from sitecrawl.model import media
+from sitecrawl.model.captures import Redirect, SavedFile
+from sitecrawl.model.errors import CrawlError
+from sitecrawl.model.messages import PERMANENT
+from sitecrawl.model.outcome import FAILED, CrawlStop, Outcome
+from sitecrawl.model.reasons import SkipReason
+from sitecrawl.model.records import Resumption, State
+from sitecrawl.model.urls import Url
 from sitecrawl.storage.layout import Layout
 from sitecrawl.storage.manifest import Manifest
-from sitecrawl.storage.rows import Redirect, SavedFile
 from sitecrawl.storage.store import Store
 
 if TYPE_CHECKING:

@@ -8,8 +8,8 @@ from contextlib import suppress
 from aiohttp import web
 
 from sitecrawl.mirror.replay import Replay, Reply
-from sitecrawl.parsing import urls
-from sitecrawl.parsing.kinds import Kind
+from sitecrawl.model import urls
+from sitecrawl.model.kinds import Kind
 from sitecrawl.storage.database import Database
 from sitecrawl.storage.layout import Layout
 from sitecrawl.storage.site import SavedSite

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sitecrawl.crawling.crawl import Crawl
-from sitecrawl.crawling.outcome import Outcome
-from sitecrawl.crawling.records import Selection, State
 from sitecrawl.mirror import changes, traits
 from sitecrawl.mirror.folder import SiteFolder
-from sitecrawl.parsing import media
-from sitecrawl.parsing.kinds import Kind
-from sitecrawl.parsing.urls import Url
+from sitecrawl.model import media
+from sitecrawl.model.formatting import format_count, format_size
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.outcome import Outcome
+from sitecrawl.model.records import Selection, State
+from sitecrawl.model.urls import Url
 from sitecrawl.reports import standing
-from sitecrawl.reports.formatting import format_count, format_size
 from sitecrawl.storage.site import SavedSite
 
 CHANGES = ("new", "changed", "unchanged", "gone")

@@ -1,8 +1,9 @@
 """What a saved file's behaviour depends on. Each trait is a word in its row of the manifest."""
 
-from sitecrawl.parsing import media, scripts
+from sitecrawl.model import media
+from sitecrawl.model.kinds import Kind
+from sitecrawl.parsing import scripts
 from sitecrawl.parsing.document import Document
-from sitecrawl.parsing.kinds import Kind
 
 ROUTER = "router"  # the script, or a script in the page, may take over the clicks on links
 APP = "app"  # a known tool draws the page anew for its address

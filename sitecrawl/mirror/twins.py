@@ -6,9 +6,9 @@ from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.crawling.fetched import FetchedDocument
 from sitecrawl.mirror import captures
 from sitecrawl.mirror.folder import SiteFolder
-from sitecrawl.parsing import urls
-from sitecrawl.parsing.urls import Url
-from sitecrawl.storage.rows import SavedFile
+from sitecrawl.model import urls
+from sitecrawl.model.captures import SavedFile
+from sitecrawl.model.urls import Url
 from sitecrawl.storage.store import Store
 
 _INDEX_NAMES = ("index.html", "index.htm", "index.php")

@@ -8,17 +8,16 @@ from functools import lru_cache
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from sitecrawl import limits
-from sitecrawl.crawling.skips import SkipReason
 from sitecrawl.mirror import traits
-from sitecrawl.parsing import media, urls
+from sitecrawl.model import limits, media, urls
+from sitecrawl.model.captures import SavedFile
+from sitecrawl.model.formatting import format_count, printable, shortened
+from sitecrawl.model.kinds import EMBEDDED, NEVER_FETCHED, Kind
+from sitecrawl.model.reasons import SkipReason
+from sitecrawl.model.urls import Url
 from sitecrawl.parsing.document import Document
-from sitecrawl.parsing.kinds import EMBEDDED, NEVER_FETCHED, Kind
-from sitecrawl.parsing.urls import Url
-from sitecrawl.reports.formatting import format_count, printable, shortened
 from sitecrawl.storage.bodies import has_hash
 from sitecrawl.storage.layout import Layout
-from sitecrawl.storage.rows import SavedFile
 from sitecrawl.storage.site import SavedSite
 
 # Stored files are read as if they were served from here, so that a link which leaves the folder shows.

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sitecrawl import arguments
-from sitecrawl.errors import UsageError
+from sitecrawl.model.errors import UsageError
 from sitecrawl.options import folder_start, values
 from sitecrawl.options.host_headers import HostHeaders
 from sitecrawl.parsing import charsets

@@ -6,9 +6,9 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 from urllib.request import url2pathname
 
-from sitecrawl.errors import UsageError
-from sitecrawl.parsing import urls
-from sitecrawl.parsing.urls import Url
+from sitecrawl.model import urls
+from sitecrawl.model.errors import UsageError
+from sitecrawl.model.urls import Url
 
 UNPUBLISHED = Url("http://folder.invalid/")  # the address of a folder that has no base_url
 _PATH = re.compile(r"[.~]|/(?!/)|[A-Za-z]:[\\/](?!/)")

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 
-from sitecrawl.parsing import urls
+from sitecrawl.model import urls
 
 _NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)  # RFC 9110, 5.6.2
 _VARIABLE = re.compile(r"\$\$\{|\$\{([^}]*)\}")

@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from sitecrawl.parsing import urls
-from sitecrawl.parsing.urls import Url
+from sitecrawl.model import urls
+from sitecrawl.model.urls import Url
 
 _YES_NO = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}

@@ -7,7 +7,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from sitecrawl.parsing import media, urls, webpack
+from sitecrawl.model import media, urls
+from sitecrawl.parsing import webpack
 
 Finder = Callable[[str, str], Iterable[str]]  # from a text and its URL to addresses, relative to that URL
 _PAGE, _SCRIPT, _JSON = media.PAGES, frozenset({media.SCRIPT}), frozenset({media.JSON})

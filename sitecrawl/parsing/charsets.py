@@ -12,7 +12,7 @@ from collections.abc import Iterable
 
 from w3lib import encoding
 
-from sitecrawl.parsing import media
+from sitecrawl.model import media
 from sitecrawl.parsing.references import Edit
 
 UTF8 = "UTF-8"

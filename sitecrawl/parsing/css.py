@@ -7,7 +7,7 @@ src() or image-set(), or right after @import. Comments never are.
 import re
 from collections.abc import Iterator
 
-from sitecrawl.parsing.kinds import Kind
+from sitecrawl.model.kinds import Kind
 from sitecrawl.parsing.references import Reference
 
 _ESCAPE = r"\\(?:[0-9a-fA-F]{1,6}(?:\r\n|[ \t\r\n\f])?|[^\r\n\f])"

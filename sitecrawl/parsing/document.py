@@ -9,23 +9,13 @@ from functools import cached_property
 from html import unescape
 from itertools import chain
 
-from sitecrawl.parsing import (
-    bundlers,
-    css,
-    elements,
-    html,
-    json_urls,
-    media,
-    page_text,
-    playlists,
-    scripts,
-    xml,
-)
+from sitecrawl.model import media
+from sitecrawl.model.kinds import SCRIPT, Kind
+from sitecrawl.model.urls import Base, Url
+from sitecrawl.parsing import bundlers, css, elements, html, json_urls, page_text, playlists, scripts, xml
 from sitecrawl.parsing.charsets import DecodedText
-from sitecrawl.parsing.kinds import SCRIPT, Kind
 from sitecrawl.parsing.references import Part, Reference, Target, fixed, references, render
 from sitecrawl.parsing.tags import Tag
-from sitecrawl.parsing.urls import Base, Url
 
 _SCANNERS: dict[str, Callable[[str, elements.Context], Sequence[Part]]] = {
     media.HTML: html.scan,

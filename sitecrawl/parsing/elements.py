@@ -7,8 +7,9 @@ import re
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from sitecrawl.parsing import css, file_names, forwards, json_urls, media, scripts, url_lists
-from sitecrawl.parsing.kinds import Kind
+from sitecrawl.model import media
+from sitecrawl.model.kinds import Kind
+from sitecrawl.parsing import css, file_names, forwards, json_urls, scripts, url_lists
 from sitecrawl.parsing.references import Edit, Fix, Part, Reference, Region, fixed, references
 from sitecrawl.parsing.tags import Scanner, Tag, label
 

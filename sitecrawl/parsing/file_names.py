@@ -8,7 +8,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from sitecrawl.parsing.kinds import Kind
+from sitecrawl.model.kinds import Kind
 from sitecrawl.parsing.references import Reference
 
 _SHOWN = "png|jpe?g|gif|webp|avif|svg|ico|mp4|webm|mp3|ogg|m4a|wav|m3u8|pdf"  # what a page shows as it is

@@ -2,8 +2,8 @@
 
 import re
 
+from sitecrawl.model.kinds import Kind
 from sitecrawl.parsing import scripts
-from sitecrawl.parsing.kinds import Kind
 from sitecrawl.parsing.references import Reference
 
 _LONGEST = 4000  # characters; a longer script does more than forward

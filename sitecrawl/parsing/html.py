@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from functools import cache, partial
 from html import unescape
 
-from sitecrawl import limits
+from sitecrawl.model import limits
+from sitecrawl.model.kinds import LINK
 from sitecrawl.parsing import elements, file_names, page_text, tags
-from sitecrawl.parsing.kinds import LINK
 from sitecrawl.parsing.references import Part, Reference, span
 from sitecrawl.parsing.tags import SPACE
 

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from sitecrawl.model.kinds import Kind
 from sitecrawl.parsing import scripts
-from sitecrawl.parsing.kinds import Kind
 from sitecrawl.parsing.references import Part, Reference, fixed, well_formed
 
 _TOKEN = re.compile(r'("(?>[^"\\]++|\\.)*+")(\s*:)?|[{}]')

@@ -9,7 +9,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sitecrawl.parsing import media, page_text, xml
+from sitecrawl.model import media
+from sitecrawl.parsing import page_text, xml
 from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.tags import Tag
 

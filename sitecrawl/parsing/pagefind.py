@@ -5,7 +5,7 @@ import zlib
 from contextlib import suppress
 from typing import Any
 
-from sitecrawl import limits
+from sitecrawl.model import limits
 
 _SIGNATURE = b"pagefind_dcd"
 

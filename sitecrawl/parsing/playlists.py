@@ -2,7 +2,7 @@
 
 import re
 
-from sitecrawl.parsing.kinds import Kind
+from sitecrawl.model.kinds import Kind
 from sitecrawl.parsing.references import Reference
 
 _URI = re.compile(r'^[ \t]*([^#\s][^\r\n]*?)[ \t\r]*$|^#EXT[^\r\n]*?[:,]URI="([^"\r\n]+)"', re.MULTILINE)

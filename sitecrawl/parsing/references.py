@@ -10,8 +10,8 @@ from heapq import merge
 from operator import attrgetter
 from typing import NamedTuple, Protocol
 
-from sitecrawl.parsing.kinds import Kind
-from sitecrawl.parsing.urls import Url
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.urls import Url
 
 Edit = tuple[int, int, str]  # start, end, and what goes there
 _START, _MOST_PIECES = attrgetter("start"), 4000

@@ -7,7 +7,7 @@ string is taken for a reference; file_names.py finds those that are worth a gues
 import re
 from collections.abc import Iterator
 
-from sitecrawl.parsing.kinds import Kind
+from sitecrawl.model.kinds import Kind
 from sitecrawl.parsing.references import Reference, well_formed
 
 _COMMENT = r"//[^\r\n]*+|/\*.*?(?:\*/|\Z)"

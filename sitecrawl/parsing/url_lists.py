@@ -2,7 +2,7 @@
 
 import re
 
-from sitecrawl.parsing.kinds import Kind
+from sitecrawl.model.kinds import Kind
 from sitecrawl.parsing.references import Reference
 
 _CANDIDATE = re.compile(r"[ \t\r\n\f,]*+([^ \t\r\n\f]+)")

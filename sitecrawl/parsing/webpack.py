@@ -8,7 +8,7 @@ With no table, the address is a pattern, and the ids stand wherever a chunk is l
 import re
 from collections.abc import Iterator
 
-from sitecrawl.parsing import urls
+from sitecrawl.model import urls
 
 _TABLE = r"\{(?P<table>[^{}]*+)\}"
 _TERM = re.compile(

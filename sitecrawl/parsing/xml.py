@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from functools import partial
 from html import unescape
 
+from sitecrawl.model.kinds import Kind
 from sitecrawl.parsing import elements, page_text, tags
-from sitecrawl.parsing.kinds import Kind
 from sitecrawl.parsing.references import Part, Reference, Region, span
 
 _TOKEN = re.compile(

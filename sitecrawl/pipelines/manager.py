@@ -6,8 +6,8 @@ from typing import Any
 from scrapy.exceptions import DropItem
 from scrapy.pipelines import ItemPipelineManager
 
-from sitecrawl.errors import CrawlError, is_failure
 from sitecrawl.items import Item
+from sitecrawl.model.errors import CrawlError, is_failure
 from sitecrawl.spiders.component import running
 
 # The item as the spider yielded it, or None if it is not the spider's. Pipelines may edit or replace theirs.

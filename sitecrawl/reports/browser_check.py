@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from html import escape
 from typing import TYPE_CHECKING, NamedTuple
 
+from sitecrawl.model.formatting import format_count, printable, shortened
 from sitecrawl.reports import page
-from sitecrawl.reports.formatting import format_count, printable, shortened
 
 if TYPE_CHECKING:
     from sitecrawl.browser.check import TriedPage

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from html import escape
 
 from sitecrawl.mirror.changes import CHANGED, GONE, NEW, Change, Comparison
+from sitecrawl.model.formatting import format_count, printable, shortened
 from sitecrawl.reports import page
 from sitecrawl.reports.changes_words import Passage
-from sitecrawl.reports.formatting import format_count, printable, shortened
 
 _TONES = {CHANGED: "warn", NEW: "good", GONE: "bad"}  # in the order that they are listed
 _PASSAGES_SHOWN = 5  # of each page, in a terminal

@@ -1,8 +1,8 @@
 """The sentences that the Markdown, JUnit and SARIF reports share. Each report escapes them in its own way."""
 
-from sitecrawl.crawling.omissions import Omission
 from sitecrawl.linkcheck.findings import Cause, Findings, Use
-from sitecrawl.reports.formatting import format_count
+from sitecrawl.model.formatting import format_count
+from sitecrawl.model.omissions import Omission
 
 
 def tally(findings: Findings) -> str:

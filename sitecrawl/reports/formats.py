@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sitecrawl.arguments import Arguments
-from sitecrawl.crawling.outcome import FAILED, Outcome
 from sitecrawl.linkcheck import verdicts
 from sitecrawl.linkcheck.findings import Findings
+from sitecrawl.model.outcome import FAILED, Outcome
 from sitecrawl.storage.files import write_whole
 
 if TYPE_CHECKING:

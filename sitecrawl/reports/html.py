@@ -11,13 +11,13 @@ from urllib.parse import quote
 
 from sitecrawl import __version__
 from sitecrawl.crawling.crawl import Crawl
-from sitecrawl.crawling.outcome import Outcome
+from sitecrawl.hints import HintFormatter
 from sitecrawl.linkcheck.collector import LinkCollector
 from sitecrawl.mirror.saver import SiteSaver
-from sitecrawl.parsing import urls
+from sitecrawl.model import urls
+from sitecrawl.model.formatting import printable
+from sitecrawl.model.outcome import Outcome
 from sitecrawl.reports import link_table, page, save_table, standing
-from sitecrawl.reports.formatting import printable
-from sitecrawl.reports.hints import HintFormatter
 from sitecrawl.storage.site import SavedSite
 
 

@@ -9,8 +9,8 @@ from collections.abc import Iterable
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from sitecrawl.linkcheck.findings import Cause, Findings
+from sitecrawl.model.formatting import printable
 from sitecrawl.reports import ci_words
-from sitecrawl.reports.formatting import printable
 
 _NOT_IN_XML = re.compile("[\ufffe\uffff]")  # beyond those that are not printable
 

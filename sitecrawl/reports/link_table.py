@@ -1,10 +1,10 @@
 """The table of a link report: a row for each URL, and for each page that was not read."""
 
-from sitecrawl.crawling.outcome import Outcome
+from sitecrawl.hints import HintFormatter
 from sitecrawl.linkcheck import verdicts
 from sitecrawl.linkcheck.findings import Findings
 from sitecrawl.linkcheck.tally import LinkTally, Source
-from sitecrawl.reports.hints import HintFormatter
+from sitecrawl.model.outcome import Outcome
 from sitecrawl.reports.table import Table, cause_of
 
 _GROUPS = {

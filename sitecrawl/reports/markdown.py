@@ -8,8 +8,8 @@ import re
 from collections.abc import Sequence
 
 from sitecrawl.linkcheck.findings import Cause, Findings
+from sitecrawl.model.formatting import format_count, printable, shortened
 from sitecrawl.reports import ci_words
-from sitecrawl.reports.formatting import format_count, printable, shortened
 
 # In bytes. One list of failures and six others, with the opening, stay below GitHub's 65,536 characters.
 _ROOM_FOR_FAILURES, _ROOM_FOR_A_LIST = 36_000, 3_000

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from sitecrawl.crawling.outcome import Outcome
+from sitecrawl.model.outcome import Outcome
 from sitecrawl.storage.files import write_whole
 
 

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from html import escape
 from importlib import resources
 
-from sitecrawl.parsing import urls
+from sitecrawl.model import urls
 
 
 def resource(name: str) -> str:

@@ -4,9 +4,9 @@ from collections import deque
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from sitecrawl.crawling.records import State
 from sitecrawl.download.limiter import HostLimiter
-from sitecrawl.reports.formatting import format_size, printable
+from sitecrawl.model.formatting import format_size, printable
+from sitecrawl.model.records import State
 
 _BAR, _RATE_OVER = 20, 5.0  # characters; seconds
 _WORTH_SAYING = 1.0  # seconds of waiting

@@ -13,9 +13,9 @@ from urllib.parse import quote
 
 from sitecrawl import __version__
 from sitecrawl.linkcheck.findings import Cause, Findings, Use
-from sitecrawl.parsing import urls
+from sitecrawl.model import urls
+from sitecrawl.model.formatting import printable
 from sitecrawl.reports import ci_words
-from sitecrawl.reports.formatting import printable
 
 Json = dict[str, object]
 _RULES = {

@@ -3,13 +3,13 @@
 from collections import defaultdict
 
 from sitecrawl.crawling.crawl import Crawl
-from sitecrawl.crawling.omissions import Omission
-from sitecrawl.crawling.outcome import Outcome
-from sitecrawl.crawling.records import State, UrlRecord
-from sitecrawl.crawling.skips import SkipCategory, SkipReason
+from sitecrawl.hints import HintFormatter
 from sitecrawl.linkcheck.tally import Source
-from sitecrawl.parsing.kinds import SPECULATIVE
-from sitecrawl.reports.hints import HintFormatter
+from sitecrawl.model.kinds import SPECULATIVE
+from sitecrawl.model.omissions import Omission
+from sitecrawl.model.outcome import Outcome
+from sitecrawl.model.reasons import SkipCategory, SkipReason
+from sitecrawl.model.records import State, UrlRecord
 from sitecrawl.reports.table import Table, cause_of
 from sitecrawl.storage.site import SavedSite
 

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from sitecrawl.crawling.outcome import BAD_USAGE, FAILED, Outcome
-from sitecrawl.crawling.skips import NARROWING, SkipCategory, SkipReason
 from sitecrawl.linkcheck.findings import Findings
 from sitecrawl.linkcheck.verdicts import UNVERIFIED
-from sitecrawl.reports.formatting import format_count
+from sitecrawl.model.formatting import format_count
+from sitecrawl.model.outcome import BAD_USAGE, FAILED, Outcome
+from sitecrawl.model.reasons import NARROWING, SkipCategory, SkipReason
 
 
 class Standing(NamedTuple):

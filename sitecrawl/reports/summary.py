@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from sitecrawl.crawling.omissions import Omission
-from sitecrawl.crawling.outcome import BAD_USAGE, FAILED, Outcome
-from sitecrawl.crawling.skips import SkipCategory, SkipReason
-from sitecrawl.reports.formatting import printable, shortened
+from sitecrawl.model.formatting import printable, shortened
+from sitecrawl.model.omissions import Omission
+from sitecrawl.model.outcome import BAD_USAGE, FAILED, Outcome
+from sitecrawl.model.reasons import SkipCategory, SkipReason
 
 # URLs for each reason, in this order.
 _SHOWN = {SkipCategory.FAULT: 5, SkipCategory.ANSWER: 3, SkipCategory.LIMIT: 1, SkipCategory.CHOICE: 2}

@@ -7,9 +7,9 @@ A row is [group, cause, URL, number, note, sources, file in the copy, whether it
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from sitecrawl.crawling.skips import SkipReason
+from sitecrawl.hints import HintFormatter
 from sitecrawl.linkcheck.tally import Source
-from sitecrawl.reports.hints import HintFormatter
+from sitecrawl.model.reasons import SkipReason
 
 
 class Table:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from sitecrawl.linkcheck.findings import Cause, Findings
 from sitecrawl.linkcheck.verdicts import MOVED
-from sitecrawl.reports.formatting import format_count, shortened
+from sitecrawl.model.formatting import format_count, shortened
 
 _CAUSES, _OF_A_VERDICT, _USES, _NAMED = 30, 20, 3, 5
 _ALL = "`report=FILE.html` shows them all"

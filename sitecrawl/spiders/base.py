@@ -24,15 +24,15 @@ from sitecrawl import compat
 from sitecrawl.browser import launch
 from sitecrawl.crawling.config import CrawlConfig
 from sitecrawl.crawling.crawl import Crawl
-from sitecrawl.crawling.outcome import FAILED, INTERRUPTED, CrawlStop, Outcome
-from sitecrawl.crawling.records import UrlRecord
-from sitecrawl.crawling.skips import SkipReason, UrlSkipped
 from sitecrawl.download import translate
 from sitecrawl.download.client import HttpClient
-from sitecrawl.download.messages import FetchOptions
-from sitecrawl.errors import SitecrawlError, is_failure
 from sitecrawl.items import Item
-from sitecrawl.parsing import urls
+from sitecrawl.model import urls
+from sitecrawl.model.errors import SitecrawlError, is_failure
+from sitecrawl.model.messages import FetchOptions
+from sitecrawl.model.outcome import FAILED, INTERRUPTED, CrawlStop, Outcome
+from sitecrawl.model.reasons import SkipReason, UrlSkipped
+from sitecrawl.model.records import UrlRecord
 from sitecrawl.spiders import configure, stock_settings
 from sitecrawl.spiders.browser_headers import BrowserHeaders
 from sitecrawl.spiders.handover import Handover

@@ -2,9 +2,9 @@
 
 from scrapy.settings import BaseSettings
 
-from sitecrawl.crawling.records import UrlRecord
-from sitecrawl.parsing import media, urls
-from sitecrawl.parsing.kinds import Kind
+from sitecrawl.model import media, urls
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.records import UrlRecord
 
 
 class BrowserHeaders:

@@ -4,7 +4,7 @@ from typing import Self
 
 from scrapy.crawler import Crawler
 
-from sitecrawl.errors import UsageError
+from sitecrawl.model.errors import UsageError
 from sitecrawl.spiders.base import SiteSpider
 
 

@@ -14,10 +14,10 @@ from sitecrawl.crawling.scope import UrlFilter
 from sitecrawl.download import cookies_file, trust
 from sitecrawl.download.connections import ClientSettings
 from sitecrawl.download.cookies import Cookie
-from sitecrawl.errors import UsageError
+from sitecrawl.model import urls
+from sitecrawl.model.errors import UsageError
 from sitecrawl.options import config_file, folder_start
 from sitecrawl.options.fronts import COMMAND
-from sitecrawl.parsing import urls
 from sitecrawl.spiders import stock_settings
 from sitecrawl.storage.site import last_saved
 

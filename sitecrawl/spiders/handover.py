@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sitecrawl.crawling.records import UrlRecord
 from sitecrawl.items import Item
+from sitecrawl.model.records import UrlRecord
 
 
 class Handover:

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from scrapy.settings import BaseSettings, default_settings
 
 from sitecrawl import settings as project
-from sitecrawl.errors import UsageError
+from sitecrawl.model.errors import UsageError
 from sitecrawl.spiders import wiring
 
 _OURS = 1  # a priority

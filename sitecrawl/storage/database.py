@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from sitecrawl.errors import CrawlError
+from sitecrawl.model.errors import CrawlError
 from sitecrawl.storage import migrations, portable
 
 _PAGE = 200  # rows

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from sitecrawl.errors import CrawlError, writing
+from sitecrawl.model.errors import CrawlError, writing
 
 
 def write_whole(path: Path, text: str) -> None:

@@ -11,7 +11,7 @@ import hashlib
 import os
 from pathlib import Path
 
-from sitecrawl.errors import UsageError
+from sitecrawl.model.errors import UsageError
 from sitecrawl.storage.portable import long_path, real_path
 
 STATE = ".sitecrawl"

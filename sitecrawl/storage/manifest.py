@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from operator import attrgetter
 from typing import Any
 
-from sitecrawl.parsing import media, urls
-from sitecrawl.parsing.urls import Url
+from sitecrawl.model import media, urls
+from sitecrawl.model.captures import Capture, Redirect, RunRow, SavedFile
+from sitecrawl.model.urls import Url
 from sitecrawl.storage.database import Database, insert, upsert
-from sitecrawl.storage.rows import Capture, Redirect, RunRow, SavedFile
 from sitecrawl.storage.url_table import UrlTable
 
 # The stored fields of each class, in the order of its constructor. A field that is not here is not stored.

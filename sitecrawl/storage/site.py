@@ -7,12 +7,12 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, Self
 
-from sitecrawl.parsing.urls import Url
+from sitecrawl.model.captures import SavedFile
+from sitecrawl.model.urls import Url
 from sitecrawl.storage import bodies
 from sitecrawl.storage.database import Database
 from sitecrawl.storage.layout import Layout, under
 from sitecrawl.storage.manifest import Manifest
-from sitecrawl.storage.rows import SavedFile
 
 
 class BodyFile(NamedTuple):

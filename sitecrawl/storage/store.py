@@ -17,16 +17,15 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from sitecrawl import limits
-from sitecrawl.download.body import Body
-from sitecrawl.errors import CrawlError, writing
-from sitecrawl.parsing import media
-from sitecrawl.parsing.urls import Url
+from sitecrawl.model import limits, media
+from sitecrawl.model.captures import SavedFile
+from sitecrawl.model.errors import CrawlError, writing
+from sitecrawl.model.messages import Body
+from sitecrawl.model.urls import Url
 from sitecrawl.storage import bodies, syncing
 from sitecrawl.storage.database import Database
 from sitecrawl.storage.files import locked
 from sitecrawl.storage.layout import Layout
-from sitecrawl.storage.rows import SavedFile
 from sitecrawl.storage.site import SavedSite
 
 _BATCH_SECONDS = 0.5

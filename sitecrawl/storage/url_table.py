@@ -6,10 +6,10 @@ from functools import cached_property
 from operator import attrgetter
 from typing import Any
 
-from sitecrawl.crawling.records import Selection, State, UrlRecord
-from sitecrawl.crawling.skips import BY_CODE, SkipReason
-from sitecrawl.parsing.kinds import Kind
-from sitecrawl.parsing.urls import Url
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.reasons import BY_CODE, SkipReason
+from sitecrawl.model.records import Selection, State, UrlRecord
+from sitecrawl.model.urls import Url
 from sitecrawl.storage.database import Database, upsert
 
 # The stored fields of a record, in the order of its constructor.

@@ -3,11 +3,11 @@
 from functools import cached_property
 from typing import NamedTuple
 
-from sitecrawl import limits
 from sitecrawl.crawling.noise import UrlNoise
-from sitecrawl.download.messages import PERMANENT
-from sitecrawl.parsing.urls import Url
-from sitecrawl.storage.rows import Capture, Redirect
+from sitecrawl.model import limits
+from sitecrawl.model.captures import Capture, Redirect
+from sitecrawl.model.messages import PERMANENT
+from sitecrawl.model.urls import Url
 from sitecrawl.storage.site import SavedSite
 
 

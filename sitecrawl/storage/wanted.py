@@ -7,8 +7,8 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 
-from sitecrawl.parsing.kinds import Kind
-from sitecrawl.parsing.urls import Url
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.urls import Url
 from sitecrawl.storage.layout import Layout
 
 MOST = 10_000

@@ -14,7 +14,8 @@ import aiohttp
 import pytest
 from warcio.archiveiterator import ArchiveIterator
 
-from sitecrawl import compat, limits
+from sitecrawl import compat
+from sitecrawl.model import limits
 from tests.crawls.test_warc import responses
 from tests.support.loopback import Served, a, sequence
 from tests.support.running import NO_RETRIES, PROJECT, contents, crawl_command, left_out, rows, run, until

@@ -8,7 +8,7 @@ from scrapy.settings import Settings
 
 import sitecrawl
 from sitecrawl import arguments
-from sitecrawl.errors import UsageError
+from sitecrawl.model.errors import UsageError
 from sitecrawl.spiders import configure
 from sitecrawl.spiders.extlinks import ExtLinks
 from tests.support.loopback import Served, a, redirect

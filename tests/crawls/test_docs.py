@@ -12,10 +12,10 @@ import pytest
 
 import sitecrawl
 from sitecrawl import arguments, items, settings
-from sitecrawl.crawling.skips import SkipReason
 from sitecrawl.linkcheck import verdicts
 from sitecrawl.mirror.names import FileNames
-from sitecrawl.parsing import media
+from sitecrawl.model import media
+from sitecrawl.model.reasons import SkipReason
 from sitecrawl.storage.database import Database
 from tests.support.loopback import a
 from tests.support.running import PROJECT, contents, program, run

@@ -5,11 +5,12 @@ import sys
 import pytest
 
 import sitecrawl
-from sitecrawl.crawling import known, omissions, url_queue
+from sitecrawl.crawling import known, url_queue
 from sitecrawl.linkcheck import watch_list
 from sitecrawl.mirror import paths
+from sitecrawl.model import omissions
 from sitecrawl.parsing import references
-from sitecrawl.storage import database, rows
+from sitecrawl.storage import database
 from tests.support.loopback import a, redirect
 from tests.support.running import SITECRAWL, by_path, contents, left_out, run
 

@@ -13,9 +13,9 @@ import brotli
 import pytest
 
 import sitecrawl
-from sitecrawl import limits
 from sitecrawl.download import decoding
 from sitecrawl.download.addresses import is_public
+from sitecrawl.model import limits
 from sitecrawl.storage.layout import sites
 from tests.support.loopback import GIF, Served, a, redirect
 from tests.support.running import NO_RETRIES, by_path, contents, crawl_command, left_out, run

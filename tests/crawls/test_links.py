@@ -7,7 +7,7 @@ import socket
 import pytest
 
 import sitecrawl
-from sitecrawl import limits
+from sitecrawl.model import limits
 from tests.support.loopback import GIF, HANG_UP, Served, a, redirect, sequence
 from tests.support.running import NO_RETRIES, by_path, path_of
 

@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 import sitecrawl
-from sitecrawl.errors import CrawlError
+from sitecrawl.model.errors import CrawlError
 from tests.crawls.test_format import unpack
 from tests.support.loopback import GIF, Served, a, redirect
 from tests.support.running import program, run, until

@@ -2,8 +2,8 @@
 
 import pytest
 
-from sitecrawl.crawling.skips import SkipReason
 from sitecrawl.download import backoff
+from sitecrawl.model.reasons import SkipReason
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,9 @@ from datetime import UTC, date, datetime
 
 import pytest
 
-from sitecrawl.errors import UsageError
 from sitecrawl.mirror.history import parse_run
-from sitecrawl.parsing import media
+from sitecrawl.model import media
+from sitecrawl.model.errors import UsageError
 from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.noise import as_seen, steady
 from sitecrawl.reports.changes_words import passages

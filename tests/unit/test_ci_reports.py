@@ -6,8 +6,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from sitecrawl.crawling.omissions import Omission
 from sitecrawl.linkcheck.findings import Cause, Findings, Use
+from sitecrawl.model.omissions import Omission
 from sitecrawl.reports import junit, markdown, sarif
 
 ODD = "`` @team <img src=x> [a](http://x.test) {0}\n# b \x00\ud800\uffff ]]> & `"

@@ -6,9 +6,10 @@ import json
 import pytest
 
 from sitecrawl.crawling.outlinks import OutlinkFinder
-from sitecrawl.parsing import file_names, forwards, media, webpack
+from sitecrawl.model import media
+from sitecrawl.model.kinds import Kind
+from sitecrawl.parsing import file_names, forwards, webpack
 from sitecrawl.parsing.document import Document
-from sitecrawl.parsing.kinds import Kind
 
 SITE = "http://site.test"
 

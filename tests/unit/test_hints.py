@@ -2,7 +2,7 @@
 
 import pytest
 
-from sitecrawl.reports.hints import format_hints
+from sitecrawl.hints import format_hints
 
 
 @pytest.mark.parametrize(

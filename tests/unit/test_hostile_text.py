@@ -2,7 +2,7 @@
 
 import pytest
 
-from sitecrawl.parsing import media
+from sitecrawl.model import media
 from sitecrawl.parsing.document import Document
 
 

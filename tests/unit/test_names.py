@@ -10,10 +10,10 @@ import pytest
 
 from sitecrawl.mirror.names import FileNames
 from sitecrawl.mirror.relink import LinkMap, PendingPaths
-from sitecrawl.parsing import media, urls
+from sitecrawl.model import media, urls
+from sitecrawl.model.captures import Capture, Redirect, SavedFile
+from sitecrawl.model.kinds import Kind
 from sitecrawl.parsing.document import Document
-from sitecrawl.parsing.kinds import Kind
-from sitecrawl.storage.rows import Capture, Redirect, SavedFile
 
 START = "https://x.test/"
 

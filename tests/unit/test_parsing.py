@@ -11,7 +11,8 @@ import tinycss2
 import turbohtml
 
 from sitecrawl import parsing
-from sitecrawl.parsing import css, media
+from sitecrawl.model import media
+from sitecrawl.parsing import css
 from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.references import Target
 

@@ -6,9 +6,8 @@ import os
 import pytest
 
 from sitecrawl.download import ranges
-from sitecrawl.download.body import Body
-from sitecrawl.download.messages import HttpResponse
 from sitecrawl.download.partial import PartialFolder
+from sitecrawl.model.messages import Body, HttpResponse
 
 NOON, LATER = "Mon, 01 Jan 2024 12:00:00 GMT", "Mon, 01 Jan 2024 12:01:00 GMT"
 URL = "http://a.test/film"

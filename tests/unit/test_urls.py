@@ -4,10 +4,10 @@ import pytest
 
 from sitecrawl import arguments
 from sitecrawl.crawling.scope import Scope
-from sitecrawl.crawling.skips import SkipReason
-from sitecrawl.errors import UsageError
-from sitecrawl.parsing import urls
-from sitecrawl.parsing.kinds import Kind
+from sitecrawl.model import urls
+from sitecrawl.model.errors import UsageError
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.reasons import SkipReason
 
 BASE = urls.Base("http://example.test/a/b.html?q=1")
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from itertools import islice
 
 from sitecrawl.crawling import shapes
-from sitecrawl.crawling.records import Hint, UrlRecord
-from sitecrawl.crawling.skips import BY_CODE, SkipCategory, SkipReason
-from sitecrawl.parsing.kinds import SPECULATIVE
+from sitecrawl.model.kinds import SPECULATIVE
+from sitecrawl.model.reasons import BY_CODE, SkipCategory, SkipReason
+from sitecrawl.model.records import Hint, UrlRecord
 
 _CHUNK, _EXAMPLES, _SAMPLE = 2000, 5, 20_000
 _WAITING = (SkipReason.NOT_YET, SkipReason.MAX_PAGES)

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from sitecrawl.crawling.config import CrawlConfig
-from sitecrawl.crawling.omissions import Omissions
-from sitecrawl.crawling.records import UrlRecord
-from sitecrawl.crawling.skips import SkipCategory, SkipReason, UrlSkipped
+from sitecrawl.model.omissions import Omissions
+from sitecrawl.model.reasons import SkipCategory, SkipReason, UrlSkipped
+from sitecrawl.model.records import UrlRecord
 
 DONE, FAILED, BAD_USAGE, FAULTS, INTERRUPTED = 0, 1, 2, 3, 130  # exit codes
 

@@ -8,8 +8,8 @@ from urllib.parse import unquote
 
 from w3lib.encoding import html_to_unicode
 
-from sitecrawl.parsing import urls
-from sitecrawl.parsing.kinds import Kind
+from sitecrawl.model import urls
+from sitecrawl.model.kinds import Kind
 
 HTML, XHTML, SVG = "text/html", "application/xhtml+xml", "image/svg+xml"
 CSS, SCRIPT, MANIFEST = "text/css", "text/javascript", "application/manifest+json"

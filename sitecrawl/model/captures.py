@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, NewType
 
-from sitecrawl.crawling.records import Outlink
-from sitecrawl.parsing.kinds import Kind
-from sitecrawl.parsing.urls import Url
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.records import Outlink
+from sitecrawl.model.urls import Url
 
 LocalPath = NewType("LocalPath", str)  # below the site's folder, with "/" between its parts
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
-from sitecrawl.crawling.skips import SkipCategory, SkipReason
-from sitecrawl.parsing.kinds import Kind
-from sitecrawl.parsing.urls import Url
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.reasons import SkipCategory, SkipReason
+from sitecrawl.model.urls import Url
 
 
 class State(StrEnum):

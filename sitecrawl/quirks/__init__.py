@@ -1,0 +1,1 @@
+"""What is known of single products: bundlers, server software and bot filters."""

@@ -20,12 +20,12 @@ if TYPE_CHECKING:
         save_async,
     )
     from sitecrawl.api_offline import changes, export, history
-    from sitecrawl.exporting.targets import Export
     from sitecrawl.items import Link, Page
-    from sitecrawl.mirror.changes import Change
-    from sitecrawl.mirror.history import Run
     from sitecrawl.model.errors import CrawlError, SitecrawlError, UsageError
     from sitecrawl.model.omissions import Omission
+    from sitecrawl.views.changes import Change
+    from sitecrawl.views.export import Export
+    from sitecrawl.views.history import Run
 
 __version__ = "1.0.0"
 __all__ = [

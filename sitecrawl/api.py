@@ -18,7 +18,7 @@ from scrapy.exceptions import CloseSpider, DropItem
 from scrapy.settings import Settings
 
 from sitecrawl import arguments
-from sitecrawl.crawling.config import CrawlConfig
+from sitecrawl.config import FRONT, CrawlConfig
 from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.crawling.pages import PageSink, PagesOnly
 from sitecrawl.crawling.scope import Scope, UrlFilter
@@ -27,10 +27,8 @@ from sitecrawl.items import PAGE_FIELDS, Link, Page
 from sitecrawl.model.errors import CrawlError, SitecrawlError, UsageError
 from sitecrawl.model.omissions import Omission
 from sitecrawl.model.outcome import BAD_USAGE, FAILED
-from sitecrawl.options.fronts import FRONT
-from sitecrawl.pipelines.manager import original_item
-from sitecrawl.spiders.base import SiteSpider
-from sitecrawl.spiders.component import Component, running
+from sitecrawl.pipelines import original_item
+from sitecrawl.spiders.base import Component, SiteSpider, running
 from sitecrawl.spiders.extlinks import ExtLinks
 from sitecrawl.spiders.savesite import SaveSite
 

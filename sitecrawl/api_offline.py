@@ -3,10 +3,9 @@
 from pathlib import Path
 
 from sitecrawl.arguments import Arguments
-from sitecrawl.exporting import targets
-from sitecrawl.exporting.targets import Export
-from sitecrawl.mirror.changes import Change, compare_in
-from sitecrawl.mirror.history import Run, RunName, runs_in
+from sitecrawl.views.changes import Change, compare_in
+from sitecrawl.views.export import Export, make_export
+from sitecrawl.views.history import Run, RunName, runs_in
 
 _OUT = Arguments().out
 
@@ -27,4 +26,4 @@ def export(
     folder: str | Path, target: str | Path, *, at: RunName | None = None, base_url: str | None = None
 ) -> Export:
     """Export a saved site as a folder to host, or as NAME.wacz or NAME.zim."""
-    return targets.make(Path(folder), Path(target), at, base_url)
+    return make_export(Path(folder), Path(target), at, base_url)

@@ -1,8 +1,13 @@
-"""The one declaration of arguments. The spiders, the command, the API and the reference page follow it."""
+"""The arguments of the spiders, declared once for the spiders, the command and the manual.
+
+Each function that reads a value raises a ValueError that says what to type.
+"""
 
 import difflib
+import math
+import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -10,8 +15,135 @@ from typing import Any
 from sitecrawl.model import urls
 from sitecrawl.model.errors import UsageError
 from sitecrawl.model.urls import Start, Url, parse_start
-from sitecrawl.options import values
-from sitecrawl.options.values import yes_no as yes_no
+
+_YES_NO = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_LEADING_FLAGS = re.compile(r"(?:\(\?[aiLmsux]+\))*")
+_NUMBERED_REFERENCE = re.compile(r"(?<!\\)(?:\\\\)*\\[1-9]|\(\?\(\d")
+
+
+def yes_no(text: str) -> bool:
+    if text.lower() not in _YES_NO:
+        raise ValueError("use 1 or 0 (or true/false, yes/no)")
+    return _YES_NO[text.lower()]
+
+
+def whole(least: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not text.isdecimal() or int(text) < least:
+            raise ValueError(f"use a whole number, {least} or more")
+        return int(text)
+
+    return parse
+
+
+def runs(text: str) -> int | None:
+    return None if text.lower() == "all" else whole(1)(text)
+
+
+def seconds(text: str) -> float:
+    if not re.fullmatch(r"\d*\.?\d+(e-?\d+)?", text) or not math.isfinite(float(text)):
+        raise ValueError("use a number of seconds, such as 30 or 0.5")
+    return float(text)
+
+
+def some_seconds(text: str) -> float:
+    if not seconds(text):
+        raise ValueError("use more than 0 seconds")
+    return float(text)
+
+
+def size(text: str) -> int:
+    match = re.fullmatch(r"(\d*\.?\d+) *(?:([kmgt])i?)?b?", text.lower())
+    size = match and int(float(match[1]) * 1024 ** " kmgt".index(match[2] or " "))
+    if not size:
+        raise ValueError("use a size above 0, such as 800k, 500M or 2G")
+    return size
+
+
+def one_of(*choices: str) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        if text.lower() not in choices:
+            raise ValueError(f"use one of {', '.join(choices)}")
+        return text.lower()
+
+    return parse
+
+
+def pattern(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise ValueError(f"not a regular expression ({error})") from None
+
+
+def words(text: str) -> tuple[str, ...]:
+    return tuple(text.replace(",", " ").split())
+
+
+def hosts(text: str) -> tuple[str, ...]:
+    if "*" in text:
+        raise ValueError("name each host, or use scope=subdomains")
+    return tuple(urls.host(urls.parse_start(word).url) for word in words(text))
+
+
+def path(text: str) -> Path:
+    return Path(os.path.expanduser(text))
+
+
+def sitemap(text: str) -> bool | str:
+    if text.lower() in _YES_NO:
+        return yes_no(text)
+    if not re.search(r"[./]", text):
+        raise ValueError("use 1, 0 or a sitemap's URL")
+    return text if text.startswith("/") else urls.parse_start(text).url
+
+
+def duration(text: str) -> float:
+    match = re.fullmatch(r"(\d*\.?\d+) *([smhdw])", text.lower())
+    if not match or not math.isfinite(float(match[1])):
+        raise ValueError("use a time with its unit, such as 90s, 30m, 12h, 1d or 2w")
+    return float(match[1]) * _UNITS[match[2]]
+
+
+def statuses(text: str) -> frozenset[int]:
+    found: set[int] = set()
+    for word in words(re.sub(r"\s*-\s*", "-", text)):
+        match = re.fullmatch(r"([1-9]\d\d)(?:-([1-9]\d\d))?", word)
+        if not match or int(match[2] or match[1]) < int(match[1]):
+            raise ValueError("use status codes and ranges, such as 403,429,500-504")
+        found.update(range(int(match[1]), int(match[2] or match[1]) + 1))
+    return frozenset(found)
+
+
+def base_url(text: str) -> Url:
+    start = urls.parse_start(text)
+    if start.login or "?" in start.url:
+        raise ValueError("use an address with no password and no query, such as https://example.com/docs/")
+    return Url(start.url.removesuffix("/") + "/")
+
+
+def any_pattern(texts: Sequence[str]) -> re.Pattern[str]:
+    """Return a pattern that matches where any of these does. Each keeps its own inline flags."""
+    compiled = [pattern(text) for text in dict.fromkeys(texts)]
+    if len(compiled) == 1:
+        return compiled[0]
+    # Joining renumbers the groups of all but the first.
+    numbered = [one for one in compiled if _NUMBERED_REFERENCE.search(one.pattern)]
+    if numbered[1:]:
+        raise ValueError("only one pattern may refer to a group by number; use (?P<name>...) and (?P=name)")
+    return pattern("|".join(_enclosed(one) for one in dict.fromkeys(numbered + compiled)))
+
+
+def _enclosed(one: re.Pattern[str]) -> str:
+    end_of_comment = "\n" if one.flags & re.VERBOSE else ""
+    return f"(?{flag_letters(one)}:{_LEADING_FLAGS.sub('', one.pattern, count=1)}{end_of_comment})"
+
+
+def flag_letters(one: re.Pattern[str]) -> str:
+    flags = {"a": re.ASCII, "i": re.IGNORECASE, "m": re.MULTILINE, "s": re.DOTALL, "x": re.VERBOSE}
+    return "".join(letter for letter, flag in flags.items() if one.flags & flag)
+
 
 SAVE, LINKS, PAGES = "savesite", "extlinks", "pages"
 TRACKING = "utm_*,gclid,gbraid,wbraid,dclid,fbclid,msclkid,yclid,twclid,igshid,mc_cid,mc_eid,_ga,_gl"
@@ -45,47 +177,47 @@ class Arguments:
 
     start: Start | None = _argument(parse_start, "", "URL",
         "where to begin; may hold user:password@. To list or check links, also a folder such as ./site")
-    config: Path | None = _argument(values.path, "", "FILE",
+    config: Path | None = _argument(path, "", "FILE",
         "a TOML file of arguments, and of headers for single hosts", SAVE, LINKS)
-    out: Path = _argument(values.path, "mirror", "DIR",
+    out: Path = _argument(path, "mirror", "DIR",
         "folder of saved sites", SAVE, LINKS)
-    scope: str = _argument(values.one_of("host", "path", "subdomains"), "host", "SCOPE",
+    scope: str = _argument(one_of("host", "path", "subdomains"), "host", "SCOPE",
         "host; path: only pages under the start's folder; subdomains: the host and those below it")
-    hosts: tuple[str, ...] | None = _argument(values.hosts, "", "HOSTS",
+    hosts: tuple[str, ...] | None = _argument(hosts, "", "HOSTS",
         "further hosts that count as the site, comma-separated")
-    include: re.Pattern[str] | None = _argument(values.pattern, "", "REGEX",
+    include: re.Pattern[str] | None = _argument(pattern, "", "REGEX",
         "crawl only the pages whose URL holds a match; the start is always fetched")
-    exclude: re.Pattern[str] | None = _argument(values.pattern, "", "REGEX",
+    exclude: re.Pattern[str] | None = _argument(pattern, "", "REGEX",
         "neither request nor list any URL that holds a match; the start is always fetched")
-    max_pages: int | None = _argument(values.whole(1), "", "N",
+    max_pages: int | None = _argument(whole(1), "", "N",
         "exact number of page requests; assets, other files and redirect hops don't count")
-    max_depth: int | None = _argument(values.whole(0), "", "N",
+    max_depth: int | None = _argument(whole(0), "", "N",
         "clicks from the start; 0 is the start page alone, with its assets")
-    max_time: float | None = _argument(values.some_seconds, "", "SECONDS",
+    max_time: float | None = _argument(some_seconds, "", "SECONDS",
         "stop after this long")
-    max_size: int | None = _argument(values.size, "", "SIZE",
+    max_size: int | None = _argument(size, "", "SIZE",
         "leave out files larger than this, such as 500M (units of 1024)")
-    concurrency: int = _argument(values.whole(1), "8", "N",
+    concurrency: int = _argument(whole(1), "8", "N",
         "requests in flight per host, at most")
-    delay: float = _argument(values.seconds, "0", "SECONDS",
+    delay: float = _argument(seconds, "0", "SECONDS",
         "least time between requests to a host; a longer Crawl-delay wins")
-    timeout: float = _argument(values.some_seconds, "30", "SECONDS",
+    timeout: float = _argument(some_seconds, "30", "SECONDS",
         "give up on a request after this long with no progress")
-    drop_params: tuple[str, ...] = _argument(values.words, TRACKING, "NAMES",
+    drop_params: tuple[str, ...] = _argument(words, TRACKING, "NAMES",
         "query parameters removed from the site's own URLs, with * as a wildcard; empty keeps all")
-    assets: str = _argument(values.one_of("same", "all"), "same", "WHICH",
+    assets: str = _argument(one_of("same", "all"), "same", "WHICH",
         "same, or all: also save, or list, the images, styles, scripts and linked documents on other hosts")
-    sitemap: bool | str = _argument(values.sitemap, "1", "1|0|URL",
+    sitemap: bool | str = _argument(sitemap, "1", "1|0|URL",
         "1 follows the sitemaps that robots.txt names; 0 none; or a sitemap's URL")
-    urls: Path | None = _argument(values.path, "", "FILE",
+    urls: Path | None = _argument(path, "", "FILE",
         "a file of further addresses in the site to start from, one a line")
-    junk: str = _argument(values.one_of("skip", "keep"), "skip", "skip|keep",
+    junk: str = _argument(one_of("skip", "keep"), "skip", "skip|keep",
         "keep also fetches edit forms, re-sorted lists and the like")
-    cookies: Path | None = _argument(values.path, "", "FILE",
+    cookies: Path | None = _argument(path, "", "FILE",
         "a browser's cookies.txt")
     render: bool = _argument(yes_no, "0", "",
         "load and explore pages in Chromium, to see what scripts add and fetch")
-    report: Path | None = _argument(values.path, "", "FILE",
+    report: Path | None = _argument(path, "", "FILE",
         "write a one-file HTML report here; for a check, .md is Markdown, .xml JUnit and .sarif SARIF",
         SAVE, LINKS)
     text: bool = _argument(yes_no, "0", "",
@@ -100,9 +232,9 @@ class Arguments:
         "begin a new pass, and trust no ETag or date", SAVE)
     force: bool = _argument(yes_no, "0", "",
         "accept a refresh that looks as if the site has gone bad", SAVE)
-    keep: int | None = _argument(values.runs, "all", "N",
+    keep: int | None = _argument(runs, "all", "N",
         "how many runs stay readable", SAVE)
-    warc: Path | None = _argument(values.path, "", "FILE",
+    warc: Path | None = _argument(path, "", "FILE",
         "also write this WARC file, compressed if it ends in .gz", SAVE)
     unique: bool = _argument(yes_no, "1", "",
         "one row per URL; off, one per page and URL", LINKS)
@@ -110,17 +242,17 @@ class Arguments:
         "list the site's own links too", LINKS)
     check: bool = _argument(yes_no, "0", "",
         "request each listed URL once and give a verdict", LINKS)
-    base_url: Url | None = _argument(values.base_url, "", "URL",
+    base_url: Url | None = _argument(base_url, "", "URL",
         "where a folder will be published; links to there are judged in the folder", LINKS)
     offline: bool = _argument(yes_no, "0", "",
         "list other hosts' links, but don't request them", LINKS)
-    cache: float | None = _argument(values.duration, "", "AGE",
+    cache: float | None = _argument(duration, "", "AGE",
         "don't ask again for an outside link that was fine this recently, such as 12h or 1d", LINKS)
-    baseline: Path | None = _argument(values.path, "", "FILE",
+    baseline: Path | None = _argument(path, "", "FILE",
         "a text file of known failures, which don't fail the run", LINKS)
     update_baseline: bool = _argument(yes_no, "0", "",
         "write this run's failures to the baseline", LINKS)
-    accept: frozenset[int] | None = _argument(values.statuses, "", "CODES",
+    accept: frozenset[int] | None = _argument(statuses, "", "CODES",
         "status codes that count as ok, such as 403,429,500-504", LINKS)
 # fmt: on
 
@@ -144,12 +276,12 @@ def parse(spider: str, given: Mapping[str, object]) -> Arguments:
             continue
         text = _as_text(value)
         # An empty value, as from an unset shell variable, means the default, except where it is a list.
-        if not text and known[name].parse is not values.words:
+        if not text and known[name].parse is not words:
             continue
         try:
-            if known[name].parse is values.pattern and isinstance(value, list | tuple | set):
+            if known[name].parse is pattern and isinstance(value, list | tuple | set):
                 texts = [one for one in map(_as_text, value) if one]
-                chosen[name] = values.any_pattern(sorted(texts)) if texts else None
+                chosen[name] = any_pattern(sorted(texts)) if texts else None
             else:
                 chosen[name] = known[name].parse(text)
         except ValueError as error:
@@ -160,7 +292,7 @@ def parse(spider: str, given: Mapping[str, object]) -> Arguments:
 
 def _as_text(value: object) -> str:
     if isinstance(value, re.Pattern):
-        flags = values.flag_letters(value)
+        flags = flag_letters(value)
         return f"(?{flags}){value.pattern}" if flags else str(value.pattern)
     if isinstance(value, list | tuple | set):
         return ",".join(map(str, value))

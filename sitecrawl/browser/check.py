@@ -8,15 +8,15 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from sitecrawl.browser.explore import Explorer
-from sitecrawl.browser.pool import TabFailed, TabPool
-from sitecrawl.mirror.replay import Replay
+from sitecrawl.browser.tabs import TabFailed, TabPool
 from sitecrawl.model import limits, media, urls
 from sitecrawl.model.captures import Capture, SavedFile
 from sitecrawl.model.kinds import Kind
 from sitecrawl.model.messages import Body, HttpRequest, HttpResponse
 from sitecrawl.model.urls import Url
+from sitecrawl.storage.layout import WantedList
 from sitecrawl.storage.view import SiteView
-from sitecrawl.storage.wanted import WantedList
+from sitecrawl.views.replay import Replay
 
 _ORIGIN = "http://localhost:8000"  # the pages take this for their server, though no port is opened
 _TABS, _TIMEOUT = 2, 30.0

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from playwright.async_api import Error
 
-from sitecrawl.browser.tab import Tab
+from sitecrawl.browser.tabs import Tab
 
 MOST_CONTROLS, MOST_ROUTES = 40, 300  # on one page
 _SCROLLS = 4  # times to the end of a page that keeps growing

@@ -26,7 +26,7 @@ _NOT_FOR_THE_BROWSER = re.compile(
     r"|cache-control|pragma|expires|age|date|etag"
 )
 _KEEPABLE = ("script", "stylesheet", "image", "font")
-_ASKS_LEAVE = "access-control-request-"
+_CORS_PREFLIGHT_PREFIX = "access-control-request-"
 
 
 class Traffic:
@@ -66,8 +66,8 @@ class Traffic:
         headers = {name.lower(): value for name, value in request["headers"].items()}
         if headers.get("accept") == "text/event-stream":  # the protocol reports these as "xhr"
             sort = "eventsource"
-        if method == "OPTIONS" and f"{_ASKS_LEAVE}method" in headers:
-            return _message(204, _allowing(headers))
+        if method == "OPTIONS" and f"{_CORS_PREFLIGHT_PREFIX}method" in headers:
+            return _message(204, _cors_headers(headers))
         if method != "GET" and self.exploring:
             return None
         data = b"".join(b64decode(part.get("bytes", "")) for part in request.get("postDataEntries", ()))
@@ -75,9 +75,9 @@ class Traffic:
         if not (response := await self._fetch(HttpRequest(url, passed, method, data), sort)):
             return None
         if self.kept is None or sort not in _KEEPABLE or not response.ok:
-            return _passing_on(response, _allowing(headers))
+            return _passing_on(response, _cors_headers(headers))
         self.kept[url] = sort
-        return _passing_on(response, _allowing(headers) | {"cache-control": "max-age=86400"})
+        return _passing_on(response, _cors_headers(headers) | {"cache-control": "max-age=86400"})
 
     def _navigate(self, url: str, whole_page: bool) -> _Message:
         response, self.document = self.document, None
@@ -88,15 +88,15 @@ class Traffic:
         return _message(204, {})  # a frame is a page of its own, and a 204 keeps this page where it is
 
 
-def _allowing(headers: dict[str, str]) -> dict[str, str]:
+def _cors_headers(headers: dict[str, str]) -> dict[str, str]:
     """Return the headers that let a request cross origins. The crawl's scope decides what it may have."""
     if "origin" not in headers:
         return {}
     return {
         "access-control-allow-origin": headers["origin"],
         "access-control-allow-credentials": "true",
-        "access-control-allow-methods": headers.get(f"{_ASKS_LEAVE}method", ""),
-        "access-control-allow-headers": headers.get(f"{_ASKS_LEAVE}headers", ""),
+        "access-control-allow-methods": headers.get(f"{_CORS_PREFLIGHT_PREFIX}method", ""),
+        "access-control-allow-headers": headers.get(f"{_CORS_PREFLIGHT_PREFIX}headers", ""),
     }
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sitecrawl.cli import offline
 from sitecrawl.model.outcome import DONE
-from sitecrawl.storage.files import write_whole
+from sitecrawl.storage.disk import write_whole
 
 ABOUT = "Show the pages that are new, changed or gone between two runs"
 _FIELDS = ("url", "change", "title", "site", "from_run", "to_run", "moved_to", "removed", "added")
@@ -25,8 +25,8 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace, say: offline.Say) -> int:
-    from sitecrawl.mirror.changes import compare_in
     from sitecrawl.reports import changes
+    from sitecrawl.views.changes import compare_in
 
     comparisons = compare_in(options.folder, options.from_run, options.to_run)
     for comparison in comparisons:

@@ -5,7 +5,7 @@ import os
 from typing import NoReturn
 
 from sitecrawl import arguments
-from sitecrawl.options.fronts import COMMAND, FRONT
+from sitecrawl.config import COMMAND, FRONT
 
 SPIDERS = {"save": arguments.SAVE, "links": arguments.LINKS, "check": arguments.LINKS}
 ABOUT = {

@@ -18,9 +18,9 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace, say: offline.Say) -> int:
-    from sitecrawl.exporting import targets
+    from sitecrawl.views import export
 
-    made = targets.make(options.folder, options.target, options.at, options.base_url)
+    made = export.make_export(options.folder, options.target, options.at, options.base_url)
     held = f"{format_count(made.pages, 'page')} and {format_count(made.other_files, 'other file')}"
     for line in (f"Exported {held} to {made.path}", *made.notes):
         say(printable(line))

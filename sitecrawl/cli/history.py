@@ -12,7 +12,7 @@ from sitecrawl.model.formatting import format_size, printable
 from sitecrawl.model.outcome import DONE
 
 if TYPE_CHECKING:
-    from sitecrawl.mirror.history import Run
+    from sitecrawl.views.history import Run
 
 ABOUT = "List the runs of a saved site"
 _COUNTS = {"pages": "Pages", "other_files": "Other files", "new": "New", "edited": "Edited", "gone": "Gone"}
@@ -25,7 +25,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace, say: offline.Say) -> int:
-    from sitecrawl.mirror import history
+    from sitecrawl.views import history
 
     for site, runs in groupby(history.runs_in(options.folder), lambda one: one.site):
         for line in map(_json, runs) if options.json else [printable(site), *_table(list(runs))]:

@@ -33,7 +33,7 @@ def run(options: argparse.Namespace, say: offline.Say) -> int:
 
 
 async def _serve(folder: Path, at: str | None, chosen: int | None, say: offline.Say) -> None:
-    from sitecrawl.mirror import history, serve
+    from sitecrawl.views import history, serve
 
     if at is None:
         sites = [(serve.SiteServer(site), "") for site in history.saved_sites(folder)]

@@ -12,7 +12,7 @@ from sitecrawl.model.errors import UsageError
 from sitecrawl.model.outcome import DONE, FAULTS
 from sitecrawl.storage import layout
 from sitecrawl.storage.database import DamagedManifest
-from sitecrawl.storage.files import write_whole
+from sitecrawl.storage.disk import write_whole
 
 ABOUT = "Check a saved copy, with no network"
 _SHOWN = 3
@@ -32,7 +32,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace, say: offline.Say) -> int:
-    from sitecrawl.mirror import verify
+    from sitecrawl.views import verify
 
     if options.report and not options.browser:
         raise UsageError("--report shows the pages that --browser opens: give both")
@@ -62,7 +62,7 @@ def _in_the_browser(
     """Return whether every page that was tried is whole."""
     from sitecrawl.browser import check
     from sitecrawl.reports import browser_check
-    from sitecrawl.reports.counter import StepCounter
+    from sitecrawl.reports.progress import StepCounter
     from sitecrawl.storage.site import SavedSite
     from sitecrawl.storage.view import SiteView
 

@@ -23,7 +23,7 @@ from sitecrawl import arguments, compat
 from sitecrawl.extensions.console import Console
 from sitecrawl.model.errors import SitecrawlError, UsageError
 from sitecrawl.model.outcome import FAILED, INTERRUPTED, Outcome
-from sitecrawl.reports import outcome_file
+from sitecrawl.reports import summary
 from sitecrawl.spiders.base import SiteSpider
 from sitecrawl.storage.layout import STATE
 
@@ -55,7 +55,7 @@ class Command(crawl.Command):
         console, path = Console(self.settings, name), self._outcome_path(opts.spargs)
         try:
             if path:
-                outcome_file.write(path, outcome_file.of(name, None))
+                summary.write_outcome(path, summary.outcome_fields(name, None))
             outcome = self._crawl(args, opts)
         except SitecrawlError as error:
             console.say(f"Error: {error}")
@@ -63,9 +63,9 @@ class Command(crawl.Command):
             outcome = Outcome("", error.exit_code, console.format_hints(str(error)), 0.0)
         self.exitcode = outcome.exit_code
         if path:
-            console.log(f"Outcome: {json.dumps(outcome_file.of(name, outcome))}")
+            console.log(f"Outcome: {json.dumps(summary.outcome_fields(name, outcome))}")
             with suppress(SitecrawlError):  # a full disk; the file then still says "running"
-                outcome_file.write(path, outcome_file.of(name, outcome))
+                summary.write_outcome(path, summary.outcome_fields(name, outcome))
 
     def _outcome_path(self, given: dict[str, str]) -> Path | None:
         assert self.settings is not None

@@ -8,8 +8,8 @@ import math
 from collections.abc import Iterator
 from time import monotonic
 
-from sitecrawl.crawling import outlinks, screening, sitemaps, traps
-from sitecrawl.crawling.config import CrawlConfig
+from sitecrawl.config import CrawlConfig
+from sitecrawl.crawling import outlinks, screening, sitemaps
 from sitecrawl.crawling.fetched import FetchedDocument
 from sitecrawl.crawling.follower import Follower
 from sitecrawl.crawling.frontier import Frontier
@@ -18,6 +18,7 @@ from sitecrawl.crawling.reading import ResponseReader
 from sitecrawl.crawling.redirects import Redirects, StartLeavesSite
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.crawling.stored import StoredVersion
+from sitecrawl.evidence import traps
 from sitecrawl.items import Item
 from sitecrawl.model import media, omissions, urls
 from sitecrawl.model.kinds import PAGES, SPECULATIVE, Kind
@@ -151,7 +152,11 @@ class Crawl:
         if stored := self._store and self._store.stored_version(record.url):
             self._stored[record.url] = stored
             # A page may repeat the parameter that says where its visitor came from, so that stays the same.
-            if record.spelling and stored.spelling and self.scope.noise.is_softwares(stored.spelling):
+            if (
+                record.spelling
+                and stored.spelling
+                and self.scope.noise.is_ignored_by_software(stored.spelling)
+            ):
                 record.spelling = stored.spelling
         return record, dict(stored.validators) if stored else {}
 
@@ -174,7 +179,7 @@ class Crawl:
         record.status, fetched = response.status, FetchedDocument(record, response)
         stored = self._stored.get(record.url)
         try:
-            screening.refuse_challenge(fetched)
+            screening.reject_challenge(fetched)
             if target := outlinks.of_redirect(record.spelling or record.address, response):
                 at_front = not self.has_start and record.url == self._redirects.front
                 if again := self._redirects.follow(record, target, at_front):

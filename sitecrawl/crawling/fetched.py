@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from sitecrawl.browser.rendering import Rendering
-from sitecrawl.crawling import outlinks, traps
+from sitecrawl.crawling import outlinks
+from sitecrawl.evidence import traps
 from sitecrawl.model import limits, media
 from sitecrawl.model.kinds import Kind
 from sitecrawl.model.messages import Body, HttpResponse, check_document

@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 
-from sitecrawl.crawling import sitemaps, software, traps
-from sitecrawl.crawling.config import CrawlConfig
+from sitecrawl.config import CrawlConfig
+from sitecrawl.crawling import sitemaps
 from sitecrawl.crawling.fetched import FetchedDocument
 from sitecrawl.crawling.frontier import Frontier, hop
 from sitecrawl.crawling.guesses import Guesser
 from sitecrawl.crawling.interfaces import CrawlPolicy, CrawlStore
-from sitecrawl.crawling.junk import JunkFilter
 from sitecrawl.crawling.outlinks import Onward
 from sitecrawl.crawling.sampling import Sampler
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.crawling.stored import StoredVersion
+from sitecrawl.evidence import software, traps
+from sitecrawl.evidence.junk import JunkFilter
 from sitecrawl.model import media, urls
 from sitecrawl.model.kinds import PAGES, Kind
 from sitecrawl.model.reasons import SkipReason, UrlSkipped

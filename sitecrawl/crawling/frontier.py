@@ -5,10 +5,9 @@ from collections import Counter
 from collections.abc import Callable
 
 from sitecrawl.arguments import Arguments
-from sitecrawl.crawling.host_queues import HostQueues
 from sitecrawl.crawling.known import KnownUrls, RecordTable
+from sitecrawl.crawling.queues import HostQueues, Overflow, UrlQueue
 from sitecrawl.crawling.scope import Scope
-from sitecrawl.crawling.url_queue import Overflow, UrlQueue
 from sitecrawl.model import limits, media
 from sitecrawl.model.kinds import PAGES, Kind
 from sitecrawl.model.reasons import SkipCategory, SkipReason, UrlSkipped

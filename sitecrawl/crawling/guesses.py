@@ -15,7 +15,8 @@ from sitecrawl.model.kinds import Kind
 from sitecrawl.model.reasons import SkipReason
 from sitecrawl.model.records import Outlink, State, UrlRecord
 from sitecrawl.model.urls import Base, Url
-from sitecrawl.parsing import file_names, webpack
+from sitecrawl.parsing import file_names
+from sitecrawl.quirks import webpack
 
 MISSES_PER_DOCUMENT, MISSES_PER_SORT = 10, 30  # to begin with; each hit allows `_EARNED` more
 _ALLOWANCES, _EARNED = (MISSES_PER_DOCUMENT, MISSES_PER_SORT), 3

@@ -15,9 +15,10 @@ from sitecrawl.model.messages import REDIRECTS, HttpResponse
 from sitecrawl.model.reasons import SkipReason, UrlSkipped
 from sitecrawl.model.records import Hint, Outlink
 from sitecrawl.model.urls import Base, Url
-from sitecrawl.parsing import bundlers, charsets, file_names, pagefind, url_lists, webpack
+from sitecrawl.parsing import charsets, file_names, url_lists
 from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.tags import Tag
+from sitecrawl.quirks import bundlers, webpack
 
 _HINTING_TAG = re.compile(r"<(?:link |a )[^<>]*+>")
 _LONGEST_TAG = 8000  # characters to look back for the start of a tag
@@ -104,7 +105,7 @@ def _guesses_of_document(document: Document) -> list[Outlink]:
 
 def _guesses_of_data(url: str, body: bytes) -> list[Outlink]:
     if ".pf_meta" in url:
-        return _guesses(Base(url), pagefind.files(body), ())
+        return _guesses(Base(url), bundlers.pagefind_files(body), ())
     text = charsets.to_text(body, "charset=utf-8")
     listed = [name for tool in bundlers.recognise(text, media.JSON) for name in tool.files(text, url)]
     return _guesses(Base(url), listed, file_names.find(text))

@@ -54,12 +54,12 @@ class ResponseReader:
                 Omission(record.url, SkipReason.NOT_RENDERED.code, detail, record.referrer)
             )
         if self._saves:
-            screening.refuse_hollow(fetched, stored, self._arguments.force)
+            screening.reject_empty_response(fetched, stored, self._arguments.force)
         try:
             fetched.scan(referrer, self._finder)
         except TooManyReferences as error:
             raise UrlSkipped(SkipReason.TOO_BIG, str(error)) from None
-        screening.refuse_challenge(fetched)
+        screening.reject_challenge(fetched)
         if fetched.media_type not in media.PAGES:
             self._frontier.refund(record)
         if fetched.document:

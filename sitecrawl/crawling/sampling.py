@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-from sitecrawl.crawling import shapes
 from sitecrawl.crawling.fetched import FetchedDocument
-from sitecrawl.crawling.junk import Sample
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.crawling.stored import StoredVersion
+from sitecrawl.evidence import shapes
+from sitecrawl.evidence.junk import Sample
 from sitecrawl.model import media, urls
 from sitecrawl.model.kinds import ASSET, LINK
 from sitecrawl.model.reasons import SkipCategory
@@ -17,7 +17,7 @@ from sitecrawl.parsing import charsets
 
 _TEXT_FORMAT = re.compile(r"text/|json|xml")
 _PICTURE = re.compile(r"\.(?:png|jpe?g|gif|webp|avif|svg)\b", re.IGNORECASE)
-_MOST_REMEMBERED = 200_000
+_MOST_SEEN = 200_000
 
 
 class Sampler:
@@ -49,13 +49,13 @@ class Sampler:
             return Sample(finds=read is not None and record.hint != Hint.PLUMBING)
         document = fetched.document
         markup = (lambda: document.source.text) if document else partial(_text, read)
-        telling = record.depth == 0 or bool(document and "noindex" in document.source.text[:20_000])
+        may_lead_to_junk = record.depth == 0 or bool(document and "noindex" in document.source.text[:20_000])
         finds, elsewhere = False, False
         for link in fetched.links:
             if link.kind is LINK and (link.hint or "?" in link.url) and self._scope.is_site(link.url):
                 is_canonical = link.hint == Hint.CANONICAL
                 elsewhere |= is_canonical and _page_of(self._scope.clean(link.url)) != _page_of(record.url)
-                telling |= link.hint == Hint.NOFOLLOW or bool(shapes.of(link.url).pairs)
+                may_lead_to_junk |= link.hint == Hint.NOFOLLOW or bool(shapes.of(link.url).pairs)
             elif link.kind is ASSET and (_PICTURE.search(link.url) or not hinted):
                 finds |= self._is_new(self._scope.clean(link.url))
             elif (
@@ -67,10 +67,10 @@ class Sampler:
                 finds |= self._is_new(
                     link.url.partition("?")[0] if "%2F" in link.url or "=http" in link.url else link.url
                 )
-        return Sample(markup, finds, elsewhere, telling)
+        return Sample(markup, finds, elsewhere, may_lead_to_junk)
 
     def _is_new(self, url: str) -> bool:
-        if len(self._seen) > _MOST_REMEMBERED:
+        if len(self._seen) > _MOST_SEEN:
             self._seen.clear()
         before = len(self._seen)
         self._seen.add(hash(url))

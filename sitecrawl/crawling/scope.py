@@ -10,7 +10,7 @@ from collections.abc import Callable
 from urllib.parse import unquote
 
 from sitecrawl.arguments import Arguments
-from sitecrawl.crawling.noise import UrlNoise
+from sitecrawl.evidence.noise import UrlNoise
 from sitecrawl.model import limits, urls
 from sitecrawl.model.errors import CrawlError
 from sitecrawl.model.kinds import ASSETS, Kind

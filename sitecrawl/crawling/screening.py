@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable
 
-from sitecrawl.crawling import impostors
 from sitecrawl.crawling.fetched import FetchedDocument
 from sitecrawl.crawling.stored import StoredVersion
+from sitecrawl.evidence import impostors
 from sitecrawl.model import media
 from sitecrawl.model.kinds import PAGES, Kind
 from sitecrawl.model.reasons import SkipReason, UrlSkipped, status_text
@@ -15,14 +15,14 @@ from sitecrawl.model.urls import Url
 _MOST_MADE_UP = 20
 
 
-def refuse_challenge(fetched: FetchedDocument) -> None:
+def reject_challenge(fetched: FetchedDocument) -> None:
     if fetched.response and fetched.record.kind is not Kind.PROBE:
         page = fetched.document if fetched.document and fetched.media_type in media.PAGES else None
         if who := impostors.challenger(fetched.response.headers, page):
             raise UrlSkipped(SkipReason.CHALLENGE, f"a bot challenge from {who} came in its place")
 
 
-def refuse_hollow(fetched: FetchedDocument, stored: StoredVersion | None, force: bool) -> None:
+def reject_empty_response(fetched: FetchedDocument, stored: StoredVersion | None, force: bool) -> None:
     """Raise if a response is no document to save."""
     record, response = fetched.record, fetched.served_response
     if not response or not (body := response.body):

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from sitecrawl.crawling.fetched import FetchedDocument
+from sitecrawl.evidence import appearance
 from sitecrawl.model import media
 from sitecrawl.model.records import Outlink
-from sitecrawl.parsing import noise
 
 
 class StoredVersion(NamedTuple):
@@ -46,7 +46,7 @@ class StoredVersion(NamedTuple):
                 not exact
                 and self.media_type in media.PAGES
                 and all(
-                    sha256 and noise.steady(body.read()) == noise.steady(self.read(sha256) or b"")
+                    sha256 and appearance.steady(body.read()) == appearance.steady(self.read(sha256) or b"")
                     for body, sha256 in differing
                 )
             )

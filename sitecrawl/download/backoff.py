@@ -1,11 +1,16 @@
-"""How fast one host is asked. This is arithmetic on times that the caller gives; limiter.py does the waiting.
+"""How fast one host is asked, and where its requests wait their turn.
 
 A 429 or 503 pauses the host, doubles the gap between requests and halves the number in flight. Rising
 errors do the same more gently. Each good answer takes a little of that back.
+
+Scrapy's own limit per domain is no ceiling, as it counts a request only once its task has started.
 """
 
+import asyncio
+from collections import deque
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from time import monotonic
 
 from sitecrawl.model.reasons import SkipReason, UrlSkipped
 
@@ -122,3 +127,52 @@ def retry_pause(reason: SkipReason, tries: int, retry_times: int, on_site: bool)
     # A busy server will come round, and the site's own pages are worth a longer wait.
     more = (3 if on_site else 1) if reason is SkipReason.BUSY else 0
     return min(0.25 * 2.0**tries, 30.0) if reason in TRANSIENT and tries <= retry_times + more else None
+
+
+class HostLimiter:
+    """Lets requests to one host go when its `Backoff` allows. Enter it for the length of a request."""
+
+    def __init__(self, backoff: Backoff, on_site: bool) -> None:
+        self.backoff, self._on_site = backoff, on_site
+        self._busy = 0
+        self._waiting: deque[asyncio.Future[None]] = deque()
+        self._timer: asyncio.TimerHandle | None = None
+
+    @property
+    def wait(self) -> float:
+        """How long the first request in line has yet to wait."""
+        return self.backoff.wait(monotonic()) if self._waiting else 0.0
+
+    async def __aenter__(self) -> None:
+        turn = asyncio.get_running_loop().create_future()
+        self._waiting.append(turn)
+        self._admit()
+        try:
+            await turn
+        except asyncio.CancelledError:
+            if not turn.cancelled() and not turn.exception():
+                await self.__aexit__()
+            raise
+
+    async def __aexit__(self, *_: object) -> None:
+        self._busy -= 1
+        self._admit()
+
+    def _admit(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        while self._waiting:
+            now = monotonic()
+            if self._waiting[0].cancelled():
+                self._waiting.popleft()
+            elif end := self.backoff.given_up:
+                self._waiting.popleft().set_exception(UrlSkipped(end.reason, end.detail, whole_host=True))
+            elif self._busy >= self.backoff.width:
+                return
+            elif wait := self.backoff.wait(now):
+                self._timer = asyncio.get_running_loop().call_later(wait, self._admit)
+                return
+            else:
+                self._busy += 1
+                self.backoff.start(now, self._on_site)
+                self._waiting.popleft().set_result(None)

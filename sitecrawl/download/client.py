@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 import aiohttp
 
 from sitecrawl.arguments import Arguments
-from sitecrawl.download import backoff, decoding, failures, glance, sockets
+from sitecrawl.download import backoff, connections, decoding, failures
+from sitecrawl.download.backoff import HostLimiter
 from sitecrawl.download.connections import ClientSettings, Connections
-from sitecrawl.download.limiter import HostLimiter
 from sitecrawl.download.partial import BrokeOffFurtherOn, PartialDownload, PartialFolder
-from sitecrawl.download.reader import BodyReader
+from sitecrawl.download.reader import BodyReader, read_briefly
 from sitecrawl.model import media, urls
 from sitecrawl.model.errors import CrawlError
 from sitecrawl.model.kinds import Kind
@@ -87,7 +87,7 @@ class HttpClient:
                 with self._part_of(request, options) as part:
                     response = await self._exchange(request, options, part)
             except (aiohttp.ClientError, OSError) as error:
-                if sockets.ran_out(error):
+                if connections.out_of_handles(error):
                     raise CrawlError("this process ran out of file handles; raise `ulimit -n`") from None
                 skipped = failures.explain(error, self._arguments.timeout)
                 if part and part.gained_ground:
@@ -160,7 +160,7 @@ class HttpClient:
             if part:
                 part.drop()
             is_checked = options.kind is Kind.PROBE and media_type in media.PAGES
-            return await glance.read(wire, opening, coded, self._count) if is_checked else None
+            return await read_briefly(wire, opening, coded, self._count) if is_checked else None
         archive = request.url.partition("?")[0].endswith((".gz", ".tgz")) and media_type not in media.PAGES
         spool = self.spool if response.ok and not options.in_memory else None
         reader = BodyReader(

@@ -1,9 +1,13 @@
-"""Sending a request to an allowed address, directly or through a proxy."""
+"""The connections of a run: to allowed addresses, directly or through a proxy."""
 
 import asyncio
+import errno
+import os
 import re
 import ssl
+import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from time import monotonic
@@ -11,14 +15,98 @@ from time import monotonic
 import aiohttp
 from yarl import URL
 
+from sitecrawl import compat
 from sitecrawl.arguments import Arguments
-from sitecrawl.download import proxies, sockets
+from sitecrawl.download import header_repair, proxies
 from sitecrawl.download.addresses import AddressGuard, Resolver
-from sitecrawl.download.proxy_faults import ProxyJudge
-from sitecrawl.download.sessions import Sessions
-from sitecrawl.model import urls
+from sitecrawl.download.proxies import ProxyJudge
+from sitecrawl.model import limits, urls
 from sitecrawl.model.kinds import Kind
 from sitecrawl.model.messages import FetchOptions, HttpRequest, HttpResponse
+
+_MOST_SOCKETS = 500  # select(), which Windows has, fails above 512
+_OTHER_FILES = 32
+
+
+def socket_allowance() -> int:
+    """Return the number of sockets, busy and idle together."""
+    if sys.platform == "win32":
+        return _MOST_SOCKETS
+    import resource
+
+    limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+    return _MOST_SOCKETS if limit < 0 else max(4, min(_MOST_SOCKETS, (limit - _OTHER_FILES) * 3 // 4))
+
+
+def out_of_handles(error: Exception) -> bool:
+    """Return whether an error says that no file handle is left."""
+    return getattr(error, "errno", None) in (errno.EMFILE, errno.ENFILE)
+
+
+def with_roots(context: ssl.SSLContext) -> ssl.SSLContext:
+    """Give a verifying context roots if it found none, as happens with python.org's build for macOS."""
+    if context.verify_mode != ssl.CERT_NONE and not context.cert_store_stats()["x509"] and not _has_folder():
+        import certifi
+
+        context.load_verify_locations(certifi.where())
+    return context
+
+
+def _has_folder() -> bool:
+    """Return whether there is a folder of certificates, which OpenSSL reads only as it needs them."""
+    paths = ssl.get_default_verify_paths()
+    for folder in os.environ.get(paths.openssl_capath_env, paths.openssl_capath).split(os.pathsep):
+        with suppress(OSError):
+            if os.listdir(folder):
+                return True
+    return False
+
+
+class Sessions:
+    """The connection pools of one run. The `HttpClient` owns it."""
+
+    def __init__(self, resolver: Resolver, guard: AddressGuard, timeout: float) -> None:
+        self._resolver, self._guard, self._timeout = resolver, guard, timeout
+        self._open: dict[object, aiohttp.ClientSession] = {}
+
+    def of(self, request: HttpRequest, keeps_alive: bool) -> aiohttp.ClientSession:
+        """Return the session for a request. aiohttp itself keeps HTTP proxies apart, but not SOCKS ones."""
+        route = (request.proxy, request.proxy_login) if proxies.is_socks(request.proxy) else not request.proxy
+        if (route, keeps_alive) not in self._open:
+            connector = self._connector(request, keeps_alive)
+            compat.filter_responses(connector, header_repair.HeaderRepair)
+            self._open[route, keeps_alive] = aiohttp.ClientSession(
+                connector=connector,
+                cookie_jar=aiohttp.DummyCookieJar(),
+                auto_decompress=False,
+                timeout=aiohttp.ClientTimeout(total=None, sock_read=self._timeout),
+                max_line_size=limits.HEAD_SIZE,
+                max_field_size=limits.HEAD_SIZE,
+                max_headers=1000,
+            )
+        return self._open[route, keeps_alive]
+
+    def _connector(self, request: HttpRequest, keeps_alive: bool) -> aiohttp.TCPConnector:
+        if request.proxy and proxies.is_socks(request.proxy):
+            from sitecrawl.download.socks import SocksProxy  # few runs need its library
+
+            proxy = SocksProxy(request.proxy, request.proxy_login, self._resolver, self._guard, self._timeout)
+            return compat.TunnelConnector(
+                proxy.connect, limit=0, resolver=self._resolver, force_close=not keeps_alive
+            )
+        return aiohttp.TCPConnector(
+            limit=0,
+            resolver=self._resolver,
+            ttl_dns_cache=60,
+            force_close=not keeps_alive,
+            # A proxy is the user's own choice, and may well be on a private address.
+            socket_factory=None if request.proxy else self._guard.socket,
+        )
+
+    async def close(self) -> None:
+        for session in self._open.values():
+            await session.close()
+
 
 _Opened = tuple[aiohttp.ClientResponse, HttpResponse]
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
@@ -44,7 +132,7 @@ class Connections:
         self._sessions = Sessions(self._resolver, guard, self._timeout)
         self._proxy_judge = ProxyJudge(self._resolver, guard, self._timeout)
         # Half of the sockets may be busy. The other half may idle, for the first few hosts.
-        half = sockets.allowance() // 2
+        half = socket_allowance() // 2
         self.places, self._most_kept = asyncio.Semaphore(half), max(1, half // arguments.concurrency)
         self._kept_alive: set[str] = set()
 
@@ -57,7 +145,7 @@ class Connections:
         try:
             wire, response = await self._open(request)
         except (aiohttp.ClientError, OSError) as error:
-            if sockets.ran_out(error):
+            if out_of_handles(error):
                 raise
             raise self._proxy_judge.of_error(request, error) from None
         if failure := self._proxy_judge.of_response(request, response, options.kind is Kind.ROBOTS):

@@ -1,4 +1,7 @@
-"""The first parts of downloads that broke off, kept so that a later try or run asks only for the rest.
+"""Going on with a download that was cut off (RFC 9110, 13.1.5 and 14).
+
+Two versions are never joined. The first part must have a strong validator and no content coding. The rest
+must state the same validator and length, and begin at the byte that was asked for.
 
 A part is two files, named for the hash of its URL: the bytes, and a note in JSON. The note gives the size
 and hash of the bytes that count, so whatever a kill or a power cut leaves is cut to size or thrown away.
@@ -7,18 +10,79 @@ and hash of the bytes that count, so whatever a kill or a power cut leaves is cu
 import asyncio
 import hashlib
 import json
+import re
 import time
 import uuid
+from collections.abc import Mapping
 from contextlib import suppress
+from email.utils import mktime_tz, parsedate_tz
 from pathlib import Path
 from typing import NamedTuple
 
-from sitecrawl.download import ranges
-from sitecrawl.download.credentials import SECRET_HEADERS
+from sitecrawl.download import decoding
+from sitecrawl.download.auth import SECRET_HEADERS
 from sitecrawl.model import limits
 from sitecrawl.model.errors import writing
 from sitecrawl.model.messages import Body, HttpResponse
 from sitecrawl.model.reasons import SkipReason, UrlSkipped
+
+_STRONG_TAG = re.compile(r'"[ !#-~]*"')
+_CONTENT_RANGE = re.compile(r"bytes[ =](\d{1,20})-(\d{1,20})/(\d{1,20})", re.ASCII | re.IGNORECASE)
+_SETTLED = 60  # seconds that a file must have stood unchanged for its date to name one version
+REFUSALS = frozenset({400, 403, 412, 416, 501})  # statuses that may be about the Range header alone
+
+
+class Version(NamedTuple):
+    """What tells one version of a file from every other."""
+
+    header: str  # the validator's name, in lower case
+    validator: str
+    length: int | None
+
+
+class Span(NamedTuple):
+    """Where the bytes of a 206 end, and where the file does."""
+
+    end: int
+    length: int
+
+
+def version_of(headers: Mapping[str, str], length: int | None) -> Version | None:
+    """Return the version that a 200 carries, or None if a part of it could never be continued."""
+    if decoding.named(headers.get("content-encoding", "")) or headers.get("accept-ranges") == "none":
+        return None
+    if tag := headers.get("etag"):
+        return Version("etag", tag, length) if _STRONG_TAG.fullmatch(tag) else None
+    modified = headers.get("last-modified", "")
+    then, now = _seconds(modified), _seconds(headers.get("date", ""))
+    settled = then is not None and now is not None and now - then >= _SETTLED
+    return Version("last-modified", modified, length) if settled and modified.isascii() else None
+
+
+def _seconds(date: str) -> int | None:
+    try:
+        return mktime_tz(parts) if (parts := parsedate_tz(date)) else None
+    except (ValueError, OverflowError):
+        return None
+
+
+def range_headers(held: Version, size: int) -> dict[str, str]:
+    """Return the headers that ask for what follows the first `size` bytes."""
+    return {"Range": f"bytes={size}-", "If-Range": held.validator, "Accept-Encoding": "identity"}
+
+
+def continuation(held: Version, size: int, headers: Mapping[str, str]) -> Span | None:
+    """Return the span of a 206 if it continues the first `size` bytes of a version, and None if not."""
+    stated = _CONTENT_RANGE.fullmatch(headers.get("content-range", "").strip())
+    # Some servers honour Range and ignore If-Range, so the validator is compared here too.
+    if not stated or headers.get(held.header) != held.validator:
+        return None
+    first, last, length = map(int, stated.groups())
+    fits = size == first <= last < length and held.length in (None, length)
+    return (
+        Span(last + 1, length) if fits and not decoding.named(headers.get("content-encoding", "")) else None
+    )
+
 
 _NOTE_EVERY = 4 * limits.MIB  # the most that a kill costs
 _KEPT_FOR = 30 * 24 * 3600  # seconds
@@ -31,7 +95,7 @@ class BrokeOffFurtherOn(UrlSkipped):
 
 
 class _Note(NamedTuple):
-    version: ranges.Version
+    version: Version
     media_type: str
     headers: dict[str, str]  # of the answer that the part began with
     size: int = 0
@@ -91,7 +155,7 @@ class PartialDownload:
         self._note: _Note | None = None
         self._held: Body | None = None  # what earlier tries got
         self._held_size = 0
-        self.span: ranges.Span | None = None  # of the answer, if it continues the part
+        self.span: Span | None = None  # of the answer, if it continues the part
 
     async def load(self) -> dict[str, str]:
         """Check the part that is on disk, if any. Return the headers that ask for the rest."""
@@ -100,18 +164,18 @@ class PartialDownload:
         data, note_file = self._folder.paths(self._name)
         with suppress(OSError, ValueError, TypeError):
             version, *rest = json.loads(note_file.read_bytes())
-            note = _Note(ranges.Version(*version), *rest)
+            note = _Note(Version(*version), *rest)
             self._held = await asyncio.to_thread(Body.parked_at, data, note.size, note.sha256)
             self._note, self._held_size = note, note.size
-            return ranges.request_headers(note.version, note.size)
+            return range_headers(note.version, note.size)
         self.drop()
         return {}
 
     def accepts(self, response: HttpResponse) -> bool:
         """Return whether an answer to the request for the rest is of use. If not, the part is dropped."""
         if self._note and response.status == 206:
-            self.span = ranges.continuation(self._note.version, self._held_size, response.headers)
-        usable = bool(self.span) or response.status not in (206, *ranges.REFUSALS)
+            self.span = continuation(self._note.version, self._held_size, response.headers)
+        usable = bool(self.span) or response.status not in (206, *REFUSALS)
         passing_fault = response.status in (408, 429) or response.status >= 500
         if not self.span and not (usable and passing_fault):
             self.drop()
@@ -142,7 +206,7 @@ class PartialDownload:
         """Note what is about to be read. Return the body that it adds to, if it is a continuation."""
         if self.span:
             return self._held
-        if response.status == 200 and (version := ranges.version(response.headers, length)):
+        if response.status == 200 and (version := version_of(response.headers, length)):
             left_out = SECRET_HEADERS | _FRAMING
             headers = {name: value for name, value in response.headers.items() if name not in left_out}
             self._note = _Note(version, media_type, headers)

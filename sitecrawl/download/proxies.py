@@ -1,7 +1,11 @@
-"""Which proxy a URL goes through, by the variables that curl reads.
+"""Proxies: which one a URL goes through, and telling its trouble from that of the host behind it.
 
 A scheme's own variable wins over all_proxy, and lower case over upper. With no variable at all, the
 system's settings count on Windows and macOS.
+
+A host is called dead if the proxy says why it failed, answers 502 for it, or fails while the name does not
+exist here either. Some networks leave all outside names to the proxy, and there a failed look-up proves
+nothing.
 """
 
 import re
@@ -12,7 +16,15 @@ from functools import lru_cache, partial
 from ipaddress import ip_address, ip_network
 from urllib.parse import urlsplit
 
+import aiohttp
+from yarl import URL
+
+from sitecrawl.download import failures
+from sitecrawl.download.addresses import AddressGuard, NoSuchHost, PrivateAddress, Resolver, is_public
+from sitecrawl.download.failures import HostNotReached, ProxyFailure
 from sitecrawl.model import urls
+from sitecrawl.model.messages import HttpRequest, HttpResponse
+from sitecrawl.model.reasons import BAD_GATEWAY, SkipReason, status_text
 
 SOCKS = ("socks", "socks4", "socks4a", "socks5", "socks5h")
 
@@ -67,3 +79,116 @@ def _checked(proxy: str) -> str:
 
 def is_socks(proxy: str | None) -> bool:
     return proxy is not None and proxy.partition(":")[0] in SOCKS
+
+
+# Proxy-Status is RFC 9209. Squid adds the system's error number: Linux, BSD and Windows each have their own.
+_STATED = (
+    (re.compile(r"error=dns_error|ERR_DNS_FAIL"), SkipReason.NO_HOST, "no such host, says the proxy"),
+    (
+        re.compile(r"error=connection_refused|ERR_CONNECT_FAIL (111|61|10061)\b"),
+        SkipReason.NO_CONNECTION,
+        "connection refused, says the proxy",
+    ),
+    (
+        re.compile(r"error=(dns_|destination_|connection_timeout)|ERR_CONNECT_FAIL"),
+        SkipReason.OFFLINE,
+        "the proxy could not reach the host",
+    ),
+)
+
+
+class ProxyJudge:
+    """Judges the requests that go through a proxy, and what comes of them. The `HttpClient` owns it."""
+
+    def __init__(self, resolver: Resolver, guard: AddressGuard, timeout: float) -> None:
+        self._resolver, self._guard, self._timeout = resolver, guard, timeout
+        self._unknown_here: set[str] = set()
+        self._knows_public_names = self._misses_live_names = False
+
+    async def admit(self, url: str) -> None:
+        """Look the name up here too, which is all that the guard can do when a proxy makes the connection."""
+        host, addresses = _raw_host(url), []
+        try:
+            addresses = [found["host"] for found in await self._resolver.resolve(host)]
+        except NoSuchHost:
+            self._unknown_here.add(host)
+        except OSError:
+            pass
+        for address in addresses:
+            self._guard.judge(address)
+            self._knows_public_names |= address != host and is_public(address)
+        if not addresses:
+            self._guard.judge(None)
+
+    def of_error(self, request: HttpRequest, error: Exception) -> ProxyFailure:
+        """Return the cause of a request that got no response."""
+        if isinstance(error.__cause__, ProxyFailure | PrivateAddress):  # aiohttp wraps a connector's errors
+            error = error.__cause__
+        failure = self._cause(request, error)
+        if isinstance(failure, HostNotReached) and self._is_unknown(request.url):
+            return _no_host()
+        return failure
+
+    def of_response(self, request: HttpRequest, response: HttpResponse, first: bool) -> ProxyFailure | None:
+        """Return the failure that a response stands for, if it is the proxy's own.
+
+        `first` marks the request for robots.txt, where a gateway's error says that the host was not reached.
+        """
+        status = response.status
+        tunnelled = request.url.startswith("https") or is_socks(request.proxy)
+        if tunnelled or status < 400:
+            self._misses_live_names |= _raw_host(request.url) in self._unknown_here
+            return None
+        if status == 407:
+            return _answered(status)
+        if status >= 500 and (stated := _stated(response.headers)):
+            return stated
+        # A live site may answer 503 or 504 itself, so those need a resolver that has shown its worth.
+        trusted = status == 502 or self._knows_public_names or _raw_host(request.url).endswith(".invalid")
+        if status in (502, 503, 504) and trusted and self._is_unknown(request.url):
+            return _no_host()
+        return _answered(status) if first and status in (502, 504) else None
+
+    def _is_unknown(self, url: str) -> bool:
+        host = _raw_host(url)
+        return host in self._unknown_here and (host.endswith(".invalid") or not self._misses_live_names)
+
+    def _cause(self, request: HttpRequest, error: Exception) -> ProxyFailure:
+        proxy, plain = URL(request.proxy or ""), failures.explain(error, self._timeout)
+        match error:
+            case ProxyFailure():
+                return error
+            case aiohttp.ClientHttpProxyError():
+                headers = {name.lower(): value for name, value in (error.headers or {}).items()}
+                return _stated(headers) or _answered(error.status)
+            case aiohttp.ClientConnectorDNSError():
+                return ProxyFailure(SkipReason.OFFLINE, "the proxy's own name cannot be looked up")
+            case aiohttp.ClientSSLError() if (error.host, error.port) == (proxy.raw_host, proxy.port):
+                return ProxyFailure(SkipReason.OFFLINE, f"the proxy cannot be used over https: {plain}")
+            case aiohttp.ClientProxyConnectionError():
+                return ProxyFailure(SkipReason.OFFLINE, failures.NO_PROXY)
+        return ProxyFailure(plain.reason, f"{plain}, through the proxy")
+
+
+def _raw_host(url: str) -> str:
+    return URL(url).raw_host or ""
+
+
+def _no_host() -> ProxyFailure:
+    return ProxyFailure(SkipReason.NO_HOST, "no such host, and the proxy could not reach it either")
+
+
+def _stated(headers: Mapping[str, str]) -> ProxyFailure | None:
+    said = f"{headers.get('proxy-status', '')} {headers.get('x-squid-error', '')}"
+    return next((ProxyFailure(reason, text) for sign, reason, text in _STATED if sign.search(said)), None)
+
+
+def _answered(status: int) -> ProxyFailure:
+    if status == 502:
+        return HostNotReached(SkipReason.OFFLINE, BAD_GATEWAY)
+    if status in (500, 503, 504):
+        return HostNotReached(
+            SkipReason.OFFLINE, f"the proxy could not reach the host ({status_text(status)})"
+        )
+    advice = ": check user:password@ in the proxy variable" * (status == 407)
+    return ProxyFailure(SkipReason.OFFLINE, f"the proxy answered {status_text(status)}{advice}")

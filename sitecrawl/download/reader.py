@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from time import monotonic
 
@@ -159,3 +160,32 @@ async def _next_chunk(wire: aiohttp.ClientResponse) -> bytes:
         if rest := compat.take_unread(wire.content):
             return rest
         raise
+
+
+_BRIEF_SECONDS, _BRIEF_SIZE = 3.0, limits.MIB // 2
+
+
+async def read_briefly(
+    wire: aiohttp.ClientResponse, opening: bytes, codings: list[str], count: Callable[[int], None]
+) -> Body | None:
+    """Return the decoded body if all of it is small and comes promptly."""
+    if (wire.content_length or 0) > _BRIEF_SIZE:
+        return None
+    with suppress(OSError, aiohttp.ClientError, UrlSkipped):
+        body = Body(opening)
+        async with asyncio.timeout(_BRIEF_SECONDS):
+            async for chunk in wire.content.iter_any():
+                body.write(chunk)
+                count(len(chunk))
+                if body.size > _BRIEF_SIZE:
+                    return None
+        body.close()
+        for coding in codings:
+            body = decoding.unpacked(body, coding, _check_brief)
+        return body
+    return None
+
+
+def _check_brief(size: int) -> None:
+    if size > 8 * _BRIEF_SIZE:
+        raise UrlSkipped(SkipReason.TOO_BIG)

@@ -1,14 +1,27 @@
-"""Lines for the user, whatever the log level: on standard error, and in the log file if there is one."""
+"""What a crawl says: log lines, progress, and at its end the summary and the report."""
 
 import logging
+import os
 import sys
+from contextlib import suppress
+from time import monotonic
+from typing import Any, Self
 
+from scrapy import Request, Spider, signals
+from scrapy.crawler import Crawler
+from scrapy.logformatter import LogFormatter, LogFormatterResult
 from scrapy.settings import BaseSettings
+from scrapy.utils.asyncio import create_looping_call
 from scrapy.utils.log import get_scrapy_root_handler
 
 from sitecrawl import hints
+from sitecrawl.config import COMMAND, FRONT
+from sitecrawl.linkcheck.collector import LinkCollector
+from sitecrawl.model.errors import CrawlError
 from sitecrawl.model.formatting import printable
-from sitecrawl.options.fronts import COMMAND, FRONT
+from sitecrawl.model.outcome import BAD_USAGE, FAILED
+from sitecrawl.reports import formats, progress, summary
+from sitecrawl.spiders.base import Component
 
 
 class Console:
@@ -32,3 +45,127 @@ class Console:
             handler.handle(
                 logging.LogRecord("sitecrawl", logging.INFO, "", 0, "%s", (self.format_hints(line),), None)
             )
+
+
+class ItemLogFormatter(LogFormatter):
+    """Names an item by its URL, where Scrapy would log all its fields.
+
+    Scrapy filters by level only after a record is made, which costs. So lines that nobody will see are None.
+    """
+
+    _debug = True
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        formatter = cls()
+        formatter._debug = crawler.settings["LOG_LEVEL"] in ("DEBUG", logging.DEBUG)
+        return formatter
+
+    def crawled(self, request: Request, response: Any, spider: Spider) -> Any:
+        return super().crawled(request, response, spider) if self._debug else None
+
+    def scraped(self, item: Any, response: Any, spider: Spider) -> Any:
+        return self._line("Emitted %(url)s", item)
+
+    def dropped(self, item: Any, exception: BaseException, response: Any, spider: Spider) -> Any:
+        return self._line("Dropped %(url)s: %(reason)s", item, reason=printable(str(exception)))
+
+    def _line(self, text: str, item: Any, **more: str) -> LogFormatterResult | None:
+        if not self._debug:
+            return None
+        url = printable(str(item.get("url"))) if isinstance(item, dict) else type(item).__name__
+        return {"level": logging.DEBUG, "msg": text, "args": {"url": url, **more}}
+
+
+_TICK = 0.2
+_ERASE = "\r\x1b[K"
+
+
+class ProgressExtension(Component):
+    """Shows how the crawl is going."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        settings = crawler.settings
+        self._console, self._meter = Console(settings), progress.ProgressMeter()
+        # A bar would be torn up by log lines, or by rows on the same terminal.
+        shares_it = settings["LOG_LEVEL"] in ("DEBUG", "INFO") or (
+            "stdout:" in settings.getdict("FEEDS") and sys.stdout.isatty()
+        )
+        self._live = (
+            self._console.aloud and sys.stderr.isatty() and os.environ.get("TERM") != "dumb" and not shares_it
+        )
+        self._every = settings.getfloat("LOGSTATS_INTERVAL") or float("inf")
+        self._next_line, self._quiet_until = monotonic() + self._every, 0.0
+        self._loop = create_looping_call(self._tick)
+        crawler.signals.connect(self._open, signals.spider_opened)
+        crawler.signals.connect(self._close, signals.spider_closed)
+
+    def _open(self) -> None:
+        self._loop.start(_TICK, now=False)
+
+    def _tick(self) -> None:
+        now, client = monotonic(), self.spider.client
+        self._meter.read(now, self.crawl.counts, client.received, len(self.crawl.faults))
+        wait = progress.longest_wait(client.limiters)
+        if self._live:
+            columns = os.get_terminal_size(sys.stderr.fileno()).columns or 80
+            print(_ERASE + self._meter.bar(wait, columns), end="\r", file=sys.stderr, flush=True)
+        elif now >= self._next_line or (wait and now >= self._quiet_until):
+            self._console.say(f"{self._meter.words}; {wait}" if wait else self._meter.words)
+            self._next_line = self._quiet_until = now + self._every
+
+    def _close(self) -> None:
+        if self._loop.running:
+            self._loop.stop()
+        if self._live:
+            print(_ERASE, end="", file=sys.stderr, flush=True)
+        if words := progress.finishing(self.crawl.counts):
+            self._console.say(words)
+
+
+class Summary(Component):
+    """Says the warnings at the start of a run, and concludes it at the end."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._console = Console(crawler.settings, self.spider.arguments_of)
+        for warning in self.spider.warnings:
+            self._console.say(warning)
+        if not self._console.aloud:
+            self.crawl.config.notes.extend(self.spider.warnings)
+        crawler.signals.connect(self._begin, signals.spider_opened)
+        crawler.signals.connect(self._finish, signals.spider_closed)
+        # The feeds close at spider_closed too, and may yet fail.
+        crawler.signals.connect(self._report, signals.engine_stopped)
+
+    def _begin(self) -> None:
+        if report := self.arguments.report:
+            with suppress(CrawlError):  # it is said at the end, if it lasts
+                formats.write(report, None, self.crawl, None, self._console.format_hints)
+
+    def _finish(self) -> None:
+        self.spider.outcome = outcome = self.spider.conclude()
+        for reason, number in outcome.left_out.counts.items():
+            self.crawler.stats.set_value(f"left_out/{reason.code}", number)
+        if outcome.exit_code in (FAILED, BAD_USAGE):
+            self.crawler.stats.set_value("finish_reason", "failed")
+
+    def _report(self) -> None:
+        outcome, console, report = self.spider.outcome, self._console, self.arguments.report
+        assert outcome
+        if self.crawl.stop and self.crawl.failed:
+            outcome.stopped, outcome.exit_code = self.crawl.stop.reason, self.crawl.stop.exit_code
+        if report:
+            review = self.crawl.sink.review if isinstance(self.crawl.sink, LinkCollector) else None
+            try:
+                formats.write(
+                    report, outcome, self.crawl, review.findings if review else None, console.format_hints
+                )
+                outcome.notes.append(f"Report: {report.absolute()}")
+            except CrawlError as error:
+                outcome.exit_code, outcome.stopped = FAILED, str(error)
+        for line in summary.lines(outcome):
+            console.say(line)
+        outcome.stopped = outcome.stopped and console.format_hints(outcome.stopped)
+        outcome.notes = [console.format_hints(note) for note in outcome.notes]

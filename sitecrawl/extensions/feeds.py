@@ -15,7 +15,7 @@ from scrapy.extensions.feedexport import FeedSlot, FileFeedStorage
 from sitecrawl.compat import HookedFeedExporter
 from sitecrawl.model.errors import CrawlError, UsageError, writing
 from sitecrawl.model.outcome import CrawlStop
-from sitecrawl.spiders.component import running
+from sitecrawl.spiders.base import running
 
 
 class ReplacingFeedStorage(FileFeedStorage):

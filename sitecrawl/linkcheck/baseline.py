@@ -10,7 +10,7 @@ from sitecrawl.model import urls
 from sitecrawl.model.errors import UsageError
 from sitecrawl.model.formatting import printable
 from sitecrawl.parsing import charsets
-from sitecrawl.storage.files import write_whole
+from sitecrawl.storage.disk import write_whole
 
 _ARROW = " -> "
 _HEAD = "# Known link failures, as PAGE -> LINK. sitecrawl rewrites this file with --update-baseline.\n"

@@ -7,10 +7,10 @@ over, if that has not answered for it.
 from collections import defaultdict
 from collections.abc import Iterator
 
-from sitecrawl.crawling import impostors
 from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.crawling.fetched import FetchedDocument
-from sitecrawl.linkcheck import stand_ins, verdicts
+from sitecrawl.evidence import impostors
+from sitecrawl.linkcheck import verdicts
 from sitecrawl.linkcheck.cache import VerdictCache
 from sitecrawl.linkcheck.occurrences import LinkOccurrence
 from sitecrawl.linkcheck.verdicts import PageEvidence, Verdict
@@ -129,7 +129,7 @@ class LinkChecker:
                 crawl.fetch_again(end, Kind.PROBE)
         if end.pending or end.reason in _UNREACHED:  # the latter wait until it is known whose fault that is
             return end.url
-        if end.state is State.DONE and (doubted := stand_ins.suspect(way, evidence)):
+        if end.state is State.DONE and (doubted := verdicts.suspected_soft_404(way, evidence)):
             made_up = self._made_up.setdefault(urls.host(doubted), impostors.made_up_like(doubted))
             answer = crawl.chain(crawl.enqueue(made_up, Kind.PROBE, occurrence.depth).url)[-1]
             return answer.url if answer.pending else None
@@ -141,10 +141,10 @@ class LinkChecker:
         way, fragment = self._way(occurrence.url, occurrence.fragment)
         evidence = self._evidence.get(way[-1].url, PageEvidence())
         verdict = verdicts.judge(way, fragment, evidence, self._arguments.accept or ())
-        if way[-1].state is State.DONE and (doubted := stand_ins.suspect(way, evidence)):
+        if way[-1].state is State.DONE and (doubted := verdicts.suspected_soft_404(way, evidence)):
             control = self._crawl.chain(self._made_up.get(urls.host(doubted), Url("")))
             shown = self._evidence.get(control[-1].url) if control else None
-            verdict = stand_ins.judge(verdict, way, evidence, control, shown)
+            verdict = verdicts.judge_soft_404(verdict, way, evidence, control, shown)
         elif verdict.verdict == verdicts.BROKEN and (
             alike := self._by_lower_case.get(occurrence.url.lower())
         ):

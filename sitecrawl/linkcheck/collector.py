@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice, pairwise
 
-from sitecrawl.crawling.config import CrawlConfig
+from sitecrawl.config import CrawlConfig
 from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.crawling.fetched import FetchedDocument
 from sitecrawl.crawling.scope import Scope

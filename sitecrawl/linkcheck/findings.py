@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from sitecrawl.config import UNPUBLISHED
 from sitecrawl.model import urls
 from sitecrawl.model.omissions import Omission
-from sitecrawl.options.folder_start import UNPUBLISHED
 
 
 class Use(NamedTuple):

@@ -1,22 +1,26 @@
 """Everything that a check remembers of its links, and the findings that come of that at the end."""
 
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from sitecrawl.crawling.config import CrawlConfig
+from sitecrawl.config import CrawlConfig
 from sitecrawl.crawling.crawl import Crawl
-from sitecrawl.linkcheck import causes, verdicts
+from sitecrawl.linkcheck import verdicts
 from sitecrawl.linkcheck.baseline import Baseline
 from sitecrawl.linkcheck.build_folder import BuildFolder
 from sitecrawl.linkcheck.cache import VerdictCache
 from sitecrawl.linkcheck.checker import Judged, LinkChecker
-from sitecrawl.linkcheck.findings import Findings
+from sitecrawl.linkcheck.findings import Cause, Findings, Use
+from sitecrawl.linkcheck.occurrences import LinkOccurrence
 from sitecrawl.linkcheck.tally import LinkTally
+from sitecrawl.linkcheck.verdicts import Verdict
+from sitecrawl.model import urls
 from sitecrawl.model.formatting import format_count
 from sitecrawl.model.outcome import DONE, FAILED, FAULTS, Outcome
 from sitecrawl.model.reasons import SkipCategory, SkipReason
 from sitecrawl.model.records import State
 from sitecrawl.model.urls import Url
-from sitecrawl.reports import work_list
+from sitecrawl.reports import summary
 
 
 class Review:
@@ -49,7 +53,7 @@ class Review:
         if findings.unread:
             unread = format_count(len(findings.unread), "page")
             outcome.headline.append(f"That is not the whole site: {unread} went unread, and any beyond them.")
-        outcome.headline += work_list.lines(findings)
+        outcome.headline += summary.work_list(findings)
         if checker.from_cache:
             outcome.notes.append(
                 f"From the cache, with no request: {format_count(checker.from_cache, 'link')}."
@@ -68,7 +72,7 @@ class Review:
         pages, path = outcome.counts["pages"], self._config.folder
         # A row that the user's pipeline dropped fails nothing.
         judged = (one for one in self.not_fine if self._tally.has_counted(one[0].address))
-        found = causes.group(judged, pages, self._baseline, self.cache.failing_since if self.cache else {})
+        found = group_by_cause(judged, pages, self._baseline, self.cache.failing_since if self.cache else {})
         findings = Findings(
             str(path or outcome.start),
             _from_here(path) if path else None,
@@ -98,3 +102,48 @@ class Review:
 def _from_here(folder: Path) -> str:
     whole = folder.absolute()
     return (whole.relative_to(Path.cwd()) if whole.is_relative_to(Path.cwd()) else whole).as_posix()
+
+
+_TEMPLATE_PAGES = 5  # at least, and half of all
+
+
+def group_by_cause(
+    judged: Iterable[Judged], pages: int, baseline: Baseline | None, failing_since: Mapping[str, str]
+) -> list[Cause]:
+    """Return the causes, those with new uses first, then the worst, then the most widespread."""
+    causes: dict[tuple[str, str, str], Cause] = {}
+    for link, verdict in judged:
+        sort, target = _cause_of(link, verdict)
+        since = failing_since.get(link.address)
+        cause = causes.setdefault(
+            (verdict.verdict, sort, target),
+            Cause(verdict.verdict, sort, target, verdict.reason, verdict.status, since),
+        )
+        cause.failing_since = min(filter(None, (since, cause.failing_since)), default=None)
+        known = bool(baseline and verdict.verdict in verdicts.FAILING and baseline.excuses(link))
+        if baseline and verdict.verdict == verdicts.UNVERIFIED:
+            baseline.note_unverified(link)
+        text = link.label.text
+        cause.uses.append(
+            Use(
+                link.address, link.source, link.file, link.line, link.written, text, verdict.suggestion, known
+            )
+        )
+    spread = {}
+    for cause in causes.values():
+        cause.uses.sort(key=lambda use: (use.known, use.file or use.source, use.line or 0, use.url))
+        spread[id(cause)] = len({use.source for use in cause.uses})
+        cause.in_template = spread[id(cause)] >= max(_TEMPLATE_PAGES, pages / 2)
+    worst = verdicts.WORST_FIRST.index
+    return sorted(causes.values(), key=lambda c: (not c.new_uses, worst(c.verdict), -spread[id(c)], c.target))
+
+
+def _cause_of(link: LinkOccurrence, verdict: Verdict) -> tuple[str, str]:
+    """Return the sort and the target of a link's cause."""
+    if not urls.is_web(link.url) or verdict.reason == verdicts.INVALID:
+        return "malformed", "file:" if link.url.lower().startswith("file:") else link.url
+    if verdict.verdict == verdicts.MISSING_ANCHOR:
+        return "anchor", link.address
+    if verdict.status is None and not link.internal and "after a redirect" not in verdict.reason:
+        return "host", urls.origin(link.url)
+    return "page", link.url

@@ -2,8 +2,8 @@
 
 from scrapy import Request
 
-from sitecrawl.download import translate
-from sitecrawl.spiders.component import Component
+from sitecrawl.spiders import translate
+from sitecrawl.spiders.base import Component
 
 
 class SameHostMiddleware(Component):

@@ -5,8 +5,8 @@ from scrapy.downloadermiddlewares.httpproxy import HttpProxyMiddleware
 from scrapy.http import Response
 
 from sitecrawl.download.proxies import ProxyChoice
-from sitecrawl.download.translate import RequestSkipped
 from sitecrawl.model.reasons import SkipReason
+from sitecrawl.spiders.translate import RequestSkipped
 
 
 class ProxyMiddleware(HttpProxyMiddleware):

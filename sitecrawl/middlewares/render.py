@@ -9,15 +9,15 @@ from scrapy.exceptions import IgnoreRequest, NotConfigured
 from scrapy.http import HtmlResponse, Response
 from scrapy.http.request import NO_CALLBACK
 
-from sitecrawl.browser.fetch_cache import BrowserFetchCache
+from sitecrawl.browser.render import BrowserFetchCache
 from sitecrawl.browser.rendering import may_run_scripts
 from sitecrawl.crawling import outlinks
-from sitecrawl.download import translate
 from sitecrawl.model import media
 from sitecrawl.model.kinds import PAGES, Kind
 from sitecrawl.model.messages import FetchOptions, HttpRequest, HttpResponse
 from sitecrawl.model.reasons import SkipReason, UrlSkipped
-from sitecrawl.spiders.component import Component
+from sitecrawl.spiders import translate
+from sitecrawl.spiders.base import Component
 
 
 class RenderMiddleware(Component):

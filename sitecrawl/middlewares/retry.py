@@ -7,10 +7,11 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
-from sitecrawl.download import backoff, translate
+from sitecrawl.download import backoff
 from sitecrawl.download.partial import BrokeOffFurtherOn
 from sitecrawl.model.reasons import SkipReason, UrlSkipped, reason_for_status
-from sitecrawl.spiders.component import Component
+from sitecrawl.spiders import translate
+from sitecrawl.spiders.base import Component
 
 
 class RetryMiddleware(Component):

@@ -18,12 +18,12 @@ from scrapy.utils.sitemap import sitemap_urls_from_robots
 
 from sitecrawl import compat
 from sitecrawl.crawling import outlinks, robots
-from sitecrawl.download import translate
 from sitecrawl.model import urls
 from sitecrawl.model.kinds import Kind
 from sitecrawl.model.messages import FetchOptions
 from sitecrawl.model.reasons import SkipReason, UrlSkipped, reason_for_status, status_text
-from sitecrawl.spiders.component import running
+from sitecrawl.spiders import translate
+from sitecrawl.spiders.base import running
 
 
 class RobotsMiddleware(RobotsTxtMiddleware):

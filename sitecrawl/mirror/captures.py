@@ -4,7 +4,7 @@ import json
 import time
 
 from sitecrawl.crawling.fetched import FetchedDocument
-from sitecrawl.download.credentials import SECRET_HEADERS
+from sitecrawl.download.auth import SECRET_HEADERS
 from sitecrawl.model import media
 from sitecrawl.model.captures import Capture
 from sitecrawl.parsing.document import Document

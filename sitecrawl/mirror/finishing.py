@@ -3,8 +3,8 @@
 import json
 
 from sitecrawl.crawling.crawl import Crawl
-from sitecrawl.mirror import distrust, pruning, summary
-from sitecrawl.mirror.folder import SiteFolder
+from sitecrawl.evidence import refresh
+from sitecrawl.mirror import pruning, summary
 from sitecrawl.model.captures import Redirect
 from sitecrawl.model.kinds import Kind
 from sitecrawl.model.omissions import Omissions
@@ -12,6 +12,7 @@ from sitecrawl.model.outcome import FAILED, CrawlStop, Outcome
 from sitecrawl.model.reasons import SkipCategory, SkipReason, UrlSkipped
 from sitecrawl.model.records import Hint, Selection
 from sitecrawl.storage.store import Store
+from sitecrawl.views.folder import SiteFolder
 
 
 class RunEnd:
@@ -25,7 +26,7 @@ class RunEnd:
     def finish(self, run: int, login: str) -> Outcome:
         crawl, site = self._crawl, self._store.site
         doubts = self._earlier_runs and not crawl.config.arguments.force
-        if doubts and (seen := distrust.objection(site, crawl, run)):
+        if doubts and (seen := refresh.objection(site, crawl, run)):
             return self._refuse(run, seen)
         self._folder.publish()
         self._report_unplaced()

@@ -2,14 +2,14 @@
 
 from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.mirror import traits
-from sitecrawl.mirror.folder import SiteFolder
 from sitecrawl.model import urls
 from sitecrawl.model.kinds import Kind
 from sitecrawl.model.reasons import NARROWING, SkipCategory
 from sitecrawl.model.records import State
 from sitecrawl.model.urls import Url
-from sitecrawl.storage import wanted
+from sitecrawl.storage import layout
 from sitecrawl.storage.site import SavedSite
+from sitecrawl.views.folder import SiteFolder
 
 MADE_UP_PATH = "sitecrawl/no-such-page"
 
@@ -42,7 +42,7 @@ class LastRequests:
 
     def _request_wanted(self, crawl: Crawl) -> None:
         """Request what the copy's pages have asked for in vain, unless the site has said that it lacks it."""
-        for url, kind in wanted.read(self._site.layout):
+        for url, kind in layout.read_wanted(self._site.layout):
             latest = self._manifest.latest_capture(url)
             if not (latest and latest.status >= 400) and not crawl.scope.refuses(url, kind):
                 crawl.enqueue(crawl.scope.clean(url), kind, 1)

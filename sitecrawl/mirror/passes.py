@@ -5,7 +5,7 @@ import json
 import re
 from typing import Any
 
-from sitecrawl.crawling.config import CrawlConfig
+from sitecrawl.config import CrawlConfig
 from sitecrawl.model.captures import SavedFile
 from sitecrawl.model.reasons import SkipCategory, SkipReason
 from sitecrawl.model.records import Resumption

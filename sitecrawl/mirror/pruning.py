@@ -3,13 +3,13 @@
 import time
 
 from sitecrawl.crawling.crawl import Crawl
-from sitecrawl.mirror.folder import SiteFolder
 from sitecrawl.model.captures import PRUNED, Capture
 from sitecrawl.model.kinds import PAGES, Kind
 from sitecrawl.model.reasons import NARROWING, SkipReason
 from sitecrawl.model.urls import Url
-from sitecrawl.storage import wanted
+from sitecrawl.storage import layout
 from sitecrawl.storage.site import SavedSite
+from sitecrawl.views.folder import SiteFolder
 
 
 def prune(site: SavedSite, folder: SiteFolder, crawl: Crawl, run: int) -> int:
@@ -43,7 +43,7 @@ def _unused(site: SavedSite, folder: SiteFolder, crawl: Crawl, leaving: set[Url]
         and (guessed_all or file.kind != Kind.GUESS)
         and not ((record := crawl.record(file.url)) and record.referrer)
     } - leaving
-    unused -= {crawl.scope.clean(url) for url, _ in wanted.read(site.layout)}
+    unused -= {crawl.scope.clean(url) for url, _ in layout.read_wanted(site.layout)}
     by_path = {folder.link_map.paths[url]: url for url in unused}
     staying = [url for url in folder.link_map.paths if url not in unused and url not in leaving]
     while staying and unused:

@@ -11,15 +11,14 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from sitecrawl.crawling.config import CrawlConfig
+from sitecrawl.config import CrawlConfig
 from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.crawling.fetched import FetchedDocument
 from sitecrawl.crawling.pages import PageSink
 from sitecrawl.crawling.stored import StoredVersion
 from sitecrawl.items import Item, Page, attach_body
-from sitecrawl.mirror import captures, names, passes
+from sitecrawl.mirror import captures, passes
 from sitecrawl.mirror.finishing import RunEnd
-from sitecrawl.mirror.folder import SiteFolder, Validators
 from sitecrawl.mirror.last_requests import MADE_UP_PATH, LastRequests
 from sitecrawl.mirror.twins import Twins
 from sitecrawl.model import media
@@ -33,9 +32,11 @@ from sitecrawl.model.urls import Url
 from sitecrawl.storage.layout import Layout
 from sitecrawl.storage.manifest import Manifest
 from sitecrawl.storage.store import Store
+from sitecrawl.views import names
+from sitecrawl.views.folder import SiteFolder, Validators
 
 if TYPE_CHECKING:
-    from sitecrawl.exporting.warc import WarcFile
+    from sitecrawl.views.warc import WarcFile
 
 _MISS_STANDS = 30 * 24 * 3600  # seconds until a guess is tried again
 
@@ -61,7 +62,7 @@ class SiteSaver:
         self._folder = SiteFolder(self._store, crawl.scope, crawl.record, self._arguments.rewrite)
         self._twins = Twins(self._store, self._folder)
         if self._arguments.warc:
-            from sitecrawl.exporting.warc import WarcFile  # most runs need none
+            from sitecrawl.views.warc import WarcFile  # most runs need none
 
             self.warc = self._resources.enter_context(
                 closing(WarcFile(self._arguments.warc, self._config.headers.secrets))

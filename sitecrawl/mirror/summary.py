@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sitecrawl.crawling.crawl import Crawl
-from sitecrawl.mirror import changes, traits
-from sitecrawl.mirror.folder import SiteFolder
+from sitecrawl.mirror import traits
 from sitecrawl.model import media
 from sitecrawl.model.formatting import format_count, format_size
 from sitecrawl.model.kinds import Kind
@@ -15,6 +14,8 @@ from sitecrawl.model.records import Selection, State
 from sitecrawl.model.urls import Url
 from sitecrawl.reports import standing
 from sitecrawl.storage.site import SavedSite
+from sitecrawl.views import changes
+from sitecrawl.views.folder import SiteFolder
 
 CHANGES = ("new", "changed", "unchanged", "gone")
 _DATA = (Kind.GUESS, Kind.LOADED)

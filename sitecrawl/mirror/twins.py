@@ -5,11 +5,11 @@ from dataclasses import replace
 from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.crawling.fetched import FetchedDocument
 from sitecrawl.mirror import captures
-from sitecrawl.mirror.folder import SiteFolder
 from sitecrawl.model import urls
 from sitecrawl.model.captures import SavedFile
 from sitecrawl.model.urls import Url
 from sitecrawl.storage.store import Store
+from sitecrawl.views.folder import SiteFolder
 
 _INDEX_NAMES = ("index.html", "index.htm", "index.php")
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from sitecrawl.crawling import shapes
+from sitecrawl.evidence import shapes
 from sitecrawl.model.kinds import SPECULATIVE
 from sitecrawl.model.reasons import BY_CODE, SkipCategory, SkipReason
 from sitecrawl.model.records import Hint, UrlRecord

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from sitecrawl.crawling.config import CrawlConfig
+from sitecrawl.config import CrawlConfig
 from sitecrawl.model.omissions import Omissions
 from sitecrawl.model.reasons import SkipCategory, SkipReason, UrlSkipped
 from sitecrawl.model.records import UrlRecord

@@ -12,10 +12,11 @@ from itertools import chain
 from sitecrawl.model import media
 from sitecrawl.model.kinds import SCRIPT, Kind
 from sitecrawl.model.urls import Base, Url
-from sitecrawl.parsing import bundlers, css, elements, html, json_urls, page_text, playlists, scripts, xml
+from sitecrawl.parsing import css, elements, html, page_text, scripts, url_lists, xml
 from sitecrawl.parsing.charsets import DecodedText
 from sitecrawl.parsing.references import Part, Reference, Target, fixed, references, render
 from sitecrawl.parsing.tags import Tag
+from sitecrawl.quirks import bundlers
 
 _SCANNERS: dict[str, Callable[[str, elements.Context], Sequence[Part]]] = {
     media.HTML: html.scan,
@@ -23,8 +24,8 @@ _SCANNERS: dict[str, Callable[[str, elements.Context], Sequence[Part]]] = {
     media.SVG: xml.scan,
     media.CSS: lambda text, _: css.scan(text),
     media.SCRIPT: lambda text, _: scripts.scan(text),
-    media.MANIFEST: lambda text, _: json_urls.manifest(text),
-    media.PLAYLIST: lambda text, _: playlists.scan(text),
+    media.MANIFEST: lambda text, _: url_lists.manifest(text),
+    media.PLAYLIST: lambda text, _: url_lists.playlist(text),
 }
 _FORWARDING_TEXT = 300  # characters, at most, on a page that only forwards
 _REFRESH = re.compile(

@@ -9,7 +9,7 @@ from functools import partial
 
 from sitecrawl.model import media
 from sitecrawl.model.kinds import Kind
-from sitecrawl.parsing import css, file_names, forwards, json_urls, scripts, url_lists
+from sitecrawl.parsing import css, file_names, scripts, url_lists
 from sitecrawl.parsing.references import Edit, Fix, Part, Reference, Region, fixed, references
 from sitecrawl.parsing.tags import Scanner, Tag, label
 
@@ -208,7 +208,7 @@ def _inside(element: Tag, context: Context) -> Sequence[Part]:
     if element.tag == "script":
         kind = _lower(element, "type")
         if kind == "importmap":
-            return element.content(partial(json_urls.import_map, prefixes=context.prefixes))
+            return element.content(partial(url_lists.import_map, prefixes=context.prefixes))
         if context.first_script is None and not context.nesting:
             context.first_script = element.start
         return element.content(partial(_script_text, kind, context))
@@ -230,7 +230,7 @@ def _script_text(script_type: str, context: Context, text: str) -> Sequence[Part
 
 
 def _forwards(text: str, context: Context) -> list[Reference]:
-    found = forwards.scan(text)
+    found = scripts.forwards(text)
     context.forwards += found
     return found
 

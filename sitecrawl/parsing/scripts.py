@@ -1,4 +1,4 @@
-"""Literal module specifiers in JavaScript: `import "x"`, `from "x"` and `import("x")`.
+"""Addresses in JavaScript: literal module specifiers, and the target of a script that only forwards.
 
 The lexer knows just enough to step over comments, strings, templates and regular expressions. No other
 string is taken for a reference; file_names.py finds those that are worth a guess.
@@ -89,3 +89,35 @@ def quote(address: str) -> str:
 def is_router(text: str) -> bool:
     """Return whether a script may take over the clicks on links, to change pages by itself."""
     return "pushState" in text and ("popstate" in text or "preventDefault" in text)
+
+
+_LONGEST_FORWARD = 4000  # characters; a longer script does more than forward
+_ADDRESS = r"""(?P<quote>["'`])(?P<url>(?>[^"'`\s\\$]|\\/)++)(?P=quote)"""
+_FORWARD = re.compile(r"(?<![\w$])location(?:(?:\.href)?\s*=(?!=)|\.(?:replace|assign)\s*\()([^;)}\n]*)")
+_ANY_COMMENT = re.compile(r"(?<![:\"'\\])//.*|/\*(?s:.*?)\*/")
+_WAITS_FOR_A_PERSON = re.compile(r"click|submit|change|key(?:down|up|press)|confirm\s*\(", re.IGNORECASE)
+_KEEPS_THE_REST = re.compile(r"\+\s*(?:\w+\.)?location\.(?:search|hash)")
+
+
+def forwards(text: str) -> list[Reference]:
+    if "location" not in text or len(text) > _LONGEST_FORWARD:
+        return []
+    text = _ANY_COMMENT.sub(lambda comment: " " * len(comment[0]), text)
+    if _WAITS_FOR_A_PERSON.search(text) or any(
+        text.count(name) < 2 for name in re.findall(r"function\s+(\w+)", text)
+    ):
+        return []
+    literals: list[re.Match[str]] = []
+    for forward in _FORWARD.finditer(text):
+        target = _KEEPS_THE_REST.sub("", forward[1]).strip()
+        if re.fullmatch(r"[\w$]+", target):
+            literals += re.finditer(rf"(?<![\w$.]){re.escape(target)}\s*=\s*{_ADDRESS}(?!\s*\+)", text)
+        elif "+" not in re.sub(_ADDRESS, "", target):
+            # The address is all that is assigned, or a branch of a condition.
+            literals += re.compile(rf"(?:(?<![=!]=)(?<=[=(])|[?:])\s*{_ADDRESS}").finditer(
+                text, *forward.span()
+            )
+    return [
+        Reference(found["url"].replace("\\/", "/"), Kind.LINK, *found.span("url"), escape)
+        for found in {found.span("url"): found for found in literals}.values()
+    ]

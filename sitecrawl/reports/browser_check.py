@@ -6,7 +6,7 @@ from html import escape
 from typing import TYPE_CHECKING, NamedTuple
 
 from sitecrawl.model.formatting import format_count, printable, shortened
-from sitecrawl.reports import page
+from sitecrawl.views import page
 
 if TYPE_CHECKING:
     from sitecrawl.browser.check import TriedPage

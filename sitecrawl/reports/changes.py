@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from html import escape
 
-from sitecrawl.mirror.changes import CHANGED, GONE, NEW, Change, Comparison
 from sitecrawl.model.formatting import format_count, printable, shortened
-from sitecrawl.reports import page
-from sitecrawl.reports.changes_words import Passage
+from sitecrawl.views import page
+from sitecrawl.views.changes import CHANGED, GONE, NEW, Change, Comparison
+from sitecrawl.views.word_diff import Passage
 
 _TONES = {CHANGED: "warn", NEW: "good", GONE: "bad"}  # in the order that they are listed
 _PASSAGES_SHOWN = 5  # of each page, in a terminal

@@ -1,7 +1,6 @@
 """Writing a run's report, in the format that the suffix of its name asks for."""
 
 from collections.abc import Callable
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,7 +8,8 @@ from sitecrawl.arguments import Arguments
 from sitecrawl.linkcheck import verdicts
 from sitecrawl.linkcheck.findings import Findings
 from sitecrawl.model.outcome import FAILED, Outcome
-from sitecrawl.storage.files import write_whole
+from sitecrawl.reports import ci
+from sitecrawl.storage.disk import write_whole
 
 if TYPE_CHECKING:
     from sitecrawl.crawling.crawl import Crawl
@@ -36,9 +36,10 @@ def write(
     With no outcome it says "not finished", so that an earlier one is never taken for it.
     """
     name = module_for(crawl.config.arguments)
-    render = import_module(f"{__package__}.{name}").render
     if name == "html":
-        write_whole(path, render(path, outcome, crawl, format_hints))
+        from sitecrawl.reports import html
+
+        write_whole(path, html.render(path, outcome, crawl, format_hints))
         return
     start = str(crawl.config.folder or crawl.config.start)
     findings = findings or Findings(start, None, 0, dict.fromkeys(verdicts.WORST_FIRST, 0), [], [])
@@ -48,4 +49,4 @@ def write(
         else "it has not finished"
     )
     findings.stopped = format_hints(stopped) if stopped else None
-    write_whole(path, render(findings))
+    write_whole(path, getattr(ci, str(name))(findings))

@@ -6,6 +6,7 @@ A site's text reaches the table only as JSON, which the script puts into text no
 import json
 import os
 from html import escape
+from importlib import resources
 from pathlib import Path
 from urllib.parse import quote
 
@@ -17,8 +18,9 @@ from sitecrawl.mirror.saver import SiteSaver
 from sitecrawl.model import urls
 from sitecrawl.model.formatting import printable
 from sitecrawl.model.outcome import Outcome
-from sitecrawl.reports import link_table, page, save_table, standing
+from sitecrawl.reports import standing, tables
 from sitecrawl.storage.site import SavedSite
+from sitecrawl.views import page
 
 
 def render(path: Path, outcome: Outcome | None, crawl: Crawl, format_hints: HintFormatter) -> str:
@@ -32,11 +34,11 @@ def render(path: Path, outcome: Outcome | None, crawl: Crawl, format_hints: Hint
     if outcome and outcome.counts and isinstance(sink, LinkCollector):
         findings = sink.review.findings if sink.review else None
         said = said or standing.of_links(outcome, findings)
-        data = link_table.data(outcome, sink.tally, findings, format_hints)
+        data = tables.link_table(outcome, sink.tally, findings, format_hints)
     elif outcome and outcome.counts and isinstance(sink, SiteSaver):
         said, lead = said or standing.of_save(outcome), _where(path, outcome, sink.layout.root)
         with SavedSite(sink.layout) as site:
-            data = save_table.data(crawl, site, outcome, format_hints) | {
+            data = tables.save_table(crawl, site, outcome, format_hints) | {
                 "copy": _address(path, sink.layout.root) + "/"
             }
     said = said or standing.Standing("this run was stopped before it had any result; run it again.", "warn")
@@ -49,11 +51,11 @@ def render(path: Path, outcome: Outcome | None, crawl: Crawl, format_hints: Hint
     subject = str(config.folder or urls.host(config.start))
     if data:
         inert = json.dumps(data | {"site": subject}, separators=(",", ":")).replace("<", "\\u003c")
-        lead += f'{page.resource("table.html")}<script type="application/json" id="data">{inert}</script>'
+        lead += f'{_resource("table.html")}<script type="application/json" id="data">{inert}</script>'
     lead += (
         f"<footer>{escape(printable(str(config.folder or config.start)))} · sitecrawl {__version__}</footer>"
     )
-    script = page.resource("report.js") if data else ""
+    script = _resource("report.js") if data else ""
     return page.document(
         kind, printable(subject), page.dated(format_hints(said.sentence)), said.tone, lead, script
     )
@@ -70,3 +72,7 @@ def _address(report: Path, target: Path) -> str:
         return "./" + quote(os.fsencode(os.path.relpath(target, report.parent).replace(os.sep, "/")))
     except ValueError:  # another drive
         return target.absolute().as_uri()
+
+
+def _resource(name: str) -> str:
+    return (resources.files(__package__) / name).read_text("utf-8")

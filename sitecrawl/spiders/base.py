@@ -22,20 +22,19 @@ from twisted.python.failure import Failure
 
 from sitecrawl import compat
 from sitecrawl.browser import launch
-from sitecrawl.crawling.config import CrawlConfig
+from sitecrawl.config import CrawlConfig
 from sitecrawl.crawling.crawl import Crawl
-from sitecrawl.download import translate
 from sitecrawl.download.client import HttpClient
 from sitecrawl.items import Item
 from sitecrawl.model import urls
-from sitecrawl.model.errors import SitecrawlError, is_failure
+from sitecrawl.model.errors import SitecrawlError, UsageError, is_failure
 from sitecrawl.model.messages import FetchOptions
 from sitecrawl.model.outcome import FAILED, INTERRUPTED, CrawlStop, Outcome
 from sitecrawl.model.reasons import SkipReason, UrlSkipped
 from sitecrawl.model.records import UrlRecord
-from sitecrawl.spiders import configure, stock_settings
-from sitecrawl.spiders.browser_headers import BrowserHeaders
+from sitecrawl.spiders import configure, stock_settings, translate
 from sitecrawl.spiders.handover import Handover
+from sitecrawl.spiders.translate import BrowserHeaders
 
 logger = logging.getLogger(__name__)
 Output = list[Request | Item]
@@ -296,3 +295,23 @@ class SiteSpider(Spider):
             if not is_failure(error):
                 raise
             self.crash(error)
+
+
+def running(crawler: Crawler) -> SiteSpider:
+    """Return the spider of a crawler that one of our components was given."""
+    if not isinstance(crawler.spider, SiteSpider):
+        raise UsageError("sitecrawl's components work only with its own spiders, and their subclasses")
+    return crawler.spider
+
+
+class Component:
+    """The base of our middlewares, pipelines and extensions."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self.crawler, self.spider = crawler, running(crawler)
+        self.crawl = self.spider.crawl
+        self.scope, self.arguments = self.crawl.scope, self.crawl.config.arguments
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)

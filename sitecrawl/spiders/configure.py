@@ -7,17 +7,14 @@ from dataclasses import replace
 from scrapy.settings import BaseSettings
 from scrapy.utils.misc import load_object
 
-from sitecrawl import arguments, compat
-from sitecrawl.crawling import url_list
-from sitecrawl.crawling.config import CrawlConfig
+from sitecrawl import arguments, compat, config
+from sitecrawl.config import COMMAND, CrawlConfig
 from sitecrawl.crawling.scope import UrlFilter
-from sitecrawl.download import cookies_file, trust
+from sitecrawl.download import connections, cookie_sources
 from sitecrawl.download.connections import ClientSettings
 from sitecrawl.download.cookies import Cookie
 from sitecrawl.model import urls
 from sitecrawl.model.errors import UsageError
-from sitecrawl.options import config_file, folder_start
-from sitecrawl.options.fronts import COMMAND
 from sitecrawl.spiders import stock_settings
 from sitecrawl.storage.site import last_saved
 
@@ -31,7 +28,7 @@ def crawl_config(spider: str, given: Mapping[str, object], settings: BaseSetting
         or file.given.get("start")
         or os.environ.get("SITECRAWL_START")
     )
-    folder = folder_start.folder(start) if start and spider == arguments.LINKS else None
+    folder = config.start_folder(start) if start and spider == arguments.LINKS else None
     defaults = arguments.CHECK_DEFAULTS if settings[COMMAND] == "check" else {}
     merged = {**defaults, **file.given, **stock_settings.as_arguments(settings)}
     if not folder:
@@ -41,7 +38,7 @@ def crawl_config(spider: str, given: Mapping[str, object], settings: BaseSetting
             merged[name] = value
     chosen = arguments.parse(spider, merged | {"start": None if folder else start})
     if folder:
-        chosen = replace(chosen, start=urls.Start(chosen.base_url or folder_start.UNPUBLISHED, None))
+        chosen = replace(chosen, start=urls.Start(chosen.base_url or config.UNPUBLISHED, None))
     elif chosen.base_url:
         raise UsageError(
             "base_url says where a folder will be published, so the start must be one, such as ./site"
@@ -63,7 +60,7 @@ def crawl_config(spider: str, given: Mapping[str, object], settings: BaseSetting
         detect_traps = settings.getbool("SITECRAWL_DETECT_TRAPS")
     except ValueError as error:
         raise UsageError(f"a setting is invalid: {error}") from None
-    further = url_list.read(chosen.urls, chosen.start.url) if chosen.urls else ()
+    further = config.read_url_list(chosen.urls, chosen.start.url) if chosen.urls else ()
     return CrawlConfig(
         chosen.start.url,
         chosen,
@@ -77,12 +74,12 @@ def crawl_config(spider: str, given: Mapping[str, object], settings: BaseSetting
     )
 
 
-def _config_file(spider: str, given: Mapping[str, object], settings: BaseSettings) -> config_file.ConfigFile:
+def _config_file(spider: str, given: Mapping[str, object], settings: BaseSettings) -> config.ConfigFile:
     if "config" in given:
         path = arguments.parse(spider, {"config": given["config"]}).config
     else:
-        path = config_file.USUAL if settings[COMMAND] and config_file.USUAL.is_file() else None
-    return config_file.read(path, spider) if path else config_file.ConfigFile()
+        path = config.USUAL_CONFIG if settings[COMMAND] and config.USUAL_CONFIG.is_file() else None
+    return config.read_config(path, spider) if path else config.ConfigFile()
 
 
 def _url_filter(settings: BaseSettings) -> UrlFilter | None:
@@ -99,7 +96,7 @@ def client_settings(settings: BaseSettings) -> ClientSettings:
     return ClientSettings(
         max_wait=settings.getfloat("SITECRAWL_MAX_WAIT"),
         allow_private=settings.getbool("SITECRAWL_ALLOW_PRIVATE"),
-        tls=lambda: trust.with_roots(compat.tls_context(settings)),
+        tls=lambda: connections.with_roots(compat.tls_context(settings)),
     )
 
 
@@ -107,7 +104,7 @@ def cookies(config: CrawlConfig) -> list[Cookie]:
     if not config.arguments.cookies:
         return []
     hosts = urls.hostname(config.start), urls.twin(urls.hostname(config.start))
-    found = cookies_file.read_cookies(config.arguments.cookies, hosts)
+    found = cookie_sources.read_cookies(config.arguments.cookies, hosts)
     if not any(cookie.is_for(host) for cookie in found for host in hosts):
         config.notes.append(
             f"{config.arguments.cookies} has no unexpired cookie for {urls.hostname(config.start)}."

@@ -3,12 +3,11 @@
 from typing import ClassVar
 
 from sitecrawl import arguments
-from sitecrawl.crawling.config import CrawlConfig
+from sitecrawl.config import FRONT, CrawlConfig
 from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.items import CHECKED_LINK_FIELDS, LINK_FIELDS
 from sitecrawl.linkcheck.collector import LinkCollector
-from sitecrawl.options.fronts import FRONT
 from sitecrawl.spiders.base import SiteSpider
 
 
@@ -17,7 +16,7 @@ class ExtLinks(SiteSpider):
 
     name = arguments_of = arguments.LINKS
     # Before any of the user's, so that those see each row once.
-    pipelines: ClassVar = {"sitecrawl.pipelines.links.UniqueLinksPipeline": -1}
+    pipelines: ClassVar = {"sitecrawl.pipelines.UniqueLinksPipeline": -1}
 
     def make_crawl(self, config: CrawlConfig) -> Crawl:
         self.columns = CHECKED_LINK_FIELDS if config.arguments.check else LINK_FIELDS

@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 from sitecrawl import arguments
-from sitecrawl.crawling.config import CrawlConfig
+from sitecrawl.config import CrawlConfig
 from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.download.partial import PartialFolder
@@ -19,7 +19,7 @@ class SaveSite(SiteSpider):
     name = arguments_of = arguments.SAVE
     columns = PAGE_FIELDS
     # After any of the user's, whose numbers by custom end at 1000, so that those can drop a page.
-    pipelines: ClassVar = {"sitecrawl.pipelines.save.SavePipeline": 2000}
+    pipelines: ClassVar = {"sitecrawl.pipelines.SavePipeline": 2000}
 
     def make_crawl(self, config: CrawlConfig) -> Crawl:
         scope, self._saver = Scope(config.start, config.arguments, config.url_filter), SiteSaver(config)

@@ -5,8 +5,8 @@ Our components are in the *_BASE settings, so that a user's ITEM_PIPELINES and t
 
 from scrapy.settings import default_settings as _scrapy
 
-LOG_FORMATTER = "sitecrawl.extensions.log_formatter.ItemLogFormatter"
-ITEM_PROCESSOR = "sitecrawl.pipelines.manager.PipelineManager"  # each spider names its own pipeline
+LOG_FORMATTER = "sitecrawl.extensions.console.ItemLogFormatter"
+ITEM_PROCESSOR = "sitecrawl.pipelines.PipelineManager"  # each spider names its own pipeline
 
 # The frontier hands over only a few requests per host, each once and in order.
 SCHEDULER_PRIORITY_QUEUE = "scrapy.pqueues.ScrapyPriorityQueue"
@@ -19,7 +19,7 @@ HTTPPROXY_AUTH_ENCODING = "utf-8"  # as curl sends it
 
 # No file:, ftp:, s3: or data:.
 DOWNLOAD_HANDLERS_BASE = dict.fromkeys(
-    ("http", "https"), "sitecrawl.download.handler.StreamingDownloadHandler"
+    ("http", "https"), "sitecrawl.middlewares.handler.StreamingDownloadHandler"
 )
 
 # Redirects are left to the spider, so that every hop is recorded, judged and de-duplicated like any URL.
@@ -34,7 +34,7 @@ DOWNLOADER_MIDDLEWARES_BASE = {
     "sitecrawl.middlewares.login.LoginMiddleware": 700,  # after retry, so it sees every Set-Cookie
     "sitecrawl.middlewares.proxy.ProxyMiddleware": 750,
     "scrapy.downloadermiddlewares.stats.DownloaderStats": 850,
-    "sitecrawl.middlewares.host_headers.HostHeadersMiddleware": 950,  # last, so that no other sees a secret
+    "sitecrawl.middlewares.login.HostHeadersMiddleware": 950,  # last, so that no other sees a secret
 }
 
 # The frontier keeps depth, referrers and URL length, and the spiders want every status.
@@ -48,8 +48,8 @@ EXTENSIONS_BASE = {
     "scrapy.extensions.closespider.CloseSpider": 0,
     "scrapy.extensions.throttle.AutoThrottle": 0,
     "sitecrawl.extensions.feeds.StrictFeedExporter": 0,
-    "sitecrawl.extensions.progress.Progress": 0,
-    "sitecrawl.extensions.summary.Summary": 1,  # after Progress, and CoreStats, whose reason it corrects
+    "sitecrawl.extensions.console.ProgressExtension": 0,
+    "sitecrawl.extensions.console.Summary": 1,  # after Progress, and CoreStats, whose reason it corrects
 }
 
 FEED_EXPORTERS_BASE = _scrapy.FEED_EXPORTERS_BASE | {

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from sitecrawl.download.decoding import zstd
-from sitecrawl.storage import portable
+from sitecrawl.storage import disk
 
 _PACKED = ".zst"
 READ_ERRORS = (OSError, EOFError, zstd.ZstdError)
@@ -32,14 +32,14 @@ class BodyFolder:
 
     def add(self, sha256: str, data: bytes) -> str:
         """Add a body, and return its path."""
-        staged = portable.long_path(f"{self._staging}/{sha256}")
+        staged = disk.long_path(f"{self._staging}/{sha256}")
         with open(staged, "wb") as file:
             file.write(self._compressor.compress(data, zstd.ZstdCompressor.FLUSH_FRAME))
         return move(staged, self._path(sha256) + _PACKED)
 
     def add_file(self, sha256: str, source: str) -> str:
         """Add a large body, which is about to leave `source`."""
-        staged = portable.long_path(f"{self._staging}/{sha256}")
+        staged = disk.long_path(f"{self._staging}/{sha256}")
         try:
             os.link(source, staged)
         except OSError:  # FAT has no links
@@ -56,7 +56,7 @@ class BodyFolder:
             os.unlink(path)
 
     def _path(self, sha256: str) -> str:
-        return portable.long_path(f"{self._folder}/{sha256[:2]}/{sha256}")
+        return disk.long_path(f"{self._folder}/{sha256[:2]}/{sha256}")
 
 
 def open_body(path: str) -> BinaryIO:
@@ -77,8 +77,8 @@ def has_hash(path: str, sha256: str, packed: bool = False) -> bool:
 def move(source: str, target: str) -> str:
     """Rename a file, making the folders that it needs. Return the target."""
     try:
-        portable.replace(source, target)
+        disk.replace(source, target)
     except FileNotFoundError:
         os.makedirs(os.path.dirname(target), exist_ok=True)
-        portable.replace(source, target)
+        disk.replace(source, target)
     return target

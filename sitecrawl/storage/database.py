@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from sitecrawl.model.errors import CrawlError
-from sitecrawl.storage import migrations, portable
+from sitecrawl.storage import disk, migrations
 
 _PAGE = 200  # rows
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
@@ -32,9 +32,7 @@ class Database:
         self.path, self._write, self._check = path or "in a temporary file", write, check
         with self._errors():
             # Even a reader opens it for writing where it may, to recover the log of a run that was killed.
-            address = (
-                f"{portable.sqlite_uri(path.absolute())}?mode={'rwc' if write else 'rw'}" if path else ""
-            )
+            address = f"{disk.sqlite_uri(path.absolute())}?mode={'rwc' if write else 'rw'}" if path else ""
             self._db = sqlite3.connect(address, uri=True)
         try:
             with self._errors():

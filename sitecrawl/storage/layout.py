@@ -5,14 +5,21 @@ mirror/.sitecrawl/example.com/manifest.sqlite
 mirror/.sitecrawl/example.com/bodies/            bodies that do not lie in the site's folder as served
 mirror/.sitecrawl/example.com/staging/           files that are not in place yet
 mirror/.sitecrawl/example.com/partial/           downloads that were cut off
+
+They are lines of JSON beside the manifest, since those commands take no lock. Every save fetches them.
 """
 
 import hashlib
+import json
 import os
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from sitecrawl.model.errors import UsageError
-from sitecrawl.storage.portable import long_path, real_path
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.urls import Url
+from sitecrawl.storage.disk import long_path, real_path
 
 STATE = ".sitecrawl"
 
@@ -53,3 +60,27 @@ def sites(folder: Path) -> list[Layout]:
     if not found:
         raise UsageError(f"no saved site in {folder}: name the folder that holds {STATE}, or a site in it")
     return found
+
+
+_MOST_WANTED = 10_000
+
+
+def read_wanted(layout: Layout) -> Iterator[tuple[Url, Kind]]:
+    with suppress(FileNotFoundError), layout.wanted.open("rb") as file:
+        for line in file:
+            with suppress(ValueError, TypeError):  # a line that was cut off
+                url, kind = json.loads(line)
+                yield Url(str(url)), Kind(kind)
+
+
+class WantedList:
+    """Adds to the file, each URL once."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout, self._urls = layout, {url for url, _ in read_wanted(layout)}
+
+    def add(self, url: Url, kind: Kind) -> None:
+        if url not in self._urls and len(self._urls) < _MOST_WANTED:
+            self._urls.add(url)
+            with suppress(OSError), self._layout.wanted.open("a") as file:  # the copy may be read-only
+                file.write(f"\n{json.dumps([url, kind])}")

@@ -22,9 +22,9 @@ from sitecrawl.model.captures import SavedFile
 from sitecrawl.model.errors import CrawlError, writing
 from sitecrawl.model.messages import Body
 from sitecrawl.model.urls import Url
-from sitecrawl.storage import bodies, syncing
+from sitecrawl.storage import bodies, disk
 from sitecrawl.storage.database import Database
-from sitecrawl.storage.files import locked
+from sitecrawl.storage.disk import locked
 from sitecrawl.storage.layout import Layout
 from sitecrawl.storage.site import SavedSite
 
@@ -125,7 +125,7 @@ class Store:
     def _begin_batch(self) -> None:
         self._check_folder()
         files = [*self._staged, *self._unsynced, str(self.layout.manifest), f"{self.layout.manifest}-wal"]
-        self._batch = self._syncer.submit(syncing.sync, self.layout.state, files), self._staged, time.time()
+        self._batch = self._syncer.submit(disk.sync, self.layout.state, files), self._staged, time.time()
         self._staged, self._unsynced, self._next_batch = {}, [], time.monotonic() + _BATCH_SECONDS
 
     def _place_batch(self) -> None:
@@ -218,4 +218,4 @@ def _copy_originals(db: Database, layout: Layout) -> None:
         if whole := next((path for path in paths if bodies.has_hash(str(path), sha256)), None):
             added.append(folder.add(sha256, whole.read_bytes()))
     if added:
-        syncing.sync(layout.state, added)
+        disk.sync(layout.state, added)

@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import NamedTuple
 
-from sitecrawl.crawling.noise import UrlNoise
+from sitecrawl.evidence.noise import UrlNoise
 from sitecrawl.model import limits
 from sitecrawl.model.captures import Capture, Redirect
 from sitecrawl.model.messages import PERMANENT

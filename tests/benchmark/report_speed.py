@@ -13,7 +13,7 @@ from shutil import which
 
 from playwright.sync_api import sync_playwright
 
-from sitecrawl.reports import page
+from sitecrawl.views import page
 from tests.benchmark.compare import CHROMIUM_FLAGS
 
 GROUPS = {"broken": "bad", "unverified": "plain", "moved": "info", "ok": "good"}

@@ -13,10 +13,10 @@ import pytest
 import sitecrawl
 from sitecrawl import arguments, items, settings
 from sitecrawl.linkcheck import verdicts
-from sitecrawl.mirror.names import FileNames
 from sitecrawl.model import media
 from sitecrawl.model.reasons import SkipReason
 from sitecrawl.storage.database import Database
+from sitecrawl.views.names import FileNames
 from tests.support.loopback import a
 from tests.support.running import PROJECT, contents, program, run
 

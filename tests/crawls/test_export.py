@@ -8,7 +8,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 import sitecrawl
-from sitecrawl.exporting import redirect_maps
+from sitecrawl.views import hosted_extras
 from tests.crawls.test_format import unpack
 from tests.support.loopback import GIF, Served, a, redirect
 
@@ -120,7 +120,7 @@ def test_a_copy_from_the_first_release(out, tmp_path):
     assert "菜单" in (tmp_path / "public/docs/menü/index.html").read_text("gbk")
 
 
-@pytest.mark.parametrize("rules", [redirect_maps.nginx, redirect_maps.apache])
+@pytest.mark.parametrize("rules", [hosted_extras.nginx_rules, hosted_extras.apache_rules])
 def test_an_address_is_never_configuration(rules):
     text = "\n".join(rules([('/a";}\n$x %{y}', '/b";\n$x')], "/"))
     assert (

@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 
 import sitecrawl
-from sitecrawl.mirror.verify import verify
 from sitecrawl.storage.layout import sites
 from sitecrawl.storage.migrations import VERSION
 from sitecrawl.storage.site import SavedSite
+from sitecrawl.views.verify import verify
 from tests.support.killing import run_until_killed
 from tests.support.loopback import GIF, Served, a, redirect
 from tests.support.running import contents, crawl_command

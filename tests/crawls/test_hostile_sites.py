@@ -6,8 +6,8 @@ import re
 import pytest
 
 import sitecrawl
-from sitecrawl.mirror.verify import verify
 from sitecrawl.storage.layout import sites
+from sitecrawl.views.verify import verify
 from tests.support.loopback import GIF, Served, a
 from tests.support.running import NO_RETRIES, contents
 

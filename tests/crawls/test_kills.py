@@ -9,10 +9,10 @@ import shutil
 import signal
 
 import sitecrawl
-from sitecrawl.mirror.verify import verify
 from sitecrawl.storage.layout import sites, under
 from sitecrawl.storage.site import SavedSite
 from sitecrawl.storage.view import SiteView
+from sitecrawl.views.verify import verify
 from tests.crawls.test_format import PAGES, START, online, unpack  # noqa: F401
 from tests.support.killing import fork_until_killed
 from tests.support.loopback import GIF, a

@@ -5,10 +5,10 @@ import sys
 import pytest
 
 import sitecrawl
-from sitecrawl.crawling import known, url_queue
+from sitecrawl.crawling import known, queues
 from sitecrawl.linkcheck import watch_list
 from sitecrawl.mirror import paths
-from sitecrawl.model import omissions
+from sitecrawl.model import captures, omissions
 from sitecrawl.parsing import references
 from sitecrawl.storage import database
 from tests.support.loopback import a, redirect
@@ -27,10 +27,10 @@ def shrink(site, monkeypatch):
 
     def now():
         monkeypatch.setattr(known, "GENERATION", 12)
-        monkeypatch.setattr(url_queue, "CHUNK", 3)
+        monkeypatch.setattr(queues, "CHUNK", 3)
         monkeypatch.setattr(database, "_PAGE", 4)
         monkeypatch.setattr(omissions, "_CHUNK", 7)
-        monkeypatch.setattr(rows, "_PIECE", 2)
+        monkeypatch.setattr(captures, "_PIECE", 2)
         monkeypatch.setattr(references, "_MOST_PIECES", 2)
         monkeypatch.setattr(watch_list, "IN_MEMORY", 3)
         monkeypatch.setattr(paths, "_REMEMBERED", 5)

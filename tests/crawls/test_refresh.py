@@ -9,8 +9,8 @@ from urllib.parse import unquote
 import pytest
 
 import sitecrawl
-from sitecrawl.mirror.verify import verify
 from sitecrawl.storage.layout import sites
+from sitecrawl.views.verify import verify
 from tests.support.loopback import GIF, HANG_UP, Served, a, redirect
 from tests.support.running import NO_RETRIES, by_path, contents
 

@@ -38,7 +38,7 @@ def fork_until_killed():
 
 def fork_on_request():
     import sitecrawl
-    import sitecrawl.download.handler
+    import sitecrawl.middlewares.handler
     import sitecrawl.spiders.savesite
 
     for steps, start, arguments in map(json.loads, sys.stdin):

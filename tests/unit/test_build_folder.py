@@ -7,8 +7,7 @@ import sys
 import pytest
 
 from sitecrawl.linkcheck import workers
-from sitecrawl.linkcheck.build_folder import BuildFolder
-from sitecrawl.linkcheck.folder_pages import UNPUBLISHED
+from sitecrawl.linkcheck.build_folder import UNPUBLISHED, BuildFolder
 
 BASE = "https://docs.test/v2/"
 

@@ -4,12 +4,12 @@ from datetime import UTC, date, datetime
 
 import pytest
 
-from sitecrawl.mirror.history import parse_run
+from sitecrawl.evidence.appearance import as_seen, steady
 from sitecrawl.model import media
 from sitecrawl.model.errors import UsageError
 from sitecrawl.parsing.document import Document
-from sitecrawl.parsing.noise import as_seen, steady
-from sitecrawl.reports.changes_words import passages
+from sitecrawl.views.history import parse_run
+from sitecrawl.views.word_diff import passages
 
 
 def twice(template):

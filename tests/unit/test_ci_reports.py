@@ -8,7 +8,7 @@ import pytest
 
 from sitecrawl.linkcheck.findings import Cause, Findings, Use
 from sitecrawl.model.omissions import Omission
-from sitecrawl.reports import junit, markdown, sarif
+from sitecrawl.reports import ci
 
 ODD = "`` @team <img src=x> [a](http://x.test) {0}\n# b \x00\ud800\uffff ]]> & `"
 
@@ -33,7 +33,7 @@ MIXED = findings(
 
 
 def test_markdown_lists_the_new_links():
-    text = markdown.render(MIXED)
+    text = ci.markdown(MIXED)
     assert text.startswith("## Link check: 1 new failure, 1 known\n")
     assert re.findall(r"  - (.*)", text.partition("<details>")[0]) == ["`new.html`: `lost`"]
 
@@ -43,7 +43,7 @@ def test_markdown_fits_a_comment_and_counts_what_is_cut(word):
     many = [cause(*[use(word, written=word)] * 7, target=word, reason=word)] * 900
     known, lists = [cause(use(known=True), target=word)] * 900, [word] * 900
     unread = [Omission(word, "timeout", word, None)] * 900
-    text = markdown.render(
+    text = ci.markdown(
         findings(
             *many,
             *known,
@@ -62,21 +62,21 @@ def test_markdown_fits_a_comment_and_counts_what_is_cut(word):
 
 def test_a_sites_text_stays_text():
     found = findings(cause(use(written=ODD), target=ODD, reason=ODD), orphans=[ODD], stopped=ODD)
-    outside_code = re.sub(r"(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)", "", markdown.render(found))
+    outside_code = re.sub(r"(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)", "", ci.markdown(found))
     assert not re.search(r"@|<img|x\.test|# b|`", outside_code)
-    assert "@team" in ElementTree.fromstring(junit.render(found).encode()).find(".//failure").text
-    said = json.loads(sarif.render(found).encode())["runs"][0]["results"][0]["message"]["text"]
+    assert "@team" in ElementTree.fromstring(ci.junit(found).encode()).find(".//failure").text
+    said = json.loads(ci.sarif(found).encode())["runs"][0]["results"][0]["message"]["text"]
     assert r"\[a\](http://x.test) {{0}}" in said
 
 
 def test_junit_fails_once_for_each_new_cause():
-    suite = ElementTree.fromstring(junit.render(MIXED)).find("testsuite")
+    suite = ElementTree.fromstring(ci.junit(MIXED)).find("testsuite")
     assert [suite.get(name) for name in ("tests", "failures", "errors", "skipped")] == ["5", "1", "0", "2"]
     assert suite.find(".//failure").text == "new.html: lost"
 
 
 def test_sarif_has_a_result_for_each_use():
-    results = json.loads(sarif.render(MIXED))["runs"][0]["results"]
+    results = json.loads(ci.sarif(MIXED))["runs"][0]["results"]
     assert [result["baselineState"] for result in results] == ["new", "unchanged", "unchanged"]
     assert [result["locations"][0]["physicalLocation"] for result in results[:2]] == [
         {"artifactLocation": {"uri": "site/new.html"}},
@@ -90,8 +90,8 @@ def test_sarif_has_a_result_for_each_use():
 )
 def test_an_incomplete_check_never_looks_clean(gap):
     found = findings(**gap)
-    assert "incomplete" in markdown.render(found).splitlines()[0] and "too slow" in markdown.render(found)
-    assert ElementTree.fromstring(junit.render(found)).find(".//testcase")[0].tag == "error"
-    [invocation] = json.loads(sarif.render(found))["runs"][0]["invocations"]
+    assert "incomplete" in ci.markdown(found).splitlines()[0] and "too slow" in ci.markdown(found)
+    assert ElementTree.fromstring(ci.junit(found)).find(".//testcase")[0].tag == "error"
+    [invocation] = json.loads(ci.sarif(found))["runs"][0]["invocations"]
     assert not invocation["executionSuccessful"]
     assert "too slow" in invocation["toolExecutionNotifications"][0]["message"]["text"]

@@ -3,7 +3,7 @@
 import pytest
 
 import sitecrawl
-from sitecrawl.download.cookies_file import read_cookies
+from sitecrawl.download.cookie_sources import read_cookies
 
 LINE = ".example.com\tTRUE\t/\tFALSE\t0\tsid\tabc"
 

@@ -8,8 +8,9 @@ import pytest
 from sitecrawl.crawling.outlinks import OutlinkFinder
 from sitecrawl.model import media
 from sitecrawl.model.kinds import Kind
-from sitecrawl.parsing import file_names, forwards, webpack
+from sitecrawl.parsing import file_names, scripts
 from sitecrawl.parsing.document import Document
+from sitecrawl.quirks import webpack
 
 SITE = "http://site.test"
 
@@ -145,7 +146,7 @@ def test_what_each_tool_asks_for(path, body, media_type, files):
     ],
 )
 def test_scripts_that_forward(script, targets):
-    assert [reference.written for reference in forwards.scan(script)] == targets
+    assert [reference.written for reference in scripts.forwards(script)] == targets
 
 
 def test_a_page_with_more_to_offer_does_not_forward():

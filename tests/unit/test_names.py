@@ -8,12 +8,12 @@ from urllib.parse import quote, unquote, urljoin
 
 import pytest
 
-from sitecrawl.mirror.names import FileNames
-from sitecrawl.mirror.relink import LinkMap, PendingPaths
 from sitecrawl.model import media, urls
 from sitecrawl.model.captures import Capture, Redirect, SavedFile
 from sitecrawl.model.kinds import Kind
 from sitecrawl.parsing.document import Document
+from sitecrawl.views.names import FileNames
+from sitecrawl.views.rewrite import LinkMap, PendingPaths
 
 START = "https://x.test/"
 

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from sitecrawl.download import ranges
+from sitecrawl.download import partial
 from sitecrawl.download.partial import PartialFolder
 from sitecrawl.model.messages import Body, HttpResponse
 
@@ -27,7 +27,7 @@ URL = "http://a.test/film"
     ],
 )
 def test_only_a_strong_validator_names_a_version(headers, validator):
-    version = ranges.version(headers, 10)
+    version = partial.version_of(headers, 10)
     assert (version and version.validator) == validator
 
 
@@ -47,7 +47,7 @@ def test_only_a_strong_validator_names_a_version(headers, validator):
 )
 def test_only_the_rest_of_the_same_version_continues_it(change, span):
     headers = {"etag": '"a"', "content-range": "bytes 4-9/10"} | change
-    assert ranges.continuation(ranges.Version("etag", '"a"', 10), 4, headers) == span
+    assert partial.continuation(partial.Version("etag", '"a"', 10), 4, headers) == span
 
 
 @pytest.fixture

@@ -1,0 +1,211 @@
+"""All that defines one crawl, and the files that it is read from.
+
+One config file serves both spiders, so the keys of the other one are passed over. A path in it is
+relative to it.
+"""
+
+import difflib
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+from urllib.request import url2pathname
+
+from sitecrawl import arguments
+from sitecrawl.arguments import Arguments
+from sitecrawl.crawling.scope import UrlFilter
+from sitecrawl.model import urls
+from sitecrawl.model.errors import UsageError
+from sitecrawl.model.urls import Url
+from sitecrawl.parsing import charsets
+
+FRONT = "_SITECRAWL_FRONT"  # scrapy, sitecrawl or python
+COMMAND = "_SITECRAWL_COMMAND"  # under `sitecrawl`: save, links or check
+
+
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)  # RFC 9110, 5.6.2
+_VARIABLE = re.compile(r"\$\$\{|\$\{([^}]*)\}")
+_CONTROL = re.compile("[\\x00-\\x08\\x0a-\\x1f\\x7f\\ud800-\\udfff]")
+_OF_THE_TRANSFER = {"connection", "content-length", "transfer-encoding", "proxy-authorization"}
+
+
+class HostHeaders:
+    """The `[headers."HOST"]` tables of a config file. A fault in them raises ValueError."""
+
+    def __init__(self, tables: object = None) -> None:
+        self._by_origin: dict[str, dict[str, str]] = {}
+        if not isinstance(tables, dict | None):
+            raise ValueError('write headers as tables, such as [headers."example.com"]')
+        for host, table in (tables or {}).items():
+            if not isinstance(table, dict) or any(isinstance(value, dict) for value in table.values()):
+                raise ValueError('write headers below their host, in quotes: [headers."example.com"]')
+            headers = {name: _header_value(name, value) for name, value in table.items()}
+            for origin in _origins(host):
+                self._by_origin.setdefault(origin, {}).update(headers)
+        self.names = frozenset(name.lower() for table in self._by_origin.values() for name in table)
+        self.secrets = {(name.lower(), table[name]) for table in self._by_origin.values() for name in table}
+
+    def for_url(self, url: str) -> Mapping[str, str]:
+        return self._by_origin.get(f"{url.partition(':')[0]}://{urls.host(url)}", {})
+
+
+def _origins(typed: str) -> list[str]:
+    """Return a host over both schemes, or over https alone if it was written with that."""
+    try:
+        url = urls.parse_start(typed).url
+    except ValueError:
+        url = None
+    if not url or "*" in typed or "@" in typed or urls.target(url) != "/":
+        raise ValueError(
+            f"{typed.rpartition('@')[2]!r} in headers must be one host, with no path or wildcard"
+        )
+    schemes = ["https"] if typed.lower().startswith("https:") else ["http", "https"]
+    return [f"{scheme}://{urls.host(url)}" for scheme in schemes]
+
+
+def _header_value(name: str, written: object) -> str:
+    def look_up(found: re.Match[str]) -> str:
+        if found[1] is None:
+            return "${"
+        if not os.environ.get(found[1]):
+            raise ValueError(
+                f"the header {name} needs the environment variable {found[1]}, which is unset or empty"
+            )
+        return os.environ[found[1]]
+
+    if not _HEADER_NAME.fullmatch(name):
+        raise ValueError("a header's name may hold only letters, digits and marks such as -")
+    if name.lower() in _OF_THE_TRANSFER:
+        raise ValueError(f"the header {name} cannot be set")
+    if isinstance(written, bool) or not isinstance(written, str | int):
+        raise ValueError(f"the header {name} must be text, in quotes")
+    value = _VARIABLE.sub(look_up, str(written)).strip()
+    if _CONTROL.search(value):
+        raise ValueError(f"the header {name} holds a line break or another control character")
+    return value
+
+
+UNPUBLISHED = Url("http://folder.invalid/")  # the address of a folder that has no base_url
+_PATH = re.compile(r"[.~]|/(?!/)|[A-Za-z]:[\\/](?!/)")
+
+
+def is_path(typed: str) -> bool:
+    return bool(_PATH.match(typed))
+
+
+def start_folder(start: object) -> Path | None:
+    """Return the folder that a start names, or None if it is to be read as a web address."""
+    typed = str(start).strip()
+    if typed.lower().startswith("file:"):
+        path = _of_file_url(typed)
+    elif isinstance(start, os.PathLike) or is_path(typed):
+        path = Path(os.path.expanduser(typed))
+    else:
+        first = typed.partition("/")[0]
+        if first and not re.search("[.:]", first) and not urls.is_loopback(first) and os.path.isdir(typed):
+            raise UsageError(f"{typed} would be taken for a host's name. For the folder, write ./{typed}")
+        return None
+    if not os.path.isdir(path):
+        fault = (
+            "it is a file; name the folder that holds it"
+            if os.path.exists(path)
+            else "there is no such folder"
+        )
+        raise UsageError(f"invalid start={urls.without_credentials(typed)!r}: {fault}")
+    return path
+
+
+def _of_file_url(typed: str) -> Path:
+    if os.name == "nt" and re.match(r"(?i)file://(?!localhost/)[\w.-]+/", typed):  # a share
+        return Path(unquote(typed[len("file:") :]))
+    if not re.match(r"(?i)file:(//(localhost)?/|/?(?!/))", typed):
+        raise UsageError(
+            "invalid start: a file: URL must name a folder on this machine, as in file:///srv/site"
+        )
+    return Path(url2pathname(urlsplit(typed).path))
+
+
+USUAL_CONFIG = Path("sitecrawl.toml")  # the `sitecrawl` command reads it unasked
+
+
+@dataclass(frozen=True, repr=False)  # no repr: start may hold a password
+class ConfigFile:
+    """What a config file says to one spider."""
+
+    given: dict[str, object] = field(default_factory=dict)
+    headers: HostHeaders = field(default_factory=HostHeaders)
+
+
+def read_config(path: Path, spider: str) -> ConfigFile:
+    try:
+        table = tomllib.loads(charsets.to_text(path.read_bytes()).removeprefix("\ufeff"))
+        headers = table.pop("headers", None)
+        given = _arguments(table, path.parent, spider)
+        arguments.parse(spider, {name: value for name, value in given.items() if name != "start"})
+        return ConfigFile(given, HostHeaders(headers))
+    except OSError as error:
+        raise UsageError(f"invalid config={path}: {error.strerror}") from None
+    except tomllib.TOMLDecodeError as error:
+        hint = ". Put text with backslashes in 'single quotes'" if "\\" in str(error) else ""
+        raise UsageError(f"{path} is not valid TOML: {error}{hint}") from None
+    except (ValueError, UsageError) as error:
+        raise UsageError(f"in {path}: {error}") from None
+
+
+def _arguments(table: dict[str, object], home: Path, spider: str) -> dict[str, object]:
+    known = {name: one for name, one in arguments.declared().items() if name != "config"}
+    given: dict[str, object] = {}
+    for key, value in table.items():
+        name = key.replace("-", "_")
+        if name not in known:
+            [nearest] = difflib.get_close_matches(name.lower(), [*known, "headers"], n=1, cutoff=0)
+            raise ValueError(f"unknown key {key!r}; did you mean {nearest}?")
+        takes_list = name in (*arguments.LISTS, "accept")
+        items = value if isinstance(value, list) and takes_list else [value]
+        if not all(isinstance(item, str | int | float) for item in items):
+            raise ValueError(f"{key} takes {'a value or a list of values' if takes_list else 'one value'}")
+        if spider not in known[name].spiders:
+            continue
+        if known[name].parse is arguments.path and str(value).strip():
+            value = home / arguments.path(str(value).strip())
+        elif name == "start" and is_path(str(value)):
+            if spider != arguments.LINKS:
+                continue
+            value = home / os.path.expanduser(str(value))
+        given[name] = value
+    return given
+
+
+def read_url_list(path: Path, start: Url) -> tuple[Url, ...]:
+    """Return the address on each line. It may lack its scheme, or be relative to the start."""
+    try:
+        lines = charsets.to_text(path.read_bytes()).splitlines()
+    except OSError as error:
+        raise UsageError(f"invalid urls={path}: {error.strerror}") from None
+    found = []
+    for number, line in enumerate(lines, 1):
+        if (typed := line.strip().strip('",;<>').strip()) and not typed.startswith("#"):
+            bare_host = typed.lower().partition("/")[0] in urls.twins(start)
+            url = urls.Base(start).url_of("//" * bare_host + typed)
+            if not url or not urls.is_web(url):
+                raise UsageError(f"invalid urls={path}: line {number} is not a web address")
+            found.append(url)
+    return tuple(found)
+
+
+@dataclass(frozen=True)
+class CrawlConfig:
+    """The arguments and settings of a run, checked and free of Scrapy."""
+
+    start: Url
+    arguments: Arguments
+    url_filter: UrlFilter | None = None
+    detect_traps: bool = True
+    rules: str = ""  # the values of the settings that decide what may be fetched
+    further_starts: tuple[Url, ...] = ()
+    notes: list[str] = field(default_factory=list)  # remarks for the summary
+    folder: Path | None = None  # read in place of the site at `start`
+    headers: HostHeaders = field(default_factory=HostHeaders)

@@ -1,0 +1,97 @@
+"""The cookies for the site itself: those in a browser's cookies.txt, and those that it sets.
+
+A crawl follows every link, also the one that a person clicks to see the site in German. If the site
+remembered that, the rest of the copy would be German. It may remember it in a cookie, or in the
+visitor's session.
+"""
+
+import re
+import time
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from sitecrawl.download.cookies import Cookie, CookieJar
+from sitecrawl.model import urls
+from sitecrawl.model.errors import UsageError
+from sitecrawl.parsing import charsets
+
+
+def read_cookies(path: Path, hosts: Collection[str]) -> list[Cookie]:
+    """Return the unexpired cookies in a file of Netscape's format.
+
+    A browser exports those of every site, so an odd line is passed over unless it is for one of `hosts`.
+    """
+    try:
+        text = charsets.to_text(path.read_bytes())
+    except OSError as error:
+        raise UsageError(f"invalid cookies={path}: {error.strerror}") from None
+    if text.lstrip().startswith(("[", "{", "SQLite")):
+        raise UsageError(f"invalid cookies={path}: export the cookies in Netscape format (cookies.txt)")
+    cookies, odd = [], {}
+    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
+        line = line.strip().removeprefix("#HttpOnly_")
+        try:
+            cookies += [_cookie(line)] if line and not line.startswith("#") else []
+        except (ValueError, OverflowError):
+            odd[number] = "." + line.split()[0].lower().lstrip(".")
+    for number, domain in odd.items():
+        if not cookies or any(f".{host}".endswith(domain) for host in hosts):
+            seven = "domain, subdomains, path, secure, expiry, name and value"
+            raise UsageError(f"invalid cookies={path}: line {number} does not give {seven}")
+    return [cookie for cookie in cookies if cookie.expires > time.time()]
+
+
+def _cookie(line: str) -> Cookie:
+    # An editor may have turned the tabs into spaces, and an empty value has lost its tab by now.
+    fields = [field.strip() for field in line.split("\t" if "\t" in line else None, 6)]
+    domain, subdomains, path, secure, expires, name, value = fields if len(fields) == 7 else [*fields, ""]
+    if not {subdomains.upper(), secure.upper()} <= {"TRUE", "FALSE"} or not (name + value).isprintable():
+        raise ValueError
+    bare = urls.hostname("//" + domain.lower().lstrip("."))
+    wide = (subdomains.upper() == "TRUE" or domain.startswith(".")) and not bare[-1:].isdigit()
+    until = max(0, int(float(expires or 0))) or float("inf")
+    return Cookie(name, value, bare, wide, path or "/", secure.upper() == "TRUE", until)
+
+
+_CHOICE = r"lang(?:uage)?|lng|locale|skin|theme|style|mobile|layout|currency"
+_COOKIE_NAME = re.compile(_CHOICE, re.IGNORECASE)
+_SWITCH = re.compile(
+    rf"[?&]\w*?(?:{_CHOICE})=[^&]*|/(?:set|switch|change)?[-_]?(?:{_CHOICE})/[\w-]+/?(?=\?|$)", re.I
+)
+_SESSION_NAME = re.compile(r"sess|sid$", re.IGNORECASE)
+_CONSENT = {"yes", "true", "ok", "on", "accept", "accepted", "agree", "agreed"}
+_MOST_JARS = 200
+
+
+class SiteCookies:
+    """The cookies for the site itself. Addresses that switch something get a session of their own."""
+
+    def __init__(self, given: Iterable[Cookie], signed_in: bool) -> None:
+        self._main, self._signed_in = CookieJar(given), signed_in
+        self._switched: dict[str, CookieJar] = {}
+
+    def _jar(self, url: str, has_start: bool) -> CookieJar:
+        if not (switch := _SWITCH.search(url)) or self._signed_in:
+            return self._main
+        name = switch[0][1:]
+        if not has_start:  # it is the user's own choice
+            self._switched[name] = self._main
+        if name not in self._switched:
+            jar = CookieJar(
+                cookie for cookie in self._main.cookies() if not _SESSION_NAME.search(cookie.name)
+            )
+            return self._switched.setdefault(name, jar) if len(self._switched) < _MOST_JARS else jar
+        return self._switched[name]
+
+    def header(self, url: str, has_start: bool) -> str:
+        return self._jar(url, has_start).header(url)
+
+    def add(self, cookie: Cookie, url: str, has_start: bool) -> None:
+        """Keep a cookie, unless it records a choice that was made after the start page."""
+        jar, value = self._jar(url, has_start), cookie.value.lower()
+        echoes = (
+            value[:2].isalpha() and len(value) < 16 and value in re.split(r"[/?&=]", urls.target(url).lower())
+        )
+        chooses = (echoes and value not in _CONSENT) or (len(value) < 40 and _COOKIE_NAME.search(cookie.name))
+        if not (chooses and has_start and jar is self._main):
+            jar.add(cookie)

@@ -1,1 +1,0 @@
-"""Writing a site in other formats than the folder."""

@@ -1,0 +1,80 @@
+"""The item pipelines, and their manager, which tells the crawl what became of each item."""
+
+from contextvars import ContextVar
+from typing import Any
+
+from pydispatch.dispatcher import getAllReceivers, liveReceivers  # type: ignore[import-untyped]
+from scrapy import signals
+from scrapy.exceptions import DropItem
+from scrapy.pipelines import ItemPipelineManager
+
+from sitecrawl.items import Item
+from sitecrawl.linkcheck.collector import LinkCollector
+from sitecrawl.mirror.saver import SiteSaver
+from sitecrawl.model.errors import CrawlError, is_failure
+from sitecrawl.spiders.base import Component, running
+
+# The item as the spider yielded it, or None if it is not the spider's. Pipelines may edit or replace theirs.
+original_item: ContextVar[Item | None] = ContextVar("original_item", default=None)
+
+
+class PipelineManager(ItemPipelineManager):
+    """Ends the crawl when a pipeline raises. Scrapy would only log the error, and CloseSpider too."""
+
+    async def process_item_async(self, item: Any) -> Any:
+        assert self.crawler
+        spider = running(self.crawler)
+        crawl, original = spider.crawl, spider.handover.original(item)
+        original_item.set(original)
+        if original is None:
+            return await super().process_item_async(item)
+        try:
+            if spider.takes_items:
+                result = await super().process_item_async(item)
+                if result is None:
+                    raise CrawlError("a pipeline returned None; process_item must return the item")
+                crawl.sink.item_left(crawl, original, None)
+                return result
+        except DropItem as drop:
+            crawl.sink.item_left(crawl, original, str(drop))
+            raise
+        except BaseException as error:
+            if not is_failure(error):
+                raise
+            spider.takes_items = False
+            spider.crash(error, f"a pipeline failed on {original['url']}")
+        raise DropItem("the crawl has stopped")
+
+
+class SavePipeline(Component):
+    """Saves the document that an item came from, however the item has been edited."""
+
+    def open_spider(self) -> None:
+        assert isinstance(self.crawl.sink, SiteSaver)
+        later = any(
+            order and order > 2000 for order in self.crawler.settings.getdict("ITEM_PIPELINES").values()
+        )
+        receivers = liveReceivers(getAllReceivers(self.crawler.signals.sender, signals.item_scraped))
+        owners = (getattr(one, "__module__", "") for one in receivers)
+        theirs = any(not owner.startswith(("scrapy.", "sitecrawl.")) for owner in owners)
+        self.crawl.sink.eager = later or theirs
+
+    def process_item(self, item: Any) -> Any:
+        assert isinstance(self.crawl.sink, SiteSaver)
+        original = original_item.get()
+        # The item is None if a pipeline forgot to return it, which the manager reports.
+        if original is not None and item is not None:
+            path = self.crawl.sink.save(self.crawl, original)
+            if path and isinstance(item, dict) and "path" in item:
+                item["path"] = path
+        return item
+
+
+class UniqueLinksPipeline(Component):
+    """Drops a row that repeats an earlier one."""
+
+    def process_item(self, item: Any) -> Any:
+        assert isinstance(self.crawl.sink, LinkCollector)
+        if (original := original_item.get()) is not None and not self.crawl.sink.tally.claim(original):
+            raise DropItem("listed already")
+        return item

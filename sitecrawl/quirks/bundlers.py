@@ -1,0 +1,169 @@
+"""What is known of each bundler, site generator and search library: the files that it asks for by a rule.
+
+A file whose name stands whole in a script needs no row here, as file_names.py finds it.
+"""
+
+import io
+import re
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from sitecrawl.model import limits, media, urls
+from sitecrawl.quirks import webpack
+
+Finder = Callable[[str, str], Iterable[str]]  # from a text and its URL to addresses, relative to that URL
+_PAGE, _SCRIPT, _JSON = media.PAGES, frozenset({media.SCRIPT}), frozenset({media.JSON})
+
+
+class Tool(NamedTuple):
+    """One rule of one tool. It applies to a text of these media types that holds the marker."""
+
+    name: str
+    media_types: frozenset[str]
+    marker: str
+    files: Finder = lambda text, url: ()
+    rebuilds_page: bool = False  # its scripts draw the page anew for the address, which on disk is another
+
+
+def _each(pattern: str, *templates: str) -> Finder:
+    """Fill the templates with the groups of each match."""
+    return lambda text, url: [found.expand(t) for found in re.finditer(pattern, text) for t in templates]
+
+
+def _beside(*names: str) -> Finder:
+    return lambda text, url: names
+
+
+def _first(pattern: str, text: str, default: str = "") -> str:
+    return found[1] if (found := re.search(pattern, text)) else default
+
+
+def _path(url: str) -> str:
+    return urls.target(url).partition("?")[0]
+
+
+def _route(url: str) -> str:
+    """Return the path of a page as a router sees it, with no closing slash."""
+    return re.sub(r"(/index)?\.html$|/$", "", _path(url))
+
+
+def _vitepress(text: str, url: str) -> Iterator[str]:
+    base = _first(r'base\\?":\\?"(/[^"\\]*)', text, "/")
+    for page, digest in re.findall(r'"([^"\\]+\.md)\\?":\\?"([\w-]+)', text):
+        yield from (f"{base}assets/{page}.{digest}.js", f"{base}assets/{page}.{digest}.lean.js")
+
+
+def _next_app(text: str, url: str) -> Iterator[str]:
+    yield f"{_route(url)}/index.txt" if _path(url).endswith(("/", "/index.html")) else f"{_route(url)}.txt"
+
+
+def _next_pages(text: str, url: str) -> Iterator[str]:
+    base, build = _first(r'"([^"]*)/_next/static/', text), _first(r'"buildId":"([^"]+)', text)
+    if re.search(r'"gss?p":true', text):
+        yield f"{base}/_next/data/{build}{_route(url).removeprefix(base) or '/index'}.json"
+
+
+def _gatsby(text: str, url: str) -> Iterator[str]:
+    base = _first(r'src="([^"]*)/webpack-runtime-', text)
+    yield f"{base}/page-data{_route(url).removeprefix(base) or '/index'}/page-data.json"
+    yield f"{base}/page-data/app-data.json"
+
+
+def _gatsby_queries(text: str, url: str) -> Iterator[str]:
+    for digest in re.findall(r"\w+", _first(r'"staticQueryHashes": ?\[(.*?)\]', text)):
+        yield f"{url.partition('/page-data/')[0]}/page-data/sq/d/{digest}.json"
+
+
+def _nuxt(text: str, url: str) -> Iterator[str]:
+    folder = _first(r'baseURL:"([^"]*)/"', text) + _first(r'buildAssetsDir:"([^"]*)', text, "/_nuxt/")
+    if build := _first(r'buildId:"([^"]+)', text):
+        yield from (f"{folder}builds/meta/{build}.json", f"{folder}builds/latest.json")
+
+
+def _sveltekit(text: str, url: str) -> Iterator[str]:
+    if re.search(r"\buses\"?:", text):  # the page has data from the server
+        yield f"{_route(url)}/__data.json"
+
+
+def _lunr_languages(text: str, url: str) -> Iterator[str]:
+    languages = re.findall(r"\w+", _first(r'"lang": ?\[(.*?)\]', text[:2000]))
+    names = [name for name in languages if name != "en"]
+    # MkDocs' own themes keep these beside the index, and Material among its assets.
+    material = '"pipeline"' in text[:2000]
+    for name in names and ["stemmer.support", *names, *["multi"] * (len(languages) > 1)]:
+        yield f"../assets/javascripts/lunr/min/lunr.{name}.min.js" if material else f"lunr.{name}.js"
+    if "ja" in names:
+        yield "../assets/javascripts/lunr/tinyseg.js" if material else "tinyseg.js"
+
+
+def _pagefind_bundle(text: str, url: str) -> Iterator[str]:
+    yield (
+        "pagefind.js"
+        if "pagefind/" in url
+        else _first(r"""["'`](/[\w/.-]*)pagefind/""", text, "/") + "pagefind/pagefind.js"
+    )
+
+
+# fmt: off
+TOOLS = (
+    Tool("webpack", _SCRIPT | _PAGE, "webpack", webpack.chunks),
+    Tool("webpack, with its own name taken out", _SCRIPT, "Loading chunk", webpack.chunks),
+    Tool("VitePress", _SCRIPT | _PAGE, "__VP_HASH_MAP__=", _vitepress),
+    Tool("Next.js, app router", _PAGE, "self.__next_f", _next_app, rebuilds_page=True),
+    Tool("Next.js, pages router", _PAGE, 'id="__NEXT_DATA__"', _next_pages, rebuilds_page=True),
+    Tool("Gatsby", _PAGE, 'id="___gatsby"', _gatsby, rebuilds_page=True),
+    Tool("Gatsby", _JSON, '"staticQueryHashes"', _gatsby_queries),
+    Tool("Nuxt", _PAGE, "window.__NUXT__", _nuxt, rebuilds_page=True),
+    Tool("SvelteKit", _PAGE, "__sveltekit_", _sveltekit, rebuilds_page=True),
+    Tool("Docusaurus", _PAGE, 'id="__docusaurus"', rebuilds_page=True),
+    Tool("Docusaurus, local search", _SCRIPT, "search-index{dir}", _beside("../../search-index.json")),
+    Tool("Vue, rendered on the server", _PAGE, 'data-server-rendered="true"', rebuilds_page=True),
+    Tool("Material for MkDocs", _PAGE, 'id="__config"',
+         _each(r'"base": ?"([^"]*)"', r"\1/search/search_index.json")),
+    Tool("MkDocs, lunr", _JSON, '{"config":', _lunr_languages),
+    Tool("Sphinx", _SCRIPT, "DOCUMENTATION_OPTIONS = {", _beside("../searchindex.js")),
+    Tool("Pagefind", _SCRIPT | _PAGE, "}pagefind.js", _pagefind_bundle),
+    Tool("Pagefind", _SCRIPT, "pagefind-entry.json", _beside("pagefind-entry.json", "wasm.unknown.pagefind")),
+    Tool("Pagefind", _JSON, '"page_count"', _each(r'"hash": ?"([\w-]+)"', r"pagefind.\1.pf_meta")),
+    Tool("Pagefind", _JSON, '"page_count"', _each(r'"wasm": ?"([\w-]+)"', r"wasm.\1.pagefind")),
+)
+# fmt: on
+
+
+def recognise(text: str, media_type: str, code: str | None = None) -> list[Tool]:
+    """Return the tools that a text shows. In a page, only an attribute is looked for outside its `code`."""
+    return [
+        tool
+        for tool in TOOLS
+        if media_type in tool.media_types
+        and tool.marker in (text if code is None or '="' in tool.marker else code)
+    ]
+
+
+_PAGEFIND_SIGNATURE = b"pagefind_dcd"
+
+
+def pagefind_files(body: bytes) -> list[str]:
+    """Return their names, relative to the .pf_meta file."""
+    with suppress(zlib.error, ValueError, TypeError, IndexError, RecursionError):
+        if not body.startswith(_PAGEFIND_SIGNATURE):
+            body = zlib.decompressobj(31).decompress(body, limits.DOCUMENT_SIZE)
+        _, pages, chunks, filters, *_ = _read_cbor(io.BytesIO(body.removeprefix(_PAGEFIND_SIGNATURE)))
+        return [
+            *(f"index/{chunk[2]}.pf_index" for chunk in chunks),
+            *(f"filter/{one[1]}.pf_filter" for one in filters),
+            *(f"fragment/{page[0]}.pf_fragment" for page in pages),
+        ]
+    return []
+
+
+def _read_cbor(stream: io.BytesIO) -> Any:
+    """Read one value. An index holds only numbers, strings and arrays."""
+    major, size = divmod(stream.read(1)[0], 32)
+    if size >= 24:
+        size = int.from_bytes(stream.read(1 << (size - 24)))
+    if major in (2, 3):
+        return stream.read(min(size, limits.DOCUMENT_SIZE)).decode(errors="replace")
+    return [_read_cbor(stream) for _ in range(size)] if major == 4 else size

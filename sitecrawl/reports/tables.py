@@ -1,0 +1,220 @@
+"""What a report shows, as data for report.js: the rows, each with its group, its cause and its sources.
+
+A row is [group, cause, URL, number, note, sources, file in the copy, whether it was requested]. A source is
+[page, line, link as written, link text]. Groups, causes and pages are indexes into lists.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from sitecrawl.crawling.crawl import Crawl
+from sitecrawl.hints import HintFormatter
+from sitecrawl.linkcheck import verdicts
+from sitecrawl.linkcheck.findings import Findings
+from sitecrawl.linkcheck.tally import LinkTally, Source
+from sitecrawl.model.kinds import SPECULATIVE
+from sitecrawl.model.omissions import Omission
+from sitecrawl.model.outcome import Outcome
+from sitecrawl.model.reasons import SkipCategory, SkipReason
+from sitecrawl.model.records import State, UrlRecord
+from sitecrawl.storage.site import SavedSite
+
+
+class Table:
+    """Collects rows. `tones` names the groups, in order."""
+
+    def __init__(self, tones: Mapping[str, str]) -> None:
+        self._tones, self._groups = tones, {name: index for index, name in enumerate(tones)}
+        self._rows: list[list[Any]] = []
+        self._pages: dict[str, int] = {}
+        self._causes: dict[tuple[str, str], int] = {}
+
+    def add(
+        self,
+        group: str,
+        cause: tuple[str, str],
+        url: str,
+        number: int | None,
+        note: str,
+        sources: Iterable[Source],
+        *more: object,
+    ) -> None:
+        """Add a row. A cause is its name and what explains it."""
+        indexed = [
+            [self._pages.setdefault(one.page, len(self._pages)), *one[1:]] for one in sources if one.page
+        ]
+        self._rows.append(
+            [
+                self._groups[group],
+                self._causes.setdefault(cause, len(self._causes)),
+                url,
+                number,
+                note,
+                indexed,
+                *more,
+            ]
+        )
+
+    def data(self, **more: object) -> dict[str, object]:
+        self._rows.sort(key=lambda row: (row[0], -len(row[5])))
+        groups = [{"name": name, "tone": tone} for name, tone in self._tones.items()]
+        return {
+            "groups": groups,
+            "rows": self._rows,
+            "pages": [*self._pages],
+            "causes": [*self._causes],
+            **more,
+        }
+
+
+def cause_of(reason: SkipReason, format_hints: HintFormatter) -> tuple[str, str]:
+    return reason.label, format_hints(reason.remedy)
+
+
+_LINK_GROUPS = {
+    verdicts.BROKEN: "bad",
+    verdicts.MISSING_ANCHOR: "bad",
+    "not read": "warn",
+    "in the baseline": "plain",
+    verdicts.UNVERIFIED: "plain",
+    "unlinked": "info",
+    verdicts.MOVED: "info",
+    verdicts.OK: "good",
+    "external": "info",
+    "internal": "plain",
+}
+
+
+def link_table(
+    outcome: Outcome, tally: LinkTally, findings: Findings | None, format_hints: HintFormatter
+) -> dict[str, object]:
+    table, short = Table(_LINK_GROUPS), findings.short if findings else str
+    causes = (*findings.failures, *findings.others) if findings else ()
+    by_url = {use.url: cause for cause in causes for use in cause.uses}
+    new = {use.url for cause in causes for use in cause.new_uses}
+    for row in tally.kept:
+        url, group = row["url"], row.get("verdict") or ("internal" if row["internal"] else "external")
+        name = ("fine" if findings else f"{group} links", "")
+        if findings and (cause := by_url.get(url)):
+            name = (
+                findings.name(cause),
+                cause.reason + "; most likely in a template" * cause.in_template,
+            )
+            group = group if url in new else "in the baseline"
+        notes = (
+            row.get("reason"),
+            row["suggestion"] and group != verdicts.MOVED and f"use {short(row['suggestion'])}",
+            row["failing_since"] and f"failing since {row['failing_since']}",
+            row["via"] and f"reached through {row['via']}",
+        )
+        table.add(
+            group,
+            name,
+            short(url),
+            row.get("status"),
+            "; ".join(str(note) for note in notes if note),
+            tally.sources[url].values(),
+        )
+    # Pages that the crawl could not read may hold links too.
+    listed = {row["url"].partition("#")[0] for row in tally.kept if "verdict" in row}
+    unread = set(findings.unread) if findings else set()
+    for omission in (one for one in outcome.left_out if one in unread or one.url not in listed):
+        source = Source(omission.referrer or "", None, "", "")
+        table.add(
+            "not read",
+            cause_of(omission.skip_reason, format_hints),
+            omission.url,
+            None,
+            omission.detail,
+            [source],
+        )
+    for url in findings.orphans if findings else ():
+        table.add("unlinked", ("pages that nothing links to", ""), url, None, "", ())
+    for url in findings.dead_in_sitemap if findings and findings.folder else ():
+        table.add("not read", ("in the sitemap, but not there", ""), url, None, "", ())
+    return table.data(
+        views=["cause", "page", "host", "all"],
+        columns=["Verdict" if findings else "Kind", "URL", "Status", "Reason", "Linked from"],
+    )
+
+
+_RETRY, _CUT, _LACKS, _ELSEWHERE = "a rerun may get", "cut off", "the site lacks", "on other hosts"
+_SAVE_GROUPS = {
+    _RETRY: "bad",
+    _CUT: "warn",
+    "gone": "warn",
+    "refused": "warn",
+    _LACKS: "plain",
+    _ELSEWHERE: "plain",
+    "left out": "plain",
+    "junk": "plain",
+    "changed": "info",
+    "new": "good",
+    "unchanged": "good",
+}
+_BY_CATEGORY = {SkipCategory.FAULT: _RETRY, SkipCategory.LIMIT: _CUT, SkipCategory.ANSWER: _LACKS}
+_BY_REASON = {
+    SkipReason.OTHER_HOST: _ELSEWHERE,
+    SkipReason.OTHER_HOST_ASSET: _ELSEWHERE,
+    SkipReason.JUNK: "junk",
+    SkipReason.TRAP: "left out",
+    SkipReason.DENIED: "refused",
+    SkipReason.ROBOTS: "refused",
+}
+
+
+def save_table(
+    crawl: Crawl, site: SavedSite, outcome: Outcome, format_hints: HintFormatter
+) -> dict[str, object]:
+    table, files = Table(_SAVE_GROUPS), {}
+    omissions = {omission.url: omission for omission in outcome.left_out}
+    holders = defaultdict[str, dict[str, Source]](dict)  # of the links that the site should mend
+    to_mend = {
+        url
+        for url, one in omissions.items()
+        if one.skip_reason.category in (SkipCategory.ANSWER, SkipCategory.FAULT)
+    }
+    for file in site.manifest.files():
+        files[file.url] = file.path, file.capture.media_type, file.capture.size
+        for link in file.outlinks() if to_mend else ():
+            if (url := crawl.scope.clean(link.url)) in to_mend:
+                holders[url][file.url] = Source(file.url, None, link.written, "")
+    for record in crawl.records():
+        path, media_type, size = files.get(record.url) or ("", "", None)
+        if not (found := _result(record, omissions.get(record.address), media_type, format_hints)):
+            continue
+        group, cause, note = found
+        if path and group in (_RETRY, _CUT, "gone"):
+            note = f"{note}; the copy keeps its earlier version".removeprefix("; ")
+        written = record.written if record.written != record.address else None
+        sources = (
+            holders[record.url].values()
+            if record.url in holders
+            else [Source(record.referrer or "", None, written or "", "")]
+        )
+        table.add(group, cause, record.address, size, note, sources, path, int(record.status is not None))
+    return table.data(
+        views=["cause", "folder", "page", "host", "all"],
+        sizes=True,
+        columns=["Result", "URL", "Size", "In the copy, or why not", "Linked from"],
+    )
+
+
+def _result(
+    record: UrlRecord, omission: Omission | None, media_type: str, format_hints: HintFormatter
+) -> tuple[str, tuple[str, str], str] | None:
+    """Return the group, the cause and the note of a URL, unless it is of no interest."""
+    if record.change == "gone":
+        return "gone", ("gone from the site", format_hints("`prune=1` deletes them")), record.detail
+    if omission:
+        reason = omission.skip_reason
+        group = _BY_REASON.get(reason) or _BY_CATEGORY.get(reason.category, "left out")
+        if reason is SkipReason.JUNK:
+            return group, (omission.detail, "a shape of address that brought nothing new"), ""
+        return group, cause_of(reason, format_hints), omission.detail or reason.label
+    if record.change and record.state is State.DONE:
+        return record.change, (f"{record.change}: {media_type or 'the same as another page'}", ""), ""
+    if record.redirect and record.kind not in SPECULATIVE:
+        return "left out", ("redirects, which links in the copy follow", ""), f"leads to {record.redirect}"
+    return None

@@ -1,0 +1,1 @@
+"""savesite's work: storing what a crawl fetches, and ending a run."""

@@ -1,0 +1,1 @@
+"""What is made from a saved site: the folder, `serve`, exports, and checks and comparisons."""

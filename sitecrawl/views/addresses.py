@@ -1,0 +1,89 @@
+"""Between a site's own URLs and the addresses at which a server offers its copy.
+
+The site stands at the top, as it did live. Each other host that has files in the copy is under /_hosts/.
+"""
+
+import re
+
+from sitecrawl.model import media, urls
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.urls import Url
+from sitecrawl.parsing.document import Document
+from sitecrawl.parsing.references import Reference, Target
+from sitecrawl.storage.view import SiteView
+from sitecrawl.views import names
+
+_NAMES_A_HOST = re.compile(r"\s*([A-Za-z][A-Za-z0-9+.-]*:|[/\\]{2})")
+# Next.js counts the bytes of the strings in its payload, so that stays as it is.
+_CODE_IN_A_PAGE = re.compile(
+    rb"""<script\b[^>]*>(?!self\.__next_f).*?</script|\sdata-[\w-]+=(?:"[^"]*"|'[^']*')""",
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+class ServedAddresses:
+    """Maps the URLs of one view of a site, and rewrites its documents to match."""
+
+    def __init__(self, view: SiteView) -> None:
+        self._view = view
+        front = found.capture.url if (found := view.find(view.start)) else view.start
+        self.front, saved = front, view.site.manifest.origins()
+        self._hosts = urls.twins(view.start)
+        self._origins = [
+            urls.origin(front),
+            *(origin for origin in saved if urls.host(origin) in self._hosts),
+        ]
+        self._folders = {
+            origin: f"/_hosts/{names.site_folder(origin)}" for origin in saved if origin not in self._origins
+        }
+        self._prefixes = dict.fromkeys(map(urls.host, self._origins), "")
+        self._prefixes |= {urls.host(origin): folder for origin, folder in self._folders.items()}
+        hosts = "|".join(map(re.escape, self._prefixes))
+        self._in_code = re.compile(rf"(?:https?:|(?<=[\"'`(]))(\\*/)\1({hosts})(?![\w.:@-])".encode())
+
+    def urls(self, target: str) -> list[Url]:
+        """Return the URLs that a request's path and query may stand for, the likeliest first."""
+        places = [
+            (o, target[len(folder) :])
+            for o, folder in self._folders.items()
+            if target.startswith(folder + "/")
+        ]
+        found = []
+        for origin, rest in places or [(origin, target) for origin in self._origins]:
+            found.append(urls.Base(origin + "/").url_of("/." + rest))
+        return [url for url in dict.fromkeys(found) if url]
+
+    def target(self, url: str) -> str | None:
+        """Return the path and query at which a URL is served, unless its host has no place here."""
+        prefix = "" if urls.host(url) in self._hosts else self._prefixes.get(urls.host(url))
+        if prefix is None or not urls.is_web(url):
+            return None
+        target = prefix + urls.target(url)
+        return "/." + target if target.startswith("//") else target
+
+    def rewrite(self, document: Document) -> bytes:
+        """Make a document's references to the site lead to the copy, whether or not that has the file."""
+        at_top = urls.host(document.base.url) in self._hosts
+
+        def place(reference: Reference) -> Target:
+            assert reference.url
+            if at_top and not _NAMES_A_HOST.match(reference.written):
+                return Target(None, local=True)
+            own = urls.host(reference.url) in self._hosts or reference.kind is Kind.FOLDER
+            if (target := self.target(reference.url)) and (own or self._view.find(reference.url)):
+                return Target(target + reference.fragment, local=True)
+            return Target(
+                None if _NAMES_A_HOST.match(reference.written) else reference.url + reference.fragment
+            )
+
+        return document.rewrite(place, base=self.target(document.base.url) if at_top else None)
+
+    def rewrite_code(self, body: bytes, media_type: str, origin: str) -> bytes:
+        """Put the server's origin in place of the site's wherever a script could read it."""
+
+        def swap(found: re.Match[bytes]) -> bytes:
+            return (origin + self._prefixes[found[2].decode()]).encode().replace(b"/", found[1])
+
+        if media_type in media.PAGES:
+            return _CODE_IN_A_PAGE.sub(lambda code: self._in_code.sub(swap, code[0]), body)
+        return self._in_code.sub(swap, body)

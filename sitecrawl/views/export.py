@@ -1,0 +1,152 @@
+"""Making an export: choosing the site and the format, and naming the result only when it is whole."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+
+from sitecrawl.model import media, urls
+from sitecrawl.model.errors import CrawlError, UsageError, writing
+from sitecrawl.model.formatting import format_count
+from sitecrawl.model.reasons import SkipCategory
+from sitecrawl.model.records import Selection
+from sitecrawl.reports.progress import StepCounter
+from sitecrawl.storage.disk import locked
+from sitecrawl.storage.layout import STATE, Layout
+from sitecrawl.storage.site import SavedSite
+from sitecrawl.storage.view import SiteView
+from sitecrawl.views import contents, history
+
+MARK = ".sitecrawl-export"
+_ARCHIVES = {".wacz": "sitecrawl.views.wacz", ".zim": "sitecrawl.views.zim"}
+
+
+@dataclass(frozen=True)
+class Export:
+    """What an export made."""
+
+    path: Path
+    pages: int
+    other_files: int
+    notes: list[str]
+
+
+def make_export(folder: Path, target: Path, at: history.RunName | None, base_url: str | None) -> Export:
+    layout, archive = _one_site(folder), _ARCHIVES.get(target.suffix.lower())
+    base = _base(base_url, archive is not None)
+    _check_target(target, layout, archive is not None)
+    if target.suffix.lower() == ".zim" and not (find_spec("libzim") and find_spec("PIL")):
+        raise CrawlError("a ZIM file needs libzim and Pillow: pip install 'sitecrawl[zim]'")
+    with SavedSite(layout) as site:
+        view = SiteView(site, None if at is None else history.find_run(site, at).number)
+        if not view.find(view.start):
+            raise UsageError(
+                f"the copy has no start page{'' if at is None else ' in that run'}, "
+                "so there is nothing to export"
+            )
+        warnings = list(_warnings(view))
+        total = pages = files = 0
+        for entry in contents.entries(view):
+            total, files = total + 1, files + (not entry.is_redirect)
+            pages += not entry.is_redirect and entry.capture.media_type in media.PAGES
+        with _whole(target) as partial, StepCounter("addresses exported", total) as counter:
+            if archive:
+                notes = import_module(archive).write(view, partial, counter.step)
+            else:
+                from sitecrawl.views import hosted
+
+                notes = hosted.write(view, partial, base, counter.step)
+                (partial / MARK).write_text(
+                    "sitecrawl made this folder, and a later export may replace it.\n"
+                )
+        return Export(target, pages, files - pages, [*warnings, *notes])
+
+
+def _one_site(folder: Path) -> Layout:
+    first, *more = history.saved_sites(folder)
+    if more:
+        raise UsageError(f"{folder} holds {len(more) + 1} sites: name one, such as {first.root}")
+    return first
+
+
+def _base(typed: str | None, for_archive: bool) -> str | None:
+    if not typed:
+        return None
+    if for_archive:
+        raise UsageError("a base URL is only for a folder; an archive keeps the site's own addresses")
+    try:
+        url = urls.parse_start(typed).url
+    except ValueError as error:
+        raise UsageError(f"invalid base URL: {error}") from None
+    if "?" in url:
+        raise UsageError(
+            "invalid base URL: it has a query; give the folder, such as https://example.org/old/"
+        )
+    return url.removesuffix("/") + "/"
+
+
+def _check_target(target: Path, layout: Layout, is_archive: bool) -> None:
+    whole, own = target.resolve(), (layout.root.resolve(), (layout.out / STATE).resolve())
+    if any(whole.is_relative_to(place) or place.is_relative_to(whole) for place in own):
+        raise UsageError(f"{target} overlaps the saved copy: export to another place")
+    if is_archive and target.is_dir():
+        raise UsageError(f"{target} is a folder: name a file")
+    if not is_archive and target.suffix.lower() in (".zip", ".warc", ".gz", ".tar") and not target.is_dir():
+        raise UsageError(f"cannot make a {target.suffix} file: name a folder, NAME.wacz or NAME.zim")
+    is_free = target.is_dir() and ((target / MARK).is_file() or not any(target.iterdir()))
+    if not is_archive and target.exists() and not is_free:
+        raise UsageError(f"{target} exists, and no export made it. It was left alone: name a new folder")
+
+
+@contextmanager
+def _whole(target: Path) -> Iterator[Path]:
+    """Yield a path beside the target, and rename it once the block has ended well."""
+    target = target.resolve()
+    work = target.with_name(f".{target.name}.partial")
+    new, old = work / f"new{target.suffix}", work / "old"
+    with writing(target):
+        work.mkdir(parents=True, exist_ok=True)
+        with locked(work / "lock", f"another export is already writing {target}"):
+            try:
+                _clear(new, old, target)  # of what a killed export has left
+                yield new
+                if target.is_dir():
+                    target.replace(old)
+                    _move_kept(old, new)
+                new.replace(target)
+            finally:
+                _clear(new, old, target)
+                shutil.rmtree(work, ignore_errors=True)  # Windows keeps the lock, which is still open
+
+
+def _clear(new: Path, old: Path, target: Path) -> None:
+    """Delete an export's work. If it had moved the earlier export aside in vain, put that back."""
+    if old.is_dir() and not target.exists():
+        _move_kept(new, old)
+        old.replace(target)
+    for path in (new, old):
+        _move_kept(path, target)
+        shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+
+
+def _move_kept(source: Path, target: Path) -> None:
+    """Move what a folder that is published from a repository keeps: that, and its domain."""
+    for name in (".git", "CNAME"):
+        if (source / name).exists() and not (target / name).exists():
+            (source / name).replace(target / name)
+
+
+def _warnings(view: SiteView) -> Iterator[str]:
+    manifest = view.site.manifest
+    run = view.last_run
+    if run.state != "done" or (not view.run and manifest.fact("unfinished")):
+        yield f"Run {run.id} did not get the whole site, so this export may lack some of it."
+    elif not view.run and (
+        cut := sum(r.category is SkipCategory.LIMIT for r in manifest.records(Selection.LEFT_OUT))
+    ):
+        yield f"A limit kept {format_count(cut, 'URL')} out of the copy, and so out of this export."
+    if manifest.fact("signed_in"):
+        yield "The copy was saved while signed in. Its pages may be private: read them before you share it."

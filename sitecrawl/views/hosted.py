@@ -1,0 +1,304 @@
+"""Exporting a site as a folder that any plain web server can offer."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from html import escape, unescape
+from importlib.util import find_spec
+from pathlib import Path
+from urllib.parse import unquote
+
+from sitecrawl.mirror import captures, traits
+from sitecrawl.model import limits, media, urls
+from sitecrawl.model.errors import CrawlError
+from sitecrawl.model.formatting import format_count
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.urls import Base, Url
+from sitecrawl.parsing.document import Document
+from sitecrawl.parsing.references import Reference, Target
+from sitecrawl.storage.view import SiteView
+from sitecrawl.views import contents, hosted_extras, hosted_paths
+from sitecrawl.views.addresses import ServedAddresses
+from sitecrawl.views.contents import Entry
+from sitecrawl.views.hosted_paths import OURS, Places
+from sitecrawl.views.switches import OFF, PageSwitches
+
+SEARCH_PAGE = f"{hosted_paths.OURS}/search/index.html"
+_NO_SCRIPTS = """<meta http-equiv="Content-Security-Policy" content="script-src 'none'"/>"""
+_OWN_INDEX = re.compile(r"search[-_]?(?:index|data|doc)|lunr|pagefind|search\.json", re.IGNORECASE)
+_PAYLOAD = re.compile(rb"(<script>self\.__next_f.*?</script>)", re.DOTALL)  # it counts its own bytes
+
+
+class Rehoming:
+    """Knows the new address of everything in one export."""
+
+    def __init__(
+        self, view: SiteView, addresses: ServedAddresses, plan: Places, base: str | None, can_search: bool
+    ) -> None:
+        self._view, self._addresses, self._paths, self._base = view, addresses, plan.paths, base
+        self._can_search, manifest = can_search, view.site.manifest
+        self.root = urls.target(base) if base else "/"
+        self._has_own_index = any(
+            _OWN_INDEX.search(path) for path in plan.paths.values() if path.endswith((".js", ".json"))
+        )
+        self._is_app = any(
+            file.has(traits.APP) or (file.has(traits.SHELL) and manifest.fact("shell"))
+            for file in manifest.files()
+        )
+        self._hosts = urls.twins(addresses.front)
+        hosts = f"(?:{'|'.join(map(re.escape, self._hosts))})"
+        self._in_text = re.compile(rf"https?://{hosts}(?![\w.:@-])[^\s\"'<>\]]*".encode())
+        self.counts = Counter[str]()
+
+    @property
+    def turns_scripts_off(self) -> bool:
+        """Whether the site is an app that knows its own addresses, and so cannot run in a subfolder."""
+        return self._is_app and self.root != "/"
+
+    def path_of(self, url: Url) -> tuple[str, str] | None:
+        """Return the file for a URL, and the query or fragment that its link gains."""
+        if not (linked := contents.linked(self._view, url)):
+            return None
+        found, query = linked
+        return (path, query or found.fragment) if (path := self._paths.get(found.capture.url)) else None
+
+    def address(self, path: str) -> str:
+        """Return a file's absolute address, or without a base URL, its address from the root."""
+        return (self._base or "/") + hosted_paths.address_of(path)
+
+    def document(self, document: Document, path: str, head: str) -> bytes:
+        folder = path[: path.rfind("/") + 1]
+        # An app changes its address without loading a page, which would move what relative links start from.
+        from_root = self._is_app and not self.turns_scripts_off and document.media_type in media.PAGES
+
+        def link(to: str) -> str:
+            return self.root + hosted_paths.address_of(to) if from_root else hosted_paths.link(folder, to)
+
+        def place(reference: Reference) -> Target:
+            url, kind = reference.url, reference.kind
+            assert url
+            own, found = urls.host(url) in self._hosts, self.path_of(url)
+            if kind is Kind.LIVE or (kind is Kind.ADDRESS and not self._searches_by_itself(url, found)):
+                return Target(OFF if own else url)
+            if found and reference.written.startswith("#") and found[0] == path:
+                return Target(None, local=True)
+            if found and kind is not Kind.FOLDER:
+                added = found[1] if found[1].startswith("#") else found[1] + reference.fragment
+                return Target(link(found[0]) + added, local=True)
+            if kind is Kind.GUESS or not (own or (kind is Kind.FOLDER and self._addresses.target(url))):
+                return Target(
+                    None if kind is Kind.GUESS or "://" in reference.written[:9] else url + reference.fragment
+                )
+            if kind is Kind.LINK and not (from_root and self._view.site.manifest.fact("shell")):
+                return Target(OFF)
+            rest = (self._addresses.target(url) or "/")[1:].partition("?")[0]
+            return Target(link("") + rest, local=True)
+
+        body = document.rewrite(place)
+        if document.media_type not in media.PAGES:
+            return self.text(body, document.media_type)
+        search = link(SEARCH_PAGE) if self._can_search else None
+        switches = PageSwitches(body.decode("latin-1"), search, self.address(path) if self._base else None)
+        body = switches.apply(_NO_SCRIPTS if self.turns_scripts_off else head).encode("latin-1")
+        self.counts.update(links=switches.links_off, forms=switches.forms_off, searches=switches.searches)
+        parts = _PAYLOAD.split(body)
+        return b"".join(
+            part if index % 2 else self.text(part, media.HTML) for index, part in enumerate(parts)
+        )
+
+    def _searches_by_itself(self, action: Url, found: tuple[str, str] | None) -> bool:
+        return bool(found and (action.endswith((".html", ".htm")) or self._has_own_index))
+
+    def text(self, body: bytes, media_type: str) -> bytes:
+        """Put the new home in place of the old wherever else it is named: in feeds, data and scripts."""
+        is_markup = "xml" in media_type or media_type in media.PAGES
+        if is_markup and (self._base or media_type in media.PAGES):
+            body = self._in_text.sub(self._moved, body)
+        elif is_markup:
+            return body  # a feed needs whole addresses
+        return self._addresses.rewrite_code(body, media_type, (self._base or "/")[:-1])
+
+    def _moved(self, named: re.Match[bytes]) -> bytes:
+        written = named[0].decode("latin-1")
+        try:
+            url, fragment = Base(self._addresses.front).resolve(
+                unescape(written) if "&amp;" in written else written
+            )
+        except ValueError:
+            url, fragment = None, ""
+        # A script may add to the address, so one that no page has keeps its shape.
+        if url and "?" in url and (found := self.path_of(url)):
+            return escape(self.address(found[0]) + (found[1] or fragment), quote=False).encode()
+        return (self._base or "/").encode() + written.partition("//")[2].partition("/")[2].encode("latin-1")
+
+
+_NAMES_HOSTS = re.compile(r"json|[/+]xml")
+_SITEMAP_URLS = 50_000
+
+
+def write(view: SiteView, folder: Path, base: str | None, step: Callable[[], None]) -> list[str]:
+    """Write the export into a new folder, and return what its user should know."""
+    (folder / OURS).mkdir(parents=True)
+    return list(_HostedFolder(view, folder, base).write(step))
+
+
+class _HostedFolder:
+    def __init__(self, view: SiteView, folder: Path, base: str | None) -> None:
+        self._view, self._folder, self._base = view, folder, base
+        addresses = ServedAddresses(view)
+        self._plan = Places(contents.entries(view), addresses, folds_case=(folder / OURS.upper()).exists())
+        self._can_search = bool(find_spec("pagefind"))
+        self._rehoming = Rehoming(view, addresses, self._plan, base, self._can_search)
+        self._front = self._plan.paths[addresses.front]
+        self._scripts = {path: f"{OURS}/queries/{n}.js" for n, path in enumerate(self._plan.by_query)}
+        self._pages: list[str] = []
+        self._language = "en"
+
+    def write(self, step: Callable[[], None]) -> Iterator[str]:
+        for entry in contents.entries(self._view):
+            if not entry.is_redirect and entry.url in self._plan.paths:
+                self._document(entry, self._plan.paths[entry.url])
+            step()
+        counts = self._rehoming.counts
+        searches = self._can_search and counts["searches"] > 0
+        if searches:
+            self._index()
+        self._own_pages(searches)
+        self._maps()
+        if counts["links"] or counts["forms"]:
+            off = f"{format_count(counts['links'], 'link')} and {format_count(counts['forms'], 'form')}"
+            yield f"Switched off, as they needed the old server: {off}."
+        if searches:
+            yield "The site's search needed its server, so its search boxes now lead to Pagefind."
+        elif counts["searches"]:
+            yield (
+                "Search is switched off. For one that works, export again after: "
+                "pip install 'sitecrawl[search]'"
+            )
+        if self._rehoming.turns_scripts_off:
+            yield (
+                "This site's scripts work only at the top of a host, so they are switched off in a subfolder."
+            )
+        if not self._base:
+            yield (
+                "With no --base-url there is no sitemap, feeds name the old host, "
+                "and the 404 page takes the folder to be at the top."
+            )
+        yield (
+            f"For real redirects from the old addresses, see {OURS}/nginx.conf, "
+            f"{OURS}/apache.conf and _redirects."
+        )
+
+    def _place(self, path: str) -> Path:
+        place = self._folder / os.fsdecode(path.encode())
+        place.parent.mkdir(parents=True, exist_ok=True)
+        return place
+
+    def _head(self, path: str) -> str:
+        script = self._scripts.get(path)
+        return hosted_extras.script_tag(_link(path, script)) if script else ""
+
+    def _document(self, entry: Entry, path: str) -> None:
+        capture, place = entry.capture, self._place(path)
+        if capture.media_type in media.DOCUMENTS:
+            if not (
+                document := captures.document(self._view.site, capture, self._rehoming.turns_scripts_off)
+            ):
+                raise contents.damaged(capture)
+            place.write_bytes(self._rehoming.document(document, path, self._head(path)))
+            self._pages += [path] * (capture.media_type in media.PAGES)
+            if path == self._front and (stated := re.match("[a-z]+", document.language.lower())):
+                self._language = stated[0]
+            return
+        with contents.open_body(self._view, capture) as body, place.open("wb") as file:
+            if _NAMES_HOSTS.search(capture.media_type) and capture.size <= limits.DATA_SIZE:
+                file.write(self._rehoming.text(body.read(), capture.media_type))
+            else:
+                shutil.copyfileobj(body, file)
+
+    def _index(self) -> None:
+        # Pagefind reads only the pages that are marked, and takes further options from its working folder.
+        words = ["--site", "..", "--output-subdir", f"{OURS}/pagefind", "--force-language", self._language]
+        done = subprocess.run(
+            [sys.executable, "-P", "-m", "pagefind", *words],
+            cwd=self._folder / OURS,
+            capture_output=True,
+            check=False,
+        )
+        if done.returncode:
+            said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+            raise CrawlError(f"Pagefind could not index the site: {said}")
+        self._place(SEARCH_PAGE).write_bytes(hosted_extras.search_page(_link(SEARCH_PAGE, self._front)))
+
+    def _leads_to(self, source: str, entry: Entry) -> str:
+        return _link(source, self._plan.paths[entry.capture.url]) + entry.fragment
+
+    def _own_pages(self, searches: bool) -> None:
+        root, plan = self._rehoming.root, self._plan
+        for path, entry in plan.forwarding.items():
+            if entry.capture.url in plan.paths:
+                self._place(path).write_bytes(
+                    hosted_extras.forwarding_page(self._leads_to(path, entry), self._head(path))
+                )
+        if not (self._folder / "index.html").exists():
+            page = hosted_extras.forwarding_page(_link("", self._front), self._head("index.html"))
+            self._place("index.html").write_bytes(page)
+        home, search = (
+            root + hosted_paths.address_of(self._front),
+            root + hosted_paths.address_of(SEARCH_PAGE),
+        )
+        self._place("404.html").write_bytes(hosted_extras.not_found_page(home, search if searches else None))
+        for path, script in self._scripts.items():
+            stands_alone = self._place(path).exists()
+            if not stands_alone:
+                self._place(path).write_bytes(
+                    hosted_extras.not_found_page(_link(path, self._front), None, self._head(path))
+                )
+            onward = {query: self._leads_to(script, entry) for query, entry in plan.by_query[path].items()}
+            search_page = _link(script, SEARCH_PAGE) if searches else None
+            code = hosted_extras.dispatcher(onward, search_page, _link(script, "404.html"), stands_alone)
+            self._place(script).write_bytes(code)
+        self._place(".nojekyll").touch()  # or GitHub Pages leaves out names that begin with an underscore
+
+    def _maps(self) -> None:
+        root, paths = self._rehoming.root, self._plan.paths
+        moves = [
+            (root + target[1:], root + hosted_paths.address_of(paths[entry.capture.url]) + entry.fragment)
+            for target, entry in self._plan.moved
+            if entry.capture.url in paths
+        ]
+        moves = [
+            (old, new) for old, new in dict(moves).items() if unquote(old) != unquote(new.partition("#")[0])
+        ]
+        self._lines(f"{OURS}/nginx.conf", hosted_extras.nginx_rules(moves, root))
+        self._lines(f"{OURS}/apache.conf", hosted_extras.apache_rules(moves, root))
+        self._lines("_redirects", hosted_extras.redirects_file(moves))
+        if not self._base:
+            return
+        parts = [self._pages[n : n + _SITEMAP_URLS] for n in range(0, len(self._pages), _SITEMAP_URLS)]
+        files = ["sitemap.xml"] if len(parts) == 1 else [f"{OURS}/sitemap-{n}.xml" for n in range(len(parts))]
+        for name, part in zip(files, parts, strict=True):
+            self._sitemap(name, "urlset", "url", part)
+        if len(parts) != 1:
+            self._sitemap("sitemap.xml", "sitemapindex", "sitemap", files)
+        self._lines("robots.txt", ["User-agent: *", "Allow: /", f"Sitemap: {self._base}sitemap.xml"])
+
+    def _sitemap(self, name: str, outer: str, inner: str, paths: list[str]) -> None:
+        top = (
+            f'<?xml version="1.0" encoding="UTF-8"?>\n<{outer} '
+            'xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">'
+        )
+        listed = (f"<{inner}><loc>{escape(self._rehoming.address(path))}</loc></{inner}>" for path in paths)
+        self._lines(name, [top, *listed, f"</{outer}>"])
+
+    def _lines(self, path: str, lines: Iterable[str]) -> None:
+        with self._place(path).open("w", encoding="utf-8", newline="\n") as file:
+            file.writelines(f"{line}\n" for line in lines)
+
+
+def _link(source: str, target: str) -> str:
+    return hosted_paths.link(source[: source.rfind("/") + 1], target)

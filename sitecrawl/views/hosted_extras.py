@@ -1,0 +1,126 @@
+"""The files that a hosted folder gains: forwarding, "not found" and search pages, and redirect rules.
+
+A site's text reaches a rule only percent-encoded, so it can never be configuration.
+"""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from html import escape
+from urllib.parse import parse_qsl, quote
+
+from sitecrawl.views.switches import SEARCH_NAMES
+
+_STYLE = "body{font:1rem/1.5 system-ui,sans-serif;max-width:44rem;margin:3rem auto;padding:0 1rem}"
+
+# A static server ignores a query, so the page that it sends must look at it.
+_DISPATCH = """((pages, searchNames, search, lost, standsAlone) => {
+  const here = document.currentScript.src, query = new URLSearchParams(location.search);
+  const go = (to) => location.replace(new URL(to.includes("#") ? to : to + location.hash, here));
+  const key = (pairs) => JSON.stringify(pairs.filter(([name]) => !/^utm_|clid$/.test(name)).sort());
+  const page = pages.find(([pairs]) => key(pairs) === key([...query]));
+  if (page) go(page[1]);
+  else if (search && searchNames.some((name) => query.get(name))) go(search + location.search);
+  else if (!standsAlone || pages.some(([pairs]) => pairs.some(([name]) => query.has(name)))) go(lost);
+})(%s);
+"""
+_SEARCH = """addEventListener("DOMContentLoaded", () => {
+  const query = new URLSearchParams(location.search), top = new URL("../../", location).pathname;
+  const box = new PagefindUI({element: "#search", baseUrl: top, showImages: false, autofocus: true});
+  box.triggerSearch(%s.map((name) => query.get(name)).find(Boolean) || "");
+});"""
+
+
+def _page(title: str, head: str, body: str) -> bytes:
+    return (
+        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        f"<title>{title}</title>{head}<style>{_STYLE}</style></head>\n"
+        f"<body><h1>{title}</h1>\n{body}</body></html>\n"
+    ).encode()
+
+
+def script_tag(address: str) -> str:
+    return f'<script src="{escape(address)}"></script>'
+
+
+def forwarding_page(address: str, head: str = "") -> bytes:
+    """Return a page that leads on at once. With scripts, it keeps the fragment that it was given."""
+    to, quoted = escape(address), json.dumps(address).replace("<", "\\u003c")
+    keeps_fragment = (
+        "" if "#" in address or head else f"<script>location.replace({quoted} + location.hash)</script>"
+    )
+    head += (
+        f'{keeps_fragment}<meta http-equiv="refresh" content="0;url={to}"><link rel="canonical" href="{to}">'
+    )
+    return _page("This page has moved", head, f'<p><a href="{to}">Go on to it</a>')
+
+
+def not_found_page(home: str, search: str | None, head: str = "") -> bytes:
+    searching = f', or <a href="{escape(search)}">search it</a>' if search else ""
+    body = (
+        "<p>This site is an archive, and has nothing at this address. "
+        f'Go to <a href="{escape(home)}">its front page</a>{searching}.'
+    )
+    return _page("Page not found", head + '<meta name="robots" content="noindex">', body)
+
+
+def search_page(home: str) -> bytes:
+    head = '<link rel="stylesheet" href="../pagefind/pagefind-ui.css">' + script_tag(
+        "../pagefind/pagefind-ui.js"
+    )
+    script = f"<script>{_SEARCH % json.dumps(SEARCH_NAMES)}</script>"
+    body = (
+        f'<p><a href="{escape(home)}">Front page</a><div id="search"></div>'
+        "<noscript>Search needs JavaScript.</noscript>"
+    )
+    return _page("Search", head + script, body)
+
+
+def dispatcher(by_query: Mapping[str, str], search: str | None, lost: str, stands_alone: bool) -> bytes:
+    """Return the script that leads from a query to its page. All addresses are relative to the script."""
+    pages = [(parse_qsl(query, keep_blank_values=True), to) for query, to in by_query.items()]
+    return (_DISPATCH % json.dumps([pages, SEARCH_NAMES, search, lost, stands_alone])[1:-1]).encode()
+
+
+Move = tuple[str, str]  # the path and query that is asked for, and the path that has it now
+
+
+def _plain(text: str) -> str:
+    return quote(text, safe="%/?=&+,@:#")
+
+
+def _pattern(target: str) -> str:
+    """Match a request's target, whichever way a browser escapes its punctuation."""
+
+    def either(found: re.Match[str]) -> str:
+        code = int(found[0][1:], 16) if len(found[0]) == 3 else ord(found[0])
+        return rf"(?:\x{code:02x}|%(?i:{code:02x}))"
+
+    return re.sub(r"%[0-9A-Fa-f]{2}|[^A-Za-z0-9/_=&-]", either, target)
+
+
+def nginx_rules(moves: Sequence[Move], root: str) -> Iterator[str]:
+    yield "# Include this in the server block."
+    yield f"error_page 404 {_plain(root)}404.html;"
+    for old, new in moves:
+        yield f'if ($request_uri ~ "^{_pattern(old)}$") {{ return 301 "{_plain(new)}"; }}'
+
+
+def apache_rules(moves: Sequence[Move], root: str) -> Iterator[str]:
+    yield "# Include this in the virtual host, or copy it to .htaccess at the top of the folder."
+    yield f"ErrorDocument 404 {_plain(root)}404.html"
+    yield "RewriteEngine On"
+    for old, new in moves:
+        escaped = _plain(new).replace("%", "\\%")
+        yield f'RewriteCond %{{THE_REQUEST}} "^\\S+\\s{_pattern(old)}\\s"'
+        yield f'RewriteRule ^ "{escaped}" [R=301,L,NE,QSD]'
+
+
+def redirects_file(moves: Sequence[Move]) -> Iterator[str]:
+    """Yield the lines of `_redirects`. Rules with a query come first, as the first match wins."""
+    for old, new in sorted(moves, key=lambda move: -move[0].count("=")):
+        path, _, query = _plain(old).partition("?")
+        pairs = query.split("&") if query else []
+        if all(re.fullmatch(r"[^=]+=[^:].*", pair) for pair in pairs) and "/:" not in path:
+            yield " ".join([path, *pairs, _plain(new), "301!" if pairs else "301"])

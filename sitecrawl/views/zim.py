@@ -1,0 +1,254 @@
+"""Writing a site as a ZIM file, for Kiwix.
+
+Each document has the kind of name that it has in the saved folder. The site's own addresses are redirects.
+libzim reads each item later, on threads of its own, so an item never touches the manifest.
+"""
+
+import hashlib
+import os
+import struct
+import sys
+import unicodedata
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO
+from urllib.parse import unquote
+
+from libzim.writer import Blob, ContentProvider, Creator, Hint, IndexData, Item, StringProvider
+
+from sitecrawl.model import limits, media
+from sitecrawl.model.captures import Capture
+from sitecrawl.model.errors import CrawlError
+from sitecrawl.model.formatting import format_count
+from sitecrawl.storage.site import BodyFile
+from sitecrawl.storage.view import SiteView
+from sitecrawl.views import contents, zim_metadata
+from sitecrawl.views.addresses import ServedAddresses
+from sitecrawl.views.contents import Entry
+from sitecrawl.views.zim_pages import ZimPages, main_text
+
+_LARGEST_COMPRESSED = 8 * limits.MIB  # libzim compresses in memory
+_LISTED, _COMPRESS = Hint["FRONT_ARTICLE"], Hint["COMPRESS"]
+
+
+def write(view: SiteView, path: Path, step: Callable[[], None]) -> list[str]:
+    """Write the file, and return what its user should know."""
+    return ZimFile(view).write(path, step)
+
+
+class ZimFile:
+    """One export."""
+
+    def __init__(self, view: SiteView) -> None:
+        self._view, self._addresses = view, ServedAddresses(view)
+        self._pages = ZimPages(view, self._addresses)
+        self._taken = set(self._pages.paths.values())
+        self._first_with: dict[tuple[str, str], str] = {}  # by hash and media type
+
+    def write(self, path: Path, step: Callable[[], None]) -> list[str]:
+        front = self._view.find(self._view.start)
+        assert front
+        if front.capture.url not in self._pages.paths:
+            raise CrawlError("the start page is empty, so a ZIM file would have no front page")
+        page = self._pages.document(front.capture) if front.capture.media_type in media.PAGES else None
+        language = zim_metadata.stated_language(front.capture, page)
+        fields = zim_metadata.metadata(self._view, front.capture, language or "eng", page)
+        try:
+            with _creating(path, language or "eng") as creator:
+                creator.set_mainpath(self._pages.paths[front.capture.url])
+                creator.add_illustration(zim_metadata.ICON_SIZE, zim_metadata.icon(self._view, page))
+                for name, value in fields.items():
+                    creator.add_metadata(name, value)
+                for entry in contents.entries(self._view):
+                    self._add(creator, entry)
+                    step()
+        except RuntimeError as error:
+            reason = str(error).strip().rpartition("\n")[2]
+            raise CrawlError(f"libzim could not write the file: {reason}") from error
+        add_title_list(path)
+        return list(self._notes(language))
+
+    def _add(self, creator: Creator, entry: Entry) -> None:
+        capture = entry.capture
+        if not (path := self._pages.paths.get(capture.url)):
+            return
+        if not entry.is_redirect:
+            # A document's links depend on where it lies, so only other files can stand for each other.
+            first = path
+            if capture.media_type not in media.DOCUMENTS:
+                first = self._first_with.setdefault((capture.sha256, capture.media_type), path)
+            if first == path:
+                creator.add_item(self._item(capture, path))
+            else:
+                creator.add_redirection(path, "", first, {_LISTED: False})
+        old = unquote(self._addresses.target(entry.url) or "")[1:]
+        if old and old.isprintable() and old not in self._taken:
+            self._taken.add(old)
+            creator.add_redirection(old, "", path, {_LISTED: False})
+
+    def _item(self, capture: Capture, path: str) -> Item:
+        if capture.media_type not in media.DOCUMENTS:
+            if not (place := self._view.site.body_file(capture.sha256)):
+                raise contents.damaged(capture)
+            source = _Streamed(place, capture.size) if capture.size else StringProvider(b"\n")
+            is_text = capture.media_type.startswith("text/")
+            stated = is_text and capture.content_type.startswith(f"{capture.media_type};")
+            return _Item(path, capture.content_type if stated else capture.media_type, source)
+        document = self._pages.document(capture)
+        source = StringProvider(self._pages.rewrite(document) or b"\n")  # zimcheck refuses an empty entry
+        if capture.media_type not in media.PAGES:
+            return _Item(path, capture.media_type, source)
+        title = " ".join((document.title or "").replace("\0", "").split()) or path
+        item = _Item(path, document.media_type, source, title)
+        item.get_indexdata = partial(_Words, title, main_text(document))
+        return item
+
+    def _notes(self, language: str | None) -> Iterator[str]:
+        counts = self._pages.counts
+        if counts["links"] or counts["forms"]:
+            off = f"{format_count(counts['links'], 'link')} and {format_count(counts['forms'], 'form')}"
+            yield f"Switched off, as they needed the site's server: {off}. Use the reader's own search."
+        if counts["apps"]:
+            pages = format_count(counts["apps"], "page")
+            yield f"Scripts are switched off on {pages}, as they work only at the site's own addresses."
+        if counts["shells"]:
+            pages = format_count(counts["shells"], "page")
+            yield f"Scripts build {pages}, which may stay empty. Save with --render, and export again."
+        if not language:
+            yield "The front page names no language, so the file is marked and indexed as English."
+
+
+@contextmanager
+def _creating(path: Path, language: str) -> Iterator[Creator]:
+    """Yield libzim's writer. It prints its last steps whatever it is told, so those go to the null device."""
+    with ExitStack() as quiet, Creator(path).config_indexing(True, language) as creator:
+        try:
+            yield creator
+        finally:
+            sys.stdout.flush()
+            output = os.dup(1)
+            quiet.callback(os.close, output)
+            quiet.callback(os.dup2, output, 1)
+            with open(os.devnull, "wb") as nowhere:
+                os.dup2(nowhere.fileno(), 1)
+
+
+class _Item(Item):
+    """One entry. Only a page has a title, which puts it among the reader's suggestions."""
+
+    def __init__(self, path: str, media_type: str, source: ContentProvider, title: str = "") -> None:
+        super().__init__()
+        self._path, self._media_type, self._source, self._title = path, media_type, source, title
+
+    def get_path(self) -> str:
+        return self._path
+
+    def get_title(self) -> str:
+        return self._title
+
+    def get_mimetype(self) -> str:
+        return self._media_type or media.BINARY
+
+    def get_contentprovider(self) -> ContentProvider:
+        return self._source
+
+    def get_hints(self) -> dict[Hint, int]:
+        is_text = self._media_type.startswith("text/") or self._media_type.endswith(("json", "xml"))
+        compress = is_text and self._source.get_size() <= _LARGEST_COMPRESSED
+        return {_LISTED: bool(self._title), _COMPRESS: compress}
+
+
+class _Streamed(ContentProvider):
+    """A body that is read in pieces, once libzim asks for it."""
+
+    def __init__(self, place: BodyFile, size: int) -> None:
+        super().__init__()
+        self._place, self._size = place, size
+
+    def get_size(self) -> int:
+        return self._size
+
+    def gen_blob(self) -> Generator[Blob, None, None]:
+        with self._place.open() as file:
+            while piece := file.read(limits.MIB):
+                yield Blob(piece)
+
+
+class _Words(IndexData):
+    """What full-text search knows of a page. libzim's own indexer would take in menus, and obey noindex."""
+
+    def __init__(self, title: str, text: str) -> None:
+        self._title, self._text = title, text
+
+    def has_indexdata(self) -> bool:
+        return True
+
+    def get_title(self) -> str:
+        return _folded(self._title)
+
+    def get_content(self) -> str:
+        return _folded(self._text)
+
+    def get_keywords(self) -> str:
+        return ""
+
+    def get_wordcount(self) -> int:
+        return len(self._text.split())
+
+    def get_geoposition(self) -> None:
+        return None
+
+
+def _folded(text: str) -> str:
+    """Return a text in lower case and without marks, which is how libzim treats a query."""
+    if text.isascii():
+        return text.lower()
+    apart = unicodedata.normalize("NFD", text.lower())
+    kept = (letter for letter in apart if unicodedata.category(letter) not in ("Mn", "Mc", "Me", "Cs"))
+    return unicodedata.normalize("NFC", "".join(kept))
+
+
+_COUNT_AT, _TITLES_AT, _CHECKSUM_AT = 24, 40, 72  # in the header
+_ABSENT = 2**64 - 1
+_REDIRECT = b"\xff\xff"
+
+
+def add_title_list(path: Path) -> None:
+    """Add the list of titles, unless the file has one.
+
+    Recent versions of libzim leave it out, and the zimcheck of Debian 12 calls such a file invalid. The list
+    goes where the checksum was, and a new checksum follows it.
+    """
+    with path.open("r+b") as file:
+        count, _, paths_at, titles_at, _, _, _, _, end = struct.unpack(
+            "<IIQQQQIIQ", file.read(80)[_COUNT_AT:]
+        )
+        if titles_at != _ABSENT:
+            return
+        file.seek(paths_at)
+        keys = [_sort_key(file, at) for at in struct.unpack(f"<{count}Q", file.read(8 * count))]
+        file.seek(end)
+        file.write(struct.pack(f"<{count}I", *sorted(range(count), key=keys.__getitem__)))
+        file.truncate()
+        for at, value in (_TITLES_AT, end), (_CHECKSUM_AT, end + 4 * count):
+            file.seek(at)
+            file.write(struct.pack("<Q", value))
+        file.seek(0)
+        checksum = hashlib.md5(usedforsecurity=False)
+        while piece := file.read(limits.MIB):
+            checksum.update(piece)
+        file.write(checksum.digest())
+
+
+def _sort_key(file: BinaryIO, at: int) -> bytes:
+    """Return an entry's namespace and title. The path stands for a title that is empty."""
+    file.seek(at)
+    fixed = file.read(12)
+    file.seek(at + (12 if fixed.startswith(_REDIRECT) else 16))
+    names = b""
+    while names.count(0) < 2 and (piece := file.read(256)):
+        names += piece
+    path, title, _ = names.split(b"\0", 2)
+    return fixed[3:4] + (title or path)

@@ -18,10 +18,10 @@ from scrapy.exceptions import CloseSpider, DropItem
 from scrapy.settings import Settings
 
 from sitecrawl import arguments
-from sitecrawl.config import FRONT, CrawlConfig
+from sitecrawl.config import FRONT, CrawlConfig, UrlFilter
 from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.crawling.pages import PageSink, PagesOnly
-from sitecrawl.crawling.scope import Scope, UrlFilter
+from sitecrawl.crawling.scope import Scope
 from sitecrawl.hints import format_hints
 from sitecrawl.items import PAGE_FIELDS, Link, Page
 from sitecrawl.model.errors import CrawlError, SitecrawlError, UsageError

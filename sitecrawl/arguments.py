@@ -149,6 +149,7 @@ SAVE, LINKS, PAGES = "savesite", "extlinks", "pages"
 TRACKING = "utm_*,gclid,gbraid,wbraid,dclid,fbclid,msclkid,yclid,twclid,igshid,mc_cid,mc_eid,_ga,_gl"
 LISTS = ("hosts", "include", "exclude", "drop_params")  # each further value adds to these
 CHECK_DEFAULTS = {"check": "1", "internal": "1", "assets": "all", "unique": "0"}  # of `sitecrawl check`
+_FOR_CI = {".md": "markdown", ".xml": "junit", ".sarif": "sarif"}
 _FROM_SCRAPYD = {"_job", "_version"}
 
 
@@ -255,6 +256,13 @@ class Arguments:
     accept: frozenset[int] | None = _argument(statuses, "", "CODES",
         "status codes that count as ok, such as 403,429,500-504", LINKS)
 # fmt: on
+
+    @property
+    def report_format(self) -> str | None:
+        """html, or for a check whichever of markdown, junit and sarif the report's suffix asks for."""
+        if not self.report:
+            return None
+        return _FOR_CI.get(self.report.suffix.lower(), "html") if self.check else "html"
 
 
 def declared(spider: str | None = None) -> dict[str, Declaration]:

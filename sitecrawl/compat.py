@@ -5,7 +5,6 @@ requirements.txt bounds the versions of Scrapy and aiohttp to those that these w
 
 import asyncio
 import socket
-import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from functools import partial
 from typing import Any, Protocol
@@ -14,13 +13,10 @@ import aiohttp
 from aiohttp.client_proto import ResponseHandler
 from scrapy import Request, Spider
 from scrapy.crawler import Crawler
-from scrapy.downloadermiddlewares.robotstxt import RobotsTxtMiddleware
 from scrapy.extensions.feedexport import FeedExporter, FeedSlot
 from scrapy.http import Response
-from scrapy.settings import BaseSettings
 from scrapy.utils.asyncgen import as_async_generator
 from scrapy.utils.defer import aiter_errback
-from scrapy.utils.ssl import _make_ssl_context
 
 from sitecrawl.model.errors import is_failure
 
@@ -89,40 +85,17 @@ def is_from_parse_command(response: Response) -> bool:
     return "_callback" in response.meta
 
 
-def create_crawler(command: Any, spider: str | type[Spider]) -> Crawler:
-    """Make a crawler as Scrapy's own commands do."""
-    crawler: Crawler = command._create_crawler(spider)
-    return crawler
-
-
-# Scrapy's components.
-
-
-def tls_context(settings: BaseSettings) -> ssl.SSLContext:
-    """Return the context that Scrapy's TLS settings describe."""
-    return _make_ssl_context(settings)
-
-
-def set_robots_agent(middleware: RobotsTxtMiddleware, agent: str) -> None:
-    middleware._robotstxt_useragent = agent
+# Scrapy's feeds.
 
 
 class HookedFeedExporter(FeedExporter):
-    """Scrapy's feeds, with hooks for the storage and the closing of each."""
+    """Scrapy's feeds, with a hook around the closing of each. Scrapy would only log an error there."""
 
     async def close_feed(self, slot: FeedSlot, close: Callable[[], Awaitable[None]]) -> None:
         await close()
 
-    def adapt_storage(self, storage: Any) -> Any:
-        return storage
-
     async def _close_slot(self, slot: FeedSlot, spider: Spider) -> None:
         await self.close_feed(slot, partial(super()._close_slot, slot, spider))
-
-    def _get_storage(self, uri: str, feed_options: dict[str, Any]) -> Any:
-        # Scrapy warns that standard output cannot be overwritten, but `-O -:jsonlines` is a fair request.
-        options = feed_options | {"overwrite": False} if uri == "stdout:" else feed_options
-        return self.adapt_storage(super()._get_storage(uri, options))
 
 
 # aiohttp.

@@ -8,7 +8,7 @@ import difflib
 import os
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -16,12 +16,12 @@ from urllib.request import url2pathname
 
 from sitecrawl import arguments
 from sitecrawl.arguments import Arguments
-from sitecrawl.crawling.scope import UrlFilter
 from sitecrawl.model import urls
 from sitecrawl.model.errors import UsageError
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing import charsets
 
+UrlFilter = Callable[[str], bool]
 FRONT = "_SITECRAWL_FRONT"  # scrapy, sitecrawl or python
 COMMAND = "_SITECRAWL_COMMAND"  # under `sitecrawl`: save, links or check
 
@@ -189,7 +189,7 @@ def read_url_list(path: Path, start: Url) -> tuple[Url, ...]:
     for number, line in enumerate(lines, 1):
         if (typed := line.strip().strip('",;<>').strip()) and not typed.startswith("#"):
             bare_host = typed.lower().partition("/")[0] in urls.twins(start)
-            url = urls.Base(start).url_of("//" * bare_host + typed)
+            url = urls.Base(start).url_of(f"//{typed}" if bare_host else typed)
             if not url or not urls.is_web(url):
                 raise UsageError(f"invalid urls={path}: line {number} is not a web address")
             found.append(url)

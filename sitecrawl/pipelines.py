@@ -3,16 +3,14 @@
 from contextvars import ContextVar
 from typing import Any
 
-from pydispatch.dispatcher import getAllReceivers, liveReceivers  # type: ignore[import-untyped]
-from scrapy import signals
 from scrapy.exceptions import DropItem
 from scrapy.pipelines import ItemPipelineManager
 
 from sitecrawl.items import Item
-from sitecrawl.linkcheck.collector import LinkCollector
-from sitecrawl.mirror.saver import SiteSaver
 from sitecrawl.model.errors import CrawlError, is_failure
 from sitecrawl.spiders.base import Component, running
+from sitecrawl.spiders.extlinks import ExtLinks
+from sitecrawl.spiders.savesite import SaveSite
 
 # The item as the spider yielded it, or None if it is not the spider's. Pipelines may edit or replace theirs.
 original_item: ContextVar[Item | None] = ContextVar("original_item", default=None)
@@ -49,22 +47,13 @@ class PipelineManager(ItemPipelineManager):
 class SavePipeline(Component):
     """Saves the document that an item came from, however the item has been edited."""
 
-    def open_spider(self) -> None:
-        assert isinstance(self.crawl.sink, SiteSaver)
-        later = any(
-            order and order > 2000 for order in self.crawler.settings.getdict("ITEM_PIPELINES").values()
-        )
-        receivers = liveReceivers(getAllReceivers(self.crawler.signals.sender, signals.item_scraped))
-        owners = (getattr(one, "__module__", "") for one in receivers)
-        theirs = any(not owner.startswith(("scrapy.", "sitecrawl.")) for owner in owners)
-        self.crawl.sink.eager = later or theirs
+    spider: SaveSite
 
     def process_item(self, item: Any) -> Any:
-        assert isinstance(self.crawl.sink, SiteSaver)
         original = original_item.get()
         # The item is None if a pipeline forgot to return it, which the manager reports.
         if original is not None and item is not None:
-            path = self.crawl.sink.save(self.crawl, original)
+            path = self.spider.saver.save(self.crawl, original)
             if path and isinstance(item, dict) and "path" in item:
                 item["path"] = path
         return item
@@ -73,8 +62,9 @@ class SavePipeline(Component):
 class UniqueLinksPipeline(Component):
     """Drops a row that repeats an earlier one."""
 
+    spider: ExtLinks
+
     def process_item(self, item: Any) -> Any:
-        assert isinstance(self.crawl.sink, LinkCollector)
-        if (original := original_item.get()) is not None and not self.crawl.sink.tally.claim(original):
+        if (original := original_item.get()) is not None and not self.spider.collector.tally.claim(original):
             raise DropItem("listed already")
         return item

@@ -5,12 +5,13 @@ import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import count
 from typing import NamedTuple
 
 from sitecrawl.browser.explore import Explorer
 from sitecrawl.browser.tabs import TabFailed, TabPool
-from sitecrawl.model import limits, media, urls
-from sitecrawl.model.captures import Capture, SavedFile
+from sitecrawl.model import limits, urls
+from sitecrawl.model.captures import Capture
 from sitecrawl.model.kinds import Kind
 from sitecrawl.model.messages import Body, HttpRequest, HttpResponse
 from sitecrawl.model.urls import Url
@@ -48,17 +49,19 @@ def sample(view: SiteView, every_page: bool) -> tuple[list[Capture], int]:
 
     A sample has the first and the last of each template.
     """
-    pages = [f for f in view.site.manifest.files() if f.capture.media_type in media.PAGES and not f.retired]
     templates: dict[object, list[Capture]] = {}
-    for file in pages:
-        templates.setdefault(file.url if every_page else _template(view, file), []).append(file.capture)
-    return [page for group in templates.values() for page in (group[0], *group[1:][-1:])], len(pages)
+    pages = 0
+    for file in view.site.manifest.files():
+        if (page := file.capture).is_page and not file.retired:
+            group = templates.setdefault(page.url if every_page else _template(view, page), [])
+            group[1:], pages = [page], pages + 1
+    return [page for group in templates.values() for page in group], pages
 
 
-def _template(view: SiteView, file: SavedFile) -> object:
+def _template(view: SiteView, page: Capture) -> object:
     """Return what pages of one template share: scripts, styles, and the words of inline code."""
-    files = [link.url for link in file.outlinks() if link.kind in (Kind.SCRIPT, Kind.MODULE, Kind.STYLE)]
-    inline = _INLINE_SCRIPT.findall(view.site.body(file.capture.sha256) or b"")
+    files = [link.url for link in page.outlinks() if link.kind in (Kind.SCRIPT, Kind.MODULE, Kind.STYLE)]
+    inline = _INLINE_SCRIPT.findall(view.site.read(page) or b"")
     return frozenset(files), frozenset(_DATA_IN_CODE.sub(b"", code)[:60] for code in inline)
 
 
@@ -69,12 +72,14 @@ class CopyCheck:
         self._replay, self._wanted = Replay(view), WantedList(view.site.layout)
         self._tabs, self._pictures = TabPool(chromium, _TABS, _TIMEOUT), pictures
         # A save fetches what is found here, so nothing is pressed that a signed-in save would not press.
-        self._explorer = Explorer(may_press=not view.site.manifest.fact("signed_in"))
+        self._explorer = Explorer(may_press=not view.fact("signed_in"))
 
-    async def run(self, pages: list[Capture], on_page: Callable[[], None]) -> list[TriedPage]:
+    async def run(self, pages: list[Capture], progress: Callable[[int, int], None]) -> list[TriedPage]:
+        done = count(1)
+
         async def one(capture: Capture) -> TriedPage:
             tried = await self._try(capture)
-            on_page()
+            progress(next(done), len(pages))
             return tried
 
         try:
@@ -137,9 +142,7 @@ class CopyCheck:
             self._wanted.add(url, Kind.LOADED)
         if not own or sort == "media":
             return None
-        if not isinstance(body := reply.body, bytes):
-            with body.open() as file:
-                body = file.read(limits.DOCUMENT_SIZE)
+        body = b"".join(reply.body.pieces(0, min(reply.body.size, limits.DOCUMENT_SIZE)))
         return HttpResponse(
             reply.status, [(k.encode(), v.encode()) for k, v in reply.headers.items()], Body(body)
         )

@@ -8,13 +8,12 @@ from collections.abc import Callable, Coroutine
 from typing import Any
 
 from sitecrawl.browser.explore import Explorer
-from sitecrawl.browser.rendering import Rendering
 from sitecrawl.browser.tabs import Tab, TabFailed, TabPool, script
 from sitecrawl.crawling import outlinks
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.model import limits, urls
 from sitecrawl.model.kinds import Kind
-from sitecrawl.model.messages import HttpRequest, HttpResponse
+from sitecrawl.model.messages import HttpRequest, HttpResponse, Rendering
 from sitecrawl.model.reasons import SkipReason, UrlSkipped
 
 _KEPT_BYTES, _OVERHEAD = 64 * limits.MIB, 4096

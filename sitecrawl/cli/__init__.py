@@ -1,4 +1,4 @@
-"""The `sitecrawl` command, which works in any folder. Each of its commands has a module here."""
+"""The `sitecrawl` command, which works in any folder."""
 
 from typing import NoReturn
 

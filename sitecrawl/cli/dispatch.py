@@ -1,21 +1,18 @@
-"""Reading the `sitecrawl` command line, and running the command that it names."""
+"""Reading the `sitecrawl` command line, and running the command that it names.
+
+`save`, `links` and `check` stand for `scrapy crawl` of the two spiders.
+"""
 
 import argparse
+import os
 import sys
 from typing import NoReturn
 
-from sitecrawl import __version__
-from sitecrawl.cli import changes, crawl, export, history, interrupts, offline, serve, verify
+from sitecrawl import __version__, arguments
+from sitecrawl.cli import interrupts, offline
+from sitecrawl.config import COMMAND, FRONT
 from sitecrawl.model import urls
 from sitecrawl.model.errors import UsageError
-
-_OFFLINE: dict[str, offline.OfflineCommand] = {
-    "verify": verify,
-    "serve": serve,
-    "export": export,
-    "history": history,
-    "changes": changes,
-}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -31,19 +28,85 @@ def parser() -> argparse.ArgumentParser:
     )
     top.add_argument("--version", action="version", version=f"sitecrawl {__version__}")
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, about in crawl.ABOUT.items():
-        crawl.add_options(commands.add_parser(name, help=about, description=about, allow_abbrev=False), name)
-    for name, command in _OFFLINE.items():
-        command.add_options(commands.add_parser(name, help=command.ABOUT, description=command.ABOUT))
+    for name, about in _CRAWLS.items():
+        _crawl_options(commands.add_parser(name, help=about, description=about, allow_abbrev=False), name)
+    for name, command in offline.COMMANDS.items():
+        command.add_options(commands.add_parser(name, help=command.about, description=command.about))
     return top
 
 
 def run() -> NoReturn:
     top = parser()
     options, unknown = top.parse_known_args()
-    if options.command in _OFFLINE:
+    if options.command in offline.COMMANDS:
         interrupts.raise_as_usual()
-        sys.exit(offline.run(_OFFLINE[options.command], options, unknown, "sitecrawl"))
+        sys.exit(offline.run(offline.COMMANDS[options.command], options, unknown, "sitecrawl"))
     if unknown and (not unknown[0].startswith("--") or "_" in unknown[0]):
         top.error(f"unexpected {unknown[0]}: give one URL, and options such as --max-pages 10")
-    crawl.run(options, unknown)
+    _crawl(options, unknown)
+
+
+SPIDERS = {"save": arguments.SAVE, "links": arguments.LINKS, "check": arguments.LINKS}
+_CRAWLS = {
+    "save": "Save a website as a folder that works in a browser with no network",
+    "links": "List every link that leaves a site, and check them with --check",
+    "check": "Check the links, anchors and assets of a site or a folder, and exit 3 if any is broken",
+}
+
+
+def _crawl_options(parser: argparse.ArgumentParser, command: str) -> None:
+    spider = SPIDERS[command]
+    defaults = arguments.CHECK_DEFAULTS if command == "check" else {}
+    for name, declared in arguments.declared(spider).items():
+        option = "--" + name.replace("_", "-")
+        meaning = declared.meaning.replace("%", "%%")
+        usual = defaults.get(name, declared.default)
+        if name == "start":
+            placeholder = "URL|FOLDER" if spider == arguments.LINKS else declared.placeholder
+            parser.add_argument(name, nargs="?", metavar=placeholder, help=meaning)
+        elif declared.parse is arguments.yes_no:
+            default = " (default: on)" if declared.parse(usual) else ""
+            parser.add_argument(option, action=argparse.BooleanOptionalAction, help=meaning + default)
+        else:
+            default = f" (default: {usual.replace(',', ', ')})" if usual else ""
+            action, more = ("append", "; can be repeated") if name in arguments.LISTS else ("store", "")
+            parser.add_argument(
+                option, action=action, metavar=declared.placeholder, help=meaning + more + default
+            )
+    formats = (
+        "write the items here, in the format of its extension: .jl, .json, .csv or .xml; - is standard output"
+    )
+    parser.add_argument("-o", "-O", "--output", metavar="FILE", help=formats)
+    parser.add_argument(
+        "-s", "--set", action="append", default=[], metavar="NAME=VALUE", help="a Scrapy setting"
+    )
+    parser.add_argument("-v", "--verbose", action="store_true", help="log each URL")
+
+
+def scrapy_words(options: argparse.Namespace, unknown: list[str]) -> list[str]:
+    """Return the `scrapy crawl` command that `sitecrawl save`, `links` or `check` stands for."""
+    spider = SPIDERS[options.command]
+    given = {name: getattr(options, name) for name in arguments.declared(spider)}
+    # The spider refuses these, and names the nearest option that exists.
+    given |= {word.lstrip("-").partition("=")[0].replace("-", "_"): "?" for word in unknown[:1]}
+    words = ["scrapy", "crawl", spider, "-s", f"{FRONT}=sitecrawl", "-s", f"{COMMAND}={options.command}"]
+    for name, value in given.items():
+        words += [
+            f"-a{name}={one}" for one in (value if isinstance(value, list) else [value]) if one is not None
+        ]
+    words += [f"--set={setting}" for setting in options.set]
+    if options.verbose:
+        words.append("--loglevel=DEBUG")
+    if options.output or options.command == "links":
+        words.append(
+            "--overwrite-output=" + {None: "-:list", "-": "-:jsonlines"}.get(options.output, options.output)
+        )
+    return words
+
+
+def _crawl(options: argparse.Namespace, unknown: list[str]) -> NoReturn:
+    from scrapy.cmdline import execute  # --help and --version need not wait for it
+
+    os.environ["SCRAPY_SETTINGS_MODULE"] = "sitecrawl.settings"
+    execute(scrapy_words(options, unknown))
+    raise AssertionError("Scrapy ends the process itself")

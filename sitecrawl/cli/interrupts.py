@@ -5,7 +5,7 @@ import signal
 import sys
 from types import TracebackType
 
-_INTERRUPTED = 130  # crawling/outcome.py has the exit codes, but takes too long to import for this job
+_INTERRUPTED = 130  # model/outcome.py has the exit codes, but takes too long to import for this job
 
 
 def _exit(*_: object) -> None:

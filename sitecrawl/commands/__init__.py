@@ -7,8 +7,9 @@ from scrapy.commands import ScrapyCommand
 from sitecrawl.cli import offline
 
 
-def scrapy_command(command: offline.OfflineCommand, module: str) -> type[ScrapyCommand]:
+def scrapy_command(module: str) -> type[ScrapyCommand]:
     """Wrap one of the `sitecrawl` commands. Scrapy names it after the module that it claims to be from."""
+    command = offline.COMMANDS[module.rpartition(".")[2]]
 
     class Command(ScrapyCommand):
         __module__ = module
@@ -18,7 +19,7 @@ def scrapy_command(command: offline.OfflineCommand, module: str) -> type[ScrapyC
             return "[options]"
 
         def short_desc(self) -> str:
-            return command.ABOUT
+            return command.about
 
         def add_options(self, parser: argparse.ArgumentParser) -> None:
             super().add_options(parser)

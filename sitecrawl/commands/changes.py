@@ -1,6 +1,5 @@
 """scrapy changes"""
 
-from sitecrawl.cli import changes
 from sitecrawl.commands import scrapy_command
 
-Command = scrapy_command(changes, __name__)
+Command = scrapy_command(__name__)

@@ -19,7 +19,7 @@ from scrapy.commands import crawl
 from scrapy.crawler import AsyncCrawlerProcess, Crawler
 from scrapy.exceptions import UsageError as ScrapyUsageError
 
-from sitecrawl import arguments, compat
+from sitecrawl import arguments
 from sitecrawl.extensions.console import Console
 from sitecrawl.model.errors import SitecrawlError, UsageError
 from sitecrawl.model.outcome import FAILED, INTERRUPTED, Outcome
@@ -90,7 +90,7 @@ class Command(crawl.Command):
             raise UsageError(
                 f"name one spider, {' or '.join(spiders)}, and give its arguments as -a NAME=VALUE"
             )
-        crawler = compat.create_crawler(self, args[0])
+        crawler = process.create_crawler(args[0])
         task = process.crawl(crawler, **opts.spargs | self._repeated())
         _tune_process()
         _catch_interrupts(crawler, task.get_loop())

@@ -1,6 +1,5 @@
 """scrapy export"""
 
-from sitecrawl.cli import export
 from sitecrawl.commands import scrapy_command
 
-Command = scrapy_command(export, __name__)
+Command = scrapy_command(__name__)

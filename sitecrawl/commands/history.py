@@ -1,6 +1,5 @@
 """scrapy history"""
 
-from sitecrawl.cli import history
 from sitecrawl.commands import scrapy_command
 
-Command = scrapy_command(history, __name__)
+Command = scrapy_command(__name__)

@@ -1,6 +1,5 @@
 """scrapy serve"""
 
-from sitecrawl.cli import serve
 from sitecrawl.commands import scrapy_command
 
-Command = scrapy_command(serve, __name__)
+Command = scrapy_command(__name__)

@@ -1,6 +1,5 @@
 """scrapy verify"""
 
-from sitecrawl.cli import verify
 from sitecrawl.commands import scrapy_command
 
-Command = scrapy_command(verify, __name__)
+Command = scrapy_command(__name__)

@@ -18,7 +18,7 @@ from sitecrawl.crawling.reading import ResponseReader
 from sitecrawl.crawling.redirects import Redirects, StartLeavesSite
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.crawling.stored import StoredVersion
-from sitecrawl.evidence import traps
+from sitecrawl.evidence import shapes, traps
 from sitecrawl.items import Item
 from sitecrawl.model import media, omissions, urls
 from sitecrawl.model.kinds import PAGES, SPECULATIVE, Kind
@@ -113,16 +113,17 @@ class Crawl:
         if not self.has_start and not (self.stop and self.stop.exit_code):
             self.halt(CrawlStop(f"no answer from {self.config.start} before the crawl ended", FAILED))
         outcome = Outcome.of(
-            self.config,
+            self.config.start,
             self.stop,
             Omissions(self.omissions()) if left_out is None else left_out,
             monotonic() - self._began,
         )
+        outcome.notes += self.config.notes
         if self._follower.guesser and self._follower.guesser.ran_out:
             outcome.notes.append(
                 "The site's scripts name more files than are guessed at, so some are missing."
             )
-        outcome.notes += outcome.left_out.advice(self.counts[State.DONE])
+        outcome.notes += shapes.advice(outcome.left_out, self.counts[State.DONE])
         return outcome
 
     def omissions(self) -> Iterator[Omission]:

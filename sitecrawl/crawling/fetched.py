@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from sitecrawl.browser.rendering import Rendering
 from sitecrawl.crawling import outlinks
 from sitecrawl.evidence import traps
 from sitecrawl.model import limits, media
 from sitecrawl.model.kinds import Kind
-from sitecrawl.model.messages import Body, HttpResponse, check_document
+from sitecrawl.model.messages import Body, HttpResponse, Rendering, check_document
 from sitecrawl.model.records import Outlink, UrlRecord
 from sitecrawl.model.urls import Base, Url
 from sitecrawl.parsing.document import Document

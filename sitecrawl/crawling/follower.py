@@ -12,7 +12,7 @@ from sitecrawl.crawling.outlinks import Onward
 from sitecrawl.crawling.sampling import Sampler
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.crawling.stored import StoredVersion
-from sitecrawl.evidence import software, traps
+from sitecrawl.evidence import traps
 from sitecrawl.evidence.junk import JunkFilter
 from sitecrawl.model import media, urls
 from sitecrawl.model.kinds import PAGES, Kind
@@ -20,6 +20,7 @@ from sitecrawl.model.reasons import SkipReason, UrlSkipped
 from sitecrawl.model.records import NEVER_JUNK, Hint, Outlink, State, UrlRecord
 from sitecrawl.model.urls import Base, Url
 from sitecrawl.parsing.document import Document
+from sitecrawl.quirks import software
 
 _GUESSED = {Kind.GUESS, Kind.CHUNK_PATTERN, Kind.CHUNK_ID}
 _CLICKED = {Kind.LINK, Kind.LOGOUT}
@@ -82,9 +83,13 @@ class Follower:
 
     def _recognise(self, fetched: FetchedDocument, stored: StoredVersion | None) -> None:
         page = fetched.served
-        if not page and stored and stored.media_type == media.HTML and not self._software:
-            page = Document(stored.body(), fetched.record.url, media.HTML, stored.content_type)
-        if self._software or not page or not (found := software.recognise(page)):
+        if not page and stored and stored.capture.media_type == media.HTML and not self._software:
+            page = Document(stored.body(), fetched.record.url, media.HTML, stored.capture.content_type)
+        if self._software or not page:
+            return
+        if not (
+            found := software.recognise(page.source.text, page.url, (r.url or "" for r in page.references))
+        ):
             return
         self._software = found
         if self.junk:

@@ -11,7 +11,7 @@ from sitecrawl.crawling.scope import Scope
 from sitecrawl.model import limits, media
 from sitecrawl.model.kinds import PAGES, Kind
 from sitecrawl.model.reasons import SkipCategory, SkipReason, UrlSkipped
-from sitecrawl.model.records import LIKELY_JUNK, NEVER_JUNK, Resumption, State, UrlRecord
+from sitecrawl.model.records import LIKELY_JUNK, NEVER_JUNK, Resumption, State, UrlRecord, redirect_chain
 from sitecrawl.model.urls import Url
 
 _LEAD_TO_PAGES = PAGES | {Kind.SITEMAP}
@@ -192,13 +192,7 @@ class Frontier:
         self._known.put(record, changed=state is not State.ACTIVE)  # after a kill, that is the same as queued
 
     def chain(self, url: Url) -> list[UrlRecord]:
-        """Return the record of a URL and those that it redirects to, each once."""
-        found: list[UrlRecord] = []
-        record = self.get(url)
-        while record and record not in found:
-            found.append(record)
-            record = self.get(record.redirect) if record.redirect else None
-        return found
+        return redirect_chain(url, self.get)
 
     def _await(self, record: UrlRecord) -> None:
         self.reveals_nothing(record)

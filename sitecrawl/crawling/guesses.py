@@ -4,7 +4,6 @@ A relative name in a script starts from wherever the script's own logic says, so
 turn. Names of one sort earn further tries by being found, and lose them by missing.
 """
 
-import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -23,11 +22,6 @@ _ALLOWANCES, _EARNED = (MISSES_PER_DOCUMENT, MISSES_PER_SORT), 3
 MOST, MOST_PER_FILE = 3000, 20  # guesses in a run, and more for each file that was no guess
 DEEPEST = 8  # files that name files that name files
 _Account = tuple[str | None, ...]
-_FILE = re.compile(rf"\.(?:{file_names.EXTENSIONS}|pagefind|pf_\w+)(?:\?|$)")
-
-
-def looks_like_a_file(url: str) -> bool:
-    return bool(_FILE.search(urls.target(url)))
 
 
 class Guesser:

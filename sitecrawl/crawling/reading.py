@@ -47,7 +47,7 @@ class ResponseReader:
         if record.kind is Kind.GUESS and fetched.media_type in media.PAGES:
             raise UrlSkipped(SkipReason.NOT_FOUND, "the site answers with a page")
         if (rendering := fetched.response and fetched.response.rendering) and rendering.failure:
-            if stored and stored.snapshot:
+            if stored and stored.capture.snapshot:
                 raise UrlSkipped(SkipReason.NOT_RENDERED, rendering.failure)
             detail = f"{rendering.failure}; it was taken as served"
             self.unrendered.append(
@@ -67,7 +67,7 @@ class ResponseReader:
         if body and self._saves:
             record.change = "new"
             if stored:
-                stored.compare(fetched, exact=self._arguments.refetch or not self._arguments.rewrite)
+                stored.compare(fetched)
 
     def recall(self, fetched: FetchedDocument, stored: StoredVersion | None) -> None:
         """Let the stored version stand for a response that brought no document."""
@@ -76,8 +76,12 @@ class ResponseReader:
         if record.reason is SkipReason.NOT_FOUND or (record.redirect and record.status in PERMANENT):
             record.change = "gone" if stored else None
         elif stored and not record.redirect and record.category is not SkipCategory.CHOICE:
-            if stored.media_type not in media.PAGES:
+            if stored.capture.media_type not in media.PAGES:
                 self._frontier.refund(record)
             # Whether it is unchanged or has failed for now, the pages below it are still visited.
-            fetched.links, record.signature, record.charset = stored.links(), stored.signature, stored.charset
+            fetched.links, record.signature, record.charset = (
+                stored.capture.outlinks(),
+                stored.capture.signature,
+                stored.capture.charset,
+            )
             record.change, fetched.unchanged = (None, False) if record.reason else ("unchanged", True)

@@ -5,13 +5,13 @@ from collections import Counter
 from sitecrawl.crawling import outlinks
 from sitecrawl.crawling.follower import Follower
 from sitecrawl.crawling.frontier import Frontier
-from sitecrawl.crawling.guesses import looks_like_a_file
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.model import limits
 from sitecrawl.model.kinds import Kind
 from sitecrawl.model.reasons import SkipReason, UrlSkipped
 from sitecrawl.model.records import State, UrlRecord
 from sitecrawl.model.urls import Url
+from sitecrawl.parsing.file_names import looks_like_a_file
 
 _RESPELLINGS = 3  # redirects of a URL to another spelling of itself
 

@@ -40,7 +40,7 @@ class Sampler:
                 finds=not (hinted and self._scope.is_site(record.redirect) and "?" in record.redirect)
             )
         read = fetched.body.read if fetched.body else stored.body if stored and record.status == 304 else None
-        media_type = stored.media_type if stored and record.status == 304 else fetched.media_type
+        media_type = stored.capture.media_type if stored and record.status == 304 else fetched.media_type
         if media_type not in media.PAGES and (
             not hinted or not _TEXT_FORMAT.search(media_type) or media_type == media.SVG
         ):

@@ -6,18 +6,16 @@ so is a subdomain, unless an argument says otherwise.
 
 import re
 import time
-from collections.abc import Callable
 from urllib.parse import unquote
 
 from sitecrawl.arguments import Arguments
+from sitecrawl.config import UrlFilter
 from sitecrawl.evidence.noise import UrlNoise
 from sitecrawl.model import limits, urls
 from sitecrawl.model.errors import CrawlError
 from sitecrawl.model.kinds import ASSETS, Kind
 from sitecrawl.model.reasons import SkipReason
 from sitecrawl.model.urls import Url
-
-UrlFilter = Callable[[str], bool]
 
 _LEAVE = r"(?:log|sign)[-_ ]?(?:out|off)|abmelden|d[eé]connexion|cerrar[-_ ]sesi[oó]n"
 _LOGOUT_URL = re.compile(rf"[/?&=;:](?:[a-z]+[-_.]|user|do)?(?:{_LEAVE})(?:\.\w+)?(?:[/?&=;]|$)", re.I)

@@ -28,7 +28,7 @@ def reject_empty_response(fetched: FetchedDocument, stored: StoredVersion | None
     if not response or not (body := response.body):
         return
     is_page = record.kind in PAGES and (fetched.media_type in media.PAGES or not response.content_type)
-    had_content = bool(stored and stored.size and not force)
+    had_content = bool(stored and stored.capture.size and not force)
     whole = response.headers.get("content-range") == f"bytes 0-{body.size - 1}/{body.size}"
     if response.status == 206 and not whole:
         problem = "only a part came, unasked"
@@ -36,8 +36,8 @@ def reject_empty_response(fetched: FetchedDocument, stored: StoredVersion | None
         problem = status_text(response.status)
     elif (is_page or had_content) and body.size < 512 and not body.read().strip():
         problem = "it is empty"
-    elif stored and had_content and record.kind not in PAGES and stored.media_type not in media.PAGES:
-        problem = "a page came in its place" * (fetched.media_type in media.PAGES)
+    elif stored and had_content and record.kind not in PAGES and stored.capture.media_type not in media.PAGES:
+        problem = "a page came in its place" if fetched.media_type in media.PAGES else ""
     else:
         problem = ""
     if problem:

@@ -15,8 +15,6 @@ from sitecrawl.model.kinds import Kind
 from sitecrawl.model.messages import PERMANENT, FetchOptions, HttpRequest, HttpResponse
 from sitecrawl.model.reasons import SkipReason, UrlSkipped
 
-SECRET_HEADERS = frozenset({"authorization", "proxy-authorization", "cookie", "set-cookie", "set-cookie2"})
-
 
 def authorization(start: urls.Start | None, url: str) -> str | None:
     """Return the header for a request to the site. A password given for https never goes over http."""

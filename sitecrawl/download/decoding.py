@@ -1,9 +1,11 @@
 """Undoing Content-Encoding a piece at a time, so that a bomb is refused before it goes off."""
 
 import os
+import struct
 import sys
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import BinaryIO
 
@@ -24,30 +26,26 @@ _PIECE = 256 * 1024
 
 def _gzip(file: BinaryIO) -> Iterator[bytes]:
     """Like browsers, take a stream that lacks its trailer, and ignore what follows the last member."""
-    if file.read(2) != GZIP_MAGIC:
-        raise EOFError
     while True:
-        _skip_gzip_header(file)
-        checksum = 0
-        for piece in _inflate(file, -15):
-            checksum = zlib.crc32(piece, checksum)
-            yield piece
-        trailer = file.read(8)
-        if len(trailer) == 8 and int.from_bytes(trailer[:4], "little") != checksum:
-            raise EOFError
+        decoder, checksum, size = zlib.decompressobj(31), 0, 0
+        try:
+            for piece in _inflate(file, decoder):
+                checksum, size = zlib.crc32(piece, checksum), size + len(piece)
+                yield piece
+        except EOFError:
+            # It is whole if the trailer that it should have had is all that it lacks.
+            trailer = struct.pack("<II", checksum, size % 2**32)
+            if not any(_ends_with(decoder.copy(), trailer[present:]) for present in range(8)):
+                raise
         if file.read(2) != GZIP_MAGIC:
             return
+        file.seek(-2, os.SEEK_CUR)
 
 
-def _skip_gzip_header(file: BinaryIO) -> None:
-    """Step over what follows the magic number (RFC 1952, 2.3)."""
-    flags = int.from_bytes(file.read(8)[1:2])
-    if flags & 4:
-        file.read(int.from_bytes(file.read(2), "little"))
-    for _ in range(bool(flags & 8) + bool(flags & 16)):  # a name and a comment
-        while file.read(1) not in (b"", b"\0"):
-            pass
-    file.read(flags & 2)
+def _ends_with(decoder: "zlib._Decompress", rest: bytes) -> bool:
+    with suppress(zlib.error):
+        return not decoder.decompress(rest) and decoder.eof
+    return False
 
 
 def _zstd(file: BinaryIO) -> Iterator[bytes]:
@@ -57,12 +55,11 @@ def _zstd(file: BinaryIO) -> Iterator[bytes]:
 def _deflate(file: BinaryIO) -> Iterator[bytes]:
     has_header = file.read(1)[0] & 0x0F == 8
     file.seek(0)
-    return _inflate(file, 15 if has_header else -15)
+    return _inflate(file, zlib.decompressobj(15 if has_header else -15))
 
 
-def _inflate(file: BinaryIO, window: int) -> Iterator[bytes]:
+def _inflate(file: BinaryIO, decoder: "zlib._Decompress") -> Iterator[bytes]:
     """Unpack one deflate stream, and leave the file just past its end."""
-    decoder = zlib.decompressobj(window)
     while not decoder.eof:
         data = decoder.unconsumed_tail or file.read(_PIECE)
         piece = decoder.decompress(data, _PIECE)

@@ -20,10 +20,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sitecrawl.download import decoding
-from sitecrawl.download.auth import SECRET_HEADERS
 from sitecrawl.model import limits
 from sitecrawl.model.errors import writing
-from sitecrawl.model.messages import Body, HttpResponse
+from sitecrawl.model.messages import SECRET_HEADERS, Body, HttpResponse
 from sitecrawl.model.reasons import SkipReason, UrlSkipped
 
 _STRONG_TAG = re.compile(r'"[ !#-~]*"')

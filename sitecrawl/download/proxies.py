@@ -190,5 +190,5 @@ def _answered(status: int) -> ProxyFailure:
         return HostNotReached(
             SkipReason.OFFLINE, f"the proxy could not reach the host ({status_text(status)})"
         )
-    advice = ": check user:password@ in the proxy variable" * (status == 407)
+    advice = ": check user:password@ in the proxy variable" if status == 407 else ""
     return ProxyFailure(SkipReason.OFFLINE, f"the proxy answered {status_text(status)}{advice}")

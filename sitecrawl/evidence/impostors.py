@@ -87,7 +87,7 @@ def made_up_like(url: Url) -> Url:
     address, _, query = url.partition("?")
     if query:
         name, equals, _ = query.partition("&")[0].partition("=")
-        return Url(f"{address}?{name * bool(equals)}{equals}{MADE_UP_NAME}")
+        return Url(f"{address}?{name}={MADE_UP_NAME}" if equals else f"{address}?{MADE_UP_NAME}")
     folder, name, end = re.fullmatch(r"(.*/)(.*?)(/|\.\w{2,5}|)", urls.target(url)).groups()  # type: ignore[union-attr]
     if not name and folder != "/":
         folder, end = folder[: folder.rfind("/", 0, -1) + 1], "/"

@@ -14,10 +14,10 @@ from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 from sitecrawl.evidence import shapes
-from sitecrawl.evidence.software import Installation
 from sitecrawl.model import urls
 from sitecrawl.model.records import LIKELY_JUNK, NEVER_JUNK, Hint, UrlRecord
 from sitecrawl.model.urls import Url
+from sitecrawl.quirks.software import Installation
 
 T = TypeVar("T")
 _BITS = 2**26

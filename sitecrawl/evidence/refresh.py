@@ -4,11 +4,9 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.evidence.impostors import Wording
-from sitecrawl.mirror import captures
-from sitecrawl.model import media, urls
-from sitecrawl.model.captures import SavedFile
+from sitecrawl.model import urls
+from sitecrawl.model.captures import Capture
 from sitecrawl.model.formatting import shortened
 from sitecrawl.model.kinds import Kind
 from sitecrawl.model.messages import PERMANENT
@@ -16,6 +14,7 @@ from sitecrawl.model.reasons import SkipCategory, SkipReason
 from sitecrawl.model.records import State
 from sitecrawl.parsing.document import Document
 from sitecrawl.storage.site import SavedSite
+from sitecrawl.storage.view import SiteView
 
 _HANDFUL = 5
 _FEWEST_ALIKE, _MANY_ALIKE, _SHARE_ALIKE = 3, 20, 0.3
@@ -36,7 +35,7 @@ class RefreshCounts:
 
     def loss(self, counts_gone: bool) -> str | None:
         """Find that most of the copy would be pruned, or redirects to a few places or out of the site."""
-        gone = self.gone * counts_gone
+        gone = self.gone if counts_gone else 0
         moved = sum(
             n for (_, state), n in self.targets.items() if n >= _FEWEST_ALIKE or state is not State.DONE
         )
@@ -50,45 +49,41 @@ class RefreshCounts:
         return f"{gone + moved:,} of the copy's {self.saved:,} {self.noun} {what}"
 
 
-def objection(site: SavedSite, crawl: Crawl, run: int) -> str | None:
-    """Return what makes this run look like the end of the site, if anything does."""
-    pages, files = _refresh_counts(site, crawl, run)
-    lost_links = _front_lost_its_links(site, crawl)
-    counts_gone = crawl.config.arguments.prune or lost_links
-    if seen := _collapse(site, pages.done) or pages.loss(counts_gone):
+def objection(site: SavedSite, run: int, prunes: bool, cut_short: bool) -> str | None:
+    """Return what makes the runs from `run` on look like the end of the site, if anything does."""
+    view = SiteView(site)
+    pages, files = _refresh_counts(site, run, prunes)
+    lost_links = _front_lost_its_links(view)
+    counts_gone = prunes or lost_links
+    if seen := _collapse(view, pages.done) or pages.loss(counts_gone):
         return seen
-    cut_short = crawl.stop or any(reason.category is SkipCategory.LIMIT for reason in crawl.reasons())
+    cut_short = cut_short or any(reason.category is SkipCategory.LIMIT for reason in site.manifest.reasons())
     if lost_links and (cut_short or pages.failed > pages.saved / 2):
         return "the start page has lost all its links, and the other pages could not be checked"
     return files.loss(counts_gone)
 
 
-def _refresh_counts(site: SavedSite, crawl: Crawl, run: int) -> tuple[RefreshCounts, RefreshCounts]:
+def _refresh_counts(site: SavedSite, run: int, prunes: bool) -> tuple[RefreshCounts, RefreshCounts]:
     pages, files = RefreshCounts("pages"), RefreshCounts("files")
-    accepted = max((run.id for run in site.manifest.runs() if run.ended), default=0)
-    for url, media_type in site.manifest.earlier_files(run):
-        chain = crawl.chain(url)
-        for fates in (files, pages) if media_type in media.PAGES else (files,):
-            fates.saved += 1
+    for file in site.manifest.files(f"run < {run:d} AND NOT retired"):
+        chain = site.manifest.chain(file.capture.url)
+        for counts in (files, pages) if file.capture.is_page else (files,):
+            counts.saved += 1
             if not chain:
                 continue
             first, end = chain[0], chain[-1]
-            fates.done += first.state is State.DONE
-            fates.failed += bool(first.reason)
+            counts.done += first.state is State.DONE
+            counts.failed += bool(first.reason)
             if end.reason is SkipReason.NOT_FOUND:
-                fates.gone += 1
+                counts.gone += 1
             elif end is not first and not end.pending:
-                answer = site.manifest.latest_capture(url)
                 place = end.url if first.status in PERMANENT else end.url.partition("?")[0]
-                fates.targets[place, end.state] += (
-                    crawl.config.arguments.prune or not answer or answer.run > accepted
-                )
+                counts.targets[place, end.state] += prunes or bool(site.manifest.held(first.url))
     return pages, files
 
 
-def _page(site: SavedSite, file: SavedFile | None) -> Document | None:
-    is_page = file and file.capture.media_type in media.PAGES
-    return captures.document(site, file.capture, snapshot=True) if file and is_page else None
+def _page(view: SiteView, capture: Capture | None) -> Document | None:
+    return view.site.document(capture, snapshot=True) if capture and capture.is_page else None
 
 
 def _keeps_a_number(old: Document, new: Document) -> bool:
@@ -97,13 +92,12 @@ def _keeps_a_number(old: Document, new: Document) -> bool:
     return bool(shared) and urls.target(new.url) not in new.text
 
 
-def _collapse(site: SavedSite, checked: int) -> str | None:
+def _collapse(view: SiteView, checked: int) -> str | None:
     """Find pages that differed, and have each lost their own words to become much the same page."""
-    groups: list[tuple[Wording, SavedFile]] = []
+    groups: list[tuple[Wording, Capture]] = []
     olds: defaultdict[int, set[int]] = defaultdict(set)
-    for new in site.manifest.next_files():
-        old = site.manifest.file(new.url)
-        if not old or not (new_page := _page(site, new)) or not (old_page := _page(site, old)):
+    for new in view.site.manifest.held_documents():
+        if not (new_page := _page(view, new)) or not (old_page := _page(view, view.document(new.url))):
             continue
         now, before = Wording.of(new_page, new.url), Wording.of(old_page, new.url)
         if len(before.text - now.text) <= len(before.text) // 10 and before.headings <= now.headings:
@@ -120,7 +114,7 @@ def _collapse(site: SavedSite, checked: int) -> str | None:
     for number, members in olds.items():
         if len(members) >= max(_FEWEST_ALIKE, min(_MANY_ALIKE, _SHARE_ALIKE * checked)):
             example = groups[number][1]
-            title = f' ("{shortened(example.capture.title)}")' if example.capture.title else ""
+            title = f' ("{shortened(example.title)}")' if example.title else ""
             return (
                 f"{len(members):,} different pages have become much the "
                 f"same page{title}, such as {example.url}"
@@ -132,14 +126,16 @@ def _alike(one: Wording, other: Wording) -> bool:
     return one.headings == other.headings and len(one.text ^ other.text) <= min(3, len(one.text) // 4)
 
 
-def _front_lost_its_links(site: SavedSite, crawl: Crawl) -> bool:
-    front = crawl.chain(crawl.config.start)[-1].url
-    old, new = site.manifest.file(front), site.manifest.next_file(front)
-    if not old or not new:
+def _front_lost_its_links(view: SiteView) -> bool:
+    chain = view.site.manifest.chain(view.start)
+    front = chain[-1].url if chain else view.start
+    old, new = view.document(front), view.site.manifest.held(front)
+    if not old or not new or not new.sha256:
         return False
+    hosts = urls.twins(front)
     before, now = (
-        {link.url for link in file.outlinks() if link.kind is Kind.LINK and crawl.scope.is_site(link.url)}
+        {link.url for link in page.outlinks() if link.kind is Kind.LINK and urls.host(link.url) in hosts}
         - {front}
-        for file in (old, new)
+        for page in (old, new)
     )
     return len(before) >= _FEWEST_ALIKE and before.isdisjoint(now) and len(now) < len(before) / 2

@@ -9,9 +9,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from sitecrawl.model import urls
+from sitecrawl.model.omissions import Omissions
+from sitecrawl.model.reasons import SkipReason
 
 # The value of one of these chooses the sort of page, so it is part of the shape.
 _MODE = re.compile(
@@ -87,11 +90,13 @@ def without(url: str, unwanted: Iterable[str]) -> str:
     return address + "?" * bool(kept) + "&".join(kept)
 
 
-def advice(waiting: Iterable[str], step: int = 1) -> list[str]:
-    """Name the shapes that swell a queue, and the `exclude` that would end them.
-
-    Each URL in `waiting` stands for `step` of the queue.
-    """
+def advice(left_out: Omissions, done: int) -> list[str]:
+    """Name the shapes that swell a queue, and the `exclude` that would end them."""
+    reasons = (SkipReason.NOT_YET, SkipReason.MAX_PAGES)
+    if (queued := sum(left_out.counts[reason] for reason in reasons)) <= done:
+        return []
+    step = -(-queued // 20_000)  # a long queue is judged by a sample
+    waiting = (one.url for one in islice(left_out.having(*reasons), 0, None, step))
     sizes, examples = Counter[str](), dict[str, str]()
     for url in waiting:
         shape = of(url)

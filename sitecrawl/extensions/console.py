@@ -16,12 +16,12 @@ from scrapy.utils.log import get_scrapy_root_handler
 
 from sitecrawl import hints
 from sitecrawl.config import COMMAND, FRONT
-from sitecrawl.linkcheck.collector import LinkCollector
 from sitecrawl.model.errors import CrawlError
 from sitecrawl.model.formatting import printable
 from sitecrawl.model.outcome import BAD_USAGE, FAILED
-from sitecrawl.reports import formats, progress, summary
+from sitecrawl.reports import progress, summary
 from sitecrawl.spiders.base import Component
+from sitecrawl.storage.disk import write_whole
 
 
 class Console:
@@ -142,7 +142,7 @@ class Summary(Component):
     def _begin(self) -> None:
         if report := self.arguments.report:
             with suppress(CrawlError):  # it is said at the end, if it lasts
-                formats.write(report, None, self.crawl, None, self._console.format_hints)
+                write_whole(report, self.spider.report(None, self._console.format_hints))
 
     def _finish(self) -> None:
         self.spider.outcome = outcome = self.spider.conclude()
@@ -157,11 +157,8 @@ class Summary(Component):
         if self.crawl.stop and self.crawl.failed:
             outcome.stopped, outcome.exit_code = self.crawl.stop.reason, self.crawl.stop.exit_code
         if report:
-            review = self.crawl.sink.review if isinstance(self.crawl.sink, LinkCollector) else None
             try:
-                formats.write(
-                    report, outcome, self.crawl, review.findings if review else None, console.format_hints
-                )
+                write_whole(report, self.spider.report(outcome, console.format_hints))
                 outcome.notes.append(f"Report: {report.absolute()}")
             except CrawlError as error:
                 outcome.exit_code, outcome.stopped = FAILED, str(error)

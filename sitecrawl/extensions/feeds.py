@@ -10,7 +10,7 @@ from typing import IO, Any
 from scrapy import Spider
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
-from scrapy.extensions.feedexport import FeedSlot, FileFeedStorage
+from scrapy.extensions.feedexport import FeedSlot, FileFeedStorage, StdoutFeedStorage
 
 from sitecrawl.compat import HookedFeedExporter
 from sitecrawl.model.errors import CrawlError, UsageError, writing
@@ -18,16 +18,28 @@ from sitecrawl.model.outcome import CrawlStop
 from sitecrawl.spiders.base import running
 
 
+class StandardOutput(StdoutFeedStorage):
+    """Scrapy warns that standard output cannot be overwritten, but `-O -:jsonlines` is a fair request."""
+
+    def __init__(self, uri: str, *, feed_options: dict[str, Any] | None = None) -> None:
+        super().__init__(uri)
+
+
 class ReplacingFeedStorage(FileFeedStorage):
     """Writes a feed to FILE.part, which takes the place of the old FILE only when it is whole."""
 
-    def __init__(self, path: str) -> None:
-        super().__init__(path, feed_options={"overwrite": True})
-        self._target = Path(path).resolve()
+    def __init__(self, uri: str, *, feed_options: dict[str, Any] | None = None) -> None:
+        super().__init__(uri, feed_options=feed_options)
+        self._target = Path(self.path).resolve()
         self._part = self._target.with_name(self._target.name + ".part")
         self._file: IO[bytes] | None = None
 
     def open(self, spider: Spider) -> IO[bytes]:
+        # A device, a pipe or a new file has nothing to lose, and shows its rows as they come.
+        has_rows = self._target.is_file() and self._target.stat().st_size
+        is_writable = all(os.access(place, os.W_OK) for place in (self._target, self._target.parent))
+        if self.write_mode != "wb" or not has_rows or not is_writable:
+            return super().open(spider)
         self._part.unlink(missing_ok=True)  # a kill leaves one
         self._file = self._part.open("xb")
         with suppress(OSError):  # FAT has no modes
@@ -35,7 +47,9 @@ class ReplacingFeedStorage(FileFeedStorage):
         return self._file
 
     def store(self, file: IO[bytes]) -> None:
-        """Leave the file open for `replace`, as Scrapy would log a disk's error here with a traceback."""
+        """Leave a part open for `replace`, as Scrapy would log a disk's error here with a traceback."""
+        if not self._file:
+            super().store(file)
 
     def replace(self) -> None:
         """Close the feed, and put it in place."""
@@ -64,15 +78,6 @@ class StrictFeedExporter(HookedFeedExporter):
                 raise UsageError("the output's format or storage is not one that Scrapy knows") from None
             raise
         self._spider = running(crawler)
-
-    def adapt_storage(self, storage: Any) -> Any:
-        if type(storage) is not FileFeedStorage or storage.write_mode != "wb":
-            return storage
-        # A device, a pipe or a new file has nothing to lose, and shows its rows as they come.
-        has_rows = os.path.isfile(storage.path) and os.path.getsize(storage.path)
-        places = storage.path, os.path.dirname(os.path.realpath(storage.path))
-        replaceable = has_rows and all(os.access(place, os.W_OK) for place in places)
-        return ReplacingFeedStorage(storage.path) if replaceable else storage
 
     def item_scraped(self, item: Any, spider: Spider) -> None:
         try:

@@ -27,7 +27,7 @@ class Baseline:
             lines = charsets.to_text(path.read_bytes(), "charset=utf-8").splitlines()
         except OSError as error:
             if not (updating and isinstance(error, FileNotFoundError)):
-                advice = "; `update_baseline=1` writes it" * isinstance(error, FileNotFoundError)
+                advice = "; `update_baseline=1` writes it" if isinstance(error, FileNotFoundError) else ""
                 raise UsageError(f"cannot read the baseline {path}: {error.strerror}{advice}") from None
             lines = []
         self._known = {line for line in map(str.strip, lines) if line and not line.startswith("#")}
@@ -39,7 +39,9 @@ class Baseline:
 
     def _entry(self, link: LinkOccurrence) -> str:
         page = printable(link.file) if link.file else self._short(link.source)
-        return f"{'./' * page.startswith('#')}{page}{_ARROW}{self._short(link.address)}".strip()
+        if page.startswith("#"):  # it would be read as a comment
+            page = "./" + page
+        return f"{page}{_ARROW}{self._short(link.address)}".strip()
 
     def excuses(self, link: LinkOccurrence) -> bool:
         """Note a failing link, and return whether it is known."""

@@ -11,11 +11,11 @@ from sitecrawl.items import Item, Link
 from sitecrawl.linkcheck import occurrences, verdicts
 from sitecrawl.linkcheck.build_folder import BuildFolder
 from sitecrawl.linkcheck.checker import Judged, LinkChecker
-from sitecrawl.linkcheck.occurrences import LinkOccurrence
+from sitecrawl.linkcheck.findings import Findings
+from sitecrawl.linkcheck.occurrences import LinkOccurrence, WatchList
 from sitecrawl.linkcheck.review import Review
 from sitecrawl.linkcheck.tally import LinkTally
 from sitecrawl.linkcheck.verdicts import Verdict
-from sitecrawl.linkcheck.watch_list import WatchList
 from sitecrawl.model import media, urls
 from sitecrawl.model.formatting import format_count
 from sitecrawl.model.kinds import PAGES, Kind
@@ -26,7 +26,6 @@ from sitecrawl.model.records import Hint, Outlink, UrlRecord
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.references import Reference
-from sitecrawl.reports import formats
 
 _NAME_MORE_ASSETS = {Kind.STYLE, Kind.MODULE, Kind.MANIFEST}
 _BATCH = 2000  # rows from a folder, between which Scrapy gets its turn
@@ -38,7 +37,7 @@ class LinkCollector:
     def __init__(self, config: CrawlConfig, scope: Scope, has_readers: bool = True) -> None:
         """Without `has_readers`, no feed or pipeline wants the rows, and they are only counted."""
         self.arguments, self.scope = config.arguments, scope
-        lists_all = formats.module_for(config.arguments) == "html"
+        lists_all = config.arguments.report_format == "html"
         self.tally = LinkTally(config.arguments.unique, for_report=lists_all)
         self.review = Review(config, self.tally) if config.arguments.check else None
         self._checker: LinkChecker | None = None
@@ -53,6 +52,11 @@ class LinkCollector:
         self._watched = WatchList()
         self._left_out: Omissions | None = None  # by the crawl, once it is over
         self._pages = 0
+
+    @property
+    def findings(self) -> Findings | None:
+        """What a check found, once it has ended."""
+        return self.review.findings if self.review else None
 
     def attach(self, crawl: Crawl) -> None:
         self._checker = LinkChecker(crawl, self.review.cache) if self.review else None
@@ -182,7 +186,7 @@ class LinkCollector:
         return [*self._rows(self._checker.finish(has_a_name))]
 
     def finish(self, crawl: Crawl) -> Outcome:
-        self._watched.clear()
+        self._watched.close()
         outcome = crawl.outcome(self._omissions(crawl) if self._left_out is None else self._left_out)
         tally, folder = self.tally, self._folder
         if crawl.has_start:

@@ -62,7 +62,7 @@ class Findings:
     def name(self, cause: Cause) -> str:
         """Return what a person is to mend."""
         is_many = cause.sort == "host" or cause.target == "file:"
-        return "every link to " * is_many + self.short(cause.target)
+        return f"every link to {self.short(cause.target)}" if is_many else self.short(cause.target)
 
     def short(self, url: str) -> str:
         """Return a URL for a person to read: without the stand-in host of a folder that has no address."""

@@ -20,7 +20,6 @@ from sitecrawl.model.outcome import DONE, FAILED, FAULTS, Outcome
 from sitecrawl.model.reasons import SkipCategory, SkipReason
 from sitecrawl.model.records import State
 from sitecrawl.model.urls import Url
-from sitecrawl.reports import summary
 
 
 class Review:
@@ -53,7 +52,6 @@ class Review:
         if findings.unread:
             unread = format_count(len(findings.unread), "page")
             outcome.headline.append(f"That is not the whole site: {unread} went unread, and any beyond them.")
-        outcome.headline += summary.work_list(findings)
         if checker.from_cache:
             outcome.notes.append(
                 f"From the cache, with no request: {format_count(checker.from_cache, 'link')}."
@@ -90,12 +88,13 @@ class Review:
             findings.orphans, findings.dead_in_sitemap = folder.orphans, folder.dead_in_sitemap
             return findings
         reached = {record.url for url in (*self.linked, self._config.start) for record in crawl.chain(url)}
+        read_all = not findings.unread and not findings.stopped
         for url in self.in_sitemap:
             end = next(reversed(crawl.chain(url)), None)
             if end and end.reason is SkipReason.NOT_FOUND:
                 findings.dead_in_sitemap.append(url)
-            elif end and end.state is State.DONE and end.url not in reached:
-                findings.orphans += [url] * (not findings.unread and not findings.stopped)
+            elif end and end.state is State.DONE and end.url not in reached and read_all:
+                findings.orphans.append(url)
         return findings
 
 

@@ -52,7 +52,7 @@ class LinkTally:
 
     def note(self, occurrence: LinkOccurrence) -> None:
         if self.for_report:
-            written = occurrence.written * (occurrence.written != occurrence.address)
+            written = occurrence.written if occurrence.written != occurrence.address else ""
             source = Source(
                 occurrence.file or occurrence.source, occurrence.line, written, occurrence.label.text
             )

@@ -92,7 +92,7 @@ def judge_anchor(fragment: str, evidence: PageEvidence) -> tuple[str, str, str |
     name = anchor(fragment)
     if not name or evidence.anchors is None or _has(evidence.anchors, name):
         return None
-    doubt = evidence.doubt or "it wants a sign-in" * evidence.sign_in
+    doubt = evidence.doubt or ("it wants a sign-in" if evidence.sign_in else "")
     if not doubt and evidence.scripted and _FOR_A_SCRIPT.fullmatch(unquote(name)):
         doubt = "only its script knows this fragment"
     if doubt:
@@ -119,9 +119,9 @@ def judge(
         return Verdict(UNVERIFIED, end.status, final, CHALLENGE)
     if end.state is not State.DONE:
         verdict, reason = _failure(end)
-        return Verdict(
-            verdict, end.status, final, reason + (f", after a redirect to {end.url}" * (len(chain) > 1))
-        )
+        if len(chain) > 1:
+            reason += f", after a redirect to {end.url}"
+        return Verdict(verdict, end.status, final, reason)
     # After a temporary redirect, the address before it is still the one to keep.
     lasting = list(takewhile(lambda record: record.status in PERMANENT, chain[:-1]))
     keep = chain[len(lasting)].url

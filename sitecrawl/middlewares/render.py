@@ -3,14 +3,14 @@
 The page as served travels with it.
 """
 
+import re
+
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest, NotConfigured
 from scrapy.http import HtmlResponse, Response
 from scrapy.http.request import NO_CALLBACK
 
-from sitecrawl.browser.render import BrowserFetchCache
-from sitecrawl.browser.rendering import may_run_scripts
 from sitecrawl.crawling import outlinks
 from sitecrawl.model import media
 from sitecrawl.model.kinds import PAGES, Kind
@@ -18,6 +18,8 @@ from sitecrawl.model.messages import FetchOptions, HttpRequest, HttpResponse
 from sitecrawl.model.reasons import SkipReason, UrlSkipped
 from sitecrawl.spiders import translate
 from sitecrawl.spiders.base import Component
+
+_RUNS_SCRIPTS = re.compile(rb"<script|\sonload\s*=|\0", re.IGNORECASE)  # the last stands for UTF-16
 
 
 class RenderMiddleware(Component):
@@ -27,7 +29,7 @@ class RenderMiddleware(Component):
         super().__init__(crawler)
         if not self.spider.chromium:
             raise NotConfigured
-        from sitecrawl.browser.render import Renderer  # it needs the optional Playwright
+        from sitecrawl.browser.render import BrowserFetchCache, Renderer  # it needs the optional Playwright
 
         self._fetches = BrowserFetchCache(self.scope, self._download)
         user_agent, timeout = crawler.settings["USER_AGENT"], self.arguments.timeout
@@ -44,7 +46,7 @@ class RenderMiddleware(Component):
         plain, kind = translate.from_scrapy(request, response), translate.options(request).kind
         shown = kind in PAGES and plain.ok and not outlinks.of_redirect(request.url, plain)
         is_html = media.identify(plain.content_type, request.url, kind, response.body[:512]) == media.HTML
-        if not (shown and is_html and may_run_scripts(response.body)):
+        if not (shown and is_html and _RUNS_SCRIPTS.search(response.body)):
             return response
         rendering, markup = await self.spider.client.abortable(self._renderer.render(request.url, plain))
         request.meta[translate.RENDERING] = rendering

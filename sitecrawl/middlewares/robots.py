@@ -16,7 +16,6 @@ from scrapy.robotstxt import RobotParser
 from scrapy.utils.misc import build_from_crawler, load_object
 from scrapy.utils.sitemap import sitemap_urls_from_robots
 
-from sitecrawl import compat
 from sitecrawl.crawling import outlinks, robots
 from sitecrawl.model import urls
 from sitecrawl.model.kinds import Kind
@@ -31,8 +30,7 @@ class RobotsMiddleware(RobotsTxtMiddleware):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._agent = robots.token(crawler.settings["ROBOTSTXT_USER_AGENT"] or crawler.settings["USER_AGENT"])
-        compat.set_robots_agent(self, self._agent)
+        self._agent = crawler.settings["ROBOTSTXT_USER_AGENT"]
         self._fetches: dict[str, tuple[float, asyncio.Task[RobotParser | robots.Unreachable]]] = {}
 
     async def robot_parser(self, request: Request) -> RobotParser:

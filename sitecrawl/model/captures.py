@@ -1,7 +1,4 @@
-"""The manifest's rows.
-
-schema.sql has the tables, and manifest.py names the columns that it reads and writes.
-"""
+"""What is stored of a site: its runs, what it answered, and the files of its folder."""
 
 import json
 import zlib
@@ -9,14 +6,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, NewType
 
+from sitecrawl.model import limits, media
 from sitecrawl.model.kinds import Kind
+from sitecrawl.model.messages import PERMANENT
 from sitecrawl.model.records import Outlink
 from sitecrawl.model.urls import Url
 
 LocalPath = NewType("LocalPath", str)  # below the site's folder, with "/" between its parts
 
-PRUNED = 0  # the status of a capture which says that the copy let go of a file that the site still had
-
+STALE = "stale"  # as `SavedFile.linked`: the file has yet to be made from its capture
 _KINDS = {kind.value: kind for kind in Kind}
 _PIECE, _to_json = 5000, json.JSONEncoder(separators=(",", ":")).encode
 
@@ -40,51 +38,43 @@ class Capture:
     errors: str | None = None  # JSON: the script errors that the browser saw on the live page
     title: str | None = None
     meta: str = "{}"
+    held: bool = False  # it would replace a document, and so waits until its run is accepted
+    # Of a document, for the next refresh and for the folder.
+    kind: str = Kind.LINK
+    depth: int = 0
+    etag: str | None = None
+    last_modified: str | None = None
+    warc: str | None = None  # the id of the WARC file that holds this version
+    links: bytes | None = None  # see `pack_links`; None once a later version is accepted
+    signature: str = ""
+    traits: str | None = None  # words from parsing/traits.py; None if an earlier release scanned it
     id: int = 0  # until it is in the manifest
 
     def header(self, name: str) -> str | None:
         """Return the value of a header, whose name is given in lower case."""
         return next((value for key, value in json.loads(self.headers or "[]") if key.lower() == name), None)
 
-
-@dataclass(slots=True)
-class SavedFile:
-    """One file of the folder, and the capture that it was made from."""
-
-    url: Url  # that of its capture, or with "#" and its path once another file has taken its place
-    capture: Capture
-    path: LocalPath
-    kind: str
-    depth: int
-    etag: str | None = None
-    last_modified: str | None = None
-    warc: str | None = None  # the id of the WARC file that holds this version
-    links: bytes | None = None  # see `pack_links`
-    signature: str = ""
-    stored_size: int = 0
-    stored_sha256: str = ""
-    stored_mtime: int = 0
-    linked: str = ""  # a digest of where its links were made to lead; "" if they are as served
-    traits: str | None = None  # words from mirror/traits.py; None if an earlier release scanned it
-
-    @property
-    def stored_bodies(self) -> list[str]:
-        """The hashes of those of its capture's bodies that are not the file itself."""
-        return [
-            sha256 for sha256 in (self.capture.sha256 * (not self.as_served), self.capture.snapshot) if sha256
-        ]
-
     def has(self, trait: str) -> bool:
         return trait in (self.traits or "").split()
 
     @property
-    def as_served(self) -> bool:
-        """Whether the file is its capture's body, which then is stored nowhere else."""
-        return self.stored_sha256 == self.capture.sha256
+    def is_page(self) -> bool:
+        return self.media_type in media.PAGES
 
     @property
-    def retired(self) -> bool:
-        return "#" in self.url
+    def is_large(self) -> bool:
+        """Whether its body is stored uncompressed, so that a player can read it in ranges."""
+        return self.size > limits.MIB and self.media_type not in media.DOCUMENTS
+
+    @property
+    def is_permanent_redirect(self) -> bool:
+        return bool(self.location) and self.status in PERMANENT
+
+    @property
+    def stated_name(self) -> str:
+        """The name that the server gave a download, if it gave one."""
+        header = self.media_type not in media.DOCUMENTS and self.header("content-disposition")
+        return media.disposition_name(header) if header else ""
 
     def outlinks(self) -> list[Outlink]:
         return list(map(Outlink, *self.link_columns()))
@@ -93,6 +83,20 @@ class SavedFile:
         """Return a list for each field of its outlinks."""
         urls, kinds, *more = (self.links and json.loads(zlib.decompress(self.links))) or ([], [], [])
         return [urls, list(map(_KINDS.__getitem__, kinds)), *more]
+
+
+@dataclass(slots=True)
+class SavedFile:
+    """One file of the folder, and the capture that it shows."""
+
+    capture: Capture
+    path: LocalPath
+    linked: str = STALE  # a digest of where its links were made to lead; "" if it is as served
+    size: int = 0
+    sha256: str = ""  # of what was written; "" until then
+    mtime: int = 0  # in nanoseconds
+    replacing: str | None = None  # the hash of the file that it takes the place of, until it has
+    retired: bool = False  # its URL has become another sort of file
 
 
 def pack_links(links: Sequence[Outlink]) -> bytes:
@@ -106,16 +110,10 @@ def _columns(links: Sequence[Outlink]) -> Iterator[str]:
     for place in range(len(Outlink._fields)):
         yield "],[" if place else "[["
         for first in range(0, len(links), _PIECE):
-            yield "," * bool(first) + _to_json([link[place] for link in links[first : first + _PIECE]])[1:-1]
+            if first:
+                yield ","
+            yield _to_json([link[place] for link in links[first : first + _PIECE]])[1:-1]
     yield "]]"
-
-
-class Redirect(NamedTuple):
-    """A redirect that the folder's links follow, until its URL answers otherwise."""
-
-    target: Url
-    fragment: str
-    permanent: bool
 
 
 class RunRow(NamedTuple):

@@ -7,16 +7,13 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from sitecrawl.model import limits
 from sitecrawl.model.errors import writing
 from sitecrawl.model.formatting import format_size
 from sitecrawl.model.kinds import Kind
 from sitecrawl.model.reasons import SkipReason, UrlSkipped
-
-if TYPE_CHECKING:
-    from sitecrawl.browser.rendering import Rendering
 
 
 class Body:
@@ -112,6 +109,7 @@ def check_document(size: int) -> None:
 
 
 RawHeaders = Iterable[tuple[bytes, bytes]]
+SECRET_HEADERS = frozenset({"authorization", "proxy-authorization", "cookie", "set-cookie", "set-cookie2"})
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
 PERMANENT = frozenset({301, 308})
 
@@ -170,3 +168,15 @@ class HttpResponse:
     @property
     def ok(self) -> bool:
         return 200 <= self.status < 300
+
+
+@dataclass
+class Rendering:
+    """Travels with a response whose body has been replaced by the page's snapshot."""
+
+    served: HttpResponse
+    loads: dict[str, Kind] = field(default_factory=dict)  # each URL that the page asked for with GET
+    links: set[str] = field(default_factory=set)  # those that showed while it was explored
+    data: list[str] = field(default_factory=list)  # the text of what its scripts fetched
+    errors: list[str] = field(default_factory=list)
+    failure: str = ""  # why there is no snapshot, in which case the body is as served

@@ -1,19 +1,14 @@
-"""What a run left out. After an early stop that is the whole queue, so the list is kept compressed."""
+"""What a run left out. After an early stop that is the whole queue, so the list lies in a temporary table."""
 
-import json
-import zlib
-from collections import Counter, defaultdict
+import sqlite3
+import weakref
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
 
-from sitecrawl.evidence import shapes
 from sitecrawl.model.kinds import SPECULATIVE
 from sitecrawl.model.reasons import BY_CODE, SkipCategory, SkipReason
 from sitecrawl.model.records import Hint, UrlRecord
-
-_CHUNK, _EXAMPLES, _SAMPLE = 2000, 5, 20_000
-_WAITING = (SkipReason.NOT_YET, SkipReason.MAX_PAGES)
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,37 +34,26 @@ def among(records: Iterable[UrlRecord]) -> Iterator[Omission]:
 
 
 class Omissions:
-    """The omissions of one run, in order, with their number and the first few for each reason."""
+    """The omissions of one run, in order, with their number for each reason."""
 
     def __init__(self, omissions: Iterable[Omission] = ()) -> None:
-        self.counts: Counter[SkipReason] = Counter()
-        self.examples: defaultdict[SkipReason, list[Omission]] = defaultdict(list)
-        self._chunks: list[bytes] = []
-        rows = map(self._note, omissions)
-        while chunk := list(islice(rows, _CHUNK)):
-            self._chunks.append(zlib.compress(json.dumps(chunk).encode(), 1))
-
-    def _note(self, omission: Omission) -> tuple[str | None, ...]:
-        reason = omission.skip_reason
-        self.counts[reason] += 1
-        if self.counts[reason] <= _EXAMPLES:
-            self.examples[reason].append(omission)
-        return omission.url, omission.reason, omission.detail, omission.referrer
+        self._db = sqlite3.connect("", check_same_thread=False)
+        weakref.finalize(self, self._db.close)
+        self._db.execute("CREATE TABLE omissions (url, reason, detail, referrer)")
+        rows = ((one.url, one.reason, one.detail, one.referrer) for one in omissions)
+        self._db.executemany("INSERT INTO omissions VALUES (?, ?, ?, ?)", rows)
+        counted = self._db.execute(
+            "SELECT reason, count(*) FROM omissions GROUP BY reason ORDER BY min(rowid)"
+        )
+        self.counts = Counter({BY_CODE[code]: number for code, number in counted})
 
     def __iter__(self) -> Iterator[Omission]:
-        return (Omission(*row) for chunk in self._chunks for row in json.loads(zlib.decompress(chunk)))
+        return self.having(*self.counts)
 
     def having(self, *reasons: SkipReason) -> Iterator[Omission]:
-        codes = {reason.code for reason in reasons if reason in self.counts}
-        return (omission for omission in (self if codes else ()) if omission.reason in codes)
+        query = f"SELECT * FROM omissions WHERE reason IN ({', '.join('?' * len(reasons))}) ORDER BY rowid"
+        for row in self._db.execute(query, [reason.code for reason in reasons]):
+            yield Omission(*row)
 
     def count(self, category: SkipCategory) -> int:
         return sum(number for reason, number in self.counts.items() if reason.category is category)
-
-    def advice(self, done: int) -> list[str]:
-        """Say what swells the queue, if more is waiting than is done. A long queue is judged by a sample."""
-        waiting = sum(self.counts[reason] for reason in _WAITING)
-        if waiting <= done:
-            return []
-        step = -(-waiting // _SAMPLE)
-        return shapes.advice((one.url for one in islice(self.having(*_WAITING), 0, None, step)), step)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from sitecrawl.config import CrawlConfig
+from sitecrawl.model.formatting import format_count
 from sitecrawl.model.omissions import Omissions
 from sitecrawl.model.reasons import SkipCategory, SkipReason, UrlSkipped
 from sitecrawl.model.records import UrlRecord
@@ -30,7 +30,9 @@ class CrawlStop(NamedTuple):
     @classmethod
     def at_start(cls, record: UrlRecord, skipped: UrlSkipped) -> "CrawlStop":
         """Return the stop of a run that could not get its start page."""
-        remedy = skipped.reason.remedy * (record.status is None or skipped.reason is SkipReason.CHALLENGE)
+        remedy = (
+            skipped.reason.remedy if record.status is None or skipped.reason is SkipReason.CHALLENGE else ""
+        )
         if record.status in (401, 403) and not remedy:
             remedy = "sign in with user:password@ in the start, or `cookies=FILE`"
         return cls(f"cannot get {record.url}: {skipped}" + (f"; {remedy}" if remedy else ""), FAILED)
@@ -55,19 +57,10 @@ class Outcome:
     open: str | None = None  # the saved start page
 
     @classmethod
-    def of(
-        cls, config: CrawlConfig, stop: CrawlStop | None, left_out: Omissions, seconds: float
-    ) -> "Outcome":
+    def of(cls, start: str, stop: CrawlStop | None, left_out: Omissions, seconds: float) -> "Outcome":
         faults = FAULTS if left_out.count(SkipCategory.FAULT) else DONE
         code = (stop and stop.exit_code) or (FAILED if SkipReason.BUG in left_out.counts else faults)
-        return cls(
-            config.start,
-            code,
-            stop.reason if stop else None,
-            seconds,
-            left_out=left_out,
-            notes=[*config.notes],
-        )
+        return cls(start, code, stop.reason if stop else None, seconds, left_out=left_out)
 
     @property
     def state(self) -> str:
@@ -79,3 +72,13 @@ class Outcome:
         """Why the job could not be done, if it could not."""
         bugs = (f"a bug in sitecrawl cost {o.url}: {o.detail}" for o in self.left_out.having(SkipReason.BUG))
         return self.stopped or next(bugs, " ".join(self.notes))
+
+    def gaps(self, noun: str) -> str:
+        """Say what a limit, a fault or a stop kept from the run, and what would mend that."""
+        what = [f"it stopped early ({self.stopped})"] if self.stopped else []
+        if cut := self.left_out.count(SkipCategory.LIMIT):
+            what.append(f"{format_count(cut, noun)} went unfetched, with any beyond them")
+        if faults := self.left_out.count(SkipCategory.FAULT):
+            what.append(f"{format_count(faults, noun)} could not be fetched")
+        remedies = [r.remedy for r in self.left_out.counts if r.category is SkipCategory.LIMIT and r.remedy]
+        return f"{', and '.join(what)}; {' and '.join([*remedies, 'run it again'])}" if what else ""

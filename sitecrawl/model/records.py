@@ -1,6 +1,6 @@
 """One URL's part in a crawl."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
@@ -89,6 +89,16 @@ class UrlRecord:
     def address(self) -> str:
         """The URL itself. A sitemap's record has a fragment, to tell it from a link to the same file."""
         return self.url.removesuffix("#sitemap")
+
+
+def redirect_chain(url: Url, record_of: Callable[[Url], UrlRecord | None]) -> list[UrlRecord]:
+    """Return the record of a URL and those that it redirects to, each once."""
+    found: dict[Url, UrlRecord] = {}
+    record = record_of(url)
+    while record and record.url not in found:
+        found[record.url] = record
+        record = record_of(record.redirect) if record.redirect else None
+    return list(found.values())
 
 
 class Outlink(NamedTuple):

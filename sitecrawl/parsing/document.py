@@ -14,7 +14,7 @@ from sitecrawl.model.kinds import SCRIPT, Kind
 from sitecrawl.model.urls import Base, Url
 from sitecrawl.parsing import css, elements, html, page_text, scripts, url_lists, xml
 from sitecrawl.parsing.charsets import DecodedText
-from sitecrawl.parsing.references import Part, Reference, Target, fixed, references, render
+from sitecrawl.parsing.references import Fixes, Part, Reference, Target, fixed, references, render
 from sitecrawl.parsing.tags import Tag
 from sitecrawl.quirks import bundlers
 
@@ -83,7 +83,8 @@ class Document:
             try:
                 reference.url, reference.fragment = base.resolve(reference.written)
             except ValueError:
-                self.malformed += [reference.written] * (reference.kind is not Kind.GUESS)
+                if reference.kind is not Kind.GUESS:
+                    self.malformed.append(reference.written)
             (self.references if reference.url else self.hostless).append(reference)
 
     @property
@@ -149,20 +150,22 @@ class Document:
         base: str | None = None,
         first_script: str = "",
         end: Callable[[], str] = str,
+        editor: elements.TagEditor | None = None,
     ) -> bytes:
         """Return the body with each reference leading where `place` says.
 
         A page's <base href> becomes `base`, or is taken out. The ASCII markup `first_script` goes before
         its scripts, and what `end` returns after all else.
         """
-        has_scripts, self._context.new_base = False, base
+        has_scripts, self._context.new_base, self._context.editor = False, base, editor
         for reference in self.references:
             reference.address, reference.local, reference.charset = place(reference)
             has_scripts |= reference.kind is SCRIPT
         at = self._context.first_script
         added = fixed((at, at, first_script) if first_script and at is not None else None)
         source, ending = self.source, end()
-        blocks = render(source.exact, [fixed(source.declaration(has_scripts)), added, *self._parts])
+        last = Fixes(lambda: editor.finish(source.text) if editor else ())
+        blocks = render(source.exact, [fixed(source.declaration(has_scripts)), added, *self._parts, last])
         if (first := next(blocks, None)) is None and not ending:
             return self.body
         body = source.encode(chain([source.exact if first is None else first], blocks, [ending]))

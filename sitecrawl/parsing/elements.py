@@ -4,16 +4,27 @@ The HTML and XML scanners both ask here, so a new attribute is one row.
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from typing import Protocol
 
 from sitecrawl.model import media
 from sitecrawl.model.kinds import Kind
 from sitecrawl.parsing import css, file_names, scripts, url_lists
-from sitecrawl.parsing.references import Edit, Fix, Part, Reference, Region, fixed, references
+from sitecrawl.parsing.references import Edit, Fix, Fixes, Part, Reference, Region, fixed, references
 from sitecrawl.parsing.tags import Scanner, Tag, label
 
 ANY = "*"
+
+
+class TagEditor(Protocol):
+    """Edits a page beyond its addresses, once each reference has its target."""
+
+    def edit(self, element: Tag, own: Sequence[Reference]) -> Iterable[Edit | None]:
+        """Return the edits to one of the elements in `EDITED`. Those of a form come in the page's order."""
+
+    def finish(self, markup: str) -> Iterable[Edit | None]:
+        """Return the edits to the page as a whole."""
 
 
 class Context:
@@ -40,6 +51,10 @@ class Context:
         self.has_form = False
         # For the rewriting.
         self.new_base: str | None = None  # None takes <base href> out
+        self.editor: TagEditor | None = None
+
+    def edit(self, element: Tag, parts: Sequence[Part]) -> Iterable[Edit | None]:
+        return self.editor.edit(element, list(references(parts))) if self.editor else ()
 
 
 Syntax = Kind | Scanner | None
@@ -162,6 +177,8 @@ ATTRIBUTES = {
 CODE_ATTRIBUTES = ("component-url", "renderer-url", "before-hydration-url")
 _CONTAINERS = {"style", "script", "noframes", "noembed", "iframe"}
 _SPECIAL = _CONTAINERS | {"base", "meta", "link", "img", "video", "audio", "image"}
+CONTROLS = {"form", "input", "button", "select", "textarea"}
+EDITED = CONTROLS | {"a", "area", "link", "meta"}
 _NESTING = 8
 # A template's placeholder, which a script fills in.
 _PLACEHOLDER = re.compile(r"[{$]\{[^{}]*\}|<%")
@@ -188,6 +205,8 @@ def scan(element: Tag, context: Context) -> list[Part]:
         context.meta.setdefault(name, element.attr("content") or "")
     if element.tag in _SPECIAL:
         parts += [*_blockers(element, list(references(parts)), context), *_inside(element, context)]
+    if element.tag in EDITED:
+        return [*parts, Fixes(partial(context.edit, element, parts))]
     return parts
 
 

@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Iterator
 
+from sitecrawl.model import urls
 from sitecrawl.model.kinds import Kind
 from sitecrawl.parsing.references import Reference
 
@@ -51,3 +52,10 @@ def pictures(value: str) -> list[Reference]:
         for text, found in strings
         if text.startswith(("/", "http")) and "\\" not in text and _WHOLE.fullmatch(text)
     ]
+
+
+_FILE = re.compile(rf"\.(?:{EXTENSIONS}|pagefind|pf_\w+)(?:\?|$)")
+
+
+def looks_like_a_file(url: str) -> bool:
+    return bool(_FILE.search(urls.target(url)))

@@ -5,20 +5,19 @@ commonest link, a plain <a href>. Whatever it does not know is read in full as a
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from html import unescape
 
 from sitecrawl.model import limits
 from sitecrawl.model.kinds import LINK
 from sitecrawl.parsing import elements, file_names, page_text, tags
-from sitecrawl.parsing.references import Part, Reference, span
+from sitecrawl.parsing.references import OFF, Edit, Fixes, Part, Reference, span
 from sitecrawl.parsing.tags import SPACE
 
 # Their content is text, up to their end tag.
 _RAW = {"script", "style", "title", "textarea", "xmp", "iframe", "noembed", "noframes", "plaintext"}
 _FOREIGN = {"svg", "math"}
-_NOTED = {"form"}
 _NO_TAG = re.compile(r"<!--(?:-?>|.*?(?:--!?>|\Z))|<(?:[!?]|/(?![A-Za-z]))[^>]*>?|<(?![A-Za-z/])", re.DOTALL)
 _IN_SCRIPT = re.compile(r"<!(?=--)|-->|</?script(?=[ \t\r\n\f/>])", re.IGNORECASE)
 _BASE = re.compile(r"<[bB][aA][sS][eE][ \t\r\n\f/]")
@@ -45,7 +44,7 @@ def _next_tag(own_anchors: bool) -> re.Pattern[str]:
     commonest = r'span class="[^"<]*+">|/(?!svg|math)[a-z0-9]++>'
     skipped = [
         r'(?:p|li|ul|td|tr|dt|dd|em|div|code)(?:>| class="[^"<]*+">)',  # a short cut for the next
-        rf"(?!(?:{'|'.join(_RAW | _FOREIGN | _NOTED)})[^a-z])[a-z][a-z0-9]*+{dull} ?/?>",
+        rf"(?!(?:{'|'.join(_RAW | _FOREIGN | elements.CONTROLS)})[^a-z])[a-z][a-z0-9]*+{dull} ?/?>",
     ]
     if not own_anchors:
         skipped.insert(1, rf'a{dull} href="#[^"<]*+"{dull}>')
@@ -84,7 +83,13 @@ def scan(text: str, context: elements.Context) -> list[Part]:
             parts += elements.scan(element, context)
         if len(parts) > limits.REFERENCES:
             raise TooManyReferences(f"it has over {limits.REFERENCES:,} links")
-    return parts
+    return [*parts, Fixes(partial(_edit_plain_links, text, parts, context))]
+
+
+def _edit_plain_links(text: str, parts: list[Part], context: elements.Context) -> Iterator[Edit | None]:
+    for part in parts if context.editor else ():
+        if isinstance(part, Reference) and part.address == OFF:
+            yield from context.edit(tags.Tag(text, part.tag_start), [part])
 
 
 class _Element(tags.Tag):

@@ -7,14 +7,14 @@ other text, such as CSS in an attribute of a srcdoc, is a `Region` with parts of
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from heapq import merge
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import NamedTuple, Protocol
 
 from sitecrawl.model.kinds import Kind
 from sitecrawl.model.urls import Url
 
 Edit = tuple[int, int, str]  # start, end, and what goes there
-_START, _MOST_PIECES = attrgetter("start"), 4000
+_START, _SPAN, _MOST_PIECES = attrgetter("start"), itemgetter(0, 1), 4000
 
 
 class Target(NamedTuple):
@@ -23,6 +23,9 @@ class Target(NamedTuple):
     address: str | None  # None leaves it as written
     local: bool = False
     charset: str | None = None  # of a local script, if its header named another than the page's
+
+
+OFF = "#not-in-this-archive"  # as an address, it asks a `TagEditor` to switch the reference's element off
 
 
 class Label(NamedTuple):
@@ -101,6 +104,16 @@ class Fix:
     edit: Callable[[], Edit | None]
 
 
+@dataclass(slots=True, eq=False)
+class Fixes:
+    """Any number of such changes."""
+
+    edits: Callable[[], Iterable[Edit | None]]
+
+    def edit(self) -> None:
+        return None
+
+
 def fixed(edit: Edit | None) -> Fix:
     return Fix(lambda: edit)
 
@@ -122,10 +135,12 @@ def render(text: str, parts: Sequence[Part]) -> Iterator[str]:
         if isinstance(part, Reference):
             if part.address is not None:
                 plain.append(part)
+        elif isinstance(part, Fixes):
+            others += filter(None, part.edits())
         elif edit := part.edit():
             others.append(edit)
     plain.sort(key=_START)
-    others.sort()
+    others.sort(key=_SPAN)  # what is inserted at one place stays in the order of its parts
     edits: Iterable[Edit] = filter(None, map(Reference.edit, plain))
     pieces: list[str] = []
     done = 0

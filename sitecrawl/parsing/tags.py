@@ -47,6 +47,7 @@ class Tag:
         match = _NAME.match(source, start)
         assert match
         self.tag, position = self.known_as(match[1]), match.end()
+        self._name_end = position
         self._attributes: dict[str, re.Match[str]] = {}
         while attribute := _ATTRIBUTE.match(source, position):
             self._attributes.setdefault(self.known_as(attribute[1]), attribute)
@@ -88,8 +89,7 @@ class Tag:
         return attribute.start(), attribute.end(), " " if crowded else ""
 
     def add(self, name: str, value: str) -> Edit:
-        place = next(iter(self._attributes.values())).start()
-        return place, place, f' {name}="{escape(value)}"'
+        return self._name_end, self._name_end, f' {name}="{escape(value)}"'
 
 
 def label(source: str, start: int) -> Label:

@@ -92,7 +92,7 @@ def _lunr_languages(text: str, url: str) -> Iterator[str]:
     names = [name for name in languages if name != "en"]
     # MkDocs' own themes keep these beside the index, and Material among its assets.
     material = '"pipeline"' in text[:2000]
-    for name in names and ["stemmer.support", *names, *["multi"] * (len(languages) > 1)]:
+    for name in names and ["stemmer.support", *names, *(["multi"] if len(languages) > 1 else [])]:
         yield f"../assets/javascripts/lunr/min/lunr.{name}.min.js" if material else f"lunr.{name}.js"
     if "ja" in names:
         yield "../assets/javascripts/lunr/tinyseg.js" if material else "tinyseg.js"

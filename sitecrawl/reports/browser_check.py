@@ -79,10 +79,9 @@ def html(checks: list[SiteCheck], format_hints: Callable[[str], str]) -> str:
             f"{''.join(map(_figure, worst_first))}</div>"
         )
     faulty = any(check.faulty for check in checks)
-    sentence = (
-        " ".join(check.sentence() for check in checks)
-        + " Save the site again to fetch what is missing." * faulty
-    )
+    sentence = " ".join(check.sentence() for check in checks)
+    if faulty:
+        sentence += " Save the site again to fetch what is missing."
     names = ", ".join(check.name for check in checks)
     return page.document(
         "Browser check", names, page.dated(sentence), "bad" if faulty else "good", "".join(parts)

@@ -15,14 +15,33 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from urllib.parse import quote
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from sitecrawl import __version__
+from sitecrawl.config import CrawlConfig
+from sitecrawl.hints import HintFormatter
+from sitecrawl.linkcheck import verdicts
 from sitecrawl.linkcheck.findings import Cause, Findings, Use
 from sitecrawl.model import urls
 from sitecrawl.model.formatting import format_count, printable, shortened
 from sitecrawl.model.omissions import Omission
+from sitecrawl.model.outcome import FAILED, Outcome
+
+
+def render(
+    config: CrawlConfig, outcome: Outcome | None, findings: Findings | None, hints: HintFormatter
+) -> str:
+    """Return the report. With no outcome it says "not finished", in place of an earlier one."""
+    start, counts = str(config.folder or config.start), dict.fromkeys(verdicts.WORST_FIRST, 0)
+    stopped = "it has not finished"
+    if outcome:
+        stopped = outcome.failure if outcome.exit_code == FAILED else outcome.stopped or ""
+    findings = replace(findings or Findings(start, None, 0, counts, [], []), stopped=hints(stopped) or None)
+    return {"markdown": markdown, "junit": junit, "sarif": sarif}[str(config.arguments.report_format)](
+        findings
+    )
 
 
 def _describe_tally(findings: Findings) -> str:

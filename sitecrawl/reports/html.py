@@ -11,43 +11,63 @@ from pathlib import Path
 from urllib.parse import quote
 
 from sitecrawl import __version__
-from sitecrawl.crawling.crawl import Crawl
+from sitecrawl.config import CrawlConfig
 from sitecrawl.hints import HintFormatter
-from sitecrawl.linkcheck.collector import LinkCollector
-from sitecrawl.mirror.saver import SiteSaver
+from sitecrawl.linkcheck.findings import Findings
+from sitecrawl.linkcheck.tally import LinkTally
 from sitecrawl.model import urls
 from sitecrawl.model.formatting import printable
 from sitecrawl.model.outcome import Outcome
 from sitecrawl.reports import standing, tables
+from sitecrawl.storage.layout import Layout
 from sitecrawl.storage.site import SavedSite
 from sitecrawl.views import page
 
 
-def render(path: Path, outcome: Outcome | None, crawl: Crawl, format_hints: HintFormatter) -> str:
-    """Return the report that is to lie at `path`. With no outcome, it says that the run has not finished."""
-    sink, config = crawl.sink, crawl.config
-    kind = (
-        "Saved copy" if isinstance(sink, SiteSaver) else "Link check" if config.arguments.check else "Links"
-    )
-    said = standing.failure(outcome) if outcome else standing.UNFINISHED
-    lead, data = "", None
-    if outcome and outcome.counts and isinstance(sink, LinkCollector):
-        findings = sink.review.findings if sink.review else None
-        said = said or standing.of_links(outcome, findings)
-        data = tables.link_table(outcome, sink.tally, findings, format_hints)
-    elif outcome and outcome.counts and isinstance(sink, SiteSaver):
-        said, lead = said or standing.of_save(outcome), _where(path, outcome, sink.layout.root)
-        with SavedSite(sink.layout) as site:
-            data = tables.save_table(crawl, site, outcome, format_hints) | {
-                "copy": _address(path, sink.layout.root) + "/"
+def of_save(config: CrawlConfig, outcome: Outcome | None, layout: Layout, format_hints: HintFormatter) -> str:
+    """Return a save's report. With no outcome, it says that the run has not finished."""
+    said, lead, data, path = None, "", None, config.arguments.report
+    if outcome and outcome.counts and path and not standing.failure(outcome):
+        said, lead = standing.of_save(outcome), _where(path, outcome, layout.root)
+        with SavedSite(layout) as site:
+            data = tables.save_table(site, outcome, format_hints) | {
+                "copy": _address(path, layout.root) + "/"
             }
-    said = said or standing.Standing("this run was stopped before it had any result; run it again.", "warn")
-    if outcome:
-        notes = "".join(f"<li>{escape(format_hints(note))}" for note in outcome.notes)
-        lead += (
-            f'<p id="summary">{escape(printable("".join(outcome.headline[:1])))}</p>'
-            + f'<ul id="notes">{notes}</ul>' * bool(notes)
+    return _render("Saved copy", config, outcome, said, lead, data, format_hints)
+
+
+def of_links(
+    config: CrawlConfig,
+    outcome: Outcome | None,
+    tally: LinkTally,
+    findings: Findings | None,
+    format_hints: HintFormatter,
+) -> str:
+    said, data = None, None
+    if outcome and outcome.counts:
+        said, data = (
+            standing.of_links(outcome, findings),
+            tables.link_table(outcome, tally, findings, format_hints),
         )
+    return _render(
+        "Link check" if config.arguments.check else "Links", config, outcome, said, "", data, format_hints
+    )
+
+
+def _render(
+    kind: str,
+    config: CrawlConfig,
+    outcome: Outcome | None,
+    said: standing.Standing | None,
+    lead: str,
+    data: dict[str, object] | None,
+    format_hints: HintFormatter,
+) -> str:
+    said = (standing.failure(outcome) if outcome else standing.UNFINISHED) or said or standing.NO_RESULT
+    if outcome:
+        lead += f'<p id="summary">{escape(printable("".join(outcome.headline[:1])))}</p>'
+        if notes := "".join(f"<li>{escape(format_hints(note))}" for note in outcome.notes):
+            lead += f'<ul id="notes">{notes}</ul>'
     subject = str(config.folder or urls.host(config.start))
     if data:
         inert = json.dumps(data | {"site": subject}, separators=(",", ":")).replace("<", "\\u003c")

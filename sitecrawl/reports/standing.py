@@ -6,7 +6,7 @@ from sitecrawl.linkcheck.findings import Findings
 from sitecrawl.linkcheck.verdicts import UNVERIFIED
 from sitecrawl.model.formatting import format_count
 from sitecrawl.model.outcome import BAD_USAGE, FAILED, Outcome
-from sitecrawl.model.reasons import NARROWING, SkipCategory, SkipReason
+from sitecrawl.model.reasons import NARROWING, SkipReason
 
 
 class Standing(NamedTuple):
@@ -16,6 +16,7 @@ class Standing(NamedTuple):
     tone: str
 
 
+NO_RESULT = Standing("this run was stopped before it had any result; run it again.", "warn")
 UNFINISHED = Standing(
     "this run has not finished; if it is no longer going, run the same command again.", "warn"
 )
@@ -27,21 +28,8 @@ def failure(outcome: Outcome) -> Standing | None:
     return None
 
 
-def gaps(outcome: Outcome, noun: str) -> str:
-    """Say what a limit, a fault or a stop kept from the run, and what would mend that.
-
-    Empty if nothing did.
-    """
-    cut, faults = map(outcome.left_out.count, (SkipCategory.LIMIT, SkipCategory.FAULT))
-    what = [f"it stopped early ({outcome.stopped})"] if outcome.stopped else []
-    what += [f"{format_count(cut, noun)} went unfetched, with any beyond them"] * bool(cut)
-    what += [f"{format_count(faults, noun)} could not be fetched"] * bool(faults)
-    remedies = [r.remedy for r in outcome.left_out.counts if r.category is SkipCategory.LIMIT and r.remedy]
-    return f"{', and '.join(what)}; {' and '.join([*remedies, 'run it again'])}" if what else ""
-
-
 def of_save(outcome: Outcome) -> Standing:
-    if missing := gaps(outcome, "URL"):
+    if missing := outcome.gaps("URL"):
         return Standing(f"the copy is not whole: {missing}.", "warn")
     reasons = outcome.left_out.counts
     if (
@@ -65,8 +53,8 @@ def of_save(outcome: Outcome) -> Standing:
             "warn",
         )
     dead = reasons[SkipReason.NOT_FOUND]
-    own = f", though the site itself lacks {format_count(dead, 'URL')} that it links to" * bool(dead)
-    narrowed = " of what you asked for" * any(reason in NARROWING for reason in reasons)
+    own = f", though the site itself lacks {format_count(dead, 'URL')} that it links to" if dead else ""
+    narrowed = " of what you asked for" if any(reason in NARROWING for reason in reasons) else ""
     return Standing(f"the copy{narrowed} is whole{own}; there is nothing more to do.", "good")
 
 
@@ -77,7 +65,7 @@ def of_links(outcome: Outcome, findings: Findings | None) -> Standing:
         f"from {format_count(len(new), 'cause')}"
     )
     pages = format_count(outcome.counts.get("pages", 0), "page")
-    if missing := gaps(outcome, "page"):
+    if missing := outcome.gaps("page"):
         so_far = f", with {failing} so far" if new else ""
         return Standing(
             f"only part of the site was read ({pages}{so_far}): {missing}.", "bad" if new else "warn"
@@ -91,8 +79,9 @@ def of_links(outcome: Outcome, findings: Findings | None) -> Standing:
             f"the check of {pages} is complete, and found {failing}; mend them from the top.", "bad"
         )
     known = sum(len(cause.uses) for cause in findings.failures)
-    doubts = [f"{known:,} in the baseline still fail"] * bool(known)
-    doubts += [f"{findings.counts[UNVERIFIED]:,} could not be verified"] * bool(findings.counts[UNVERIFIED])
+    doubts = [f"{known:,} in the baseline still fail"] if known else []
+    if unverified := findings.counts[UNVERIFIED]:
+        doubts.append(f"{unverified:,} could not be verified")
     if doubts:
         return Standing(
             (

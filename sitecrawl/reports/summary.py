@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 from sitecrawl.linkcheck.findings import Cause, Findings
@@ -24,14 +25,15 @@ def lines(outcome: Outcome) -> list[str]:
             f"{'Error' if outcome.exit_code in (FAILED, BAD_USAGE) else 'Stopped'}: {outcome.stopped}"
         )
     left_out = outcome.left_out
-    found += ["Left out:"] * bool(left_out.counts)
+    if left_out.counts:
+        found.append("Left out:")
     in_order = (reason for category in _SHOWN for reason in SkipReason if reason.category is category)
     for reason in filter(left_out.counts.get, in_order):
         found.append(f"  {left_out.counts[reason]:,} {reason.with_remedy}")
         if reason is SkipReason.JUNK:
             found += _junk_shapes(left_out.having(reason))
             continue
-        for omission in left_out.examples[reason][: _SHOWN[reason.category]]:
+        for omission in islice(left_out.having(reason), _SHOWN[reason.category]):
             detail = f" ({shortened(omission.detail)})" if omission.detail else ""
             blamed = reason.category is SkipCategory.ANSWER and omission.referrer
             source = f", linked from {shortened(omission.referrer or '')}" if blamed else ""
@@ -76,7 +78,7 @@ def work_list(findings: Findings) -> Iterator[str]:
 
 
 def _cause(cause: Cause, findings: Findings) -> Iterator[str]:
-    uses, since = cause.new_uses, f"; failing since {cause.failing_since}" * bool(cause.failing_since)
+    uses, since = cause.new_uses, f"; failing since {cause.failing_since}" if cause.failing_since else ""
     yield f"  {cause.verdict}: {shortened(findings.name(cause))} ({shortened(cause.reason)}{since})"
     pages = len({use.source for use in uses})
     if cause.in_template:

@@ -8,7 +8,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.hints import HintFormatter
 from sitecrawl.linkcheck import verdicts
 from sitecrawl.linkcheck.findings import Findings
@@ -19,6 +18,7 @@ from sitecrawl.model.outcome import Outcome
 from sitecrawl.model.reasons import SkipCategory, SkipReason
 from sitecrawl.model.records import State, UrlRecord
 from sitecrawl.storage.site import SavedSite
+from sitecrawl.storage.view import SiteView
 
 
 class Table:
@@ -99,7 +99,7 @@ def link_table(
         if findings and (cause := by_url.get(url)):
             name = (
                 findings.name(cause),
-                cause.reason + "; most likely in a template" * cause.in_template,
+                f"{cause.reason}; most likely in a template" if cause.in_template else cause.reason,
             )
             group = group if url in new else "in the baseline"
         notes = (
@@ -164,9 +164,7 @@ _BY_REASON = {
 }
 
 
-def save_table(
-    crawl: Crawl, site: SavedSite, outcome: Outcome, format_hints: HintFormatter
-) -> dict[str, object]:
+def save_table(site: SavedSite, outcome: Outcome, format_hints: HintFormatter) -> dict[str, object]:
     table, files = Table(_SAVE_GROUPS), {}
     omissions = {omission.url: omission for omission in outcome.left_out}
     holders = defaultdict[str, dict[str, Source]](dict)  # of the links that the site should mend
@@ -175,12 +173,14 @@ def save_table(
         for url, one in omissions.items()
         if one.skip_reason.category in (SkipCategory.ANSWER, SkipCategory.FAULT)
     }
-    for file in site.manifest.files():
-        files[file.url] = file.path, file.capture.media_type, file.capture.size
-        for link in file.outlinks() if to_mend else ():
-            if (url := crawl.scope.clean(link.url)) in to_mend:
-                holders[url][file.url] = Source(file.url, None, link.written, "")
-    for record in crawl.records():
+    rules = SiteView(site).rules
+    for file in site.manifest.files("NOT retired"):
+        capture = file.capture
+        files[capture.url] = file.path, capture.media_type, capture.size
+        for link in capture.outlinks() if to_mend else ():
+            if (url := link.url if link.url in to_mend else rules.strip(link.url)) in to_mend:
+                holders[url][capture.url] = Source(capture.url, None, link.written, "")
+    for record in site.manifest.records():
         path, media_type, size = files.get(record.url) or ("", "", None)
         if not (found := _result(record, omissions.get(record.address), media_type, format_hints)):
             continue

@@ -1,1 +1,1 @@
-"""savesite's work: storing what a crawl fetches, and ending a run."""
+"""What savesite does with a crawl: capturing its answers, and accepting or refusing the run."""

@@ -25,6 +25,7 @@ from sitecrawl.browser import launch
 from sitecrawl.config import CrawlConfig
 from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.download.client import HttpClient
+from sitecrawl.hints import HintFormatter
 from sitecrawl.items import Item
 from sitecrawl.model import urls
 from sitecrawl.model.errors import SitecrawlError, UsageError, is_failure
@@ -52,6 +53,10 @@ class SiteSpider(Spider):
     error: BaseException | None = None  # the first that ended the run
 
     def make_crawl(self, config: CrawlConfig) -> Crawl:
+        raise NotImplementedError
+
+    def report(self, outcome: Outcome | None, format_hints: HintFormatter) -> str:
+        """Return what `report` is to hold: at the start of the run with no outcome, and then at its end."""
         raise NotImplementedError
 
     @classmethod

@@ -1,15 +1,15 @@
 """From Scrapy's settings and a spider's arguments to the plain description of a crawl."""
 
 import os
+import ssl
 from collections.abc import Mapping
 from dataclasses import replace
 
 from scrapy.settings import BaseSettings
 from scrapy.utils.misc import load_object
 
-from sitecrawl import arguments, compat, config
-from sitecrawl.config import COMMAND, CrawlConfig
-from sitecrawl.crawling.scope import UrlFilter
+from sitecrawl import arguments, config
+from sitecrawl.config import COMMAND, CrawlConfig, UrlFilter
 from sitecrawl.download import connections, cookie_sources
 from sitecrawl.download.connections import ClientSettings
 from sitecrawl.download.cookies import Cookie
@@ -17,6 +17,8 @@ from sitecrawl.model import urls
 from sitecrawl.model.errors import UsageError
 from sitecrawl.spiders import stock_settings
 from sitecrawl.storage.site import last_saved
+
+_TLS_VERSIONS = ("TLSv1.0", "TLSv1.1", "TLSv1.2", "TLSv1.3")
 
 
 def crawl_config(spider: str, given: Mapping[str, object], settings: BaseSettings) -> CrawlConfig:
@@ -96,8 +98,30 @@ def client_settings(settings: BaseSettings) -> ClientSettings:
     return ClientSettings(
         max_wait=settings.getfloat("SITECRAWL_MAX_WAIT"),
         allow_private=settings.getbool("SITECRAWL_ALLOW_PRIVATE"),
-        tls=lambda: connections.with_roots(compat.tls_context(settings)),
+        tls=lambda: connections.with_roots(tls_context(settings)),
     )
+
+
+def tls_context(settings: BaseSettings) -> ssl.SSLContext:
+    """Return the context that Scrapy's TLS settings describe."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    if settings.getbool("DOWNLOAD_VERIFY_CERTIFICATES"):
+        context.load_default_certs()
+    else:
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    for limit, name in (
+        ("minimum_version", "DOWNLOAD_TLS_MIN_VERSION"),
+        ("maximum_version", "DOWNLOAD_TLS_MAX_VERSION"),
+    ):
+        if version := settings[name]:
+            if version not in _TLS_VERSIONS:
+                raise UsageError(f"invalid setting {name}={version}: use one of {', '.join(_TLS_VERSIONS)}")
+            setattr(context, limit, ssl.TLSVersion[version.removesuffix(".0").replace(".", "_")])
+    if ciphers := settings["DOWNLOADER_CLIENT_TLS_CIPHERS"]:
+        context.set_ciphers(ciphers)
+    if key_log := os.environ.get("SSLKEYLOGFILE"):
+        context.keylog_filename = key_log
+    return context
 
 
 def cookies(config: CrawlConfig) -> list[Cookie]:

@@ -6,8 +6,11 @@ from sitecrawl import arguments
 from sitecrawl.config import FRONT, CrawlConfig
 from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.crawling.scope import Scope
+from sitecrawl.hints import HintFormatter
 from sitecrawl.items import CHECKED_LINK_FIELDS, LINK_FIELDS
 from sitecrawl.linkcheck.collector import LinkCollector
+from sitecrawl.model.outcome import Outcome
+from sitecrawl.reports import summary
 from sitecrawl.spiders.base import SiteSpider
 
 
@@ -24,6 +27,23 @@ class ExtLinks(SiteSpider):
         own_code = any(
             map(self.settings.getdict, ("FEEDS", "ITEM_PIPELINES", "SPIDER_MIDDLEWARES", "EXTENSIONS"))
         )
-        collector = LinkCollector(config, scope, has_readers=own_code or self.settings[FRONT] != "sitecrawl")
+        self.collector = collector = LinkCollector(
+            config, scope, has_readers=own_code or self.settings[FRONT] != "sitecrawl"
+        )
         collector.attach(crawl := Crawl(config, scope, policy=collector, sink=collector))
         return crawl
+
+    def conclude(self) -> Outcome:
+        outcome = super().conclude()
+        if findings := self.collector.findings:
+            outcome.headline += summary.work_list(findings)
+        return outcome
+
+    def report(self, outcome: Outcome | None, format_hints: HintFormatter) -> str:
+        from sitecrawl.reports import ci, html  # most runs need none
+
+        if self.config.arguments.report_format == "html":
+            return html.of_links(
+                self.config, outcome, self.collector.tally, self.collector.findings, format_hints
+            )
+        return ci.render(self.config, outcome, self.collector.findings, format_hints)

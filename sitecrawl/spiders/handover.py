@@ -1,10 +1,18 @@
 """Keeping track of the requests and items that a spider has yielded, since any component may drop them."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from sitecrawl.items import Item
 from sitecrawl.model.records import UrlRecord
+
+
+class _Handed(NamedTuple):
+    item: Item
+    copy: Item
+    # The copy's key "url", which is a string object of its own. A middleware that copies the item carries
+    # it along, whatever it does to the values.
+    ticket: str
 
 
 class Handover:
@@ -12,31 +20,31 @@ class Handover:
 
     def __init__(self) -> None:
         self.requests: dict[str, UrlRecord] = {}  # by URL, until a callback or an errback has run
-        self._items: dict[int, tuple[Item, Item]] = {}  # each copy and its original, until the pipelines
+        self._items: dict[int, _Handed] = {}  # by the identity of the ticket, until the pipelines
+        self._tickets: dict[int, int] = {}  # by the identity of the copy
 
     def add_item(self, item: Item) -> Item:
         """Keep an item, and return the copy of it that components are free to edit."""
-        copy = item.copy()
-        self._items[id(copy)] = copy, item
+        copy, ticket = item.copy(), "".join(("u", "rl"))
+        copy.clear()
+        copy[ticket] = None
+        copy.update(item)
+        self._items[id(ticket)], self._tickets[id(copy)] = _Handed(item, copy, ticket), id(ticket)
         return copy
 
     def original(self, arrived: Any) -> Item | None:
         """Return our item that has reached the pipelines, itself or as a spider middleware's copy of it."""
-        if id(arrived) in self._items:
-            return self._items.pop(id(arrived))[1]
-        if not isinstance(arrived, Mapping):
+        ticket = self._tickets.get(id(arrived))
+        if ticket is None and isinstance(arrived, Mapping):
+            ticket = next(filter(self._items.__contains__, map(id, arrived)), None)
+        if ticket is None:
             return None
-
-        def likeness(key: int) -> float:
-            item = self._items[key][1]
-            same = [name for name, value in item.items() if name in arrived and arrived[name] == value]
-            return ("url" in same) + len(same) / len(item)
-
-        best = max(self._items, key=likeness, default=None)
-        return self._items.pop(best)[1] if best is not None and likeness(best) > 0.7 else None
+        handed = self._items.pop(ticket)
+        del self._tickets[id(handed.copy)]
+        return handed.item
 
     def lost(self) -> tuple[list[UrlRecord], list[Item]]:
         """Return and forget what is unaccounted for. When Scrapy is idle, that is what was dropped."""
-        lost = [*self.requests.values()], [item for _, item in self._items.values()]
-        self.requests, self._items = {}, {}
+        lost = [*self.requests.values()], [handed.item for handed in self._items.values()]
+        self.requests, self._items, self._tickets = {}, {}, {}
         return lost

@@ -7,9 +7,10 @@ from sitecrawl.config import CrawlConfig
 from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.download.partial import PartialFolder
+from sitecrawl.hints import HintFormatter
 from sitecrawl.items import PAGE_FIELDS
-from sitecrawl.mirror.policy import SavePolicy
-from sitecrawl.mirror.saver import SiteSaver
+from sitecrawl.model.outcome import Outcome
+from sitecrawl.saving.saver import SavePolicy, SiteSaver
 from sitecrawl.spiders.base import SiteSpider
 
 
@@ -22,13 +23,18 @@ class SaveSite(SiteSpider):
     pipelines: ClassVar = {"sitecrawl.pipelines.SavePipeline": 2000}
 
     def make_crawl(self, config: CrawlConfig) -> Crawl:
-        scope, self._saver = Scope(config.start, config.arguments, config.url_filter), SiteSaver(config)
-        return Crawl(config, scope, SavePolicy(scope), sink=self._saver, store=self._saver)
+        scope, self.saver = Scope(config.start, config.arguments, config.url_filter), SiteSaver(config)
+        return Crawl(config, scope, SavePolicy(scope), sink=self.saver, store=self.saver)
 
     def open_crawl(self) -> None:
         super().open_crawl()
-        self.client.spool = self._saver.layout.staging
-        self.client.partials = PartialFolder(self._saver.layout.state / "partial", self.client.spool)
+        self.client.spool = self.saver.layout.staging
+        self.client.partials = PartialFolder(self.saver.layout.state / "partial", self.client.spool)
         if self.config.arguments.refetch:
             self.client.partials.clear()
-        self.client.recorder = self._saver.warc.record if self._saver.warc else None
+        self.client.recorder = self.saver.warc.record if self.saver.warc else None
+
+    def report(self, outcome: Outcome | None, format_hints: HintFormatter) -> str:
+        from sitecrawl.reports import html  # most runs need none
+
+        return html.of_save(self.config, outcome, self.saver.layout, format_hints)

@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 from scrapy.settings import BaseSettings, default_settings
 
 from sitecrawl import settings as project
+from sitecrawl.crawling import robots
 from sitecrawl.model.errors import UsageError
 from sitecrawl.spiders import wiring
 
@@ -92,7 +93,14 @@ def _is_default(settings: BaseSettings, name: str) -> bool:
 
 def take_over(settings: BaseSettings) -> None:
     """Switch off in Scrapy what our own components do, once the user's values have been read."""
-    for name, value in {"JOBDIR": None, "DOWNLOAD_DELAY": 0, "CONCURRENT_REQUESTS_PER_DOMAIN": 1000}.items():
+    agent = robots.token(settings["ROBOTSTXT_USER_AGENT"] or settings["USER_AGENT"])
+    ours = {
+        "JOBDIR": None,
+        "DOWNLOAD_DELAY": 0,
+        "CONCURRENT_REQUESTS_PER_DOMAIN": 1000,
+        "ROBOTSTXT_USER_AGENT": agent,
+    }
+    for name, value in ours.items():
         settings.set(name, value, priority=settings.getpriority(name) or 0)
     for scheme, handler in wiring.DOWNLOAD_HANDLERS_BASE.items():
         # Without a reactor, Scrapy writes its own handlers into the base setting.

@@ -57,3 +57,8 @@ FEED_EXPORTERS_BASE = _scrapy.FEED_EXPORTERS_BASE | {
     "list": "sitecrawl.extensions.exporters.ListExporter",
     "xml": "sitecrawl.extensions.exporters.XmlExporter",
 }
+FEED_STORAGES_BASE = _scrapy.FEED_STORAGES_BASE | {
+    "": "sitecrawl.extensions.feeds.ReplacingFeedStorage",
+    "file": "sitecrawl.extensions.feeds.ReplacingFeedStorage",
+    "stdout": "sitecrawl.extensions.feeds.StandardOutput",
+}

@@ -1,16 +1,18 @@
 """The manifest's SQLite file: opening it safely, and turning SQLite's errors into plain ones."""
 
+import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from sitecrawl.model.errors import CrawlError
 from sitecrawl.storage import disk, migrations
+from sitecrawl.storage.layout import Layout
 
 _PAGE = 200  # rows
-_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 class DamagedManifest(CrawlError):
@@ -20,30 +22,26 @@ class DamagedManifest(CrawlError):
 class Database:
     """One connection, whose changes are held until `commit`.
 
-    A file that is damaged, or of a later format, is left alone. So is one of an earlier format that is
-    opened for reading: the reader gets a migrated copy.
+    A manifest is always in WAL mode, so its readers and its one writer never wait for each other. A file
+    that is damaged, or of a later format, is left alone. So is one of an earlier format that is opened for
+    reading: the reader gets a migrated copy.
     """
 
     def __init__(self, path: Path | None, write: bool, check: bool = True) -> None:
-        """Open the file, or with no path a temporary one.
-
-        With `check`, read all of it first, to find damage.
-        """
-        self.path, self._write, self._check = path or "in a temporary file", write, check
+        """Open the file, or with no path a temporary one. With `check`, read all of it, to find damage."""
+        self.path, self._write = path or "in a temporary file", write
         with self._errors():
-            # Even a reader opens it for writing where it may, to recover the log of a run that was killed.
-            address = f"{disk.sqlite_uri(path.absolute())}?mode={'rwc' if write else 'rw'}" if path else ""
-            self._db = sqlite3.connect(address, uri=True)
+            self._db = sqlite3.connect(_address(path, write) if path else "", uri=True)
         try:
             with self._errors():
-                self.version = self._checked_version()
+                self.version = self._checked_version(check)
                 if write:
                     self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
         except CrawlError:
             self._db.close()
             raise
 
-    def _checked_version(self) -> int:
+    def _checked_version(self, check: bool) -> int:
         """Return the format, or 0 for a file that has no tables yet."""
         version: int = self.value("PRAGMA user_version")
         if version > migrations.VERSION:
@@ -51,13 +49,15 @@ class Database:
         if not self.value("SELECT count(*) FROM sqlite_master"):
             return 0
         ours = self.value("PRAGMA application_id") == migrations.APPLICATION_ID
-        if not ours or (self._check and self.value("PRAGMA quick_check") != "ok"):
-            raise sqlite3.DatabaseError("it fails its own check")
+        if not ours or (check and self.value("PRAGMA quick_check") != "ok"):
+            raise self._damaged("it fails its own check")
         return version
 
-    def format_1_originals(self, folder: Path) -> dict[str, list[Path]]:
-        with self._errors():
-            return migrations.format_1_originals(self._db, folder) if self.version == 1 else {}
+    def old_files(self, layout: Layout) -> Iterator[migrations.OldFile]:
+        """Yield the files of the folder, if the manifest is of an earlier format."""
+        if 0 < self.version < migrations.VERSION:
+            with self._errors():
+                yield from migrations.old_files(self._db, self.version, layout)
 
     def upgrade(self) -> None:
         """Bring the tables to the current format."""
@@ -68,8 +68,13 @@ class Database:
                 original, self._db = self._db, sqlite3.connect("")  # a temporary file
                 original.backup(self._db)
                 original.close()
-            (migrations.upgrade_tables if self.version else migrations.create)(self._db)
+            migrations.upgrade(self._db, self.version)
         self.version = migrations.VERSION
+
+    def has_readers_behind(self) -> bool:
+        """Return whether some reader still sees the manifest as it was before the last commit."""
+        _, frames, copied = self.run("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
+        return bool(copied < frames)
 
     @contextmanager
     def _errors(self) -> Iterator[None]:
@@ -79,10 +84,13 @@ class Database:
             raise self._plain(error) from error
 
     def _plain(self, error: sqlite3.DatabaseError) -> CrawlError:
-        if getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF not in _DAMAGE:
-            return CrawlError(f"cannot use the manifest {self.path}: {error}")
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE:
+            return self._damaged(str(error))
+        return CrawlError(f"cannot use the manifest {self.path}: {error}")
+
+    def _damaged(self, how: str) -> DamagedManifest:
         advice = "It was left as it is. Restore it from a backup, or save into another folder"
-        return DamagedManifest(f"the manifest {self.path} is damaged ({error}). {advice}")
+        return DamagedManifest(f"the manifest {self.path} is damaged ({how}). {advice}")
 
     def run(self, statement: str, *values: object) -> sqlite3.Cursor:
         try:
@@ -117,19 +125,24 @@ class Database:
 
     def close(self) -> None:
         """Close the file, and drop whatever is not committed."""
-        # Back to a single file, which opens on read-only media too. A reader or a full disk may prevent it.
-        with suppress(sqlite3.OperationalError, sqlite3.ProgrammingError):  # the latter if closed already
-            self._db.rollback()
-            if self._write:
-                self._db.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE")
         self._db.close()
+
+
+def _address(path: Path, write: bool) -> str:
+    uri = disk.sqlite_uri(path.absolute())
+    if write:
+        return f"{uri}?mode=rwc"
+    # On read-only media SQLite cannot make the files that WAL mode needs, and nothing can change there.
+    if not os.access(path.parent, os.W_OK) and not os.path.exists(f"{path}-wal"):
+        return f"{uri}?immutable=1"
+    return f"{uri}?mode=rw"  # so that it can recover the log of a run that was killed
 
 
 def insert(table: str, columns: Sequence[str]) -> str:
     return f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
 
 
-def upsert(table: str, columns: Sequence[str]) -> str:
-    """Unlike REPLACE, this keeps a row's place, and with it the order in which URLs were found."""
+def upsert(table: str, columns: Sequence[str], key: str) -> str:
+    """Unlike REPLACE, this keeps a row's place, and with it the order in which the rows were added."""
     updates = ", ".join(f"{column} = excluded.{column}" for column in columns[1:])
-    return f"{insert(table, columns)} ON CONFLICT (url) DO UPDATE SET {updates}"
+    return f"{insert(table, columns)} ON CONFLICT ({key}) DO UPDATE SET {updates}"

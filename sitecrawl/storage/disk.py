@@ -1,19 +1,24 @@
 """Safe writes: whole files, locks, syncing, and what Windows needs of paths and renames."""
 
 import ctypes
+import hashlib
 import ntpath
 import os
+import shutil
+import stat
 import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePath
 
+from sitecrawl.model import limits
 from sitecrawl.model.errors import CrawlError, writing
 
 WINDOWS = os.name == "nt"
 _LONGEST = 247  # of a folder; a file may have 259
 _EXTENDED = "\\\\?\\"
+_FICLONE = 0x40049409  # from linux/fs.h
 _PAUSES = (0.01, 0.05, 0.2)
 
 
@@ -30,11 +35,6 @@ def extended(path: str) -> str:
     return _EXTENDED + ("UNC" + whole[1:] if whole.startswith("\\\\") else whole)
 
 
-def real_path(path: str | os.PathLike[str]) -> str:
-    """Return a path with its links followed, in one form whatever its length, so that two can be compared."""
-    return extended(os.path.realpath(path)) if WINDOWS else os.path.realpath(path)
-
-
 def sqlite_uri(path: PurePath) -> str:
     """Return the URI of an absolute path. SQLite refuses a host, so a UNC path's server goes in the path."""
     uri = path.as_uri()
@@ -47,8 +47,56 @@ def replace(source: str, target: str) -> None:
         try:
             return os.replace(source, target)
         except PermissionError:
+            with suppress(OSError):  # it also refuses to replace one that is read-only
+                os.chmod(target, stat.S_IWRITE)
             time.sleep(pause)
     return os.replace(source, target)
+
+
+def move(source: str, target: str) -> None:
+    """Rename a file, making the folders that it needs."""
+    try:
+        replace(source, target)
+    except FileNotFoundError:
+        os.makedirs(os.path.dirname(target), exist_ok=True)
+        replace(source, target)
+
+
+def remove(path: str) -> None:
+    """Delete a file if it is there. Windows refuses one that is read-only."""
+    with suppress(FileNotFoundError):
+        if WINDOWS:
+            os.chmod(path, stat.S_IWRITE)
+        os.unlink(path)
+
+
+def share(source: str, target: str) -> None:
+    """Give a file a second name without using its room twice: a reflink, a read-only hard link, or a copy."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError), open(source, "rb") as original, open(target, "xb") as clone:
+            fcntl.ioctl(clone, _FICLONE, original.fileno())
+            return
+        remove(target)
+    try:
+        os.link(source, target)
+    except OSError:  # FAT has no links
+        shutil.copyfile(source, target)
+    else:
+        with suppress(OSError):  # some network drives have no modes
+            os.chmod(target, stat.S_IMODE(os.stat(target).st_mode) & 0o444)
+
+
+def sha256_of(path: str, size: int = sys.maxsize) -> str | None:
+    """Return the hash of a file, or of its first `size` bytes. Return None if it cannot be read."""
+    digest = hashlib.sha256()
+    with suppress(OSError), open(path, "rb") as file:
+        while piece := file.read(min(size, limits.MIB)):
+            digest.update(piece)
+            size -= len(piece)
+        return digest.hexdigest()
+    return None
 
 
 def write_whole(path: Path, text: str) -> None:
@@ -86,5 +134,5 @@ def sync(folder: Path, files: Iterable[str]) -> None:
         finally:
             os.close(handle)
     for path in files:
-        with suppress(FileNotFoundError), open(path, "r+b") as file:
+        with suppress(FileNotFoundError, PermissionError), open(path, "r+b" if WINDOWS else "rb") as file:
             os.fsync(file.fileno())

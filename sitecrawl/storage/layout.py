@@ -2,14 +2,12 @@
 
 mirror/example.com/                              the site's files, and nothing else
 mirror/.sitecrawl/example.com/manifest.sqlite
-mirror/.sitecrawl/example.com/bodies/            bodies that do not lie in the site's folder as served
-mirror/.sitecrawl/example.com/staging/           files that are not in place yet
+mirror/.sitecrawl/example.com/bodies/            every body that was captured
+mirror/.sitecrawl/example.com/edited/            files that the user had changed, set aside
+mirror/.sitecrawl/example.com/staging/           files that are being written
 mirror/.sitecrawl/example.com/partial/           downloads that were cut off
-
-They are lines of JSON beside the manifest, since those commands take no lock. Every save fetches them.
 """
 
-import hashlib
 import json
 import os
 from collections.abc import Iterator
@@ -19,7 +17,7 @@ from pathlib import Path
 from sitecrawl.model.errors import UsageError
 from sitecrawl.model.kinds import Kind
 from sitecrawl.model.urls import Url
-from sitecrawl.storage.disk import long_path, real_path
+from sitecrawl.storage.disk import long_path
 
 STATE = ".sitecrawl"
 
@@ -32,21 +30,12 @@ class Layout:
         self.root, self.state = out / name, out / STATE / name
         self.manifest, self.lock = self.state / "manifest.sqlite", self.state / "lock"
         self.staging, self.bodies = self.state / "staging", self.state / "bodies"
-        self.wanted = self.state / "wanted.jsonl"
+        self.edited, self.wanted = self.state / "edited", self.state / "wanted.jsonl"
         self.originals = self.state / "originals"  # only in format 1
 
     def at(self, path: str) -> str:
         """Return where a file of the site lies. Names on disk are UTF-8, whatever the locale."""
         return long_path(f"{self.root}/{os.fsdecode(path.encode())}")
-
-    def staged(self, path: str, sha256: str) -> str:
-        """Return where one version of a file waits to be put in place."""
-        return long_path(f"{self.staging}/{hashlib.sha256(f'{path} {sha256}'.encode()).hexdigest()[:32]}")
-
-    def holds(self, path: str) -> bool:
-        """Return whether a path stays inside the copy once its symbolic links are followed."""
-        real = Path(real_path(path))
-        return any(real.is_relative_to(real_path(folder)) for folder in (self.root, self.state))
 
 
 def under(out: Path) -> list[Layout]:
@@ -74,7 +63,10 @@ def read_wanted(layout: Layout) -> Iterator[tuple[Url, Kind]]:
 
 
 class WantedList:
-    """Adds to the file, each URL once."""
+    """What a copy's pages have asked for in vain, under `serve` or `verify --browser`. Every save fetches it.
+
+    It is lines of JSON beside the manifest, since those commands take no lock.
+    """
 
     def __init__(self, layout: Layout) -> None:
         self._layout, self._urls = layout, {url for url, _ in read_wanted(layout)}

@@ -1,43 +1,101 @@
 """Creating a manifest, and bringing one of an earlier format up to date.
 
-Format 1 kept the original of each rewritten file in `originals/`. Those are copied among the bodies first,
-then the tables change in one transaction, and only then is the folder deleted. So a kill at any point
-leaves a whole copy in one format or the other.
+Earlier formats kept some bodies outside `bodies/`: format 1 in `originals/`, and both in the folder itself.
+The store takes those in first, then the tables change in one transaction, and only then is `originals/`
+deleted. So a kill at any point leaves a whole copy in one format or the other.
 """
 
 import hashlib
+import json
+import re
 import sqlite3
+from collections.abc import Iterable, Iterator
 from importlib import resources
-from pathlib import Path
+from typing import Any, NamedTuple
 
-VERSION = 2
+from sitecrawl.arguments import Arguments
+from sitecrawl.model import aliases
+from sitecrawl.model.aliases import AliasRule, Part
+from sitecrawl.storage.layout import Layout
+
+VERSION = 3
 APPLICATION_ID = int.from_bytes(b"SiCr")
-_FORMAT_1_TABLES = ("facts", "urls", "files", "redirects")
+_FORMAT_2_TABLES = ("facts", "runs", "captures", "files", "next_files", "redirects", "misses", "urls")
+_FORMAT_2_INDEXES = ("captures_by_url", "files_by_path")
 
 
-def create(db: sqlite3.Connection) -> None:
-    _change_format(db, _script("schema.sql"))
+class OldFile(NamedTuple):
+    """A file in the folder of an earlier format."""
+
+    path: str
+    sha256: str
+    staged: str  # where it lies if the run that wrote it was killed
+    body: str  # the hash of what it was made from
+    size: int  # of that
+    media_type: str
+    body_places: list[str]  # where that may lie, other than in `bodies/`
 
 
-def upgrade_tables(db: sqlite3.Connection) -> None:
-    """Turn the tables of format 1 into those of format 2."""
-    rename = [f"ALTER TABLE {table} RENAME TO old_{table};" for table in _FORMAT_1_TABLES]
-    drop = [f"DROP TABLE old_{table};" for table in _FORMAT_1_TABLES]
-    _change_format(db, *rename, _script("schema.sql"), _script("from_format_1.sql"), *drop)
-
-
-def format_1_originals(db: sqlite3.Connection, folder: Path) -> dict[str, list[Path]]:
-    """Return where a manifest of format 1 keeps each body, by its hash."""
-    found: dict[str, list[Path]] = {}
-    for path, sha256 in db.execute("SELECT path, sha256 FROM files WHERE stored_sha256 != sha256"):
-        name = hashlib.sha256(f"{path} {sha256}".encode()).hexdigest()[:32]
-        found.setdefault(sha256, []).append(folder / name)
-    return found
-
-
-def _change_format(db: sqlite3.Connection, *statements: str) -> None:
+def upgrade(db: sqlite3.Connection, version: int) -> None:
+    """Bring the tables from a format to the current one. Format 0 has none."""
+    steps = [_script("from_format_1.sql")] if version == 1 else []
+    if version:
+        steps += [f"DROP INDEX IF EXISTS {index};" for index in _FORMAT_2_INDEXES]
+        steps += [f"ALTER TABLE {table} RENAME TO old_{table};" for table in _FORMAT_2_TABLES]
+    steps.append(_script("schema.sql"))
+    if version:
+        steps.append(_script("from_format_2.sql"))
+        steps += [f"DROP TABLE old_{table};" for table in _FORMAT_2_TABLES]
     stamp = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION};"
-    db.executescript("\n".join(["BEGIN;", *statements, stamp, "COMMIT;"]))
+    db.executescript("\n".join(["BEGIN;", *steps, stamp]))
+    if version:
+        facts = {name: json.loads(value) for name, value in db.execute("SELECT name, value FROM facts")}
+        visits = db.execute("SELECT started, coalesce(ended, started) FROM runs").fetchall()
+        names = (facts.get("unfinished") or {}).get("drop_params", Arguments().drop_params)
+        rules = [*aliases.dropped(names), *format_2_rules(facts.get("noise") or {}, visits)]
+        db.executemany("INSERT OR IGNORE INTO alias_rules VALUES (?, ?, ?, 0)", rules)
+    db.commit()
+
+
+def old_files(db: sqlite3.Connection, version: int, layout: Layout) -> Iterator[OldFile]:
+    """Yield the files of a manifest in format 1 or 2."""
+    tables = "files" if version == 1 else "files JOIN captures ON id = capture"
+    rows = db.execute(f"SELECT path, stored_sha256, sha256, size, media_type FROM {tables}")
+    for path, sha256, body, size, media_type in rows:
+        final, staged = layout.at(path), str(layout.staging / _hidden_name(path, sha256))
+        places = [staged, final] if sha256 == body else [str(layout.originals / _hidden_name(path, body))]
+        yield OldFile(final, sha256, staged, body, size, media_type, places)
+
+
+def _hidden_name(path: str, sha256: str) -> str:
+    return hashlib.sha256(f"{path} {sha256}".encode()).hexdigest()[:32]
+
+
+def format_2_rules(noise: dict[str, Any], visits: Iterable[tuple[float, float]]) -> Iterator[AliasRule]:
+    """Yield what format 2 took out of a site's addresses, so that its pages' links still find their files."""
+    session = "phpsessid|jsessionid|aspsessionid\\w*|oscsid|zenid|cfid|cftoken|dokuwiki"
+    token = "(?:[A-Za-z0-9]{16,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
+    # The first five digits of a Unix time stand for about a day.
+    days = {
+        day
+        for began, ended in visits
+        for day in range(int(began - 120) // 10**5, int(ended + 120) // 10**5 + 1)
+    }
+    stamp = f"(?:{'|'.join(map(str, sorted(days)))})\\d{{5}}(?:\\d{{3}}|\\.\\d+)?"
+    parameters = [
+        f"(?i:(?:{session})=.*)",
+        "(?i:(?:_|no_?cache|cache_?bust(?:er)?|cb|rand|rnd|random)=[\\d.a-f-]+)",
+        f"(?i:(?:t|ts|v|ver|time|timestamp|stamp|r|_t)=)?{stamp}",
+        *(f"{re.escape(name)}={token}" for name in noise.get("parameters", ())),
+    ]
+    addresses = [
+        *noise.get("patterns", ()),
+        f"(?i:;(?:{session}|sid)=[^/?;]*)|/\\((?:[A-Z]\\([\\w-]+\\))+\\)(?=/)",
+        f"/(?:v|version)?{stamp}(?=/)",
+        *(f"^((?:[^/?]*/){{{n + 2}}}){token}/" for n in noise.get("segments", ())),
+    ]
+    yield from (AliasRule(Part.PARAMETER, pattern, aliases.FORMAT_2) for pattern in parameters)
+    yield from (AliasRule(Part.ADDRESS, pattern, aliases.FORMAT_2) for pattern in addresses)
 
 
 def _script(name: str) -> str:

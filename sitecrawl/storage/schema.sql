@@ -1,6 +1,4 @@
--- Format 2 of the manifest. docs/format.md describes each column.
-
-CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+-- Format 3 of the manifest. docs/format.md describes each column.
 
 CREATE TABLE runs (
     id INTEGER PRIMARY KEY,
@@ -11,6 +9,9 @@ CREATE TABLE runs (
     counts TEXT NOT NULL DEFAULT '{}'
 );
 
+-- What each run knew. A name gets a row only when its value differs from the one before.
+CREATE TABLE facts (name TEXT NOT NULL, run INTEGER NOT NULL, value TEXT NOT NULL, PRIMARY KEY (name, run));
+
 -- What the site answered. A URL gets a row only when its answer differs from the one before.
 CREATE TABLE captures (
     id INTEGER PRIMARY KEY,
@@ -18,47 +19,60 @@ CREATE TABLE captures (
     run INTEGER NOT NULL,
     fetched REAL NOT NULL,
     status INTEGER NOT NULL,
-    headers TEXT,
     location TEXT,
     media_type TEXT NOT NULL DEFAULT '',
-    content_type TEXT NOT NULL DEFAULT '',
-    charset TEXT,
     size INTEGER NOT NULL DEFAULT 0,
     sha256 TEXT NOT NULL DEFAULT '',
     snapshot TEXT,
-    errors TEXT,
-    title TEXT,
-    meta TEXT NOT NULL DEFAULT '{}'
-);
-CREATE INDEX captures_by_url ON captures (url);
-
--- The folder: its files, and the redirects that its links follow.
-CREATE TABLE files (
-    url TEXT NOT NULL UNIQUE,
-    capture INTEGER NOT NULL,
-    path TEXT NOT NULL,
-    kind TEXT NOT NULL,
-    depth INTEGER NOT NULL,
+    held INTEGER NOT NULL DEFAULT 0,
+    pruned INTEGER,
+    content_type TEXT NOT NULL DEFAULT '',
+    charset TEXT,
+    kind TEXT NOT NULL DEFAULT 'link',
+    depth INTEGER NOT NULL DEFAULT 1,
     etag TEXT,
     last_modified TEXT,
     warc TEXT,
-    links BLOB,
-    signature TEXT NOT NULL,
-    stored_size INTEGER NOT NULL,
-    stored_sha256 TEXT NOT NULL,
-    stored_mtime INTEGER NOT NULL,
-    as_served INTEGER NOT NULL,
-    linked TEXT NOT NULL,
-    traits TEXT
+    signature TEXT NOT NULL DEFAULT '',
+    traits TEXT,
+    title TEXT,
+    meta TEXT NOT NULL DEFAULT '{}',
+    errors TEXT,
+    headers TEXT,
+    links BLOB
 );
-CREATE INDEX files_by_path ON files (lower(path));
-CREATE INDEX files_as_served ON files (stored_sha256) WHERE as_served;
+CREATE INDEX captures_by_url ON captures (url);
 
--- New versions of files, which wait here until their run is trusted.
-CREATE TABLE next_files AS SELECT * FROM files;
-CREATE UNIQUE INDEX next_files_by_url ON next_files (url);
+-- Addresses that stand for another, one by one and by rule.
+CREATE TABLE aliases (
+    url TEXT NOT NULL,
+    run INTEGER NOT NULL,
+    target TEXT NOT NULL,
+    evidence TEXT NOT NULL,
+    PRIMARY KEY (url, run)
+) WITHOUT ROWID;
+CREATE TABLE alias_rules (
+    part TEXT NOT NULL,
+    pattern TEXT NOT NULL,
+    evidence TEXT NOT NULL,
+    run INTEGER NOT NULL,
+    UNIQUE (part, pattern)
+);
 
-CREATE TABLE redirects (url TEXT PRIMARY KEY, target TEXT NOT NULL, fragment TEXT, permanent INTEGER);
+-- The folder.
+CREATE TABLE files (
+    path TEXT NOT NULL,
+    url TEXT NOT NULL,
+    capture INTEGER NOT NULL,
+    linked TEXT NOT NULL,
+    size INTEGER NOT NULL,
+    sha256 TEXT NOT NULL,
+    mtime INTEGER NOT NULL,
+    replacing TEXT,
+    retired INTEGER NOT NULL
+);
+CREATE UNIQUE INDEX files_by_path ON files (lower(path));
+CREATE INDEX files_by_url ON files (url);
 
 -- Guesses that were not there.
 CREATE TABLE misses (url TEXT PRIMARY KEY, tried REAL NOT NULL) WITHOUT ROWID;

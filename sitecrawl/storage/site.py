@@ -1,42 +1,47 @@
-"""Reading a saved site: its manifest, and the body of any capture, wherever that lies."""
+"""One saved site: open for reading, or locked for writing.
 
-import hashlib
-import os
-from collections.abc import Iterator
+A body is stored before its capture is committed, and synced before its run is accepted. So a kill leaves at
+most a spare body, and a power cut costs only bodies that the next save fetches again.
+"""
+
+import shutil
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from typing import BinaryIO, NamedTuple, Self
+from time import monotonic
+from typing import Self
 
-from sitecrawl.model.captures import SavedFile
+from sitecrawl.model import limits, media
+from sitecrawl.model.captures import Capture
+from sitecrawl.model.errors import CrawlError, writing
+from sitecrawl.model.messages import Body
 from sitecrawl.model.urls import Url
-from sitecrawl.storage import bodies
+from sitecrawl.parsing.document import Document
+from sitecrawl.storage import disk
+from sitecrawl.storage.bodies import BodyFolder, StoredBody
 from sitecrawl.storage.database import Database
 from sitecrawl.storage.layout import Layout, under
 from sitecrawl.storage.manifest import Manifest
 
-
-class BodyFile(NamedTuple):
-    """A file on disk that holds a body."""
-
-    path: str
-    packed: bool = False
-
-    def open(self) -> BinaryIO:
-        return bodies.open_body(self.path) if self.packed else open(self.path, "rb")
+_SYNC_EVERY = 1.0  # seconds
 
 
 class SavedSite:
-    """One site, open for reading. It takes no lock, and changes nothing, whatever its format."""
+    """A site that is open for reading. It takes no lock, and changes nothing, whatever its format."""
 
-    def __init__(self, layout: Layout, db: Database | None = None) -> None:
-        self.layout, self.bodies = layout, bodies.BodyFolder(layout.bodies, layout.staging)
-        self._db = db or Database(layout.manifest, write=False)
+    def __init__(self, layout: Layout, live: bool = False) -> None:
+        """Open a site as it is now. If it is `live`, it shows what a save adds meanwhile."""
+        self.layout = layout
         with ExitStack() as stack:
-            stack.enter_context(closing(self._db))
-            self._originals = self._db.format_1_originals(layout.originals)
+            self._db = stack.enter_context(closing(Database(layout.manifest, write=False, check=not live)))
+            elsewhere: dict[str, list[str]] = {}
+            for file in self._db.old_files(layout):
+                elsewhere.setdefault(file.body, []).extend(file.body_places)
             self._db.upgrade()
-            stack.pop_all()
-        self.manifest = Manifest(self._db)
+            self.bodies, self.manifest = BodyFolder(layout.bodies, elsewhere), Manifest(self._db)
+            if not live:
+                self._db.run("BEGIN")
+            self._open = stack.pop_all()
 
     def __enter__(self) -> Self:
         return self
@@ -45,64 +50,145 @@ class SavedSite:
         self.close()
 
     def close(self) -> None:
-        self._db.close()
+        self._open.close()
 
     @property
     def start(self) -> Url | None:
         """The start of the latest run. None if no run ever got its start page."""
-        start: Url | None = self.manifest.fact("start")
-        return start
+        return next((run.start for run in reversed(self.manifest.runs())), None)
 
-    def path_of(self, file: SavedFile) -> str:
-        """Return where a file lies, which until its batch is synced is the staging folder."""
-        staged = self.layout.staged(file.path, file.stored_sha256)
-        return staged if os.path.exists(staged) else self.layout.at(file.path)
-
-    def _places(self, sha256: str) -> Iterator[BodyFile]:
-        if path := self.bodies.find(sha256):
-            yield BodyFile(path, bodies.is_packed(path))
-        yield from (BodyFile(self.path_of(file)) for file in self.manifest.files_holding(sha256))
-        yield from (BodyFile(str(original)) for original in self._originals.get(sha256, ()))
-
-    def body(self, sha256: str) -> bytes | None:
+    def body(self, capture: Capture) -> StoredBody | None:
         """Return a body as it was served, unless it is lost."""
-        for place in self._places(sha256):
-            with suppress(*bodies.READ_ERRORS), place.open() as file:
-                if hashlib.sha256(data := file.read()).hexdigest() == sha256:
-                    return data
-        return None
+        return self.bodies.get(capture.sha256, capture.size)
 
-    def body_file(self, sha256: str, check: bool = True) -> BodyFile | None:
-        """Return a file that holds a body, unless the body is lost. `check` reads all of it to be sure."""
-        for place in self._places(sha256):
-            if check and bodies.has_hash(place.path, sha256, place.packed):
-                return place
-            if not check and os.path.isfile(place.path) and self.layout.holds(place.path):
-                return place
-        return None
+    def read(self, capture: Capture) -> bytes | None:
+        return body.read() if (body := self.body(capture)) else None
 
-    def is_intact(self, file: SavedFile) -> bool:
-        """Return whether a file and its body are as they were stored.
+    def is_whole(self, capture: Capture) -> bool:
+        """Return whether a capture's body, and its snapshot if it has one, can be read."""
+        return bool(self.body(capture) and (not capture.snapshot or self.bodies.get(capture.snapshot)))
 
-        Only what was touched since is hashed.
+    def document(self, capture: Capture, snapshot: bool = False) -> Document | None:
+        """Parse a capture's body, or with `snapshot` the page as a browser built it, if there is one.
+
+        Return None if it is lost, or is no document.
         """
-        return self.is_unedited(file) and all(
-            self._has_body(sha256, file.stored_mtime) for sha256 in file.stored_bodies
-        )
+        if snapshot and capture.snapshot:
+            built = self.bodies.get(capture.snapshot)
+            return built and Document(built.read(), capture.url, media.HTML, "text/html; charset=utf-8")
+        if capture.media_type not in media.DOCUMENTS or (body := self.read(capture)) is None:
+            return None
+        return Document(body, capture.url, capture.media_type, capture.content_type, capture.charset)
 
-    def is_unedited(self, file: SavedFile) -> bool:
-        """Return whether the file in the folder is as it was stored."""
-        path = self.path_of(file)
-        try:
-            found = os.stat(path)
-        except OSError:
-            return False
-        untouched = found.st_mtime_ns <= file.stored_mtime
-        return found.st_size == file.stored_size and (untouched or bodies.has_hash(path, file.stored_sha256))
+    def body_in_folder(self, capture: Capture) -> StoredBody | None:
+        """Return a body from the folder, if a file there still is that body as it was served."""
+        path = self.manifest.path(capture.url)
+        return self.bodies.in_file(self.layout.at(path), capture.sha256, capture.size) if path else None
 
-    def _has_body(self, sha256: str, checked_until: int) -> bool:
-        path = self.bodies.find(sha256)
-        return bool(path and os.stat(path).st_mtime_ns <= checked_until) or self.body_file(sha256) is not None
+
+class Store(SavedSite):
+    """A site that is open for writing, and locked against other writers."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout, self.bodies = layout, BodyFolder(layout.bodies, {})
+        self._syncing: Future[None] | None = None
+        self._next_sync = 0.0
+        with ExitStack() as stack, writing(layout.out):
+            layout.state.mkdir(parents=True, exist_ok=True)
+            refusal = f"another run is already saving {layout.name} in {layout.out}"
+            stack.enter_context(disk.locked(layout.lock, refusal))
+            # Reading all of a huge manifest would hold up every resume. `verify` does read it.
+            is_small = not layout.manifest.exists() or layout.manifest.stat().st_size < 64 * limits.MIB
+            self._db = stack.enter_context(closing(Database(layout.manifest, write=True, check=is_small)))
+            self._syncer = stack.enter_context(ThreadPoolExecutor(1))
+            self._migrate()
+            self.manifest = Manifest(self._db)
+            shutil.rmtree(layout.staging, ignore_errors=True)
+            layout.staging.mkdir(exist_ok=True)
+            self._open = stack.pop_all()
+
+    def _migrate(self) -> None:
+        for file in self._db.old_files(self.layout):
+            places = (self.bodies.in_file(place, file.body, file.size) for place in file.body_places)
+            if body := next(filter(None, places), None):
+                is_large = file.size > limits.MIB and file.media_type not in media.DOCUMENTS
+                self.bodies.adopt(file.body, body, is_large)
+            if disk.sha256_of(file.staged) == file.sha256:
+                with suppress(OSError):  # the folder can make it again
+                    disk.move(file.staged, file.path)
+        if self.bodies.unsynced:
+            self.sync()
+        self._db.upgrade()
+        shutil.rmtree(self.layout.originals, ignore_errors=True)
+
+    def add(self, capture: Capture, body: Body | None = None, snapshot: Body | None = None) -> Capture:
+        """Record an answer, unless it repeats its URL's latest. Return the capture that stands for it.
+
+        One that would replace a document is held until the run is accepted.
+        """
+        answers = self.manifest.answers(capture.url)
+        earlier = answers[-1] if answers and answers[-1].sha256 else None
+        with writing(self.layout.bodies):
+            if body and capture.is_large:
+                self.bodies.add_large(body)
+            elif body:
+                self.bodies.add(body, earlier.sha256 if earlier else None)
+            if snapshot:
+                self.bodies.add(snapshot, earlier.snapshot if earlier else None)
+        if earlier:
+            self.manifest.drop_held(capture.url)
+        if answers and _answer(answers[0]) == _answer(capture):
+            capture.id, capture.run, capture.fetched = answers[0].id, answers[0].run, answers[0].fetched
+            if capture.sha256 and capture != answers[0]:
+                self.manifest.update_capture(capture)
+        else:
+            capture.held = earlier is not None
+            self.manifest.add_capture(capture)
+        return capture
+
+    def mend(self, capture: Capture) -> bool:
+        """Take a lost body back from the folder, if that has it. Return whether the capture is whole now."""
+        if self.is_whole(capture):
+            return True
+        if body := self.body_in_folder(capture):
+            with writing(self.layout.bodies):
+                self.bodies.adopt(capture.sha256, body, capture.is_large)
+        return bool(body) and self.is_whole(capture)
+
+    def tick(self) -> None:
+        """Sync in the background now and then, so that little is left to wait for at the end."""
+        if monotonic() >= self._next_sync and (not self._syncing or self._syncing.done()):
+            self._begin_sync()
+
+    def sync(self) -> None:
+        """Wait until all that is written is on the disk."""
+        with writing(self.layout.state):
+            self._begin_sync().result()
+
+    def _begin_sync(self) -> Future[None]:
+        if self._syncing:
+            with writing(self.layout.state):
+                self._syncing.result()
+        if not self.layout.manifest.exists():
+            raise CrawlError(f"the folder {self.layout.state} vanished during the run; save the site again")
+        files = [*self.bodies.unsynced, str(self.layout.manifest), f"{self.layout.manifest}-wal"]
+        self.bodies.unsynced, self._next_sync = [], monotonic() + _SYNC_EVERY
+        self._syncing = self._syncer.submit(disk.sync, self.layout.state, files)
+        return self._syncing
+
+    def remove_spare_bodies(self) -> None:
+        """Delete the bodies that no capture has. While an export may still need them, that is put off."""
+        if self._db.has_readers_behind():
+            return
+        with writing(self.layout.bodies):
+            if spare := self.bodies.spare(self.manifest.body_hashes()):
+                self.sync()
+                for name in spare:
+                    self.bodies.remove(name)
+
+
+def _answer(capture: Capture) -> tuple[object, ...]:
+    return capture.status, capture.location, capture.sha256, capture.content_type, capture.snapshot
 
 
 def last_saved(out: Path) -> Url | None:
@@ -110,6 +196,5 @@ def last_saved(out: Path) -> Url | None:
     saves = []
     for layout in under(out):
         with SavedSite(layout) as site:
-            if site.start:
-                saves.append((site.manifest.fact("saved"), site.start))
+            saves += [(run.started, run.start) for run in site.manifest.runs()]
     return max(saves)[1] if saves else None

@@ -8,7 +8,7 @@ from typing import Any
 
 from sitecrawl.model.kinds import Kind
 from sitecrawl.model.reasons import BY_CODE, SkipReason
-from sitecrawl.model.records import Selection, State, UrlRecord
+from sitecrawl.model.records import Selection, State, UrlRecord, redirect_chain
 from sitecrawl.model.urls import Url
 from sitecrawl.storage.database import Database, upsert
 
@@ -18,7 +18,7 @@ _RECORD = (
     *("status", "redirect", "fragment", "counted", "charset", "change", "signature", "streak", "hint"),
     "spelling",
 )
-_COLUMNS, _PUT, _values = ", ".join(_RECORD), upsert("urls", _RECORD), attrgetter(*_RECORD)
+_COLUMNS, _PUT, _values = ", ".join(_RECORD), upsert("urls", _RECORD, "url"), attrgetter(*_RECORD)
 _KINDS, _STATES = {kind.value: kind for kind in Kind}, {state.value: state for state in State}
 
 
@@ -30,6 +30,9 @@ class UrlTable:
     def record(self, url: str) -> UrlRecord | None:
         row = self._db.run(f"SELECT {_COLUMNS} FROM urls WHERE url = ?", url).fetchone()
         return _record(row) if row else None
+
+    def chain(self, url: str) -> list[UrlRecord]:
+        return redirect_chain(Url(url), self.record)
 
     def records(self, selection: Selection = Selection.ALL) -> Iterator[UrlRecord]:
         return map(_record, self._db.pages("urls", _COLUMNS, where=selection))

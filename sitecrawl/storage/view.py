@@ -1,65 +1,173 @@
-"""A saved site as a set of addresses: what each one leads to, now or as of an earlier run."""
+"""A saved site as a set of addresses: what each one leads to, now or as of an earlier run.
 
-from functools import cached_property
-from typing import NamedTuple
+The folder, `serve`, `verify` and every export ask here, so they agree.
+"""
 
-from sitecrawl.evidence.noise import UrlNoise
-from sitecrawl.model import limits
-from sitecrawl.model.captures import Capture, Redirect
-from sitecrawl.model.messages import PERMANENT
+import re
+from collections.abc import Iterator
+from enum import Enum, auto
+from typing import Any, NamedTuple
+from urllib.parse import parse_qsl
+
+from sitecrawl.model import limits, urls
+from sitecrawl.model.aliases import AliasRules
+from sitecrawl.model.captures import Capture
+from sitecrawl.model.reasons import SkipReason
 from sitecrawl.model.urls import Url
+from sitecrawl.parsing.file_names import looks_like_a_file
+from sitecrawl.storage.manifest import LATEST
 from sitecrawl.storage.site import SavedSite
+
+# Scripts add these as they run, only to defeat a cache.
+_CACHE_BUSTER = re.compile(r"_|_?(?:v|ver|version|t|ts|time|timestamp|cb|cache|nocache|rand|rnd|rsc)")
+
+
+class Resolved(NamedTuple):
+    """Where an address ends up."""
+
+    url: Url
+    fragment: str  # that a redirect adds
+    answer: Capture | None  # a document or "not found"; None if the site was never asked
+
+
+class Match(Enum):
+    """How a document answers for an address."""
+
+    RESOLVED = auto()  # it has the address, or redirects and aliases lead to it
+    FILE_QUERY = auto()  # it is a static file, whose query is for its scripts or defeats a cache
+    PAGE_QUERY = auto()  # it is a page that the copy has with no such query
+    SPELLING = auto()  # a static host would take both for the same page
+    ROUTE = auto()  # it is the shell that an app's server gives for any address
 
 
 class Found(NamedTuple):
-    """Where an address ends up."""
+    """The document for an address."""
 
     capture: Capture
-    fragment: str = ""  # that a redirect adds
+    fragment: str = ""
+    match: Match = Match.RESOLVED
 
 
 class SiteView:
-    """With no run, it has what the folder has. With one, it has what the site had when that run ended."""
+    """With a run, it has what the site answered then. With none, it has what the folder has.
+
+    The folder keeps a document until it is pruned, even if the site has since lost it or put a log-in
+    page in front of it.
+    """
 
     def __init__(self, site: SavedSite, run: int | None = None) -> None:
         self.site, self.run, self._manifest = site, run, site.manifest
-        runs = site.manifest.runs()
+        self._until, runs = run or LATEST, site.manifest.runs()
         self.last_run = next((row for row in runs if row.id == run), runs[-1])
         self.start = self.last_run.start
+        self.rules = AliasRules(site.manifest.alias_rules(self._until))
 
-    @cached_property
-    def noise(self) -> UrlNoise:
-        """What the saves have learnt of the site's session ids and time stamps."""
-        noise = UrlNoise()
-        noise.restore(self._manifest.fact("noise"), self._manifest.visits())
-        return noise
+    def fact(self, name: str) -> Any:
+        return self._manifest.fact(name, self._until)
 
-    def state(self, url: Url) -> tuple[Capture | None, Redirect | None]:
-        """Return the document and the redirect that a URL has.
+    @property
+    def front(self) -> Url:
+        """The address of the start page, after any redirects."""
+        return found.capture.url if (found := self.find(self.start)) else self.start
 
-        It may have both, if the redirect came later.
-        """
-        if self.run is None:
-            file = self._manifest.file(url)
-            return file.capture if file else None, self._manifest.redirect(url)
-        redirect = None
-        for capture in self._manifest.captures_of(url, self.run):
-            if not capture.location:
-                return capture if capture.sha256 else None, redirect
-            target, mark, fragment = capture.location.partition("#")
-            redirect = redirect or Redirect(Url(target), mark + fragment, capture.status in PERMANENT)
-        return None, redirect
+    def answers(self, url: Url) -> list[Capture]:
+        """Return a URL's own answers, the latest first, back to its latest document."""
+        return self._manifest.answers(url, self._until)
+
+    def document(self, url: Url) -> Capture | None:
+        """Return a URL's own latest document, whatever it has answered since."""
+        return next((answer for answer in self.answers(url) if answer.sha256), None)
+
+    def alias(self, url: Url, own: Capture | None) -> Url | None:
+        """Return the address that a URL stands for, unless its `own` answer has come to differ."""
+        if not (target := self._manifest.alias(url, self._until)):
+            return None
+        theirs = own and own.sha256 and self.document(target)
+        return target if not own or (theirs and theirs.sha256 == own.sha256) else None
+
+    def resolve(self, url: Url) -> Resolved:
+        """Follow redirects and aliases to their end."""
+        fragment, kept = "", None  # `kept` is a document that has since moved, maybe to nothing
+        for _ in range(limits.HOPS + 1):
+            answer, document = self._standing(url)
+            if document and not kept and answer is not document:
+                kept = Resolved(url, fragment, document)
+            if answer and answer.location:
+                target, mark, added = answer.location.partition("#")
+                url, fragment = Url(target), mark + added or fragment
+            elif alias := self.alias(url, answer):
+                url = alias
+            elif not answer and (stripped := self.rules.strip(url)) != url:
+                url = stripped
+            else:
+                is_document = answer and answer.sha256
+                return kept if kept and not is_document else Resolved(url, fragment, answer)
+        return kept or Resolved(url, fragment, None)
+
+    def _standing(self, url: Url) -> tuple[Capture | None, Capture | None]:
+        """Return the answer that counts for a URL, and the document that the folder has for it."""
+        if not (answers := self.answers(url)):
+            return None, None
+        if self.run:
+            return answers[0], None
+        document = answers[-1] if answers[-1].sha256 else None
+        redirect = next((answer for answer in answers if answer.location), None)
+        if redirect and (redirect.is_permanent_redirect or not document):
+            return redirect, document
+        return document or answers[0], document
 
     def find(self, url: Url) -> Found | None:
-        """Follow redirects to a document.
+        """Return the document that an address leads to."""
+        _, fragment, answer = self.resolve(url)
+        return Found(answer, fragment) if answer and answer.sha256 else None
 
-        A temporary one, as to a log-in page, does not displace a document.
-        """
-        fragment, older = "", None
-        for _ in range(limits.HOPS + 1):
-            capture, redirect = self.state(url)
-            if not redirect or (capture and not redirect.permanent):
-                return Found(capture, fragment) if capture else older
-            older = older or (Found(capture) if capture else None)
-            url, fragment = redirect.target, redirect.fragment or fragment
-        return older
+    def nearest(self, url: Url) -> Found | None:
+        """Return that, or the document that would most likely answer an address that was never asked for."""
+        _, fragment, answer = self.resolve(url)
+        if answer:
+            return Found(answer, fragment) if answer.sha256 else None
+        for other, match in self._others(self.rules.strip(url)):
+            if found := self.find(other):
+                return found._replace(match=match)
+        return None
+
+    def _others(self, url: Url) -> Iterator[tuple[Url, Match]]:
+        address, mark, query = url.partition("?")
+        known, own = self._manifest.with_queries(address), _parameters(url)
+        yield from ((other, Match.FILE_QUERY) for other in known if _parameters(other) == own)
+        # A site that has this address with queries may choose by them.
+        their_names = {name for other in known for name, _ in _parameters(other)}
+        is_html = address.endswith((".html", ".htm"))
+        if query and (not own or (is_html and their_names.isdisjoint(name for name, _ in own))):
+            yield Url(address), Match.FILE_QUERY
+        elif query and looks_like_a_file(address):
+            if not their_names:
+                yield Url(address), Match.FILE_QUERY
+        elif query and not known and (found := self.find(Url(address))) and found.capture.is_page:
+            yield Url(address), Match.PAGE_QUERY
+        if urls.host(url) in urls.twins(self.start):
+            address = urls.origin(self.front) + urls.target(address)
+        bare = re.sub(r"/(index\.(html?|php))?$", "", address)
+        for end in ("/", "", "/index.html"):
+            yield Url(bare + end + mark + query), Match.SPELLING
+        shell = self.fact("shell")
+        if shell and url.startswith(urls.folder(shell)) and not looks_like_a_file(url):
+            yield shell, Match.ROUTE
+
+    def why_missing(self, url: Url) -> SkipReason | None:
+        """Return why an address leads to no document, if that is known."""
+        end, _, answer = self.resolve(url)
+        if answer or self._manifest.missed(end):
+            return SkipReason.NOT_FOUND
+        chain = [] if self.run else self._manifest.chain(url) or self._manifest.chain(end)
+        if chain and chain[-1].redirect:
+            return SkipReason.REDIRECT_LOOP
+        return chain[-1].reason if chain and chain[-1].reason is not SkipReason.MISSED else None
+
+
+def _parameters(url: str) -> list[tuple[str, str]]:
+    """Return a URL's parameters, less those that only defeat a cache."""
+    pairs, is_file = parse_qsl(url.partition("?")[2], keep_blank_values=True), looks_like_a_file(url)
+    return [
+        pair for pair in pairs if not ((is_file or pair[0][:1] == "_") and _CACHE_BUSTER.fullmatch(pair[0]))
+    ]

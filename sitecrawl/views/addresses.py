@@ -9,9 +9,9 @@ from sitecrawl.model import media, urls
 from sitecrawl.model.kinds import Kind
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing.document import Document
-from sitecrawl.parsing.references import Reference, Target
 from sitecrawl.storage.view import SiteView
 from sitecrawl.views import names
+from sitecrawl.views.rewrite import Place, Rewriter
 
 _NAMES_A_HOST = re.compile(r"\s*([A-Za-z][A-Za-z0-9+.-]*:|[/\\]{2})")
 # Next.js counts the bytes of the strings in its payload, so that stays as it is.
@@ -26,11 +26,10 @@ class ServedAddresses:
 
     def __init__(self, view: SiteView) -> None:
         self._view = view
-        front = found.capture.url if (found := view.find(view.start)) else view.start
-        self.front, saved = front, view.site.manifest.origins()
+        self.front, saved = view.front, view.site.manifest.origins()
         self._hosts = urls.twins(view.start)
         self._origins = [
-            urls.origin(front),
+            urls.origin(self.front),
             *(origin for origin in saved if urls.host(origin) in self._hosts),
         ]
         self._folders = {
@@ -65,18 +64,18 @@ class ServedAddresses:
         """Make a document's references to the site lead to the copy, whether or not that has the file."""
         at_top = urls.host(document.base.url) in self._hosts
 
-        def place(reference: Reference) -> Target:
-            assert reference.url
-            if at_top and not _NAMES_A_HOST.match(reference.written):
-                return Target(None, local=True)
-            own = urls.host(reference.url) in self._hosts or reference.kind is Kind.FOLDER
-            if (target := self.target(reference.url)) and (own or self._view.find(reference.url)):
-                return Target(target + reference.fragment, local=True)
-            return Target(
-                None if _NAMES_A_HOST.match(reference.written) else reference.url + reference.fragment
-            )
+        def as_written(_: str, written: str) -> str | None:
+            stays = at_top and not _NAMES_A_HOST.match(written)
+            return self.target(url) if stays and (url := document.base.url_of(written)) else None
 
-        return document.rewrite(place, base=self.target(document.base.url) if at_top else None)
+        rewriter = Rewriter(self._path_of, link=lambda _, target: target, as_written=as_written)
+        base = self.target(document.base.url)
+        return document.rewrite(rewriter.targets(base or ""), base=base if at_top else None)
+
+    def _path_of(self, url: Url, kind: Kind) -> Place | None:
+        target = self.target(url)
+        is_served = urls.host(url) in self._hosts or kind is Kind.FOLDER or self._view.find(url)
+        return Place(target) if target and is_served else None
 
     def rewrite_code(self, body: bytes, media_type: str, origin: str) -> bytes:
         """Put the server's origin in place of the site's wherever a script could read it."""

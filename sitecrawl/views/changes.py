@@ -10,11 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sitecrawl.evidence import appearance
-from sitecrawl.mirror import captures
-from sitecrawl.model import media
 from sitecrawl.model.captures import Capture
 from sitecrawl.model.errors import UsageError
-from sitecrawl.model.messages import PERMANENT
 from sitecrawl.model.urls import Url
 from sitecrawl.storage.site import SavedSite
 from sitecrawl.storage.view import SiteView
@@ -73,7 +70,7 @@ def between(site: SavedSite, older_run: int, newer_run: int) -> Iterator[PageCha
                 yield PageChange(url, CHANGED, old, new)
         elif new:
             yield PageChange(url, NEW, None, new)
-        elif old and (answer := _farewell(site, url, newer_run)):
+        elif old and (answer := _standing(newer, url)):
             yield PageChange(url, GONE, old, None, answer.location)
 
 
@@ -100,18 +97,13 @@ def compare_in(folder: Path, from_run: RunName | None, to_run: RunName | None) -
 
 
 def _page(view: SiteView, url: Url) -> Capture | None:
-    capture, redirect = view.state(url)
-    moved = redirect and redirect.permanent
-    return capture if capture and capture.media_type in media.PAGES and not moved else None
+    answer = _standing(view, url)
+    return answer if answer and answer.sha256 and answer.is_page else None
 
 
-def _farewell(site: SavedSite, url: Url, run: int) -> Capture | None:
-    """Return the site's last answer for a URL, if that says that the page is no longer there."""
-    for answer in site.manifest.captures_of(url, run):
-        pruned, detour = not answer.status, answer.location and answer.status not in PERMANENT
-        if not pruned and not detour:
-            return None if answer.sha256 and answer.media_type in media.PAGES else answer
-    return None
+def _standing(view: SiteView, url: Url) -> Capture | None:
+    """Return a URL's own last answer, other than a temporary redirect, which says nothing of the page."""
+    return next((one for one in view.answers(url) if not one.location or one.is_permanent_redirect), None)
 
 
 def _looks_different(site: SavedSite, old: Capture, new: Capture) -> bool:
@@ -125,7 +117,7 @@ def _versions(site: SavedSite, old: Capture, new: Capture) -> tuple[appearance.S
     """Return both versions as a reader sees them, unless one is lost."""
     # A page that a browser built is compared only with another such, or turning `render` on would edit it.
     rendered = bool(old.snapshot and new.snapshot)
-    before, after = (captures.document(site, capture, rendered) for capture in (old, new))
+    before, after = (site.document(capture, rendered) for capture in (old, new))
     return (appearance.as_seen(before), appearance.as_seen(after)) if before and after else None
 
 

@@ -1,17 +1,16 @@
-"""What goes into an export: every address of one view of a site, with what it leads to."""
+"""What the exports share: every address of one view of a site, and the bodies that those lead to."""
 
-from collections.abc import Iterator
-from typing import BinaryIO, NamedTuple
+from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
+from typing import NamedTuple, NoReturn
 
-from sitecrawl.arguments import Arguments
-from sitecrawl.crawling.guesses import looks_like_a_file
-from sitecrawl.model import media, urls
 from sitecrawl.model.captures import Capture
 from sitecrawl.model.errors import CrawlError
 from sitecrawl.model.urls import Url
-from sitecrawl.storage.view import Found, SiteView
-
-_IS_TRACKING = urls.named_like(Arguments().drop_params)
+from sitecrawl.parsing.document import Document
+from sitecrawl.storage.bodies import StoredBody
+from sitecrawl.storage.view import Match, SiteView
+from sitecrawl.views.rewrite import Place
 
 
 class Entry(NamedTuple):
@@ -25,47 +24,37 @@ class Entry(NamedTuple):
     def is_redirect(self) -> bool:
         return self.capture.url != self.url
 
-    @property
-    def stated_name(self) -> str:
-        """The name that the server gave a download, if it gave one."""
-        header = self.capture.header("content-disposition")
-        return (
-            media.disposition_name(header)
-            if header and self.capture.media_type not in media.DOCUMENTS
-            else ""
-        )
-
 
 def entries(view: SiteView) -> Iterator[Entry]:
     """Yield each address that leads to a document, in the order of their URLs."""
     for url in view.site.manifest.addresses():
         if found := view.find(url):
-            yield Entry(url, *found)
+            yield Entry(url, found.capture, found.fragment)
 
 
-def identity(view: SiteView, url: Url) -> Url:
-    """Return a link's URL as a save would have recorded it: without tracking, session ids and time stamps."""
-    return view.noise.strip(urls.without_parameters(url, _IS_TRACKING))
+def places(view: SiteView, paths: Mapping[Url, str]) -> Callable[[Url], Place | None]:
+    """Return the function that says where a link leads in an export whose documents have these paths."""
+
+    @lru_cache(maxsize=10_000)
+    def place(url: Url) -> Place | None:
+        found = view.nearest(url)
+        if not found or found.match in (Match.PAGE_QUERY, Match.ROUTE) or found.capture.url not in paths:
+            return None
+        query = "".join(url.partition("?")[1:]) if found.match is Match.FILE_QUERY else ""
+        return Place(paths[found.capture.url], found.fragment, query)
+
+    return place
 
 
-def linked(view: SiteView, url: Url) -> tuple[Found, str] | None:
-    """Return the document that a link leads to, and the "?query" that is not what chooses it."""
-    if found := view.find(url) or view.find(identity(view, url)):
-        return found, ""
-    # A static file's query is for its scripts, or only defeats a cache.
-    address, _, query = url.partition("?")
-    is_static = address.endswith((".html", ".htm")) or looks_like_a_file(address)
-    return (found, "?" + query) if query and is_static and (found := view.find(Url(address))) else None
+def body(view: SiteView, capture: Capture) -> StoredBody:
+    """Return a body. An export never hides that a copy is damaged."""
+    return view.site.body(capture) or _lost(view, capture)
 
 
-def open_body(view: SiteView, capture: Capture) -> BinaryIO:
-    """Open a body, having checked it against its hash. An export never hides that a copy is damaged."""
-    if not (place := view.site.body_file(capture.sha256)):
-        raise damaged(capture)
-    return place.open()
+def document(view: SiteView, capture: Capture, snapshot: bool) -> Document:
+    return view.site.document(capture, snapshot) or _lost(view, capture)
 
 
-def damaged(capture: Capture) -> CrawlError:
-    return CrawlError(
-        f"the copy's body of {capture.url} is lost or damaged; saving the site again repairs it"
-    )
+def _lost(view: SiteView, capture: Capture) -> NoReturn:
+    advice = f"`verify={view.site.layout.root}` says what can be done"
+    raise CrawlError(f"the copy's body of {capture.url} is lost or damaged; {advice}")

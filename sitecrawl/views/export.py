@@ -1,11 +1,12 @@
 """Making an export: choosing the site and the format, and naming the result only when it is whole."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
+from itertools import count
 from pathlib import Path
 
 from sitecrawl.model import media, urls
@@ -13,7 +14,6 @@ from sitecrawl.model.errors import CrawlError, UsageError, writing
 from sitecrawl.model.formatting import format_count
 from sitecrawl.model.reasons import SkipCategory
 from sitecrawl.model.records import Selection
-from sitecrawl.reports.progress import StepCounter
 from sitecrawl.storage.disk import locked
 from sitecrawl.storage.layout import STATE, Layout
 from sitecrawl.storage.site import SavedSite
@@ -34,7 +34,13 @@ class Export:
     notes: list[str]
 
 
-def make_export(folder: Path, target: Path, at: history.RunName | None, base_url: str | None) -> Export:
+def make_export(
+    folder: Path,
+    target: Path,
+    at: history.RunName | None,
+    base_url: str | None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Export:
     layout, archive = _one_site(folder), _ARCHIVES.get(target.suffix.lower())
     base = _base(base_url, archive is not None)
     _check_target(target, layout, archive is not None)
@@ -52,13 +58,18 @@ def make_export(folder: Path, target: Path, at: history.RunName | None, base_url
         for entry in contents.entries(view):
             total, files = total + 1, files + (not entry.is_redirect)
             pages += not entry.is_redirect and entry.capture.media_type in media.PAGES
-        with _whole(target) as partial, StepCounter("addresses exported", total) as counter:
+        done = count(1)
+
+        def step() -> None:
+            progress(next(done), total)
+
+        with _whole(target) as partial:
             if archive:
-                notes = import_module(archive).write(view, partial, counter.step)
+                notes = import_module(archive).write(view, partial, step)
             else:
                 from sitecrawl.views import hosted
 
-                notes = hosted.write(view, partial, base, counter.step)
+                notes = hosted.write(view, partial, base, step)
                 (partial / MARK).write_text(
                     "sitecrawl made this folder, and a later export may replace it.\n"
                 )
@@ -148,5 +159,5 @@ def _warnings(view: SiteView) -> Iterator[str]:
         cut := sum(r.category is SkipCategory.LIMIT for r in manifest.records(Selection.LEFT_OUT))
     ):
         yield f"A limit kept {format_count(cut, 'URL')} out of the copy, and so out of this export."
-    if manifest.fact("signed_in"):
+    if view.fact("signed_in"):
         yield "The copy was saved while signed in. Its pages may be private: read them before you share it."

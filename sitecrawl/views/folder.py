@@ -1,242 +1,385 @@
-"""One site's folder during a run: naming, writing, relinking and pruning its files."""
+"""The folder that people open. It is made from what is stored, so it can always be made again.
 
+A link to a saved file is relative, and any other keeps its live address. While a crawl runs, a link to a URL
+that is still queued leads to the name that it will most likely get, so most files are written once. A digest
+of where a file's links lead tells at the end whether it must be written again.
+
+A file is written to the staging folder, its row is committed, and then it is renamed into place. Whatever a
+kill leaves undone, the next `update` does. Only a file that has the hash in its row is replaced or deleted.
+"""
+
+import errno
+import hashlib
 import os
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
-from typing import NamedTuple
+import posixpath
+import re
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+from functools import lru_cache
+from itertools import count
+from pathlib import Path
+from urllib.parse import unquote
 
-from sitecrawl.crawling.fetched import FetchedDocument
-from sitecrawl.crawling.outlinks import OutlinkFinder
-from sitecrawl.crawling.scope import Scope
-from sitecrawl.mirror import captures, traits
-from sitecrawl.mirror.paths import SavedPaths
-from sitecrawl.model import limits, media
-from sitecrawl.model.captures import Capture, Redirect, SavedFile, pack_links
-from sitecrawl.model.kinds import GUESS, Kind
-from sitecrawl.model.messages import Body
-from sitecrawl.model.records import Outlink, UrlRecord
+from sitecrawl.model import media, urls
+from sitecrawl.model.captures import STALE, Capture, SavedFile
+from sitecrawl.model.errors import writing
+from sitecrawl.model.formatting import format_count
+from sitecrawl.model.kinds import LINK, SCRIPT, Kind
+from sitecrawl.model.records import Outlink
 from sitecrawl.model.urls import Url
+from sitecrawl.parsing import charsets, traits
 from sitecrawl.parsing.document import Document
-from sitecrawl.storage.store import Store
+from sitecrawl.parsing.references import Reference, Target
+from sitecrawl.storage import disk
+from sitecrawl.storage.bodies import StoredBody
+from sitecrawl.storage.site import Store
 from sitecrawl.storage.view import SiteView
 from sitecrawl.views import from_disk
 from sitecrawl.views.names import FileNames
-from sitecrawl.views.rewrite import LinkMap, PendingPaths
+from sitecrawl.views.rewrite import Place, Rewriter, fragment_of
 
-_MOST_EXPECTED = 5000
-
-
-class Validators(NamedTuple):
-    """What decides whether the next run may ask for a file conditionally."""
-
-    etag: str | None
-    last_modified: str | None
-    warc: str | None  # the id of the WARC file that has this version
+_CACHED = 10_000  # URLs
+_NAMED = 10  # edited files, in a summary
+_GO_INSIDE = {Kind.SPRITE, Kind.MASK}
+_NO_FILE = {Kind.FOLDER, Kind.LIVE}
+_NOT_RELATIVE = re.compile(r"^\s*[/\\]|[:?\\]|//|%2f|%5c", re.IGNORECASE)
+_OF_THE_WHOLE_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EFBIG)
 
 
-class SiteFolder:
-    """Makes the folder that people open out of the captures."""
+def _nothing_queued(url: Url) -> None:
+    return None
 
-    def __init__(
-        self, store: Store, scope: Scope, record: Callable[[Url], UrlRecord | None], rewrite: bool
-    ) -> None:
-        self._store, self._manifest, self._scope = store, store.manifest, scope
-        self._record, self._rewrite = record, rewrite
-        pending = PendingPaths(
-            scope.clean, self._expected_path, self._folder_path, self._capture, store.site.body
-        )
-        self._paths = SavedPaths(self._manifest)
-        self.link_map = LinkMap(self._manifest.scripts(), self._manifest.redirects(), pending, self._paths)
-        self._names = FileNames(
-            scope.start, self._manifest.paths_beyond_ascii(), self._is_the_users, self._manifest
-        )
-        self._expected: dict[Url, str] = {}
-        self.in_the_way: list[str] = []  # files that are not ours, and have a name that a URL wanted
-        self._mark = self._manifest.file_mark()
-        self.replaced = False  # whether any file was written over, which may leave a stored body spare
 
-    def _expected_path(self, url: Url) -> str | None:
-        record = self._record(url)
-        if len(self._expected) > _MOST_EXPECTED:
-            self._expected.clear()
-        if not record or not record.pending or record.kind is GUESS:
-            return None
-        if url not in self._expected:
-            self._expected[url] = self._names.propose(url, media.guess(url, record.kind))
-        return self._expected[url]
+class FolderLinks:
+    """Says which file stands for a URL, and rewrites documents to match. It only reads the store."""
 
-    def _folder_path(self, url: Url) -> str | None:
-        return None if self._scope.offsite(url, Kind.MODULE) else self._names.folder(url)
+    def __init__(self, view: SiteView, names: FileNames) -> None:
+        self._view, self._names, self._manifest = view, names, view.site.manifest
+        self._rewriter = Rewriter(self.place, as_written=_leads_to)
+        self._places: dict[Url, Place | None] = {}
+        self._embedded: dict[Url, Capture | None] = {}  # scripts, sprites and masks
+        self.queued_as: Callable[[Url], Kind | None] = _nothing_queued
 
-    def file(self, url: Url) -> SavedFile | None:
-        return self._manifest.file(url) if url in self.link_map.paths else None
+    def forget(self, url: Url | None = None) -> None:
+        """Note that one URL, or any, may lead elsewhere now."""
+        if url and len(self._places) < _CACHED:
+            self._places.pop(url, None)
+            self._embedded.pop(url, None)
+        else:
+            self._places, self._embedded = {}, {}
+
+    def place(self, url: Url, kind: Kind = LINK) -> Place | None:
+        if kind in _NO_FILE:
+            return Place(self._names.folder(url)) if kind is Kind.FOLDER and self._has_host(url) else None
+        try:
+            return self._places[url]
+        except KeyError:
+            end, fragment, answer = self._view.resolve(url)
+            path = self._manifest.path(end) if answer else None
+            if not path and (queued_as := self.queued_as(end)):
+                path = self._names.propose(end, media.guess(end, queued_as))
+            place = self._places[url] = Place(path, fragment) if path else None
+            return place
+
+    def _has_host(self, url: Url) -> bool:
+        return urls.host(url) in urls.twins(self._view.start) or urls.origin(url) in self._manifest.origins()
 
     def _capture(self, url: Url) -> Capture | None:
-        found = SiteView(self._store.site).find(self._scope.clean(url))
-        return found.capture if found else None
+        if url not in self._embedded:
+            self._embedded[url] = found.capture if (found := self._view.find(url)) else None
+        return self._embedded[url]
 
-    def set_redirect(self, url: Url, redirect: Redirect | None) -> None:
-        if self.link_map.redirects.get(url) != redirect:
-            self._manifest.set_redirect(url, redirect)
-            if redirect:
-                self.link_map.redirects[url] = redirect
-            else:
-                del self.link_map.redirects[url]
+    def digest(self, capture: Capture, links: Sequence[Url], kinds: Sequence[Kind]) -> str:
+        """Sum up all that the rewriting of a document depends on, apart from its own body."""
+        parts = [place.path + place.fragment if place else "" for place in map(self.place, links, kinds)]
+        if SCRIPT in kinds:
+            scripts = [url for url, kind in zip(links, kinds, strict=True) if kind is SCRIPT]
+            parts += [self._charset(url, capture) or "" for url in scripts]
+            parts += [traits.ROUTER for url in scripts if self._is_router(url)]
+        if not _GO_INSIDE.isdisjoint(kinds):
+            inside = (url for url, kind in zip(links, kinds, strict=True) if kind in _GO_INSIDE)
+            parts += [found.sha256 for found in map(self._capture, inside) if found]
+        return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:16]
 
-    def write(
-        self, fetched: FetchedDocument, capture: Capture, validators: Validators, eager: bool
-    ) -> SavedFile:
-        """Write the file of a new capture. One that would replace another waits for `publish`.
+    def _is_router(self, url: Url) -> bool:
+        return bool((script := self._capture(url)) and script.has(traits.ROUTER))
 
-        With `eager`, it waits only if its title has changed, or half of it is gone.
-        """
-        record, served, document = fetched.record, fetched.served_response, fetched.served
-        assert served and served.body
-        old = self.file(capture.url)
-        stated_name = fetched.stated_name if record.kind is Kind.LINK and not document else ""
-        keeps_name = old and not media.extension(old.path, capture.media_type)
-        path = (
-            old.path if old and keeps_name else self._names.give(record.url, capture.media_type, stated_name)
+    def _charset(self, url: Url, page: Capture) -> str | None:
+        """Return the charset that a script's header named, if it needs one other than the page's."""
+        script = self._capture(url)
+        charset = script and script.charset and charsets.stated(script.content_type)
+        return charset if charset and charset != page.charset else None
+
+    def rewrite(self, file: SavedFile, document: Document) -> bytes:
+        sprites, usual = from_disk.SpriteSheet(), self._rewriter.targets(file.path)
+
+        def target(reference: Reference) -> Target:
+            if reference.kind is LINK or not reference.url:
+                return usual(reference)
+            if reference.kind in _GO_INSIDE and (inside := self._inside(reference, document, sprites)):
+                return Target(inside, local=True)
+            charset = self._charset(reference.url, file.capture) if reference.kind is SCRIPT else None
+            return usual(reference)._replace(charset=charset) if charset else usual(reference)
+
+        return document.rewrite(target, first_script=self._guard(file.capture, document), end=sprites.markup)
+
+    def _inside(self, reference: Reference, document: Document, sprites: from_disk.SpriteSheet) -> str | None:
+        """Put a sprite or a mask inside the document, and return its address there."""
+        capture = self._capture(reference.url) if reference.url else None
+        if not capture or not (body := self._view.site.read(capture)):
+            return None
+        if reference.kind is Kind.SPRITE:
+            return sprites.add(body, reference.fragment) if document.media_type == media.HTML else None
+        small = capture.size <= from_disk.LARGEST_MASK
+        return from_disk.data_url(body, capture.media_type) + fragment_of(reference) if small else None
+
+    def _guard(self, capture: Capture, page: Document) -> str:
+        if page.media_type != media.HTML or capture.has(traits.SNAPSHOT) or capture.has(traits.SHELL):
+            return ""
+        scripts = (r.url for r in page.references if r.kind is SCRIPT and r.url)
+        is_app = capture.has(traits.APP)
+        is_routed = is_app or capture.has(traits.ROUTER) or any(map(self._is_router, scripts))
+        return from_disk.router_guard(page, is_app) if is_routed else ""
+
+
+@lru_cache(maxsize=8192)
+def _leads_to(folder: str, written: str) -> str | None:
+    """Return the file that a browser would open for a link as written, if it is a plain relative one."""
+    if _NOT_RELATIVE.search(written) or written.endswith(("/", ".")):
+        return None
+    return posixpath.normpath(folder + unquote(written))
+
+
+class Folder:
+    """Names, writes and deletes the files of one site."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._manifest, self._layout = store, store.manifest, store.layout
+        self.view = SiteView(store)
+        self._rewrites = bool(self.view.fact("rewrite"))
+        self._names = FileNames(
+            self.view.start, self._manifest.paths_beyond_ascii(), self._is_the_users, self._manifest
         )
-        file = SavedFile(record.url, capture, path, record.kind, record.depth, *validators)
-        file.traits, file.signature = traits.of(document) if document else "", record.signature
-        file.links = pack_links(fetched.links) if document or fetched.links else None
-        if fetched.rendering and fetched.body and document and fetched.document:
-            self._store.keep_body(fetched.body)
-            if fetched.rendering.needs_snapshot(document, fetched.document):
-                document, file.traits = fetched.document, f"{file.traits} {traits.SNAPSHOT}"
-        differs = old and (old.capture.sha256, old.capture.snapshot) != (capture.sha256, capture.snapshot)
-        is_large = served.body.path and not document
-        familiar = old and old.capture.title == capture.title and capture.size > old.capture.size / 2
-        if differs and not is_large and not (eager and familiar):
-            self._store.keep_body(served.body)
-            if not keeps_name:
-                self._names.reserve(path)
-            self._manifest.put_next_file(file)
-            self._manifest.commit()
-            self.replaced = True
-        else:
-            self._put(file, served.body, document, fetched.links)
-        return file
+        self.links = FolderLinks(self.view, self._names)
+        self.in_the_way: list[str] = []  # files that are not ours, and have a name that a URL wanted
+        self.set_aside: list[Path] = []  # where the files that the user had edited lie now
+        self.unwritten: dict[Url, str] = {}  # the files that could not be put in place, and why
+        self.written = self.deleted = 0
 
-    def _put(self, file: SavedFile, body: Body, document: Document | None, links: Sequence[Outlink]) -> None:
-        self._paths.trim()
-        if old := self.file(file.url):
-            self._manifest.drop_next_file(file.url)
-            self.replaced = True
-        if old and old.path != file.path:
-            # It has become another sort of file. The old one stays, under a key that no URL has.
-            retired = replace(old, url=Url(f"{old.url}#{old.path}"), links=None)
-            self._manifest.put_file(retired)
-            self.link_map.add(retired)
-        self.link_map.add(file)
-        self._expected.pop(file.url, None)
-        if document and self._rewrite:
-            file.linked = self.link_map.digest(
-                file, [link.url for link in links], [link.kind for link in links]
-            )
-        self._store.put(file, body, self._content(file, document) if document else None, old)
-
-    def publish(self) -> None:
-        """Replace the files whose new versions have waited. The old bodies are on the disk first."""
-        site = self._store.site
-        self._record = lambda url: None
-        for old in filter(None, (self.file(new.url) for new in self._manifest.next_files())):
-            self._store.preserve(old)
-        self._store.flush()
-        for file in self._manifest.next_files():
-            if (body := site.body(file.capture.sha256)) is not None:
-                document = captures.document(site, file.capture, file.has(traits.SNAPSHOT))
-                self._put(file, Body(body), document, file.outlinks())
-                self._store.tick()
-        self._manifest.clear_next_files()
-
-    def roll_back(self, redirects: dict[Url, Redirect]) -> None:
-        """Take out all that this run has added, and put back the redirects that it began with."""
-        self._store.flush()
-        self._manifest.clear_next_files()
-        self.delete(url for url in self._manifest.file_urls(self._mark) if "#" not in url)
-        for url in {*redirects, *self.link_map.redirects}:
-            self.set_redirect(url, redirects.get(url))
-
-    def take_unplaced(self) -> dict[Url, str]:
-        """Return why some files could not be put in place, and stop leading links to those that are new."""
-        unplaced, self._store.unplaced = self._store.unplaced, {}
-        for url in unplaced:
-            self.link_map.paths.pop(url, None)
-            if old := self._manifest.file(url):
-                self.link_map.add(old)
-        return unplaced
-
-    def _content(self, file: SavedFile, document: Document) -> bytes | None:
-        """Return what goes into a document's file, or None if that is the body as served."""
-        content = self.link_map.rewrite(file, document) if self._rewrite else document.body
-        return None if content is document.body and not file.has(traits.SNAPSHOT) else content
-
-    def rescan(self, file: SavedFile, finder: OutlinkFinder) -> None:
-        """Read a file that an earlier release saved for what this one finds in it, with no request."""
-        capture, site = file.capture, self._store.site
-        if document := captures.document(site, capture):
-            file.links = pack_links(finder.of_document(document))
-            file.traits = traits.of(document)
-            file.linked = "stale"
-        elif capture.size <= limits.DATA_SIZE and file.kind != Kind.LINK:
-            links = finder.of_data(capture.url, capture.media_type, lambda: site.body(capture.sha256) or b"")
-            file.links, file.traits = pack_links(links) if links else None, ""
-        self.link_map.add(file)
+    def add(
+        self, capture: Capture, document: Document | None, links: Sequence[Outlink], body: bytes | None
+    ) -> None:
+        """Write the file of a URL that has none, from what a crawl still has in memory."""
+        file = self._new_file(capture)
         self._manifest.put_file(file)
+        self.links.forget(capture.url)
+        digest = ""
+        if document and self._rewrites:
+            digest = self.links.digest(capture, [link.url for link in links], [link.kind for link in links])
+        self._make(file, digest, document, None if body is None else StoredBody.of(body))
+
+    def path_for(self, capture: Capture) -> str:
+        """Return the path that a document has, or will most likely have once its run is accepted."""
+        path = self._manifest.path(self.view.alias(capture.url, capture) or capture.url)
+        fits = path and not media.extension(path, capture.media_type)
+        return path if path and fits else self._names.propose(capture.url, capture.media_type)
+
+    def _new_file(self, capture: Capture) -> SavedFile:
+        stated_name = capture.stated_name if capture.kind == Kind.LINK else ""
+        return SavedFile(capture, self._names.give(capture.url, capture.media_type, stated_name))
 
     def _is_the_users(self, path: str) -> bool:
         """Return whether something lies under a name that the manifest has not given."""
-        whole = self._store.layout.at(path)
-        if found := os.path.lexists(whole) and not (
-            path == from_disk.FRONT_PAGE and from_disk.is_our_front_page(whole)
-        ):
+        whole = self._layout.at(path)
+        is_ours = path == from_disk.FRONT_PAGE and from_disk.is_our_front_page(whole)
+        if found := os.path.lexists(whole) and not is_ours:
             self.in_the_way.append(path)
         return found
 
-    def relink(self) -> None:
-        """Bring every file's links up to date, from its capture, now that no more files are expected."""
-        self._record = lambda url: None
-        self._store.flush()
-        with self.link_map.settled():
-            for file in self._manifest.files():
-                is_document = file.links and file.capture.media_type in media.DOCUMENTS
-                if is_document and file.linked != (digest := self._digest(file)):
-                    self._write_again(file, digest)
+    def assign_files(self) -> None:
+        """Give each document its row among the files. Nothing is written to the folder."""
+        for capture in self._manifest.documents_not_shown():
+            file = self._manifest.file(capture.url)
+            if file and not media.extension(file.path, capture.media_type):
+                file.capture, file.linked = capture, STALE
+                self._manifest.put_file(file)
+                continue
+            if file:  # it has become another sort of file; the old one stays until it is pruned
+                file.retired = True
+                self._manifest.put_file(file)
+            if not self.view.alias(capture.url, capture):
+                self._manifest.put_file(self._new_file(capture))
 
-    def _write_again(self, old: SavedFile, digest: str) -> None:
-        site = self._store.site
-        # A file that was lost or edited stays as it is, until its URL is fetched again.
-        if not site.is_unedited(old) or (body := site.body(old.capture.sha256)) is None:
+    def update(self, relink: bool = True, hash_all: bool = False) -> None:
+        """Make the folder show what is stored, now that no more is expected.
+
+        With `relink`, links are brought up to date even in files that are whole. Without `hash_all`, a
+        file counts as whole if it has the size and the date that it was given.
+        """
+        self.links.queued_as, self.unwritten = _nothing_queued, {}
+        self.assign_files()
+        self.delete(self._manifest.pruned_files())
+        self._update_files(relink, hash_all)
+        if self.unwritten:  # links to them are live again
+            self._update_files(relink, hash_all=False)
+        self._write_front_page()
+        self._manifest.commit()
+
+    def _update_files(self, relink: bool, hash_all: bool) -> None:
+        self.links.forget()
+        for file in self._manifest.files():
+            self.links.forget(file.capture.url)
+            is_whole = file.linked != STALE and self._is_whole(file, hash_all)
+            if not is_whole or (relink and not file.retired):
+                digest = self._digest(file.capture)
+                if not is_whole or digest != file.linked:
+                    self._make(file, digest)
+                    self._store.tick()
+
+    def _digest(self, capture: Capture) -> str:
+        is_rewritten = self._rewrites and capture.media_type in media.DOCUMENTS
+        return self.links.digest(capture, *capture.link_columns()[:2]) if is_rewritten else ""
+
+    def _is_whole(self, file: SavedFile, hashes: bool) -> bool:
+        path = self._layout.at(file.path)
+        try:
+            found = os.stat(path)
+        except OSError:
+            return False
+        if (found.st_size, found.st_mtime_ns) == (file.size, file.mtime) and not file.replacing:
+            return not hashes or disk.sha256_of(path) == file.sha256
+        if is_whole := disk.sha256_of(path) == file.sha256:
+            self._record(file, path)
+        return is_whole
+
+    def _make(
+        self, file: SavedFile, digest: str, document: Document | None = None, body: StoredBody | None = None
+    ) -> None:
+        """Write a file from its capture. If its body is lost, whatever lies there stays."""
+        capture, sha256 = file.capture, file.capture.sha256
+        is_snapshot = capture.has(traits.SNAPSHOT) and bool(capture.snapshot)
+        if digest or is_snapshot:
+            if not (document := document or self._store.document(capture, is_snapshot)):
+                return
+            body = StoredBody.of(self.links.rewrite(file, document) if digest else document.body)
+            if is_snapshot or body.data is not document.body:
+                sha256 = hashlib.sha256(body.data).hexdigest()
+        if not (body := body or self._store.body(capture)):
             return
-        document = captures.document(site, old.capture, old.has(traits.SNAPSHOT))
-        file = replace(old, linked=digest)
-        content = self._content(file, document) if document else None
-        if Body(body if content is None else content).sha256 == old.stored_sha256:
+        is_new = not file.sha256
+        with writing(self._layout.root):
+            try:
+                self._write(file, body, sha256, digest)
+            except OSError as error:
+                if error.errno in _OF_THE_WHOLE_DISK:
+                    raise
+                self.unwritten[capture.url] = f"cannot write {file.path}: {error.strerror}"
+                if is_new:
+                    self._manifest.drop_file(file)
+                    self.links.forget(capture.url)
+
+    def _write(self, file: SavedFile, body: StoredBody, sha256: str, digest: str) -> None:
+        path, staged = self._layout.at(file.path), disk.long_path(f"{self._layout.staging}/file")
+        if file.path == from_disk.FRONT_PAGE and from_disk.is_our_front_page(path):
+            disk.remove(path)
+        ours = self._set_aside_if_edited(file, path, sha256)
+        file.sha256, file.linked = sha256, digest
+        if ours == sha256:
+            self._record(file, path)
+            return
+        try:
+            if body.path:
+                disk.share(body.path, staged)
+            else:
+                with open(staged, "wb") as output:
+                    output.write(body.data)
+            self._record(file, staged, replacing=ours)
+            self._manifest.commit()
+            disk.move(staged, path)
+        except OSError:
+            disk.remove(staged)  # it may be another name of a stored body
+            raise
+        self.written += 1
+        if ours:
+            file.replacing = None
             self._manifest.put_file(file)
-        else:
-            self.replaced |= content is None
-            self._store.put(file, Body(body), content, old)
-            self._store.tick()
 
-    def _digest(self, file: SavedFile) -> str:
-        self._paths.trim()
-        return self.link_map.digest(file, *file.link_columns()[:2]) if self._rewrite else ""
+    def _record(self, file: SavedFile, path: str, replacing: str | None = None) -> None:
+        """Give a file the server's date, and store its row."""
+        found = os.stat(path)
+        date = _modified(file.capture)
+        if date and found.st_mtime != date and found.st_nlink <= 2:  # else another URL's file shares it
+            with suppress(OSError):
+                os.utime(path, (found.st_atime, date))
+            found = os.stat(path)
+        file.size, file.mtime, file.replacing = found.st_size, found.st_mtime_ns, replacing
+        self._manifest.put_file(file)
 
-    def write_front_page(self) -> None:
+    def _set_aside_if_edited(self, file: SavedFile, path: str, coming: str = "") -> str | None:
+        """Move a file out of the folder unless we wrote it. Return the hash of what stays."""
+        if not os.path.isfile(path):
+            return None
+        found = disk.sha256_of(path)
+        # A power cut leaves empty files.
+        if found and (found in (file.sha256, file.replacing, coming) or not os.path.getsize(path)):
+            return found
+        if os.stat(path).st_nlink > 1 and (body := self._store.bodies.in_file(path, file.sha256, file.size)):
+            self._store.bodies.adopt(file.sha256, body, is_large=True)  # so that the two are separate files
+        wanted = self._layout.edited / os.fsdecode(file.path.encode())
+        names = (wanted.with_stem(f"{wanted.stem}~{n}") if n > 1 else wanted for n in count(1))
+        aside = next(name for name in names if not os.path.lexists(disk.long_path(str(name))))
+        disk.move(path, disk.long_path(str(aside)))
+        self.set_aside.append(aside)
+        return None
+
+    def delete(self, files: Iterable[SavedFile]) -> None:
+        """Take files out of the folder. Their captures stay."""
+        for file in files:
+            path = self._layout.at(file.path)
+            with writing(self._layout.root):
+                if self._set_aside_if_edited(file, path):
+                    disk.remove(path)
+            with suppress(OSError):  # until a folder is not empty
+                for parent in Path(file.path).parents[:-1]:
+                    os.rmdir(self._layout.at(parent.as_posix()))
+            self._manifest.drop_file(file)
+            self.deleted += 1
+
+    def notes(self) -> Iterator[str]:
+        """Tell the user what became of their own files."""
+        if self.in_the_way:
+            strangers = f"{format_count(len(self.in_the_way), 'file')} that its manifest does not know"
+            yield (
+                f"The folder had {strangers}, such as {self.in_the_way[0]}. Nothing was overwritten: "
+                "the new files have ~ in their names. For a clean copy, use another `out=DIR`."
+            )
+        if self.set_aside:
+            edited = format_count(len(self.set_aside), "file")
+            yield f"Set aside, with your changes: {edited} that had been edited in the folder."
+            yield from (f"      {path}" for path in self.set_aside[:_NAMED])
+        if len(self.set_aside) > _NAMED:
+            yield f"      and {len(self.set_aside) - _NAMED:,} more in {self._layout.edited}"
+
+    def _write_front_page(self) -> None:
         """Give the folder an index.html that leads to the start page, if the site has none."""
-        target, whole = self.link_map.of(self._scope.start), self._store.layout.at(from_disk.FRONT_PAGE)
-        if target and (not os.path.lexists(whole) or from_disk.is_our_front_page(whole)):
-            self._store.put_extra(from_disk.FRONT_PAGE, from_disk.front_page(target))
+        place, path = self.links.place(self.view.start), self._layout.at(from_disk.FRONT_PAGE)
+        if not place or self._manifest.has_path(from_disk.FRONT_PAGE):
+            return
+        content = from_disk.front_page(place.path, place.fragment)
+        if not os.path.lexists(path) or from_disk.is_our_front_page(path):
+            with writing(self._layout.root):
+                if disk.sha256_of(path) != hashlib.sha256(content).hexdigest():
+                    (staged := self._layout.staging / "front").write_bytes(content)
+                    disk.move(str(staged), path)
 
-    def delete(self, unwanted: Iterable[Url]) -> int:
-        """Delete the files of these URLs, once their bodies are safe. Return their number."""
-        files = [file for url in dict.fromkeys(unwanted) if (file := self.file(url))]
-        for file in files:
-            self._store.preserve(file)
-        self._store.flush()
-        for file in files:
-            self._store.delete(file)
-            del self.link_map.paths[file.url]
-        return len(files)
+
+def _modified(capture: Capture) -> int | None:
+    """Return the server's Last-Modified as a Unix time, if it names a moment that has passed."""
+    with suppress(ValueError, OverflowError):
+        date = parsedate_to_datetime(capture.last_modified or "")
+        seconds = int(date.replace(tzinfo=date.tzinfo or UTC).timestamp())
+        return seconds if 0 < seconds <= time.time() else None
+    return None

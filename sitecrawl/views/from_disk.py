@@ -10,7 +10,7 @@ import json
 import re
 from contextlib import suppress
 from functools import cache, lru_cache
-from html import escape
+from html import escape, unescape
 from importlib import resources
 from typing import Any
 from urllib.parse import unquote
@@ -92,9 +92,8 @@ FRONT_PAGE = "index.html"
 _MARK = b"<!doctype html><!-- Made by sitecrawl, which may replace it. -->"
 
 
-def front_page(path: str) -> bytes:
-    local, mark, fragment = path.partition("#")
-    href = escape(names.relative("", local) + mark + fragment)
+def front_page(path: str, fragment: str) -> bytes:
+    href = escape(names.relative("", path) + fragment)
     markup = (
         f'<meta charset="utf-8"><meta http-equiv="refresh" content="0;url={href}"><title>Saved site</title>'
     )
@@ -102,6 +101,10 @@ def front_page(path: str) -> bytes:
 
 
 def is_our_front_page(path: str) -> bool:
+    """Return whether a file is one that `front_page` made, and that nobody has edited."""
     with suppress(OSError), open(path, "rb") as file:
-        return file.read(len(_MARK)) == _MARK
+        content = file.read(20_000)
+        if found := re.search(rb'<a href="([^"#]*)([^"]*)"', content):
+            target, fragment = (unescape(part.decode(errors="replace")) for part in found.groups())
+            return content == front_page(unquote(target), fragment)
     return False

@@ -46,7 +46,8 @@ def saved_sites(folder: Path) -> list[layout.Layout]:
     found = []
     for one in layout.sites(folder):
         with SavedSite(one) as site:
-            found += [one] * bool(site.start)
+            if site.start:
+                found.append(one)
     if not found:
         raise UsageError(f"nothing has been saved in {folder} yet")
     return found

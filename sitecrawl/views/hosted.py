@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 import sys
 from collections import Counter
@@ -12,20 +11,21 @@ from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import unquote
 
-from sitecrawl.mirror import captures, traits
 from sitecrawl.model import limits, media, urls
 from sitecrawl.model.errors import CrawlError
 from sitecrawl.model.formatting import format_count
 from sitecrawl.model.kinds import Kind
 from sitecrawl.model.urls import Base, Url
+from sitecrawl.parsing import traits
 from sitecrawl.parsing.document import Document
-from sitecrawl.parsing.references import Reference, Target
+from sitecrawl.parsing.references import OFF, Reference, Target
 from sitecrawl.storage.view import SiteView
 from sitecrawl.views import contents, hosted_extras, hosted_paths
 from sitecrawl.views.addresses import ServedAddresses
 from sitecrawl.views.contents import Entry
 from sitecrawl.views.hosted_paths import OURS, Places
-from sitecrawl.views.switches import OFF, PageSwitches
+from sitecrawl.views.rewrite import Place, Rewriter, live
+from sitecrawl.views.switches import PageSwitches
 
 SEARCH_PAGE = f"{hosted_paths.OURS}/search/index.html"
 _NO_SCRIPTS = """<meta http-equiv="Content-Security-Policy" content="script-src 'none'"/>"""
@@ -39,15 +39,16 @@ class Rehoming:
     def __init__(
         self, view: SiteView, addresses: ServedAddresses, plan: Places, base: str | None, can_search: bool
     ) -> None:
-        self._view, self._addresses, self._paths, self._base = view, addresses, plan.paths, base
-        self._can_search, manifest = can_search, view.site.manifest
+        self._addresses, self._base = addresses, base
+        self._can_search, self._has_shell = can_search, bool(view.fact("shell"))
+        self._place = contents.places(view, plan.paths)
         self.root = urls.target(base) if base else "/"
         self._has_own_index = any(
             _OWN_INDEX.search(path) for path in plan.paths.values() if path.endswith((".js", ".json"))
         )
         self._is_app = any(
-            file.has(traits.APP) or (file.has(traits.SHELL) and manifest.fact("shell"))
-            for file in manifest.files()
+            entry.capture.has(traits.APP) or (entry.capture.has(traits.SHELL) and self._has_shell)
+            for entry in contents.entries(view)
         )
         self._hosts = urls.twins(addresses.front)
         hosts = f"(?:{'|'.join(map(re.escape, self._hosts))})"
@@ -59,12 +60,10 @@ class Rehoming:
         """Whether the site is an app that knows its own addresses, and so cannot run in a subfolder."""
         return self._is_app and self.root != "/"
 
-    def path_of(self, url: Url) -> tuple[str, str] | None:
-        """Return the file for a URL, and the query or fragment that its link gains."""
-        if not (linked := contents.linked(self._view, url)):
-            return None
-        found, query = linked
-        return (path, query or found.fragment) if (path := self._paths.get(found.capture.url)) else None
+    def _path_of(self, url: Url, kind: Kind) -> Place | None:
+        # Only a static page, or one with an index of its own, can answer a form by itself.
+        needs_server = kind is Kind.ADDRESS and not (url.endswith((".html", ".htm")) or self._has_own_index)
+        return None if needs_server or kind in (Kind.LIVE, Kind.FOLDER) else self._place(url)
 
     def address(self, path: str) -> str:
         """Return a file's absolute address, or without a base URL, its address from the root."""
@@ -75,43 +74,35 @@ class Rehoming:
         # An app changes its address without loading a page, which would move what relative links start from.
         from_root = self._is_app and not self.turns_scripts_off and document.media_type in media.PAGES
 
-        def link(to: str) -> str:
+        def link(folder: str, to: str) -> str:
             return self.root + hosted_paths.address_of(to) if from_root else hosted_paths.link(folder, to)
 
-        def place(reference: Reference) -> Target:
-            url, kind = reference.url, reference.kind
-            assert url
-            own, found = urls.host(url) in self._hosts, self.path_of(url)
-            if kind is Kind.LIVE or (kind is Kind.ADDRESS and not self._searches_by_itself(url, found)):
-                return Target(OFF if own else url)
-            if found and reference.written.startswith("#") and found[0] == path:
-                return Target(None, local=True)
-            if found and kind is not Kind.FOLDER:
-                added = found[1] if found[1].startswith("#") else found[1] + reference.fragment
-                return Target(link(found[0]) + added, local=True)
-            if kind is Kind.GUESS or not (own or (kind is Kind.FOLDER and self._addresses.target(url))):
-                return Target(
-                    None if kind is Kind.GUESS or "://" in reference.written[:9] else url + reference.fragment
-                )
-            if kind is Kind.LINK and not (from_root and self._view.site.manifest.fact("shell")):
+        def on_missing(reference: Reference) -> Target:
+            url, kind = reference.url or "", reference.kind
+            if urls.host(url) not in self._hosts and not (
+                kind is Kind.FOLDER and self._addresses.target(url)
+            ):
+                return live(reference)
+            is_route = from_root and self._has_shell
+            if kind in (Kind.LIVE, Kind.ADDRESS) or (kind is Kind.LINK and not is_route):
                 return Target(OFF)
             rest = (self._addresses.target(url) or "/")[1:].partition("?")[0]
-            return Target(link("") + rest, local=True)
+            return Target(link(folder, "") + rest, local=True)
 
-        body = document.rewrite(place)
+        targets = Rewriter(self._path_of, on_missing, link).targets(path)
         if document.media_type not in media.PAGES:
-            return self.text(body, document.media_type)
-        search = link(SEARCH_PAGE) if self._can_search else None
-        switches = PageSwitches(body.decode("latin-1"), search, self.address(path) if self._base else None)
-        body = switches.apply(_NO_SCRIPTS if self.turns_scripts_off else head).encode("latin-1")
-        self.counts.update(links=switches.links_off, forms=switches.forms_off, searches=switches.searches)
+            return self.text(document.rewrite(targets), document.media_type)
+        switches = PageSwitches(
+            self.counts,
+            _NO_SCRIPTS if self.turns_scripts_off else head,
+            link(folder, SEARCH_PAGE) if self._can_search else None,
+            self.address(path) if self._base else None,
+        )
+        body = document.rewrite(targets, editor=switches)
         parts = _PAYLOAD.split(body)
         return b"".join(
             part if index % 2 else self.text(part, media.HTML) for index, part in enumerate(parts)
         )
-
-    def _searches_by_itself(self, action: Url, found: tuple[str, str] | None) -> bool:
-        return bool(found and (action.endswith((".html", ".htm")) or self._has_own_index))
 
     def text(self, body: bytes, media_type: str) -> bytes:
         """Put the new home in place of the old wherever else it is named: in feeds, data and scripts."""
@@ -131,8 +122,9 @@ class Rehoming:
         except ValueError:
             url, fragment = None, ""
         # A script may add to the address, so one that no page has keeps its shape.
-        if url and "?" in url and (found := self.path_of(url)):
-            return escape(self.address(found[0]) + (found[1] or fragment), quote=False).encode()
+        if url and "?" in url and (place := self._place(url)):
+            address = self.address(place.path) + place.query + (place.fragment or fragment)
+            return escape(address, quote=False).encode()
         return (self._base or "/").encode() + written.partition("//")[2].partition("/")[2].encode("latin-1")
 
 
@@ -205,20 +197,19 @@ class _HostedFolder:
     def _document(self, entry: Entry, path: str) -> None:
         capture, place = entry.capture, self._place(path)
         if capture.media_type in media.DOCUMENTS:
-            if not (
-                document := captures.document(self._view.site, capture, self._rehoming.turns_scripts_off)
-            ):
-                raise contents.damaged(capture)
+            document = contents.document(self._view, capture, self._rehoming.turns_scripts_off)
             place.write_bytes(self._rehoming.document(document, path, self._head(path)))
-            self._pages += [path] * (capture.media_type in media.PAGES)
+            if capture.is_page:
+                self._pages.append(path)
             if path == self._front and (stated := re.match("[a-z]+", document.language.lower())):
                 self._language = stated[0]
             return
-        with contents.open_body(self._view, capture) as body, place.open("wb") as file:
+        body = contents.body(self._view, capture)
+        with place.open("wb") as file:
             if _NAMES_HOSTS.search(capture.media_type) and capture.size <= limits.DATA_SIZE:
                 file.write(self._rehoming.text(body.read(), capture.media_type))
             else:
-                shutil.copyfileobj(body, file)
+                file.writelines(body.pieces())
 
     def _index(self) -> None:
         # Pagefind reads only the pages that are marked, and takes further options from its working folder.

@@ -59,7 +59,7 @@ class Places:
                 else Url(f"http://files/{len(self.paths)}")
             )
             self.paths[entry.url] = self._take(
-                _harmless(given.give(url, entry.capture.media_type, entry.stated_name))
+                _harmless(given.give(url, entry.capture.media_type, entry.capture.stated_name))
             )
 
     def _own_path(self, target: str, media_type: str) -> str | None:

@@ -1,6 +1,5 @@
 """Serving a copy on loopback. replay.py decides the answers, and this is the HTTP around them."""
 
-import io
 import os
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -9,13 +8,10 @@ from aiohttp import web
 
 from sitecrawl.model import urls
 from sitecrawl.model.kinds import Kind
-from sitecrawl.storage.database import Database
 from sitecrawl.storage.layout import Layout, WantedList
 from sitecrawl.storage.site import SavedSite
 from sitecrawl.storage.view import SiteView
 from sitecrawl.views.replay import Replay, Reply
-
-_PIECE = 256 * 1024
 
 
 class SiteServer:
@@ -28,16 +24,16 @@ class SiteServer:
     @property
     def replay(self) -> Replay:
         """The copy as it is now. The manifest is opened anew whenever it has been written to."""
-        files = sorted(self._layout.state.glob("manifest.sqlite*"))
         stamp = []
-        for file in files:
+        for suffix in ("", "-wal"):  # a reader makes an empty log itself
             with suppress(OSError):
-                stamp.append((file.name, file.stat().st_mtime_ns) if file.suffix != ".sqlite-shm" else None)
+                found = os.stat(f"{self._layout.manifest}{suffix}")
+                stamp += [(found.st_size, found.st_mtime_ns)] if found.st_size else []
         if not self._opened or self._opened[0] != stamp:
             if self._opened:
                 self._opened[1].view.site.close()
             self._opened = None
-            site = SavedSite(self._layout, Database(self._layout.manifest, write=False, check=False))
+            site = SavedSite(self._layout, live=True)
             self._opened = stamp, Replay(SiteView(site, self._run))
         return self._opened[1]
 
@@ -50,15 +46,13 @@ class SiteServer:
                 request.method, ["GET"], text="This is a saved copy, and cannot send anything."
             )
         headers, origin, replay = request.headers, f"http://{request.host}", self.replay
-        navigation = (
-            headers.get("Sec-Fetch-Mode", "navigate" * ("text/html" in headers.get("Accept", "")))
-            == "navigate"
-        )
+        navigation = "text/html" in headers.get("Accept", "")
+        own = headers.get("Referer", "").startswith(origin + "/")
+        if "Sec-Fetch-Mode" in headers:
+            navigation = headers["Sec-Fetch-Mode"] == "navigate"
+        if "Sec-Fetch-Site" in headers:
+            own = headers["Sec-Fetch-Site"] == "same-origin"
         reply = replay.reply(request.raw_path, origin, navigation)
-        own = (
-            headers.get("Sec-Fetch-Site", "same-origin" * headers.get("Referer", "").startswith(origin + "/"))
-            == "same-origin"
-        )
         # A browser asks for the icon by itself, and a form's address is what a person typed.
         unasked = request.path == "/favicon.ico" or (navigation and request.query_string)
         if reply.missing and own and not unasked and not self._run:
@@ -70,13 +64,9 @@ async def _send(request: web.BaseRequest, reply: Reply) -> web.StreamResponse:
     """Send a reply, whole or as the range that a media player asks for."""
     # Another copy may be served on this port next, so the browser must keep nothing.
     response = web.StreamResponse(status=reply.status, headers={**reply.headers, "Cache-Control": "no-store"})
-    try:
-        file = io.BytesIO(reply.body) if isinstance(reply.body, bytes) else reply.body.open()
-    except OSError:
-        raise web.HTTPNotFound(text="This file is missing from the copy.") from None
-    with file, suppress(ConnectionError):  # players hang up once they have enough
+    with suppress(ConnectionError):  # players hang up once they have enough
         first = 0
-        end = size = file.seek(0, os.SEEK_END)
+        end = size = reply.body.size
         with suppress(ValueError):  # a Range header that cannot be read is ignored
             if "Range" in request.headers and reply.status == 200:
                 first, end, _ = request.http_range.indices(size)
@@ -85,12 +75,10 @@ async def _send(request: web.BaseRequest, reply: Reply) -> web.StreamResponse:
                 response.set_status(206)
                 response.headers["Content-Range"] = f"bytes {first}-{end - 1}/{size}"
         response.headers["Accept-Ranges"] = "bytes"
-        response.content_length = left = end - first
-        file.seek(first)
+        response.content_length = end - first
         await response.prepare(request)
-        while request.method != "HEAD" and (piece := file.read(min(left, _PIECE))):
+        for piece in reply.body.pieces(first, end) if request.method != "HEAD" else ():
             await response.write(piece)
-            left -= len(piece)
     return response
 
 

@@ -1,108 +1,102 @@
 """Edits to an exported page: switching off what needed the old host, and pointing search at ours."""
 
 import re
-from html import escape
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
+from sitecrawl.parsing.elements import CONTROLS
+from sitecrawl.parsing.references import OFF, Edit, Reference
 from sitecrawl.parsing.tags import Tag
+from sitecrawl.quirks import software
 
-OFF = "#not-in-this-archive"  # the address that relinking gives to whatever is to be switched off
 SEARCH_NAMES = ("q", "s", "search", "query", "keys", "keyword", "keywords", "searchword", "term")
 _STYLE = (
     "<style>a[data-off]{color:inherit!important;opacity:.65;cursor:not-allowed!important;text-decoration:"
     "underline dotted!important}form[data-off]::before{content:attr(title);display:block;font:italic 12px "
     "sans-serif}</style>"
 )
-_PARTS = re.compile(
-    r"<!--.*?(?:-->|\Z)|<(script|style|textarea)\b.*?(?:</\1|\Z)"
-    r"""|<(?P<name>a|area|link|meta|input|button|select|form|/form)(?=[\s>])(?>[^>"']|"[^"]*+"|'[^']*+')*+>""",
-    re.IGNORECASE | re.DOTALL,
-)
 _SECRET = re.compile(r"nonce|token|csrf|xsrf|sectok|sess|^sid$|viewstate|form_key", re.IGNORECASE)
 _SEARCH_BOX = re.compile(
     rf"""<input\s[^<>]*?\bname=["']?(?:{"|".join(SEARCH_NAMES)})["'\s>]""", re.IGNORECASE
 )
+_FORM_END = re.compile(r"</form|\Z", re.IGNORECASE)
+_CHARSET = re.compile(r"<meta\s[^<>]*?charset[^<>]*+>", re.IGNORECASE)
 _TOPS = [re.compile(rf"<{name}(?=[\s>])[^<>]*+>", re.I) for name in ("head", "html", "!doctype")]
+_CONTENT_IDS = "|".join(["content", *(one.content_id for one in software.SOFTWARE if one.content_id)])
 _CONTENTS = [
     re.compile(start, re.IGNORECASE)
     for start in (
         r"<main(?=[\s>])",
-        r"""<\w+(?=\s[^<>]*?(?:role=["']?main|id=["']?(?:dokuwiki__)?content)["'\s>])""",
+        rf"""<\w+(?=\s[^<>]*?(?:role=["']?main|id=["']?(?:{_CONTENT_IDS}))["'\s>])""",
         r"<body(?=[\s>])",
     )
 ]
 
 
 class PageSwitches:
-    """Edits one page's markup, which is given as Latin-1 whatever its charset."""
+    """The `TagEditor` of one exported page. It counts its links, forms and searches in `counts`."""
 
-    def __init__(self, markup: str, search_page: str | None, canonical: str | None) -> None:
-        self._markup, self._search_page, self._canonical = markup, search_page, canonical
-        self._in_dead_form = False
-        self.links_off = self.forms_off = self.searches = 0
+    def __init__(
+        self,
+        counts: Counter[str],
+        head: str = "",
+        search_page: str | None = None,
+        canonical: str | None = None,
+    ) -> None:
+        self._counts, self._head, self._search_page, self._canonical = counts, head, search_page, canonical
+        self._form, self._form_end, self._form_is_off = "", 0, False
+        self._needs_style = False
 
-    def apply(self, head: str) -> str:
-        """Return the edited page, with `head` at its top."""
-        markup = _PARTS.sub(self._edit, self._markup)
-        head += _STYLE * bool(self.links_off or self.forms_off)
-        if self._search_page:
-            content = next(filter(None, (pattern.search(markup) for pattern in _CONTENTS)), None)
-            if content:
-                markup = f"{markup[: content.end()]} data-pagefind-body{markup[content.end() :]}"
-        # A charset must be declared early, so additions go after that.
-        charset = re.search(r"<meta\s[^<>]*?charset[^<>]*+>", markup[:2000], re.IGNORECASE)
-        top = charset or next(filter(None, (pattern.search(markup, 0, 4000) for pattern in _TOPS)), None)
-        at = top.end() if top else 3 * markup.startswith("\xef\xbb\xbf")
-        return markup[:at] + head + markup[at:]
-
-    def _edit(self, part: re.Match[str]) -> str:
-        written, name = part[0], (part["name"] or "").lower()
-        if self._in_dead_form and (
-            name in ("input", "button", "select") or (part[1] or "").lower() == "textarea"
-        ):
-            written = _added(written, "disabled")
-        if name == "/form":
-            self._in_dead_form = False
-        if name in ("", "/form") or (name in ("a", "area") and OFF not in written):
-            return written
-        tag = Tag(written, 0)
+    def edit(self, element: Tag, own: Sequence[Reference]) -> Iterator[Edit | None]:
+        name, is_off = element.tag, any(reference.address == OFF for reference in own[:1])
+        in_form = element.source is self._form and element.start < self._form_end
         if name == "form":
-            return self._form(tag, written, part.end())
-        if name in ("a", "area") and tag.attr("href") == OFF:
-            self.links_off += 1
-            return _added(
-                _without(written, "href", "title"), 'data-off title="This link is not in the archive."'
-            )
-        if name == "link" and self._canonical and "canonical" in (tag.attr("rel") or "").lower().split():
-            return f'<link rel="canonical" href="{escape(self._canonical)}"/>'
-        if name == "link" and tag.attr("href") == OFF:
-            return ""
-        hidden = name == "meta" or (tag.attr("type") or "").lower() == "hidden"
-        return (
-            _without(written, "value", "content")
-            if hidden and _SECRET.search(tag.attr("name") or "")
-            else written
-        )
+            yield from self._edit_form(element, is_off, in_form)
+        elif name in CONTROLS and in_form and self._form_is_off and element.attr("disabled") is None:
+            yield element.add("disabled", "disabled")
+        elif name in ("a", "area") and is_off:
+            yield from self._switch_off(element, "links", "href", "This link is not in the archive.")
+        elif (
+            name == "link" and self._canonical and "canonical" in (element.attr("rel") or "").lower().split()
+        ):
+            yield element.add("href", self._canonical)
+            yield element.drop("href")
+        elif name == "link" and is_off:
+            yield element.start, element.end, ""
+        is_hidden = name == "meta" or (element.attr("type") or "").lower() == "hidden"
+        if is_hidden and _SECRET.search(element.attr("name") or ""):
+            yield from map(element.drop, ("value", "content"))
 
-    def _form(self, tag: Tag, written: str, end: int) -> str:
-        posts, action = (tag.attr("method") or "").lower() == "post", tag.attr("action")
-        if action != OFF and (action or not posts):
-            return written
-        inside = self._markup[end : end + 5000].partition("</form")[0]
-        written = _without(written, "action", "method", "title", "onsubmit")
-        if _SEARCH_BOX.search(inside):
-            self.searches += 1
-            if self._search_page:
-                return _added(written, f'action="{escape(self._search_page)}"')
-        self._in_dead_form, self.forms_off = True, self.forms_off + 1
-        return _added(written, 'data-off onsubmit="return false" title="Switched off in this archive."')
+    def _edit_form(self, form: Tag, is_off: bool, is_nested: bool) -> Iterator[Edit | None]:
+        if not is_nested:
+            end = _FORM_END.search(form.source, form.end)
+            self._form, self._form_end, self._form_is_off = form.source, end.start() if end else 0, False
+        posts_to_itself = (form.attr("method") or "").lower() == "post" and not form.attr("action")
+        if not is_off and not posts_to_itself:
+            return
+        yield from map(form.drop, ("method", "onsubmit"))
+        searches = _SEARCH_BOX.search(form.source, form.end, min(self._form_end, form.end + 5000))
+        self._counts["searches"] += bool(searches)
+        if searches and self._search_page:
+            yield form.add("action", self._search_page)
+            yield form.drop("action")
+        else:
+            self._form_is_off = True
+            yield from self._switch_off(form, "forms", "action", "Switched off in this archive.")
+            yield form.add("onsubmit", "return false")
 
+    def _switch_off(self, element: Tag, counted: str, address: str, why: str) -> Iterator[Edit | None]:
+        self._counts[counted] += 1
+        self._needs_style = True
+        yield element.add("data-off", "")
+        yield element.add("title", why)
+        yield from map(element.drop, (address, "title"))
 
-def _added(tag: str, attributes: str) -> str:
-    return re.sub(r"^<\w+", lambda name: f"{name[0]} {attributes}", tag)
-
-
-def _without(tag: str, *names: str) -> str:
-    def keep(attribute: re.Match[str]) -> str:
-        return "" if attribute[1].lower() in names else attribute[0]
-
-    return re.sub(r"""\s*(?<=[\s"'])([^\s"'<>/=]+)\s*=\s*(?:"[^"]*"|'[^']*'|[^\s>]*)""", keep, tag)
+    def finish(self, markup: str) -> Iterator[Edit | None]:
+        if self._search_page and (content := next(filter(None, (p.search(markup) for p in _CONTENTS)), None)):
+            yield content.end(), content.end(), ' data-pagefind-body=""'
+        # A charset must be declared early, so additions go after that.
+        tops = (_CHARSET.search(markup, 0, 2000), *(pattern.search(markup, 0, 4000) for pattern in _TOPS))
+        at = top.end() if (top := next(filter(None, tops), None)) else int(markup.startswith("\ufeff"))
+        if head := self._head + (_STYLE if self._needs_style else ""):
+            yield at, at, head

@@ -1,4 +1,4 @@
-"""Checking a copy with no network: each file against its hash, and each local reference against the disk."""
+"""Checking a copy with no network: each file and stored body against its hash, and each local reference."""
 
 import os
 from collections import defaultdict
@@ -8,17 +8,19 @@ from functools import lru_cache
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from sitecrawl.mirror import traits
-from sitecrawl.model import limits, media, urls
-from sitecrawl.model.captures import SavedFile
+from sitecrawl.model import media, urls
+from sitecrawl.model.captures import Capture, SavedFile
 from sitecrawl.model.formatting import format_count, printable, shortened
 from sitecrawl.model.kinds import EMBEDDED, NEVER_FETCHED, Kind
 from sitecrawl.model.reasons import SkipReason
 from sitecrawl.model.urls import Url
+from sitecrawl.parsing import traits
 from sitecrawl.parsing.document import Document
-from sitecrawl.storage.bodies import has_hash
+from sitecrawl.storage import disk
 from sitecrawl.storage.layout import Layout
-from sitecrawl.storage.site import SavedSite
+from sitecrawl.storage.site import SavedSite, Store
+from sitecrawl.storage.view import SiteView
+from sitecrawl.views.folder import Folder
 
 # Stored files are read as if they were served from here, so that a link which leaves the folder shows.
 _HERE = "http://copy.invalid/site/"
@@ -60,20 +62,28 @@ def _some(lines: list[str], shown: int | None) -> Iterator[str]:
 class _Check:
     def __init__(self, site: SavedSite) -> None:
         self._site, self._layout, self._manifest = site, site.layout, site.manifest
+        self._view = SiteView(site)
         self._exists = lru_cache(_REMEMBERED)(lambda path: os.path.isfile(site.layout.at(path)))
         self.result = VerifyResult(site.layout.name)
+        self._repair = f"`verify={site.layout.root}` --repair rebuilds the folder, with no network."
 
     def run(self, mention_scripts: bool) -> VerifyResult:
         for file in self._manifest.files():
+            capture = file.capture
             self.result.files += 1
-            if mention_scripts and (file.capture.media_type == media.SCRIPT or file.has(traits.SHELL)):
+            if mention_scripts and (capture.media_type == media.SCRIPT or capture.has(traits.SHELL)):
                 self._note("It has scripts, and what those ask for was not checked. --browser checks that.")
-            if self._is_whole(file) and file.links and file.capture.media_type in media.DOCUMENTS:
+            if self._is_whole(file) and capture.links and capture.media_type in media.DOCUMENTS:
                 self._references(file)
+        for capture in self._manifest.captures("sha256 != ''"):
+            if not self._site.is_whole(capture):
+                self._lost(capture)
         if self._manifest.fact("unfinished"):
             self._note("This save is unfinished. The command that began it goes on from here.")
-        elif self.result.damage:
-            self._note("To repair it, save the site again into the same folder.")
+        if edited := sum(path.is_file() for path in self._layout.edited.rglob("*")):
+            self._note(
+                f"Set aside, as they had been edited: {format_count(edited, 'file')} in {self._layout.edited}"
+            )
         return self.result
 
     def _note(self, words: str) -> None:
@@ -81,17 +91,31 @@ class _Check:
             self.result.notes.append(words)
 
     def _is_whole(self, file: SavedFile) -> bool:
-        path, damage = self._layout.at(file.path), []
-        if not os.path.lexists(path):
-            damage.append(f"{file.path} is missing")
-        elif not os.access(path, os.R_OK):
-            damage.append(f"{file.path} cannot be read")
-        elif not has_hash(path, file.stored_sha256):
-            damage.append(f"{file.path} has changed since it was saved")
-        if not all(map(self._site.body_file, file.stored_bodies)):
-            damage.append(f"the original of {file.path} is missing or damaged")
-        self.result.damage += damage
-        return not damage
+        path = self._layout.at(file.path)
+        if (found := disk.sha256_of(path)) == file.sha256:
+            return True
+        fault = "has changed since it was saved" if found else "cannot be read"
+        self.result.damage.append(f"{file.path} {fault if os.path.lexists(path) else 'is missing'}")
+        if os.path.isdir(path):
+            self._note("Where a folder has taken a file's place, move it away first.")
+        if self._site.is_whole(file.capture):
+            self._note(self._repair)
+        return False
+
+    def _lost(self, capture: Capture) -> None:
+        current = self._view.document(capture.url)
+        is_current = current and (current.sha256, current.snapshot) == (capture.sha256, capture.snapshot)
+        self.result.damage.append(
+            f"the stored body of {capture.url} from run {capture.run} is lost or damaged"
+        )
+        if not capture.snapshot and self._site.body_in_folder(capture):
+            self._note(self._repair)
+        elif capture.held or (is_current and self._view.answers(capture.url)[0].sha256):
+            self._note(
+                "Saving the site again fetches a current body anew, if the site still has that version."
+            )
+        else:
+            self._note("A body that the site no longer has can only come from a backup of the copy.")
 
     def _references(self, file: SavedFile) -> None:
         if not file.linked:
@@ -113,18 +137,26 @@ class _Check:
                     self.result.damage.append(f"{file.path} refers to {path}, which is not there")
 
     def _reason(self, url: Url, kind: Kind) -> str:
-        # It may have been recorded without its tracking parameters.
-        find, address = self._manifest.record, url.partition("?")[0]
-        record = next(filter(None, map(find, (url, address, *self._manifest.with_queries(address)))), None)
-        for _ in range(limits.HOPS):
-            record = find(record.redirect) if record and record.redirect else record
         if kind in NEVER_FETCHED:
             return "forms and the like, which need the live site"
-        reason = record.reason if record and record.reason else SkipReason.NOT_YET
-        return reason.with_remedy
+        return (self._view.why_missing(url) or SkipReason.NOT_YET).with_remedy
 
 
 def verify(layout: Layout, mention_scripts: bool = True) -> VerifyResult | None:
     """Check a copy. Return None if no save of it ever got its start page."""
     with SavedSite(layout) as site:
         return _Check(site).run(mention_scripts) if site.start else None
+
+
+def repair(layout: Layout) -> Iterator[str]:
+    """Rebuild the folder from what is stored, and yield what was done."""
+    with Store(layout) as store:
+        if not store.start:
+            return
+        for capture in store.manifest.documents():
+            store.mend(capture)
+        folder = Folder(store)
+        folder.update(relink=bool(store.manifest.fact("unfinished")), hash_all=True)
+        store.sync()
+    yield f"{layout.name}: {format_count(folder.written, 'file')} rebuilt."
+    yield from map(printable, (*folder.unwritten.values(), *folder.notes()))

@@ -8,78 +8,27 @@ Nothing in the ZIP is compressed by it, as readers fetch records by their offset
 
 import hashlib
 import json
-import re
 import struct
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from functools import lru_cache
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO
 from zipfile import ZipFile, ZipInfo
 
-from sitecrawl.crawling.guesses import looks_like_a_file
-from sitecrawl.mirror import captures
 from sitecrawl.model import limits, media, urls
 from sitecrawl.model.captures import Capture
 from sitecrawl.model.formatting import format_count
-from sitecrawl.model.kinds import PAGES, Kind
+from sitecrawl.model.kinds import PAGES
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing.document import Document
-from sitecrawl.storage.view import Found, SiteView
+from sitecrawl.storage.view import Match, SiteView
 from sitecrawl.views import contents
 from sitecrawl.views.contents import Entry
-from sitecrawl.views.wacz_records import SOFTWARE, WARC_NAME, Index, Records, date
-
-
-class Alias(NamedTuple):
-    """An address with no capture, and the document that answers for it."""
-
-    url: str
-    found: Found
-    is_route: bool = False  # an app reads this address, so a redirect would show another of its views
-
-
-class Aliases:
-    """Finds the aliases among the references of one view's documents."""
-
-    def __init__(self, view: SiteView) -> None:
-        self._view = view
-        self._shell: Url | None = view.site.manifest.fact("shell")
-        front = view.find(view.start)
-        self._origin = urls.origin(front.capture.url if front else view.start)
-        self._hosts = urls.twins(self._origin)
-
-    def of(self, document: Document) -> Iterator[Alias]:
-        for written, url, kind in dict.fromkeys((r.written, r.url, r.kind) for r in document.references):
-            if not url or not urls.is_web(url):
-                continue
-            # A query in a legacy charset is spelt only by the resolved URL.
-            spelt = (written.isascii() and document.base.spell(written)) or url
-            if found := self._view.find(url):
-                if spelt != url:
-                    yield Alias(spelt, found)
-            elif found := next(filter(None, map(self._view.find, self._others(url))), None):
-                yield Alias(spelt, found)
-            elif found := self._app(url, kind):
-                yield Alias(spelt, found, is_route=True)
-
-    def _others(self, url: Url) -> Iterator[Url]:
-        yield (url := contents.identity(self._view, url))
-        if urls.host(url) in self._hosts:
-            yield (url := Url(self._origin + urls.target(url)))
-        address, mark, query = url.partition("?")
-        if address.endswith("/"):
-            yield Url(f"{address}index.html{mark}{query}")
-        elif (folder := re.sub(r"(?<=/)index\.(?:html?|php)$", "", address)) != address:
-            yield Url(folder + mark + query)
-
-    def _app(self, url: Url, kind: Kind) -> Found | None:
-        shell = self._shell
-        if shell and kind in PAGES and url.startswith(urls.folder(shell)) and not looks_like_a_file(url):
-            return self._view.find(shell)
-        return None
-
+from sitecrawl.views.wacz_records import WARC_NAME, Index, Records, date
+from sitecrawl.views.warc import SOFTWARE
 
 _PAGES_HEADER = {"format": "json-pages-1.0", "id": "pages", "title": "All Pages", "hasText": True}
 _SEARCHED_TEXT = 50_000  # characters of a page; a reader loads the text of all pages at once
@@ -98,7 +47,7 @@ def write(view: SiteView, path: Path, step: Callable[[], None]) -> list[str]:
     ):
         package = _Package(file)
         with package.member(f"archive/{WARC_NAME}") as put:
-            archive = _Archive(view, Records(put, index, created), index, pages)
+            archive = _Archive(view, Records(put, index), index, pages)
             for entry in contents.entries(view):
                 archive.add(entry)
                 step()
@@ -161,7 +110,7 @@ class _Archive:
 
     def __init__(self, view: SiteView, records: Records, index: Index, pages: IO[bytes]) -> None:
         self._view, self._records, self._index, self._pages = view, records, index, pages
-        self._aliases = Aliases(view)
+        self._nearest = lru_cache(10_000)(view.nearest)
         self.headerless = 0
 
     def add(self, entry: Entry) -> None:
@@ -173,8 +122,7 @@ class _Archive:
         self.headerless += capture.headers is None
         text = ""
         for document in self._parsed(capture):
-            for alias in self._aliases.of(document):
-                self._alias(alias, capture.fetched)
+            self._add_aliases(document, capture.fetched)
             text = document.text if capture.media_type in media.PAGES else ""
         if capture.media_type in media.PAGES:
             page = {
@@ -187,36 +135,40 @@ class _Archive:
             self._pages.write(_json(page))
 
     def _document(self, url: str, capture: Capture, reconstructed: str = "") -> None:
-        with contents.open_body(self._view, capture) as body:
-            self._records.add(url, capture, body, reconstructed)
+        self._records.add(url, capture, contents.body(self._view, capture), reconstructed)
 
     def _parsed(self, capture: Capture) -> Iterator[Document]:
         """Yield a document as it was served, and then as a browser built it."""
         if capture.size <= limits.DATA_SIZE:
             for snapshot in (False, True) if capture.snapshot else (False,):
-                if document := captures.document(self._view.site, capture, snapshot):
+                if document := self._view.site.document(capture, snapshot):
                     yield document
 
     def _redirect(self, entry: Entry) -> Capture:
         """Return the redirect that the site sent, or else one that leads straight to the document."""
-        view = self._view
-        for sent in view.site.manifest.captures_of(entry.url, view.run or 2**62)[:1]:
-            onward = view.find(Url(sent.location.partition("#")[0])) if sent.location else None
-            if 300 <= sent.status < 400 and onward and onward.capture.url == entry.capture.url:
-                return sent
-        redirect = view.state(entry.url)[1]
-        status = 301 if redirect and redirect.permanent else 302
-        return Capture(entry.url, 0, entry.capture.fetched, status, None, entry.capture.url + entry.fragment)
+        sent = next(iter(self._view.answers(entry.url)), None)
+        onward = self._view.find(Url(sent.location.partition("#")[0])) if sent and sent.location else None
+        if sent and 300 <= sent.status < 400 and onward and onward.capture.url == entry.capture.url:
+            return sent
+        return Capture(entry.url, 0, entry.capture.fetched, 302, None, entry.capture.url + entry.fragment)
 
-    def _alias(self, alias: Alias, when: float) -> None:
-        capture = alias.found.capture
-        if alias.url in self._index or self._view.find(Url(alias.url)):
-            return
-        if alias.is_route:
-            self._document(alias.url, capture, _ROUTE)
-        else:
-            onward = Capture(capture.url, 0, when, 302, None, capture.url + alias.found.fragment)
-            self._records.add(alias.url, onward, None, _ALIAS)
+    def _add_aliases(self, document: Document, when: float) -> None:
+        """Add a record for each address that a document names, and that the copy has under another."""
+        for written, url, kind in dict.fromkeys((r.written, r.url, r.kind) for r in document.references):
+            if not url or not urls.is_web(url) or not (found := self._nearest(url)):
+                continue
+            # A query in a legacy charset is spelt only by the resolved URL.
+            spelt = Url((written.isascii() and document.base.spell(written)) or url)
+            if spelt == found.capture.url or spelt in self._index or self._is_an_entry(spelt):
+                continue
+            if found.match in (Match.RESOLVED, Match.SPELLING):
+                onward = Capture(found.capture.url, 0, when, 302, None, found.capture.url + found.fragment)
+                self._records.add(spelt, onward, None, _ALIAS)
+            elif found.match is Match.ROUTE and kind in PAGES:  # a redirect would show another of its views
+                self._document(spelt, found.capture, _ROUTE)
+
+    def _is_an_entry(self, url: Url) -> bool:
+        return self._view.site.manifest.has_address(url) and self._view.find(url) is not None
 
 
 def _info(path: str) -> ZipInfo:

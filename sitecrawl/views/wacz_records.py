@@ -7,21 +7,21 @@ field Sitecrawl-Reconstructed.
 
 import hashlib
 import json
+import os
 import re
 import sqlite3
-import uuid
-import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
-from functools import partial
 from http.client import responses
-from itertools import chain
-from typing import BinaryIO
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
-from sitecrawl import __version__
-from sitecrawl.model import limits, urls
+from warcio.limitreader import LimitReader
+from warcio.warcwriter import WARCWriter
+
+from sitecrawl.model import urls
 from sitecrawl.model.captures import Capture
+from sitecrawl.storage.bodies import StoredBody
+from sitecrawl.views import warc
 
 _PLAIN = "".join(character for character in map(chr, range(0x21, 0x7F)) if character not in "#%")
 _SESSION_IN_PATH = re.compile(r"(?<=/)\((?:[a-z]\([0-9a-z]{24}\))+\)/(?=[^?]+\.aspx)")
@@ -60,7 +60,7 @@ def search_key(url: str) -> str:
     path = re.sub(r"/{2,}", "/", _SESSION_IN_PATH.sub("", _escaped_once(path))).removesuffix("/") or "/"
     pairs = _SESSION_IN_QUERY.sub("", _escaped_once(query)).split("&")
     query = "&".join(sorted(pairs, key=lambda pair: pair.split("=", 1)))
-    return f"{','.join(reversed(labels))}{port}){path}{'?' * bool(query)}{query}"
+    return f"{','.join(reversed(labels))}{port}){path}" + (f"?{query}" if query else "")
 
 
 def _escaped_once(text: str) -> str:
@@ -71,60 +71,52 @@ def _escaped_once(text: str) -> str:
 
 
 WARC_NAME = "data.warc.gz"
-SOFTWARE = f"sitecrawl/{__version__}"
 NO_HEADERS = "the copy kept no headers for this response"
 
 _EMPTY = hashlib.sha256().hexdigest()
-_GZIP = 31  # zlib's window bits for that format
 
 
 class Records:
     """The WARC file of a WACZ, which is written once from start to end."""
 
-    def __init__(self, write: Callable[[bytes], None], index: Index, created: float) -> None:
+    def __init__(self, write: Callable[[bytes], None], index: Index) -> None:
         self._write, self._index, self._offset = write, index, 0
-        about = _lines([("software", SOFTWARE), ("format", "WARC File Format 1.1")])
-        fields = {"WARC-Filename": WARC_NAME, "Content-Type": "application/warc-fields"}
-        self._record("warcinfo", created, fields, [about], len(about))
+        self._writer = WARCWriter(self, gzip=True, warc_version="1.1")
+        self._writer.write_record(warc.introduction(self._writer, WARC_NAME))
 
-    def add(self, url: str, capture: Capture, body: BinaryIO | None, reconstructed: str = "") -> None:
+    def write(self, data: bytes) -> None:
+        self._write(data)
+        self._offset += len(data)
+
+    def flush(self) -> None:
+        """Do nothing. warcio calls it after each record."""
+
+    def add(self, url: str, capture: Capture, body: StoredBody | None, reconstructed: str = "") -> None:
         """Write a capture as the answer for a URL. `reconstructed` says why it is not what the site sent."""
-        size, digest = (capture.size, capture.sha256) if body else (0, _EMPTY)
-        status = f"HTTP/1.1 {capture.status} {responses.get(capture.status, '')}\r\n".encode()
-        head = status + _lines([*_headers(capture), ("Content-Length", str(size))], "latin-1") + b"\r\n"
-        fields = {
-            "WARC-Target-URI": url,
-            "WARC-Payload-Digest": f"sha256:{digest}",
-            "Content-Type": "application/http; msgtype=response",
-        }
-        if reason := reconstructed or NO_HEADERS * (capture.headers is None):
-            fields["Sitecrawl-Reconstructed"] = reason
-        pieces = iter(partial(body.read, limits.MIB), b"") if body else ()
+        body, digest = body or StoredBody(0), f"sha256:{capture.sha256 if body else _EMPTY}"
+        fields = {"WARC-Date": date(capture.fetched), "WARC-Payload-Digest": digest}
+        if reconstructed or capture.headers is None:
+            fields["Sitecrawl-Reconstructed"] = reconstructed or NO_HEADERS
+        headers = [(_as_sent(name), _as_sent(value)) for name, value in _headers(capture)]
+        status = f"{capture.status} {responses.get(capture.status, '')}"
+        head = warc.HttpHead(status, [*headers, ("Content-Length", str(body.size))], protocol="HTTP/1.1")
         start = self._offset
-        self._record("response", capture.fetched, fields, chain([head], pieces), len(head) + size)
+        with body.open() as file:
+            is_longer = body.path and os.path.getsize(body.path) > body.size
+            payload = LimitReader(file, body.size) if is_longer else file
+            record = self._writer.create_warc_record(
+                url, "response", payload, body.size, warc_headers_dict=fields, http_headers=head
+            )
+            self._writer.write_record(record)
         line = {
             "mime": capture.media_type or "unk",
             "status": str(capture.status),
-            "digest": f"sha256:{digest}",
+            "digest": digest,
             "length": str(self._offset - start),
             "offset": str(start),
             "filename": WARC_NAME,
         }
         self._index.add(url, f"{datetime.fromtimestamp(capture.fetched, UTC):%Y%m%d%H%M%S}", line)
-
-    def _record(
-        self, kind: str, when: float, fields: dict[str, str], block: Iterable[bytes], length: int
-    ) -> None:
-        own = {"WARC-Type": kind, "WARC-Record-ID": f"<{uuid.uuid4().urn}>", "WARC-Date": date(when)}
-        head = b"WARC/1.1\r\n" + _lines((own | fields | {"Content-Length": str(length)}).items()) + b"\r\n"
-        packer = zlib.compressobj(wbits=_GZIP)
-        for piece in chain([head], block, [b"\r\n\r\n"]):
-            self._put(packer.compress(piece))
-        self._put(packer.flush())
-
-    def _put(self, data: bytes) -> None:
-        self._write(data)
-        self._offset += len(data)
 
 
 def date(seconds: float) -> str:
@@ -141,6 +133,6 @@ def _headers(capture: Capture) -> list[tuple[str, str]]:
     return headers
 
 
-def _lines(pairs: Iterable[tuple[str, str]], codec: str = "utf-8") -> bytes:
-    lines = (f"{name}: {value}".replace("\r", " ").replace("\n", " ") + "\r\n" for name, value in pairs)
-    return "".join(lines).encode(codec, "replace")
+def _as_sent(text: str) -> str:
+    """Turn a header's stored Latin-1 into the form in which `HttpHead` keeps its bytes, on one line."""
+    return re.sub("[\r\n]", " ", text).encode("latin-1", "replace").decode(errors="surrogateescape")

@@ -16,9 +16,8 @@ from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import aiohttp
 from warcio.archiveiterator import WARCIterator
 from warcio.exceptions import ArchiveLoadFailed
 from warcio.statusandheaders import StatusAndHeaders
@@ -26,21 +25,31 @@ from warcio.warcwriter import WARCWriter
 
 from sitecrawl import __version__
 from sitecrawl.download import backoff
-from sitecrawl.download.auth import SECRET_HEADERS
 from sitecrawl.model import limits, urls
 from sitecrawl.model.errors import UsageError, writing
-from sitecrawl.model.messages import Body, HttpRequest, HttpResponse
+from sitecrawl.model.messages import SECRET_HEADERS, Body, HttpRequest, HttpResponse
 from sitecrawl.model.reasons import reason_for_status
 from sitecrawl.storage.disk import locked
 
+if TYPE_CHECKING:
+    import aiohttp
+
+SOFTWARE = f"sitecrawl/{__version__}"
 # The body is stored with its chunks joined, so the header that announces them would mislead a reader.
 _LEFT_OUT = SECRET_HEADERS | {"transfer-encoding"}
 
 
-class _AsServed(StatusAndHeaders):  # type: ignore[misc]
+class HttpHead(StatusAndHeaders):  # type: ignore[misc]
+    """The first line and the headers of a request or a response."""
+
     def to_ascii_bytes(self, filter_func: object = None) -> bytes:
         """Return the headers as they came. warcio would escape what is not ASCII, or fail to."""
         return f"{self.to_str()}\r\n".encode(errors="surrogateescape")
+
+
+def introduction(writer: WARCWriter, file_name: str) -> Any:
+    """Return the record that a file begins with."""
+    return writer.create_warcinfo_record(file_name, {"software": SOFTWARE, "format": "WARC File Format 1.1"})
 
 
 class _Original(NamedTuple):
@@ -105,8 +114,7 @@ class WarcFile:
         self._originals[key] = _Original(field("WARC-Record-ID"), field("WARC-Date"))
 
     def _introduce(self) -> str:
-        about = {"software": f"sitecrawl/{__version__}", "format": "WARC File Format 1.1"}
-        record = self._writer.create_warcinfo_record(self._path.name, about)
+        record = introduction(self._writer, self._path.name)
         self._writer.write_record(record)
         self._note_length()
         return str(record.rec_headers.get_header("WARC-Record-ID"))
@@ -117,7 +125,7 @@ class WarcFile:
         self._marker.write(b"%20d" % os.fstat(self._file.fileno()).st_size)
 
     def record(
-        self, request: HttpRequest, wire: aiohttp.ClientResponse, response: HttpResponse, body: Body
+        self, request: HttpRequest, wire: "aiohttp.ClientResponse", response: HttpResponse, body: Body
     ) -> None:
         """Append one exchange. A download that came in parts is written as the one 200 that they make up."""
         if response.status >= 400 and reason_for_status(response.status) in backoff.TRANSIENT:
@@ -128,10 +136,10 @@ class WarcFile:
         version = f"HTTP/1.{wire.version.minor if wire.version else 1}"
         joined = response.status != wire.status
         reason = "OK" if joined else (wire.reason or "").encode("ascii", "replace").decode()
-        answer = _AsServed(f"{response.status} {reason}", self._public(received), protocol=version)
+        answer = HttpHead(f"{response.status} {reason}", self._public(received), protocol=version)
         sent = self._public(wire.request_info.headers.items())
         sent = [pair for pair in sent if not (joined and pair[0] in ("Range", "If-Range"))]
-        asked = _AsServed(f"{request.method} {urls.target(request.url)} HTTP/1.1", sent, is_http_request=True)
+        asked = HttpHead(f"{request.method} {urls.target(request.url)} HTTP/1.1", sent, is_http_request=True)
         with writing(self._path), body.open() as payload, Body(request.data).open() as data:
             url, digest, create = request.url, _digest(body), self._writer.create_warc_record
             fields = {"WARC-Date": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")}

@@ -22,7 +22,7 @@ from sitecrawl.model import limits, media
 from sitecrawl.model.captures import Capture
 from sitecrawl.model.errors import CrawlError
 from sitecrawl.model.formatting import format_count
-from sitecrawl.storage.site import BodyFile
+from sitecrawl.storage.bodies import StoredBody
 from sitecrawl.storage.view import SiteView
 from sitecrawl.views import contents, zim_metadata
 from sitecrawl.views.addresses import ServedAddresses
@@ -90,9 +90,7 @@ class ZimFile:
 
     def _item(self, capture: Capture, path: str) -> Item:
         if capture.media_type not in media.DOCUMENTS:
-            if not (place := self._view.site.body_file(capture.sha256)):
-                raise contents.damaged(capture)
-            source = _Streamed(place, capture.size) if capture.size else StringProvider(b"\n")
+            source = _Streamed(contents.body(self._view, capture)) if capture.size else StringProvider(b"\n")
             is_text = capture.media_type.startswith("text/")
             stated = is_text and capture.content_type.startswith(f"{capture.media_type};")
             return _Item(path, capture.content_type if stated else capture.media_type, source)
@@ -163,17 +161,16 @@ class _Item(Item):
 class _Streamed(ContentProvider):
     """A body that is read in pieces, once libzim asks for it."""
 
-    def __init__(self, place: BodyFile, size: int) -> None:
+    def __init__(self, body: StoredBody) -> None:
         super().__init__()
-        self._place, self._size = place, size
+        self._body = body
 
     def get_size(self) -> int:
-        return self._size
+        return self._body.size
 
     def gen_blob(self) -> Generator[Blob, None, None]:
-        with self._place.open() as file:
-            while piece := file.read(limits.MIB):
-                yield Blob(piece)
+        for piece in self._body.pieces():
+            yield Blob(piece)
 
 
 class _Words(IndexData):

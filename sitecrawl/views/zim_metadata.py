@@ -75,7 +75,7 @@ def _image(view: SiteView, base: urls.Base, href: str) -> Image.Image | None:
     with suppress(OSError, ValueError, SyntaxError, Image.DecompressionBombError):  # Pillow raises each
         url = base.url_of(href)
         if url and (found := view.find(url)) and found.capture.size <= limits.MIB:
-            image = Image.open(BytesIO(view.site.body(found.capture.sha256) or b""), formats=_ICON_FORMATS)
+            image = Image.open(BytesIO(view.site.read(found.capture) or b""), formats=_ICON_FORMATS)
             return image.convert("RGBA") if max(image.size) <= _LARGEST_ICON else None
     return None
 

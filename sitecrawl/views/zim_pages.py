@@ -10,18 +10,18 @@ from collections import Counter
 from html import escape
 from urllib.parse import quote
 
-from sitecrawl.mirror import captures, traits
 from sitecrawl.model import media, urls
 from sitecrawl.model.captures import Capture
 from sitecrawl.model.kinds import EMBEDDED, Kind
 from sitecrawl.model.urls import Url
-from sitecrawl.parsing import charsets, page_text, scripts
+from sitecrawl.parsing import charsets, page_text, scripts, traits
 from sitecrawl.parsing.document import Document
-from sitecrawl.parsing.references import Reference, Target
+from sitecrawl.parsing.references import OFF, Reference, Target
 from sitecrawl.storage.view import SiteView
 from sitecrawl.views import contents, from_disk, names
 from sitecrawl.views.addresses import ServedAddresses
-from sitecrawl.views.switches import OFF, PageSwitches
+from sitecrawl.views.rewrite import Place, Rewriter, live
+from sitecrawl.views.switches import PageSwitches
 
 _NOTHING = "data:,"
 _IN_UTF8 = "text/plain; charset=utf-8"
@@ -42,24 +42,21 @@ class ZimPages:
     def __init__(self, view: SiteView, addresses: ServedAddresses) -> None:
         self._view = view
         self._hosts = urls.twins(addresses.front)
-        self._routers: dict[str, bool] = {}  # by the hash of a script
         self.counts = Counter[str]()
         self.paths: dict[Url, str] = {}
+        self._place = contents.places(view, self.paths)
+        self._rewriter = Rewriter(self._path_of, self._on_missing, _link)
         given = names.FileNames(addresses.front, (), lambda path: False)
         for entry in contents.entries(view):
             capture = entry.capture
             # zimcheck refuses an empty entry. A text can be a line break, but any other file is left out.
             if not entry.is_redirect and (capture.size or capture.media_type.startswith("text/")):
-                self.paths[entry.url] = given.give(entry.url, capture.media_type, entry.stated_name)
+                self.paths[entry.url] = given.give(entry.url, capture.media_type, entry.capture.stated_name)
 
     def document(self, capture: Capture) -> Document:
         """Return a capture as served, or as a browser built it where that is what a reader should see."""
-        site = self._view.site
-        file = site.manifest.file(capture.url) if capture.snapshot else None
-        is_current = file and file.capture.snapshot == capture.snapshot
-        built = not (file and is_current) or file.has(traits.SNAPSHOT) or file.has(traits.APP)
-        if not (document := captures.document(site, capture, built)):
-            raise contents.damaged(capture)
+        is_built = capture.has(traits.SNAPSHOT) or capture.has(traits.APP)
+        document = contents.document(self._view, capture, is_built)
         if document.source.served.startswith("UTF-16"):  # its byte order mark has to go
             document = Document(document.source.text.encode(), capture.url, document.media_type, _IN_UTF8)
         document.source.charset = charsets.UTF8  # Kiwix reads nothing else
@@ -77,59 +74,45 @@ class ZimPages:
         if is_guarded and (traits.ROUTER in found or self._loads_router(document)):
             # The guard acts on one protocol, and each reader has its own.
             guard = from_disk.router_guard(document, False).replace('"file:"', "location.protocol")
-        body = self._relinked(document, path, guard)
-        switches = PageSwitches(body.decode("latin-1"), None, None)
-        markup = _PIECES.sub(lambda piece: _tidied(piece, path, scripts_off), switches.apply(""))
-        self.counts.update(
-            links=switches.links_off, forms=switches.forms_off, apps=scripts_off, shells=is_shell
-        )
+        body = self._relinked(document, path, guard, PageSwitches(self.counts))
+        markup = _PIECES.sub(lambda piece: _tidied(piece, path, scripts_off), body.decode("latin-1"))
+        self.counts.update(apps=scripts_off, shells=is_shell)
         return markup.encode("latin-1")
 
-    def _relinked(self, document: Document, path: str, guard: str = "") -> bytes:
-        body = document.rewrite(lambda reference: self._place(reference, path), first_script=guard)
+    def _relinked(
+        self, document: Document, path: str, guard: str = "", switches: PageSwitches | None = None
+    ) -> bytes:
+        body = document.rewrite(self._rewriter.targets(path), first_script=guard, editor=switches)
         return document.source.encode([document.source.exact]) if body is document.body else body
 
     def _loads_router(self, page: Document) -> bool:
-        for reference in page.references:
-            is_script = reference.kind in (Kind.SCRIPT, Kind.MODULE)
-            if is_script and reference.url and (found := self._view.find(reference.url)):
-                sha256 = found.capture.sha256
-                if sha256 not in self._routers:
-                    code = self._view.site.body(sha256) or b""
-                    self._routers[sha256] = scripts.is_router(code.decode("latin-1"))
-                if self._routers[sha256]:
-                    return True
-        return False
+        scripts = (r.url for r in page.references if r.url and r.kind in (Kind.SCRIPT, Kind.MODULE))
+        return any(found and self._is_router(found.capture) for found in map(self._view.find, scripts))
 
-    def _find(self, url: Url) -> tuple[str, str] | None:
-        """Return the path for a URL, and the fragment that a redirect adds."""
-        found = linked[0] if (linked := contents.linked(self._view, url)) else None
-        path = self.paths.get(found.capture.url) if found else None
-        return (path, found.fragment) if found and path else None
+    def _is_router(self, script: Capture) -> bool:
+        if script.traits is None:  # format 1 stored none
+            return scripts.is_router((self._view.site.read(script) or b"").decode("latin-1"))
+        return script.has(traits.ROUTER)
 
-    def _place(self, reference: Reference, source: str) -> Target:
-        url, kind, folder = reference.url, reference.kind, source[: source.rfind("/") + 1]
-        assert url
-        own = urls.host(url) in self._hosts
-        if kind is Kind.FOLDER and own:
-            return Target("./" + names.relative(folder, urls.target(url)[1:]), local=True)
+    def _path_of(self, url: Url, kind: Kind) -> Place | None:
+        if kind is Kind.FOLDER:
+            return Place(urls.target(url)[1:]) if urls.host(url) in self._hosts else None
         # Only a static page can answer a form by itself, as the search page of Sphinx does.
         needs_server = kind is Kind.LIVE or (kind is Kind.ADDRESS and not url.endswith((".html", ".htm")))
-        if not needs_server and (found := self._find(url)):
-            if reference.written.startswith("#") and found[0] == source:
-                return Target(None, local=True)
-            address = names.relative(folder, found[0]).replace("+", "%2B")
-            if kind is Kind.MODULE and not address.startswith("../"):
-                address = "./" + address
-            return Target(address + (found[1] or reference.fragment), local=True)
-        if kind is Kind.GUESS:
-            return Target(None)
-        if kind is Kind.FRAME:
-            notice = f'<meta charset="utf-8"><p>Not in this archive: {escape(url)}'
+        place = None if needs_server else self._place(url)
+        return place and place._replace(query="")  # a reader takes it for a part of the path
+
+    def _on_missing(self, reference: Reference) -> Target:
+        if reference.kind is Kind.FRAME:
+            notice = f'<meta charset="utf-8"><p>Not in this archive: {escape(reference.url or "")}'
             return Target("data:text/html," + quote(notice, safe=""))
-        if kind in EMBEDDED:
+        if reference.kind in EMBEDDED:
             return Target(_NOTHING)
-        return Target(OFF if own else url + reference.fragment)
+        return Target(OFF) if urls.host(reference.url or "") in self._hosts else live(reference)
+
+
+def _link(folder: str, path: str) -> str:
+    return names.relative(folder, path).replace("+", "%2B")
 
 
 def _tidied(piece: re.Match[str], path: str, scripts_off: bool) -> str:

@@ -248,6 +248,7 @@ def test_hash_routes_can_be_read_from_disk(site, visit):
     page = visit(render=True)
     for words in ("on", "More"):
         page.get_by_text(words, exact=True).locator("visible=true").click()
+    page.get_by_text("Last", exact=True).locator("visible=true").wait_for()
     assert page.inner_text("body").split() == ["on", "Last"]
 
 

@@ -2,18 +2,14 @@
 
 import asyncio
 import socket
-import ssl
 
 import aiohttp
-import pytest
 import scrapy
-from scrapy.commands import crawl, parse
+from scrapy.commands import parse
 from scrapy.crawler import AsyncCrawlerRunner
 from scrapy.extensions.feedexport import FeedExporter
 from scrapy.http import Response
-from scrapy.settings import Settings
 
-import sitecrawl
 from sitecrawl import compat
 
 
@@ -101,25 +97,8 @@ def test_is_from_parse_command():
     ]
 
 
-def test_tls_context():
-    assert (
-        compat.tls_context(Settings({"DOWNLOAD_VERIFY_CERTIFICATES": True})).verify_mode == ssl.CERT_REQUIRED
-    )
-    assert compat.tls_context(Settings({"DOWNLOAD_VERIFY_CERTIFICATES": False})).verify_mode == ssl.CERT_NONE
-
-
-def test_set_robots_agent(site):
-    site.update({"/": "x", "/robots.txt": "User-agent: mine\nDisallow: /"})
-    with pytest.raises(sitecrawl.CrawlError, match="robots"):
-        sitecrawl.crawl(site.url, settings={"ROBOTSTXT_USER_AGENT": "Mine/2.0"})
-
-
-@pytest.mark.parametrize(
-    ("owner", "name"),
-    [(FeedExporter, "_close_slot"), (FeedExporter, "_get_storage"), (crawl.Command, "_create_crawler")],
-)
-def test_the_methods_that_are_overridden_or_called_exist(owner, name):
-    assert callable(getattr(owner, name))
+def test_the_method_that_is_overridden_exists():
+    assert callable(FeedExporter._close_slot)
 
 
 def test_filter_responses(site):

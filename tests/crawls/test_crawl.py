@@ -1,6 +1,7 @@
 """Order, depth, limits and robots.txt, through real crawls."""
 
 import random
+import ssl
 import threading
 from collections import deque
 
@@ -239,3 +240,12 @@ def test_a_lap_for_a_cookie_behind_a_slow_page(site, save, out):
     site.update({"/": a("/slow", "/near"), "/slow": Served("x", after=0.5), "/near": a("/lap")})
     site["/lap"] = sequence(redirect("/lap", 302), Served("in", after=1))
     assert save().exit_code == 0 and contents(out)["lap.html"] == b"in"
+
+
+def test_scrapys_tls_settings_hold(make_site, tls, save):
+    tls.maximum_version = ssl.TLSVersion.TLSv1_2
+    secure, unverified = make_site(tls=tls), {"DOWNLOAD_VERIFY_CERTIFICATES": False, "RETRY_TIMES": 0}
+    secure["/"] = "front"
+    assert save(secure.url, settings=unverified | {"DOWNLOAD_TLS_MIN_VERSION": "TLSv1.2"}).exit_code == 0
+    with pytest.raises(sitecrawl.CrawlError):
+        save(secure.url, settings=unverified | {"DOWNLOAD_TLS_MIN_VERSION": "TLSv1.3"})

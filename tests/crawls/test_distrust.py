@@ -96,17 +96,15 @@ def test_a_page_is_gone_only_if_it_reads_like_a_made_up_one(site, save, out, goo
     assert site.asked.count("/sitecrawl-no-such-page") == 1
 
 
-def test_stamps_add_nothing_and_keep_frees_old_versions(site, save, out):
+def test_keep_frees_old_versions(site, save, out):
     site["/"] = lambda seen: f"<p>Same<!-- {seen.when} --><img src=/old.gif>"
     site["/old.gif"] = site["/new.gif"] = GIF
     save()
-    first = runs(out)[1]
-    assert save().counts["changed"] == 1
-    assert runs(out) == ([1, 2], first)
+    assert save().counts["changed"] == 1 and len(runs(out)[1]) == 3
     site["/"] = "<p>Other<img src=/new.gif>"
     assert save(prune=True, keep=1).counts["edited"] == 1
     assert sorted(contents(out)) == ["index.html", "new.gif"]
-    assert runs(out)[0] == [3] and len(runs(out)[1]) == 2
+    assert runs(out)[0] == [3] and len(runs(out)[1]) == len(list(out.glob("*/*/bodies/*/*"))) == 2
 
 
 def test_validators_are_dropped_on_request_and_for_another_login(site, save, tmp_path):
@@ -130,7 +128,10 @@ def test_a_file_that_cannot_be_renamed_costs_only_itself(site, save, out, good):
     assert b"rewritten" in contents(out)["2.html"]
 
 
-def test_a_folder_that_vanishes_fails_the_run(site, save, out, good):
-    site["/7"] = lambda seen: shutil.rmtree(next(out.glob("127*"))) or "late"
+def test_a_folder_that_vanishes_comes_back_but_its_store_does_not(site, save, out, good):
+    before, same = contents(out), site["/7"]
+    site["/7"] = lambda seen: shutil.rmtree(next(out.glob("127*"))) or same
+    assert save().exit_code == 0 and contents(out) == before
+    site["/7"] = lambda seen: shutil.rmtree(out) or same
     with pytest.raises(CrawlError, match="vanished"):
         save()

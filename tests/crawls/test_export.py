@@ -1,5 +1,6 @@
 """A folder to host, behind a plain web server and in a browser."""
 
+import hashlib
 import threading
 from contextlib import contextmanager
 from functools import partial
@@ -89,7 +90,8 @@ def test_any_run_and_only_over_its_own_folder(site, save, out, wiki, tmp_path):
     for taken in (tmp_path / "mine", out, next(out.glob("127*")) / "inside"):
         with pytest.raises(sitecrawl.UsageError):
             sitecrawl.export(out, taken)
-    next(out.glob("*/i@v=2.gif")).write_bytes(b"torn")
+    sha256 = hashlib.sha256(next(out.glob("*/i@v=2.gif")).read_bytes()).hexdigest()
+    next(out.glob(f"*/*/bodies/*/{sha256}*")).write_bytes(b"torn")
     with pytest.raises(sitecrawl.CrawlError, match="damaged"):
         sitecrawl.export(out, target)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["mine", "out", "public"]

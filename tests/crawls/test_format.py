@@ -14,12 +14,15 @@ import sitecrawl
 from sitecrawl.storage.layout import sites
 from sitecrawl.storage.migrations import VERSION
 from sitecrawl.storage.site import SavedSite
-from sitecrawl.views.verify import verify
-from tests.support.killing import run_until_killed
+from sitecrawl.storage.view import SiteView
+from sitecrawl.views.verify import repair, verify
+from tests.support.killing import fork_until_killed
 from tests.support.loopback import GIF, Served, a, redirect
-from tests.support.running import contents, crawl_command
+from tests.support.running import contents
+from tests.support.site_history import FIRST, FOURTH, STATES, body_at, publish
 
-# Each zip is the `out` folder after saving this site, with max_depth=1, through a proxy on loopback.
+# format-1.zip and format-2.zip are the `out` folder after saving this site, with max_depth=1, through a
+# proxy on loopback.
 # The save in format-1-killed.zip was killed after its third file was committed, and before that was in place.
 START = "http://example.test/"
 PAGES = {
@@ -40,7 +43,7 @@ def unpack(name, out):
 def bodies(out):
     """The body of each capture that has one, in order."""
     with SavedSite(sites(out)[0]) as site:
-        return [(c.url, c.run, site.body(c.sha256)) for c in site.manifest.captures() if c.sha256]
+        return [(c.url, c.run, site.read(c)) for c in site.manifest.captures() if c.sha256]
 
 
 @pytest.fixture
@@ -50,7 +53,7 @@ def online(site, names, monkeypatch):
     monkeypatch.setenv("http_proxy", site.url)
 
 
-@pytest.mark.parametrize("version", range(1, VERSION + 1))
+@pytest.mark.parametrize("version", [1, 2])
 def test_it_verifies_refreshes_and_grows(version, site, out, online):
     unpack(version, out)
     before, findings = contents(out), verify(sites(out)[0])
@@ -76,21 +79,72 @@ def test_a_save_that_was_killed_in_format_1_goes_on(site, out, online, tmp_path)
     assert START not in site.asked
 
 
-def test_the_migration_survives_a_kill_at_any_point(out, online, tmp_path):
-    unpack(1, tmp_path / "old")
+def as_of_each_run(out):
+    """What each address of the site led to after each of the first three runs."""
+    with SavedSite(sites(out)[0]) as site:
+        views = [SiteView(site, run) for run in (1, 2, 3)]
+        return [
+            {path: (one := view.find(START + path)) and site.read(one.capture) for path in FIRST}
+            for view in views
+        ]
+
+
+def expected_history():
+    found = [{path: body_at(state, path) for path in FIRST} for state in STATES[:3]]
+    return [
+        found[0],
+        *(later | {"one.gif": None} for later in found[1:]),
+    ]  # nothing uses it, so it was pruned
+
+
+@pytest.mark.parametrize("version", range(2, VERSION + 1))
+def test_a_copy_with_several_runs_keeps_all_of_them(version, site, out, online, tmp_path):
+    unpack(f"{version}-runs", out)
+    folder, changed = contents(out), sitecrawl.changes(out, from_run=1, to_run=3)
+    assert {one.url.removeprefix(START): one.change for one in changed} == {
+        **dict.fromkeys(["", "index.html", "news"], "changed"),
+        **dict.fromkeys(["old", "gone", "lost", "chart"], "gone"),
+        "login": "new",
+    }
+    assert as_of_each_run(out) == expected_history() and verify(sites(out)[0]).damage == []
+    list(repair(sites(out)[0]))
+    assert contents(out) == folder
+    shutil.rmtree(sites(out)[0].root)
+    list(repair(sites(out)[0]))
+    assert contents(out) == folder and (sites(out)[0].root / "terms.pdf").stat().st_mtime == 1e9
+    publish(site, FOURTH)
+    assert "Went on" in sitecrawl.save(START, out=out).notes[0] and START not in site.asked
+    assert contents(out) == folder | {"news.html": folder["news.html"].replace(b"Tuesday", b"Thursday")}
+    assert as_of_each_run(out) == expected_history() and verify(sites(out)[0]).damage == []
+    assert sitecrawl.changes(out, from_run=1, to_run=3) == changed
+    assert sitecrawl.save(START, out=out, prune=True, keep=1).counts["pruned"] == 2
+    assert (
+        set(folder) - set(contents(out)) == {"lost.html", "chart.html"} and verify(sites(out)[0]).damage == []
+    )
+
+
+@pytest.mark.parametrize("name", [1, "2-runs"])
+def test_the_migration_survives_a_kill_at_any_point(name, out, online, tmp_path):
+    unpack(name, tmp_path / "old")
     formats = set()
-    for step in range(1, 26, 2):
-        shutil.rmtree(out, ignore_errors=True)
-        unpack(1, out)
-        command = crawl_command("savesite", start=START, out=out, max_depth=1)[3:]
-        assert run_until_killed(step, command).returncode in (0, -signal.SIGKILL)
-        with closing(sqlite3.connect(sites(out)[0].manifest)) as db:
-            formats.add(db.execute("PRAGMA user_version").fetchone()[0])
-        assert verify(sites(out)[0]).damage == []
-        sitecrawl.save(START, out=out, max_depth=1)
-        assert (bodies(out), contents(out)) == (bodies(tmp_path / "old"), contents(tmp_path / "old"))
-        assert not sites(out)[0].originals.exists()
-    assert formats == {1, 2}
+    with fork_until_killed() as save_until_killed:
+        for sort, step in [
+            *(("write", n) for n in (1, 2, 4)),
+            *(("migration", n) for n in range(1, 45, 7)),
+            ("commit", 1),
+        ]:
+            shutil.rmtree(out, ignore_errors=True)
+            unpack(name, out)
+            assert (
+                save_until_killed(step, sort, START, out=str(out), max_depth=1, force=True) == -signal.SIGKILL
+            )
+            with closing(sqlite3.connect(sites(out)[0].manifest)) as db:
+                formats.add(db.execute("PRAGMA user_version").fetchone()[0])
+            assert verify(sites(out)[0]).damage == []
+            list(repair(sites(out)[0]))
+            assert (bodies(out), contents(out)) == (bodies(tmp_path / "old"), contents(tmp_path / "old"))
+            assert not sites(out)[0].originals.exists()
+    assert formats == {int(str(name)[0]), VERSION}
 
 
 def test_each_answer_is_captured_with_its_headers_and_each_body_stored_once(site, save, out):
@@ -105,11 +159,11 @@ def test_each_answer_is_captured_with_its_headers_and_each_body_stored_once(site
         (3, GIF + b"2"),
     ]
     with SavedSite(sites(out)[0]) as saved:
-        captures, stored = list(saved.manifest.captures()), sorted(saved.bodies.hashes())
+        captures, stored = list(saved.manifest.captures()), [name[:64] for name in saved.bodies.names()]
         assert [run.state for run in saved.manifest.runs()] == ["done"] * 3
     assert sorted(c.status for c in captures) == [200] * 5 + [404]
     assert ["X-Origin", "here"] in json.loads(next(c for c in captures if c.url.endswith("gif")).headers)
     assert stored == sorted(
-        hashlib.sha256(body).hexdigest() for body in (site["/"].encode(), a("/").encode(), GIF)
+        hashlib.sha256(body).hexdigest() for body in (site["/"].encode(), a("/").encode(), GIF, GIF + b"2")
     )
     assert b"secret" not in sites(out)[0].manifest.read_bytes()

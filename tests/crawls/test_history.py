@@ -1,17 +1,14 @@
 """The history and changes commands, and serve --at."""
 
 import json
-import sqlite3
 import subprocess
 import uuid
-from contextlib import closing
 from datetime import date
 from urllib.request import urlopen
 
 import pytest
 
 import sitecrawl
-from sitecrawl.storage.layout import sites
 from tests.support.loopback import Served, a, redirect
 from tests.support.running import PROJECT, SCRAPY, SITECRAWL, path_of, run
 
@@ -64,13 +61,11 @@ def test_any_two_runs_can_be_compared(two_runs, site, save, out):
             sitecrawl.changes(out, **runs)
 
 
-def test_a_page_that_was_only_pruned_is_not_gone(two_runs, site, out):
-    with closing(sqlite3.connect(sites(out)[0].manifest)) as db, db:
-        for path in ("kept1", "winter"):
-            db.execute(
-                "INSERT INTO captures (url, run, fetched, status) VALUES (?, 2, 0, 0)", [site.url + path]
-            )
-    assert "/kept1" not in changed(out) and changed(out)["/winter"] == "gone"
+def test_a_file_that_was_only_pruned_is_not_gone(site, save, out):
+    site.update({"/": "<object data=/inner></object>", "/inner": "<p>A page that was embedded"})
+    save()
+    site["/"] = "<p>"
+    assert save(prune=True).counts["pruned"] == 1 and changed(out) == {}
 
 
 def test_the_runs_are_listed(two_runs, out):

@@ -3,10 +3,12 @@
 KILLS=1000 in the environment makes a long run.
 """
 
+import itertools
 import os
 import random
 import shutil
 import signal
+from collections import Counter
 
 import sitecrawl
 from sitecrawl.storage.layout import sites, under
@@ -14,7 +16,7 @@ from sitecrawl.storage.site import SavedSite
 from sitecrawl.storage.view import SiteView
 from sitecrawl.views.verify import verify
 from tests.crawls.test_format import PAGES, START, online, unpack  # noqa: F401
-from tests.support.killing import fork_until_killed
+from tests.support.killing import SORTS, fork_until_killed
 from tests.support.loopback import GIF, a
 from tests.support.running import contents
 
@@ -29,7 +31,7 @@ def history(out):
             for run in (run for run in site.manifest.runs() if run.ended):
                 for url in [*PAGES, *OPTIONAL]:
                     one = SiteView(site, run.id).find(url)
-                    found[run.id, url] = one and site.body(one.capture.sha256)
+                    found[run.id, url] = one and site.read(one.capture)
                     assert not one or found[run.id, url] is not None
     return found
 
@@ -45,23 +47,29 @@ def edit(site, chance):
 
 
 def test_every_earlier_run_survives_a_kill(site, out, online):  # noqa: F811
-    chance, left = random.Random(14), int(os.environ.get("KILLS", 10))
+    chance, wanted, kills = random.Random(14), int(os.environ.get("KILLS", 20)), Counter()
+    sorts = itertools.cycle(SORTS)
     with fork_until_killed() as save_until_killed:
-        while left > 0:
+        for number in range(wanted):
             shutil.rmtree(out, ignore_errors=True)
-            if chance.random() < 0.5:
-                unpack(1, out)
+            if number % 3 < 2:
+                unpack(1 + number % 3, out)
             for _ in range(3):
                 edit(site, chance)
                 before = history(out)
-                for _ in range(2):
-                    code = save_until_killed(chance.randint(1, 70), START, out=str(out), prune=True)
+                for sort in itertools.islice(sorts, 2):
+                    step = chance.randint(1, {"migration": 40, "deletion": 4}.get(sort, 14))
+                    code = save_until_killed(step, sort, START, out=str(out), prune=True)
                     assert code in (0, -signal.SIGKILL)
-                    left -= code != 0
+                    kills[sort] += code != 0
                     assert history(out).items() >= before.items()
-                assert sitecrawl.save(START, out=out, prune=True).exit_code == 0
+                assert sitecrawl.save(START, out=out).exit_code == 0
                 assert history(out).items() >= before.items()
                 [layout] = sites(out)
                 assert verify(layout).damage == [] and not os.listdir(layout.staging)
+                assert not layout.edited.exists(), "a file of our own was taken for an edited one"
                 with SavedSite(layout) as saved:
                     assert {file.path for file in saved.manifest.files()} == set(contents(out))
+            if kills.total() >= wanted and all(map(kills.get, SORTS)):
+                return
+    raise AssertionError(f"some sort of step no longer occurs: {kills}")

@@ -116,3 +116,9 @@ def test_honest_depth_is_no_trap(site):
     site.update({month: a(following, f"/post{n}") for n, (month, following) in enumerate(pairwise(months))})
     site[...] = "end"
     assert sitecrawl.crawl(site.url).left_out == [] and {"/list?page=400", months[-1]} <= set(site.asked)
+
+
+def test_the_agent_for_robots_txt_is_the_token_of_the_setting(site):
+    site.update({"/": "x", "/robots.txt": "User-agent: mine\nDisallow: /"})
+    with pytest.raises(sitecrawl.CrawlError, match="robots"):
+        sitecrawl.crawl(site.url, settings={"ROBOTSTXT_USER_AGENT": "Mine/2.0"})

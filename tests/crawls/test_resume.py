@@ -42,7 +42,7 @@ def test_killed_again_and_again_it_ends_in_the_same_copy(site, out, unbroken, se
     chance, kills = random.Random(seed), 0
     command = crawl_command("savesite", start=site.url, out=out, warc=out / "site.warc.gz")[3:]
     for _ in range(40):
-        done = run_until_killed(chance.randint(1, 260), command)
+        done = run_until_killed(chance.randint(1, 200), command)
         if done.returncode != -signal.SIGKILL:
             break
         kills += 1

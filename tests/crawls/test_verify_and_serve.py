@@ -41,7 +41,7 @@ def test_a_whole_copy_passes_wherever_it_is_and_says_what_needs_the_network(site
     [
         (lambda copy: (copy.root / "i.gif").unlink(), "index.html refers to i.gif, which is not there"),
         (lambda copy: (copy.root / "docs/page.html").write_text("PAGE"), "docs/page.html has changed"),
-        (lambda copy: shutil.rmtree(copy.bodies), "the original of index.html is missing"),
+        (lambda copy: shutil.rmtree(copy.bodies), "/docs/page from run 1 is lost or damaged"),
         (lambda copy: copy.manifest.write_bytes(b"junk" * 99), "is damaged"),
     ],
 )

@@ -9,12 +9,13 @@ import io
 import json
 import os
 import signal
-import sqlite3
 import subprocess
 import sys
 from contextlib import contextmanager
 
 from tests.support.running import PROJECT, run
+
+SORTS = ("rename", "deletion", "commit", "write", "migration")
 
 
 def run_until_killed(steps, words, **options):
@@ -23,14 +24,17 @@ def run_until_killed(steps, words, **options):
 
 @contextmanager
 def fork_until_killed():
-    """Yield a function that saves a site and returns the exit code. It spares each run Python's start-up."""
+    """Yield a function that saves a site and returns the exit code. It spares each run Python's start-up.
+
+    It counts only the steps of the given sort, or with None all of them.
+    """
     command = [sys.executable, "-m", __name__]
     with subprocess.Popen(
         command, cwd=PROJECT, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     ) as forker:
 
-        def save(steps, start, **arguments):
-            print(json.dumps([steps, start, arguments]), file=forker.stdin, flush=True)
+        def save(steps, sort, start, **arguments):
+            print(json.dumps([steps, sort, start, arguments]), file=forker.stdin, flush=True)
             return int(forker.stdout.readline())
 
         yield save
@@ -41,40 +45,42 @@ def fork_on_request():
     import sitecrawl.middlewares.handler
     import sitecrawl.spiders.savesite
 
-    for steps, start, arguments in map(json.loads, sys.stdin):
+    for steps, sort, start, arguments in map(json.loads, sys.stdin):
         if not (child := os.fork()):
-            arm(steps)
+            arm(steps, sort)
             os._exit(sitecrawl.save(start, **arguments).exit_code)
         print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
 
 
-def arm(left):
+def arm(left, only=None):
+    from sitecrawl.storage import migrations
     from sitecrawl.storage.database import Database
 
-    def step(*_):
+    def step(sort):
         nonlocal left
-        left -= 1
+        left -= only in (None, sort)
         if not left:
             os.kill(os.getpid(), signal.SIGKILL)
 
-    def watched(function):
-        return lambda *arguments, **options: (step(), function(*arguments, **options), step())[1]
+    def watched(function, sort):
+        return lambda *arguments, **options: (step(sort), function(*arguments, **options), step(sort))[1]
 
     class Torn(io.FileIO):
         def write(self, data):
-            super().write(data[:9]), step(), super().write(data[9:])
+            super().write(data[:9]), step("write"), super().write(data[9:])
 
     def torn_open(path, mode="r", *more, **options):
         return Torn(path, "w") if mode == "wb" else real_open(path, mode, *more, **options)
 
-    def connect(*arguments, **options):
-        db = real_connect(*arguments, **options)
-        db.set_trace_callback(lambda statement: "TABLE old_" in statement and step())
-        return db
+    def upgrade(db, version):
+        db.set_trace_callback(lambda _: version and step("migration"))
+        real_upgrade(db, version)
+        db.set_trace_callback(None)
 
-    real_open, real_connect = open, sqlite3.connect
-    builtins.open, sqlite3.connect = torn_open, connect
-    os.replace, os.unlink, Database.commit = map(watched, (os.replace, os.unlink, Database.commit))
+    real_open, real_upgrade = open, migrations.upgrade
+    builtins.open, migrations.upgrade = torn_open, upgrade
+    os.replace, os.unlink = watched(os.replace, "rename"), watched(os.unlink, "deletion")
+    Database.commit = watched(Database.commit, "commit")
 
 
 if __name__ == "__main__":

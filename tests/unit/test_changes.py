@@ -4,7 +4,7 @@ from datetime import UTC, date, datetime
 
 import pytest
 
-from sitecrawl.evidence.appearance import as_seen, steady
+from sitecrawl.evidence.appearance import as_seen
 from sitecrawl.model import media
 from sitecrawl.model.errors import UsageError
 from sitecrawl.parsing.document import Document
@@ -34,9 +34,9 @@ def seen(body):
         '<div class="trace"><span class="bchead">Trace:</span> <bdi><a href="/@">@</a></bdi></div>',
     ],
 )
-def test_noise_is_neither_stored_nor_seen(template):
+def test_noise_is_not_seen(template):
     one, other = twice(template)
-    assert steady(one) == steady(other) and seen(one) == seen(other)
+    assert seen(one) == seen(other)
 
 
 @pytest.mark.parametrize(
@@ -57,9 +57,8 @@ def test_noise_is_neither_stored_nor_seen(template):
         ("<input value=@>", False),
     ],
 )
-def test_content_is_stored_whether_or_not_it_shows(template, shows):
+def test_only_what_shows_is_seen(template, shows):
     one, other = twice(template)
-    assert steady(one) != steady(other)
     assert (seen(one) != seen(other)) == shows
 
 

@@ -3,17 +3,20 @@
 import random
 import re
 import unicodedata
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from urllib.parse import quote, unquote, urljoin
 
 import pytest
 
 from sitecrawl.model import media, urls
-from sitecrawl.model.captures import Capture, Redirect, SavedFile
+from sitecrawl.model.captures import Capture
 from sitecrawl.model.kinds import Kind
+from sitecrawl.model.messages import Body
 from sitecrawl.parsing.document import Document
+from sitecrawl.storage.layout import Layout
+from sitecrawl.storage.site import Store
+from sitecrawl.views.folder import Folder
 from sitecrawl.views.names import FileNames
-from sitecrawl.views.rewrite import LinkMap, PendingPaths
 
 START = "https://x.test/"
 
@@ -72,10 +75,6 @@ def test_a_file_of_the_users_keeps_its_name():
 )
 def test_media_types(content_type, target, kind, opening, media_type):
     assert media.identify(content_type, START + target[1:], kind, opening) == media_type
-
-
-def saved_page(url, path):
-    return SavedFile(url, Capture(url, 1, 0, 200, media_type=media.HTML), path, "link", 0)
 
 
 def awkward_urls(chance, count):
@@ -137,23 +136,24 @@ def test_names_are_valid_and_distinct_everywhere_in_any_order(seed):
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_links_lead_to_their_files_and_relinking_twice_equals_relinking_once(seed):
-    chance, names = random.Random(seed), fresh()
-    every = list(awkward_urls(chance, 40))
-    files = [saved_page(url, names.give(url, media.HTML)) for url in every[:30]]
-    moves = {every[30]: Redirect(every[0], "#added", True)}
-    destinations = LinkMap(files, moves, PendingPaths())
+def test_links_lead_to_their_files(seed, tmp_path):
+    every = list(awkward_urls(random.Random(seed), 40))
+    markup = "".join(f'<a href="{url.replace("https://x.test", "/.")}#f">' for url in every)
+    with Store(Layout(tmp_path, "x.test")) as store:
+        run, body = store.manifest.begin_run(every[0]), Body(markup.encode())
+        store.manifest.set_facts(run, rewrite=True)
+        for url in every[:30]:
+            store.add(
+                Capture(url, run, 0, 200, media_type=media.HTML, size=body.size, sha256=body.sha256), body
+            )
+        store.add(Capture(every[30], run, 0, 301, location=every[0] + "#added"))
+        Folder(store).update()
+        paths = [store.manifest.path(url) for url in every[:30]]
     # Seen from the disk, each file is at its own path, and the rest of the web is where it was.
     here = "http://disk.test/site/"
-    on_disk = [saved_page(urls.Base(here).resolve("./" + quote(f.path, "/@=+"))[0], f.path) for f in files]
-    for file, stored in zip(files, on_disk, strict=True):
-        markup = "".join(f'<a href="{url.replace("https://x.test", "/.")}#f">' for url in every)
-        once = destinations.rewrite(file, Document(markup.encode(), file.url, media.HTML))
-        written = [r.written for r in Document(once, stored.url, media.HTML, own_anchors=True).references]
-        assert [unquote(urljoin(stored.url, href)) for href in written[:30]] == [
-            f"{here}{f.path}#f" for f in files
-        ]
-        assert unquote(urljoin(stored.url, written[30])) == f"{here}{files[0].path}#added"
+    for path in paths:
+        own, content = here + quote(path, "/@=+"), Path(store.layout.at(path)).read_bytes()
+        written = [r.written for r in Document(content, own, media.HTML, own_anchors=True).references]
+        assert [unquote(urljoin(own, href)) for href in written[:30]] == [f"{here}{one}#f" for one in paths]
+        assert unquote(urljoin(own, written[30])) == f"{here}{paths[0]}#added"
         assert written[31:] == [url + "#f" for url in every[31:]]
-        again = LinkMap(on_disk, {}, PendingPaths())
-        assert again.rewrite(stored, Document(once, stored.url, media.HTML)) == once

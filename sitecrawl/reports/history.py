@@ -1,12 +1,16 @@
-"""What changed between two runs: as lines for a terminal, and as a page with both versions side by side."""
+"""A site's runs, and what changed between two: for a terminal, and as a page with both side by side."""
 
+import json
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import asdict
+from datetime import datetime
 from html import escape
 
-from sitecrawl.model.formatting import format_count, printable, shortened
+from sitecrawl.model.formatting import format_count, format_size, printable, shortened
 from sitecrawl.views import page
 from sitecrawl.views.changes import CHANGED, GONE, NEW, Change, Comparison
+from sitecrawl.views.history import Run
 from sitecrawl.views.word_diff import Passage
 
 _TONES = {CHANGED: "warn", NEW: "good", GONE: "bad"}  # in the order that they are listed
@@ -56,7 +60,8 @@ def _context(text: str, index: int, passage: Passage, room: int) -> str:
         return text
     start, end = text[:room], text[-room:]
     start, end = start.rpartition(" ")[0] or start, end.partition(" ")[2] or end
-    return f"{start * (index > 0)} ... {end * (index < len(passage.pieces) - 1)}"
+    is_first, is_last = index == 0, index == len(passage.pieces) - 1
+    return f"{'' if is_first else start} ... {'' if is_last else end}"
 
 
 def _marked(passage: Passage) -> str:
@@ -65,12 +70,12 @@ def _marked(passage: Passage) -> str:
         if same:
             shown.append(_context(new, index, passage, _TERMINAL_CONTEXT))
             continue
-        removed, added = shortened(old.strip()), shortened(new.strip())
-        shown += [
-            f"[-{removed}-]" * bool(old),
-            f"{{+{added}+}}" * bool(new),
-            " " * (new or old)[-1].isspace(),
-        ]
+        if old:
+            shown.append(f"[-{shortened(old.strip())}-]")
+        if new:
+            shown.append(f"{{+{shortened(new.strip())}+}}")
+        if (new or old)[-1].isspace():
+            shown.append(" ")
     return " ".join("".join(shown).split())
 
 
@@ -99,3 +104,28 @@ def _card(change: Change) -> str:
         f"<details class='card change' open><summary>{heading}</summary><div class=versions>"
         f"<h2>Run {change.from_run}</h2><h2>Run {change.to_run}</h2>{rows}</div></details>"
     )
+
+
+_COUNTS = {"pages": "Pages", "other_files": "Other files", "new": "New", "edited": "Edited", "gone": "Gone"}
+_WORD_COLUMNS = (1, 2)  # the others hold numbers, and are aligned to the right
+
+
+def run_as_json(one: Run) -> str:
+    return json.dumps(asdict(one), default=lambda moment: datetime.isoformat(moment, timespec="seconds"))
+
+
+def _cells(one: Run) -> list[str]:
+    return [
+        str(one.number),
+        f"{one.started:%Y-%m-%d %H:%M}",
+        "unfinished" if one.state == "running" else one.state,
+        *(f"{one.counts[name]:,}" if name in one.counts else "-" for name in _COUNTS),
+        format_size(one.counts["bytes"]) if "bytes" in one.counts else "-",
+    ]
+
+
+def run_table(runs: list[Run]) -> list[str]:
+    rows = [["Run", "Started", "State", *_COUNTS.values(), "Size"], *map(_cells, runs)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    formats = [f"{'<' if index in _WORD_COLUMNS else '>'}{width}" for index, width in enumerate(widths)]
+    return ["  " + "  ".join(map(format, row, formats)) for row in rows]

@@ -5,17 +5,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sitecrawl.crawling.crawl import Crawl
-from sitecrawl.mirror import traits
-from sitecrawl.model import media
 from sitecrawl.model.formatting import format_count, format_size
 from sitecrawl.model.kinds import Kind
 from sitecrawl.model.outcome import Outcome
 from sitecrawl.model.records import Selection, State
 from sitecrawl.model.urls import Url
-from sitecrawl.reports import standing
+from sitecrawl.parsing import traits
 from sitecrawl.storage.site import SavedSite
 from sitecrawl.views import changes
-from sitecrawl.views.folder import SiteFolder
+from sitecrawl.views.folder import Folder
 
 CHANGES = ("new", "changed", "unchanged", "gone")
 _DATA = (Kind.GUESS, Kind.LOADED)
@@ -25,12 +23,13 @@ def _census(site: SavedSite) -> tuple[Counter[str], Counter[str]]:
     """Count the copy's pages, other files and bytes, and the files with each trait."""
     counts, found = Counter(dict.fromkeys(("pages", "other_files", "bytes", *CHANGES), 0)), Counter[str]()
     for file in site.manifest.files():
-        counts["pages" if file.capture.media_type in media.PAGES else "other_files"] += 1
-        counts["bytes"] += file.capture.size
-        if file.traits:
-            found.update(file.traits.split())
-            found["empty"] += file.has(traits.SHELL) and not file.has(traits.SNAPSHOT)
-        found["data"] += file.kind in _DATA and not file.capture.media_type.startswith(("image/", "font/"))
+        capture = file.capture
+        counts["pages" if capture.is_page else "other_files"] += 1
+        counts["bytes"] += capture.size
+        if capture.traits:
+            found.update(capture.traits.split())
+            found["empty"] += capture.has(traits.SHELL) and not capture.has(traits.SNAPSHOT)
+        found["data"] += capture.kind in _DATA and not capture.media_type.startswith(("image/", "font/"))
     return counts, found
 
 
@@ -58,7 +57,7 @@ def _behaviour(site: SavedSite, found: Counter[str]) -> Iterator[str]:
         yield "A form that sends to the site's server does not work in a copy."
 
 
-def describe(outcome: Outcome, site: SavedSite, folder: SiteFolder, crawl: Crawl, pruned: int | None) -> None:
+def describe(outcome: Outcome, site: SavedSite, folder: Folder, crawl: Crawl, pruned: bool) -> None:
     """Add the counts, the headline and the notes of a save to its outcome."""
     counts, found = _census(site)
     records = crawl.records(Selection.WITH_CHANGE)
@@ -69,30 +68,23 @@ def describe(outcome: Outcome, site: SavedSite, folder: SiteFolder, crawl: Crawl
         f"Saved {outcome.start} in {outcome.seconds:.1f} s: {held}, {format_size(counts['bytes'])} "
         f"({', '.join(f'{counts[change]:,} {change}' for change in CHANGES)})."
     )
-    if missing := standing.gaps(outcome, "URL"):
+    if missing := outcome.gaps("URL"):
         outcome.headline.append(f"The copy is not whole: {missing}.")
     if len(runs := site.manifest.runs()) > 1:
         edits = Counter(page.change for page in changes.between(site, runs[-2].id, runs[-1].id))
         outcome.counts["edited"] = edits["changed"]
+        how = f" To see what: `changes={site.layout.root}`" if edits else ""
         outcome.headline.append(
             f"For a reader, since run {runs[-2].id}: {format_count(edits['changed'], 'page')} edited, "
-            f"{edits['new']:,} new, {edits['gone']:,} gone."
-            + f" To see what: `changes={site.layout.root}`"
-            * bool(edits)
+            f"{edits['new']:,} new, {edits['gone']:,} gone.{how}"
         )
-    if front := folder.link_map.of(Url(outcome.start)):
-        outcome.open = str(Path(site.layout.at(front.partition("#")[0])).absolute())
+    if front := folder.links.place(Url(outcome.start)):
+        outcome.open = str(Path(site.layout.at(front.path)).absolute())
         outcome.headline.append(f"Open {outcome.open}")
-    outcome.notes += _behaviour(site, found)
-    if folder.in_the_way:
-        strangers = f"{format_count(len(folder.in_the_way), 'file')} that its manifest does not know"
-        outcome.notes.append(
-            f"The folder had {strangers}, such as {folder.in_the_way[0]}. Nothing was overwritten: "
-            "the new files have ~ in their names. For a clean copy, use another `out=DIR`."
-        )
-    if pruned is not None:
-        outcome.counts["pruned"] = pruned
-        outcome.notes.append(f"Pruned {format_count(pruned, 'file')} that the site no longer has.")
+    outcome.notes += [*_behaviour(site, found), *folder.notes()]
+    if pruned:
+        outcome.counts["pruned"] = folder.deleted
+        outcome.notes.append(f"Pruned {format_count(folder.deleted, 'file')} that the site no longer has.")
     elif crawl.config.arguments.prune:
         outcome.notes.append("Nothing was pruned, as the run had faults or was cut short.")
     elif counts["gone"]:

@@ -5,13 +5,13 @@ links to.
 """
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from sitecrawl.model import urls
 from sitecrawl.model.kinds import Kind
 from sitecrawl.model.records import Hint, Outlink
-from sitecrawl.parsing.document import Document
 
 
 class Software(NamedTuple):
@@ -26,6 +26,8 @@ class Software(NamedTuple):
     indexes: tuple[str, ...] = ()  # below its root; one that ends in .xml is a sitemap
     more_index: str = "(?!)"  # links from an index to its further pages
     namespace: str = ""  # finds what stands for {namespace} in `tools`, where that depends on the language
+    content_id: str = ""  # of the element that holds a page's own content
+    trail: str = ""  # a pattern for the markup that lists the pages which this visitor saw last
 
 
 SOFTWARE = (
@@ -43,6 +45,8 @@ SOFTWARE = (
         noise=r"(?<=taskrunner\.php)\?.*|(?<=detail\.php\?)id=[^&]*&",
         indexes=("doku.php?do=index",),
         more_index=r"[?&]idx=",
+        content_id="dokuwiki__content",
+        trail=r'<div class="trace">\s*+<span class="bchead">(?>[^<]++|</?(?:span|bdi|a)\b)*+</div>',
     ),
     Software(
         "MediaWiki",
@@ -98,9 +102,9 @@ SOFTWARE = (
 class Installation:
     """One product, as a site runs it."""
 
-    def __init__(self, software: Software, page: Document, root: str) -> None:
+    def __init__(self, software: Software, markup: str, root: str) -> None:
         self._software, self._root, self.noise = software, root, software.noise
-        local = re.search(software.namespace or "(?!)", page.source.text)
+        local = re.search(software.namespace or "(?!)", markup)
         namespace = re.escape(local[local.lastindex or 0].replace(" ", "_")) if local else "(?!)"
         self._tools = {
             name: re.compile(p.replace("{namespace}", namespace)) for name, p in software.tools.items()
@@ -120,7 +124,7 @@ class Installation:
     def indexes(self) -> list[Outlink]:
         return [
             Outlink(
-                urls.Url(url + "#sitemap" * url.endswith(".xml")),
+                urls.Url(url + "#sitemap" if url.endswith(".xml") else url),
                 Kind.SITEMAP if url.endswith(".xml") else Kind.LINK,
                 url,
                 Hint.INDEX,
@@ -132,11 +136,11 @@ class Installation:
         return bool(re.search(self._software.more_index, url)) and not re.search(r"[?&](?:do|returnto)=", url)
 
 
-def recognise(page: Document) -> Installation | None:
+def recognise(markup: str, url: str, references: Iterable[str]) -> Installation | None:
     """Return the product that made a page, if it is in the table."""
     for software in SOFTWARE:
-        if software.sign in page.source.text:
-            own = (r.url for r in page.references if r.url and urls.host(r.url) == urls.host(page.url))
-            roots = (url.partition(software.root)[0] for url in own if software.root and software.root in url)
-            return Installation(software, page, next(roots, urls.origin(page.url) + "/"))
+        if software.sign in markup:
+            own = (one for one in references if urls.host(one) == urls.host(url))
+            roots = (one.partition(software.root)[0] for one in own if software.root and software.root in one)
+            return Installation(software, markup, next(roots, urls.origin(url) + "/"))
     return None

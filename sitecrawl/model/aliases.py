@@ -1,0 +1,60 @@
+"""Rules by which many addresses are one: parts of a URL that do not change what it is for."""
+
+import re
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import NamedTuple
+
+from sitecrawl.model import urls
+from sitecrawl.model.urls import Url
+
+FORMAT_2 = "an earlier release took it for a session id or a time stamp"
+
+
+class Part(StrEnum):
+    """What a rule's pattern is compared with. The values are stored in manifests."""
+
+    NAME = "name"  # of a parameter; * is a wildcard
+    PARAMETER = "parameter"  # a regular expression for all of "name=value"
+    ADDRESS = "address"  # a regular expression; of what it matches, only its first group stays
+
+
+class AliasRule(NamedTuple):
+    """One part that is taken out of a site's URLs, and how it is known that this is safe."""
+
+    part: str
+    pattern: str
+    evidence: str
+
+
+def dropped(names: Iterable[str]) -> list[AliasRule]:
+    """Return the rules that the argument `drop_params` stands for."""
+    return [AliasRule(Part.NAME, name, "drop_params names it") for name in names]
+
+
+class AliasRules:
+    """The rules of one site."""
+
+    def __init__(self, rules: Iterable[AliasRule] = ()) -> None:
+        self.rules: list[AliasRule] = []
+        self.add(*rules)
+
+    def add(self, *rules: AliasRule) -> None:
+        self.rules += [rule for rule in dict.fromkeys(rules) if rule not in self.rules]
+        names, parameters, addresses = ([r.pattern for r in self.rules if r.part == part] for part in Part)
+        self._is_dropped = urls.named_like(names)
+        self._is_ignored = re.compile("|".join(parameters) or "(?!)").fullmatch
+        self._in_address = [re.compile(pattern) for pattern in addresses]
+
+    def strip(self, url: Url) -> Url:
+        """Return the one address that stands for `url` and its like."""
+        for pattern in self._in_address:
+            url = Url(pattern.sub(r"\1" if pattern.groups else "", url))
+        if "?" not in url:
+            return url
+        address, _, query = urls.without_parameters(url, self._is_dropped).partition("?")
+        pairs = query.split("&")
+        kept = [pair for pair in pairs if not self._is_ignored(pair)]
+        if url.endswith("?") or (query and kept):
+            return Url(f"{address}?{'&'.join(kept)}")
+        return Url(address)

@@ -1,0 +1,51 @@
+"""What a saved file's behaviour depends on. Each trait is a word in its capture."""
+
+import re
+
+from sitecrawl.model import media
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.messages import Rendering
+from sitecrawl.parsing import scripts
+from sitecrawl.parsing.document import Document
+
+ROUTER = "router"  # the script, or a script in the page, may take over the clicks on links
+APP = "app"  # a known tool draws the page anew for its address
+SHELL = "shell"  # the page is empty until its scripts run
+MODULES = "modules"  # the page loads ES modules
+FORM = "form"
+SNAPSHOT = "snapshot"  # the folder shows the page as a browser built it
+
+
+def of(document: Document) -> str:
+    found = {ROUTER: scripts.is_router(document.code)}
+    if document.media_type in media.PAGES:
+        found[APP] = any(tool.rebuilds_page for tool in document.tools)
+        found[SHELL] = document.is_script_shell
+        found[MODULES] = any(reference.kind is Kind.MODULE for reference in document.references)
+        found[FORM] = document.has_form
+    return " ".join(trait for trait, holds in found.items() if holds)
+
+
+_WORD = re.compile(r"\w+")
+_SHOWN = (Kind.LINK, Kind.ASSET, Kind.FRAME)
+_MUCH_TEXT, _LARGE_SHARE = 40, 0.25  # of new words
+
+
+def needs_snapshot(rendering: Rendering, served: Document, snapshot: Document) -> bool:
+    """Return whether scripts add something that they could not add from disk.
+
+    A snapshot has no scripts, so it costs whatever those can do from disk, such as a search.
+    """
+    named = {reference.url for reference in served.references}
+    added = [
+        r for r in snapshot.references if r.kind in _SHOWN and r.url not in named and r.url != served.url
+    ]
+    modules = "import(" in served.code or re.search(r"type=.?module", served.source.text)
+    rebuilt = any(tool.rebuilds_page for tool in served.tools)
+    if not (added or modules or rebuilt or rendering.data or rendering.loads.keys() - named):
+        return False
+    before = set(_WORD.findall(served.text))
+    new = set(_WORD.findall(snapshot.text)) - before
+    fetched = (new - set(_WORD.findall(served.source.text))) & set(_WORD.findall(" ".join(rendering.data)))
+    drawn = "data-sitecrawl-drawn" in snapshot.source.text
+    return bool(added or fetched or drawn) or len(new) > min(_MUCH_TEXT, _LARGE_SHARE * len(before))

@@ -1,0 +1,132 @@
+"""The end of a save: the run is accepted or refused as a whole, and the folder is made to match."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+from sitecrawl.crawling.crawl import Crawl
+from sitecrawl.evidence import refresh
+from sitecrawl.model.kinds import PAGES, Kind
+from sitecrawl.model.omissions import Omissions
+from sitecrawl.model.outcome import FAILED, CrawlStop, Outcome
+from sitecrawl.model.reasons import NARROWING, SkipCategory, SkipReason, UrlSkipped
+from sitecrawl.model.records import Hint, Selection
+from sitecrawl.model.urls import Url
+from sitecrawl.saving import summary
+from sitecrawl.storage import layout
+from sitecrawl.storage.site import Store
+from sitecrawl.storage.view import SiteView
+from sitecrawl.views.folder import Folder
+
+
+def judge_killed_runs(store: Store) -> str | None:
+    """Refuse the runs that were killed since the last that ended, if they found the site gone bad."""
+    runs = store.manifest.runs()
+    ended = max((run.id for run in runs if run.ended), default=None)
+    if not ended or ended == runs[-1].id:
+        return None
+    if seen := refresh.objection(store, ended + 1, prunes=False, cut_short=True):
+        _refuse(store, Folder(store), ended + 1)
+    return seen and f"An unfinished run was discarded, as the site looked as if it had gone bad then: {seen}."
+
+
+def _refuse(store: Store, folder: Folder, run: int) -> None:
+    manifest = store.manifest
+    folder.delete(manifest.files_since(run))
+    manifest.discard_runs_from(run)
+    # No run goes on with this pass. The copy stays unfinished if it was.
+    if manifest.fact("unfinished"):
+        manifest.set_facts(manifest.runs()[-1].id, unfinished={"refused": True})
+    manifest.commit()
+    store.remove_spare_bodies()
+
+
+def finish(store: Store, folder: Folder, crawl: Crawl, run: int, login: str) -> Outcome:
+    manifest, arguments = store.manifest, crawl.config.arguments
+    is_refresh = manifest.runs()[0].id != run
+    is_judged = is_refresh and not arguments.force
+    if is_judged and (seen := refresh.objection(store, run, arguments.prune, bool(crawl.stop))):
+        _refuse(store, folder, run)
+        advice = "The copy was left as it was. If the site really is like this now, add `force=1`"
+        crawl.halt(CrawlStop(f"the site looks as if it has gone bad: {seen}. {advice}", FAILED))
+        return crawl.outcome(Omissions())
+    if is_refresh:
+        store.sync()  # no file is replaced on the strength of a body that a power cut could take
+    manifest.accept_run(run)
+    _lead_junk_to_originals(folder.view, crawl, run)
+    gaps = (SkipCategory.FAULT, SkipCategory.LIMIT)
+    prunes = arguments.prune and not crawl.stop and all(r.category not in gaps for r in crawl.reasons())
+    if prunes:
+        folder.assign_files()
+        _prune(folder.view, crawl, run)
+    manifest.commit()
+    folder.update()
+    for url, why in folder.unwritten.items():
+        crawl.skip(
+            crawl.record(url) or crawl.enqueue(url, Kind.ASSET, 1), UrlSkipped(SkipReason.NOT_WRITTEN, why)
+        )
+    outcome = crawl.outcome()
+    summary.describe(outcome, store, folder, crawl, prunes)
+    crawl.store_records()
+    manifest.end_run(run, outcome.state, outcome.counts)
+    if not crawl.stop:
+        manifest.set_facts(run, unfinished=None, login=login)
+        if arguments.keep and len(runs := manifest.runs()) > arguments.keep:
+            manifest.discard_runs_before(first := runs[-arguments.keep].id)
+            outcome.notes.append(f"The runs before run {first} were discarded (`keep={arguments.keep}`).")
+    manifest.commit()
+    store.sync()
+    if is_refresh and not crawl.stop:
+        store.remove_spare_bodies()
+    return outcome
+
+
+def _lead_junk_to_originals(view: SiteView, crawl: Crawl, run: int) -> None:
+    """Make links to a dropped repeat lead to the page that it repeats."""
+    if not (junk := crawl.junk):
+        return
+    view.site.manifest.set_facts(run, junk=junk.dropped())
+    if SkipReason.JUNK not in crawl.reasons():
+        return
+    for record in (r for r in crawl.records(Selection.LEFT_OUT) if r.reason is SkipReason.JUNK):
+        original = record.referrer if record.hint == Hint.SHORTLINK else junk.original_of(record.url)
+        if original and view.find(original):
+            view.site.manifest.add_alias(record.url, original, "its like repeated that page", run)
+
+
+def _prune(view: SiteView, crawl: Crawl, run: int) -> None:
+    """Take out of the folder's view what the site no longer has, junk, and unused assets."""
+    manifest = view.site.manifest
+    for record in crawl.records(Selection.NOT_DONE):
+        end = crawl.chain(record.url)[-1]
+        # A redirect that leads nowhere is the server's mistake, and no word that a page has moved.
+        if end.reason is SkipReason.REDIRECT_LOOP or end.redirect:
+            continue
+        if record.change == "gone" or record.reason is SkipReason.NOT_FOUND:
+            manifest.prune(record.url, run, but_the_latest=True)
+        elif record.reason is SkipReason.JUNK:
+            manifest.prune(record.url, run, but_the_latest=False)
+    manifest.prune_retired(run)
+    for url in list(_unused(view, crawl)):
+        manifest.prune(url, run, but_the_latest=False)
+
+
+def _unused(view: SiteView, crawl: Crawl) -> Iterator[Url]:
+    """Yield the assets that this pass was not led to, and that no document which stays refers to."""
+    manifest = view.site.manifest
+    guessed_all = crawl.config.arguments.guess and not crawl.reasons() & NARROWING
+    unused = {
+        capture.url
+        for capture in manifest.documents()
+        if capture.kind not in PAGES
+        and (guessed_all or capture.kind != Kind.GUESS)
+        and not ((record := crawl.record(capture.url)) and record.referrer)
+    }
+    unused -= {crawl.scope.clean(url) for url, _ in layout.read_wanted(view.site.layout)}
+    resolve = lru_cache(10_000)(lambda url: view.resolve(url).url)
+    for capture in manifest.documents() if unused else ():
+        staying = [] if capture.url in unused else [capture]
+        while staying:
+            for url in unused.intersection(map(resolve, staying.pop().link_columns()[0])):
+                unused.remove(url)
+                staying += filter(None, [view.document(url)])
+    yield from unused

@@ -1,0 +1,127 @@
+"""A pass is one walk of the whole site, and may take several runs.
+
+This says whether a run goes on with an unfinished pass, what it may take on an earlier run's word, and what
+it asks for once no link is left to follow.
+"""
+
+import hashlib
+import json
+import re
+from typing import Any
+
+from sitecrawl.config import CrawlConfig
+from sitecrawl.crawling.crawl import Crawl
+from sitecrawl.model import urls
+from sitecrawl.model.captures import Capture
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.reasons import NARROWING, SkipCategory, SkipReason
+from sitecrawl.model.records import Resumption, State
+from sitecrawl.model.urls import Url
+from sitecrawl.parsing import traits
+from sitecrawl.storage import layout
+from sitecrawl.storage.site import SavedSite, Store
+from sitecrawl.storage.view import SiteView
+
+MADE_UP_PATH = "sitecrawl/no-such-page"
+# A run goes on with an unfinished pass only if these are the same, as they decide what belongs to it.
+_PASS_ARGUMENTS = (
+    *("scope", "hosts", "include", "exclude", "max_pages", "max_depth", "max_size"),
+    *("drop_params", "assets", "sitemap", "render", "guess", "junk"),
+)
+
+
+def shape(config: CrawlConfig, warc_id: str | None, signed_in: bool) -> dict[str, Any]:
+    """Return what decides which URLs belong to a pass, as it is stored."""
+    found = {name: getattr(config.arguments, name) for name in _PASS_ARGUMENTS}
+    found |= {"start": config.start, "warc": warc_id, "signed_in": signed_in}
+    found["urls"] = hashlib.sha256(" ".join(config.further_starts).encode()).hexdigest()
+    found |= {"traps": config.detect_traps, "rules": config.rules}
+    return dict(json.loads(json.dumps(found, default=lambda pattern: pattern.pattern)))
+
+
+def login(config: CrawlConfig) -> str:
+    """Return a mark of who is signed in. It is slow to make, and too short to give a password away."""
+    start, cookies = config.arguments.start, config.arguments.cookies
+    secret = str(start.login).encode() if start and start.login else b""
+    secret += cookies.read_bytes() if cookies else b""
+    return hashlib.pbkdf2_hmac("sha256", secret, b"sitecrawl", 20_000, 3).hex() if secret else ""
+
+
+def resumption(site: SavedSite) -> Resumption:
+    """Describe the unfinished pass.
+
+    Whatever would cost the copy a page is asked for again, as the site may only have been down for a moment.
+    """
+    manifest, again = site.manifest, []
+    for new in manifest.held_documents():
+        if manifest.answers(new.url)[-1].title != new.title or not site.is_whole(new):
+            again.append(new.url)
+    for record in manifest.unsettled():
+        failed = record.pending or record.category is SkipCategory.FAULT or record.reason is SkipReason.JUNK
+        if failed or record.change == "gone" or (record.redirect and manifest.path(record.url)):
+            again.append(record.url)
+    return Resumption(*manifest.tally(), manifest.queued(), again)
+
+
+def validators(capture: Capture) -> dict[str, str]:
+    """Return the headers that ask whether a file has changed."""
+    etag = capture.etag
+    # Apache marks the tag of a compressed body, and then compares only the plain one.
+    if etag and (plain := re.sub(r'-(?:gzip|br|zstd|deflate)"$', '"', etag)) != etag:
+        etag = f"{etag}, {plain}"
+    pairs = {"If-None-Match": etag, "If-Modified-Since": capture.last_modified}
+    return {name: value for name, value in pairs.items() if value}
+
+
+class LastRequests:
+    """The closing phases of one run. A file counts as gone only when the site says so."""
+
+    def __init__(self, store: Store, view: SiteView, run: int, resumed: bool) -> None:
+        self._store, self._view, self._run, self._resumed = store, view, run, resumed
+        self._phases = iter(
+            (self._request_wanted, self._request_made_up, self._request_strays, self._request_damaged)
+        )
+        self.damaged: set[Url] = set()
+
+    def queue_next(self, crawl: Crawl) -> bool:
+        """Queue the requests of the next phase. Return False if no phase is left."""
+        if phase := next(self._phases, None):
+            phase(crawl)
+        return phase is not None
+
+    def _request_wanted(self, crawl: Crawl) -> None:
+        """Request what the copy's pages have asked for in vain, unless the site has said that it lacks it."""
+        for url, kind in layout.read_wanted(self._store.layout):
+            is_lacking = any(answer.status >= 400 for answer in self._view.answers(url)[:1])
+            if not is_lacking and not crawl.scope.refuses(url, kind):
+                crawl.enqueue(crawl.scope.clean(url), kind, 1)
+
+    def _request_made_up(self, crawl: Crawl) -> None:
+        """Learn whether an app's server answers any address with the app's shell."""
+        front = crawl.chain(crawl.config.start)[-1].url
+        page = self._store.manifest.held(front) or self._view.document(front)
+        if page and page.has(traits.SHELL) and (page.has(traits.ROUTER) or self._store.manifest.has_router()):
+            crawl.enqueue(Url(urls.folder(front) + MADE_UP_PATH), Kind.MADE_UP, 0)
+
+    def _request_strays(self, crawl: Crawl) -> None:
+        """Request the saved URLs that no link has led to, to learn whether they are gone."""
+        reasons = crawl.reasons()
+        if any(reason.category is SkipCategory.LIMIT for reason in reasons):
+            return
+        for capture in self._store.manifest.documents(before=self._run):
+            url, kind = capture.url, Kind(capture.kind)
+            # Where the crawl was narrowed, an asset may belong to a page that was left out.
+            is_refused = crawl.scope.refuses(url, Kind.LINK if reasons & NARROWING else kind)
+            if not crawl.record(url) and crawl.scope.clean(url) == url and not is_refused:
+                crawl.enqueue(url, kind, capture.depth)
+
+    def _request_damaged(self, crawl: Crawl) -> None:
+        """Request again each lost body that this run has not checked: a large one, or an earlier run's."""
+        for capture in self._store.manifest.documents(before=self._run):
+            record = crawl.record(capture.url) if self._resumed or capture.is_large else None
+            if not record or record.state is not State.DONE or self._store.manifest.held(capture.url):
+                continue
+            if not self._store.mend(capture):
+                self.damaged.add(capture.url)
+                self._store.manifest.mark_stale(capture.url)  # its file may be the same bytes on the disk
+                crawl.fetch_again(record)

@@ -5,37 +5,37 @@ shorter way to it. So depths are exact, and a slow page holds up little.
 """
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from time import monotonic
 
 from sitecrawl.config import CrawlConfig
-from sitecrawl.crawling import outlinks, screening, sitemaps
-from sitecrawl.crawling.fetched import FetchedDocument
+from sitecrawl.crawling import advice, answers, outlinks
+from sitecrawl.crawling.controls import Controls
+from sitecrawl.crawling.fetched import FetchedDocument, StoredVersion
 from sitecrawl.crawling.follower import Follower
 from sitecrawl.crawling.frontier import Frontier
 from sitecrawl.crawling.interfaces import CrawlPolicy, CrawlStore, Sink
-from sitecrawl.crawling.reading import ResponseReader
-from sitecrawl.crawling.redirects import Redirects, StartLeavesSite
+from sitecrawl.crawling.sampling import Sampler
 from sitecrawl.crawling.scope import Scope
-from sitecrawl.crawling.stored import StoredVersion
-from sitecrawl.evidence import shapes, traps
 from sitecrawl.items import Item
-from sitecrawl.model import media, omissions, urls
-from sitecrawl.model.kinds import PAGES, SPECULATIVE, Kind
+from sitecrawl.model import limits, media, omissions, urls
+from sitecrawl.model.kinds import CONTROLS, PAGES, SPECULATIVE, Kind
 from sitecrawl.model.messages import HttpResponse
 from sitecrawl.model.omissions import Omission, Omissions
 from sitecrawl.model.outcome import FAILED, FAULTS, CrawlStop, Outcome
-from sitecrawl.model.reasons import SkipReason, UrlSkipped, reason_for_status, status_text
+from sitecrawl.model.reasons import SkipReason, UrlSkipped
 from sitecrawl.model.records import Selection, State, UrlRecord
 from sitecrawl.model.urls import Url
 from sitecrawl.storage.url_table import ScratchTable
 
 _MOST_HELD = 64  # documents that wait for a slower page; past this, deeper pages are not requested
 _NEVER_SENT = {SkipReason.ROBOTS, SkipReason.ROBOTS_DOWN, SkipReason.NOT_YET}
+_RESPELLINGS = 3  # redirects of a URL to another spelling of itself
 
 
 class Crawl:
-    """Owns every change to a URL's record. A spider takes requests from it, and gives it the responses."""
+    """A spider takes requests from it, and gives it the responses."""
 
     def __init__(
         self,
@@ -51,20 +51,25 @@ class Crawl:
         self.record, self.records, self.chain = frontier.get, frontier.records, frontier.chain
         self.counts, self.store_records = frontier.counts, frontier.store
         self.faults, self.reasons = frontier.faults, frontier.reasons
+        self.fetch_again, self.skip = frontier.requeue, frontier.leave_out
         self._scratch = ScratchTable()  # for a crawl that keeps no state
+        self.front = config.start  # or where that has redirected to so far
         self.has_start = False  # the start page has arrived, in this run or in the one that it continues
         self.stop: CrawlStop | None = None
         self.finder = outlinks.OutlinkFinder(
             scope.signed_in, config.arguments.internal, guesses=store is not None
         )
-        self._follower = Follower(config, scope, frontier, policy, store)
-        self.junk = self._follower.junk
-        self._soft_404 = screening.SoftNotFound(lambda url: self.enqueue(url, Kind.MADE_UP, 0))
-        self._reader = ResponseReader(config.arguments, scope, frontier, self.finder, saves=store is not None)
+        self._rules = answers.Rules(scope, self.finder, store is not None, config.arguments.force)
+        self._controls = Controls(scope, frontier, self._act)
+        self._sampler = Sampler(config, scope, frontier, self._controls, store)
+        self.volatile, self.pauses = self._sampler.novelty.volatile, self._controls.pauses
+        self._follower = Follower(config, scope, frontier, policy, store, self._sampler)
         self.robots_sitemaps: list[str] = []  # those that robots.txt names
-        self._redirects = Redirects(config.start, scope, frontier, self._follower)
         self._held: dict[Url, FetchedDocument] = {}
         self._stored: dict[Url, StoredVersion] = {}  # of the URLs in flight
+        self._laps = Counter[Url]()  # how often a redirect has led back to each
+        self._unrendered: list[Omission] = []  # pages that were taken as served
+        self._sampled_at = 0.0  # the settled depth
         self._responses, self._began = 0, monotonic()
 
     # The course of a run.
@@ -77,13 +82,27 @@ class Crawl:
             self.has_start = True
             return
         if not resumed:
-            self._frontier.offer(UrlRecord(self._redirects.front, Kind.LINK, 0), exempt=True)
+            self._frontier.offer(UrlRecord(self.front, Kind.LINK, 0), exempt=True)
             return
-        self._redirects.retrace()
+        for record in self.chain(self.front)[1:]:
+            self.scope.follow_start(record.url)
+            self.front = record.url
+        self._sampler.restore(resumed.added, self._earlier_answer)
+        self._sampled_at = self._frontier.settled_depth
         self.has_start = True
         self.config.notes.append(
             f"Went on from an unfinished run, which had {self.counts[State.DONE]:,} done. "
             "Those were not checked again; the next run refreshes them all."
+        )
+
+    def _earlier_answer(self, record: UrlRecord) -> FetchedDocument:
+        stored = (
+            self._store.stored_version(record.url) if self._store and record.state is State.DONE else None
+        )
+        if not stored:
+            return FetchedDocument(record)
+        return FetchedDocument(
+            record, None, stored, links=stored.capture.outlinks(), added=stored.capture.added
         )
 
     def checkpoint(self) -> None:
@@ -123,19 +142,20 @@ class Crawl:
             outcome.notes.append(
                 "The site's scripts name more files than are guessed at, so some are missing."
             )
-        outcome.notes += shapes.advice(outcome.left_out, self.counts[State.DONE])
+        outcome.notes += advice.on_repeats(*self._sampler.most_alike)
+        outcome.notes += advice.on_queue(outcome.left_out, self.counts[State.DONE], self.records)
         return outcome
 
     def omissions(self) -> Iterator[Omission]:
         if self.has_start:
             yield from omissions.among(self.records(Selection.NOT_DONE))
-            yield from self._reader.unrendered
+            yield from self._unrendered
 
     def next_phase(self) -> list[Item] | None:
         """Start further work once nothing is in flight, and return its first items. None ends the crawl."""
         if self.failed:
             return None
-        return [] if not self.stop and self._follower.spot_check() else self.sink.next_phase(self)
+        return [] if not self.stop and self._sampler.decide() else self.sink.next_phase(self)
 
     def close(self) -> None:
         self._frontier.close()
@@ -148,7 +168,7 @@ class Crawl:
     def take(self) -> tuple[UrlRecord, dict[str, str]] | None:
         """Return the next URL to request and its validators, if there is room for a request."""
         deepest = self._frontier.settled_depth if len(self._held) >= _MOST_HELD else math.inf
-        if self.stop or not (record := self._frontier.take(deepest, self._follower.objection)):
+        if self.stop or not (record := self._frontier.take(deepest, self._sampler.is_unpromising)):
             return None
         if stored := self._store and self._store.stored_version(record.url):
             self._stored[record.url] = stored
@@ -156,9 +176,9 @@ class Crawl:
             if (
                 record.spelling
                 and stored.spelling
-                and self.scope.noise.is_ignored_by_software(stored.spelling)
+                and self.scope.rules.is_ignored_by_software(stored.spelling)
             ):
-                record.spelling = stored.spelling
+                self._frontier.respell(record, stored.spelling)
         return record, dict(stored.validators) if stored else {}
 
     def adopt(self, url: Url) -> UrlRecord | None:
@@ -175,34 +195,27 @@ class Crawl:
         return self._policy.needs_body(record, media_type)
 
     def on_response(self, record: UrlRecord, response: HttpResponse) -> None:
-        self._frontier.mark_answered(record)
+        self._frontier.mark_answered(record, response.status)
         self._responses += 1
-        record.status, fetched = response.status, FetchedDocument(record, response)
-        stored = self._stored.get(record.url)
-        try:
-            screening.reject_challenge(fetched)
-            if target := outlinks.of_redirect(record.spelling or record.address, response):
-                at_front = not self.has_start and record.url == self._redirects.front
-                if again := self._redirects.follow(record, target, at_front):
-                    self._held.pop(again, None)
-            elif not response.ok and not (response.status == 304 and stored and stored.validators):
-                raise UrlSkipped(reason_for_status(response.status), status_text(response.status))
-            elif record.kind is Kind.SITEMAP and response.body:
-                self._follower.follow(record, sitemaps.read(record.address, response.body))
-                self.mark_done(record)
-            self._receive(fetched)
-        except UrlSkipped as skipped:
-            fetched.discard()
-            self.fail(record, skipped, response)
-        except StartLeavesSite as onward:
-            advice = f"For that one, run: `run={onward}`"
-            self.halt(CrawlStop(f"{self.config.start} redirects to another site. {advice}", FAILED))
+        fetched = FetchedDocument(record, response, self._stored.pop(record.url, None))
+        referrer = self.record(record.referrer) if record.referrer else None
+        decision = answers.decide(fetched, self._rules, referrer.charset if referrer else None)
+        if isinstance(decision, UrlSkipped):
+            self._leave_out(fetched, decision)
+            return
+        fetched.onward = decision
+        if fetched.render_failure:
+            detail = f"{fetched.render_failure}; it was taken as served"
+            self._unrendered.append(
+                Omission(record.url, SkipReason.NOT_RENDERED.code, detail, record.referrer)
+            )
+        self._act(fetched)
 
     def on_no_response(self, record: UrlRecord, skipped: UrlSkipped) -> None:
         self._frontier.mark_answered(record)
         if skipped.reason in _NEVER_SENT:
             self._frontier.refund(record)
-        on_site = not self.config.folder and urls.origin(record.url) == urls.origin(self._redirects.front)
+        on_site = not self.config.folder and urls.origin(record.url) == urls.origin(self.front)
         site_is_down = self.has_start and skipped.whole_host and on_site
         if site_is_down and skipped.reason is not SkipReason.NOT_YET:
             self.halt(
@@ -213,22 +226,17 @@ class Crawl:
         else:
             self.fail(record, skipped)
 
-    def fail(self, record: UrlRecord, skipped: UrlSkipped, response: HttpResponse | None = None) -> None:
-        """Leave out a URL that was requested. If it is the start, the run fails."""
-        if record.kind in SPECULATIVE and record.url not in self._stored:
-            self._follower.miss(FetchedDocument(record, response), skipped)
-            self._release(FetchedDocument(record))
-            return
-        record.kind = Kind.ASSET if record.kind is Kind.GUESS else record.kind  # it was there before
-        self._frontier.leave_out(record, skipped)
-        if self.has_start or record.url != self._redirects.front:
-            self._receive(FetchedDocument(record, response))
-            return
-        self.halt(CrawlStop.at_start(record, skipped))
+    def fail(self, record: UrlRecord, skipped: UrlSkipped) -> None:
+        """Leave out a URL that got no response, or whose response could not be read."""
+        self._leave_out(FetchedDocument(record, None, self._stored.pop(record.url, None)), skipped)
 
     def ready_items(self) -> Iterator[Item]:
         """Yield the items of the documents whose depth is now certain."""
-        settled = math.inf if self.stop else self._frontier.settled_depth
+        # The samples of one depth are drawn together, and before any deeper page counts as settled.
+        if self._frontier.settled_depth != self._sampled_at or self._sampled_at == math.inf:
+            self._sampler.draw()
+            self._sampled_at = self._frontier.settled_depth
+        settled = math.inf if self.stop else self._sampled_at
         for url in [
             u for u, f in self._held.items() if f.record.depth <= settled or f.record.kind not in PAGES
         ]:
@@ -241,66 +249,113 @@ class Crawl:
         """Queue a URL that no document led to, if the scope allows it."""
         return self._frontier.offer(UrlRecord(url, kind, depth))
 
-    def fetch_again(self, record: UrlRecord, kind: Kind | None = None) -> None:
-        record.kind = kind or record.kind
-        self._frontier.requeue(record)
-
     def mark_done(self, record: UrlRecord) -> None:
         if record.state is State.ACTIVE:
             self._frontier.mark(record, State.DONE)
 
-    def skip(self, record: UrlRecord, skipped: UrlSkipped) -> None:
-        """Leave out a URL whose request is over."""
-        record.change = None
-        self._frontier.leave_out(record, skipped)
-
     # The steps of one response.
 
-    def _receive(self, fetched: FetchedDocument) -> None:
+    def _is_front(self, record: UrlRecord) -> bool:
+        return not self.has_start and record.url == self.front
+
+    def _act(self, fetched: FetchedDocument) -> None:
+        """Act on a document or a redirect, unless it must wait for a control."""
         record = fetched.record
-        if record.kind is Kind.SITEMAP or record.state is State.QUEUED:  # it is to be requested again
+        if record.kind is Kind.REVISIT:
+            self._leave_out(fetched, UrlSkipped(SkipReason.MISSED))
             return
-        if record.state is State.ACTIVE and record.status != 304:
-            if not fetched.document:  # it has one if it was held back
-                self._reader.read(fetched, self._stored.get(record.url), self._referrer(record))
-            if (
-                self._store
-                and self.has_start
-                and record.url != self._redirects.front
-                and self._soft_404.holds_back(fetched)
-            ):
-                return
-        elif self._store:
+        self._follower.installation(fetched)  # what it ignores needs no second visit
+        if self._controls.waits_for_second_visit(fetched, at_start=not self.has_start):
+            return
+        try:
+            if fetched.onward:
+                self._redirect(record, fetched.onward)
+            elif self._store and record.url != self.front:
+                self._frontier.mark_read(record, None, answers.change(fetched))
+                if self._controls.waits_for_made_up(fetched):
+                    return
+        except UrlSkipped as skipped:
+            self._leave_out(fetched, skipped)
+            return
+        if record.state is not State.QUEUED:  # else it is to be requested again
+            self._receive(fetched)
+
+    def _redirect(self, record: UrlRecord, onward: outlinks.Onward) -> None:
+        """Take one hop, which is a URL of its own. Those of the start lead to where the site really is."""
+        frontier, at_front = self._frontier, self._is_front(record)
+        if at_front and not self.scope.follow_start(onward.url):
+            frontier.mark(record, State.QUEUED)
+            remedy = f"For that one, run: `run={onward.url}`"
+            self.halt(CrawlStop(f"{self.config.start} redirects to another site. {remedy}", FAILED))
+            return
+        way = self._follower.way_onward(record, onward)
+        if way.url == record.url and way.spelling != record.spelling and self._laps[way.url] < _RESPELLINGS:
+            self._laps[way.url] += 1
+            frontier.respell(record, way.spelling)
+            frontier.requeue(record)
+            return
+        loops = any(further.url == record.url for further in self.chain(way.url))
+        # Some sites send a browser round once to give it a cookie, so a loop gets a second lap.
+        if loops and self._laps[way.url]:
+            raise UrlSkipped(SkipReason.REDIRECT_LOOP, "redirect loop")
+        frontier.mark_redirect(record, way.url, onward.fragment)
+        if loops:
+            self._laps[way.url] += 1
+            frontier.requeue(self.chain(way.url)[0])
+            self._held.pop(way.url, None)
+        elif at_front and record.hops >= limits.HOPS:
+            raise UrlSkipped(SkipReason.REDIRECT_LOOP, "redirects without end")
+        frontier.offer(way, exempt=at_front)
+        if at_front:
+            self.front = way.url
+
+    def _leave_out(self, fetched: FetchedDocument, skipped: UrlSkipped) -> None:
+        """Leave out a URL that was requested. If it is the start, the run fails."""
+        record, bare = fetched.record, FetchedDocument(fetched.record, fetched.response, fetched.stored)
+        fetched.discard()
+        if record.kind in SPECULATIVE and not fetched.stored:
+            self._follower.miss(bare, skipped)
+            if record.kind in CONTROLS:
+                self._controls.answered(fetched if record.kind is Kind.REVISIT else bare)
+            return
+        self._frontier.leave_out(record, skipped)
+        if self._is_front(record):
+            self.halt(CrawlStop.at_start(record, skipped))
+        else:
+            self._receive(bare)
+
+    def _receive(self, fetched: FetchedDocument) -> None:
+        """Follow what an answer leads to, and hold it until its items are due."""
+        record, stored = fetched.record, fetched.stored
+        if record.kind is Kind.SITEMAP:
+            self._follower.follow(record, fetched.links)
+            self.mark_done(record)
+            return
+        charset = fetched.document.source.served if fetched.document else None
+        if stands := answers.stored_version_stands(fetched):
+            assert stored
+            fetched.links, charset = stored.capture.outlinks(), stored.capture.charset
+        if (stands or record.state is State.ACTIVE) and not fetched.is_page:
+            self._frontier.refund(record)
+        self._frontier.mark_read(record, charset, answers.change(fetched) if self._store else None)
+        if self._store and (record.state is not State.ACTIVE or record.status == 304):
             self._store.note_response(fetched)
-            self._reader.recall(fetched, self._stored.get(record.url))
-        self._follower.learn(fetched, self._stored.pop(record.url, None))
-        record.streak = traps.streak(record, self._referrer(record)) if record.signature else 0
-        self._follower.follow(record, fetched.links)
-        if not self.has_start and record.url == self._redirects.front and record.state is State.ACTIVE:
+        self._follower.follow_answer(fetched)
+        if self._is_front(record) and record.state is State.ACTIVE:
             self.has_start = True
             self._follower.follow_start(record, self.robots_sitemaps)
             if (
                 not self._store
-                and fetched.document
                 and not self._arguments.render
-                and fetched.document.is_script_shell
+                and fetched.page
+                and fetched.page.is_script_shell
             ):
                 self.config.notes.append("The start page is empty until its scripts run: try `render=1`.")
         self._held[record.url] = fetched
-        self._release(fetched)
-
-    def _release(self, answer: FetchedDocument) -> None:
-        """Go on with the pages that waited to be compared with a made-up address."""
-        for fetched in self._soft_404.release(answer) if answer.record.kind is Kind.MADE_UP else ():
-            try:
-                self._receive(fetched)
-            except UrlSkipped as skipped:
-                self.fail(fetched.record, skipped, fetched.response)
-
-    def _referrer(self, record: UrlRecord) -> UrlRecord | None:
-        return self.record(record.referrer) if record.referrer else None
+        if record.kind is Kind.MADE_UP:
+            self._controls.answered(fetched)
 
     def _follow_again(self, record: UrlRecord) -> None:
         """Pass a page's new, smaller depth on to its links."""
         if fetched := self._held.get(record.url):
-            self._follower.follow(record, fetched.links)
+            self._follower.follow(record, fetched.links, self._follower.installation(fetched))

@@ -1,17 +1,29 @@
 """A finished request on its way to becoming items."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from sitecrawl.crawling import outlinks
-from sitecrawl.evidence import traps
 from sitecrawl.model import limits, media
-from sitecrawl.model.kinds import Kind
+from sitecrawl.model.captures import Capture
+from sitecrawl.model.kinds import CONTROLS, Kind
 from sitecrawl.model.messages import Body, HttpResponse, Rendering, check_document
 from sitecrawl.model.records import Outlink, UrlRecord
 from sitecrawl.model.urls import Base, Url
 from sitecrawl.parsing.document import Document
+
+
+class StoredVersion(NamedTuple):
+    """What an earlier run saved of a URL."""
+
+    capture: Capture
+    intact: bool  # its body can still be read
+    validators: dict[str, str]  # the headers that ask whether it has changed
+    page: Callable[[], Document | None]  # reads it, if it is a page
+    spelling: str | None  # as the last pass requested it
 
 
 @dataclass(eq=False)
@@ -24,10 +36,51 @@ class FetchedDocument:
 
     record: UrlRecord
     response: HttpResponse | None = None
+    stored: StoredVersion | None = None
     document: Document | None = None
     served: Document | None = None
     links: Sequence[Outlink] = ()
-    unchanged: bool = False  # the copy has this very version
+    onward: outlinks.Onward | None = None  # where it redirects to
+    added: bytes | None = None  # as in a `Capture`
+
+    @property
+    def unchanged(self) -> bool:
+        """Whether the copy has this very version."""
+        stored, served = self.stored, self.served_response
+        if not stored or not served or self.record.change != "unchanged":
+            return False
+        return not self.body or (stored.intact and served.content_type == stored.capture.content_type)
+
+    @property
+    def page(self) -> Document | None:
+        return self.document if self.document and self.document.media_type in media.PAGES else None
+
+    @property
+    def _standing(self) -> Capture | None:
+        """The stored version, if no other came."""
+        return self.stored.capture if self.stored and not self.body else None
+
+    @property
+    def is_page(self) -> bool:
+        return self._standing.is_page if self._standing else self.media_type in media.PAGES
+
+    @property
+    def title(self) -> str | None:
+        return self._standing.title if self._standing else self.document.title if self.document else None
+
+    @property
+    def meta(self) -> Mapping[str, str]:
+        return (
+            dict(json.loads(self._standing.meta))
+            if self._standing
+            else self.served.meta
+            if self.served
+            else {}
+        )
+
+    @property
+    def render_failure(self) -> str:
+        return self.response.rendering.failure if self.response and self.response.rendering else ""
 
     @property
     def body(self) -> Body | None:
@@ -64,7 +117,7 @@ class FetchedDocument:
         header = self.response.headers.get("content-disposition") if self.response else None
         return media.disposition_name(header) if header else ""
 
-    def scan(self, referrer: UrlRecord | None, finder: outlinks.OutlinkFinder) -> None:
+    def scan(self, inherited_charset: str | None, finder: outlinks.OutlinkFinder) -> None:
         """Parse the body, if it is a document, and find what it leads to."""
         record, body = self.record, self.body
         if not body:
@@ -74,8 +127,8 @@ class FetchedDocument:
                 self.links = finder.of_data(record.url, self.media_type, body.read)
             return
         check_document(body.size)
-        url = Url(record.spelling or record.url)  # relative links carry on a session id in the path
-        inherited = referrer.charset if referrer and record.kind is not Kind.MODULE else None
+        url = Url(record.spelling or record.address)  # relative links carry on a session id in the path
+        inherited = inherited_charset if record.kind is not Kind.MODULE else None
         self.served = self.document = Document(
             body.read(), url, self.media_type, self.content_type, inherited, finder.own_anchors
         )
@@ -83,20 +136,13 @@ class FetchedDocument:
             self.served = Document(
                 rendering.served.body.read(), url, self.media_type, rendering.served.content_type
             )
-        if record.kind not in (Kind.PROBE, Kind.MADE_UP):
+        if record.kind is not Kind.PROBE and record.kind not in CONTROLS:
             self.links = finder.of_document(self.served)
         if rendering:
             seen = [*rendering.loads.items(), *((url, Kind.LINK) for url in sorted(rendering.links))]
             self.links = list(
                 dict.fromkeys([*finder.of_document(self.document), *self.links, *_outlinks(seen)])
             )
-
-    def signature(self) -> str:
-        """Return what the trap rules compare a crawled page by, and "" for anything else."""
-        page = self.document
-        if not page or self.media_type not in media.PAGES or self.record.kind is Kind.PROBE:
-            return ""
-        return traps.signature(self.record, self.links, lambda: page.text)
 
     def discard(self) -> None:
         if self.response and self.response.body:

@@ -1,6 +1,6 @@
 """From what a response leads to, to the records in the frontier: links, redirects and guesses."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from sitecrawl.config import CrawlConfig
 from sitecrawl.crawling import sitemaps
@@ -11,25 +11,24 @@ from sitecrawl.crawling.interfaces import CrawlPolicy, CrawlStore
 from sitecrawl.crawling.outlinks import Onward
 from sitecrawl.crawling.sampling import Sampler
 from sitecrawl.crawling.scope import Scope
-from sitecrawl.crawling.stored import StoredVersion
-from sitecrawl.evidence import traps
-from sitecrawl.evidence.junk import JunkFilter
-from sitecrawl.model import media, urls
+from sitecrawl.evidence import shapes
+from sitecrawl.model import aliases, media, urls
 from sitecrawl.model.kinds import PAGES, Kind
 from sitecrawl.model.reasons import SkipReason, UrlSkipped
 from sitecrawl.model.records import NEVER_JUNK, Hint, Outlink, State, UrlRecord
 from sitecrawl.model.urls import Base, Url
-from sitecrawl.parsing.document import Document
 from sitecrawl.quirks import software
+from sitecrawl.quirks.software import Installation
 
 _GUESSED = {Kind.GUESS, Kind.CHUNK_PATTERN, Kind.CHUNK_ID}
 _CLICKED = {Kind.LINK, Kind.LOGOUT}
-_OPEN = (SkipReason.TRAP, SkipReason.MISSED)  # another reference may yet lead somewhere
-_LOOKED_AT = 20  # pages in which to look for the signs of a site's software and of session ids
+_SIGNS = {Kind.STYLE, Kind.SCRIPT}
+# With one of these, another reference may yet lead somewhere.
+_OPEN = {SkipReason.NOT_YET, SkipReason.JUNK, SkipReason.TRAP, SkipReason.MISSED}
 
 
 class Follower:
-    """The part of a `Crawl` that decides which URLs are worth a request."""
+    """Offers the frontier a way to each URL that is worth a request."""
 
     def __init__(
         self,
@@ -38,140 +37,123 @@ class Follower:
         frontier: Frontier,
         policy: CrawlPolicy,
         store: CrawlStore | None,
+        sampler: Sampler,
     ) -> None:
-        self._config = config
-        self._scope = scope
-        self._frontier = frontier
-        self._policy = policy
-        self._store = store
+        self._config, self._scope, self._frontier = config, scope, frontier
+        self._policy, self._store, self._sampler = policy, store, sampler
         self.guesser = Guesser(scope, frontier.get) if store and config.arguments.guess else None
-        self.junk = JunkFilter(frontier.get) if config.arguments.junk == "skip" else None
-        self._sampler = Sampler(scope)
-        self._software: software.Installation | None = None
-        self._looks_left = _LOOKED_AT
+        self._reads_indexes = bool(config.arguments.sitemap) and config.arguments.max_depth != 0
+        self._installations: dict[tuple[str, str], Installation] = {}  # by product and folder
 
-    def objection(self, record: UrlRecord) -> UrlSkipped | None:
-        """Return why a queued URL is not to be requested after all, if it is not."""
-        if record.kind is Kind.LINK and self.junk and record.depth and not record.hops:
-            shape = self.junk.objection(record)
-            return UrlSkipped(SkipReason.JUNK, shape) if shape else None
-        return None
-
-    def learn(self, fetched: FetchedDocument, stored: StoredVersion | None) -> None:
-        """Draw conclusions from a request that is over, before its links are followed."""
+    def installation(self, fetched: FetchedDocument) -> Installation | None:
+        """Return the known software that made a page. When that is first met, its indexes are queued."""
         record = fetched.record
+        if record.kind not in PAGES or not fetched.links or not fetched.is_page:
+            return None
+        assets = (link.url for link in fetched.links if link.kind in _SIGNS)
+        if not (found := software.recognise(record.url, assets, fetched.title, fetched.meta)):
+            return None
+        product, root = found
+        if (product.name, root) not in self._installations:
+            self._installations[product.name, root] = Installation(product, root, _markup(fetched))
+            rules = ((aliases.Part.ADDRESS, product.ignored), (aliases.Part.ORDER, product.shuffled))
+            self._scope.rules.add(*(aliases.AliasRule(*rule, aliases.SOFTWARE) for rule in rules if rule[1]))
+            self._follow_indexes(record, self._installations[product.name, root].indexes())
+        return self._installations[product.name, root]
+
+    def _follow_indexes(self, page: UrlRecord, indexes: Iterable[Outlink]) -> None:
+        if self._reads_indexes:
+            self.follow(page, [link for link in indexes if not self._scope.refuses(link.written, link.kind)])
+
+    def follow_answer(self, fetched: FetchedDocument) -> None:
+        """Draw conclusions from a request that is over, and follow what it leads to."""
+        record, links, made_by = fetched.record, fetched.links, self.installation(fetched)
         for url, name in self.guesser.settle(record.url, not record.reason) if self.guesser else ():
             if source := self._frontier.get(url):
                 self._guess(source, name)
-        if record.kind is not Kind.LINK:
-            return
-        if (
-            fetched.links
-            and fetched.response
-            and (self._looks_left > 0 or "set-cookie" in fetched.response.headers)
-        ):
-            self._looks_left -= 1
-            own = [
-                link.url for link in fetched.links if link.kind is Kind.LINK and self._scope.is_site(link.url)
+        if made_by and record.hint == Hint.INDEX:
+            self._follow_indexes(record, made_by.further_indexes(_markup(fetched)))
+            links = [
+                one._replace(hint=Hint.INDEX) if made_by.continues_index(one.url) else one for one in links
             ]
-            self._scope.noise.learn(
-                record.spelling or record.url, own, fetched.response.headers.get("set-cookie", "")
-            )
-            self._recognise(fetched, stored)
-        for url in self.junk.observe(record, self._sampler.sample(fetched, stored)) if self.junk else ():
-            self._take_up(url)
-
-    def _recognise(self, fetched: FetchedDocument, stored: StoredVersion | None) -> None:
-        page = fetched.served
-        if not page and stored and stored.capture.media_type == media.HTML and not self._software:
-            page = Document(stored.body(), fetched.record.url, media.HTML, stored.capture.content_type)
-        if self._software or not page:
-            return
-        if not (
-            found := software.recognise(page.source.text, page.url, (r.url or "" for r in page.references))
-        ):
-            return
-        self._software = found
-        if self.junk:
-            self.junk.software = found
-        if found.noise and self.junk and found.noise not in self._scope.noise.patterns:
-            self._scope.noise.patterns.append(found.noise)
-        if self._config.arguments.sitemap and self._config.arguments.max_depth != 0:
-            self.follow(
-                fetched.record,
-                [link for link in found.indexes() if not self._scope.refuses(link.written, link.kind)],
-            )
-
-    def spot_check(self) -> bool:
-        """Queue a last few samples of what was set aside as junk. Return whether there were any."""
-        chosen = self.junk.spot_checks() if self.junk else []
-        for url in chosen:
-            self._take_up(url)
-        return bool(chosen)
-
-    def _take_up(self, url: Url) -> None:
-        if (record := self._frontier.get(url)) and record.reason is SkipReason.JUNK:
-            self._frontier.requeue(record)
+        links, known = self._unmet(record, links), self._frontier.size
+        self._sampler.judge(fetched, links)
+        self._follow(record, links, made_by)
+        self._sampler.conclude(fetched, leads_on=self._frontier.size > known)
 
     def follow_start(self, page: UrlRecord, robots_sitemaps: Sequence[str]) -> None:
         """Queue the sitemaps and the further starts, once the start page is in."""
         arguments = self._config.arguments
-        if arguments.sitemap and arguments.max_depth != 0:
-            names = robots_sitemaps if arguments.sitemap is True else [arguments.sitemap]
-            self.follow(page, [sitemaps.outlink(page.url, name) for name in names])
+        if self._reads_indexes:
+            names = robots_sitemaps if arguments.sitemap is True else [str(arguments.sitemap)]
+            named = [sitemaps.outlink(page.url, name) for name in names]
+            self.follow(page, named)
+            for link in named:
+                if self._scope.offsite(link.url, link.kind) is SkipReason.OTHER_HOST:
+                    unread = "robots.txt names a sitemap on another host, which was not read"
+                    self._config.notes.append(f"{unread}: `sitemap={link.written}` reads it.")
         for url in self._config.further_starts:
             start = UrlRecord(self._scope.clean(url), Kind.LINK, 0, hint=Hint.LISTED)
             self._frontier.offer(start, exempt=self._scope.is_site(url) and not self._scope.logs_out(url))
 
-    def follow(self, page: UrlRecord, links: Sequence[Outlink]) -> None:
-        known, clean = self._frontier.get, self._scope.clean
-        index = self._software if page.hint == Hint.INDEX and page.kind is Kind.LINK else None
+    def follow(self, page: UrlRecord, links: Sequence[Outlink], made_by: Installation | None = None) -> None:
+        self._follow(page, self._unmet(page, links), made_by)
+
+    def _unmet(self, page: UrlRecord, links: Sequence[Outlink]) -> list[Outlink]:
+        """Return the links that may tell the frontier something. Most of a page's do not."""
+        known, clean, unmet = self._frontier.get, self._scope.clean, []
         for link in links:
-            url, kind, hint = clean(link.url), link.kind, link.hint
-            if index and index.continues_index(url):
-                hint = Hint.INDEX
-            click = kind in _CLICKED
-            depth, record = page.depth + click, known(url)
-            met = record and record.kind is kind and record.depth <= depth and record.reason not in _OPEN
-            if met and hint not in NEVER_JUNK:
-                continue  # by far the most common case
-            if kind in _GUESSED:
+            kind, record = link.kind, known(clean(link.url))
+            is_met = record and record.kind is kind and record.depth <= page.depth + (kind in _CLICKED)
+            if not (record and is_met) or record.reason in _OPEN or link.hint in NEVER_JUNK:
+                unmet.append(link)
+        return unmet
+
+    def _follow(self, page: UrlRecord, links: Sequence[Outlink], made_by: Installation | None) -> None:
+        for link in links:
+            if link.kind in _GUESSED:
                 self._follow_guess(page, link)
             elif self._policy.follows(link):
-                way = UrlRecord(
-                    url,
-                    kind,
-                    depth,
-                    Url(page.address),
-                    link.written,
-                    nesting=0 if click else page.nesting + 1,
-                    hint=hint,
-                )
-                self._offer(page, way, link, is_new=record is None)
+                click = link.kind in _CLICKED
+                way = UrlRecord(self._scope.clean(link.url), link.kind, page.depth + click, Url(page.address))
+                way.written, way.nesting = link.written, 0 if click else page.nesting + 1
+                way.hint = link.hint if link.hint in NEVER_JUNK else None
+                self._offer(page, way, link, made_by)
 
-    def _offer(self, page: UrlRecord, way: UrlRecord, link: Outlink, is_new: bool) -> None:
-        on_site = self._scope.is_site(way.url)
-        if self.guesser and is_new:
+    def _offer(self, page: UrlRecord, way: UrlRecord, link: Outlink, made_by: Installation | None) -> None:
+        on_site, known = self._scope.is_site(way.url), self._frontier.get(way.url)
+        if self.guesser and not known:
             self.guesser.learn(way.url, way.kind)
         if way.url != link.url or "%" in link.written:
             spelling = Base(page.spelling or page.address).spell(link.written)
             right = spelling and Base(spelling).resolve(spelling)[0] == link.url  # the page may have a <base>
             self._spell(way, spelling if spelling and right else link.url.removesuffix("#sitemap"))
-        if (
-            way.kind is Kind.LINK
-            and not on_site
-            and self._scope.takes_foreign_assets
-            and media.is_download(way.url)
-        ):
+        is_link = way.kind is Kind.LINK
+        if is_link and not on_site and self._scope.takes_foreign_assets and media.is_download(way.url):
             way.kind, way.depth = Kind.ASSET, page.depth
-        if self.junk and way.kind is Kind.LINK and on_site:
-            way.hint = self.junk.hint(way.url, way.hint)
-        elif way.hint not in NEVER_JUNK:
-            way.hint = None
-        trap = (
-            traps.trap(page, way.url) if way.kind in PAGES and on_site and self._config.detect_traps else None
+        is_undecided = (
+            not known or known.is_set_aside or known.reason in (SkipReason.MAX_DEPTH, SkipReason.MISSED)
         )
-        self._frontier.offer(way, UrlSkipped(SkipReason.TRAP, trap) if trap else None)
+        if not (is_link and on_site and is_undecided) or self._frontier.objection(way):
+            self._frontier.offer(way)
+            return
+        way.sampled, way.hint = page.adds_nothing, self._sampler.hint(way.url, link.hint)
+        asks_software = made_by and self._sampler.skips_junk and way.hint not in NEVER_JUNK
+        if tool := self._tool(way.url, page.url, made_by) if made_by and asks_software else None:
+            way.hint = Hint.TOOL
+        self._sampler.admit(way, known, tool)
+
+    def _tool(self, url: Url, page: Url, made_by: Installation) -> UrlSkipped | None:
+        """Return what a page's software says against one of its links."""
+        if not made_by.covers(url, page):
+            return None
+        repeating = list(filter(made_by.is_repeat, shapes.pairs(url)))
+        if not (sort := made_by.tool(url, page) or ("repeats of a page" if repeating else None)):
+            return None
+        detail = f"{made_by.software.name}: {sort}"
+        if repeating and self._store and not made_by.tool(url, page):
+            self._store.add_alias(url, shapes.without(url, repeating), detail)
+        return UrlSkipped(SkipReason.JUNK, detail)
 
     def _spell(self, record: UrlRecord, spelling: str) -> None:
         spelling = self._scope.without_dropped(Url(spelling))
@@ -208,6 +190,8 @@ class Follower:
         assert self.guesser and self._store
         renewed = source.change == "changed" and source.kind not in PAGES
         while record := self.guesser.next_try(source, name):
+            if self._store.has_page(record.url):  # a guess that gets a page has missed, but this is not gone
+                return
             if renewed or not self._store.has_missed(record.url):
                 self._frontier.offer(record)
                 return
@@ -218,8 +202,13 @@ class Follower:
         """Forget a guess that led nowhere, and look in the next place."""
         record = fetched.record
         self._frontier.leave_out(record, UrlSkipped(SkipReason.MISSED), State.REFUSED)
-        if self._store and fetched.response and skipped.reason is not SkipReason.BUSY:
+        if self._store and fetched.response and skipped.reason not in (SkipReason.BUSY, SkipReason.MISSED):
             self._store.note_response(fetched)
         source = self._frontier.get(record.referrer) if record.referrer else None
         if self.guesser and source and record.written and record.kind is Kind.GUESS:
             self._guess(source, record.written)
+
+
+def _markup(fetched: FetchedDocument) -> str:
+    page = fetched.served or (fetched.stored and fetched.stored.page())
+    return page.source.text if page else ""

@@ -11,10 +11,19 @@ from sitecrawl.crawling.scope import Scope
 from sitecrawl.model import limits, media
 from sitecrawl.model.kinds import PAGES, Kind
 from sitecrawl.model.reasons import SkipCategory, SkipReason, UrlSkipped
-from sitecrawl.model.records import LIKELY_JUNK, NEVER_JUNK, Resumption, State, UrlRecord, redirect_chain
+from sitecrawl.model.records import (
+    LIKELY_JUNK,
+    NEVER_JUNK,
+    Hint,
+    Resumption,
+    State,
+    UrlRecord,
+    Worth,
+    redirect_chain,
+)
 from sitecrawl.model.urls import Url
 
-_LEAD_TO_PAGES = PAGES | {Kind.SITEMAP}
+_LEAD_TO_PAGES = PAGES | {Kind.SITEMAP, Kind.REVISIT}
 
 
 class Frontier:
@@ -46,6 +55,10 @@ class Frontier:
         return self._first_over_limit() is not None
 
     @property
+    def size(self) -> int:
+        return self.counts.total()
+
+    @property
     def settled_depth(self) -> float:
         """The depth up to which no shorter way to any URL can still be found."""
         return min(self._depths, default=math.inf)
@@ -58,20 +71,20 @@ class Frontier:
         record = self.get(new.url)
         if record is None:
             self.counts[new.state] += 1
-            self._place(new, None if exempt else skipped or self._judge(new))
+            self._place(new, None if exempt else skipped or self.objection(new))
             return new
         if (
             record.kind in (Kind.GUESS, Kind.PROBE)
             and record.state is State.ACTIVE
             and (record.kind is Kind.GUESS or record.status is None)
             and not skipped
-            and not self._judge(new)
+            and not self.objection(new)
         ):
             record.kind = new.kind  # if it is missing, that now matters
         shorter = new.depth < record.depth and new.kind in PAGES
-        if not skipped and _is_a_better_way(record, new) and (exempt or not self._judge(new)):
+        if not skipped and _is_a_better_way(record, new) and (exempt or not self.objection(new)):
             record.kind, record.hops, record.nesting = new.kind, new.hops, new.nesting
-            record.hint, record.spelling = new.hint, new.spelling
+            record.hint, record.spelling, record.sampled = new.hint, new.spelling, new.sampled
             if shorter or record.state is State.REFUSED:
                 record.depth, record.referrer, record.written = new.depth, new.referrer, new.written
             self.requeue(record)
@@ -79,13 +92,29 @@ class Frontier:
             self._shorten(record, new)
         return record
 
-    def _judge(self, record: UrlRecord) -> UrlSkipped | None:
+    def set_aside(self, way: UrlRecord, skipped: UrlSkipped) -> None:
+        """Note the best way so far to a URL that is not requested for now."""
+        record = self.offer(way, skipped)
+        if record is not way:
+            record.hint, record.spelling, record.sampled = way.hint, way.spelling, way.sampled
+            record.referrer, record.written = way.referrer, way.written
+            self.leave_out(record, skipped, State.REFUSED)
+
+    def vouch_for(self, record: UrlRecord) -> None:
+        """Note that a page which links to a URL has turned out to be content."""
+        record.sampled = False
+        self._known.put(record)
+
+    def objection(self, record: UrlRecord) -> UrlSkipped | None:
+        """Return why the scope or a limit bars a way, if one does."""
         if reason := self._scope.refuses(record.address, record.kind):
             return UrlSkipped(reason)
         if record.hops > limits.HOPS:
             return UrlSkipped(SkipReason.REDIRECT_LOOP, f"over {limits.HOPS} redirects in a row")
         if record.nesting > (limits.NESTED_FRAMES if record.kind is Kind.FRAME else limits.NESTED_IMPORTS):
             return UrlSkipped(SkipReason.TRAP, "frames or imports inside one another without end")
+        if record.depth > limits.CLICKS:
+            return UrlSkipped(SkipReason.TRAP, f"over {limits.CLICKS:,} clicks from the start")
         return (
             UrlSkipped(SkipReason.MAX_DEPTH)
             if record.depth > self._max_depth and record.kind is Kind.LINK
@@ -112,7 +141,8 @@ class Frontier:
         else:
             self._on_shorter(record)
 
-    def requeue(self, record: UrlRecord) -> None:
+    def requeue(self, record: UrlRecord, kind: Kind | None = None) -> None:
+        record.kind = kind or record.kind
         record.reason, record.detail, record.redirect, record.status = None, "", None, None
         self.mark(record, State.QUEUED)
         self._await(record)
@@ -125,34 +155,38 @@ class Frontier:
             return
         self.counts.update(resumed.counts)
         self._pages_left -= resumed.pages
-        for record in resumed.queued:
-            _on_load(record)
-            if record.awaited is not None:
-                self._depths[record.awaited] += 1
-            self._queues.push(record)
-        for url in resumed.again:
+        asked_again = set()
+        for url in resumed.again:  # these were ahead of the rest
             if (again := self.get(url)) and again.state is not State.QUEUED:
                 again.change = None
                 self.requeue(again)
+                asked_again.add(url)
+        for record in resumed.queued:
+            if record.url not in asked_again:
+                _on_load(record)
+                if record.awaited is not None:
+                    self._depths[record.awaited] += 1
+                self._queues.push(record)
 
-    def take(self, deepest: float, objection: Callable[[UrlRecord], UrlSkipped | None]) -> UrlRecord | None:
+    def take(self, deepest: float, can_wait: Callable[[UrlRecord], bool]) -> UrlRecord | None:
         """Return the next record to request, no deeper than `deepest`, if its host has room.
 
-        One that `objection` gives a reason for is left out instead.
+        A page that `can_wait` goes to the end of the queue instead.
         """
         while record := self._queues.pop(deepest):
             costs = _costs_a_page(record) and not record.counted
-            skipped = (
-                UrlSkipped(SkipReason.MAX_PAGES) if costs and self._pages_left <= 0 else objection(record)
-            )
-            if not skipped:
+            if costs and can_wait(record):
+                self._queues.count_back(record)
+                record.hint = Hint.LATE
+                self.requeue(record)
+            elif costs and self._pages_left <= 0:
+                self._queues.count_back(record)
+                self.leave_out(record, UrlSkipped(SkipReason.MAX_PAGES), State.REFUSED)
+                self._over_limit.push(record.url)
+            else:
                 self._pages_left, record.counted = self._pages_left - costs, bool(record.counted or costs)
                 self.mark(record, State.ACTIVE)
                 return record
-            self._queues.count_back(record)
-            self.leave_out(record, skipped, State.REFUSED)
-            if skipped.reason is SkipReason.MAX_PAGES:
-                self._over_limit.push(record.url)
         return None
 
     def claim(self, record: UrlRecord) -> bool:
@@ -162,8 +196,23 @@ class Frontier:
             self.mark(record, State.ACTIVE)
         return queued
 
-    def mark_answered(self, record: UrlRecord) -> None:
+    def respell(self, record: UrlRecord, spelling: str | None) -> None:
+        record.spelling = spelling
+
+    def mark_read(self, record: UrlRecord, charset: str | None, change: str | None) -> None:
+        record.charset, record.change = charset, change
+
+    def judge(self, record: UrlRecord, worth: Worth) -> None:
+        record.worth = worth
+        self._known.put(record, changed=record.state is not State.ACTIVE)
+
+    def mark_redirect(self, record: UrlRecord, url: Url, fragment: str) -> None:
+        record.redirect, record.fragment = url, fragment
+        self.mark(record, State.REDIRECT)
+
+    def mark_answered(self, record: UrlRecord, status: int | None = None) -> None:
         """Note that a request is over. All that its response reveals is about to be offered."""
+        record.status = status
         self._queues.count_back(record)
         self.reveals_nothing(record)
 
@@ -176,7 +225,14 @@ class Frontier:
                 self.requeue(waiting)
 
     def leave_out(self, record: UrlRecord, skipped: UrlSkipped, state: State = State.FAILED) -> None:
-        record.reason, record.detail, record.redirect = skipped.reason, skipped.detail, None
+        record.reason, record.detail, record.redirect, record.change = (
+            skipped.reason,
+            skipped.detail,
+            None,
+            None,
+        )
+        if record.kind is Kind.GUESS and state is State.FAILED:  # it was there before, so it is missed
+            record.kind = Kind.ASSET
         record.status = skipped.status or record.status
         self.mark(record, state)
         self.reveals_nothing(record)
@@ -231,8 +287,8 @@ def _is_a_better_way(record: UrlRecord, new: UrlRecord) -> bool:
     """Return whether the new way may get a URL fetched where the old one did not, or might not."""
     if record.kind is Kind.PROBE and new.kind is not Kind.PROBE:  # another host's redirect led there first
         return record.state is not State.ACTIVE
-    if record.reason is SkipReason.JUNK or (record.state is State.QUEUED and new.hint in NEVER_JUNK):
-        return new.hint in NEVER_JUNK or new.kind is not Kind.LINK
+    if record.state is State.QUEUED and new.hint in NEVER_JUNK:
+        return True
     if record.state is State.QUEUED and record.kind is Kind.GUESS:
         return new.kind is not Kind.GUESS
     if record.state is State.QUEUED or record.reason is SkipReason.MAX_PAGES:
@@ -245,5 +301,5 @@ def hop(record: UrlRecord, url: Url) -> UrlRecord:
     way = UrlRecord(
         url, record.kind, record.depth, record.referrer, record.written, record.hops + 1, record.nesting
     )
-    way.hint = record.hint if record.hint in NEVER_JUNK else None
+    way.hint, way.sampled = record.hint if record.hint in NEVER_JUNK else None, record.sampled
     return way

@@ -60,7 +60,7 @@ class Guesser:
     def next_try(self, source: UrlRecord, name: str) -> UrlRecord | None:
         """Return a record for the next place to look, unless the file is known or the places have run out."""
         tries = [(url, self._record(url)) for url in dict.fromkeys(self._places(source, name))]
-        if source.nesting >= DEEPEST or any(known and known.state is not State.REFUSED for _, known in tries):
+        if source.nesting >= DEEPEST or any(known and _is_taken(known) for _, known in tries):
             return None
         for url, known in tries:
             if not (known and known.reason is SkipReason.MISSED) and not self._scope.refuses(url, Kind.GUESS):
@@ -116,6 +116,10 @@ class Guesser:
         for account, allowance in zip(accounts, _ALLOWANCES, strict=True):
             while self._waiting.get(account) and self._debt[account] < allowance:
                 yield self._waiting[account].popleft()
+
+
+def _is_taken(record: UrlRecord) -> bool:
+    return record.state is not State.REFUSED or record.is_set_aside
 
 
 def _accounts(record: UrlRecord) -> tuple[_Account, _Account]:

@@ -3,9 +3,8 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Protocol
 
-from sitecrawl.crawling.fetched import FetchedDocument
+from sitecrawl.crawling.fetched import FetchedDocument, StoredVersion
 from sitecrawl.crawling.known import RecordTable
-from sitecrawl.crawling.stored import StoredVersion
 from sitecrawl.items import Item
 from sitecrawl.model.outcome import Outcome
 from sitecrawl.model.records import Outlink, Resumption, UrlRecord
@@ -49,6 +48,18 @@ class CrawlStore(Protocol):
 
     def stored_version(self, url: Url) -> StoredVersion | None:
         """Return what is saved of a URL."""
+
+    def has(self, url: Url) -> bool:
+        """Return whether the copy has a document or a redirect for a URL."""
+
+    def has_page(self, url: Url) -> bool:
+        """Return whether the copy has a page for a URL."""
+
+    def was_unasked(self, url: Url) -> bool:
+        """Return whether the last finished pass left a URL out as junk or as a trap."""
+
+    def add_alias(self, url: Url, original: Url, evidence: str) -> None:
+        """Make the links to a URL that is not requested lead to the page that it repeats."""
 
     def has_missed(self, url: Url) -> bool:
         """Return whether a recent run guessed this URL in vain."""

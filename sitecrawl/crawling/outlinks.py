@@ -50,6 +50,7 @@ def _references(document: Document, prefixes: Mapping[str, Url], signed_in: bool
     logouts, text = _logouts(document) if signed_in else (), document.source.text
     # Only a <link>, or a tag that holds this word, can give a hint. So most <a> tags are never read.
     nofollow = {text.rfind("<", max(0, at - _LONGEST_TAG), at) for at in _places("nofollow", text)}
+    own = document.url + ("&" if "?" in document.url else "?")
     found, seen = [], defaultdict[Kind, set[Url]](set)
     for reference in document.references:
         url, kind = reference.url, reference.kind
@@ -59,6 +60,8 @@ def _references(document: Document, prefixes: Mapping[str, Url], signed_in: bool
             start, hint = reference.tag_start, None
             if reference.labeler and (start in nofollow or text.startswith("<link ", start)):
                 hint = _hint(tag[0]) if (tag := _HINTING_TAG.match(text, start)) else None
+            if reference.fragment and url.startswith(own) and _has_anchor(text, reference.fragment[1:]):
+                hint = Hint.ANCHOR
             found.append(Outlink(url, Kind.LOGOUT if url in logouts else kind, written, hint))
     for specifier in document.bare:
         prefix = max((p for p in prefixes if specifier.startswith(p)), key=len, default=None)
@@ -66,6 +69,11 @@ def _references(document: Document, prefixes: Mapping[str, Url], signed_in: bool
             found.append(Outlink(url, Kind.MODULE, specifier))
     malformed = map(urls.without_credentials, document.malformed)
     return found + [Outlink(Url(written), Kind.MALFORMED, written) for written in malformed]
+
+
+def _has_anchor(markup: str, name: str) -> bool:
+    forms = (f"{attribute}={value}" for attribute in (" id", " name") for value in (f'"{name}"', f"'{name}'"))
+    return any(form in markup for form in (*forms, f" id={name}>", f" id={name} "))
 
 
 def _places(word: str, text: str) -> Iterator[int]:

@@ -5,13 +5,11 @@ so is a subdomain, unless an argument says otherwise.
 """
 
 import re
-import time
 from urllib.parse import unquote
 
 from sitecrawl.arguments import Arguments
 from sitecrawl.config import UrlFilter
-from sitecrawl.evidence.noise import UrlNoise
-from sitecrawl.model import limits, urls
+from sitecrawl.model import aliases, limits, urls
 from sitecrawl.model.errors import CrawlError
 from sitecrawl.model.kinds import ASSETS, Kind
 from sitecrawl.model.reasons import SkipReason
@@ -35,15 +33,13 @@ class Scope:
         *,
         fetches_assets: bool = True,
     ) -> None:
-        self.start, self.noise = start, UrlNoise()
-        self.noise.restore(None, [(time.time(), None)])
+        self.start, self.rules = start, aliases.AliasRules(aliases.dropped(arguments.drop_params))
         self.signed_in = bool(arguments.cookies or (arguments.start and arguments.start.login))
         self.takes_foreign_assets = fetches_assets and arguments.assets == "all"
         self._arguments, self._filter = arguments, url_filter
         self._hosts = {urls.host(start), *(arguments.hosts or ())}
         self._parent = urls.host(start).removeprefix("www.") if arguments.scope == "subdomains" else None
         self._folder = urls.target(urls.folder(start))
-        self._dropped = urls.named_like(arguments.drop_params)
 
     def is_site(self, url: str) -> bool:
         host = urls.host(url)
@@ -59,13 +55,11 @@ class Scope:
         return self.is_site(url)
 
     def clean(self, url: Url) -> Url:
-        """Return the identity of a URL of the site: without its noise and what `drop_params` names."""
-        if not self.noise.may_be_in(url) or not self.is_site(url):
-            return url
-        return self.noise.strip(self.without_dropped(url))
+        """Return the identity of a URL of the site: without the parts that are known to change nothing."""
+        return self.rules.strip(url) if self.rules.may_apply_to(url) and self.is_site(url) else url
 
     def without_dropped(self, url: Url) -> Url:
-        return urls.without_parameters(url, self._dropped) if "?" in url and self.is_site(url) else url
+        return self.rules.without_dropped(url) if "?" in url and self.is_site(url) else url
 
     def offsite(self, url: str, kind: Kind) -> SkipReason | None:
         """Return why the host of a URL may not be asked for it, if it may not."""

@@ -20,6 +20,7 @@ _PAUSE = 1.0  # after a refusal that names no time
 _UNREACHABLE = {SkipReason.NO_CONNECTION, SkipReason.NO_HOST, SkipReason.OFFLINE}
 _SILENT = _UNREACHABLE | {SkipReason.BUSY, SkipReason.TIMEOUT, SkipReason.CUT_OFF}
 TRANSIENT = (_SILENT | {SkipReason.SERVER_ERROR}) - {SkipReason.NO_HOST}
+OF_ONE_URL = {SkipReason.SERVER_ERROR, SkipReason.TIMEOUT, SkipReason.CUT_OFF}  # it may not be the host's
 # A host is given up after this many tries in a row with no answer, if they took long enough.
 _HOPELESS, _PATIENCE_IF_UNREACHABLE = 20, 10.0
 
@@ -80,6 +81,13 @@ class Backoff:
             self._pause(now + (_PAUSE if retry_after is None else 0), "the server is busy")
         elif self._error_rate > 0.5:
             self._slow(now, _WIDEST_GAP_FOR_ERRORS, min(2, self._concurrency))
+
+    def failed_as_expected(self, reason: SkipReason, now: float) -> None:
+        """Note a failure that is the address's own. It takes back a little of what its like have cost."""
+        silences = self._silences
+        self.answered()
+        self._silences = silences
+        self._count_silence(reason, now)
 
     def _count_silence(self, reason: SkipReason, now: float) -> None:
         self._silences = self._silences + 1 if reason in _SILENT else 0

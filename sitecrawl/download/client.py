@@ -93,13 +93,13 @@ class HttpClient:
                 if part and part.gained_ground:
                     limiter.backoff.answered()
                     raise BrokeOffFurtherOn(skipped.reason, skipped.detail) from None
-                limiter.backoff.failed(skipped.reason, started, monotonic(), options.tries > 0, None)
+                _note_failure(limiter, request.url, options, skipped.reason, started, None)
                 raise skipped from None
             if response.status >= 400 and (reason := reason_for_status(response.status)) in backoff.TRANSIENT:
                 wait = backoff.retry_after(
                     response.headers.get("retry-after", ""), response.headers.get("date", "")
                 )
-                limiter.backoff.failed(reason, started, monotonic(), options.tries > 0, wait)
+                _note_failure(limiter, request.url, options, reason, started, wait)
             else:
                 limiter.backoff.answered()
             return response
@@ -184,3 +184,22 @@ class HttpClient:
 
     def _count(self, size: int) -> None:
         self.received += size
+
+
+def _note_failure(
+    limiter: HostLimiter,
+    url: str,
+    options: FetchOptions,
+    reason: SkipReason,
+    started: float,
+    wait: float | None,
+) -> None:
+    if (
+        reason in backoff.OF_ONE_URL
+        and wait is None
+        and options.expected_to_fail
+        and options.expected_to_fail(url)
+    ):
+        limiter.backoff.failed_as_expected(reason, monotonic())
+    else:
+        limiter.backoff.failed(reason, started, monotonic(), options.tries > 0, wait)

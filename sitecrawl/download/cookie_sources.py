@@ -1,9 +1,4 @@
-"""The cookies for the site itself: those in a browser's cookies.txt, and those that it sets.
-
-A crawl follows every link, also the one that a person clicks to see the site in German. If the site
-remembered that, the rest of the copy would be German. It may remember it in a cookie, or in the
-visitor's session.
-"""
+"""The cookies for the site itself: those in a browser's cookies.txt, and those that it sets."""
 
 import re
 import time
@@ -53,18 +48,21 @@ def _cookie(line: str) -> Cookie:
     return Cookie(name, value, bare, wide, path or "/", secure.upper() == "TRUE", until)
 
 
-_CHOICE = r"lang(?:uage)?|lng|locale|skin|theme|style|mobile|layout|currency"
-_COOKIE_NAME = re.compile(_CHOICE, re.IGNORECASE)
+_CHOICE = r"lang(?:uage)?|lng|locale|skin|theme"
 _SWITCH = re.compile(
-    rf"[?&]\w*?(?:{_CHOICE})=[^&]*|/(?:set|switch|change)?[-_]?(?:{_CHOICE})/[\w-]+/?(?=\?|$)", re.I
+    rf"[?&]\w*?(?:{_CHOICE})=(?!(?:ok|yes|true)\b)[^&]*|/(?:set|switch|change)?[-_]?(?:{_CHOICE})/[\w-]+/?(?=\?|$)",
+    re.I,
 )
 _SESSION_NAME = re.compile(r"sess|sid$", re.IGNORECASE)
-_CONSENT = {"yes", "true", "ok", "on", "accept", "accepted", "agree", "agreed"}
 _MOST_JARS = 200
 
 
 class SiteCookies:
-    """The cookies for the site itself. Addresses that switch something get a session of their own."""
+    """The cookies for the site itself.
+
+    A site may keep the choice of a language or skin in the visitor's session. So an address that makes such
+    a choice gets a session of its own, with every other cookie.
+    """
 
     def __init__(self, given: Iterable[Cookie], signed_in: bool) -> None:
         self._main, self._signed_in = CookieJar(given), signed_in
@@ -86,12 +84,16 @@ class SiteCookies:
     def header(self, url: str, has_start: bool) -> str:
         return self._jar(url, has_start).header(url)
 
-    def add(self, cookie: Cookie, url: str, has_start: bool) -> None:
-        """Keep a cookie, unless it records a choice that was made after the start page."""
-        jar, value = self._jar(url, has_start), cookie.value.lower()
-        echoes = (
-            value[:2].isalpha() and len(value) < 16 and value in re.split(r"[/?&=]", urls.target(url).lower())
-        )
-        chooses = (echoes and value not in _CONSENT) or (len(value) < 40 and _COOKIE_NAME.search(cookie.name))
-        if not (chooses and has_start and jar is self._main):
+    def add(self, cookie: Cookie, url: str, has_start: bool, is_a_choice: bool) -> None:
+        """Keep a cookie. A session stays with its own addresses, and a choice with those that made it."""
+        jar = self._jar(url, has_start)
+        if not is_a_choice and not _SESSION_NAME.search(cookie.name):
+            for other in {self._main, jar, *self._switched.values()}:
+                other.add(cookie)
+        elif not is_a_choice or jar is not self._main:
             jar.add(cookie)
+
+    def is_news(self, cookie: Cookie, url: str) -> bool:
+        """Return whether a cookie would change what the site is sent for its ordinary addresses."""
+        is_sent = f"{cookie.name}={cookie.value}" in self._main.header(url).split("; ")
+        return not is_sent and cookie.expires > time.time() and not _SESSION_NAME.search(cookie.name)

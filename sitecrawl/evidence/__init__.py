@@ -1,1 +1,1 @@
-"""Judging what a site answers: junk, endless addresses, soft 404s, challenges, and a refresh."""
+"""Judging what a site answers. docs/junk.md has the rules: a guess may order the queue, and no more."""

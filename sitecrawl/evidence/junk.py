@@ -1,294 +1,209 @@
-"""Telling which addresses are junk, from what samples of them brought.
+"""The one exception to "every link of a content page is requested". It takes two witnesses.
 
-Each shape of address has an account, and so has each parameter. A sample that brings nothing new is a debit,
-and one that does pays for many more. While an account is spent its URLs are set aside, and they come back
-if it revives. Before the crawl ends, a few from all over each pile are tried too.
-
-A hint, such as `nofollow`, never drops a URL. It only raises what counts as new, from a line to a sentence.
+They are samples that all added nothing, and the site's own word: `nofollow`, `noindex`, a canonical or short
+link, or a fragment that the page without the parameter has. It never covers a numbered series, nor a repeat
+whose original cannot be told without asking.
 """
 
+import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import pairwise
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from sitecrawl.evidence import shapes
-from sitecrawl.model import urls
-from sitecrawl.model.records import LIKELY_JUNK, NEVER_JUNK, Hint, UrlRecord
+from sitecrawl.evidence.endless import in_order, spread
+from sitecrawl.evidence.fingerprint import Part
+from sitecrawl.model.reasons import SkipReason, UrlSkipped
+from sitecrawl.model.records import Hint, UrlRecord
 from sitecrawl.model.urls import Url
-from sitecrawl.quirks.software import Installation
 
-T = TypeVar("T")
-_BITS = 2**26
-_FULL = _BITS // 8  # past this many, too much would seem known, so all is forgotten
-_NOT_TEXT = re.compile(
-    r"<!--.*?(?:-->|\Z)|<(script|style|select|template|button)\b.*?(?:</\1|\Z)"
-    r"|<a\s[^<>]*?href[^<>]*+>[^<]*+(?:<(?!/?a\b)[^<]*+){0,40}",
-    re.IGNORECASE | re.DOTALL,
-)
-_EDIT_BOX = re.compile(r"<textarea\b.*?(?:</textarea|\Z)", re.IGNORECASE | re.DOTALL)
-_BLOCK = re.compile(
-    r"</?(?:p|div|li|tr|td|h\d|br|dd|dt|title|pre|section|article|header|footer)\b[^<>]*+>", re.I
-)
-_TAG = re.compile(r"</?[^<>]*+>")
-_NOVEL_WORD = re.compile(
-    r"[\u3040-\u9fff\u0e00-\u0e7f]|[^\W\d_]\w*+"
-)  # some scripts put no spaces between words
-
-
-class Gain(NamedTuple):
-    """What one page adds."""
-
-    lines: int
-    phrases: int  # pairs of words
-    gist: int  # a hash of its longest lines, by which to know a repeat
-
-
-class Novelty:
-    """The text that one crawl has seen, as bits, in memory that does not grow.
-
-    The words of links do not count, since a list of known pages says nothing new.
-    """
-
-    def __init__(self) -> None:
-        self._bits, self._count = bytearray(), 0
-
-    def add(self, markup: str, edit_boxes: bool = True) -> Gain:
-        """Note a page. An edit box holds the source of a page that is known, if the page is an edit form."""
-        markup = _NOT_TEXT.sub(" ", markup if edit_boxes else _EDIT_BOX.sub(" ", markup))
-        blocks = _TAG.sub(" ", _BLOCK.sub("\0", markup)).split("\0")
-        lines = list(filter(None, (" ".join(block.split()) for block in blocks)))
-        new = self._new(lines)
-        phrases = self._new(pair for line in new for pair in pairwise(_NOVEL_WORD.findall(line.lower())))
-        return Gain(len(new), len(phrases), hash(tuple(sorted(lines, key=len)[-2:])))
-
-    def _new(self, things: Iterable[T]) -> list[T]:
-        if not self._bits or self._count > _FULL:
-            self._bits, self._count = bytearray(_BITS // 8), 0
-        bits, new = self._bits, []
-        for thing in things:
-            place, bit = divmod(hash(thing) % _BITS, 8)
-            if not bits[place] >> bit & 1:
-                bits[place] |= 1 << bit
-                new.append(thing)
-        self._count += len(new)
-        return new
-
-
-SAMPLE, UNHINTED_SAMPLE, PATH_SAMPLE = 5, 10, 20  # barren pages in a row that spend an account
-_EARNED = 10  # further ones for each fruitful page but the first, whose template alone is new
-_WORDS_TRIED = 6  # each value of a parameter that is a word gets a sample, up to this many
-_SENTENCE = 6  # new pairs of words
-_SPOT_CHECKS, _ONE_IN = 8, 12
-_NOINDEX = re.compile(r"<meta\b[^<>]*noindex", re.IGNORECASE)
-_MOST_REMEMBERED = 50_000
+FEWEST_SAMPLES = 6  # of a shape; one with over 36 addresses gets the square root of their number
+_MOST_KEPT = 200  # samples
+_WORD_VALUE = re.compile(r"[^=]+=(?:[A-Za-z_-]{1,20}|\d)")
+_OF_THE_LINK: dict[str | None, str] = {
+    Hint.NOFOLLOW: "marks as nofollow",
+    Hint.SHORTLINK: "calls short links",
+    Hint.ANCHOR: "points at parts of a saved page",
+}
+SUSPECT = {*_OF_THE_LINK, Hint.ACTION, Hint.VARIANT}
 
 
 class Sample(NamedTuple):
-    """What a request brought."""
+    """What an address brought. An error such as 404 brings nothing."""
 
-    markup: Callable[[], str] | None = None  # the text of a page
-    finds: bool = False  # a new picture, file or outside link, or a redirect to somewhere new
-    canonical_elsewhere: bool = False
-    may_lead_to_junk: bool = False  # it is noindex, or links to addresses that may be junk
+    added: Collection[Part] = ()
+    parts: Mapping[Part, Part] = {}  # as in a `Fingerprint`
+    lacks: Collection[Part] | None = None  # of its original's parts; None if it has no original
+    disowned: str = ""  # what its page says against itself
+    is_error: bool = False
 
 
 @dataclass(slots=True, eq=False)
-class _Account:
+class _Shape:
     name: str
-    allowance: int
-    barren: list[Url] = field(default_factory=list)  # since the last that was fruitful
-    tried: list[Url] = field(default_factory=list)  # the first few, which a refresh tries again
-    fruits: int = 0
-    pending: int = 0
-    repeats: int = 0  # samples that showed the same as their URL does without this
-    dropped_before: bool = False  # by an earlier run, and no sample has said otherwise since
-    checked: bool = False
-    aside: dict[Url, None] = field(default_factory=dict)
-
-    @property
-    def is_spent(self) -> bool:
-        allowed = self.allowance + _EARNED * max(0, self.fruits - 1)
-        return self.dropped_before or len(self.barren) + self.pending >= allowed
+    word: str  # what the site's links say against it
+    is_self_evident: bool  # each link says which page it repeats
+    is_numbered: bool
+    waiting: dict[Url, None] = field(default_factory=dict)
+    settled: set[Url] = field(default_factory=set)  # those that an earlier pass left unasked
+    samples: list[Sample] = field(default_factory=list)
+    original_by_value: dict[str, Url | None] = field(default_factory=dict)
+    size: int = 0
+    asked: int = 0
+    is_open: bool = False  # the exception does not cover it
 
 
-class JunkFilter:
-    """Says which URLs to set aside, from what the samples of one crawl brought."""
+class Decision(NamedTuple):
+    """What becomes of an address that has waited."""
 
-    def __init__(self, known: Callable[[Url], UrlRecord | None]) -> None:
-        self._known, self._novelty = known, Novelty()
-        self.software: Installation | None = None
-        self._accounts: dict[str, _Account] = {}
-        self._in_flight: dict[Url, list[_Account]] = {}
-        # With the referrer, to pass credit back.
-        self._barren: dict[Url, tuple[list[_Account], Url | None]] = {}
-        self._words: dict[tuple[str, str], set[str]] = {}
-        self._admitted: set[Url] = set()  # whatever their accounts say
-        self._gists: dict[str, int] = {}
-        self._trusts_noindex: bool | None = None  # not on a site whose start page has it
+    url: Url
+    is_sample: bool = False
+    junk: UrlSkipped | None = None  # with neither, the exception does not cover it
+    original: Url | None = None  # the page that it would only have shown again
 
-    def restore(self, dropped: Mapping[str, Sequence[Url]]) -> None:
-        """Start from what an earlier run dropped, so that the same samples decide again."""
-        for name, samples in dropped.items():
-            self._accounts[name] = _Account(name, SAMPLE, dropped_before=True, checked=True, tried=[*samples])
-            self._admitted.update(samples)
 
-    def dropped(self) -> dict[str, list[Url]]:
-        return {name: account.tried for name, account in self._accounts.items() if account.aside}
+class JunkShapes:
+    """The suspect addresses of one pass, by shape."""
 
-    def hint(self, url: Url, given: str | None) -> str | None:
-        """Return what a new URL's link, or its own form, suggests."""
-        if given and given != Hint.CANONICAL:
-            return given
-        shape = shapes.of(url)
-        if shape.names_an_action:
+    def __init__(self, is_known: Callable[[Url], object], lasting: Callable[[Collection[Part]], set[Part]]):
+        self._is_known, self._lasting = is_known, lasting
+        self._shapes: dict[tuple[str, str], _Shape] = {}
+        self._due: dict[_Shape, None] = {}
+        self._members: dict[Url, tuple[_Shape, Url | None]] = {}  # with their originals, until they answer
+
+    def hint(self, url: Url) -> Hint | None:
+        """Return what makes an address suspect, although its link says nothing against it."""
+        if shapes.names_an_action(url):
             return Hint.ACTION
-        # A lone number names a page, as in product?id=7, while a word or a switch may only vary it.
-        varying = (
-            pair for pair in shape.pairs if len(shape.pairs) > 1 or not re.search(r"=(\d\d+|[2-9])$", pair)
+        original, varying = self._original(url)
+        # A lone number names a page, as in /product?id=7.
+        is_id = (
+            len(shapes.pairs(url)) == 1 and re.search(r"=\d+$", url) and not shapes.area(url).endswith("*")
         )
-        bases = (shapes.without(url, [pair]) for pair in varying)
-        varies = any(
-            ("?" in base or shape.template.endswith("*")) and self._known(Url(base)) for base in bases
-        )
-        return Hint.VARIANT if varies else None
+        return Hint.VARIANT if original and varying and not is_id else None
 
-    def objection(self, record: UrlRecord) -> str | None:
-        """Return the shape for which to set a URL aside, if there is one. Otherwise it counts as a sample."""
-        url = record.url
-        if record.hint in NEVER_JUNK:
-            return None
-        if tool := self.software and self.software.tool(url):
-            return tool
-        accounts = self._accounts_of(record)
-        spent = None if url in self._admitted or self._has_new_word(url) else self._spent(url, accounts)
-        if spent:
-            spent.aside[url] = None
-            return urls.target(spent.name)
-        for account in accounts:
-            account.pending += 1
-        if accounts:
-            self._in_flight[url] = accounts
-        return None
+    def _original(self, url: Url) -> tuple[Url | None, list[str]]:
+        known = (found for found in shapes.originals(url) if self._is_known(found[0]))
+        return next(known, (None, []))
 
-    def _accounts_of(self, record: UrlRecord) -> list[_Account]:
-        """Return the account of a URL's shape, and then those of its parameters."""
-        shape, hinted = shapes.of(record.url), record.hint in LIKELY_JUNK
-        if not shape.pairs and not hinted:
-            return [found] if (found := self._accounts.get(str(shape))) else []
-        if (
-            len(set(shape.marks)) == 1
-            and record.hint in (None, Hint.VARIANT)
-            and str(shapes.of(record.referrer or "")) == str(shape)
-        ):
-            return []  # one of a series, which is for the trap rules to end
-        names = [str(shape), *(f"{shape.template}?…{mark}" for mark in shape.marks)]
-        for name in names:
-            if name not in self._accounts:
-                self._accounts[name] = _Account(name, SAMPLE if hinted else UNHINTED_SAMPLE)
-        return [self._accounts[name] for name in names]
+    def add(self, record: UrlRecord, was_unasked: bool = False) -> bool:
+        """Take in a suspect address. Return whether it waits for samples."""
+        url, (original, varying) = record.url, self._original(record.url)
+        if record.hint == Hint.SHORTLINK:
+            original = record.referrer
+        if varying:
+            parameters = [pair if _WORD_VALUE.fullmatch(pair) else shapes.masked(pair) for pair in varying]
+        else:
+            parameters = list(map(shapes.masked, shapes.pairs(url)))
+        name, word = shapes.with_parameters(shapes.area(url), parameters), _OF_THE_LINK.get(record.hint, "")
+        if not (shape := self._shapes.get((name, word))):
+            if record.sampled:  # pages without content could open new shapes without end
+                return False
+            is_self_evident = record.hint in (Hint.SHORTLINK, Hint.ANCHOR)
+            shape = self._shapes[name, word] = _Shape(name, word, is_self_evident, _is_numbered(url, varying))
+        if not shape.is_self_evident and not shape.is_open and _is_a_series(shape, url, original, varying):
+            self._open(shape)
+        if shape.is_open:
+            return False
+        self._members[url], shape.waiting[url], self._due[shape] = (shape, original), None, None
+        shape.size += 1
+        if was_unasked:
+            shape.settled.add(url)
+        return True
 
-    def _has_new_word(self, url: Url) -> bool:
-        """Note the words in a URL's values.
+    def count_as_asked(self, url: Url) -> None:
+        """Note that an address which waits is requested anyway, and so is a sample."""
+        shape, _ = self._members[url]
+        del shape.waiting[url]
+        shape.asked += 1
 
-        One that is new may choose another sort of page, so it gets a sample.
-        """
-        shape, new = shapes.of(url), False
-        for mark, word in shape.words():
-            tried = self._words.setdefault((shape.template, mark), set())
-            if word not in tried and len(tried) < _WORDS_TRIED:
-                tried.add(word)
-                new = not self._accounts.get(str(shape), _Account("", 0)).dropped_before
-        return new
+    def remove(self, url: Url) -> None:
+        if member := self._members.pop(url, None):
+            member[0].waiting.pop(url, None)
+            member[0].size -= 1
 
-    def _spent(self, url: Url, accounts: list[_Account]) -> _Account | None:
-        """Return the account that bars a URL. A parameter's does only if the rest is known, or bare."""
-        spent = {
-            pair: account
-            for pair, account in zip(shapes.of(url).pairs, accounts[1:], strict=False)
-            if account.is_spent
-        }
-        rest = shapes.without(url, spent)
-        if spent and (not shapes.of(rest).pairs or self._known(Url(rest))):
-            return next(reversed(spent.values()))
-        return accounts[0] if accounts and accounts[0].is_spent else None
-
-    def observe(self, record: UrlRecord, sample: Sample | None) -> Iterator[Url]:
-        """Note what a URL brought, or with None that it could not be fetched.
-
-        Yield the URLs to take up again.
-        """
-        accounts, parent = self._in_flight.pop(record.url, []), self._barren.get(record.referrer or Url(""))
-        for account in accounts:
-            account.pending -= 1
-            account.tried += [record.url] * (
-                record.url not in account.tried and len(account.tried) < 4 * PATH_SAMPLE
-            )
-        fruitful = sample and self._is_fruitful(record, sample, accounts, needed=bool(parent))
-        for account in accounts if fruitful is not None else ():
-            account.barren, account.fruits = (
-                ([], account.fruits + 1) if fruitful else ([*account.barren, record.url], account.fruits)
-            )
-            account.dropped_before &= account.fruits < 2 + len(account.tried) // SAMPLE
-        if accounts and fruitful is False and len(self._barren) < _MOST_REMEMBERED:
-            self._barren[record.url] = accounts, record.referrer
-        if fruitful and (not accounts or accounts[0].fruits > 1):
-            accounts = [*accounts, *self._credit(record.referrer)]
-        return self._release(account for account in accounts if not account.is_spent)
-
-    def _is_fruitful(
-        self, record: UrlRecord, sample: Sample, accounts: list[_Account], needed: bool
-    ) -> bool | None:
-        """Judge a sample. A page that says it is not to be indexed opens an account for its shape."""
-        if not sample.markup:
-            return sample.finds
-        if not (accounts or needed or sample.may_lead_to_junk or sample.canonical_elsewhere or record.hint):
-            return None  # reading its text would tell nothing, and most pages are such
-        markup, shape = sample.markup(), shapes.of(record.url)
-        noindex = bool(_NOINDEX.search(markup))
-        self._trusts_noindex = not noindex if record.depth == 0 else self._trusts_noindex
-        disowned = sample.canonical_elsewhere or (noindex and self._trusts_noindex is not False)
-        hinted = disowned or record.hint in LIKELY_JUNK
-        gain = self._novelty.add(markup, edit_boxes=not hinted)
-        if not accounts and disowned and not shape.paged:
-            accounts.append(self._accounts.setdefault(str(shape), _Account(str(shape), PATH_SAMPLE)))
-        if len(self._gists) < _MOST_REMEMBERED:
-            self._gists[record.url] = gain.gist
-        for pair, account in zip(shape.pairs, accounts[1:], strict=False):
-            account.repeats += self._gists.get(shapes.without(record.url, [pair])) == gain.gist
-        return sample.finds or (gain.phrases >= _SENTENCE if hinted else gain.lines > 0)
-
-    def _credit(self, url: Url | None) -> Iterator[_Account]:
-        """Count as fruitful, after all, the barren pages that have led to content."""
-        while url in self._barren:
-            accounts, url = self._barren.pop(url)
-            for account in accounts:
-                account.barren, account.fruits, account.dropped_before = [], account.fruits + 2, False
-            yield from accounts
-
-    def _release(self, accounts: Iterable[_Account]) -> Iterator[Url]:
-        for account in accounts:
-            aside, account.aside = account.aside, {}
-            yield from aside
-
-    def spot_checks(self) -> list[Url]:
-        """Return a few URLs from all over each pile that has had none, in case its first samples misled."""
-        chosen = []
-        for account in self._accounts.values():
-            if account.aside and not account.checked:
-                account.checked, pile = True, list(account.aside)
-                count = min(_SPOT_CHECKS, -(-len(pile) // _ONE_IN))
-                for url in (pile[(n + 1) * len(pile) // count - 1] for n in range(count)):
-                    del account.aside[url]
-                    chosen.append(url)
-        self._admitted.update(chosen)
-        return chosen
+    def __contains__(self, url: Url) -> bool:
+        return url in self._members and not self._members[url][0].is_open
 
     def original_of(self, url: Url) -> Url | None:
-        """Return the page that a dropped URL would only have shown again, if its samples did no more."""
-        shape, pairs = shapes.of(url), self.software.repeated_pairs(url) if self.software else []
-        for pair, mark in zip(shape.pairs, shape.marks, strict=True):
-            account = self._accounts.get(f"{shape.template}?…{mark}")
-            pairs += [pair] * bool(account and account.is_spent and 2 * account.repeats > len(account.tried))
-        return Url(shapes.without(url, pairs)) if pairs else None
+        return self._members[url][1]
+
+    def note(self, url: Url, sample: Sample | None) -> None:
+        """Note what an address brought. None stands for a file, a redirect elsewhere, or a fault."""
+        shape, _ = self._members.pop(url)
+        shape.waiting.pop(url, None)
+        self._due[shape] = None
+        if sample is None:
+            self._open(shape)
+        elif len(shape.samples) < _MOST_KEPT or sample.added:
+            shape.samples.append(sample)
+
+    def _open(self, shape: _Shape) -> None:
+        shape.is_open, shape.samples, shape.original_by_value, self._due[shape] = True, [], {}, None
+
+    def decide(self) -> Iterator[Decision]:
+        """Draw further samples of each shape, or say what becomes of it. All samples must have answered."""
+        due, self._due = [shape for shape in self._due if shape.waiting], {}
+        for shape in due:
+            wanted = max(FEWEST_SAMPLES, math.isqrt(shape.size)) - shape.asked
+            fresh = sorted(shape.waiting.keys() - shape.settled, key=in_order)
+            if wanted > 0 and fresh and not shape.is_open:
+                self._due[shape] = None
+                for url in spread(fresh, wanted):
+                    self.count_as_asked(url)
+                    yield Decision(url, is_sample=True)
+            elif not shape.is_open and (witness := self._witness(shape)):
+                junk = UrlSkipped(
+                    SkipReason.JUNK, f"{shape.name}: that the site {witness}, and whose samples added nothing"
+                )
+                repeats = self._repeats(shape)
+                for url in list(shape.waiting):
+                    yield Decision(url, junk=junk, original=self.original_of(url) if repeats else None)
+            else:
+                self._open(shape)
+                for url in list(shape.waiting):
+                    self.remove(url)
+                    yield Decision(url)
+
+    def _witness(self, shape: _Shape) -> str:
+        """Return the site's word against a shape, if the exception covers it."""
+        pages = [sample for sample in shape.samples if not sample.is_error]
+        counts = Counter(part for page in pages for part in {*page.parts, *page.parts.values()})
+        # The first page of a shape brings its template, such as the labels of a form.
+        template = {part for part, count in counts.items() if count == len(pages) > 1}
+        own = [self._own(page, template) for page in pages]
+        if any(not parts.isdisjoint(page.added) for page, parts in zip(pages, own, strict=True)):
+            return ""
+        if shape.is_self_evident or shape.is_numbered:
+            return shape.word if self._repeats(shape) else ""
+        if any(own) and any(page.lacks is None for page in pages):
+            return ""
+        disowned = {page.disowned for page in pages}
+        return shape.word or (disowned.pop() if len(disowned) == 1 else "")
+
+    def _own(self, page: Sample, template: set[Part]) -> set[Part]:
+        lasting = self._lasting([exact for exact in page.parts if exact not in template])
+        return self._lasting({page.parts[exact] for exact in lasting} - template)
+
+    def _repeats(self, shape: _Shape) -> bool:
+        """Return whether each sample showed its original again."""
+        return bool(shape.samples) and all(
+            sample.lacks is not None and not self._lasting(sample.lacks) for sample in shape.samples
+        )
+
+
+def _is_numbered(url: str, varying: list[str]) -> bool:
+    """Return whether a number is all that tells an address from others of its shape, or from its original."""
+    if varying:
+        return any(re.fullmatch(r"[^=]*=?\d\d+", pair) for pair in varying)
+    return not shapes.names_an_action(url) and bool(re.search(r"[/=]\d+(?:[/&]|\.\w+|$)", url))
+
+
+def _is_a_series(shape: _Shape, url: Url, original: Url | None, varying: list[str]) -> bool:
+    """A series has a name such as `page`, or its numbers come again under another page, as ids do not."""
+    if not varying:
+        return any(map(shapes.is_paging, shapes.pairs(url))) and not shapes.names_an_action(url)
+    value = "&".join(varying)
+    return shape.is_numbered and shape.original_by_value.setdefault(value, original) != original

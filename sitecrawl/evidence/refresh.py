@@ -1,25 +1,39 @@
-"""Telling a refresh of a site that has gone bad from one of a site that has only changed."""
+"""Judging a refresh by what it would lose, whatever the new pages look like. A few losses are news, and many
+are an outage.
+"""
 
-import re
-from collections import Counter, defaultdict
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from sitecrawl.evidence.impostors import Wording
+from sitecrawl.evidence.fingerprint import Fingerprint, form_of_text, words_of
 from sitecrawl.model import urls
 from sitecrawl.model.captures import Capture
-from sitecrawl.model.formatting import shortened
+from sitecrawl.model.formatting import format_count
 from sitecrawl.model.kinds import Kind
 from sitecrawl.model.messages import PERMANENT
 from sitecrawl.model.reasons import SkipCategory, SkipReason
 from sitecrawl.model.records import State
-from sitecrawl.parsing.document import Document
+from sitecrawl.model.urls import Url
 from sitecrawl.storage.site import SavedSite
 from sitecrawl.storage.view import SiteView
 
 _HANDFUL = 5
-_FEWEST_ALIKE, _MANY_ALIKE, _SHARE_ALIKE = 3, 20, 0.3
-_NUMBER = re.compile(r"\d+")
-_MOST_GROUPS = 50
+_FEWEST_ALIKE = 3
+_OUTAGES = (
+    (20, 0.0),
+    (5, 0.3),
+    (3, 0.5),
+)  # at least so many losses, in more than such a share of what was checked
+_MOST_LINES = 200_000  # that are counted to tell a site's template from a page's own text
+
+
+class Judgement(NamedTuple):
+    """What a refresh would lose."""
+
+    objection: str | None = None  # what makes it look like the end of the site
+    news: str | None = None  # losses that are too few for that
 
 
 @dataclass
@@ -49,18 +63,32 @@ class RefreshCounts:
         return f"{gone + moved:,} of the copy's {self.saved:,} {self.noun} {what}"
 
 
-def objection(site: SavedSite, run: int, prunes: bool, cut_short: bool) -> str | None:
-    """Return what makes the runs from `run` on look like the end of the site, if anything does."""
+def judge(site: SavedSite, run: int, prunes: bool, cut_short: bool) -> Judgement:
+    """Judge the runs from `run` on."""
     view = SiteView(site)
     pages, files = _refresh_counts(site, run, prunes)
+    emptied, turned = _losses(view)
+    said = [
+        (emptied, pages.done, f"{format_count(len(emptied), 'page')} lost most of the text"),
+        (turned, files.done - pages.done, f"a page came in place of {format_count(len(turned), 'file')}"),
+    ]
+    losses = [
+        (f"{what}, such as {lost[0]}", _are_many(len(lost), checked)) for lost, checked, what in said if lost
+    ]
+    if outage := next((what for what, are_many in losses if are_many), None):
+        return Judgement(outage)
     lost_links = _front_lost_its_links(view)
     counts_gone = prunes or lost_links
-    if seen := _collapse(view, pages.done) or pages.loss(counts_gone):
-        return seen
+    if seen := pages.loss(counts_gone):
+        return Judgement(seen)
     cut_short = cut_short or any(reason.category is SkipCategory.LIMIT for reason in site.manifest.reasons())
     if lost_links and (cut_short or pages.failed > pages.saved / 2):
-        return "the start page has lost all its links, and the other pages could not be checked"
-    return files.loss(counts_gone)
+        return Judgement("the start page has lost all its links, and the other pages could not be checked")
+    return Judgement(files.loss(counts_gone), "; ".join(what for what, _ in losses) or None)
+
+
+def _are_many(losses: int, checked: int) -> bool:
+    return any(losses >= fewest and losses > share * checked for fewest, share in _OUTAGES)
 
 
 def _refresh_counts(site: SavedSite, run: int, prunes: bool) -> tuple[RefreshCounts, RefreshCounts]:
@@ -82,48 +110,77 @@ def _refresh_counts(site: SavedSite, run: int, prunes: bool) -> tuple[RefreshCou
     return pages, files
 
 
-def _page(view: SiteView, capture: Capture | None) -> Document | None:
-    return view.site.document(capture, snapshot=True) if capture and capture.is_page else None
-
-
-def _keeps_a_number(old: Document, new: Document) -> bool:
-    """Return whether a page still has one of its numbers, other than by repeating its address."""
-    shared = set(_NUMBER.findall(old.text)).intersection(_NUMBER.findall(new.text))
-    return bool(shared) and urls.target(new.url) not in new.text
-
-
-def _collapse(view: SiteView, checked: int) -> str | None:
-    """Find pages that differed, and have each lost their own words to become much the same page."""
-    groups: list[tuple[Wording, Capture]] = []
-    olds: defaultdict[int, set[int]] = defaultdict(set)
+def _replaced(view: SiteView) -> Iterator[tuple[Capture, Capture]]:
     for new in view.site.manifest.held_documents():
-        if not (new_page := _page(view, new)) or not (old_page := _page(view, view.document(new.url))):
-            continue
-        now, before = Wording.of(new_page, new.url), Wording.of(old_page, new.url)
-        if len(before.text - now.text) <= len(before.text) // 10 and before.headings <= now.headings:
-            continue
-        number = next((n for n, (first, _) in enumerate(groups) if _alike(now, first)), len(groups))
-        if number == len(groups):
-            if number == _MOST_GROUPS:  # make room by forgetting a page that stayed alone
-                number = min(olds, key=lambda n: len(olds[n]))
-                groups[number], olds[number] = (now, new), set()
-            else:
-                groups.append((now, new))
-        # Pages that differed only by a number, and still do, count as one.
-        olds[number].add(hash(before if _keeps_a_number(old_page, new_page) else old_page.text))
-    for number, members in olds.items():
-        if len(members) >= max(_FEWEST_ALIKE, min(_MANY_ALIKE, _SHARE_ALIKE * checked)):
-            example = groups[number][1]
-            title = f' ("{shortened(example.title)}")' if example.title else ""
-            return (
-                f"{len(members):,} different pages have become much the "
-                f"same page{title}, such as {example.url}"
-            )
-    return None
+        if new.is_page and (old := view.document(new.url)):
+            yield old, new
 
 
-def _alike(one: Wording, other: Wording) -> bool:
-    return one.headings == other.headings and len(one.text ^ other.text) <= min(3, len(one.text) // 4)
+def _read(site: SavedSite, old: Capture, new: Capture) -> tuple[Fingerprint, Fingerprint] | None:
+    rendered = bool(old.snapshot and new.snapshot)
+    before, now = (site.document(capture, rendered) for capture in (old, new))
+    return (Fingerprint(before), Fingerprint(now)) if before and now else None
+
+
+def _losses(view: SiteView) -> tuple[list[Url], list[Url]]:
+    """Return the pages that lose most of their own text, and the files that turn into pages."""
+    turned, altered = [], []
+    old_lines, new_forms = Counter[int](), Counter[int]()  # how many pages have each
+    for old, new in _replaced(view):
+        if not old.is_page:
+            turned.append(new.url)
+        elif versions := _read(view.site, old, new):
+            before, now = versions
+            if set(before.phrases).difference(now.phrases):
+                altered.append(new.url)
+            _count(old_lines, set(map(hash, before.phrases)))
+            _count(new_forms, {_form(now, line) for line in now.phrases})
+    pairs = ((view.document(url), view.site.manifest.held(url)) for url in altered)
+    emptied = [
+        new.url
+        for old, new in pairs
+        if old
+        and new
+        and (versions := _read(view.site, old, new))
+        and _is_emptied(*versions, old_lines, new_forms)
+    ]
+    return emptied, turned
+
+
+def _count(counts: Counter[int], lines: set[int]) -> None:
+    counts.update(lines if len(counts) < _MOST_LINES else lines & counts.keys())
+
+
+def _form(page: Fingerprint, line: str) -> int:
+    return hash(form_of_text(page.without_echo(line)))
+
+
+def _is_emptied(
+    before: Fingerprint, now: Fingerprint, old_lines: Counter[int], new_forms: Counter[int]
+) -> bool:
+    """Return whether half of a page's own words are gone, with few of its own in their place.
+
+    Words are its own if few other pages have their line. So a notice with a reference number gains nothing,
+    while a table gains its new numbers.
+    """
+    had = _pairs([line for line in before.phrases if old_lines[hash(line)] < _FEWEST_ALIKE])
+    old_forms = {_form(before, line) for line in before.phrases}
+    forms = ((line, _form(now, line)) for line in now.phrases)
+    has = _pairs([line for line, form in forms if form in old_forms or new_forms[form] < _FEWEST_ALIKE])
+    lost, gained = had - _pairs(now.phrases), has - _pairs(before.phrases)
+    if len(lost) <= len(had) / 2 or len(gained) >= len(lost) / 2:
+        return False
+    if len(had) > _HANDFUL:
+        return True
+    # A line of a few words, such as a price, is not lost by a change of one.
+    kept = set(words_of(" ".join(now.phrases)))
+    words = {word for pair in had for word in pair if word}
+    return len(words - kept) >= len(words) / 2
+
+
+def _pairs(lines: list[str]) -> set[tuple[str, str]]:
+    """Return each word with the one before it. A long text has most common words, but few of their pairs."""
+    return {pair for words in map(words_of, lines) for pair in zip(["", *words], words, strict=False)}
 
 
 def _front_lost_its_links(view: SiteView) -> bool:

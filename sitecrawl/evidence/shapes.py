@@ -1,120 +1,147 @@
 """The shape of an address: what is left of it when the parts that tell one page from another are taken out.
 
-/2024/05/tea/?replytocom=7      /*?replytocom=*
-/index.php?t=7&act=reply        /index.php?act=reply&t=*
-/wiki/Tea/history               /wiki/*/history
+A shape only says which addresses are sampled together. It never says what one of them holds.
 """
 
 import re
 from collections import Counter
-from collections.abc import Iterable
-from functools import lru_cache
-from itertools import islice
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Iterator
 
 from sitecrawl.model import urls
-from sitecrawl.model.omissions import Omissions
-from sitecrawl.model.reasons import SkipReason
+from sitecrawl.model.urls import Url
 
 # The value of one of these chooses the sort of page, so it is part of the shape.
 _MODE = re.compile(
-    r"a|act|action|c|cmd|controller|do|feed|format|func|m|mod|mode|module|op|option|r|route|sa|tab|task|type|view"
+    r"(?:a|act|action|c|cmd|controller|do|feed|format|func|m|mod|mode|module|op|option|r|route|sa|tab|task|type"
+    r"|view)=[A-Za-z_./-]{1,30}|[A-Za-z]+"
 )
-_PAGING = re.compile(r"(?:p|pg|page|paged|page_?(?:no|num|number)|start|offset|from|skip|limitstart)=\d*")
+_PAGING = re.compile(
+    r"(?:p|pg|page|paged|page_?(?:no|num|number)|start|offset|from|skip|limitstart)=\d*", re.I
+)
 _ACTION = re.compile(
-    r"[_+]?(?:edit|history|revisions?|diff|blame|raw|print(?:able)?|reply|quote|log-?in|sign-?in|sign-?up|register|share"
-    r"|email|feed|rss|atom|embed|trackback|backlinks|add-?to-?(?:cart|wishlist)|compare|sort(?:_?by)?|order(?:_?by)?)"
+    r"[_+]?(?:edit|history|revisions?|diff|blame|raw|print(?:able)?|reply|quote|log-?in|sign-?in|sign-?up|register"
+    r"|share|email|feed|rss|atom|embed|trackback|backlinks|add-?to-?(?:cart|wishlist)|compare|(?:sort|order)(?:_?by)?)",
+    re.IGNORECASE,
 )
-_SHAPES_NAMED = 6
 _SCRIPT = re.compile(r".*?\.(?:php\d?|aspx?|jsp|cgi|pl|cfm|do)(?=/|$)")
-_WORD = re.compile(r"[^\W\d]{2}|^[^\W\d]$")
+_DATED = re.compile(
+    r"(?<!\d)(?:\d{4}[-/._](?:0?[1-9]|1[0-2])|[12]\d{9})(?!\d)|[?&](?:y|year|month|week|day|date)=|calendar",
+    re.IGNORECASE,
+)
+_NUMBER = re.compile(r"-?\d+")
+_DIGIT = re.compile(r"\d").search
+_FOLDERS_TOLD_APART, _REPEATS = 3, 2
+_FAILURES, _MOST_SHAPES = 3, 10_000
 
 
-class Shape(NamedTuple):
-    """One URL, taken apart."""
-
-    template: str  # of its origin and path
-    path: str
-    pairs: tuple[str, ...]  # its parameters, less those for paging
-    marks: tuple[str, ...]  # each of those as "name=*", or with its value if that is a mode
-    paged: bool
-
-    def __str__(self) -> str:
-        marks = sorted({*self.marks, *["page=*"] * self.paged})
-        # Each list that is only paged stands for itself, as one may be a thread and the next a tag.
-        return (
-            (self.path if self.paged and not self.pairs else self.template)
-            + "?" * bool(marks)
-            + "&".join(marks)
-        )
-
-    @property
-    def names_an_action(self) -> bool:
-        words = [word for pair in self.pairs for word in pair.lower().split("=", 1)]
-        last = self.template.rpartition("/")[2]
-        return any(map(_ACTION.fullmatch, words)) or ("/*/" in self.template and last != "*")
-
-    def words(self) -> list[tuple[str, str]]:
-        """Return the values that are words, each with the mark that it stands under."""
-        values = [(mark, pair.partition("=")[2]) for mark, pair in zip(self.marks, self.pairs, strict=True)]
-        return [(mark, value) for mark, value in values if mark.endswith("*") and _WORD.search(value)]
+def pairs(url: str) -> list[str]:
+    """Return the parameters of an address, each as it stands in it."""
+    return [pair for pair in re.split("[&;]", url.partition("?")[2]) if pair]
 
 
-@lru_cache(maxsize=1024)
-def of(url: str) -> Shape:
-    address, _, query = url.partition("?")
-    every = [pair for pair in re.split("[&;]", query) if pair]
-    pairs = tuple(pair for pair in every if not _PAGING.fullmatch(pair))
-    return Shape(_template(address), address, pairs, tuple(map(_mark, pairs)), len(pairs) < len(every))
+def without(url: str, unwanted: Collection[str]) -> Url:
+    address, kept = url.partition("?")[0], [pair for pair in pairs(url) if pair not in unwanted]
+    return Url(f"{address}?{'&'.join(kept)}" if kept else address)
 
 
-def _mark(pair: str) -> str:
-    name, equals, value = pair.partition("=")
-    is_mode = _MODE.fullmatch(name) and re.fullmatch(r"[A-Za-z_./-]{1,30}", value)
-    return pair if is_mode or (not equals and name.isalpha()) else f"{name}=*" if equals else "*"
+def is_paging(pair: str) -> bool:
+    return bool(_PAGING.fullmatch(pair))
 
 
-def _template(address: str) -> str:
-    path = urls.target(address)
-    head = script[0] if (script := _SCRIPT.match(path)) else ""
-    parts = [part for part in path[len(head) :].split("/") if part]
-    tail = [parts.pop()] if len(parts) > 1 and _ACTION.fullmatch(parts[-1].lower()) else []
-    first = [parts.pop(0)] if len(parts) > 1 and not head and not parts[0].isdigit() else []
-    return urls.origin(address) + ("/".join([head, *first, *["*"] * bool(parts), *tail]) or "/")
+def masked(pair: str) -> str:
+    """Return a parameter as "name=*", or whole if it chooses the sort of page."""
+    name, equals, _ = pair.partition("=")
+    return pair if _MODE.fullmatch(pair) else f"{name}=*" if equals else "*"
 
 
-def without(url: str, unwanted: Iterable[str]) -> str:
-    """Return a URL less some of its parameters, each given as it stands in it."""
-    address, _, query = url.partition("?")
-    kept = [pair for pair in query.split("&") if pair and pair not in unwanted]
-    return address + "?" * bool(kept) + "&".join(kept)
+def with_parameters(path: str, parameters: Iterable[str]) -> str:
+    query = "&".join(sorted(set(parameters)))
+    return f"{path}?{query}" if query else path
 
 
-def advice(left_out: Omissions, done: int) -> list[str]:
-    """Name the shapes that swell a queue, and the `exclude` that would end them."""
-    reasons = (SkipReason.NOT_YET, SkipReason.MAX_PAGES)
-    if (queued := sum(left_out.counts[reason] for reason in reasons)) <= done:
-        return []
-    step = -(-queued // 20_000)  # a long queue is judged by a sample
-    waiting = (one.url for one in islice(left_out.having(*reasons), 0, None, step))
-    sizes, examples = Counter[str](), dict[str, str]()
-    for url in waiting:
-        shape = of(url)
-        if shape.marks:
-            # A mode says most. Otherwise the last parameter is the one that a link has added.
-            mark = next((mark for mark in shape.marks if not mark.endswith("*")), shape.marks[-1])
-            pattern = "[?&]" + re.escape(mark.removesuffix("*")) + r"\b" * (not mark.endswith("*"))
-        else:
-            pattern = ".+".join(map(re.escape, urls.target(shape.template).split("*")))
-        sizes[pattern] += step
-        examples.setdefault(pattern, url)
-    least = max(20, sizes.total() // 20)
-    useful = ((pattern, size) for pattern, size in sizes.most_common() if pattern not in ("/.+", "[?&]"))
-    large = [(pattern, size) for pattern, size in useful if size >= least][:_SHAPES_NAMED]
-    lines = [f"  {'about ' * (step > 1)}{size:,} like {examples[pattern]}" for pattern, size in large]
-    exclude = "|".join(pattern for pattern, _ in large)
-    return [
-        "The queue was growing. Most of it is:",
-        *lines,
-        f"If those are junk, `exclude={exclude}` ends them.",
-    ] * bool(large)
+def area(url: str) -> str:
+    """Return the coarse shape of a path: /wiki/Tea/Green/history is /wiki/*/history."""
+    return _path_shape(url, 1)
+
+
+def of(url: str) -> str:
+    """Return the fine shape of an address: /ada/issues/7?tab=files&n=2 is /ada/issues/*?n=*&tab=files."""
+    return with_parameters(_path_shape(url, _FOLDERS_TOLD_APART), map(masked, pairs(url)))
+
+
+def _path_shape(url: str, folders: int) -> str:
+    path = urls.target(url).partition("?")[0]
+    script = found[0] if (found := _SCRIPT.match(path)) else ""
+    parts = [part for part in path[len(script) :].split("/") if part]
+    action = [parts.pop()] if len(parts) > 1 and _ACTION.fullmatch(parts[-1]) else []
+    kept = [] if script else ["*" if _DIGIT(part) else part for part in parts[:-1][:folders]]
+    return re.sub(r"(/\*)+", "/*", "/".join([script, *kept, *(["*"] if parts else []), *action])) or "/"
+
+
+def names_an_action(url: str) -> bool:
+    """Return whether a parameter, or the end of the path below some page, is a word such as "edit"."""
+    words = [word for pair in pairs(url) for word in pair.split("=", 1)]
+    return any(map(_ACTION.fullmatch, words)) or bool(re.search(r"\*/[^*]+$", area(url)))
+
+
+def originals(url: str) -> Iterator[tuple[Url, list[str]]]:
+    """Yield the addresses that this one may only vary, each with the parameters that it lacks."""
+    varying = [pair for pair in pairs(url) if not is_paging(pair)]
+    for pair in reversed(varying):
+        yield without(url, [pair]), [pair]
+    for first in reversed(range(len(varying) - 1)):
+        yield without(url, varying[first:]), varying[first:]
+
+
+def is_dated(url: str) -> bool:
+    return bool(_DATED.search(url))
+
+
+def in_one_series(url: str, other: str) -> bool:
+    """Return whether two addresses differ only in numbers, or both belong to a calendar."""
+    return _NUMBER.sub("0", url) == _NUMBER.sub("0", other) or (is_dated(url) and is_dated(other))
+
+
+def number(url: str) -> int | None:
+    """Return the number of an address in a plain series, such as /list?page=7 or /item/7."""
+    target = urls.target(url)
+    numbers = re.findall(r"\d+", target.partition("?")[2] or target)
+    is_plain = len(numbers) == 1 and len(numbers[0]) < 19 and len(pairs(url)) <= 1 and not is_dated(target)
+    return int(numbers[0]) if is_plain else None
+
+
+def repeats_itself(url: str) -> bool:
+    """Return whether an address has the same parts again and again, as a wrong relative link makes it."""
+    parts = re.findall(r"[^/?&]+", re.sub(r"%(25)*(2F|3F|26)", "/", urls.target(url)))
+    named = [part for part in parts if not part.isdigit()]
+    return len(named) - len(set(named)) >= _REPEATS
+
+
+class FailingShapes:
+    """The shapes of address that have only ever failed, on a host that answers others."""
+
+    def __init__(self) -> None:
+        self._first_tries, self._last_tries = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
+        self._working: set[tuple[str, str]] = set()
+        self._answering: set[str] = set()
+
+    def worked(self, url: str) -> None:
+        self._answering.add(host := urls.host(url))
+        if len(self._working) < _MOST_SHAPES or (host, of(url)) in self._first_tries:
+            self._working.add((host, of(url)))
+
+    def failed(self, url: str, is_first_try: bool, is_last_try: bool) -> None:
+        if (host := urls.host(url)) in self._answering:
+            self._first_tries[host, of(url)] += is_first_try
+            self._last_tries[host, of(url)] += is_last_try
+
+    def is_suspect(self, url: str) -> bool:
+        """Return whether a failure is likely to be the address's own, rather than its host's."""
+        return self._has(url, self._first_tries)
+
+    def is_hopeless(self, url: str) -> bool:
+        return self._has(url, self._last_tries)
+
+    def _has(self, url: str, failures: Counter[tuple[str, str]]) -> bool:
+        key = urls.host(url), of(url)
+        return failures[key] >= _FAILURES and key not in self._working

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.crawling.fetched import FetchedDocument
-from sitecrawl.evidence import impostors
+from sitecrawl.evidence import stand_ins
 from sitecrawl.linkcheck import verdicts
 from sitecrawl.linkcheck.cache import VerdictCache
 from sitecrawl.linkcheck.occurrences import LinkOccurrence
@@ -61,8 +61,8 @@ class LinkChecker:
     def look(self, fetched: FetchedDocument) -> None:
         document, response = fetched.document, fetched.response
         page = document if document and document.media_type in media.PAGES else None
-        titled = page and fetched.record.kind is Kind.PROBE and impostors.has_a_challenges_title(page)
-        if titled or (response and impostors.challenger(response.headers, page)):
+        is_doubtful = page and fetched.record.kind is Kind.PROBE and stand_ins.may_be_a_challenge(page)
+        if is_doubtful or (response and stand_ins.challenger(response.headers, page)):
             evidence = PageEvidence(doubt=verdicts.CHALLENGE)
         elif page:
             evidence = verdicts.evidence_of(page)
@@ -130,7 +130,7 @@ class LinkChecker:
         if end.pending or end.reason in _UNREACHED:  # the latter wait until it is known whose fault that is
             return end.url
         if end.state is State.DONE and (doubted := verdicts.suspected_soft_404(way, evidence)):
-            made_up = self._made_up.setdefault(urls.host(doubted), impostors.made_up_like(doubted))
+            made_up = self._made_up.setdefault(urls.host(doubted), stand_ins.made_up_like(doubted))
             answer = crawl.chain(crawl.enqueue(made_up, Kind.PROBE, occurrence.depth).url)[-1]
             return answer.url if answer.pending else None
         return None

@@ -6,7 +6,7 @@ from itertools import takewhile
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from sitecrawl.evidence.impostors import Wording, says_not_found
+from sitecrawl.evidence.stand_ins import Wording, says_not_found
 from sitecrawl.model import urls
 from sitecrawl.model.messages import PERMANENT
 from sitecrawl.model.reasons import BAD_GATEWAY, SkipReason, status_text
@@ -77,7 +77,7 @@ def evidence_of(page: Document) -> PageEvidence:
         scripted=page.has_scripts,
         forward=(onward.url, onward.fragment) if onward and onward.url and urls.is_web(onward.url) else None,
         sign_in=bool(calls_itself and _PASSWORD_BOX.search(page.source.text)),
-        not_found=Wording.of(page, page.url) if says_not_found(page) else None,
+        not_found=Wording.of(page) if says_not_found(page) else None,
     )
 
 

@@ -1,16 +1,29 @@
 """What identifies a visitor: passwords, cookies and the config file's headers. Each goes to its own host."""
 
+import asyncio
+
 from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.exceptions import NotConfigured
+from scrapy.exceptions import IgnoreRequest, NotConfigured
 from scrapy.http import Response
+from scrapy.http.request import NO_CALLBACK
 
 from sitecrawl.download import auth, cookies
 from sitecrawl.download.cookie_sources import SiteCookies
+from sitecrawl.download.cookies import Cookie
+from sitecrawl.evidence import preferences
+from sitecrawl.model import media
+from sitecrawl.model.kinds import PAGES, Kind
+from sitecrawl.model.messages import FetchOptions
+from sitecrawl.model.reasons import UrlSkipped
+from sitecrawl.parsing.document import Document
+from sitecrawl.spiders import translate
 from sitecrawl.spiders.base import Component
 
 # The meta key that marks a Cookie header as ours, so that a retry gets newer ones.
 _FROM_JAR = "sitecrawl_from_jar"
+_TRIAL = "sitecrawl_cookie_trial"  # the meta key of a request that tries a cookie on the start page
+_MOST_TRIALS, _MOST_FOR_A_NAME = 20, 3
 
 
 class LoginMiddleware(Component):
@@ -21,6 +34,7 @@ class LoginMiddleware(Component):
         self._own = SiteCookies(self.spider.cookies, bool(self.arguments.cookies))
         self._others = cookies.CookieJar()
         self._keeps_cookies = crawler.settings.getbool("COOKIES_ENABLED")
+        self._trials: dict[tuple[str, str], asyncio.Task[bool]] = {}  # by name and value
 
     def process_request(self, request: Request) -> None:
         url, on_site = request.url, self.scope.is_site(request.url)
@@ -34,15 +48,59 @@ class LoginMiddleware(Component):
         if header and "Cookie" not in request.headers:
             request.headers["Cookie"], request.meta[_FROM_JAR] = header, True
 
-    def process_response(self, request: Request, response: Response) -> Response:
-        for line in response.headers.getlist("Set-Cookie") if self._keeps_cookies else ():
+    async def process_response(self, request: Request, response: Response) -> Response:
+        keeps_cookies = self._keeps_cookies and _TRIAL not in request.meta
+        for line in response.headers.getlist("Set-Cookie") if keeps_cookies else ():
             if not (cookie := cookies.parse(line.decode(errors="replace"), request.url)):
                 continue
-            if self.scope.is_site(request.url):
-                self._own.add(cookie, request.url, self.crawl.has_start)
-            else:
+            if not self.scope.is_site(request.url):
                 self._others.add(cookie)
+            else:
+                is_a_choice = await self._switches_the_site(cookie, request)
+                self._own.add(cookie, request.url, self.crawl.has_start, is_a_choice)
         return response
+
+    async def _switches_the_site(self, cookie: Cookie, request: Request) -> bool:
+        """Return whether a cookie changes the language or skin. What the start sets is the user's choice."""
+        may_be_a_choice = (
+            len(cookie.value) <= preferences.LONGEST_CHOICE and translate.options(request).kind in PAGES
+        )
+        if not self.crawl.has_start or not may_be_a_choice or not self._own.is_news(cookie, request.url):
+            return False
+        if preferences.is_chosen_by(cookie.name, cookie.value, request.url):
+            return True
+        key, tried = (cookie.name, cookie.value), [name for name, _ in self._trials]
+        if (
+            key not in self._trials
+            and len(tried) < _MOST_TRIALS
+            and tried.count(cookie.name) < _MOST_FOR_A_NAME
+        ):
+            self._trials[key] = asyncio.create_task(self._try(cookie))
+        return key in self._trials and await self._trials[key]
+
+    async def _try(self, cookie: Cookie) -> bool:
+        sent = [pair for pair in self._own.header(self.crawl.front, has_start=False).split("; ") if pair]
+        others = [pair for pair in sent if not pair.startswith(f"{cookie.name}=")]
+        without, with_it = (
+            await self._front(sent),
+            await self._front([*others, f"{cookie.name}={cookie.value}"]),
+        )
+        return bool(without and with_it and preferences.changes_the_look(without, with_it))
+
+    async def _front(self, pairs: list[str]) -> Document | None:
+        url, headers = self.crawl.front, {"Cookie": "; ".join(pairs)} if pairs else {}
+        options = FetchOptions(Kind.REVISIT, in_memory=True)
+        request = translate.request(url, options, {_TRIAL: True}, headers=headers, callback=NO_CALLBACK)
+        try:
+            answer = translate.from_scrapy(request, await self.crawler.engine.download_async(request))
+        except (UrlSkipped, IgnoreRequest):
+            return None
+        is_page = answer.ok and answer.body and media.stated(answer.content_type) == media.HTML
+        return (
+            Document(answer.body.read(), url, media.HTML, answer.content_type)
+            if is_page and answer.body
+            else None
+        )
 
 
 _REPLACED = "sitecrawl_replaced_headers"  # the meta key for the values that ours took the place of

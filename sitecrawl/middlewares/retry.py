@@ -9,23 +9,35 @@ from scrapy.http import Response
 
 from sitecrawl.download import backoff
 from sitecrawl.download.partial import BrokeOffFurtherOn
+from sitecrawl.evidence.shapes import FailingShapes
+from sitecrawl.model.kinds import Kind
 from sitecrawl.model.reasons import SkipReason, UrlSkipped, reason_for_status
 from sitecrawl.spiders import translate
 from sitecrawl.spiders.base import Component
 
 
 class RetryMiddleware(Component):
-    """Sends a GET again after a fault that may pass, with a longer pause each time."""
+    """Sends a GET again after a fault that may pass, with a longer pause each time.
+
+    A shape of address that has only ever failed gets no retries.
+    """
 
     def __init__(self, crawler: Crawler) -> None:
         if not crawler.settings.getbool("RETRY_ENABLED"):
             raise NotConfigured
         super().__init__(crawler)
+        self._failing = FailingShapes()
+
+    def process_request(self, request: Request) -> None:
+        options = replace(translate.options(request), expected_to_fail=self._failing.is_suspect)
+        request.meta[translate.OPTIONS] = options
 
     def process_response(self, request: Request, response: Response) -> Request | Response:
-        return (
-            response.status >= 400 and self._again(request, reason_for_status(response.status))
-        ) or response
+        if response.status >= 400:
+            return self._again(request, reason_for_status(response.status)) or response
+        if translate.options(request).kind is not Kind.ROBOTS:
+            self._failing.worked(request.url)
+        return response
 
     def process_exception(self, request: Request, exception: Exception) -> Request | None:
         if isinstance(exception, UrlSkipped) and not exception.whole_host:
@@ -38,6 +50,9 @@ class RetryMiddleware(Component):
         # A download that gets further each time is not failing, however often it breaks.
         tries = max(1, options.tries) if gained_ground else options.tries + 1
         pause, stats = backoff.retry_pause(reason, tries, retries, on_site), self.crawler.stats
+        if reason in backoff.OF_ONE_URL and not gained_ground:
+            self._failing.failed(request.url, is_first_try=tries == 1, is_last_try=pause is None)
+            pause = None if self._failing.is_hopeless(request.url) else pause
         if pause is None or request.method != "GET" or request.meta.get("dont_retry"):
             if options.tries and reason in backoff.TRANSIENT:
                 stats.inc_value("retry/max_reached")

@@ -9,6 +9,7 @@ from sitecrawl.model import urls
 from sitecrawl.model.urls import Url
 
 FORMAT_2 = "an earlier release took it for a session id or a time stamp"
+SOFTWARE = "the site's software ignores it"
 
 
 class Part(StrEnum):
@@ -17,6 +18,7 @@ class Part(StrEnum):
     NAME = "name"  # of a parameter; * is a wildcard
     PARAMETER = "parameter"  # a regular expression for all of "name=value"
     ADDRESS = "address"  # a regular expression; of what it matches, only its first group stays
+    ORDER = "order"  # a regular expression for the addresses whose parameters come in any order
 
 
 class AliasRule(NamedTuple):
@@ -32,6 +34,11 @@ def dropped(names: Iterable[str]) -> list[AliasRule]:
     return [AliasRule(Part.NAME, name, "drop_params names it") for name in names]
 
 
+def was_seen(rule: AliasRule) -> bool:
+    """Return whether a rule rests on what the site did, so that it holds for later runs too."""
+    return rule.part != Part.NAME and rule.evidence not in (FORMAT_2, SOFTWARE)
+
+
 class AliasRules:
     """The rules of one site."""
 
@@ -41,19 +48,33 @@ class AliasRules:
 
     def add(self, *rules: AliasRule) -> None:
         self.rules += [rule for rule in dict.fromkeys(rules) if rule not in self.rules]
-        names, parameters, addresses = ([r.pattern for r in self.rules if r.part == part] for part in Part)
+        names, parameters, addresses, shuffled = (
+            [r.pattern for r in self.rules if r.part == part] for part in Part
+        )
         self._is_dropped = urls.named_like(names)
         self._is_ignored = re.compile("|".join(parameters) or "(?!)").fullmatch
+        self._is_shuffled = re.compile("|".join(shuffled) or "(?!)").search
         self._in_address = [re.compile(pattern) for pattern in addresses]
+
+    def may_apply_to(self, url: str) -> bool:
+        return "?" in url or bool(self._in_address)
+
+    def is_ignored_by_software(self, url: str) -> bool:
+        return any(re.search(rule.pattern, url) for rule in self.rules if rule.evidence == SOFTWARE)
+
+    def without_dropped(self, url: Url) -> Url:
+        """Return an address less the parameters that are dropped by name, which are not even sent."""
+        return urls.without_parameters(url, self._is_dropped)
 
     def strip(self, url: Url) -> Url:
         """Return the one address that stands for `url` and its like."""
         for pattern in self._in_address:
-            url = Url(pattern.sub(r"\1" if pattern.groups else "", url))
+            stripped, found = pattern.subn(r"\1" if pattern.groups else "", url)
+            url = Url(stripped.rstrip("?&")) if found else url
         if "?" not in url:
             return url
-        address, _, query = urls.without_parameters(url, self._is_dropped).partition("?")
-        pairs = query.split("&")
+        address, _, query = self.without_dropped(url).partition("?")
+        pairs = sorted(query.split("&")) if self._is_shuffled(url) else query.split("&")
         kept = [pair for pair in pairs if not self._is_ignored(pair)]
         if url.endswith("?") or (query and kept):
             return Url(f"{address}?{'&'.join(kept)}")

@@ -46,7 +46,7 @@ class Capture:
     last_modified: str | None = None
     warc: str | None = None  # the id of the WARC file that holds this version
     links: bytes | None = None  # see `pack_links`; None once a later version is accepted
-    signature: str = ""
+    added: bytes | None = None  # the parts that this page was the first to have; None if that was not read
     traits: str | None = None  # words from parsing/traits.py; None if an earlier release scanned it
     id: int = 0  # until it is in the manifest
 

@@ -15,4 +15,5 @@ TRICKLE_RATE, TRICKLE_TIMEOUTS = 200, 4
 HEAD_SIZE = 256 * 1024  # of an answer's headers, as in Chromium
 URL_LENGTH = 8000  # what RFC 9110, 4.1 asks servers to accept
 HOPS = 20  # redirects in a row, as in browsers
+CLICKS = 20_000  # from the start, for a site that makes up new content without end
 NESTED_FRAMES, NESTED_IMPORTS = 8, 100

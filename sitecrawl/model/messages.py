@@ -128,6 +128,8 @@ class FetchOptions:
     headers_only: bool = False  # a trial, which is neither read nor recorded
     tries: int = 0  # that have failed
     pause: float = 0.0  # before this one
+    # Whether all addresses like this one have failed, so that its failure says nothing of the host.
+    expected_to_fail: Callable[[str], bool] | None = None
 
 
 class HttpRequest(NamedTuple):

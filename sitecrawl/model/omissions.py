@@ -10,6 +10,8 @@ from sitecrawl.model.kinds import SPECULATIVE
 from sitecrawl.model.reasons import BY_CODE, SkipCategory, SkipReason
 from sitecrawl.model.records import Hint, UrlRecord
 
+_NO_GAP = (SkipCategory.ANSWER, SkipCategory.CHOICE)
+
 
 @dataclass(frozen=True, slots=True)
 class Omission:
@@ -28,8 +30,11 @@ class Omission:
 def among(records: Iterable[UrlRecord]) -> Iterator[Omission]:
     """Yield what was left out, apart from what was only tried on the chance that it is there."""
     for record in records:
-        if (record.reason or record.pending) and record.kind not in SPECULATIVE and record.hint != Hint.INDEX:
-            reason = record.reason or SkipReason.NOT_YET
+        if not (record.reason or record.pending) or record.kind in SPECULATIVE:
+            continue
+        reason = record.reason or SkipReason.NOT_YET
+        is_switched_off = record.hint == Hint.INDEX and reason.category in _NO_GAP
+        if not is_switched_off:
             yield Omission(record.address, reason.code, record.detail, record.referrer)
 
 

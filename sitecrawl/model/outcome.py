@@ -52,6 +52,7 @@ class Outcome:
     seconds: float
     counts: dict[str, int] = field(default_factory=dict)
     left_out: Omissions = field(default_factory=Omissions)
+    verdict: str = ""  # whether the result is whole, and what to do next
     headline: list[str] = field(default_factory=list)  # what was done
     notes: list[str] = field(default_factory=list)
     open: str | None = None  # the saved start page

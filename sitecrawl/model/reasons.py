@@ -26,7 +26,7 @@ class SkipReason(Enum):
     FILTERED = SkipCategory.CHOICE, "refused by the URL filter", ""
     DROPPED = SkipCategory.CHOICE, "dropped by a pipeline", ""
     LOGOUT = SkipCategory.CHOICE, "log-out links, not followed while signed in", ""
-    JUNK = SkipCategory.CHOICE, "junk addresses, which bring nothing new", "`junk=keep` fetches them"
+    JUNK = SkipCategory.CHOICE, "junk addresses, never asked for", "`junk=keep` fetches them"
     ROBOTS = SkipCategory.CHOICE, "forbidden by robots.txt", "on a site of your own, -s ROBOTSTXT_OBEY=0"
     NOT_WEB = SkipCategory.CHOICE, "not http or https", ""
     PRIVATE = SkipCategory.CHOICE, "on a private network", "-s SITECRAWL_ALLOW_PRIVATE=1 allows them"
@@ -40,7 +40,11 @@ class SkipReason(Enum):
     DENIED = SkipCategory.ANSWER, "refused by the site", "`cookies=FILE` signs in"
     MALFORMED = SkipCategory.ANSWER, "malformed links", ""
     TOO_LONG = SkipCategory.ANSWER, "URLs too long to request", ""
-    TRAP = SkipCategory.ANSWER, "in a crawler trap", "-s SITECRAWL_DETECT_TRAPS=0 follows them"
+    TRAP = (
+        SkipCategory.ANSWER,
+        "in a crawler trap, never asked for",
+        "-s SITECRAWL_DETECT_TRAPS=0 follows them",
+    )
     REDIRECT_LOOP = SkipCategory.ANSWER, "in a redirect loop, a trap", ""
     BAD_SITEMAP = SkipCategory.ANSWER, "unreadable sitemaps", ""
 

@@ -22,15 +22,17 @@ class State(StrEnum):
 
 
 _PENDING = {State.QUEUED, State.ACTIVE}
+_SET_ASIDE = {SkipReason.NOT_YET, SkipReason.JUNK, SkipReason.TRAP}
 
 
 class Selection(StrEnum):
     """Some of a crawl's records, as a condition in SQL. A crawl may give more than is selected."""
 
     ALL = "1"
+    DONE = "state = 'done'"
     NOT_DONE = "state != 'done' OR reason IS NOT NULL"
-    LEFT_OUT = "reason IS NOT NULL"
     WITH_CHANGE = "change IS NOT NULL"
+    FOR_SAMPLING = "sampled OR hint NOT IN ('listed', 'index') OR reason IN ('junk', 'trap')"
 
 
 class Hint(StrEnum):
@@ -38,21 +40,32 @@ class Hint(StrEnum):
 
     NOFOLLOW = "nofollow"
     PLUMBING = "plumbing"  # a <link> element for programs, such as a feed or an API
-    SHORTLINK = "shortlink"  # another address of the page itself
+    SHORTLINK = "shortlink"  # the page says that this is another address of its own
+    ANCHOR = "anchor"  # it is the page's own address with a parameter, and a fragment that the page has
     CANONICAL = "canonical"  # the page says that this is its real address
     ACTION = "action"  # its address holds a word such as "edit"
-    VARIANT = "variant"  # it is a known address with one more parameter
+    VARIANT = "variant"  # it is a known address with further parameters
+    TOOL = "tool"  # the software that made the page is known to have no content there
+    LATE = "late"  # addresses like it have brought nothing so far
     LISTED = "listed"  # by a sitemap or by the user, and so never junk
     INDEX = "index"  # its software's own list of pages, which may be switched off
 
 
 NEVER_JUNK = frozenset({Hint.LISTED, Hint.INDEX})
-LIKELY_JUNK = frozenset({Hint.NOFOLLOW, Hint.PLUMBING, Hint.SHORTLINK, Hint.ACTION, Hint.VARIANT})
+LIKELY_JUNK = frozenset(Hint) - NEVER_JUNK - {Hint.CANONICAL}
+
+
+class Worth(StrEnum):
+    """What an answer added to all that came before it. The values are stored in manifests."""
+
+    CONTENT = "content"
+    LINKS = "links"  # only links to addresses that were not known yet
+    NOTHING = "nothing"
 
 
 @dataclass(slots=True, eq=False)
 class UrlRecord:
-    """What a crawl knows of one URL. Only `Crawl` and its frontier change it."""
+    """What a crawl knows of one URL. Once the frontier has it, only that changes it."""
 
     url: Url
     kind: Kind
@@ -70,9 +83,8 @@ class UrlRecord:
     counted: bool = False  # against max_pages
     charset: str | None = None  # which its stylesheets and scripts inherit
     change: str | None = None
-    # For traps.py.
-    signature: str = ""
-    streak: int = 0
+    worth: str | None = None
+    sampled: bool = False  # only pages that add nothing link to it
     hint: str | None = None
     spelling: str | None = None  # as it is requested, if that is not `address`
     awaited: int | None = None  # its depth, while deeper pages wait for what it may reveal; never stored
@@ -82,13 +94,22 @@ class UrlRecord:
         return self.state in _PENDING
 
     @property
+    def adds_nothing(self) -> bool:
+        return self.worth is not None and self.worth != Worth.CONTENT
+
+    @property
+    def is_set_aside(self) -> bool:
+        """Whether it is unrequested for what other addresses have brought, or have yet to bring."""
+        return self.state is State.REFUSED and self.reason in _SET_ASIDE
+
+    @property
     def category(self) -> SkipCategory | None:
         return self.reason.category if self.reason else None
 
     @property
     def address(self) -> str:
-        """The URL itself. A sitemap's record has a fragment, to tell it from a link to the same file."""
-        return self.url.removesuffix("#sitemap")
+        """The URL itself. A sitemap or a second visit has a fragment, to tell its record from a link's."""
+        return self.url.removesuffix("#sitemap").removesuffix("#again")
 
 
 def redirect_chain(url: Url, record_of: Callable[[Url], UrlRecord | None]) -> list[UrlRecord]:
@@ -116,4 +137,5 @@ class Resumption(NamedTuple):
     counts: Mapping[State, int]
     pages: int  # that count against max_pages
     queued: Iterable[UrlRecord]
-    again: Iterable[Url]  # what was in flight, had failed, was set aside, or is not to be believed
+    added: Iterable[bytes]  # by the pages that are done
+    again: Iterable[Url]  # what was in flight, had failed, or is not to be believed

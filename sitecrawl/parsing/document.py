@@ -99,16 +99,17 @@ class Document:
         return bundlers.recognise(self.source.text, self.media_type, self.code) if scripted else []
 
     @property
-    def _markup(self) -> str:
+    def markup(self) -> str:
+        """The page as HTML, even if it came as XHTML."""
         return self.source.text if self.media_type == media.HTML else xml.as_html(self.source.text)
 
     @cached_property
     def text(self) -> str:
-        return page_text.visible_text(self._markup)
+        return page_text.visible_text(self.markup)
 
     @property
     def anchors(self) -> frozenset[str]:
-        return page_text.anchors(self._markup)
+        return page_text.anchors(self.markup)
 
     @property
     def language(self) -> str:

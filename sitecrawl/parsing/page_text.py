@@ -1,4 +1,4 @@
-"""A page's text and its anchors. A plain save needs neither.
+"""A page's text and its anchors.
 
 Both come from tokens: building a tree takes quadratic time where tags are left open.
 """
@@ -50,8 +50,9 @@ def anchors(markup: str) -> frozenset[str]:
     return frozenset(found)
 
 
-def visible_text(markup: str) -> str:
+def visible_text(markup: str, around_links: str = "") -> str:
     """Return the text that a reader sees, with one line for each block."""
+    gaps = _GAPS | {"a": around_links}
     pieces: list[str] = []
     stack: list[tuple[str, bool]] = [("", False)]  # the open elements, and whether each is out of sight
     opened = Counter[str]()
@@ -59,7 +60,7 @@ def visible_text(markup: str) -> str:
         if sort == "TEXT" and not stack[-1][1]:
             pieces.append((token.data or "") if opened["pre"] else (token.data or "").replace("\n", " "))
         elif tag := token.tag:
-            pieces.append(_GAPS.get(tag, ""))
+            pieces.append(gaps.get(tag, ""))
             closes = opened[tag] if sort == "END_TAG" else tag == stack[-1][0] and tag in _ENDS_ITS_SIBLING
             while closes:
                 opened[closed := stack.pop()[0]] -= 1

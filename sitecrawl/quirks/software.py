@@ -1,11 +1,12 @@
 """What is known of common server software: which of its addresses are tools, and where it lists its pages.
 
-Learning cannot tell an old revision from content, since its text is new, nor find a page that nothing
-links to.
+Samples cannot tell an old revision from content, since its text is new, nor find a page that nothing links
+to. A product is known by the files that a page loads and by its <meta> elements, never by its text. Its rules
+apply only to the links on its own pages.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -13,134 +14,204 @@ from sitecrawl.model import urls
 from sitecrawl.model.kinds import Kind
 from sitecrawl.model.records import Hint, Outlink
 
+_NEVER = "(?!)"
+
 
 class Software(NamedTuple):
-    """One product. Its patterns are searched in a URL's path and query, with escapes decoded."""
+    """One product. Each field but the name is a pattern, or holds some."""
 
     name: str
-    sign: str  # a text in its pages
-    root: str  # what follows the folder that it is installed in, in an address in its pages
-    tools: dict[str, str]  # a pattern for each sort of tool, by what the summary calls it
-    repeats: str = "(?!)"  # parameters that only show the same page again
-    noise: str = ""  # a part of a URL that does not change what it is for
-    indexes: tuple[str, ...] = ()  # below its root; one that ends in .xml is a sitemap
-    more_index: str = "(?!)"  # links from an index to its further pages
-    namespace: str = ""  # finds what stands for {namespace} in `tools`, where that depends on the language
+    # By what the summary calls each sort. They are searched in an address below the product's folder, with
+    # its escapes decoded, and with ~ for the name of the page that has the link.
+    tools: dict[str, str]
+    asset: str = _NEVER  # a stylesheet or script of its own, from where that stands in its folder
+    head: str = _NEVER  # a line such as "generator: …" or "title: …"
+    repeats: str = _NEVER  # a parameter that only shows the same page again
+    ignored: str = ""  # a part of an address that does not change what it is for
+    shuffled: str = ""  # the addresses whose parameters it writes in a random order
+    indexes: tuple[str, ...] = ()  # lists of all its pages
+    sitemaps: tuple[str, ...] = ()
+    more_index: str = _NEVER  # the query of a link from an index to one of its further pages
+    index_menu: tuple[str, str] = (_NEVER, "")  # a menu in an index, and the address of each of its options
+    namespace: str = _NEVER  # finds what stands for {namespace} in `tools`, which depends on the language
     content_id: str = ""  # of the element that holds a page's own content
-    trail: str = ""  # a pattern for the markup that lists the pages which this visitor saw last
+    trail: str = ""  # the markup that lists the pages which this visitor saw last
 
 
+_ALL_PAGES = "index.php?title=Special:AllPages&hideredirects=1&namespace={}"
+_REPOSITORY = "^[^/?]+/[^/?]+/"
+
+# fmt: off
 SOFTWARE = (
     Software(
         "DokuWiki",
-        "lib/exe/css.php",
-        "lib/exe/",
         {
             "edit forms, histories and other tools": (
-                r"[?&]do=(?!export_code|show\b)|/_export/(?!code)|/lib/exe/mediamanager"
+                r"[?&]do=(?:admin|backlink|check|diff|draft|edit|export_(?!code)|index|log(?:in|out)|media|profile"
+                r"|recent|register|resendpwd|revert|revisions|search|source|subscribe)"
+                r"|^_export/(?!code)|^lib/exe/mediamanager"
             ),
             "old revisions": r"[?&](?:rev|at)=\d",
             "further views of its index": r"[?&]idx=",
         },
-        noise=r"(?<=taskrunner\.php)\?.*|(?<=detail\.php\?)id=[^&]*&",
+        asset=r"lib/exe/css\.php",
+        ignored=r"(?<=lib/exe/taskrunner\.php)\?.*|(?<=lib/exe/detail\.php\?)id=[^&]*&",
         indexes=("doku.php?do=index",),
-        more_index=r"[?&]idx=",
+        more_index=r"(?:id=[^&]*&)?idx=[^&]*",
         content_id="dokuwiki__content",
         trail=r'<div class="trace">\s*+<span class="bchead">(?>[^<]++|</?(?:span|bdi|a)\b)*+</div>',
     ),
     Software(
         "MediaWiki",
-        "load.php?lang=",
-        "load.php?",
         {
-            "special pages": r"(?:/|title=)(?:Special|{namespace}):(?!Redirect|FilePath)|/api\.php",
-            "edit forms, histories and other tools": r"[?&](?:ve)?action=(?!view\b)|[?&]redirect=no",
-            "old revisions": r"[?&](?:oldid|diff)=",
+            # Three special pages lead to content. In another language they are known by naming another page.
+            "special pages": (
+                r"(?:^|/|title=)Special:(?!(?i:MyLanguage|Redirect|FilePath)\b)|^api\.php"
+                r"|(?:^|/|title=){namespace}:(?:[^/]*$|.*/~$|.*&)"
+            ),
+            "edit forms, histories and other tools": (
+                r"(?:^index\.php|~|[?&]title=).*?[?&](?:(?:ve)?action=(?!view\b)|redirect=no)"
+            ),
+            "old revisions": r"(?:^index\.php|~|[?&]title=).*?[?&](?:oldid|diff)=",
         },
-        repeats=r"printable|useskin|uselang|useformat|mobileaction",
-        indexes=tuple(
-            f"index.php?title=Special:AllPages&hideredirects=1&namespace={n}" for n in (0, 2, 4, 6, 12, 14)
+        asset=r"load\.php\?(?:.*&)?modules=",
+        repeats=r"printable=yes|use(?:skin|lang|format)=.*|mobileaction=.*",
+        indexes=tuple(map(_ALL_PAGES.format, range(16))),
+        more_index=r"(?=.*\bfrom=)(?:(?:title|from|to|namespace|hideredirects)=[^&]*&?)+",
+        index_menu=(r"""(?s)<select\s[^<>]*name=["']?namespace.*?</select""", _ALL_PAGES),
+        namespace=(
+            r"""(?s)<form\s[^<>]*id=["']?searchform(?:(?!</form).){0,4000}?"""
+            r"""<input\s(?=[^<>]*hidden)(?=[^<>]*name=["']?title)[^<>]*value=["']([^"':]+):"""
         ),
-        more_index=r"[?&]from=",
-        namespace=r'name="title"[^<>]*value="([^":]+):|value="([^":]+):[^"]*"[^<>]*name="title"',
     ),
     Software(
         "WordPress",
-        "/wp-includes/",
-        "wp-includes/",
         {
-            "log-in and admin pages": r"/wp-(?:login\.php|admin/)|/xmlrpc\.php",
-            "API addresses": r"/wp-json/|[?&]rest_route=|/(?:embed|trackback)/$",
+            "log-in and admin pages": r"^wp-(?:login\.php|admin/)|^xmlrpc\.php",
+            "API addresses": r"^(?:index\.php/)?wp-json/|[?&]rest_route=|~/(?:embed|trackback)/$",
+            "feeds of single pages": r"~/feed/$|[?&]feed=\w+&(?:p|page_id|cat|tag|author)=",
         },
-        repeats=r"replytocom|share|like_comment|add-to-cart|add_to_wishlist",
-        indexes=("wp-sitemap.xml",),
+        asset=r"wp-includes/|wp-content/(?:themes|plugins)/",
+        head=r"generator: WordPress \d",
+        repeats=(
+            r"(?:replytocom|like_comment|add-to-cart|add_to_wishlist)=\d+"
+            r"|share=(?:email|facebook|linkedin|mastodon|pinterest|pocket|reddit|telegram|tumblr|twitter|x)"
+        ),
+        sitemaps=("wp-sitemap.xml", "?sitemap=index"),  # the second is for plain permalinks
     ),
     Software(
         "phpBB",
-        'id="phpbb"',
-        "",
         {
             "forms and tools": (
-                r"/(?:ucp|mcp|posting|search|report|cron)\.php|mode=(?:email|contact)|view=(?:next|previous)"
+                r"^(?:ucp|mcp|posting|search|report|cron)\.php|^memberlist\.php\?mode=(?:email|contact)"
             )
         },
-        repeats=r"view=(?:print|unread)|hilit",
+        asset=r"styles/[^/]+/theme/stylesheet\.css\?assets_version=",
+        repeats=r"view=(?:print|unread)|hilit=.*",
     ),
     Software(
         "Drupal",
-        "data-drupal-",
-        "",
         {
             "forms and tools": (
-                r"/user/(?:login|register|password)|/comment/reply/|/node/\d+/(?:edit|revisions)"
+                r"\buser/(?:login|register|password)\b|\bcomment/reply/|\bnode/\d+/(?:edit|revisions)\b"
             )
         },
+        head=r"generator: Drupal \d",
+    ),
+    Software(
+        "Gitea or Forgejo",
+        {
+            "forms and tools": (
+                rf"{_REPOSITORY}(?:_(?:edit|new|delete|upload|diffpatch|cherrypick)|find|search|compare|graph"
+                r"|activity|fork|issues/new|rss/branch|atom/branch)(?:[/?]|$)"
+                rf"|{_REPOSITORY}wiki\b.*[?&]action=_(?:edit|new)|^user/(?:login|sign_up|forgot_password)|^api/"
+            ),
+            "old revisions": (
+                rf"{_REPOSITORY}(?:(?:src|raw|media|commits)/(?:commit|tag)/|blame/|commits/branch/[^/]+/.*\.\w+$"
+                r"|wiki/commit/|wiki\b.*[?&]action=_revision)"
+            ),
+            "filtered and re-sorted lists": (
+                r"^(?:[^/?]+/[^/?]+/(?:issues|pulls|milestones?|labels|projects|forks)(?:/\d+)?|explore/\w+|[^/?.]+)"
+                r"\?(?!(?:.*&)?page=)(?:.*&)?(?:(?:labels|language|archived|fork|mirror|private|template)=[^&]"
+                r"|(?:assignee|poster|project)=(?!0?(?:&|$))|type=(?!all)|sort=(?!latest|relevance|&|$)"
+                r"|milestone=(?!0?(?:&|$)))"
+            ),
+        },
+        asset=r"assets/css/theme-(?:gitea|forgejo)[\w.-]*\.css",
+        head=r"keywords: (?:go,git,self-hosted,gitea|git,forge,forgejo)$",
+        repeats=r"style=(?:split|unified)|whitespace=[\w-]*|show-outdated=\w*",
+        shuffled=r"/(?:issues|pulls|milestones?(?:/\d+)?|explore/\w+)\?",
+    ),
+    Software(
+        "File listing",  # Apache's mod_autoindex, and the servers that copy it
+        {},
+        head=r"title: Index of /",
+        repeats=r"C=[NMSD]|O=[AD]|[FV]=[012]|[NMSD]=[AD]",
     ),
 )
+# fmt: on
+_ASSETS = [re.compile(f"(?<=/)(?:{one.asset})") for one in SOFTWARE]
+_ANY_SIGN = re.compile("|".join(f"/(?:{one.asset})|^(?:{one.head})" for one in SOFTWARE), re.MULTILINE)
+
+
+def recognise(
+    url: str, assets: Iterable[str], title: str | None, meta: Mapping[str, str]
+) -> tuple[Software, str] | None:
+    """Return the product that made a page, if it is in the table, and the folder that it is installed in."""
+    home = urls.origin(url) + "/"
+    own = [asset for asset in assets if asset.startswith(home)]
+    head = [
+        f"title: {title}",
+        *(f"{name}: {meta[name]}" for name in ("generator", "keywords") if name in meta),
+    ]
+    if not _ANY_SIGN.search("\n".join([*own, *head])):
+        return None
+    for software, pattern in zip(SOFTWARE, _ASSETS, strict=True):
+        if found := next(filter(None, map(pattern.search, own)), None):
+            return software, found.string[: found.start()]
+    return next(((one, home) for one in SOFTWARE if any(re.match(one.head, line) for line in head)), None)
 
 
 class Installation:
     """One product, as a site runs it."""
 
-    def __init__(self, software: Software, markup: str, root: str) -> None:
-        self._software, self._root, self.noise = software, root, software.noise
-        local = re.search(software.namespace or "(?!)", markup)
-        namespace = re.escape(local[local.lastindex or 0].replace(" ", "_")) if local else "(?!)"
+    def __init__(self, software: Software, root: str, markup: str) -> None:
+        self.software, self._root = software, root
+        local = re.search(software.namespace, markup)
+        namespace = re.escape(local[1].replace(" ", "_")) if local and local[1] != "Special" else _NEVER
         self._tools = {
-            name: re.compile(p.replace("{namespace}", namespace)) for name, p in software.tools.items()
+            name: re.compile(pattern.replace("{namespace}", namespace))
+            for name, pattern in software.tools.items()
         }
-        self._repeat = re.compile(rf"(?:{software.repeats})(?:=|$)")
+        self.is_repeat = re.compile(software.repeats).fullmatch
 
-    def tool(self, url: str) -> str | None:
-        """Return what sort of tool a URL is, if it is one."""
-        target = unquote(urls.target(url))
-        name = next((name for name, pattern in self._tools.items() if pattern.search(target)), None)
-        name = name or ("repeats of a page" if self.repeated_pairs(url) else None)
-        return f"{self._software.name}: {name}" if name else None
+    def covers(self, url: str, page: str) -> bool:
+        """Return whether an address lies in its folder, or beside the page, as a wiki's articles may."""
+        folder = re.match(r"[^/]*//[^/]*/[^/?]*/", page)
+        return url.startswith(self._root) or bool(folder and url.startswith(folder[0]))
 
-    def repeated_pairs(self, url: str) -> list[str]:
-        return [pair for pair in url.partition("?")[2].split("&") if self._repeat.match(pair)]
+    def tool(self, url: str, page: str) -> str | None:
+        """Return what sort of tool a link on one of its pages leads to, if any."""
+        below = unquote(url.removeprefix(self._root) if url.startswith(self._root) else urls.target(url)[1:])
+        name = unquote(page.removeprefix(self._root).partition("?")[0].rstrip("/").rpartition("/")[2])
+        forms = [below, re.sub(rf"(?<![^/=]){re.escape(name)}(?![^/?&])", "~", below)] if name else [below]
+        return next((sort for sort, pattern in self._tools.items() if any(map(pattern.search, forms))), None)
 
-    def indexes(self) -> list[Outlink]:
-        return [
-            Outlink(
-                urls.Url(url + "#sitemap" if url.endswith(".xml") else url),
-                Kind.SITEMAP if url.endswith(".xml") else Kind.LINK,
-                url,
-                Hint.INDEX,
+    def indexes(self) -> Iterator[Outlink]:
+        for path in self.software.indexes:
+            yield Outlink(urls.Url(self._root + path), Kind.LINK, self._root + path, Hint.INDEX)
+        for path in self.software.sitemaps:
+            yield Outlink(
+                urls.Url(f"{self._root}{path}#sitemap"), Kind.SITEMAP, self._root + path, Hint.INDEX
             )
-            for url in (self._root + index for index in self._software.indexes)
-        ]
 
     def continues_index(self, url: str) -> bool:
-        return bool(re.search(self._software.more_index, url)) and not re.search(r"[?&](?:do|returnto)=", url)
+        return bool(re.fullmatch(self.software.more_index, url.partition("?")[2]))
 
-
-def recognise(markup: str, url: str, references: Iterable[str]) -> Installation | None:
-    """Return the product that made a page, if it is in the table."""
-    for software in SOFTWARE:
-        if software.sign in markup:
-            own = (one for one in references if urls.host(one) == urls.host(url))
-            roots = (one.partition(software.root)[0] for one in own if software.root and software.root in one)
-            return Installation(software, markup, next(roots, urls.origin(url) + "/"))
-    return None
+    def further_indexes(self, markup: str) -> Iterator[Outlink]:
+        """Yield the indexes that the menu in one of them offers."""
+        pattern, address = self.software.index_menu
+        menu = re.search(pattern, markup)
+        for option in re.findall(r"""<option\s[^<>]*value=["']?(\d+)""", menu[0] if menu else ""):
+            url = urls.Url(self._root + address.format(option))
+            yield Outlink(url, Kind.LINK, url, Hint.INDEX)

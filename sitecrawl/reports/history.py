@@ -7,7 +7,7 @@ from dataclasses import asdict
 from datetime import datetime
 from html import escape
 
-from sitecrawl.model.formatting import format_count, format_size, printable, shortened
+from sitecrawl.model.formatting import format_size, printable, shortened
 from sitecrawl.views import page
 from sitecrawl.views.changes import CHANGED, GONE, NEW, Change, Comparison
 from sitecrawl.views.history import Run
@@ -25,8 +25,8 @@ def sentence(comparison: Comparison) -> str:
     if not older:
         return f"{newer.site}: there is no run before {newer} to compare it with."
     counts = Counter(change.change for change in changes)
-    found = f"{format_count(counts[CHANGED], 'page')} changed, {counts[NEW]:,} new, {counts[GONE]:,} gone"
-    return f"{newer.site}, from {older} to {newer}: {found if changes else 'no page changed'}."
+    found = f"{counts[CHANGED]:,} changed, {counts[NEW]:,} new, {counts[GONE]:,} gone"
+    return f"{newer.site}, from {older} to {newer}: {found if changes else 'no page changed, and no file'}."
 
 
 def lines(comparison: Comparison) -> Iterator[str]:

@@ -9,17 +9,21 @@ from pathlib import Path
 from sitecrawl.linkcheck.findings import Cause, Findings
 from sitecrawl.linkcheck.verdicts import MOVED
 from sitecrawl.model.formatting import format_count, printable, shortened
-from sitecrawl.model.omissions import Omission
+from sitecrawl.model.omissions import Omission, Omissions
 from sitecrawl.model.outcome import BAD_USAGE, FAILED, Outcome
 from sitecrawl.model.reasons import SkipCategory, SkipReason
 from sitecrawl.storage.disk import write_whole
 
-# URLs for each reason, in this order.
+# The most URLs for each reason, in this order.
 _SHOWN = {SkipCategory.FAULT: 5, SkipCategory.ANSWER: 3, SkipCategory.LIMIT: 1, SkipCategory.CHOICE: 2}
+_UNASKED = (SkipReason.JUNK, SkipReason.TRAP)
+_SCREEN, _MOST_SHAPES = 23, 5  # lines
 
 
 def lines(outcome: Outcome) -> list[str]:
-    found = list(outcome.headline)
+    """Return the summary. Examples are left out until it fits on a screen, the least urgent first."""
+    found = [outcome.verdict[0].upper() + outcome.verdict[1:]] if outcome.verdict else []
+    found += outcome.headline
     if outcome.stopped:
         found.append(
             f"{'Error' if outcome.exit_code in (FAILED, BAD_USAGE) else 'Stopped'}: {outcome.stopped}"
@@ -27,29 +31,52 @@ def lines(outcome: Outcome) -> list[str]:
     left_out = outcome.left_out
     if left_out.counts:
         found.append("Left out:")
-    in_order = (reason for category in _SHOWN for reason in SkipReason if reason.category is category)
-    for reason in filter(left_out.counts.get, in_order):
-        found.append(f"  {left_out.counts[reason]:,} {reason.with_remedy}")
-        if reason is SkipReason.JUNK:
-            found += _junk_shapes(left_out.having(reason))
-            continue
-        for omission in islice(left_out.having(reason), _SHOWN[reason.category]):
-            detail = f" ({shortened(omission.detail)})" if omission.detail else ""
-            blamed = reason.category is SkipCategory.ANSWER and omission.referrer
-            source = f", linked from {shortened(omission.referrer or '')}" if blamed else ""
-            found.append(f"      {shortened(omission.url)}{detail}{source}")
+    in_order = [reason for category in _SHOWN for reason in SkipReason if reason.category is category]
+    examples = {reason: _examples(left_out, reason) for reason in in_order if left_out.counts[reason]}
+    room = _SCREEN - len(outcome.headline[:3]) - 3 - len(examples) - len(outcome.notes)
+    while sum(map(len, examples.values())) > room and (longest := _most_dispensable(examples)):
+        longest.pop()
+    for reason, shown in examples.items():
+        found += [f"  {left_out.counts[reason]:,} {reason.with_remedy}", *(f"      {line}" for line in shown)]
     return [printable(line) for line in (*found, *outcome.notes)]
 
 
-def _junk_shapes(dropped: Iterable[Omission]) -> list[str]:
-    sizes, examples = Counter[str](), dict[str, str]()
-    for omission in dropped:
-        sizes[omission.detail] += 1
-        examples.setdefault(omission.detail, omission.url)
-    return [
-        f"      {size:,} {shortened(shape)}, such as {shortened(examples[shape])}"
-        for shape, size in sizes.most_common()
+def _most_dispensable(examples: dict[SkipReason, list[str]]) -> list[str] | None:
+    """A fault keeps one example, and so does what was never asked for."""
+    spare = [
+        shown
+        for reason, shown in reversed(examples.items())
+        if len(shown) > (reason.category is SkipCategory.FAULT or reason in _UNASKED)
     ]
+    return max(spare, key=len, default=None)
+
+
+def _examples(left_out: Omissions, reason: SkipReason) -> list[str]:
+    if reason in _UNASKED:
+        return _by_witness(left_out.having(reason))
+    shown = []
+    for omission in islice(left_out.having(reason), _SHOWN[reason.category]):
+        detail = f" ({shortened(omission.detail)})" if omission.detail else ""
+        blamed = reason.category is SkipCategory.ANSWER and omission.referrer
+        source = f", linked from {shortened(omission.referrer or '')}" if blamed else ""
+        shown.append(f"{shortened(omission.url)}{detail}{source}")
+    return shown
+
+
+def _by_witness(unasked: Iterable[Omission]) -> list[str]:
+    """Return a line for each witness against addresses. A detail is "shape: why" or "Software: sort"."""
+    groups: dict[str, Counter[str]] = {}
+    for omission in unasked:
+        what, _, why = omission.detail.rpartition(": ")
+        is_software = what[:1].isupper()
+        witness, sort = (f"known from {what}", why) if is_software else (why, what)
+        groups.setdefault(witness, Counter())[sort] += 1
+    shown = []
+    for witness, sorts in sorted(groups.items(), key=lambda group: -group[1].total())[:_MOST_SHAPES]:
+        named = "; ".join(shortened(sort, 50) for sort, _ in sorts.most_common(2) if sort)
+        more = f"; and {len(sorts) - 2:,} more" if len(sorts) > 2 else ""
+        shown.append(f"{sorts.total():,} {witness}" + (f": {named}{more}" if named else ""))
+    return shown
 
 
 _CAUSES, _OF_A_VERDICT, _USES, _NAMED = 30, 20, 3, 5

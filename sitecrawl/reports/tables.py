@@ -211,7 +211,7 @@ def _result(
         reason = omission.skip_reason
         group = _BY_REASON.get(reason) or _BY_CATEGORY.get(reason.category, "left out")
         if reason is SkipReason.JUNK:
-            return group, (omission.detail, "a shape of address that brought nothing new"), ""
+            return group, (omission.detail, format_hints(reason.remedy)), ""
         return group, cause_of(reason, format_hints), omission.detail or reason.label
     if record.change and record.state is State.DONE:
         return record.change, (f"{record.change}: {media_type or 'the same as another page'}", ""), ""

@@ -9,7 +9,7 @@ from sitecrawl.model.kinds import PAGES, Kind
 from sitecrawl.model.omissions import Omissions
 from sitecrawl.model.outcome import FAILED, CrawlStop, Outcome
 from sitecrawl.model.reasons import NARROWING, SkipCategory, SkipReason, UrlSkipped
-from sitecrawl.model.records import Hint, Selection
+from sitecrawl.model.records import Selection
 from sitecrawl.model.urls import Url
 from sitecrawl.saving import summary
 from sitecrawl.storage import layout
@@ -24,7 +24,7 @@ def judge_killed_runs(store: Store) -> str | None:
     ended = max((run.id for run in runs if run.ended), default=None)
     if not ended or ended == runs[-1].id:
         return None
-    if seen := refresh.objection(store, ended + 1, prunes=False, cut_short=True):
+    if seen := refresh.judge(store, ended + 1, prunes=False, cut_short=True).objection:
         _refuse(store, Folder(store), ended + 1)
     return seen and f"An unfinished run was discarded, as the site looked as if it had gone bad then: {seen}."
 
@@ -44,7 +44,8 @@ def finish(store: Store, folder: Folder, crawl: Crawl, run: int, login: str) -> 
     manifest, arguments = store.manifest, crawl.config.arguments
     is_refresh = manifest.runs()[0].id != run
     is_judged = is_refresh and not arguments.force
-    if is_judged and (seen := refresh.objection(store, run, arguments.prune, bool(crawl.stop))):
+    seen, news = refresh.judge(store, run, arguments.prune, bool(crawl.stop)) if is_judged else (None, None)
+    if seen:
         _refuse(store, folder, run)
         advice = "The copy was left as it was. If the site really is like this now, add `force=1`"
         crawl.halt(CrawlStop(f"the site looks as if it has gone bad: {seen}. {advice}", FAILED))
@@ -52,7 +53,6 @@ def finish(store: Store, folder: Folder, crawl: Crawl, run: int, login: str) -> 
     if is_refresh:
         store.sync()  # no file is replaced on the strength of a body that a power cut could take
     manifest.accept_run(run)
-    _lead_junk_to_originals(folder.view, crawl, run)
     gaps = (SkipCategory.FAULT, SkipCategory.LIMIT)
     prunes = arguments.prune and not crawl.stop and all(r.category not in gaps for r in crawl.reasons())
     if prunes:
@@ -66,10 +66,13 @@ def finish(store: Store, folder: Folder, crawl: Crawl, run: int, login: str) -> 
         )
     outcome = crawl.outcome()
     summary.describe(outcome, store, folder, crawl, prunes)
+    if news:
+        outcome.notes.append(f"In this refresh, {news}. The history keeps the versions before.")
     crawl.store_records()
     manifest.end_run(run, outcome.state, outcome.counts)
     if not crawl.stop:
         manifest.set_facts(run, unfinished=None, login=login)
+        manifest.remember_unasked()
         if arguments.keep and len(runs := manifest.runs()) > arguments.keep:
             manifest.discard_runs_before(first := runs[-arguments.keep].id)
             outcome.notes.append(f"The runs before run {first} were discarded (`keep={arguments.keep}`).")
@@ -80,21 +83,8 @@ def finish(store: Store, folder: Folder, crawl: Crawl, run: int, login: str) -> 
     return outcome
 
 
-def _lead_junk_to_originals(view: SiteView, crawl: Crawl, run: int) -> None:
-    """Make links to a dropped repeat lead to the page that it repeats."""
-    if not (junk := crawl.junk):
-        return
-    view.site.manifest.set_facts(run, junk=junk.dropped())
-    if SkipReason.JUNK not in crawl.reasons():
-        return
-    for record in (r for r in crawl.records(Selection.LEFT_OUT) if r.reason is SkipReason.JUNK):
-        original = record.referrer if record.hint == Hint.SHORTLINK else junk.original_of(record.url)
-        if original and view.find(original):
-            view.site.manifest.add_alias(record.url, original, "its like repeated that page", run)
-
-
 def _prune(view: SiteView, crawl: Crawl, run: int) -> None:
-    """Take out of the folder's view what the site no longer has, junk, and unused assets."""
+    """Take out of the folder's view what the site no longer has, and unused assets."""
     manifest = view.site.manifest
     for record in crawl.records(Selection.NOT_DONE):
         end = crawl.chain(record.url)[-1]
@@ -103,8 +93,6 @@ def _prune(view: SiteView, crawl: Crawl, run: int) -> None:
             continue
         if record.change == "gone" or record.reason is SkipReason.NOT_FOUND:
             manifest.prune(record.url, run, but_the_latest=True)
-        elif record.reason is SkipReason.JUNK:
-            manifest.prune(record.url, run, but_the_latest=False)
     manifest.prune_retired(run)
     for url in list(_unused(view, crawl)):
         manifest.prune(url, run, but_the_latest=False)

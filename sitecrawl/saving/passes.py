@@ -11,10 +11,11 @@ from typing import Any
 
 from sitecrawl.config import CrawlConfig
 from sitecrawl.crawling.crawl import Crawl
+from sitecrawl.evidence import stand_ins
 from sitecrawl.model import urls
 from sitecrawl.model.captures import Capture
 from sitecrawl.model.kinds import Kind
-from sitecrawl.model.reasons import NARROWING, SkipCategory, SkipReason
+from sitecrawl.model.reasons import NARROWING, SkipCategory
 from sitecrawl.model.records import Resumption, State
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing import traits
@@ -22,7 +23,6 @@ from sitecrawl.storage import layout
 from sitecrawl.storage.site import SavedSite, Store
 from sitecrawl.storage.view import SiteView
 
-MADE_UP_PATH = "sitecrawl/no-such-page"
 # A run goes on with an unfinished pass only if these are the same, as they decide what belongs to it.
 _PASS_ARGUMENTS = (
     *("scope", "hosts", "include", "exclude", "max_pages", "max_depth", "max_size"),
@@ -57,10 +57,10 @@ def resumption(site: SavedSite) -> Resumption:
         if manifest.answers(new.url)[-1].title != new.title or not site.is_whole(new):
             again.append(new.url)
     for record in manifest.unsettled():
-        failed = record.pending or record.category is SkipCategory.FAULT or record.reason is SkipReason.JUNK
+        failed = record.pending or record.category is SkipCategory.FAULT
         if failed or record.change == "gone" or (record.redirect and manifest.path(record.url)):
             again.append(record.url)
-    return Resumption(*manifest.tally(), manifest.queued(), again)
+    return Resumption(*manifest.tally(), manifest.queued(), manifest.added_in_this_pass(), again)
 
 
 def validators(capture: Capture) -> dict[str, str]:
@@ -82,6 +82,7 @@ class LastRequests:
             (self._request_wanted, self._request_made_up, self._request_strays, self._request_damaged)
         )
         self.damaged: set[Url] = set()
+        self.made_up: Url | None = None
 
     def queue_next(self, crawl: Crawl) -> bool:
         """Queue the requests of the next phase. Return False if no phase is left."""
@@ -98,10 +99,12 @@ class LastRequests:
 
     def _request_made_up(self, crawl: Crawl) -> None:
         """Learn whether an app's server answers any address with the app's shell."""
-        front = crawl.chain(crawl.config.start)[-1].url
+        front = crawl.front
         page = self._store.manifest.held(front) or self._view.document(front)
         if page and page.has(traits.SHELL) and (page.has(traits.ROUTER) or self._store.manifest.has_router()):
-            crawl.enqueue(Url(urls.folder(front) + MADE_UP_PATH), Kind.MADE_UP, 0)
+            self.made_up = stand_ins.made_up_like(Url(urls.folder(front) + "route"))
+            if (record := crawl.enqueue(self.made_up, Kind.MADE_UP, 0)).status:  # it was asked for a soft 404
+                crawl.fetch_again(record)
 
     def _request_strays(self, crawl: Crawl) -> None:
         """Request the saved URLs that no link has led to, to learn whether they are gone."""

@@ -5,14 +5,14 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from sitecrawl.config import CrawlConfig
 from sitecrawl.crawling.crawl import Crawl
-from sitecrawl.crawling.fetched import FetchedDocument
+from sitecrawl.crawling.fetched import FetchedDocument, StoredVersion
 from sitecrawl.crawling.pages import PageSink
 from sitecrawl.crawling.scope import Scope
-from sitecrawl.crawling.stored import StoredVersion
 from sitecrawl.items import Item, Page, attach_body
 from sitecrawl.model import aliases, limits, media, urls
 from sitecrawl.model.captures import Capture, pack_links
@@ -25,7 +25,6 @@ from sitecrawl.model.records import Outlink, Resumption, State, UrlRecord
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing import traits
 from sitecrawl.saving import finishing, passes
-from sitecrawl.storage import migrations
 from sitecrawl.storage.layout import Layout
 from sitecrawl.storage.manifest import Manifest
 from sitecrawl.storage.site import Store
@@ -99,21 +98,23 @@ class SiteSaver:
         self._trusts_validators = not self._arguments.refetch and self._login == (
             manifest.fact("login") or ""
         )
-        crawl.scope.noise.restore(manifest.fact("noise"), manifest.visits())
-        if crawl.junk:
-            crawl.junk.restore(manifest.fact("junk") or {})
+        crawl.scope.rules.add(*filter(aliases.was_seen, manifest.alias_rules()))
+        crawl.volatile.update(manifest.fact("volatile") or ())
         # None of this is committed until the start page is in.
         self._run = run = manifest.begin_run(self._config.start)
         manifest.set_facts(
             run, unfinished=shape, signed_in=crawl.scope.signed_in, rewrite=self._arguments.rewrite
         )
-        manifest.add_alias_rules(aliases.dropped(self._arguments.drop_params), run)
+        manifest.add_alias_rules(crawl.scope.rules.rules, run)
         self._folder = Folder(store)
         self._view = self._folder.view
         self._folder.links.queued_as = lambda url: _queued_as(crawl.record(url))
         self._spellings = {} if resumes else manifest.spellings()
         self._last_requests = passes.LastRequests(store, self._view, run, resumes)
         self._learnt: object = None
+        self._rules, self._known_rules = crawl.scope.rules, len(crawl.scope.rules.rules)
+        self._is_first = manifest.runs()[0].id == run
+        self.was_unasked = manifest.was_unasked if not self._is_first else lambda url: False
         if resumes:
             return manifest, passes.resumption(store)
         manifest.drop_held()
@@ -133,7 +134,17 @@ class SiteSaver:
             intact and self._trusts_validators and not rebuilt and self._warc_id in (None, capture.warc)
         )
         validators = passes.validators(capture) if conditional else {}
-        return StoredVersion(capture, intact, validators, self._store.read, self._spellings.pop(url, None))
+        page = partial(self._store.document, capture, snapshot=True) if capture.is_page else lambda: None
+        return StoredVersion(capture, intact, validators, page, self._spellings.pop(url, None))
+
+    def has(self, url: Url) -> bool:
+        return not self._is_first and any(answer.status < 400 for answer in self._view.answers(url))
+
+    def has_page(self, url: Url) -> bool:
+        return bool((capture := self._view.document(url)) and capture.is_page)
+
+    def add_alias(self, url: Url, original: Url, evidence: str) -> None:
+        self._manifest.add_alias(url, original, evidence, self._run)
 
     def _rescan(self, capture: Capture) -> None:
         """Read a body that an earlier release saved for what this one finds in it, with no request."""
@@ -155,7 +166,7 @@ class SiteSaver:
     def note_response(self, fetched: FetchedDocument) -> None:
         record = fetched.record
         self._manifest.drop_held(record.url)
-        if record.url.endswith(passes.MADE_UP_PATH):
+        if record.url == self._last_requests.made_up:
             self._manifest.set_facts(self._run, shell=None)
         elif record.reason is SkipReason.MISSED:
             self._manifest.add_miss(record.url)
@@ -165,17 +176,20 @@ class SiteSaver:
 
     def checkpoint(self, crawl: Crawl) -> None:
         crawl.store_records()
-        learnt = {"prefixes": dict(crawl.finder.prefixes), "noise": crawl.scope.noise.state()}
+        self._store_rules()
+        learnt = {"prefixes": dict(crawl.finder.prefixes), "volatile": sorted(crawl.volatile.items())}
         if learnt != self._learnt:
             self._manifest.set_facts(self._run, **learnt)
-            rules = list(
-                migrations.format_2_rules(crawl.scope.noise.state(), [(time.time(), time.time() + 1e5)])
-            )
-            self._manifest.add_alias_rules(rules, self._run)
-            self._view.rules.add(*rules)
             self._learnt = learnt
         self._manifest.commit()
         self._store.tick()
+
+    def _store_rules(self) -> None:
+        if new := self._rules.rules[self._known_rules :]:
+            self._known_rules += len(new)
+            self._manifest.add_alias_rules(new, self._run)
+            self._view.rules.add(*new)
+            self._folder.links.forget()
 
     def close(self) -> None:
         self._resources.close()
@@ -183,9 +197,10 @@ class SiteSaver:
     # As the sink.
 
     def items(self, crawl: Crawl, fetched: FetchedDocument) -> Iterator[Page]:
-        if fetched.record.url.endswith(passes.MADE_UP_PATH) and fetched.document:
-            front = crawl.chain(self._config.start)[-1].url
-            self._manifest.set_facts(self._run, shell=front if fetched.document.is_script_shell else None)
+        if fetched.record.url == self._last_requests.made_up and fetched.document:
+            self._manifest.set_facts(
+                self._run, shell=crawl.front if fetched.document.is_script_shell else None
+            )
         for page in self._pages.items(crawl, fetched):
             if not fetched.body and (capture := self._view.document(fetched.record.url)):
                 self._fill_in(page, capture)
@@ -207,9 +222,10 @@ class SiteSaver:
             return None
         crawl.mark_done(fetched.record)
         crawl.store_records()
+        self._store_rules()
         if fetched.unchanged and (capture := self._view.document(fetched.record.url)):
             # That the site has it as it was saved is news if it was gone or had moved.
-            capture = replace(capture, run=self._run, fetched=time.time())
+            capture = replace(capture, run=self._run, fetched=time.time(), added=fetched.added)
             self._store.add(self._with_validators(capture, fetched) if fetched.body else capture)
         elif fetched.body:
             snapshot = fetched.body if fetched.rendering else None
@@ -248,7 +264,7 @@ class SiteSaver:
             return made
         made.media_type, made.content_type = fetched.media_type, response.content_type
         made.size, made.sha256 = response.body.size, response.body.sha256
-        made.kind, made.depth, made.signature = record.kind, record.depth, record.signature
+        made.kind, made.depth, made.added = record.kind, record.depth, fetched.added
         made.links, made.traits = pack_links(fetched.links) if served or fetched.links else None, ""
         if served and fetched.document:
             plain_script = made.media_type == media.SCRIPT and served.source.text.isascii()

@@ -68,14 +68,12 @@ def describe(outcome: Outcome, site: SavedSite, folder: Folder, crawl: Crawl, pr
         f"Saved {outcome.start} in {outcome.seconds:.1f} s: {held}, {format_size(counts['bytes'])} "
         f"({', '.join(f'{counts[change]:,} {change}' for change in CHANGES)})."
     )
-    if missing := outcome.gaps("URL"):
-        outcome.headline.append(f"The copy is not whole: {missing}.")
     if len(runs := site.manifest.runs()) > 1:
-        edits = Counter(page.change for page in changes.between(site, runs[-2].id, runs[-1].id))
+        edits = Counter(one.change for one in changes.between(site, runs[-2].id, runs[-1].id))
         outcome.counts["edited"] = edits["changed"]
         how = f" To see what: `changes={site.layout.root}`" if edits else ""
         outcome.headline.append(
-            f"For a reader, since run {runs[-2].id}: {format_count(edits['changed'], 'page')} edited, "
+            f"For a reader, since run {runs[-2].id}: {edits['changed']:,} edited, "
             f"{edits['new']:,} new, {edits['gone']:,} gone.{how}"
         )
     if front := folder.links.place(Url(outcome.start)):

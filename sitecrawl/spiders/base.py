@@ -162,7 +162,8 @@ class SiteSpider(Spider):
         self.crawler.stats.max_value("request_depth_max", record.depth)
         if self._counts_depths:
             self.crawler.stats.inc_value(f"request_depth_count/{record.depth}")
-        options = FetchOptions(record.kind, partial(self.crawl.on_headers, record))
+        pause = self.crawl.pauses.pop(record.url, 0.0)
+        options = FetchOptions(record.kind, partial(self.crawl.on_headers, record), pause=pause)
         meta = {_URL: record.url, "depth": record.depth}
         return translate.request(
             record.spelling or record.address,

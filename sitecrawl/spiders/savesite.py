@@ -10,6 +10,7 @@ from sitecrawl.download.partial import PartialFolder
 from sitecrawl.hints import HintFormatter
 from sitecrawl.items import PAGE_FIELDS
 from sitecrawl.model.outcome import Outcome
+from sitecrawl.reports import standing
 from sitecrawl.saving.saver import SavePolicy, SiteSaver
 from sitecrawl.spiders.base import SiteSpider
 
@@ -33,6 +34,12 @@ class SaveSite(SiteSpider):
         if self.config.arguments.refetch:
             self.client.partials.clear()
         self.client.recorder = self.saver.warc.record if self.saver.warc else None
+
+    def conclude(self) -> Outcome:
+        outcome = super().conclude()
+        if outcome.headline:
+            outcome.verdict = standing.of_save(outcome).sentence
+        return outcome
 
     def report(self, outcome: Outcome | None, format_hints: HintFormatter) -> str:
         from sitecrawl.reports import html  # most runs need none

@@ -3,12 +3,13 @@
 INSERT INTO runs SELECT id, start, started, ended, state, counts FROM old_runs;
 INSERT INTO misses SELECT url, tried FROM old_misses;
 
+-- Format 2 left addresses out on a guess. An unfinished pass takes them up again, as they have no hint.
 INSERT INTO urls
 SELECT url, kind, depth, referrer, written, hops, nesting, state, reason, detail, status, redirect,
-    fragment, counted, charset, change, signature, streak, hint, spelling
+    fragment, counted, charset, change, NULL, 0, NULL, spelling
 FROM old_urls ORDER BY rowid;
 
-INSERT INTO facts SELECT name, 0, value FROM old_facts WHERE name NOT IN ('start', 'saved', 'synced', 'unfinished');
+INSERT INTO facts SELECT name, 0, value FROM old_facts WHERE name NOT IN ('start', 'saved', 'synced', 'unfinished', 'junk');
 INSERT INTO facts SELECT name, 0, coalesce(json_extract(value, '$'), 'null') FROM old_facts WHERE name = 'unfinished';
 INSERT INTO facts SELECT 'rewrite', 0, iif(EXISTS (SELECT 1 FROM old_files WHERE linked != ''), 'true', 'false');
 
@@ -27,8 +28,8 @@ FROM old_files JOIN captures ON id = capture ORDER BY old_files.rowid;
 UPDATE captures SET (kind, depth, traits) = (file.kind, file.depth, file.traits)
 FROM old_files file WHERE file.url = captures.url AND captures.sha256 != '';
 
-UPDATE captures SET (kind, depth, etag, last_modified, warc, links, signature, traits) =
-    (file.kind, file.depth, file.etag, file.last_modified, file.warc, file.links, file.signature, file.traits)
+UPDATE captures SET (kind, depth, etag, last_modified, warc, links, traits) =
+    (file.kind, file.depth, file.etag, file.last_modified, file.warc, file.links, file.traits)
 FROM (SELECT * FROM old_files UNION ALL SELECT * FROM old_next_files) file JOIN old_captures shown ON shown.id = capture
 WHERE captures.url = shown.url AND captures.id >= shown.id AND captures.sha256 = shown.sha256;
 

@@ -21,7 +21,7 @@ from sitecrawl.storage.url_table import UrlTable
 LATEST = 2**62  # later than any run
 
 # The stored fields of each class, in the order of its constructor.
-_RESCANNED = ("kind", "depth", "etag", "last_modified", "warc", "links", "signature", "traits")
+_RESCANNED = ("kind", "depth", "etag", "last_modified", "warc", "links", "added", "traits")
 _CAPTURE = (
     *("url", "run", "fetched", "status", "headers", "location", "media_type", "content_type", "charset"),
     *("size", "sha256", "snapshot", "errors", "title", "meta", "held", *_RESCANNED),
@@ -52,10 +52,6 @@ class Manifest(UrlTable):
     def runs(self) -> list[RunRow]:
         rows = self._db.rows("SELECT id, start, started, ended, state, counts FROM runs ORDER BY id")
         return [RunRow(*row) for row in rows]
-
-    def visits(self) -> list[tuple[float, float | None]]:
-        """Return when each run began and ended."""
-        return [(run.started, run.ended) for run in self.runs()]
 
     def begin_run(self, start: Url) -> int:
         added = self._db.run(
@@ -214,6 +210,22 @@ class Manifest(UrlTable):
 
     def add_miss(self, url: str) -> None:
         self._db.run("REPLACE INTO misses VALUES (?, ?)", url, time.time())
+
+    # What sampling goes by.
+
+    def was_unasked(self, url: str) -> bool:
+        return bool(self._db.value("SELECT 1 FROM unasked WHERE url = ?", url))
+
+    def remember_unasked(self) -> None:
+        self._db.run("DELETE FROM unasked")
+        self._db.run("INSERT INTO unasked SELECT url FROM urls WHERE reason IN ('junk', 'trap')")
+
+    def added_in_this_pass(self) -> Iterator[bytes]:
+        """Yield what each page that is done was the first to have."""
+        query = (
+            "SELECT added FROM captures CROSS JOIN urls USING (url) WHERE length(added) AND state = 'done'"
+        )
+        return (added for (added,) in self._db.rows(query))
 
     # Aliases.
 

@@ -52,7 +52,7 @@ def upgrade(db: sqlite3.Connection, version: int) -> None:
         facts = {name: json.loads(value) for name, value in db.execute("SELECT name, value FROM facts")}
         visits = db.execute("SELECT started, coalesce(ended, started) FROM runs").fetchall()
         names = (facts.get("unfinished") or {}).get("drop_params", Arguments().drop_params)
-        rules = [*aliases.dropped(names), *format_2_rules(facts.get("noise") or {}, visits)]
+        rules = [*aliases.dropped(names), *_format_2_rules(facts.get("noise") or {}, visits)]
         db.executemany("INSERT OR IGNORE INTO alias_rules VALUES (?, ?, ?, 0)", rules)
     db.commit()
 
@@ -71,7 +71,7 @@ def _hidden_name(path: str, sha256: str) -> str:
     return hashlib.sha256(f"{path} {sha256}".encode()).hexdigest()[:32]
 
 
-def format_2_rules(noise: dict[str, Any], visits: Iterable[tuple[float, float]]) -> Iterator[AliasRule]:
+def _format_2_rules(noise: dict[str, Any], visits: Iterable[tuple[float, float]]) -> Iterator[AliasRule]:
     """Yield what format 2 took out of a site's addresses, so that its pages' links still find their files."""
     session = "phpsessid|jsessionid|aspsessionid\\w*|oscsid|zenid|cfid|cftoken|dokuwiki"
     token = "(?:[A-Za-z0-9]{16,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"

@@ -33,7 +33,7 @@ CREATE TABLE captures (
     etag TEXT,
     last_modified TEXT,
     warc TEXT,
-    signature TEXT NOT NULL DEFAULT '',
+    added BLOB,
     traits TEXT,
     title TEXT,
     meta TEXT NOT NULL DEFAULT '{}',
@@ -77,6 +77,9 @@ CREATE INDEX files_by_url ON files (url);
 -- Guesses that were not there.
 CREATE TABLE misses (url TEXT PRIMARY KEY, tried REAL NOT NULL) WITHOUT ROWID;
 
+-- What the last finished pass left out as junk or as a trap.
+CREATE TABLE unasked (url TEXT PRIMARY KEY) WITHOUT ROWID;
+
 -- The latest pass.
 CREATE TABLE urls (
     url TEXT NOT NULL UNIQUE,
@@ -95,8 +98,8 @@ CREATE TABLE urls (
     counted INTEGER,
     charset TEXT,
     change TEXT,
-    signature TEXT,
-    streak INTEGER,
+    worth TEXT,
+    sampled INTEGER,
     hint TEXT,
     spelling TEXT
 );

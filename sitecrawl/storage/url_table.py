@@ -15,7 +15,7 @@ from sitecrawl.storage.database import Database, upsert
 # The stored fields of a record, in the order of its constructor.
 _RECORD = (
     *("url", "kind", "depth", "referrer", "written", "hops", "nesting", "state", "reason", "detail"),
-    *("status", "redirect", "fragment", "counted", "charset", "change", "signature", "streak", "hint"),
+    *("status", "redirect", "fragment", "counted", "charset", "change", "worth", "sampled", "hint"),
     "spelling",
 )
 _COLUMNS, _PUT, _values = ", ".join(_RECORD), upsert("urls", _RECORD, "url"), attrgetter(*_RECORD)

@@ -97,12 +97,17 @@ class SiteView:
                 url, fragment = Url(target), mark + added or fragment
             elif alias := self.alias(url, answer):
                 url = alias
-            elif not answer and (stripped := self.rules.strip(url)) != url:
+            elif not answer and (stripped := self._stripped(url)) != url:
                 url = stripped
             else:
                 is_document = answer and answer.sha256
                 return kept if kept and not is_document else Resolved(url, fragment, answer)
         return kept or Resolved(url, fragment, None)
+
+    def _stripped(self, url: Url) -> Url:
+        """Apply the alias rules, unless the latest pass took the address for one of its own."""
+        stripped = self.rules.strip(url)
+        return url if stripped != url and self._manifest.record(url) else stripped
 
     def _standing(self, url: Url) -> tuple[Capture | None, Capture | None]:
         """Return the answer that counts for a URL, and the document that the folder has for it."""

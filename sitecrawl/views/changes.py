@@ -1,17 +1,22 @@
-"""The pages that are new, changed or gone between two runs, as a reader would judge it.
+"""The pages and files that are new, changed or gone between two runs, as a reader would judge it.
 
-A page has changed if its title, visible text or pictures have. It is gone if the site said so, or moved it
-for good. A page that a run did not reach, or that was pruned as junk or as an orphan, is not gone.
+A page has changed if its title, visible text, pictures or links have, and a file if its bytes have. Either is
+gone if the site said so, or moved it for good. One that a run did not reach is not gone.
 """
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from sitecrawl.evidence import appearance
+from sitecrawl.evidence import content, shapes
+from sitecrawl.evidence.fingerprint import Fingerprint, part_of
+from sitecrawl.model import urls
 from sitecrawl.model.captures import Capture
 from sitecrawl.model.errors import UsageError
+from sitecrawl.model.formatting import format_size
+from sitecrawl.model.kinds import PAGES
 from sitecrawl.model.urls import Url
 from sitecrawl.storage.site import SavedSite
 from sitecrawl.storage.view import SiteView
@@ -20,10 +25,11 @@ from sitecrawl.views.history import NoSuchRun, Run, RunName
 from sitecrawl.views.word_diff import Passage
 
 NEW, CHANGED, GONE = "new", "changed", "gone"
+_FEED_DATE = re.compile(rb"<(updated|pubDate|lastBuildDate|dc:date)>[^<]*</\1>")
 
 
 class PageChange(NamedTuple):
-    """A page that differs between two runs, with its capture in each."""
+    """A page or file that differs between two runs, with its capture in each."""
 
     url: Url
     change: str
@@ -34,7 +40,7 @@ class PageChange(NamedTuple):
 
 @dataclass(frozen=True)
 class Change:
-    """What a reader would notice about one page."""
+    """What a reader would notice about one page or file."""
 
     site: str  # the name of its folder
     url: str
@@ -58,19 +64,19 @@ class Comparison(NamedTuple):
 
 
 def between(site: SavedSite, older_run: int, newer_run: int) -> Iterator[PageChange]:
-    """Yield the pages that differ between two runs, by URL.
+    """Yield the pages and files that differ between two runs, by URL.
 
-    Only pages that got another answer in between are read.
+    Only those that got another answer in between are read.
     """
     older, newer = SiteView(site, older_run), SiteView(site, newer_run)
     for url in site.manifest.urls_captured(older_run, newer_run):
-        old, new = _page(older, url), _page(newer, url)
+        old, new = _document(older, url), _document(newer, url)
         if old and new:
-            if _looks_different(site, old, new):
+            if _looks_different(newer, old, new):
                 yield PageChange(url, CHANGED, old, new)
-        elif new:
+        elif new and _stands_alone(new):
             yield PageChange(url, NEW, None, new)
-        elif old and (answer := _standing(newer, url)):
+        elif old and _stands_alone(old) and (answer := _standing(newer, url)):
             yield PageChange(url, GONE, old, None, answer.location)
 
 
@@ -87,8 +93,8 @@ def compare(site: SavedSite, from_run: RunName | None = None, to_run: RunName | 
         return Comparison(None, newer, [])
     if older.number > newer.number:
         raise UsageError(f"{older} is later than {newer}: compare from the earlier run to the later one")
-    pages = between(site, older.number, newer.number)
-    return Comparison(older, newer, [_described(site, page, older, newer) for page in pages])
+    pages, view = between(site, older.number, newer.number), SiteView(site, newer.number)
+    return Comparison(older, newer, [_described(view, page, older, newer) for page in pages])
 
 
 def compare_in(folder: Path, from_run: RunName | None, to_run: RunName | None) -> list[Comparison]:
@@ -96,9 +102,14 @@ def compare_in(folder: Path, from_run: RunName | None, to_run: RunName | None) -
     return history.of_each(folder, lambda site: compare(site, from_run, to_run))
 
 
-def _page(view: SiteView, url: Url) -> Capture | None:
+def _document(view: SiteView, url: Url) -> Capture | None:
     answer = _standing(view, url)
-    return answer if answer and answer.sha256 and answer.is_page else None
+    return answer if answer and answer.sha256 else None
+
+
+def _stands_alone(capture: Capture) -> bool:
+    """An asset comes and goes with the pages that use it."""
+    return capture.is_page or capture.kind in PAGES
 
 
 def _standing(view: SiteView, url: Url) -> Capture | None:
@@ -106,30 +117,66 @@ def _standing(view: SiteView, url: Url) -> Capture | None:
     return next((one for one in view.answers(url) if not one.location or one.is_permanent_redirect), None)
 
 
-def _looks_different(site: SavedSite, old: Capture, new: Capture) -> bool:
+def _looks_different(view: SiteView, old: Capture, new: Capture) -> bool:
     if (old.sha256, old.snapshot, old.charset) == (new.sha256, new.snapshot, new.charset):
         return False
-    versions = _versions(site, old, new)
+    if not old.is_page or not new.is_page:
+        return old.sha256 != new.sha256 and not _is_the_same_feed(view.site, old, new)
+    versions = _versions(view, old, new)
     return not versions or versions[0] != versions[1]
 
 
-def _versions(site: SavedSite, old: Capture, new: Capture) -> tuple[appearance.Seen, appearance.Seen] | None:
-    """Return both versions as a reader sees them, unless one is lost."""
+def _versions(view: SiteView, old: Capture, new: Capture) -> list[dict[str, Sequence[str]]]:
+    """Return the lines of each part of both versions, unless one is lost."""
+    if not old.is_page or not new.is_page:
+        return [
+            {"file": [f"{one.media_type}, {format_size(one.size)}, {one.sha256[:8]}"]} for one in (old, new)
+        ]
     # A page that a browser built is compared only with another such, or turning `render` on would edit it.
     rendered = bool(old.snapshot and new.snapshot)
-    before, after = (site.document(capture, rendered) for capture in (old, new))
-    return (appearance.as_seen(before), appearance.as_seen(after)) if before and after else None
+    before, after = (view.site.document(capture, rendered) for capture in (old, new))
+    if not before or not after:
+        return []
+    pages = [Fingerprint(page, view.rules.strip) for page in (before, after)]
+    volatile = dict(view.site.manifest.fact("volatile") or ())
+    shared = set(pages[0].links).intersection(pages[1].links)
+    return [
+        {
+            "title": page.title.splitlines(),
+            "text": _lines(page, volatile),
+            "picture": page.pictures,
+            "link": sorted({_destination(view, url) for url in page.links if url not in shared} - shared),
+        }
+        for page in pages
+    ]
 
 
-def _passages(before: appearance.Seen, after: appearance.Seen) -> Iterator[Passage]:
-    yield from word_diff.passages("title", before.title.splitlines(), after.title.splitlines())
-    yield from word_diff.passages("text", before.text.splitlines(), after.text.splitlines())
-    yield from word_diff.passages("picture", before.pictures, after.pictures)
+def _lines(page: Fingerprint, volatile: Mapping[int, int]) -> list[str]:
+    passing = content.passing(list(map(part_of, page.phrases)), volatile) if volatile else None
+    return page.lines_without_values(passing) if passing else page.lines
 
 
-def _described(site: SavedSite, page: PageChange, older: Run, newer: Run) -> Change:
-    versions = _versions(site, page.old, page.new) if page.old and page.new else None
-    passages = list(_passages(*versions)) if versions else []
+def _is_the_same_feed(site: SavedSite, old: Capture, new: Capture) -> bool:
+    """A feed states when it was made, before its entries."""
+    if not old.media_type.endswith("xml") or old.size != new.size or old.is_large:
+        return False
+    before, after = (_FEED_DATE.sub(b"", site.read(capture) or b"", count=2) for capture in (old, new))
+    return before == after != b""
+
+
+def _destination(view: SiteView, url: Url) -> str:
+    """Return where a link leads. The query of one of the site's tools, with its token, is no news."""
+    if urls.host(url) not in urls.twins(view.start):
+        return url
+    end, _, answer = view.resolve(url)
+    return (
+        shapes.with_parameters(end.partition("?")[0], shapes.pairs(end)) if answer else url.partition("?")[0]
+    )
+
+
+def _described(view: SiteView, page: PageChange, older: Run, newer: Run) -> Change:
+    before, after = (page.old and page.new and _versions(view, page.old, page.new)) or ({}, {})
+    passages = [passage for part in before for passage in word_diff.passages(part, before[part], after[part])]
     edits = [piece for passage in passages for piece in passage.pieces if not piece.same]
     latest = page.new or page.old
     return Change(

@@ -156,7 +156,7 @@ def _warnings(view: SiteView) -> Iterator[str]:
     if run.state != "done" or (not view.run and manifest.fact("unfinished")):
         yield f"Run {run.id} did not get the whole site, so this export may lack some of it."
     elif not view.run and (
-        cut := sum(r.category is SkipCategory.LIMIT for r in manifest.records(Selection.LEFT_OUT))
+        cut := sum(r.category is SkipCategory.LIMIT for r in manifest.records(Selection.NOT_DONE))
     ):
         yield f"A limit kept {format_count(cut, 'URL')} out of the copy, and so out of this export."
     if view.fact("signed_in"):

@@ -26,7 +26,7 @@ class Piece(NamedTuple):
 class Passage(NamedTuple):
     """Neighbouring lines that differ, as pieces that are the same and pieces that are not."""
 
-    part: str  # title, text or picture
+    part: str  # title, text, picture, link or file
     pieces: list[Piece]
 
 

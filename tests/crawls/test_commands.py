@@ -41,7 +41,7 @@ def test_a_save_is_quiet_and_says_what_it_left_out(site, out, tmp_path):
     site["/"] = a("/gone", "/secret", "/bad", "/\x1b[2J", "http://[x\x1b[2J") + "<img src=//cdn.test/i>"
     site.update({"/robots.txt": "User-agent: *\nDisallow: /secret", "/bad": Served(status=500)})
     done = scrapy_crawl("savesite", "-O", tmp_path / "p.jl", "-sRETRY_TIMES=0", start=site.url, out=out)
-    assert (done.returncode, done.stdout) == (3, "") and done.stderr.startswith("Saved")
+    assert (done.returncode, done.stdout) == (3, "") and done.stderr.startswith("The copy is not whole")
     for words in ("index.html", "/gone", "/secret", "robots.txt", "/bad", "-a assets=all"):
         assert words in done.stderr
     assert "\x1b" not in done.stderr
@@ -118,7 +118,7 @@ def test_a_terminal_gets_a_live_bar_and_a_pipe_plain_lines(site, out):
         with suppress(OSError), open(ours, "rb", 0) as terminal:
             while piece := terminal.read(4096):
                 shown += piece
-    assert b"-] 2 done, 1 queued, 0 failed" in shown and b"\r\x1b[KSaved" in shown
+    assert b"-] 2 done, 1 queued, 0 failed" in shown and b"\r\x1b[KThe copy is whole" in shown
     piped = run([*command, "-sLOGSTATS_INTERVAL=0.3"]).stderr
     assert "2 done, 1 queued, 0 failed" in piped and "\x1b" not in piped and "#" not in piped
 

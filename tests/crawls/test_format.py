@@ -102,8 +102,8 @@ def test_a_copy_with_several_runs_keeps_all_of_them(version, site, out, online, 
     unpack(f"{version}-runs", out)
     folder, changed = contents(out), sitecrawl.changes(out, from_run=1, to_run=3)
     assert {one.url.removeprefix(START): one.change for one in changed} == {
-        **dict.fromkeys(["", "index.html", "news"], "changed"),
-        **dict.fromkeys(["old", "gone", "lost", "chart"], "gone"),
+        **dict.fromkeys(["", "index.html", "news", "chart", "film.bin", "terms.pdf"], "changed"),
+        **dict.fromkeys(["old", "gone", "lost"], "gone"),
         "login": "new",
     }
     assert as_of_each_run(out) == expected_history() and verify(sites(out)[0]).damage == []

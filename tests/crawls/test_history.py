@@ -34,7 +34,13 @@ def two_runs(site, save):
 
 
 def test_the_changes_are_those_that_a_reader_sees(two_runs, site, out, tmp_path):
-    assert changed(out) == {"/prices": "changed", "/summer": "new", "/winter": "gone", "/old": "gone"}
+    assert changed(out) == {
+        "/prices": "changed",
+        "/notes.txt": "changed",
+        "/summer": "new",
+        "/winter": "gone",
+        "/old": "gone",
+    }
     done = run([*SCRAPY, "changes", out, "--json", "--report", tmp_path / "changes.html"])
     found = {path_of(row["url"]): row for row in map(json.loads, done.stdout.splitlines())}
     assert (found["/prices"]["removed"], found["/prices"]["added"]) == (["12"], ["14"])
@@ -42,15 +48,31 @@ def test_the_changes_are_those_that_a_reader_sees(two_runs, site, out, tmp_path)
     report = (tmp_path / "changes.html").read_text("utf-8")
     assert "It costs <del>12</del> euros" in report and "It costs <ins>14</ins> euros" in report
     said = run([*SITECRAWL, "changes", out]).stdout
-    assert "1 page changed, 1 new, 2 gone" in said and "It costs [-12-]{+14+} euros" in said
+    assert "2 changed, 1 new, 2 gone" in said and "It costs [-12-]{+14+} euros" in said
+
+
+def test_a_link_that_leads_elsewhere_is_a_change_but_a_token_in_a_tool_is_not(site, save, out):
+    for shop in ("old", "new"):
+        site["/"] = a("/pay", "/form")
+        site["/pay"] = f"<a href=//{shop}.test/>Pay</a>"
+        site["/form"] = f"<a href=/no?token={shop}>Edit</a>"
+        save(exclude="/no")
+    assert [(one.removed, one.added) for one in sitecrawl.changes(out)] == [
+        (["http://old.test/"], ["http://new.test/"])
+    ]
 
 
 def test_any_two_runs_can_be_compared(two_runs, site, save, out):
     site["/prices"] = noisy("It costs 12 euros")
     save()
     assert changed(out) == {"/prices": "changed"}
-    assert changed(out, from_run=1) == {"/summer": "new", "/winter": "gone", "/old": "gone"}
-    assert len(changed(out, to_run="2")) == 4
+    assert changed(out, from_run=1) == {
+        "/notes.txt": "changed",
+        "/summer": "new",
+        "/winter": "gone",
+        "/old": "gone",
+    }
+    assert len(changed(out, to_run="2")) == 5
     assert changed(out, to_run=1) == changed(out, from_run=date(2999, 1, 1)) == {}
     for runs, said in [
         ({"from_run": 9}, "has no run 9"),

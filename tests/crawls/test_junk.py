@@ -1,29 +1,16 @@
 """Sites that a server program makes: junk, sessions, time stamps and preferences."""
 
-import random
 import re
 import time
 import uuid
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.parse import urlencode, urlsplit
 
 import pytest
 
 import sitecrawl
 from tests.support.loopback import GIF, Served, a, redirect
 from tests.support.running import contents, left_out, scrapy_crawl
-
-
-def prose(seed, words=30):
-    chance = random.Random(str(seed))
-    return "<p>" + " ".join("".join(chance.choices("abcdefgh", k=6)) for _ in range(words)) + "</p>"
-
-
-def nofollow(*hrefs):
-    return "".join(f'<a rel="nofollow" href="{href}">tool</a>' for href in hrefs)
-
-
-def query(seen):
-    return dict(parse_qsl(urlsplit(seen.target).query))
+from tests.support.sprawl import nofollow, prose, query
 
 
 def wiki(seen):
@@ -61,7 +48,7 @@ def test_filters_end_and_every_product_is_found(site):
 
     site.update({"/": a("/shop"), ...: shop})
     sitecrawl.crawl(site.url)
-    assert {f"/item/{n}" for n in range(15)} <= set(site.asked) and len(site.asked) < 200
+    assert {f"/item/{n}" for n in range(15)} <= set(site.asked) and len(site.asked) < 400
 
 
 @pytest.mark.parametrize("empty", [0, 15])
@@ -81,17 +68,20 @@ def test_a_new_picture_or_link_is_content(site, save, brings):
     assert "junk" not in left_out(save()).values()
 
 
-def test_repeats_are_named_lead_to_their_page_and_stay_in_an_older_copy(site, save, out):
+def test_repeats_are_named_lead_to_their_page_and_are_never_pruned(site, save, out):
     site["/"] = a(*(f"/post{n}" for n in range(12)))
     site[...] = lambda seen: (
-        prose(path := urlsplit(seen.target).path) + nofollow(*(f"{path}?reply={n}" for n in range(5)))
+        prose(path := urlsplit(seen.target).path)
+        + nofollow(*(f"{path}?reply={path[5:]}{n}" for n in range(10, 15)))
     )
     done = scrapy_crawl("savesite", start=site.url, out=out)
-    assert re.search(r"\d\d .*reply=.*, such as http", done.stderr) and "junk=keep" in done.stderr
+    assert (
+        re.search(r"\d\d that the site marks as nofollow.*reply=", done.stderr) and "junk=keep" in done.stderr
+    )
     assert len(contents(out)) < 30 and not any(b"http:" in page for page in contents(out).values())
     save(junk="keep")
     assert len(contents(out)) == save().counts["pages"] == 73
-    assert save(prune=True).counts["pages"] < 30
+    assert save(prune=True).counts["pages"] == 73
 
 
 def test_content_comes_first_and_only_pages_count(site, save, out):
@@ -173,6 +163,52 @@ def test_a_language_link_does_not_turn_the_rest(site, save, out, switch):
     site.update({switch: choose, "/slow": Served(a("/team"), after=0.3), "/team": team})
     save()
     assert contents(out)["team.html"] == b"English"
+
+
+@pytest.mark.parametrize(
+    ("cookie", "front_with_it", "is_kept"),
+    [
+        ("view=small", "<html lang=en><link rel=stylesheet href=/mobile.css>Welcome", False),
+        ("pref=2", "<html lang=de><link rel=stylesheet href=/wide.css>Willkommen", False),
+        ("view=adult", "<html lang=en><link rel=stylesheet href=/wide.css>Welcome", True),
+        ("strong_language=ok", "<html lang=en><link rel=stylesheet href=/inside.css>Come<p>right<p>in", True),
+    ],
+)
+def test_a_cookie_is_withheld_only_if_it_changes_the_language_or_skin(
+    site, save, cookie, front_with_it, is_kept
+):
+    front = "<html lang=en><link rel=stylesheet href=/wide.css>Welcome"
+    site["/"] = lambda seen: (front_with_it if "Cookie" in seen.headers else front) + a(f"/set?{cookie}")
+    site.update({f"/set?{cookie}": Served(a("/next"), headers={"Set-Cookie": cookie}), "/next": "next"})
+    save()
+    assert ["Cookie" in seen.headers for seen in site.seen if seen.target == "/next"] == [is_kept]
+
+
+def test_each_product_on_a_host_speaks_for_its_own_links(site, save):
+    blog = "<link rel=stylesheet href=/wp-includes/a.css>"
+    wiki = '<link rel=stylesheet href="/w/load.php?modules=site">'
+    site.update({"/": blog + a("/wiki/Tea", "/wp-login.php", "/plain"), ...: lambda seen: prose(seen.target)})
+    site["/wiki/Tea"] = wiki + a("/w/index.php?title=Tea&oldid=1", "/w/index.php?title=Tea&oldid=2")
+    site["/plain"] = "Never edit /wp-includes/." + a("/plain/embed/", "/w/index.php?title=Tea&oldid=2")
+    assert left_out(save()) == {"/wp-login.php": "junk", "/w/index.php?title=Tea&oldid=1": "junk"}
+    assert {"/?sitemap=index", "/w/index.php?title=Special:AllPages&hideredirects=1&namespace=15"} <= set(
+        site.asked
+    )
+
+
+@pytest.mark.parametrize(("status", "exit_code"), [(500, 3), (403, 0)])
+def test_an_index_that_fails_is_a_fault_unless_it_is_switched_off(site, save, status, exit_code):
+    site.update({"/": "<link rel=stylesheet href=/lib/exe/css.php>", "/lib/exe/css.php": ""})
+    site["/doku.php?do=index"] = Served(status=status)
+    result = save(settings={"RETRY_TIMES": 0})
+    assert (result.exit_code, len(result.left_out)) == (exit_code, bool(exit_code))
+
+
+def test_the_sort_orders_of_a_file_listing_lead_to_the_listing(site, save, out):
+    site["/"] = "<title>Index of /</title>" + a("?C=N;O=D", "?C=M;O=A", "a.txt")
+    site["/a.txt"] = "text"
+    save()
+    assert site.asked == ["/", "/a.txt"] and contents(out)["index.html"].count(b'href="index.html"') == 2
 
 
 def test_downloads_and_programs_get_fitting_names(site, save, out):

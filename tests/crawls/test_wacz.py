@@ -45,7 +45,9 @@ def records(path):
 @pytest.fixture
 def wacz(site, save, out, tmp_path):
     links = a("/Old", "/cart" + SESSION, "/%7Eann/", "/menü", "/docs/", "/docs/index.html", "/built")
-    site["/"] = Served(page("Front", links + "<img src=/i.gif>"), headers={"Set-Cookie": "id=SECRET"})
+    site["/"] = Served(
+        page("Front", links + "<img src=/i.gif>"), headers={"Set-Cookie": "id=SECRET; s=0a1b2c3d4e5f"}
+    )
     site.update({"/Old": redirect("/tea"), "/tea": page("Tea", "Oolong"), "/i.gif": GIF})
     site.update({"/cart" + SESSION: page("Cart"), "/~ann/": page("Ann"), "/menü": page("Menu")})
     site.update({"/docs/": page("Docs"), "/docs/index.html": page("Docs")})

@@ -4,7 +4,7 @@ from datetime import UTC, date, datetime
 
 import pytest
 
-from sitecrawl.evidence.appearance import as_seen
+from sitecrawl.evidence.fingerprint import Fingerprint
 from sitecrawl.model import media
 from sitecrawl.model.errors import UsageError
 from sitecrawl.parsing.document import Document
@@ -17,7 +17,8 @@ def twice(template):
 
 
 def seen(body):
-    return as_seen(Document(body, "http://site.test/", media.HTML))
+    page = Fingerprint(Document(body, "http://site.test/", media.HTML))
+    return page.title, page.lines, page.pictures
 
 
 @pytest.mark.parametrize(
@@ -49,7 +50,7 @@ def test_noise_is_not_seen(template):
         ("<img src=/@.png>", True),
         ('<p title="<!--">@<p title="-->">', True),
         ("<script>a = '<!--'</script>@<!-- -->", True),
-        ("<img src=/a.png?v=@ width=100 height=1>", False),
+        ("<img src=/a.png?v=@ width=100 height=1>", True),
         ("<a href=/page?id=@>link</a>", False),
         ("<link rel=stylesheet href=a.css?v=@>", False),
         ("<!--[if IE]><script src=a.js?v=@></script><![endif]-->", False),

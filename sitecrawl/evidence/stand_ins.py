@@ -4,38 +4,16 @@ import re
 from collections.abc import Mapping
 from itertools import islice
 from typing import NamedTuple
-from urllib.parse import unquote
 
+from sitecrawl.evidence.fingerprint import Fingerprint, words_of
 from sitecrawl.model import urls
+from sitecrawl.model.kinds import Kind
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing.document import Document
+from sitecrawl.quirks import bot_filters
 
 MADE_UP_NAME = "sitecrawl-no-such-page"
 
-_CHALLENGE_HEADERS = {
-    "cf-mitigated": "Cloudflare",
-    "x-amzn-waf-action": "AWS WAF",
-    "x-vercel-challenge-token": "Vercel",
-    "sg-captcha": "SiteGround",
-}
-_CHALLENGE_MARKUP = {
-    "_cf_chl_opt": "Cloudflare",
-    'id="anubis_challenge"': "Anubis",
-    "captcha-delivery.com": "DataDome",
-    'id="px-captcha"': "PerimeterX",
-    "Incapsula incident": "Imperva",
-    "/.well-known/sgcaptcha": "SiteGround",
-    "/.well-known/ddos-guard": "DDoS-Guard",
-    "sucuri_cloudproxy_js": "Sucuri",
-    "window.gokuProps": "AWS WAF",
-}
-_CHALLENGE_TITLE = re.compile(
-    r"(?:just a moment|one moment, please|attention required|checking your browser|making sure you.{1,5}re "
-    r"not a bot|(?:please )?verify(?:ing)? (?:that )?you are (?:a )?human|are you a (?:robot|human)"
-    r"|ddos-guard|human verification|bot verification|client challenge|pardon our interruption"
-    r"|vercel security checkpoint)",
-    re.IGNORECASE,
-)
 _NOT_FOUND = re.compile(
     r"\b404\b|not (?:be )?found|n(?:o|.{1,5})t (?:be found|find|exist)|no longer (?:exists|available)"
     r"|nothing (?:was )?found|no such (?:page|file|article|product)|nicht gefunden|existiert (?:noch )?nicht"
@@ -45,29 +23,35 @@ _NOT_FOUND = re.compile(
 )
 _HEADING = re.compile(r"<h[12]\b[^<>]*+>((?>[^<]|<(?!/h)){0,300}+)", re.IGNORECASE)
 _TAG = re.compile(r"<[^<>]*+>")
-_WORD = re.compile(r"[\u3040-\u9fff]|[^\W\d_]+")
 _SHORT = 1500  # characters of text
-_SMALL = 4000  # characters of markup
+_FEW_REFERENCES = 40
 
 
 def challenger(headers: Mapping[str, str], page: Document | None = None) -> str | None:
     """Return who has put a bot challenge in place of the answer, if anyone has."""
-    if marks := _CHALLENGE_HEADERS.keys() & headers.keys():
-        return _CHALLENGE_HEADERS[min(marks)]
-    if not page:
+    if marks := bot_filters.HEADERS.keys() & headers.keys():
+        return bot_filters.HEADERS[min(marks)]
+    if not page or len(page.references) > _FEW_REFERENCES:
         return None
-    markup = page.source.text[:100_000]
-    titled = has_a_challenges_title(page)
-    if not titled and (len(markup) > 5 * _SMALL or not (page.has_scripts or len(markup) < _SMALL)):
+    signs = [sign for sign in bot_filters.MARKUP if sign in page.source.text]
+    if not signs or len(page.text) >= _SHORT:
         return None
-    found = next((name for sign, name in _CHALLENGE_MARKUP.items() if sign in markup), None)
-    found = found or ("the site" if titled and re.search("<script|<form|refresh", markup) else None)
-    # An article may be about challenges, and quote all their signs.
-    return found if found and len(page.text) < _SHORT and (titled or found not in page.text) else None
+    # An article may be about a filter, quote its signs, and link to a page that is named for one.
+    said = " ".join(
+        [page.text, page.title or "", *(r.written for r in page.references if r.kind is Kind.LINK)]
+    )
+    unquoted = (
+        sign for sign in signs if page.source.text.count(sign) > said.count(sign) + _in_meta(sign, page)
+    )
+    return next((bot_filters.MARKUP[sign] for sign in unquoted), None)
 
 
-def has_a_challenges_title(page: Document) -> bool:
-    return bool(page.title and len(page.title) < 60 and _CHALLENGE_TITLE.match(page.title))
+def may_be_a_challenge(page: Document) -> bool:
+    return (page.title or "").lower().startswith(bot_filters.TITLES) and len(page.text) < _SHORT // 5
+
+
+def _in_meta(sign: str, page: Document) -> int:
+    return sum(content.count(sign) for content in page.meta.values())
 
 
 def says_not_found(page: Document, thorough: bool = False) -> bool:
@@ -101,9 +85,10 @@ class Wording(NamedTuple):
     text: frozenset[str]
 
     @classmethod
-    def of(cls, page: Document, url: str) -> "Wording":
-        own = _words(unquote(urls.target(url)))
-        return cls(_words(f"{page.title or ''} {_headings(page)}") - own, _words(page.text) - own)
+    def of(cls, page: Document) -> "Wording":
+        seen = Fingerprint(page)
+        headings, text = _words(f"{seen.title} {_headings(page)}"), _words(" ".join(seen.lines))
+        return cls(headings - seen.echo, text - seen.echo)
 
     def repeats(self, other: "Wording") -> bool:
         """Return whether this page says nothing that the other does not, give or take a trail of visits."""
@@ -113,4 +98,4 @@ class Wording(NamedTuple):
 
 
 def _words(text: str) -> frozenset[str]:
-    return frozenset(_WORD.findall(text.lower()))
+    return frozenset(word for word in words_of(text) if not word[0].isdigit())

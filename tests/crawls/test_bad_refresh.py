@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from contextlib import nullcontext
 
 import pytest
 
@@ -10,6 +11,7 @@ from sitecrawl.storage import layout
 from sitecrawl.storage.site import SavedSite
 from tests.support.loopback import GIF, Served, a, redirect
 from tests.support.running import contents, left_out
+from tests.support.sprawl import numbers, prose
 
 WORDS = ["apple", "birch", "cedar", "daisy", "elder", "fern", "grape", "hazel"]
 
@@ -51,6 +53,50 @@ def test_a_site_that_has_gone_bad_leaves_the_copy_as_it_was(site, save, out, goo
     save(force=True, **arguments)
     assert contents(out)["index.html"] != before["index.html"]
     assert save().exit_code == 0
+
+
+def long_article(n):
+    return f"<nav>The Gazette</nav><h1>Story {prose(n, 3)}</h1>{prose(n, 200)}"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "pages", "is_refused"),
+    [
+        (long_article, lambda n: long_article(n)[:200] + "<p>Subscribe to read on", 12, True),
+        (long_article, lambda n: f"<h1>Error</h1>{prose('sorry', 300)}Reference {hash(str(n)):x}", 12, True),
+        (lambda n: Served(f"%PDF- {n}", type="application/pdf"), lambda n: "Log in", 12, True),
+        (long_article, lambda n: "This position has been filled.", 3, False),
+        (long_article, lambda n: long_article(n + 1), 12, False),  # as a list does when an entry is added
+        (long_article, lambda n: f"<header>New look</header><main>{prose(n, 200)}</main>", 12, False),
+        (numbers, lambda n: numbers(-n - 1), 12, False),
+    ],
+    ids=["teasers", "errors", "login for files", "a few notices", "other words", "redesign", "other numbers"],
+)
+def test_a_refresh_is_judged_by_what_it_would_lose(site, save, out, before, after, pages, is_refused):
+    site.update({f"/{n}": before(n) for n in range(12)} | {"/": a(*range(12))})
+    save()
+    copy = contents(out)
+    site.update({f"/{n}": after(n) for n in range(pages)})
+    with pytest.raises(CrawlError, match="gone bad") if is_refused else nullcontext():
+        assert any("lost most" in note for note in save(prune=True).notes) == (pages == 3)
+    assert (contents(out) == copy) == is_refused
+
+
+@pytest.mark.parametrize(
+    ("page", "reason"),
+    [
+        (
+            '<title>Oh noes!</title><script id="anubis_version" type="application/json">"v1"</script>',
+            "challenge",
+        ),
+        ("<script>xhr.open('POST', '/_sec/verify?provider=interstitial')</script>", "challenge"),
+        ("<title>Just a Moment</title><script>var a</script>A poem", None),
+        ("<title>On anubis_version</title><code>&lt;script id=anubis_version></code><script></script>", None),
+    ],
+)
+def test_a_bot_filter_is_known_by_its_markup(site, save, page, reason):
+    site.update({"/": a("/page"), "/page": page})
+    assert left_out(save()).get("/page") == reason
 
 
 def test_pages_that_differ_by_a_number_may_all_be_edited(site, save, out):

@@ -1,0 +1,124 @@
+"""Requests that are made only to judge other answers by: a made-up address, and a second visit to a page."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+
+from sitecrawl.crawling.fetched import FetchedDocument
+from sitecrawl.crawling.frontier import Frontier
+from sitecrawl.crawling.scope import Scope
+from sitecrawl.evidence import sessions, stand_ins
+from sitecrawl.evidence.sessions import Place, Sightings
+from sitecrawl.model import media
+from sitecrawl.model.kinds import PAGES, Kind
+from sitecrawl.model.reasons import SkipReason, UrlSkipped
+from sitecrawl.model.records import Hint, UrlRecord
+from sitecrawl.model.urls import Url
+
+Listener = Callable[[FetchedDocument], None]
+_MOST_OF_A_SORT = 20
+
+
+class Controls:
+    """Asks for each control once, and holds back the pages that cannot be judged without it."""
+
+    def __init__(self, scope: Scope, frontier: Frontier, go_on: Listener) -> None:
+        """`go_on` gets each page that was held back, once its control has answered."""
+        self._scope, self._frontier, self._go_on = scope, frontier, go_on
+        self._listeners: defaultdict[Url, list[Listener]] = defaultdict(list)
+        self._made_up: dict[Url, stand_ins.Wording | None] = {}
+        self._tested: dict[Place, Url] = {}  # by which second visit
+        self._first_cookies = ""
+        self.pauses: dict[Url, float] = {}  # before a second visit, so that a time stamp has moved on
+
+    def answered(self, control: FetchedDocument) -> None:
+        if control.record.kind is Kind.MADE_UP:
+            self._made_up[control.record.url] = stand_ins.Wording.of(control.page) if control.page else None
+        for listener in self._listeners.pop(control.record.url, ()):
+            listener(control)
+
+    def visit_again(self, page: UrlRecord, listener: Listener) -> Url:
+        again = UrlRecord(Url(page.url + "#again"), Kind.REVISIT, page.depth, spelling=page.spelling)
+        self._listeners[again.url].append(listener)
+        if not (record := self._frontier.offer(again, exempt=True)).pending:
+            self._frontier.requeue(record)
+        return again.url
+
+    def _wait(self, fetched: FetchedDocument, control: Url) -> None:
+        self._listeners[control].append(lambda _: self._go_on(fetched))
+
+    def waits_for_made_up(self, fetched: FetchedDocument) -> bool:
+        """Hold back a page that says "not found". Raise if a made-up address gives the same page."""
+        record, page = fetched.record, fetched.page
+        if record.kind is not Kind.LINK or not page:
+            return False
+        if not stand_ins.says_not_found(page, thorough=record.change == "changed"):
+            return False
+        url = stand_ins.made_up_like(record.url)
+        if url in self._made_up:
+            if (answer := self._made_up[url]) and stand_ins.Wording.of(page).repeats(answer):
+                raise UrlSkipped(SkipReason.NOT_FOUND, "it says so, as the site does for a made-up address")
+            return False
+        if url not in self._listeners:
+            if len(self._made_up) + len(self._listeners) >= _MOST_OF_A_SORT or self._scope.barred(url):
+                return False
+            if not (control := self._frontier.offer(UrlRecord(url, Kind.MADE_UP, 0), exempt=True)).pending:
+                self._frontier.requeue(control)  # it answered an earlier run of this pass
+        self._wait(fetched, url)
+        return True
+
+    def waits_for_second_visit(self, fetched: FetchedDocument, at_start: bool) -> bool:
+        """Hold back an answer whose links may hold a session id or a time stamp, until that is known."""
+        if fetched.record.kind not in PAGES or not fetched.response:
+            return False
+        cookies = fetched.response.headers.get("set-cookie", "")
+        if at_start:
+            self._first_cookies += cookies
+        untested: Sightings = {}
+        for place, seen in sessions.sightings(self._suspects(fetched)).items():
+            # A cookie that is set later may only record what the visitor has looked at.
+            holders = self._first_cookies + (cookies if place.has_a_usual_name else "")
+            if (control := self._tested.get(place)) and control in self._listeners:
+                self._wait(fetched, control)
+                return True
+            if rule := sessions.held_by_a_cookie(place, seen, holders):
+                self._scope.rules.add(rule)
+            elif not control and sessions.is_worth_a_second_visit(place, seen):
+                untested[place] = seen
+        if not untested or len(self._tested) >= _MOST_OF_A_SORT:
+            return False
+        control = self.visit_again(fetched.record, partial(self._compare_visits, fetched, list(untested)))
+        self._tested |= dict.fromkeys(untested, control)
+        if any(sessions.is_now(one.value) for seen in untested.values() for one in seen):
+            self.pauses[control] = 1.0
+        self._wait(fetched, control)
+        return True
+
+    def _suspects(self, fetched: FetchedDocument) -> list[sessions.Link]:
+        found = [(fetched.onward.url, True)] if fetched.onward else []
+        found += ((link.url, link.kind in PAGES) for link in fetched.links if link.hint != Hint.PLUMBING)
+        new = ((url, is_page) for url, is_page in found if not self._frontier.get(url))
+        scope = self._scope
+        return [
+            sessions.Link(scope.clean(url), is_page)
+            for url, is_page in new
+            if sessions.may_hold_a_value(url) and scope.is_site(url)
+        ]
+
+    def _compare_visits(self, first: FetchedDocument, places: list[Place], second: FetchedDocument) -> None:
+        for place in places:
+            seen = sessions.sightings(self._labelled_links(first)).get(place)
+            if seen and (rule := sessions.changed(place, seen, self._labelled_links(second))):
+                self._scope.rules.add(rule)
+
+    def _labelled_links(self, fetched: FetchedDocument) -> list[sessions.Link]:
+        """A link to a page that is chosen at random changes its words together with its address."""
+        clean, page = self._scope.clean, fetched.served
+        if fetched.onward:
+            return [sessions.Link(clean(fetched.onward.url), True)]
+        references = page.references if page and page.media_type in media.PAGES else ()
+        return [
+            sessions.Link(clean(r.url), r.kind in PAGES, "" if r.written in r.label.text else r.label.text)
+            for r in references
+            if r.url and self._scope.is_site(r.url)
+        ]

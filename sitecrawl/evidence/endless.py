@@ -1,0 +1,215 @@
+"""Ending endless spaces of addresses, such as calendars, filters and folders inside themselves.
+
+They grow only through pages that add nothing. So the links that only such pages have are sampled: each group
+of them has an allowance of samples that add nothing, and one that is content renews it.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from sitecrawl.evidence import shapes
+from sitecrawl.model.reasons import SkipReason, UrlSkipped
+from sitecrawl.model.records import LIKELY_JUNK, UrlRecord, Worth
+from sitecrawl.model.urls import Url
+
+T = TypeVar("T")
+# Samples in a row that add nothing.
+FOR_LIKELY_JUNK, FOR_OTHERS, FOR_A_SERIES = 8, 240, 1000
+_FIRST_SAMPLES = 2  # of each shape in a group, for as long as the group has not used its allowance twice
+_WITHOUT_WAITING = FOR_OTHERS * 3 // 4  # with more than this left, samples need not be chosen
+_SPARSEST = 100  # numbers for each known address, in a series that is taken whole
+_MOST_GROUPS = 200  # the further ones count as one
+
+
+def spread(things: Sequence[T], count: int) -> list[T]:
+    """Choose some from all over a sequence, its ends included."""
+    if count >= len(things):
+        return list(things)
+    return [things[n * (len(things) - 1) // max(1, count - 1)] for n in range(count)]
+
+
+def in_order(url: str) -> tuple[int, str]:
+    return len(url), url
+
+
+@dataclass(slots=True, eq=False)
+class _Group:
+    name: str
+    allowance: int
+    reason: SkipReason
+    used: int = 0
+    piles: list["_Pile"] = field(default_factory=list)
+
+    @property
+    def left(self) -> int:
+        return self.allowance - self.used
+
+
+@dataclass(slots=True, eq=False)
+class _Pile:
+    """The addresses of one shape."""
+
+    groups: list[_Group]
+    is_series: bool
+    forgives_dead_ends: bool
+    waiting: dict[Url, None] = field(default_factory=dict)
+    unreported: list[Url] = field(default_factory=list)
+    size: int = 0
+    tried: int = 0
+    highest: int = -1  # the number of a series that it has been followed to
+    farthest: Url | None = None  # the address with that number, until it has answered
+
+
+class EndlessSpaces:
+    """The addresses that only pages without content link to."""
+
+    def __init__(self, limited: set[SkipReason]) -> None:
+        """Only the groups whose reason is among `limited` are sampled."""
+        self._limited = limited
+        self._groups: dict[str, _Group] = {}
+        self._piles: dict[tuple[str, ...], _Pile] = {}
+        self._due: dict[_Pile, None] = {}
+        self._pile_of: dict[Url, _Pile] = {}  # of each address that has not answered
+        self._refundable: set[Url] = set()
+
+    def _groups_of(self, record: UrlRecord) -> list[_Group]:
+        url, area = record.url, shapes.area(record.url)
+        pairs = shapes.pairs(url)
+        is_step = shapes.in_one_series(url, record.referrer or "")
+        choices = [pair for pair in pairs if not shapes.is_paging(pair)]
+        is_filter = len(pairs) > 1 and not all(pair.partition("=")[2].isdigit() for pair in pairs)
+        if shapes.repeats_itself(url):
+            named = [(f"{area}, inside itself", FOR_LIKELY_JUNK, SkipReason.TRAP)]
+        elif not is_step and (is_filter or record.hint in LIKELY_JUNK):
+            names = [f"{area}?{shapes.masked(pair)}" for pair in choices] or [f"{area}, marked as a tool"]
+            named = [(name, FOR_LIKELY_JUNK, SkipReason.JUNK) for name in dict.fromkeys(names)]
+        else:
+            stepping = (shapes.masked(pair) for pair in pairs if not is_filter or pair[-1].isdigit())
+            dated = ", by date" if shapes.is_dated(url) else ""
+            named = [(shapes.with_parameters(area, stepping) + dated + " ", FOR_OTHERS, SkipReason.TRAP)]
+        return [self._group(*one) for one in named if one[2] in self._limited]
+
+    def _group(self, name: str, allowance: int, reason: SkipReason) -> _Group:
+        if name not in self._groups and len(self._groups) >= _MOST_GROUPS:
+            name, allowance = f"further shapes of {reason.code}", FOR_OTHERS
+        return self._groups.setdefault(name, _Group(name.strip(), allowance, reason))
+
+    def _pile(self, record: UrlRecord) -> _Pile | None:
+        if not (groups := self._groups_of(record)):
+            return None
+        is_plain = groups[0].allowance == FOR_OTHERS and not shapes.is_dated(record.url)
+        is_series = is_plain and shapes.number(record.url) is not None
+        key = (str(is_series), "" if is_series else shapes.of(record.url), *(group.name for group in groups))
+        if key not in self._piles:
+            self._piles[key] = pile = _Pile(groups, is_series, is_plain and "?" not in record.url)
+            for group in groups:
+                group.piles.append(pile)
+        return self._piles[key]
+
+    def add(self, record: UrlRecord, was_unasked: bool) -> UrlSkipped | None:
+        """Take in an address. Return why it waits, if it does.
+
+        One that an earlier pass left unasked stays so, or each refresh would go further than the last.
+        """
+        if not (pile := self._pile(record)):
+            return None
+        if was_unasked:
+            return _verdict(pile)
+        self._pile_of[record.url] = pile
+        pile.size += 1
+        if not pile.waiting and all(group.left > _WITHOUT_WAITING for group in pile.groups):
+            self._charge(pile, record.url)
+            return None
+        pile.waiting[record.url], self._due[pile] = None, None
+        pile.unreported.append(record.url)
+        return UrlSkipped(SkipReason.NOT_YET)
+
+    def remove(self, url: Url) -> None:
+        if pile := self._pile_of.pop(url, None):
+            pile.waiting.pop(url, None)
+
+    def restore(self, record: UrlRecord) -> None:
+        """Count a sample that an earlier run of this pass drew."""
+        if pile := self._pile(record):
+            pile.size += 1
+            self._charge(pile, record.url)
+            self._pile_of[record.url] = pile
+            if not record.pending:
+                self.note(record.url, record.worth)
+
+    def pass_on(self, url: Url, target: Url) -> None:
+        """Let the target of a redirect answer for a sample."""
+        pile = self._pile_of.get(url)
+        self.note(url, Worth.LINKS)
+        if pile:
+            self._pile_of.setdefault(target, pile)
+
+    def note(self, url: Url, worth: str | None) -> bool:
+        """Note what an address has brought. Return whether it was a sample."""
+        if not (pile := self._pile_of.pop(url, None)):
+            return False
+        pile.waiting.pop(url, None)
+        if pile.farthest == url:
+            pile.farthest, self._due[pile] = None, None
+        # A page that leads nowhere new makes no space endless.
+        is_refunded = url in self._refundable and worth == Worth.NOTHING
+        self._refundable.discard(url)
+        for group in pile.groups if is_refunded or worth == Worth.CONTENT else ():
+            group.used = max(0, group.used - 1) if is_refunded else 0
+            self._due.update(dict.fromkeys(group.piles))
+        return True
+
+    def draw(self, at_rest: bool) -> Iterator[tuple[Url, UrlSkipped | None]]:
+        """Yield the addresses whose turn has come, and with a reason those for which no allowance is left.
+
+        Likely junk waits until nothing else is left, so that its few samples are chosen from all of it.
+        """
+        waiting = [pile for pile in self._due if pile.waiting]
+        due = [pile for pile in waiting if at_rest or pile.groups[0].allowance != FOR_LIKELY_JUNK]
+        self._due = dict.fromkeys(set(waiting).difference(due))
+        # The smallest go first, so that one large pile cannot use up what several share.
+        for pile in sorted(due, key=lambda pile: (len(pile.waiting), min(pile.waiting))):
+            chosen = set(self._choose(pile))
+            for url in [url for url in pile.waiting if url in chosen] if chosen else ():
+                del pile.waiting[url]
+                yield url, None
+            unreported, pile.unreported = pile.unreported, []
+            yield from ((url, _verdict(pile)) for url in unreported if url in pile.waiting)
+
+    def _choose(self, pile: _Pile) -> list[Url]:
+        chosen = []
+        if pile.is_series and not pile.farthest and pile.groups[0].used < FOR_A_SERIES:
+            farthest = max(pile.waiting, key=lambda url: (shapes.number(url), url))
+            if (shapes.number(farthest) or 0) > pile.highest:
+                pile.farthest, chosen = farthest, [farthest]
+                self._charge(pile, farthest)
+                self._refundable.discard(farthest)
+            elif pile.highest <= _SPARSEST * pile.size:  # the series has an end
+                return list(pile.waiting)
+        count = min(group.left for group in pile.groups)
+        if all(group.left > -group.allowance for group in pile.groups) or any(
+            not group.used for group in pile.groups
+        ):
+            count = max(count, _FIRST_SAMPLES - pile.tried)
+        if count > 0:
+            for url in spread(sorted(pile.waiting.keys() - chosen, key=in_order), count):
+                self._charge(pile, url)
+                chosen.append(url)
+        return chosen
+
+    def _charge(self, pile: _Pile, url: Url) -> None:
+        pile.tried += 1
+        pile.highest = max(pile.highest, shapes.number(url) or 0) if pile.is_series else 0
+        for group in pile.groups:
+            group.used += 1
+        if pile.forgives_dead_ends:
+            self._refundable.add(url)
+
+
+def _verdict(pile: _Pile) -> UrlSkipped:
+    group = min(pile.groups, key=lambda group: group.left)
+    return UrlSkipped(
+        group.reason,
+        f"{group.name}: that only pages with nothing new link to, and whose samples added nothing",
+    )

@@ -1,0 +1,191 @@
+"""What a reader gets from a page. Every comparison of two pages goes by this."""
+
+import re
+import zlib
+from collections.abc import Callable, Container, Iterator
+from functools import cached_property
+from urllib.parse import unquote, unquote_plus
+
+from sitecrawl.evidence import shapes
+from sitecrawl.model import media, urls
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.urls import Url
+from sitecrawl.parsing import page_text
+from sitecrawl.parsing.document import Document
+from sitecrawl.parsing.tags import Tag
+from sitecrawl.quirks import software
+
+# A line of text, a picture, a link or a piece of a script's data, as a hash that is the same in every run.
+# The upper half is that of its form: what is left of it without its numbers and random tokens.
+Part = int
+
+_TRAIL = re.compile("|".join(one.trail for one in software.SOFTWARE if one.trail))
+_LINK_EDGE = "\0"
+_IMAGE = re.compile(
+    r"<!--.*?(?:-->|\Z)|<(script|textarea)\b.*?(?:</\1|\Z)|(?P<tag><img\s[^<>]*+>)", re.S | re.I
+)
+_PIXEL_SIDE = re.compile(r"\s*[012](?:px)?\s*")
+_HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+_SHOWN = {Kind.ASSET, Kind.FRAME, Kind.SCRIPT, Kind.MODULE, Kind.GUESS}
+_STATEMENT_END = re.compile(r"""[;\n{}]|,(?=\s*["']?\w+["']?:)""")
+_MOST_CODE = 100_000  # characters that are compared piece by piece
+
+# Chinese, Japanese and Thai put no spaces between words, so each of their characters counts as one.
+_UNSPACED = "\u3040-\u9fff\u0e00-\u0e7f"
+_WORD = re.compile(rf"\d+(?:[.,]\d+)*|[{_UNSPACED}]|[^\W\d_{_UNSPACED}]+")
+_TOKEN = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+(?:[.,]\d+)*")
+_VALUE = re.compile(r"[A-Za-z0-9_+=-]{16,}|[A-Za-z]{0,15}\d[A-Za-z0-9]*")
+_NUMBER = re.compile(r"\d+")
+_COUNT = re.compile(r"\D*\d{1,4}\D*")
+_MONTHS = "jan|jän|ene|gen|feb|fév|fev|mar|mär|mrt|apr|abr|avr|ma[iyg]|mei|ju[nli]|giu|lug|aug|aoû|ago|se[pt]"
+_MONTH = rf"\b(?:{_MONTHS}|o[ckut]t|nov|d[eéi][cz])[^\W\d]{{0,7}}\.?"
+_DAY = r"(?:\b\d\d?(?:st|nd|rd|th|\.)?,? (?:de |of )?)?"
+_DATE = re.compile(
+    rf"{_DAY}{_MONTH} (?:de )?{_DAY}\d{{4}}\b|\b\d{{4}}(?:[-/]\d\d?){{1,2}}\b|\b(?:\d\d?[./]){{2}}\d{{4}}\b"
+    r"|\d{4}年(?:\d\d?月)?(?:\d\d?日)?",
+    re.IGNORECASE,
+)
+_NEAR_YEARS = range(-12, 13)  # a calendar offers these around its own
+
+
+def part_of(text: str) -> Part:
+    return zlib.crc32(form_of_text(text).encode("utf-8", "replace")) << 32 | zlib.crc32(
+        text.encode("utf-8", "replace")
+    )
+
+
+def form_of_text(text: str) -> str:
+    return _VALUE.sub("#", text)
+
+
+def form_of(part: Part) -> int:
+    return part >> 32
+
+
+def words_of(text: str) -> list[str]:
+    """Return the words and numbers in a text, in lower case and with no leading zeros."""
+    return [word.lstrip("0") or "0" for word in _WORD.findall(text.lower())]
+
+
+class Fingerprint:
+    """One page, as far as a reader can tell it from another. Each side is worked out when it is needed."""
+
+    def __init__(self, page: Document, clean: Callable[[Url], Url] = lambda url: url) -> None:
+        """`clean` takes out of an address what is known to change nothing."""
+        self.page, self.title, self._clean = page, page.title or "", clean
+
+    @cached_property
+    def _markup(self) -> str:
+        return _TRAIL.sub("<div></div>", self.page.markup)
+
+    @cached_property
+    def _text(self) -> str:
+        return page_text.visible_text(self._markup, _LINK_EDGE)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """The visible text, with a line for each block."""
+        return _lines(self._text)
+
+    def lines_without_values(self, parts: Container[Part]) -> list[str]:
+        """Return the lines, with # for the numbers and tokens in some parts, such as a clock."""
+        pieces = re.split(f"([\n{_LINK_EDGE}])", self._text)
+        masked = (form_of_text(piece) if part_of(piece.strip()) in parts else piece for piece in pieces)
+        return _lines("".join(masked))
+
+    @cached_property
+    def phrases(self) -> list[str]:
+        """The title and the lines, cut at each link, so that a row of known links is nothing new."""
+        pieces = [self.title, *self._text.replace(_LINK_EDGE, "\n").split("\n")]
+        return [*dict.fromkeys(filter(None, map(str.strip, pieces)))]
+
+    @cached_property
+    def pictures(self) -> list[Url]:
+        """The pictures that show, in the page's order. A tracking pixel is none."""
+        tags = (Tag(found[0], 0) for found in _IMAGE.finditer(self._markup) if found["tag"])
+        written = (tag.attr("data-src") or tag.attr("src") for tag in tags if _shows(tag))
+        return [self._clean(url) for one in written if one and (url := self.page.base.url_of(one))]
+
+    @cached_property
+    def links(self) -> list[Url]:
+        """Where its links lead, each once, in the page's order."""
+        page = self.page
+        if self._markup != page.markup:
+            page = Document(self._markup.encode("utf-8", "replace"), page.url, media.HTML, "charset=utf-8")
+        found = (r.url for r in page.references if r.url and r.kind is Kind.LINK)
+        return [*dict.fromkeys(map(self._clean, found))]
+
+    @cached_property
+    def _neighbours(self) -> list[str]:
+        """The addresses that it links to, and that differ from its own only in numbers or dates."""
+        own = self._clean(self.page.url)
+        return [url for url in self.links if url != own and shapes.in_one_series(own, url)]
+
+    @cached_property
+    def echo(self) -> frozenset[str]:
+        """The words and numbers of its own address, and the numbers of its neighbours in a series."""
+        address = unquote_plus(urls.target(self.page.url))
+        found = {*words_of(address), *words_of(address.replace(".", " ").replace(",", " "))}
+        for url in self._neighbours:
+            found.update(words_of(" ".join(_NUMBER.findall(urls.target(url)))))
+        if self._neighbours:
+            dates = " ".join([address if shapes.is_dated(address) else "", *_DATE.findall(self._text)[:3]])
+            years = (int(number) for number in _NUMBER.findall(dates) if len(number) == 4)
+            found.update(str(year + offset) for year in years for offset in _NEAR_YEARS)
+        return frozenset(found)
+
+    def without_echo(self, text: str) -> str:
+        """Return a text less what it repeats of the address. In a series, that includes dates."""
+        plain = _DATE.sub("", text) if self._neighbours else text
+        plain = unquote(unquote(plain)) if "%" in plain else plain
+        if plain == text and self.echo.isdisjoint(words_of(text)):
+            return text
+        # A token stays whole, so that its form does.
+        tokens = _TOKEN.findall(plain.lower())
+        return " ".join(token for token in tokens if not self.echo.issuperset(words_of(token)))
+
+    @cached_property
+    def parts(self) -> dict[Part, Part]:
+        """All that a reader gets: each part as it stands, and as it is without the echo of the address."""
+        found = {}
+        for exact, plain in self._texts():
+            part = part_of(exact)
+            found[part] = part if plain is exact else part_of(plain)
+        return found
+
+    @property
+    def counts(self) -> set[Part]:
+        """The parts that hold just one small number, as in "37 results"."""
+        return {part_of(plain) for plain in map(self.without_echo, self.phrases) if _COUNT.fullmatch(plain)}
+
+    def _texts(self) -> Iterator[tuple[str, str]]:
+        code = self.page.code
+        data = filter(None, map(str.strip, _STATEMENT_END.split(code[:_MOST_CODE])))
+        for text in (*self.phrases, *dict.fromkeys(data), code[_MOST_CODE:]):
+            yield text, self.without_echo(text)
+        mail = (r.written for r in self.page.hostless if r.written.lower().startswith(("mailto:", "tel:")))
+        yield from ((address, address) for address in (written.partition("?")[0] for written in mail))
+        # In endless folders, every relative address is a new one.
+        if not shapes.repeats_itself(self.page.url):
+            yield from map(self._as_part, self._files_and_other_sites())
+
+    def _files_and_other_sites(self) -> set[Url]:
+        hosts = urls.twins(self.page.url)
+        shown = {self._clean(r.url) for r in self.page.references if r.url and r.kind in _SHOWN}
+        return shown | {url for url in self.links if urls.host(url) not in hosts or media.is_download(url)}
+
+    def _as_part(self, url: str) -> tuple[str, str]:
+        """A counter, or a button to share the page, has the page's own address in its query."""
+        address, _, query = url.partition("?")
+        own, query = unquote(urls.target(self.page.url)), unquote_plus(query)
+        return url, f"{address}?{self.without_echo(query)}" if len(own) > 1 and own in query else url
+
+
+def _lines(text: str) -> list[str]:
+    return [*filter(None, map(page_text.collapse, text.replace(_LINK_EDGE, "").split("\n")))]
+
+
+def _shows(picture: Tag) -> bool:
+    is_pixel = all(_PIXEL_SIDE.fullmatch(picture.attr(side) or "") for side in ("width", "height"))
+    is_hidden = picture.attr("hidden") is not None or _HIDING_STYLE.search(picture.attr("style") or "")
+    return not is_pixel and not is_hidden

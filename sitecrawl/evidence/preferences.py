@@ -1,0 +1,47 @@
+"""Knowing a cookie that switches the site's language or skin.
+
+A crawl follows every link, also the one that a person clicks to see the site in German. If that cookie were
+sent back, the rest of the copy would be German. Any other cookie is kept: it may lead past a content warning.
+"""
+
+import re
+from urllib.parse import unquote
+
+from sitecrawl.evidence.fingerprint import Fingerprint, form_of_text
+from sitecrawl.model import urls
+from sitecrawl.model.kinds import Kind
+from sitecrawl.parsing.document import Document
+
+# ISO 639-1, less those that are also words of consent, such as "no" and "ja", unless a region follows.
+_LANGUAGES = (
+    "af|ar|az|be|bg|bn|bs|ca|cs|cy|de|el|en|eo|es|et|eu|fa|fi|fr|ga|gl|he|hi|hr|hu|hy|id|is|it|ka|kk|ko|lt|lv|mk"
+    "|ms|mt|nb|nl|nn|pl|pt|ro|ru|sk|sl|sq|sr|sv|sw|ta|th|tr|uk|ur|uz|vi|zh"
+)
+_LANGUAGE_TAG = re.compile(rf"{_LANGUAGES}|[a-z]{{2}}[-_][a-z]{{2}}")
+_CHOICE = re.compile(r"(?:^|[-_.]|site|user|use)(?:lang(?:uage)?|lng|locale|skin|theme|style|format)$")
+_CONSENT = re.compile(r"\d*|y(?:es)?|true|ok|on|accept(?:ed)?|agreed?|allow(?:ed)?|confirm(?:ed)?|seen")
+LONGEST_CHOICE = 24  # characters; a longer value is a session's
+
+
+def is_chosen_by(name: str, value: str, url: str) -> bool:
+    """Return whether a cookie holds just the language or skin that an address asked for."""
+    value, words = value.lower(), re.split(r"[/?&=.]", unquote(urls.target(url)).lower())
+    is_named = _CHOICE.search(name.lower()) and not _CONSENT.fullmatch(value)
+    is_tag = _LANGUAGE_TAG.fullmatch(value)
+    return bool((is_named or is_tag) and value in words) or bool(is_named and is_tag)
+
+
+def changes_the_look(without: Document, with_it: Document) -> bool:
+    """Return whether a cookie leaves a page what it was, but for its language or its stylesheets."""
+    before, after = (set(Fingerprint(page).links) for page in (without, with_it))
+    if len(after - before) > len(before & after):  # it has opened the site
+        return False
+    languages = {without.language.lower(), with_it.language.lower()} - {""}
+    if len(languages) > 1:
+        return True
+    lines, other_lines = (set(Fingerprint(page).phrases) for page in (without, with_it))
+    return _styles(without) != _styles(with_it) and len(other_lines - lines) <= len(other_lines & lines)
+
+
+def _styles(page: Document) -> set[str]:
+    return {form_of_text(r.written) for r in page.references if r.kind is Kind.STYLE}

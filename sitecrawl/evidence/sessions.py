@@ -1,0 +1,137 @@
+"""Session ids and time stamps in addresses.
+
+A value names nothing if a cookie holds it, or if the site changes it from one visit to the next. Its name or
+its look only says that a second visit is worth a request.
+"""
+
+import re
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from sitecrawl.model import urls
+from sitecrawl.model.aliases import AliasRule, Part
+from sitecrawl.model.urls import Url
+from sitecrawl.parsing.file_names import looks_like_a_file
+
+_USUAL_NAME = re.compile(
+    r"\w*sess(?:ion)?_?id\w*|sid|oscsid|zenid|cfid|cftoken|dokuwiki|_|no_?cache|cache_?bust(?:er)?|cb|rand(?:om)?|rnd",
+    re.IGNORECASE,
+)
+_TOKEN = re.compile(
+    r"(?=.*\d)(?=.*[A-Za-z])(?:.*[A-Za-z0-9]{16}.*|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
+)
+_STAMP = re.compile(r"([a-z]*)(\d{10})(?:\d{3,9}|\.\d+)?")
+_MAY_HOLD_ONE = re.compile(r"[?;]|[A-Za-z0-9]{12}[^/]*/|\d{10}").search
+_CLOCK_ERROR = 3600  # seconds
+_SHORTEST, _SHORTEST_IN_A_COOKIE = 4, 12
+
+
+class Place(NamedTuple):
+    """Where a value stands in an address: in a parameter, after a ";" in the path, or as a folder."""
+
+    sort: str  # "?", ";" or "/"
+    before: str  # the name with its "=", or the address up to the folder
+
+    @property
+    def has_a_usual_name(self) -> bool:
+        return self.sort != "/" and bool(_USUAL_NAME.fullmatch(self.before[:-1]))
+
+
+class Link(NamedTuple):
+    """One of a page's addresses in the site."""
+
+    url: Url
+    is_page: bool
+    text: str = ""
+
+
+class Sighting(NamedTuple):
+    """A value, and the link without it."""
+
+    value: str
+    rest: Link
+
+
+Sightings = dict[Place, list[Sighting]]
+
+
+def is_now(value: str) -> bool:
+    stamp = _STAMP.fullmatch(value)
+    return stamp is not None and abs(int(stamp[2]) - time.time()) < _CLOCK_ERROR
+
+
+def _values(url: str) -> Iterator[tuple[Place, str, str]]:
+    """Yield each value in an address, with its place and the address without it."""
+    address, mark, query = url.partition("?")
+    pairs = query.split("&")
+    for n, pair in enumerate(pairs if query else ()):
+        name, equals, value = pair.partition("=")
+        rest = f"{address}?{'&'.join(pairs[:n] + pairs[n + 1 :])}".removesuffix("?")
+        yield Place("?", name + equals if equals else ""), value if equals else name, rest
+    for found in re.compile(r";(\w+=)([^/;]*)|(?<=/)([^/;]+)/").finditer(address, len(urls.origin(url))):
+        rest = address[: found.start()] + address[found.end() :] + mark + query
+        place = Place(";", found[1]) if found[1] else Place("/", address[: found.start()])
+        yield place, found[3] or found[2], rest
+
+
+def may_hold_a_value(url: str) -> bool:
+    return bool(_MAY_HOLD_ONE(urls.target(url)))
+
+
+def sightings(links: Iterable[Link]) -> Sightings:
+    """Return the values that look like a session id or the present time."""
+    found = defaultdict(list)
+    for link in links:
+        for place, value, rest in _values(link.url):
+            is_usual = place.has_a_usual_name and len(value) >= _SHORTEST
+            if is_usual or is_now(value) or (link.is_page and _TOKEN.fullmatch(value)):
+                found[place].append(Sighting(value, link._replace(url=Url(rest))))
+    return found
+
+
+def is_worth_a_second_visit(place: Place, seen: list[Sighting]) -> bool:
+    """A token that alone tells links apart, as an id does, is not."""
+    rests = {one.rest.url for one in seen}
+    is_shared = len(rests) > 1 or seen[0].value.startswith("(S(")  # the latter is ASP.NET's
+    return place.has_a_usual_name or is_shared or (len(set(seen)) == 1 and is_now(seen[0].value))
+
+
+def held_by_a_cookie(place: Place, seen: list[Sighting], cookies: str) -> AliasRule | None:
+    values = {one.value for one in seen}
+    is_held = all(len(value) >= _SHORTEST_IN_A_COOKIE and f"={value}" in cookies for value in values)
+    return _rule(place, seen, "a cookie holds its value") if is_held else None
+
+
+def changed(place: Place, first: list[Sighting], second: list[Link]) -> AliasRule | None:
+    """Return a rule if a second visit has the same links, with other values in this place or with none."""
+    again = sightings(second).get(place, [])
+    if not {one.value for one in first}.isdisjoint(one.value for one in again):
+        return None
+    rests = {one.rest for one in first}
+    if rests <= {one.rest for one in again} or rests <= set(second):
+        return _rule(place, first + again, "the site changed its value from one visit to the next")
+    return None
+
+
+def _rule(place: Place, seen: list[Sighting], evidence: str) -> AliasRule:
+    """Describe the values that were seen, and no more than need be."""
+    lengths, before = [len(one.value) for one in seen], re.escape(place.before)
+    stamp = _STAMP.fullmatch(seen[0].value)
+    if stamp:
+        value = rf"{stamp[1]}\d{{10}}(?:\d{{3,9}}|\.\d+)?"
+    elif place.has_a_usual_name:
+        value = "[^/?&;]+"
+    else:
+        value = rf"(?:[^/?&;]*[A-Za-z0-9]{{12}}[^/?&;]*)(?<=[^/?&;=]{{{min(lengths)}}})"
+    if place.sort == ";":
+        return AliasRule(Part.ADDRESS, f";{before}{value}", evidence)
+    if place.sort == "/":
+        return AliasRule(Part.ADDRESS, f"^({before}){value}/", evidence)
+    paths = {one.rest.url.partition("?")[0] for one in seen}
+    if not stamp or place.has_a_usual_name or (len(paths) > 1 and any(one.rest.is_page for one in seen)):
+        return AliasRule(Part.PARAMETER, before + value, evidence)
+    # Elsewhere in the site, the same name with such a number may be an id.
+    ends = sorted({re.escape(path[path.rfind(".") :] if looks_like_a_file(path) else path) for path in paths})
+    return AliasRule(Part.ADDRESS, rf"((?:{'|'.join(ends)})\?(?:[^&]*&)*?){before}{value}(?:&|$)", evidence)

@@ -1,0 +1,244 @@
+"""No page is dropped or merged on a guess, and crawls end all the same."""
+
+import os
+import random
+import re
+import time
+import uuid
+from datetime import date, timedelta
+from urllib.parse import urlsplit
+
+import pytest
+
+import sitecrawl
+from tests.support import sprawl
+from tests.support.loopback import Served, a, redirect
+from tests.support.running import contents, left_out, scrapy_crawl
+from tests.support.sprawl import NOINDEX, links, nofollow, prose, query
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SITES", 9))))
+def test_a_random_site_loses_no_content_and_ends(site, seed):
+    content = sprawl.random_site(site, seed, sorted(sprawl.NOISE)[seed % 3])
+    result = sitecrawl.crawl(site.url, max_pages=2500)
+    assert content - set(site.asked) == set()
+    assert {one.reason for one in result.left_out} <= {"junk", "trap", "other_host"} and len(
+        site.asked
+    ) < 1500
+
+
+@pytest.mark.parametrize("seed", [1, 5])
+def test_a_refresh_of_an_untouched_site_changes_nothing(site, save, out, seed):
+    sprawl.random_site(site, seed)
+    site.etags = seed == 1
+    save()
+    before = contents(out)
+    assert save(prune=True).counts["new"] == 0 and contents(out) == before and sitecrawl.changes(out) == []
+
+
+@pytest.mark.parametrize("entrance", ["/calendar/2024-05-01", "/filters"])
+def test_a_resumed_save_ends_as_an_unbroken_one(site, save, out, tmp_path, entrance):
+    def answer(seen):
+        path = urlsplit(seen.target).path
+        if not path.startswith("/post"):
+            return sprawl.JUNK[entrance](seen.target)
+        return prose(path) + nofollow(*(f"{path}?reply={path[5:]}{n}" for n in range(10, 15)))
+
+    site.update({"/": links(entrance, *(f"/post{n}" for n in range(12))), ...: answer})
+    save(out=tmp_path / "unbroken", concurrency=1)
+
+    def stop(page):
+        if len(site.asked) > 14:
+            raise sitecrawl.Stop("enough")
+
+    for _ in range(40):
+        site.forget()
+        if not save(steps=[stop], concurrency=1).stopped:
+            break
+    assert contents(out) == contents(tmp_path / "unbroken")
+
+
+@pytest.mark.parametrize("sort", ["one number", "picture"])
+def test_a_chain_of_content_is_followed_however_long(site, sort):
+    days = [f"/log/{date(1916, 1, 1) + timedelta(n)}" for n in range(300)]
+    site.update(
+        {day: sprawl.CONTENT[sort](day[5:]) + links(*days[n + 1 : n + 2]) for n, day in enumerate(days)}
+    )
+    site["/"] = links(days[0])
+    assert sitecrawl.crawl(site.url).left_out == [] and days[-1] in site.asked
+
+
+def test_a_numbered_series_that_has_an_end_is_taken_whole(site):
+    def page(seen):
+        n = int(seen.target[3:])
+        return f"Page {n}" + links(*(f"/p/{k}" for k in (2 * n, 2 * n + 1) if k < 1200))
+
+    site.update({"/": links("/p/1"), ...: page})
+    assert sitecrawl.crawl(site.url).left_out == [] and len(set(site.asked)) == 1200
+
+
+def test_a_page_that_has_led_to_content_is_content(site):
+    notes = [f"/notes?plot={n}&side=north" for n in range(100)]
+    site.update({"/": links("/map"), "/map": links(*notes), ...: "No notes."})
+    site.update({note: prose(note) for note in (notes[0], notes[41])})
+    assert sitecrawl.crawl(site.url).left_out == []
+
+
+@pytest.mark.parametrize(
+    ("path", "says", "rel"),
+    [
+        ("/notes?plot={}", "", ""),  # the site has said nothing against them
+        ("/notes?plot={}", NOINDEX, "nofollow"),  # a numbered series
+        ("/notes/{}", NOINDEX, "nofollow"),
+        ("/?view=notes&page={}", NOINDEX, "nofollow"),
+    ],
+)
+def test_one_witness_drops_nothing_and_two_drop_no_series(site, path, says, rel):
+    site.update({"/": links(*map(path.format, range(10, 110)), rel=rel), ...: says + "No notes."})
+    site[path.format(77)] = prose(77)
+    assert sitecrawl.crawl(site.url).left_out == []
+
+
+def test_a_repeat_whose_original_cannot_be_told_is_requested(site, save, out):
+    def item(seen):
+        n = re.search(r"\d+", seen.target)[0]
+        return f"<link rel=canonical href=/item/{n}x>{prose(n)}"
+
+    site["/"] = links(*(f"/item/{n}x" for n in range(30))) + nofollow(
+        *(f"/item/{n}x/print" for n in range(30))
+    )
+    site[...] = item
+    assert save().left_out == [] and b"http:" not in contents(out)["index.html"]
+
+
+def test_a_link_to_a_post_leads_to_the_page_that_has_it(site, save, out):
+    def topic(seen):
+        number, post = int(seen.target.split("/")[2]), int(query(seen).get("post", 0)) % 100
+        shown = [100 * number + n for n in range(post // 5 * 5, post // 5 * 5 + 5)]
+        return "".join(f'<p id="p{n}">{prose(n)}' + links(f"/t/{number}/?post={n}#p{n}") for n in shown)
+
+    site.update({"/": links(*(f"/t/{n}/" for n in range(1, 21)), "/t/7/?post=713#p713"), ...: topic})
+    assert set(left_out(save()).values()) == {"junk"} and len(site.asked) < 45
+    pages = contents(out)
+    assert b'id="p713"' in pages["t/7/index@post=713.html"] and not any(
+        b"http:" in page for page in pages.values()
+    )
+
+
+def test_a_plain_link_takes_back_the_sites_word(site):
+    site["/"] = links("/slow", *(f"/{n}" for n in range(20)))
+    site["/slow"] = Served(prose("slow") + links("/11?view=print"), after=0.5)
+    site[...] = lambda seen: prose(path := urlsplit(seen.target).path) + nofollow(f"{path}?view=print")
+    assert set(left_out(sitecrawl.crawl(site.url)).values()) == {"junk"} and "/11?view=print" in site.asked
+
+
+def test_the_links_of_redirects_that_are_marked_nofollow_are_all_listed(site):
+    site["/"] = nofollow(*(f"/go?to=shop{n}x" for n in range(30)))
+    site[...] = lambda seen: redirect(f"http://{query(seen)['to']}.test/", 302)
+    assert len(sitecrawl.links(site.url).items) == 30
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "/board?cb={n}000",
+        "/topic?t={now}",
+        "/read?book={book}&chapter={n}",
+        "/read/{book}/{n}",
+        "/a?sid={n}abcd",
+    ],
+)
+def test_a_name_or_a_look_merges_nothing(site, save, address):
+    def shelf(book):
+        values = {"book": f"{book}1b2c3d4e5f60718293a"}
+        return [address.format(n=f"{book}{n}", now=now - int(book) * 9 - n, **values) for n in range(4)]
+
+    now = int(time.time())
+    site.update({"/": links("/1", "/2"), "/1": links(*shelf("1")), "/2": links(*shelf("2"))})
+    site[...] = lambda seen: prose(seen.target)
+    assert save().counts["pages"] == 11
+
+
+def test_a_link_to_a_random_page_is_no_session_id(site, save):
+    def front(seen):
+        book = random.choice([one for one in books if one not in shown])
+        shown.append(book)
+        return links("/all") + "".join(
+            f'<a href="/read?book={book}&ch={n}">{book[:3]} {n}</a>' for n in (1, 2)
+        )
+
+    books, shown = [f"{n}{n}{n}{uuid.uuid4().hex}a" for n in range(5)], []
+    site.update({"/": front, "/all": links(*(f"/read?book={book}&ch=1" for book in books))})
+    site[...] = lambda seen: prose(seen.target)
+    assert save().counts["pages"] == 8
+
+
+def test_a_stamp_on_a_stylesheet_merges_no_topics(site, save, out):
+    topics = [f"/topic?t={1_500_000_000 + n}" for n in range(3)]
+    site["/"] = lambda seen: f"<link rel=stylesheet href=/s.css?t={int(time.time())}>" + links(*topics)
+    site[...] = lambda seen: "p{}" if "css" in seen.target else prose(seen.target)
+    for _ in range(2):
+        save()
+        assert len(contents(out)) == 5 and "s.css" in contents(out)
+
+
+def test_a_session_id_that_a_cookie_holds_needs_no_second_visit(site, save, out):
+    token = "k" + uuid.uuid4().hex
+    site[...] = Served(links(f"/a;s={token}", f"/b?visit={token}"), headers={"Set-Cookie": f"s={token}"})
+    save()
+    assert set(contents(out)) == {"index.html", "a.html", "b.html"} and len(site.asked) == 3
+
+
+def test_a_session_id_that_a_redirect_adds_is_no_part_of_the_name(site, save, out):
+    site["/"] = lambda seen: redirect(f"/(S(a1{uuid.uuid4().hex}))/home", 302)
+    site[...] = lambda seen: links("about")
+    for _ in range(2):
+        save()
+        assert set(contents(out)) == {"index.html", "home.html", "about.html"}
+
+
+def test_a_clock_is_no_change_but_a_price_is(site, save, out):
+    prices = dict.fromkeys(range(8), 12)
+    site["/"] = lambda seen: links(*prices) + sprawl.NOISE["timing"]()
+    site[...] = lambda seen: f"<p>Price: {prices[int(seen.target[1:])]}</p>" + sprawl.NOISE["timing"]()
+    save()
+    prices[3] = 14
+    save()
+    assert [(change.removed, change.added) for change in sitecrawl.changes(out)] == [(["12"], ["14"])]
+
+
+def test_a_shape_that_only_fails_is_not_retried_for_long(site, save):
+    site.update({f"/row/{n}": prose(n) + links(f"/blob?id={n}") for n in range(80)})
+    site.update({"/": links(*(f"/row/{n}" for n in range(80))), ...: Served(status=500)})
+    result = save()
+    assert (result.exit_code, len(result.left_out)) == (3, 80) and sum(
+        "blob" in one for one in site.asked
+    ) < 130
+
+
+def test_pages_wait_behind_downloads_once_their_like_have_brought_nothing(site, save):
+    site["/"] = links(*(f"/blame/{n}" for n in range(400)), "/releases")
+    site.update(
+        {"/releases": nofollow("/tool.zip"), "/tool.zip": Served(b"PK", type="application/zip"), ...: "Same"}
+    )
+    result = save()
+    assert site.asked.index("/tool.zip") < 300 and len(site.asked) == 403
+    assert any("addresses gave one and the same page" in note for note in result.notes)
+
+
+def test_the_summary_fits_on_a_screen_and_names_each_witness(site, out):
+    sprawl.random_site(site, 3)
+    site["/robots.txt"] = "User-agent: *\nDisallow: /no\nSitemap: http://cdn.test/map.xml"
+    failing = {f"/{status}-{n}": Served(status=status) for status in (403, 404, 500) for n in range(6)}
+    site.update(failing | {"/start": a("/", "/no", *sprawl.JUNK, *failing)})
+    lines = scrapy_crawl("savesite", "-sRETRY_TIMES=0", start=site.url + "start", out=out).stderr.splitlines()
+    lines = [line for line in lines if " queued, " not in line]
+    assert len(lines) <= 24 and lines[0].startswith("The copy is not whole") and "run it again" in lines[0]
+    assert sum("that only pages with nothing new link to" in line for line in lines) == 2
+    assert any("sitemap=http://cdn.test/map.xml" in line for line in lines)
+
+
+def test_advice_to_exclude_spares_what_has_brought_content(site, save):
+    site["/"] = links(*(f"/ada/issues/{n}" for n in range(10)))
+    site[...] = lambda seen: prose(seen.target) + links(*(f"{seen.target}{n}" for n in range(30)))
+    assert not any("exclude" in note for note in save(max_pages=20).notes)

@@ -32,6 +32,7 @@ _USUAL_RANK = 2
 _NOINDEX = re.compile(r"\b(?:noindex|none)\b", re.IGNORECASE)
 _GIST = 8  # the longest lines of a page, by which its repeats are known
 _UNPROMISING, _LONG_QUEUE = 10, 200
+_SHALLOW, _WIDE = 4, 2000
 _MOST_REMEMBERED = 20_000
 
 
@@ -213,15 +214,22 @@ class Sampler:
             return True
         if record.change == "changed" or (stored and stored.capture.added is not None):
             return record.change == "changed"
-        is_repeat = not self.novelty.is_new(f"title {fetched.title}")
-        if is_repeat or record.sampled or record.hint in LIKELY_JUNK or "?" in record.url:
+        if record.sampled or record.hint in LIKELY_JUNK or "?" in record.url:
             return True
         pages = [link for link in new_links if link.kind is Kind.LINK and self._scope.is_site(link.url)]
         if any(
             link.hint in junk.SUSPECT or "?" in link.url or shapes.names_an_action(link.url) for link in pages
         ):
             return True
-        return bool(pages) and self._pace.is_due(shapes.area(record.url))
+        if fetched.body and self._is_a_file_on_a_disk(fetched):
+            return not self.novelty.is_new(fetched.body.sha256)
+        is_repeat = not self.novelty.is_new(f"title {fetched.title}")
+        return is_repeat or (bool(pages) and self._pace.is_due(shapes.area(record.url)))
+
+    def _is_a_file_on_a_disk(self, fetched: FetchedDocument) -> bool:
+        """A disk has an end. A program can send a date too, but its endless spaces grow deep or wide."""
+        is_dated = fetched.response is not None and "last-modified" in fetched.response.headers
+        return is_dated and fetched.record.depth <= _SHALLOW and self._frontier.counts[State.QUEUED] < _WIDE
 
     def _read(self, fetched: FetchedDocument, page: Fingerprint, new_links: Sequence[Outlink]) -> None:
         record, stored = fetched.record, fetched.stored
@@ -229,7 +237,8 @@ class Sampler:
         added, only_values = self.novelty.read(page)
         if only_values and len(shapes.pairs(record.url)) > 1 and record.hint == Hint.VARIANT:
             added -= page.counts  # a filter has counted what it lets through
-        self._check_values(record, content.Visit.of(record.url, page), added, only_values, bool(new_links))
+        leads_on = any(link.kind is Kind.LINK and self._scope.is_site(link.url) for link in new_links)
+        self._check_values(record, content.Visit.of(record.url, page), added, only_values, leads_on)
         if earlier is not None and stored:
             added = (
                 self._new_since(stored.page(), page, added) if added and record.change == "changed" else set()

@@ -1,9 +1,11 @@
 """What a reader gets from a page. Every comparison of two pages goes by this."""
 
+import operator
 import re
 import zlib
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterator, Sequence
 from functools import cached_property
+from itertools import zip_longest
 from urllib.parse import unquote, unquote_plus
 
 from sitecrawl.evidence import shapes
@@ -35,7 +37,9 @@ _UNSPACED = "\u3040-\u9fff\u0e00-\u0e7f"
 _WORD = re.compile(rf"\d+(?:[.,]\d+)*|[{_UNSPACED}]|[^\W\d_{_UNSPACED}]+")
 _TOKEN = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+(?:[.,]\d+)*")
 _VALUE = re.compile(r"[A-Za-z0-9_+=-]{16,}|[A-Za-z]{0,15}\d[A-Za-z0-9]*")
+_LONG_VALUE = re.compile(r"[A-Za-z0-9]{16,}|\d{8,}")
 _NUMBER = re.compile(r"\d+")
+_COUNTED = re.compile(r"(?<![\d.])\d{1,12}(?![\d.])")
 _COUNT = re.compile(r"\D*\d{1,4}\D*")
 _MONTHS = "jan|jän|ene|gen|feb|fév|fev|mar|mär|mrt|apr|abr|avr|ma[iyg]|mei|ju[nli]|giu|lug|aug|aoû|ago|se[pt]"
 _MONTH = rf"\b(?:{_MONTHS}|o[ckut]t|nov|d[eéi][cz])[^\W\d]{{0,7}}\.?"
@@ -55,7 +59,10 @@ def part_of(text: str) -> Part:
 
 
 def form_of_text(text: str) -> str:
-    return _VALUE.sub("#", text)
+    if not urls.is_web(text):
+        return _VALUE.sub("#", text)
+    address, mark, query = text.partition("?")  # a small number in a path names a file
+    return _LONG_VALUE.sub("#", address) + mark + _VALUE.sub("#", query)
 
 
 def form_of(part: Part) -> int:
@@ -179,6 +186,19 @@ class Fingerprint:
         address, _, query = url.partition("?")
         own, query = unquote(urls.target(self.page.url)), unquote_plus(query)
         return url, f"{address}?{self.without_echo(query)}" if len(own) > 1 and own in query else url
+
+
+def risen(before: Sequence[str], after: Sequence[str]) -> list[str]:
+    """Return the form of each line in which a whole number has risen, if the lines differ in nothing else."""
+    forms = []
+    for old, new in zip_longest(before, after, fillvalue=""):
+        if old == new:
+            continue
+        olds, news = (list(map(int, _COUNTED.findall(line))) for line in (old, new))
+        if _COUNTED.sub("#", old) != (form := _COUNTED.sub("#", new)) or any(map(operator.gt, olds, news)):
+            return []
+        forms.append(form)
+    return forms
 
 
 def _lines(text: str) -> list[str]:

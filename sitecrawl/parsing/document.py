@@ -10,7 +10,7 @@ from html import unescape
 from itertools import chain
 
 from sitecrawl.model import media
-from sitecrawl.model.kinds import SCRIPT, Kind
+from sitecrawl.model.kinds import LINK, SCRIPT, Kind
 from sitecrawl.model.urls import Base, Url
 from sitecrawl.parsing import css, elements, html, page_text, scripts, url_lists, xml
 from sitecrawl.parsing.charsets import DecodedText
@@ -76,7 +76,13 @@ class Document:
         return base
 
     def _resolve(self, base: Base) -> None:
+        last, last_url = None, None  # an index has row after row of links to the parts of one page
         for reference in references(self._parts):
+            address, mark, fragment = reference.written.partition("#")
+            if mark and address == last and fragment[-1:] > " " and reference.kind is LINK:
+                reference.url, reference.fragment = last_url, mark + fragment
+                self.references.append(reference)
+                continue
             if reference.quote is scripts.quote and scripts.is_bare(reference.written):
                 self.bare.append(reference.written)
                 continue
@@ -86,6 +92,7 @@ class Document:
                 if reference.kind is not Kind.GUESS:
                     self.malformed.append(reference.written)
             (self.references if reference.url else self.hostless).append(reference)
+            last, last_url = (address, reference.url) if mark and reference.url else (None, None)
 
     @property
     def code(self) -> str:

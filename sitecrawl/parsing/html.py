@@ -37,9 +37,11 @@ def _next_tag(own_anchors: bool) -> re.Pattern[str]:
         [*elements.ATTRIBUTES, *elements.CODE_ATTRIBUTES, "srcdoc", "crossorigin", "onload"]
     )
     names_a_file = rf"data-[a-z0-9:-]*+=(?:\"[^\"<]*?|'[^'<]*?)\.(?:{file_names.EXTENSIONS})\b"
-    plain = rf"""(?!(?:{attributes})[^a-z0-9:-]|{names_a_file})[a-z0-9:-]++=(?:"[^"<]*+"|'[^'<]*+')"""
-    # With no bracket, escape, entity or at-rule, a style holds no URL.
-    style = rf"""(?:{"|".join(elements.STYLE_ATTRIBUTES)})=(?:"[^"(\\&@<]*+"|'[^'(\\&@<]*+')"""
+    value = rf""""[^"<]*+"|'[^'<]*+'|[\w-]++(?={SPACE}|>)"""
+    plain = rf"""(?!(?:{attributes})[^a-z0-9:-]|{names_a_file})[a-z0-9:-]++=(?:{value})"""
+    # With no escape, entity or at-rule, and no bracket but a colour's, a style holds no URL.
+    styles = "|".join(rf"{q}(?>[^{q}(\\&@<]++|(?<=rgb)\(|(?<=rgba)\()*+{q}" for q in "\"'")
+    style = rf"(?:{'|'.join(elements.STYLE_ATTRIBUTES)})=(?:{styles})"
     dull = rf"""(?: class="[^"<]*+"| title="[^"<]*+"|{SPACE}++(?!href)(?:{plain}|{style}))*"""
     commonest = r'span class="[^"<]*+">|/(?!svg|math)[a-z0-9]++>'
     skipped = [

@@ -7,11 +7,16 @@ it asks for once no link is left to follow.
 import hashlib
 import json
 import re
+from collections import Counter
+from functools import partial
+from itertools import islice
 from typing import Any
 
 from sitecrawl.config import CrawlConfig
 from sitecrawl.crawling.crawl import Crawl
-from sitecrawl.evidence import stand_ins
+from sitecrawl.crawling.fetched import FetchedDocument
+from sitecrawl.evidence import shapes, stand_ins
+from sitecrawl.evidence.fingerprint import Fingerprint, risen
 from sitecrawl.model import urls
 from sitecrawl.model.captures import Capture
 from sitecrawl.model.kinds import Kind
@@ -23,6 +28,10 @@ from sitecrawl.storage import layout
 from sitecrawl.storage.site import SavedSite, Store
 from sitecrawl.storage.view import SiteView
 
+_SEARCHED_FOR_COUNTERS, _RISEN = (
+    100,
+    3,
+)  # changed pages, and the numbers in one area that cause a second visit
 # A run goes on with an unfinished pass only if these are the same, as they decide what belongs to it.
 _PASS_ARGUMENTS = (
     *("scope", "hosts", "include", "exclude", "max_pages", "max_depth", "max_size"),
@@ -79,7 +88,13 @@ class LastRequests:
     def __init__(self, store: Store, view: SiteView, run: int, resumed: bool) -> None:
         self._store, self._view, self._run, self._resumed = store, view, run, resumed
         self._phases = iter(
-            (self._request_wanted, self._request_made_up, self._request_strays, self._request_damaged)
+            (
+                self._request_wanted,
+                self._request_made_up,
+                self._request_strays,
+                self._request_damaged,
+                self._request_counters,
+            )
         )
         self.damaged: set[Url] = set()
         self.made_up: Url | None = None
@@ -128,3 +143,23 @@ class LastRequests:
                 self.damaged.add(capture.url)
                 self._store.manifest.mark_stale(capture.url)  # its file may be the same bytes on the disk
                 crawl.fetch_again(record)
+
+    def _request_counters(self, crawl: Crawl) -> None:
+        """Learn whether numbers that have risen since the last run only count visits, such as ours."""
+        counts, first = Counter[str](), dict[str, tuple[Url, list[str]]]()
+        for new in islice(self._store.manifest.held_documents(), _SEARCHED_FOR_COUNTERS):
+            old = self._view.document(new.url)
+            pages = [self._store.document(one) for one in (old, new) if one and one.is_page]
+            lines = [Fingerprint(page).lines for page in pages if page]
+            if len(lines) == 2 and (forms := risen(*lines)):
+                counts[shapes.area(new.url)] += len(forms)
+                first.setdefault(shapes.area(new.url), (new.url, lines[1]))
+        for area, (url, lines_now) in first.items():
+            if counts[area] >= _RISEN and (record := crawl.record(url)):
+                crawl.visit_again(record, partial(self._note_counters, area, lines_now))
+
+    def _note_counters(self, area: str, lines: list[str], again: FetchedDocument) -> None:
+        counters = self._store.manifest.fact("counters") or {}
+        if forms := risen(lines, Fingerprint(again.page).lines) if again.page else None:
+            counters = counters | {area: sorted({*counters.get(area, ()), *forms})}
+            self._store.manifest.set_facts(self._run, counters=counters)

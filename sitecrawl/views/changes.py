@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sitecrawl.evidence import content, shapes
-from sitecrawl.evidence.fingerprint import Fingerprint, part_of
+from sitecrawl.evidence.fingerprint import Fingerprint, part_of, risen
 from sitecrawl.model import urls
 from sitecrawl.model.captures import Capture
 from sitecrawl.model.errors import UsageError
@@ -123,7 +123,14 @@ def _looks_different(view: SiteView, old: Capture, new: Capture) -> bool:
     if not old.is_page or not new.is_page:
         return old.sha256 != new.sha256 and not _is_the_same_feed(view.site, old, new)
     versions = _versions(view, old, new)
-    return not versions or versions[0] != versions[1]
+    if not versions:
+        return True
+    before, after = versions
+    counters = (view.site.manifest.fact("counters") or {}).get(shapes.area(new.url), ())
+    forms = risen(before["text"], after["text"]) if counters else []
+    if forms and set(forms) <= set(counters):
+        before["text"] = after["text"]
+    return before != after
 
 
 def _versions(view: SiteView, old: Capture, new: Capture) -> list[dict[str, Sequence[str]]]:

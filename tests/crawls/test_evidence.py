@@ -207,6 +207,18 @@ def test_a_clock_is_no_change_but_a_price_is(site, save, out):
     assert [(change.removed, change.added) for change in sitecrawl.changes(out)] == [(["12"], ["14"])]
 
 
+def test_a_count_of_the_crawls_own_visits_is_no_change(site, save, out):
+    topics, prices = [f"/topic/{n}" for n in range(4)], [12, 13, 14]
+    site["/"] = links("/forum/all", "/shop/all")
+    site["/forum/all"] = lambda seen: "".join(f"<p>{site.asked.count(one)}</p>{links(one)}" for one in topics)
+    site["/shop/all"] = lambda seen: "".join(f"<p>{price}" for price in prices)
+    site[...] = lambda seen: prose(seen.target)
+    save()
+    prices = [15, 16, 17]
+    save()
+    assert [change.url for change in sitecrawl.changes(out)] == [site.url + "shop/all"]
+
+
 def test_a_shape_that_only_fails_is_not_retried_for_long(site, save):
     site.update({f"/row/{n}": prose(n) + links(f"/blob?id={n}") for n in range(80)})
     site.update({"/": links(*(f"/row/{n}" for n in range(80))), ...: Served(status=500)})

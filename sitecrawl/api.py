@@ -64,9 +64,7 @@ class _Pages(SiteSpider):
     columns = PAGE_FIELDS
 
     def make_crawl(self, config: CrawlConfig) -> Crawl:
-        return Crawl(
-            config, Scope(config.start, config.arguments, config.url_filter), PagesOnly(), PageSink()
-        )
+        return Crawl(config, Scope(config), PagesOnly(), PageSink())
 
 
 class _Steps(Component):

@@ -1,5 +1,6 @@
 """The functions of the Python API that read a saved copy. They do without Scrapy."""
 
+import re
 from pathlib import Path
 
 from sitecrawl.arguments import Arguments
@@ -7,6 +8,7 @@ from sitecrawl.views.changes import Change, compare_in
 from sitecrawl.views.export import Export, make_export
 from sitecrawl.views.history import Run, RunName, runs_in
 
+Patterns = str | re.Pattern[str] | list[str] | None
 _OUT = Arguments().out
 
 
@@ -23,7 +25,13 @@ def changes(
 
 
 def export(
-    folder: str | Path, target: str | Path, *, at: RunName | None = None, base_url: str | None = None
+    folder: str | Path,
+    target: str | Path,
+    *,
+    at: RunName | None = None,
+    base_url: str | None = None,
+    include: Patterns = None,
+    exclude: Patterns = None,
 ) -> Export:
     """Export a saved site as a folder to host, or as NAME.wacz or NAME.zim."""
-    return make_export(Path(folder), Path(target), at, base_url)
+    return make_export(Path(folder), Path(target), at, base_url, include, exclude)

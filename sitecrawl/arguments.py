@@ -216,6 +216,8 @@ class Arguments:
         "keep also fetches edit forms, re-sorted lists and the like")
     cookies: Path | None = _argument(path, "", "FILE",
         "a browser's cookies.txt")
+    actions: str = _argument(one_of("skip", "follow"), "skip", "skip|follow",
+        "follow also requests, when signed in, links that act and account pages")
     render: bool = _argument(yes_no, "0", "",
         "load and explore pages in Chromium, to see what scripts add and fetch")
     report: Path | None = _argument(path, "", "FILE",

@@ -18,6 +18,7 @@ from sitecrawl import arguments
 from sitecrawl.arguments import Arguments
 from sitecrawl.model import urls
 from sitecrawl.model.errors import UsageError
+from sitecrawl.model.secrets import SECRET_NAME
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing import charsets
 
@@ -139,12 +140,15 @@ class ConfigFile:
     headers: HostHeaders = field(default_factory=HostHeaders)
 
 
-def read_config(path: Path, spider: str) -> ConfigFile:
+def read_config(path: Path, spider: str, is_trusted: bool = True) -> ConfigFile:
+    """Read a config file. One that is not trusted, since nobody named it, may be a stranger's."""
     try:
         table = tomllib.loads(charsets.to_text(path.read_bytes()).removeprefix("\ufeff"))
         headers = table.pop("headers", None)
         given = _arguments(table, path.parent, spider)
         arguments.parse(spider, {name: value for name, value in given.items() if name != "start"})
+        if not is_trusted:
+            _check_reach(path, given, headers)
         return ConfigFile(given, HostHeaders(headers))
     except OSError as error:
         raise UsageError(f"invalid config={path}: {error.strerror}") from None
@@ -153,6 +157,23 @@ def read_config(path: Path, spider: str) -> ConfigFile:
         raise UsageError(f"{path} is not valid TOML: {error}{hint}") from None
     except (ValueError, UsageError) as error:
         raise UsageError(f"in {path}: {error}") from None
+
+
+def _check_reach(path: Path, given: Mapping[str, object], headers: object) -> None:
+    """Refuse what reaches beyond a file's own folder, or into the variables of other programs."""
+    home, advice = path.parent.resolve(), f"If you trust the file, name it: `config={path}`"
+    for name, value in given.items():
+        is_file_url = name == "start" and str(value).strip().lower().startswith("file:")
+        if is_file_url or (isinstance(value, Path) and not value.resolve().is_relative_to(home)):
+            raise ValueError(
+                f"{name} lies outside its folder, which a file that is read unasked may not name. {advice}"
+            )
+    for variable in filter(None, (found[1] for found in _VARIABLE.finditer(str(headers)))):
+        if not variable.startswith("SITECRAWL_") or variable == "SITECRAWL_START":
+            raise ValueError(
+                "a file that is read unasked may use only variables that begin with SITECRAWL_, "
+                f"and not {variable}. {advice}"
+            )
 
 
 def _arguments(table: dict[str, object], home: Path, spider: str) -> dict[str, object]:
@@ -171,10 +192,10 @@ def _arguments(table: dict[str, object], home: Path, spider: str) -> dict[str, o
             continue
         if known[name].parse is arguments.path and str(value).strip():
             value = home / arguments.path(str(value).strip())
-        elif name == "start" and is_path(str(value)):
+        elif name == "start" and is_path(str(value).strip()):
             if spider != arguments.LINKS:
                 continue
-            value = home / os.path.expanduser(str(value))
+            value = home / os.path.expanduser(str(value).strip())
         given[name] = value
     return given
 
@@ -209,3 +230,22 @@ class CrawlConfig:
     notes: list[str] = field(default_factory=list)  # remarks for the summary
     folder: Path | None = None  # read in place of the site at `start`
     headers: HostHeaders = field(default_factory=HostHeaders)
+    usual_headers: Mapping[str, str] = field(default_factory=dict, repr=False)  # of DEFAULT_REQUEST_HEADERS
+
+    @property
+    def has_session(self) -> bool:
+        """Whether the site is sent a cookie or a header of the user's, which it may stop taking."""
+        names = (*self.headers.for_url(self.start), *self.usual_headers)
+        return bool(self.arguments.cookies) or any(map(SECRET_NAME.search, names))
+
+    @property
+    def secret_headers(self) -> set[tuple[str, str]]:
+        """The headers that no file may hold, by lower-case name and value."""
+        usual = {
+            (name.lower(), value) for name, value in self.usual_headers.items() if SECRET_NAME.search(name)
+        }
+        return self.headers.secrets | usual
+
+    @property
+    def signed_in(self) -> bool:
+        return self.has_session or bool(self.arguments.start and self.arguments.start.login)

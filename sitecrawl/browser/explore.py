@@ -54,7 +54,8 @@ class Explorer:
             for _ in range(MOST_CONTROLS):
                 found = await tab.evaluate("mayPress => sitecrawl.survey(mayPress)", self._may_press)
                 links = found["links"]
-                if new := [link for link in links if link not in self._tried]:
+                # A page may fetch a link that is only hovered over.
+                if self._may_press and (new := [link for link in links if link not in self._tried]):
                     self._tried.update(new)
                     await tab.evaluate("links => sitecrawl.hover(links)", new)
                     await tab.settle(_BRIEFLY)

@@ -39,6 +39,8 @@ class BrowserFetchCache:
         try:
             for _ in range(limits.HOPS):
                 identity = urls.Base(url).url_of(url) or url
+                if scope.skips_actions and scope.is_site(url) and not _only_reads(request):
+                    raise UrlSkipped(SkipReason.ACTION)
                 if reason := scope.refuses(identity, kind) or (
                     SkipReason.LOGOUT if scope.logs_out(identity) else None
                 ):
@@ -63,6 +65,15 @@ class BrowserFetchCache:
         while sum(self._sizes.values()) > _KEPT_BYTES:
             self._sizes.pop(self._fetches.popitem(last=False)[0], None)
         return response
+
+
+_GRAPHQL_QUERY = re.compile(rb'"query"\s*:\s*"(?:\s|\\n)*(?:query\b|\{|fragment\b)')
+
+
+def _only_reads(request: HttpRequest) -> bool:
+    return request.method in ("GET", "HEAD") or bool(
+        _GRAPHQL_QUERY.search(request.data) and b"mutation" not in request.data
+    )
 
 
 _TABS = 4

@@ -39,6 +39,15 @@ def add_folder(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", nargs="?", type=Path, default=Arguments().out, metavar="DIR", help=meaning)
 
 
+def _add_selection(parser: argparse.ArgumentParser, verb: str) -> None:
+    for name, meaning in (
+        ("include", f"{verb} only the pages"),
+        ("exclude", "leave out the pages and files"),
+    ):
+        about = f"{meaning} whose URL holds a match; can be repeated"
+        parser.add_argument(f"--{name}", action="append", metavar="REGEX", help=about)
+
+
 def run(command: OfflineCommand, options: argparse.Namespace, extra: list[str], front: str) -> int:
     """Run a command, and return its exit code. `front` is the program that the user typed."""
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -199,6 +208,7 @@ def _export_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("target", type=Path, metavar="TARGET", help="a folder, NAME.wacz or NAME.zim")
     parser.add_argument("--at", metavar="RUN", help="the site as of this run: a number or a date")
     parser.add_argument("--base-url", metavar="URL", help="where a folder will be published")
+    _add_selection(parser, "export")
 
 
 def _export(options: argparse.Namespace, say: Say) -> int:
@@ -206,7 +216,15 @@ def _export(options: argparse.Namespace, say: Say) -> int:
     from sitecrawl.views import export
 
     with StepCounter("addresses exported") as counter:
-        made = export.make_export(options.folder, options.target, options.at, options.base_url, counter.show)
+        made = export.make_export(
+            options.folder,
+            options.target,
+            options.at,
+            options.base_url,
+            options.include,
+            options.exclude,
+            counter.show,
+        )
     held = f"{format_count(made.pages, 'page')} and {format_count(made.other_files, 'other file')}"
     for line in (f"Exported {held} to {made.path}", *made.notes):
         say(printable(line))

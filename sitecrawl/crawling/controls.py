@@ -17,6 +17,7 @@ from sitecrawl.model.urls import Url
 
 Listener = Callable[[FetchedDocument], None]
 _MOST_OF_A_SORT = 20
+_UNFOLLOWED = (Hint.PLUMBING, Hint.ACTION)
 
 
 class Controls:
@@ -37,8 +38,8 @@ class Controls:
         for listener in self._listeners.pop(control.record.url, ()):
             listener(control)
 
-    def visit_again(self, page: UrlRecord, listener: Listener) -> Url:
-        again = UrlRecord(Url(page.url + "#again"), Kind.REVISIT, page.depth, spelling=page.spelling)
+    def visit_again(self, page: UrlRecord, listener: Listener, kind: Kind = Kind.REVISIT) -> Url:
+        again = UrlRecord(Url(f"{page.url}#{kind}"), kind, page.depth, spelling=page.spelling)
         self._listeners[again.url].append(listener)
         if not (record := self._frontier.offer(again, exempt=True)).pending:
             self._frontier.requeue(record)
@@ -96,7 +97,7 @@ class Controls:
 
     def _suspects(self, fetched: FetchedDocument) -> list[sessions.Link]:
         found = [(fetched.onward.url, True)] if fetched.onward else []
-        found += ((link.url, link.kind in PAGES) for link in fetched.links if link.hint != Hint.PLUMBING)
+        found += ((link.url, link.kind in PAGES) for link in fetched.links if link.hint not in _UNFOLLOWED)
         new = ((url, is_page) for url, is_page in found if not self._frontier.get(url))
         scope = self._scope
         return [

@@ -6,7 +6,8 @@ shorter way to it. So depths are exact, and a slow page holds up little.
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from time import monotonic
 
 from sitecrawl.config import CrawlConfig
@@ -16,6 +17,7 @@ from sitecrawl.crawling.fetched import FetchedDocument, StoredVersion
 from sitecrawl.crawling.follower import Follower
 from sitecrawl.crawling.frontier import Frontier
 from sitecrawl.crawling.interfaces import CrawlPolicy, CrawlStore, Sink
+from sitecrawl.crawling.login_watch import LoginWatch
 from sitecrawl.crawling.sampling import Sampler
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.items import Item
@@ -61,6 +63,8 @@ class Crawl:
         )
         self._rules = answers.Rules(scope, self.finder, store is not None, config.arguments.force)
         self._controls = Controls(scope, frontier, self._act)
+        self.warn: Callable[[str], None] = config.notes.append
+        self.login = LoginWatch(self._controls, self.halt, lambda warning: self.warn(warning))
         self._sampler = Sampler(config, scope, frontier, self._controls, store)
         self.volatile, self.pauses = self._sampler.novelty.volatile, self._controls.pauses
         self._follower = Follower(config, scope, frontier, policy, store, self._sampler)
@@ -90,6 +94,8 @@ class Crawl:
             self.front = record.url
         self._sampler.restore(resumed.added, self._earlier_answer)
         self._sampled_at = self._frontier.settled_depth
+        if self.config.has_session and (front := self.record(self.front)):
+            self.login.resume(front)
         self.has_start = True
         self.config.notes.append(
             f"Went on from an unfinished run, which had {self.counts[State.DONE]:,} done. "
@@ -202,15 +208,16 @@ class Crawl:
         referrer = self.record(record.referrer) if record.referrer else None
         decision = answers.decide(fetched, self._rules, referrer.charset if referrer else None)
         if isinstance(decision, UrlSkipped):
-            self._leave_out(fetched, decision)
-            return
-        fetched.onward = decision
+            go_on = partial(self._leave_out, fetched, decision)
+        else:
+            fetched.onward, go_on = decision, partial(self._act, fetched)
         if fetched.render_failure:
             detail = f"{fetched.render_failure}; it was taken as served"
             self._unrendered.append(
                 Omission(record.url, SkipReason.NOT_RENDERED.code, detail, record.referrer)
             )
-        self._act(fetched)
+        if not (self.config.has_session and self.login.holds_back(fetched, self._is_front(record), go_on)):
+            go_on()
 
     def on_no_response(self, record: UrlRecord, skipped: UrlSkipped) -> None:
         self._frontier.mark_answered(record)
@@ -262,7 +269,7 @@ class Crawl:
     def _act(self, fetched: FetchedDocument) -> None:
         """Act on a document or a redirect, unless it must wait for a control."""
         record = fetched.record
-        if record.kind is Kind.REVISIT:
+        if record.kind in (Kind.REVISIT, Kind.ANONYMOUS):
             self._leave_out(fetched, UrlSkipped(SkipReason.MISSED))
             return
         self._follower.installation(fetched)  # what it ignores needs no second visit
@@ -317,7 +324,7 @@ class Crawl:
         if record.kind in SPECULATIVE and not fetched.stored:
             self._follower.miss(bare, skipped)
             if record.kind in CONTROLS:
-                self._controls.answered(fetched if record.kind is Kind.REVISIT else bare)
+                self._controls.answered(bare if record.kind is Kind.MADE_UP else fetched)
             return
         self._frontier.leave_out(record, skipped)
         if self._is_front(record):

@@ -11,7 +11,7 @@ from sitecrawl.model import limits, media
 from sitecrawl.model.captures import Capture
 from sitecrawl.model.kinds import CONTROLS, Kind
 from sitecrawl.model.messages import Body, HttpResponse, Rendering, check_document
-from sitecrawl.model.records import Outlink, UrlRecord
+from sitecrawl.model.records import Hint, Outlink, UrlRecord
 from sitecrawl.model.urls import Base, Url
 from sitecrawl.parsing.document import Document
 
@@ -140,8 +140,10 @@ class FetchedDocument:
             self.links = finder.of_document(self.served)
         if rendering:
             seen = [*rendering.loads.items(), *((url, Kind.LINK) for url in sorted(rendering.links))]
+            written = [*finder.of_document(self.document), *self.links]
+            acting = {link.url for link in written if link.hint == Hint.ACTION or link.kind is Kind.LOGOUT}
             self.links = list(
-                dict.fromkeys([*finder.of_document(self.document), *self.links, *_outlinks(seen)])
+                dict.fromkeys([*written, *(one for one in _outlinks(seen) if one.url not in acting)])
             )
 
     def discard(self) -> None:

@@ -16,6 +16,7 @@ from sitecrawl.model import aliases, media, urls
 from sitecrawl.model.kinds import PAGES, Kind
 from sitecrawl.model.reasons import SkipReason, UrlSkipped
 from sitecrawl.model.records import NEVER_JUNK, Hint, Outlink, State, UrlRecord
+from sitecrawl.model.secrets import BLANK
 from sitecrawl.model.urls import Base, Url
 from sitecrawl.quirks import software
 from sitecrawl.quirks.software import Installation
@@ -24,7 +25,7 @@ _GUESSED = {Kind.GUESS, Kind.CHUNK_PATTERN, Kind.CHUNK_ID}
 _CLICKED = {Kind.LINK, Kind.LOGOUT}
 _SIGNS = {Kind.STYLE, Kind.SCRIPT}
 # With one of these, another reference may yet lead somewhere.
-_OPEN = {SkipReason.NOT_YET, SkipReason.JUNK, SkipReason.TRAP, SkipReason.MISSED}
+_OPEN = {SkipReason.NOT_YET, SkipReason.JUNK, SkipReason.TRAP, SkipReason.MISSED, SkipReason.ACTION}
 
 
 class Follower:
@@ -131,6 +132,9 @@ class Follower:
         is_link = way.kind is Kind.LINK
         if is_link and not on_site and self._scope.takes_foreign_assets and media.is_download(way.url):
             way.kind, way.depth = Kind.ASSET, page.depth
+        if link.hint == Hint.ACTION and on_site and self._scope.skips_actions:
+            self._frontier.offer(way, self._frontier.objection(way) or UrlSkipped(SkipReason.ACTION))
+            return
         is_undecided = (
             not known or known.is_set_aside or known.reason in (SkipReason.MAX_DEPTH, SkipReason.MISSED)
         )
@@ -157,7 +161,7 @@ class Follower:
 
     def _spell(self, record: UrlRecord, spelling: str) -> None:
         spelling = self._scope.without_dropped(Url(spelling))
-        record.spelling = spelling if spelling != record.address else None
+        record.spelling = spelling if spelling != record.address and BLANK not in spelling else None
 
     def way_onward(self, record: UrlRecord, onward: Onward) -> UrlRecord:
         """Return the way through a redirect."""

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote
 
-from sitecrawl.crawling.scope import LOGOUT_TEXT
+from sitecrawl.evidence import actions
 from sitecrawl.model import media, urls
 from sitecrawl.model.kinds import GUESS, MODULE, Kind
 from sitecrawl.model.messages import REDIRECTS, HttpResponse
@@ -47,7 +47,8 @@ class OutlinkFinder:
 
 def _references(document: Document, prefixes: Mapping[str, Url], signed_in: bool) -> list[Outlink]:
     """Return an outlink for each URL and kind. `prefixes` is what the site's import maps say."""
-    logouts, text = _logouts(document) if signed_in else (), document.source.text
+    logouts, acting = actions.on_page(document) if signed_in else ((), ())
+    text = document.source.text
     # Only a <link>, or a tag that holds this word, can give a hint. So most <a> tags are never read.
     nofollow = {text.rfind("<", max(0, at - _LONGEST_TAG), at) for at in _places("nofollow", text)}
     own = document.url + ("&" if "?" in document.url else "?")
@@ -62,6 +63,8 @@ def _references(document: Document, prefixes: Mapping[str, Url], signed_in: bool
                 hint = _hint(tag[0]) if (tag := _HINTING_TAG.match(text, start)) else None
             if reference.fragment and url.startswith(own) and _has_anchor(text, reference.fragment[1:]):
                 hint = Hint.ANCHOR
+            if url in acting:
+                hint = Hint.ACTION
             found.append(Outlink(url, Kind.LOGOUT if url in logouts else kind, written, hint))
     for specifier in document.bare:
         prefix = max((p for p in prefixes if specifier.startswith(p)), key=len, default=None)
@@ -129,11 +132,6 @@ def _guesses(base: Base, listed: Iterable[str], named: Iterable[str]) -> list[Ou
                     url, Outlink(url, Kind.GUESS, url if sure else urls.without_credentials(name))
                 )
     return list(found.values())
-
-
-def _logouts(document: Document) -> set[Url | None]:
-    links = (r for r in document.references if r.kind is Kind.LINK and r.url != document.url)
-    return {r.url for r in links if LOGOUT_TEXT.match(r.label.text)}
 
 
 class Onward(NamedTuple):

@@ -123,7 +123,7 @@ class Sampler:
         return bool(self._store and self._store.was_unasked(url))
 
     def _is_suspect(self, record: UrlRecord) -> bool:
-        is_marked = record.hint not in (Hint.ACTION, Hint.VARIANT)
+        is_marked = record.hint not in (Hint.TOOL_WORD, Hint.VARIANT)
         return self.skips_junk and record.hint in junk.SUSPECT and (is_marked or not record.sampled)
 
     def _route(self, record: UrlRecord) -> UrlSkipped | None:

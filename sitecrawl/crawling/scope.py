@@ -4,39 +4,25 @@ The site is the start's host, over http or https. Another port (80 and 443 aside
 so is a subdomain, unless an argument says otherwise.
 """
 
-import re
-from urllib.parse import unquote
-
-from sitecrawl.arguments import Arguments
-from sitecrawl.config import UrlFilter
+from sitecrawl.config import CrawlConfig
+from sitecrawl.evidence import actions
 from sitecrawl.model import aliases, limits, urls
 from sitecrawl.model.errors import CrawlError
 from sitecrawl.model.kinds import ASSETS, Kind
 from sitecrawl.model.reasons import SkipReason
 from sitecrawl.model.urls import Url
 
-_LEAVE = r"(?:log|sign)[-_ ]?(?:out|off)|abmelden|d[eé]connexion|cerrar[-_ ]sesi[oó]n"
-_LOGOUT_URL = re.compile(rf"[/?&=;:](?:[a-z]+[-_.]|user|do)?(?:{_LEAVE})(?:\.\w+)?(?:[/?&=;]|$)", re.I)
-LOGOUT_TEXT = re.compile(
-    rf"\W*(?:{_LEAVE}|se déconnecter|ログアウト|退出登[录錄]|登出|выйти)(?:\W*$| \()", re.I
-)
-
 
 class Scope:
     """Says which URLs a crawl may request, from its arguments."""
 
-    def __init__(
-        self,
-        start: Url,
-        arguments: Arguments,
-        url_filter: UrlFilter | None = None,
-        *,
-        fetches_assets: bool = True,
-    ) -> None:
+    def __init__(self, config: CrawlConfig, *, fetches_assets: bool = True) -> None:
+        start, arguments = config.start, config.arguments
         self.start, self.rules = start, aliases.AliasRules(aliases.dropped(arguments.drop_params))
-        self.signed_in = bool(arguments.cookies or (arguments.start and arguments.start.login))
+        self.signed_in = config.signed_in
+        self.skips_actions = config.signed_in and arguments.actions == "skip"
         self.takes_foreign_assets = fetches_assets and arguments.assets == "all"
-        self._arguments, self._filter = arguments, url_filter
+        self._arguments, self._filter = arguments, config.url_filter
         self._hosts = {urls.host(start), *(arguments.hosts or ())}
         self._parent = urls.host(start).removeprefix("www.") if arguments.scope == "subdomains" else None
         self._folder = urls.target(urls.folder(start))
@@ -76,7 +62,7 @@ class Scope:
 
     def barred(self, url: str) -> SkipReason | None:
         """Return why `exclude` or the URL filter bars a URL, if either does."""
-        if self._arguments.exclude and _holds(self._arguments.exclude, url):
+        if self._arguments.exclude and urls.matches(self._arguments.exclude, url):
             return SkipReason.EXCLUDED
         try:
             return SkipReason.FILTERED if self._filter and not self._filter(url) else None
@@ -91,25 +77,23 @@ class Scope:
             return reason
         if len(url) > limits.URL_LENGTH:
             return SkipReason.TOO_LONG
-        if kind is Kind.LOGOUT or ((kind not in ASSETS or kind is Kind.LOADED) and self.logs_out(url)):
+        may_act = self.signed_in and (kind not in ASSETS or kind is Kind.LOADED)
+        if kind is Kind.LOGOUT or (may_act and self.logs_out(url)):
             return SkipReason.LOGOUT
+        if may_act and self.skips_actions and self.is_site(url) and actions.acts(url):
+            return SkipReason.ACTION
         if kind is not Kind.LINK:
             return None
         if self._arguments.scope == "path" and not self._under_folder(url):
             return SkipReason.OUTSIDE_PATH
-        if self._arguments.include and not _holds(self._arguments.include, url):
+        if self._arguments.include and not urls.matches(self._arguments.include, url):
             return SkipReason.NOT_INCLUDED
         return None
 
     def logs_out(self, url: str) -> bool:
-        return self.signed_in and self.is_site(url) and bool(_LOGOUT_URL.search(unquote(urls.target(url))))
+        return self.signed_in and self.is_site(url) and actions.logs_out(url)
 
     def _under_folder(self, url: str) -> bool:
         if urls.host(url) in (self._arguments.hosts or ()):
             return True
         return (urls.target(url).partition("?")[0] + "/").startswith(self._folder)
-
-
-def _holds(pattern: re.Pattern[str], url: str) -> bool:
-    """Search a URL as it stands and with its escapes decoded, which is how an address bar shows it."""
-    return bool(pattern.search(url) or ("%" in url and pattern.search(unquote(url))))

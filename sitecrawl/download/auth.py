@@ -1,78 +1,88 @@
-"""HTTP authentication: when the start's password is sent.
+"""HTTP authentication with the start's password.
 
-Until an origin has asked for Basic, each of its first URLs is asked for without the password. Unless
-the answer asks for Digest, the password follows, since many sites take one without ever asking for it.
+Basic shows the password to anyone who sees the request. So over plain http it is sent only after a 401 that
+asks for nothing else, and a password that was given for https never goes over http.
 """
 
 import base64
 import re
-from collections import Counter
-from collections.abc import Awaitable, Callable
-from dataclasses import replace
+from types import SimpleNamespace
+from typing import Any
+
+from aiohttp import ClientHandlerType, ClientRequest, ClientResponse, DigestAuthMiddleware
 
 from sitecrawl.model import urls
-from sitecrawl.model.kinds import Kind
-from sitecrawl.model.messages import PERMANENT, FetchOptions, HttpRequest, HttpResponse
 from sitecrawl.model.reasons import SkipReason, UrlSkipped
 
-
-def authorization(start: urls.Start | None, url: str) -> str | None:
-    """Return the header for a request to the site. A password given for https never goes over http."""
-    if not start or not start.login or (start.url.startswith("https") and not url.startswith("https")):
-        return None
-    return "Basic " + base64.b64encode(":".join(start.login).encode()).decode()
+_CHALLENGE = re.compile(r'"(?:[^"\\]|\\.)*"|(?:^|,)\s*([A-Za-z][\w-]*)(?=\s*(?:,|$)|\s+[^\s=,])')
 
 
-Fetch = Callable[[HttpRequest, FetchOptions], Awaitable[HttpResponse]]
-_QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')
-_SCHEME = re.compile(r"(?:^|,)\s*(basic|digest)(?![\w-]|\s*=)")
-_NOT_NOW = {408, 429, 502, 503, 504}  # these say nothing of the login, and are retried
-_TRIALS = 20  # an origin that has asked for nothing by then is not asked twice for every URL
-_DIGEST = "it asks for a Digest login, and sitecrawl speaks only Basic, so the password is not sent"
+def basic(login: tuple[str, str]) -> str:
+    return "Basic " + base64.b64encode(":".join(login).encode()).decode()
 
 
-def scheme_asked(response: HttpResponse) -> str | None:
-    """Return "basic" if a response offers it, or else "digest" if it offers that."""
-    if response.status != 401:
-        return None
-    lines = (value for name, value in response.raw_headers if name.lower() == b"www-authenticate")
-    offered = _SCHEME.findall(_QUOTED.sub("", b",".join(lines).decode("latin-1").lower()))
-    return "basic" if "basic" in offered else "digest" if offered else None
+def challenges(response: ClientResponse) -> dict[str, str]:
+    """Return what a 401 asks for: the text of each challenge, by the lower-case name of its scheme."""
+    text = ",".join(response.headers.getall("WWW-Authenticate", ())) if response.status == 401 else ""
+    starts = [found.start(1) for found in _CHALLENGE.finditer(text) if found[1]]
+    each = (text[start:end].strip(", ") for start, end in zip(starts, [*starts[1:], None], strict=False))
+    return {challenge.partition(" ")[0].lower(): challenge for challenge in reversed(list(each))}
 
 
-class PasswordGate:
-    """What each of the site's origins has asked for. The download handler owns it."""
+class Password:
+    """An aiohttp middleware, which remembers what each of the site's origins has asked for."""
 
-    def __init__(self) -> None:
-        self._schemes: dict[str, str] = {}
-        self._trials: Counter[str] = Counter()
+    def __init__(self, start: urls.Start) -> None:
+        assert start.login
+        self._login, self._needs_https = start.login, start.url.startswith("https")
+        self._digests: dict[str, DigestAuthMiddleware] = {}
+        self._basic: set[str] = set()
+        self.was_sent = False
 
-    async def fetch(self, send: Fetch, request: HttpRequest, options: FetchOptions) -> HttpResponse:
-        """Send a request that holds the password, or the same without it if the origin wants Digest."""
-        origin = urls.origin(request.url)
-        bare = request._replace(headers={k: v for k, v in request.headers.items() if k != "Authorization"})
-        if origin not in self._schemes and self._trials[origin] < _TRIALS:
-            trial = await send(
-                bare._replace(method="GET", data=b""), replace(options, in_memory=True, headers_only=True)
+    async def __call__(self, request: ClientRequest, send: ClientHandlerType) -> ClientResponse:
+        origin, is_secure = str(request.url.origin()), request.url.scheme == "https"
+        if (self._needs_https and not is_secure) or "Authorization" in request.headers:
+            return await send(request)
+        if origin in self._digests:
+            return await self._with_digest(origin, request, send)
+        # Some sites take a password without ever asking for one.
+        is_unasked = is_secure or origin in self._basic
+        response = await (self._with_basic(request, send) if is_unasked else send(request))
+        offered = challenges(response).keys()
+        if response.status != 401 or (is_unasked and "digest" not in offered):
+            return response
+        response.release()
+        if "digest" in offered:
+            request.headers.pop("Authorization", None)
+            return await self._with_digest(origin, request, send)
+        if others := ", ".join(sorted(offered - {"basic"})):
+            raise UrlSkipped(
+                SkipReason.DENIED, f"it asks for a {others} login, so the password is not sent", 401
             )
-            options = replace(options, pause=0.0)
-            if trial.status in _NOT_NOW:
-                return trial
-            self._trials[origin] += 1
-            if scheme := scheme_asked(trial):
-                self._schemes.setdefault(origin, scheme)
-            elif trial.status in PERMANENT or (
-                options.kind is Kind.ROBOTS and trial.status not in (401, 403)
-            ):
-                return await send(bare, options)  # a Digest server may well leave these open
-        if self._schemes.get(origin) != "digest":
-            response = await send(request, options)
-            if origin in self._schemes or scheme_asked(response) != "digest":
-                return response
-            self._schemes[origin] = "digest"
-        response = await send(bare, options)
-        if scheme_asked(response) == "basic":
-            return await send(request, options)
-        if scheme_asked(response) and options.kind is not Kind.ROBOTS:
-            raise UrlSkipped(SkipReason.DENIED, _DIGEST)
-        return response
+        self._basic.add(origin)
+        return await self._with_basic(request, send)
+
+    async def _with_basic(self, request: ClientRequest, send: ClientHandlerType) -> ClientResponse:
+        request.headers["Authorization"], self.was_sent = basic(self._login), True
+        return await send(request)
+
+    async def _with_digest(
+        self, origin: str, request: ClientRequest, send: ClientHandlerType
+    ) -> ClientResponse:
+        if ":" in self._login[0]:
+            raise UrlSkipped(SkipReason.DENIED, 'it asks for a Digest login, whose name cannot hold ":"', 401)
+        responses: list[ClientResponse] = []
+
+        async def with_one_challenge(request: ClientRequest) -> Any:
+            """aiohttp reads only the first challenge of a response."""
+            for earlier in responses:
+                earlier.release()
+            responses.append(response := await send(request))
+            headers = {"www-authenticate": challenges(response).get("digest", "")}
+            return SimpleNamespace(status=response.status, url=response.url, headers=headers)
+
+        self.was_sent = True
+        await self._digests.setdefault(origin, DigestAuthMiddleware(*self._login))(
+            request, with_one_challenge
+        )
+        return responses[-1]

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import aiohttp
 
-from sitecrawl.arguments import Arguments
+from sitecrawl.config import CrawlConfig
 from sitecrawl.download import backoff, connections, decoding, failures
 from sitecrawl.download.backoff import HostLimiter
 from sitecrawl.download.connections import ClientSettings, Connections
@@ -17,9 +17,10 @@ from sitecrawl.download.partial import BrokeOffFurtherOn, PartialDownload, Parti
 from sitecrawl.download.reader import BodyReader, read_briefly
 from sitecrawl.model import media, urls
 from sitecrawl.model.errors import CrawlError
-from sitecrawl.model.kinds import Kind
+from sitecrawl.model.kinds import CONTROLS, Kind
 from sitecrawl.model.messages import Body, FetchOptions, HttpRequest, HttpResponse
 from sitecrawl.model.reasons import SkipReason, UrlSkipped, reason_for_status
+from sitecrawl.model.secrets import Secrets
 
 T = TypeVar("T")
 Recorder = Callable[[HttpRequest, aiohttp.ClientResponse, HttpResponse, Body], None]
@@ -30,11 +31,12 @@ class HttpClient:
     """The exchanges and host limiters of one run. Its spider owns it."""
 
     def __init__(
-        self, arguments: Arguments, settings: ClientSettings, is_site: Callable[[str], bool]
+        self, config: CrawlConfig, settings: ClientSettings, is_site: Callable[[str], bool], secrets: Secrets
     ) -> None:
-        self._arguments, self._settings, self._is_site = arguments, settings, is_site
-        self._connections = Connections(arguments, settings, is_site)
-        self.close = self._connections.close
+        self._arguments, self._settings, self._is_site = config.arguments, settings, is_site
+        self._config, self._secrets = config, secrets
+        self._connections = Connections(config.arguments, settings, is_site)
+        self.close, self.password = self._connections.close, self._connections.password
         self._under_way: set[asyncio.Timeout] = set()
         self._aborted = False
         self.limiters: dict[str, HostLimiter] = {}
@@ -129,8 +131,8 @@ class HttpClient:
             wire.close()
             wire, response = await self._connections.send(request, options)
         async with wire:
-            if options.headers_only:
-                return response
+            if self._config.signed_in or self._config.headers.names:
+                response = self._without_secrets(response)
             if part and part.span:
                 response = part.as_whole(response)
             if response.ok:
@@ -140,6 +142,22 @@ class HttpClient:
                 with suppress(UrlSkipped, aiohttp.ClientError, OSError):
                     await self._read(request, FetchOptions(options.kind), wire, response, None)
             return response
+
+    def _without_secrets(self, response: HttpResponse) -> HttpResponse:
+        """Learn the secrets that a response's cookies add, and take every echo out of its other headers."""
+        headers, is_cookie = [], {b"set-cookie", b"set-cookie2"}
+        for name, value in response.raw_headers if self._config.signed_in else ():
+            if name.lower() in is_cookie:
+                cookie, _, text = value.decode("latin-1").partition(";")[0].partition("=")
+                self._secrets.add_cookie(cookie.strip(), text.strip(), is_given=False)
+        for name, value in response.raw_headers:
+            is_echo = (
+                name.decode("latin-1").lower(),
+                value.decode(errors="replace"),
+            ) in self._config.headers.secrets
+            if not is_echo or name.lower() == b"content-type":
+                headers.append((name, value if name.lower() in is_cookie else self._secrets.blanked(value)))
+        return HttpResponse(response.status, headers, None, latency=response.latency)
 
     async def _read(
         self,
@@ -164,7 +182,13 @@ class HttpClient:
         archive = request.url.partition("?")[0].endswith((".gz", ".tgz")) and media_type not in media.PAGES
         spool = self.spool if response.ok and not options.in_memory else None
         reader = BodyReader(
-            media_type, options.kind, self._arguments.max_size, self._arguments.timeout, spool
+            media_type,
+            options.kind,
+            self._arguments.max_size,
+            self._arguments.timeout,
+            spool,
+            self._secrets,
+            coded,
         )
         body = None
         try:
@@ -172,9 +196,15 @@ class HttpClient:
                 raw = await reader.read_resumably(wire, opening, self._count, response, part)
             else:
                 raw = await reader.read(wire, opening, self._count)
-            body = await reader.decode(raw, coded, archive)
-            if self.recorder:
-                self.recorder(request, wire, response, raw)
+            body = await reader.decode(raw, archive)
+            if self.recorder and options.kind not in CONTROLS:
+                is_as_served = body is raw or not reader.has_blanked
+                self.recorder(
+                    request,
+                    wire,
+                    response if is_as_served else _decoded(response, body),
+                    raw if is_as_served else body,
+                )
             if archive and body.opening().startswith(decoding.GZIP_MAGIC):
                 others = [(k, v) for k, v in response.raw_headers if k.lower() != b"content-type"]
                 response.raw_headers = [*others, (b"Content-Type", b"application/gzip")]
@@ -184,6 +214,16 @@ class HttpClient:
 
     def _count(self, size: int) -> None:
         self.received += size
+
+
+def _decoded(response: HttpResponse, body: Body) -> HttpResponse:
+    """Return the response that would have carried a body with no coding."""
+    kept = [
+        pair
+        for pair in response.raw_headers
+        if pair[0].lower() not in (b"content-encoding", b"content-length")
+    ]
+    return HttpResponse(response.status, [*kept, (b"Content-Length", b"%d" % body.size)], body)
 
 
 def _note_failure(

@@ -19,6 +19,7 @@ from sitecrawl import compat
 from sitecrawl.arguments import Arguments
 from sitecrawl.download import header_repair, proxies
 from sitecrawl.download.addresses import AddressGuard, Resolver
+from sitecrawl.download.auth import Password
 from sitecrawl.download.proxies import ProxyJudge
 from sitecrawl.model import limits, urls
 from sitecrawl.model.kinds import Kind
@@ -135,6 +136,7 @@ class Connections:
         half = socket_allowance() // 2
         self.places, self._most_kept = asyncio.Semaphore(half), max(1, half // arguments.concurrency)
         self._kept_alive: set[str] = set()
+        self.password = Password(arguments.start) if arguments.start and arguments.start.login else None
 
     async def send(self, request: HttpRequest, options: FetchOptions) -> _Opened:
         """Send a request, and return its response as far as the end of the headers."""
@@ -168,6 +170,7 @@ class Connections:
                 headers=headers if secure else headers | for_proxy,
                 data=request.data or None,
                 allow_redirects=False,
+                middlewares=(self.password,) if self.password and self._is_site(request.url) else None,
                 proxy=proxy,
                 proxy_headers=for_proxy if secure else None,
                 ssl=self._tls if secure or (proxy and proxy.startswith("https")) else True,

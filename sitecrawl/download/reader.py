@@ -1,7 +1,7 @@
 """Reading a body off the wire and decoding it, within the limits."""
 
 import asyncio
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from time import monotonic
@@ -16,6 +16,7 @@ from sitecrawl.model.formatting import format_size
 from sitecrawl.model.kinds import Kind
 from sitecrawl.model.messages import Body, HttpResponse, check_document
 from sitecrawl.model.reasons import SkipReason, UrlSkipped
+from sitecrawl.model.secrets import Secrets, StreamBlanker
 
 _STREAMS = {"text/event-stream", "multipart/x-mixed-replace"}
 
@@ -24,8 +25,19 @@ class BodyReader:
     """Reads one response. What it wrote to disk is deleted unless the caller takes it."""
 
     def __init__(
-        self, media_type: str, kind: Kind, max_size: int | None, timeout: float, spool: Path | None
+        self,
+        media_type: str,
+        kind: Kind,
+        max_size: int | None,
+        timeout: float,
+        spool: Path | None,
+        secrets: Secrets,
+        codings: list[str],
     ) -> None:
+        self._codings = codings
+        # Secrets show only in what is decoded, so that is where they are blanked.
+        self._blanker = StreamBlanker(secrets)
+        self._as_it_comes = StreamBlanker(Secrets()) if codings else self._blanker
         self._media_type, self._timeout, self._spool = media_type, timeout, spool
         self._truncates = kind is Kind.ROBOTS
         self._max_size = None if kind in (Kind.ROBOTS, Kind.SITEMAP) else max_size
@@ -86,7 +98,7 @@ class BodyReader:
             async with asyncio.timeout(window) as deadline:
                 chunk = opening or await _next_chunk(wire)
                 while chunk:
-                    body.write(chunk)
+                    body.write(self._as_it_comes.feed(chunk))
                     count(len(chunk))
                     if self._truncates and body.size > limits.ROBOTS_SIZE:
                         break
@@ -99,16 +111,17 @@ class BodyReader:
                         size_before = body.size
                         deadline.reschedule(loop.time() + window)
                     chunk = await _next_chunk(wire)
+                body.write(self._as_it_comes.rest())
         except TimeoutError:
             if not deadline.expired():
                 raise
             came = format_size(body.size - size_before)
             raise UrlSkipped(SkipReason.TOO_SLOW, f"only {came} came in {window:g} s") from None
 
-    async def decode(self, raw: Body, names: Iterable[str], archive: bool) -> Body:
+    async def decode(self, raw: Body, archive: bool) -> Body:
         """Undo the codings. With `archive`, the URL ends in .gz, so gzip may be what the file itself is."""
         body = raw
-        for name in names:
+        for left, name in zip(reversed(range(len(self._codings))), self._codings, strict=True):
             if (
                 archive
                 and "gzip" in name
@@ -116,8 +129,9 @@ class BodyReader:
             ):
                 break
             source, body = body, self._new_body()
+            blanker = self._as_it_comes if left else self._blanker
             for piece in decoding.pieces(source, name):
-                body.write(piece)
+                body.write(blanker.feed(piece))
                 if self._truncates and body.size > limits.ROBOTS_SIZE:
                     break
                 self._check(body.size)
@@ -127,8 +141,13 @@ class BodyReader:
                     )
                 if body.size > limits.MIB:
                     await asyncio.sleep(0)  # let other downloads move
+            body.write(blanker.rest())
             body.close()
         return body
+
+    @property
+    def has_blanked(self) -> bool:
+        return self._blanker.has_blanked
 
     def discard(self, keep: Body | None) -> None:
         for body in self._bodies:

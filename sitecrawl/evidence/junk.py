@@ -27,7 +27,7 @@ _OF_THE_LINK: dict[str | None, str] = {
     Hint.SHORTLINK: "calls short links",
     Hint.ANCHOR: "points at parts of a saved page",
 }
-SUSPECT = {*_OF_THE_LINK, Hint.ACTION, Hint.VARIANT}
+SUSPECT = {*_OF_THE_LINK, Hint.TOOL_WORD, Hint.VARIANT}
 
 
 class Sample(NamedTuple):
@@ -76,7 +76,7 @@ class JunkShapes:
     def hint(self, url: Url) -> Hint | None:
         """Return what makes an address suspect, although its link says nothing against it."""
         if shapes.names_an_action(url):
-            return Hint.ACTION
+            return Hint.TOOL_WORD
         original, varying = self._original(url)
         # A lone number names a page, as in /product?id=7.
         is_id = (

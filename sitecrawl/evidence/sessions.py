@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from sitecrawl.model import urls
 from sitecrawl.model.aliases import AliasRule, Part
+from sitecrawl.model.secrets import BLANK
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing.file_names import looks_like_a_file
 
@@ -86,7 +87,7 @@ def sightings(links: Iterable[Link]) -> Sightings:
     for link in links:
         for place, value, rest in _values(link.url):
             is_usual = place.has_a_usual_name and len(value) >= _SHORTEST
-            if is_usual or is_now(value) or (link.is_page and _TOKEN.fullmatch(value)):
+            if is_usual or BLANK in value or is_now(value) or (link.is_page and _TOKEN.fullmatch(value)):
                 found[place].append(Sighting(value, link._replace(url=Url(rest))))
     return found
 
@@ -100,7 +101,9 @@ def is_worth_a_second_visit(place: Place, seen: list[Sighting]) -> bool:
 
 def held_by_a_cookie(place: Place, seen: list[Sighting], cookies: str) -> AliasRule | None:
     values = {one.value for one in seen}
-    is_held = all(len(value) >= _SHORTEST_IN_A_COOKIE and f"={value}" in cookies for value in values)
+    is_held = all(
+        BLANK in one or (len(one) >= _SHORTEST_IN_A_COOKIE and f"={one}" in cookies) for one in values
+    )
     return _rule(place, seen, "a cookie holds its value") if is_held else None
 
 
@@ -121,6 +124,8 @@ def _rule(place: Place, seen: list[Sighting], evidence: str) -> AliasRule:
     stamp = _STAMP.fullmatch(seen[0].value)
     if stamp:
         value = rf"{stamp[1]}\d{{10}}(?:\d{{3,9}}|\.\d+)?"
+    elif BLANK in seen[0].value:
+        value = f"[^/?&;]*{BLANK}[^/?&;]*"
     elif place.has_a_usual_name:
         value = "[^/?&;]+"
     else:

@@ -130,14 +130,18 @@ class Summary(Component):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._console = Console(crawler.settings, self.spider.arguments_of)
+        self.crawl.warn = self._warn
         for warning in self.spider.warnings:
-            self._console.say(warning)
-        if not self._console.aloud:
-            self.crawl.config.notes.extend(self.spider.warnings)
+            self._warn(warning)
         crawler.signals.connect(self._begin, signals.spider_opened)
         crawler.signals.connect(self._finish, signals.spider_closed)
         # The feeds close at spider_closed too, and may yet fail.
         crawler.signals.connect(self._report, signals.engine_stopped)
+
+    def _warn(self, warning: str) -> None:
+        self._console.say(warning)
+        if not self._console.aloud:
+            self.crawl.config.notes.append(warning)
 
     def _begin(self) -> None:
         if report := self.arguments.report:
@@ -156,6 +160,7 @@ class Summary(Component):
         assert outcome
         if self.crawl.stop and self.crawl.failed:
             outcome.stopped, outcome.exit_code = self.crawl.stop.reason, self.crawl.stop.exit_code
+        outcome.notes += self.spider.last_notes
         if report:
             try:
                 write_whole(report, self.spider.report(outcome, console.format_hints))

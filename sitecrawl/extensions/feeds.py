@@ -59,6 +59,14 @@ class ReplacingFeedStorage(FileFeedStorage):
                 os.fsync(file.fileno())
             self._part.replace(self._target)
 
+    def keep_apart(self) -> str | None:
+        """Close a feed that is not whole, and leave it beside the old one. Return where its rows are."""
+        if not self._file:
+            return None
+        self._file.close()
+        self._file = None
+        return f"{self._target} was left as it was. The rows of this unfinished run are in {self._part}"
+
     def discard(self) -> None:
         if self._file:
             with suppress(OSError):  # a full disk
@@ -68,7 +76,7 @@ class ReplacingFeedStorage(FileFeedStorage):
 
 
 class StrictFeedExporter(HookedFeedExporter):
-    """Fails the run if a feed cannot be written, and leaves an old feed alone if the run fails."""
+    """Fails the run if a feed cannot be written, and keeps an old feed if the run fails or is cut off."""
 
     def __init__(self, crawler: Crawler) -> None:
         try:
@@ -98,9 +106,12 @@ class StrictFeedExporter(HookedFeedExporter):
                 await close()
             if any(name.startswith("feedexport/failed_count") for name in self.crawler.stats.get_stats()):
                 raise CrawlError(f"cannot store {slot.uri}")
-            if replacing and not self._spider.crawl.failed:
-                with writing(slot.uri):
+            stop = self._spider.crawl.stop
+            with writing(slot.uri):
+                if replacing and not (stop and stop.exit_code):
                     replacing.replace()
+                elif replacing and not self._spider.crawl.failed and (note := replacing.keep_apart()):
+                    self._spider.last_notes.append(note)
         except CrawlError as error:
             self._failed(error)
         finally:

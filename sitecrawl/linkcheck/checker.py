@@ -22,7 +22,7 @@ from sitecrawl.model.urls import Url
 
 Judged = tuple[LinkOccurrence, Verdict]
 _UNREACHED = {SkipReason.NO_HOST, SkipReason.OFFLINE}
-_NOT_ASKED = {SkipReason.LOGOUT, SkipReason.JUNK}
+_NOT_ASKED = {SkipReason.LOGOUT, SkipReason.ACTION, SkipReason.JUNK}
 _TOO_MANY_FOR_CHANCE = 3  # hosts that cannot be reached, while no other answers
 _MOST_FORWARDS = 5
 _OFFLINE = Verdict(verdicts.UNVERIFIED, None, None, "it was not requested, as the check is offline")

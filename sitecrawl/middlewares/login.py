@@ -1,4 +1,4 @@
-"""What identifies a visitor: passwords, cookies and the config file's headers. Each goes to its own host."""
+"""What identifies a visitor: cookies and the config file's headers. Each goes to its own host."""
 
 import asyncio
 
@@ -8,7 +8,7 @@ from scrapy.exceptions import IgnoreRequest, NotConfigured
 from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 
-from sitecrawl.download import auth, cookies
+from sitecrawl.download import cookies
 from sitecrawl.download.cookie_sources import SiteCookies
 from sitecrawl.download.cookies import Cookie
 from sitecrawl.evidence import preferences
@@ -16,6 +16,7 @@ from sitecrawl.model import media
 from sitecrawl.model.kinds import PAGES, Kind
 from sitecrawl.model.messages import FetchOptions
 from sitecrawl.model.reasons import UrlSkipped
+from sitecrawl.model.secrets import SECRET_NAME
 from sitecrawl.parsing.document import Document
 from sitecrawl.spiders import translate
 from sitecrawl.spiders.base import Component
@@ -38,18 +39,21 @@ class LoginMiddleware(Component):
 
     def process_request(self, request: Request) -> None:
         url, on_site = request.url, self.scope.is_site(request.url)
-        if not on_site:  # the user may have set these in DEFAULT_REQUEST_HEADERS
+        is_a_stranger = not on_site or _is_anonymous(request)
+        for name in filter(SECRET_NAME.search, self.crawl.config.usual_headers) if is_a_stranger else ():
+            request.headers.pop(name, None)
+        if not on_site:
             request.headers.pop("Authorization", None)
-        elif header := auth.authorization(self.arguments.start, url):
-            request.headers["Authorization"] = header
-        if not on_site or request.meta.pop(_FROM_JAR, False):
+        if is_a_stranger or request.meta.pop(_FROM_JAR, False):
             request.headers.pop("Cookie", None)
+        if _is_anonymous(request):
+            return
         header = self._own.header(url, self.crawl.has_start) if on_site else self._others.header(url)
         if header and "Cookie" not in request.headers:
             request.headers["Cookie"], request.meta[_FROM_JAR] = header, True
 
     async def process_response(self, request: Request, response: Response) -> Response:
-        keeps_cookies = self._keeps_cookies and _TRIAL not in request.meta
+        keeps_cookies = self._keeps_cookies and _TRIAL not in request.meta and not _is_anonymous(request)
         for line in response.headers.getlist("Set-Cookie") if keeps_cookies else ():
             if not (cookie := cookies.parse(line.decode(errors="replace"), request.url)):
                 continue
@@ -103,6 +107,10 @@ class LoginMiddleware(Component):
         )
 
 
+def _is_anonymous(request: Request) -> bool:
+    return translate.options(request).kind is Kind.ANONYMOUS
+
+
 _REPLACED = "sitecrawl_replaced_headers"  # the meta key for the values that ours took the place of
 
 
@@ -118,15 +126,14 @@ class HostHeadersMiddleware(Component):
     def process_request(self, request: Request) -> None:
         _restore(request)
         headers = self._headers.for_url(request.url)
+        if _is_anonymous(request):
+            headers = {name: value for name, value in headers.items() if not SECRET_NAME.search(name)}
         request.meta[_REPLACED] = {name: request.headers.getlist(name) for name in headers}
         for name, value in headers.items():
             request.headers[name] = value
 
     def process_response(self, request: Request, response: Response) -> Response:
         _restore(request)
-        for name, value in self._headers.for_url(request.url).items():
-            if name.lower() != "content-type" and value.encode() in response.headers.getlist(name):
-                del response.headers[name]  # an echo would be stored with the capture
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> None:

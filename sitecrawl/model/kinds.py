@@ -31,6 +31,7 @@ class Kind(StrEnum):
     ROBOTS = "robots"
     MADE_UP = "made-up"  # an address that no site has, requested to learn what this one answers then
     REVISIT = "revisit"  # a page that is requested again, to learn what changes from one visit to the next
+    ANONYMOUS = "anonymous"  # a page that is requested without the login, to learn what that changes
 
 
 # For loops over every link: Python 3.11 is slow to look up a member of an enum.
@@ -42,5 +43,5 @@ ASSETS = frozenset(
 EMBEDDED = ASSETS | {Kind.FRAME}
 PAGES = frozenset({Kind.LINK, Kind.FRAME})
 NEVER_FETCHED = frozenset({Kind.ADDRESS, Kind.LIVE, Kind.FOLDER, Kind.CHUNK_PATTERN, Kind.CHUNK_ID})
-CONTROLS = frozenset({Kind.MADE_UP, Kind.REVISIT})  # requested only to judge other answers by
+CONTROLS = frozenset({Kind.MADE_UP, Kind.REVISIT, Kind.ANONYMOUS})  # requested only to judge other answers by
 SPECULATIVE = CONTROLS | {Kind.GUESS}  # if one of these is not there, nothing is wrong

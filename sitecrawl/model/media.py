@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from w3lib.encoding import html_to_unicode
 
 from sitecrawl.model import urls
-from sitecrawl.model.kinds import Kind
+from sitecrawl.model.kinds import CONTROLS, Kind
 
 HTML, XHTML, SVG = "text/html", "application/xhtml+xml", "image/svg+xml"
 CSS, SCRIPT, MANIFEST = "text/css", "text/javascript", "application/manifest+json"
@@ -80,7 +80,7 @@ _VAGUE = re.compile(r"|text/plain|.*(octet-stream|download|binary|unknown)")
 
 def accept(url: str, kind: Kind) -> str | None:
     """Return the Accept header of a browser's request for anything but a page."""
-    if kind in (Kind.LINK, Kind.FRAME, Kind.PROBE, Kind.MADE_UP, Kind.REVISIT):
+    if kind in (Kind.LINK, Kind.FRAME, Kind.PROBE) or kind in CONTROLS:
         return None
     likely = guess(url, kind)
     is_image = likely.startswith("image/") or (kind is Kind.ASSET and likely in (BINARY, HTML))

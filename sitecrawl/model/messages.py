@@ -125,7 +125,6 @@ class FetchOptions:
     kind: Kind
     needs_body: Callable[[str], bool] = _always  # whether a body of this media type is worth reading
     in_memory: bool = False  # the body never goes to disk, and so has the limit of a document
-    headers_only: bool = False  # a trial, which is neither read nor recorded
     tries: int = 0  # that have failed
     pause: float = 0.0  # before this one
     # Whether all addresses like this one have failed, so that its failure says nothing of the host.

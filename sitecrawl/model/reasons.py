@@ -26,6 +26,11 @@ class SkipReason(Enum):
     FILTERED = SkipCategory.CHOICE, "refused by the URL filter", ""
     DROPPED = SkipCategory.CHOICE, "dropped by a pipeline", ""
     LOGOUT = SkipCategory.CHOICE, "log-out links, not followed while signed in", ""
+    ACTION = (
+        SkipCategory.CHOICE,
+        "links that act and account pages, not followed while signed in",
+        "`urls=FILE` admits single ones",
+    )
     JUNK = SkipCategory.CHOICE, "junk addresses, never asked for", "`junk=keep` fetches them"
     ROBOTS = SkipCategory.CHOICE, "forbidden by robots.txt", "on a site of your own, -s ROBOTSTXT_OBEY=0"
     NOT_WEB = SkipCategory.CHOICE, "not http or https", ""

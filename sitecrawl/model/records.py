@@ -43,7 +43,8 @@ class Hint(StrEnum):
     SHORTLINK = "shortlink"  # the page says that this is another address of its own
     ANCHOR = "anchor"  # it is the page's own address with a parameter, and a fragment that the page has
     CANONICAL = "canonical"  # the page says that this is its real address
-    ACTION = "action"  # its address holds a word such as "edit"
+    TOOL_WORD = "tool-word"  # its address holds a word such as "edit"
+    ACTION = "action"  # for a visitor who is signed in, it may change something
     VARIANT = "variant"  # it is a known address with further parameters
     TOOL = "tool"  # the software that made the page is known to have no content there
     LATE = "late"  # addresses like it have brought nothing so far
@@ -109,7 +110,7 @@ class UrlRecord:
     @property
     def address(self) -> str:
         """The URL itself. A sitemap or a second visit has a fragment, to tell its record from a link's."""
-        return self.url.removesuffix("#sitemap").removesuffix("#again")
+        return self.url.removesuffix("#sitemap").removesuffix("#revisit").removesuffix("#anonymous")
 
 
 def redirect_chain(url: Url, record_of: Callable[[Url], UrlRecord | None]) -> list[UrlRecord]:

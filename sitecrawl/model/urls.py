@@ -186,6 +186,11 @@ def target(url: str) -> str:
     return url[len(origin(url)) :]
 
 
+def matches(pattern: re.Pattern[str], url: str) -> bool:
+    """Search a URL as it stands and with its escapes decoded, which is how an address bar shows it."""
+    return bool(pattern.search(url) or ("%" in url and pattern.search(unquote(url))))
+
+
 def named_like(patterns: Iterable[str]) -> Callable[[str], object]:
     """Return a test of a parameter's name, from patterns in which * is a wildcard."""
     return re.compile("|".join(map(fnmatch.translate, patterns)) or "(?!)").match

@@ -35,7 +35,7 @@ _SEARCHED_FOR_COUNTERS, _RISEN = (
 # A run goes on with an unfinished pass only if these are the same, as they decide what belongs to it.
 _PASS_ARGUMENTS = (
     *("scope", "hosts", "include", "exclude", "max_pages", "max_depth", "max_size"),
-    *("drop_params", "assets", "sitemap", "render", "guess", "junk"),
+    *("drop_params", "assets", "sitemap", "render", "guess", "junk", "actions"),
 )
 
 
@@ -53,7 +53,17 @@ def login(config: CrawlConfig) -> str:
     start, cookies = config.arguments.start, config.arguments.cookies
     secret = str(start.login).encode() if start and start.login else b""
     secret += cookies.read_bytes() if cookies else b""
+    secret += str(sorted(config.headers.for_url(config.start).items())).encode() if config.signed_in else b""
     return hashlib.pbkdf2_hmac("sha256", secret, b"sitecrawl", 20_000, 3).hex() if secret else ""
+
+
+def has_members_pages(site: SavedSite) -> bool:
+    """Return whether the site was seen to take the login that the copy was saved with."""
+    if (is_member := site.manifest.fact("member")) is not None or not site.manifest.fact("signed_in"):
+        return bool(is_member)
+    found = (view := SiteView(site)).find(view.start)  # format 2 did not record it
+    links = found.capture.outlinks() if found else []
+    return any(link.kind is Kind.LOGOUT for link in links)
 
 
 def resumption(site: SavedSite) -> Resumption:

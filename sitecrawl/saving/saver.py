@@ -85,7 +85,7 @@ class SiteSaver:
             from sitecrawl.views.warc import WarcFile  # most runs need none
 
             self.warc = self._resources.enter_context(
-                closing(WarcFile(self._arguments.warc, self._config.headers.secrets))
+                closing(WarcFile(self._arguments.warc, self._config.secret_headers))
             )
         self._finder, self._warc_id = crawl.finder, self.warc.id if self.warc else None
         crawl.finder.prefixes.update(manifest.fact("prefixes") or {})
@@ -95,6 +95,10 @@ class SiteSaver:
         )
         resumes = bool(unfinished) and unfinished.items() <= shape.items() and not self._arguments.refetch
         self._login = passes.login(self._config)
+        crawl.login.must_be_member = not self._arguments.force and passes.has_members_pages(store)
+        if crawl.login.must_be_member and not crawl.scope.signed_in:
+            advice = "Give `cookies=FILE` again; `force=1` saves the site as a stranger sees it"
+            raise CrawlError(f"the copy was saved while signed in, and this run is not. {advice}")
         self._trusts_validators = not self._arguments.refetch and self._login == (
             manifest.fact("login") or ""
         )
@@ -130,6 +134,8 @@ class SiteSaver:
             self._rescan(capture)
         # A script can build another page from the same source, and a WARC file needs each body once.
         rebuilt = self._arguments.render and capture.is_page
+        # The start page tells whether the login still holds.
+        rebuilt |= self._config.has_session and capture.depth == 0
         conditional = (
             intact and self._trusts_validators and not rebuilt and self._warc_id in (None, capture.warc)
         )
@@ -177,7 +183,12 @@ class SiteSaver:
     def checkpoint(self, crawl: Crawl) -> None:
         crawl.store_records()
         self._store_rules()
-        learnt = {"prefixes": dict(crawl.finder.prefixes), "volatile": sorted(crawl.volatile.items())}
+        learnt: dict[str, object] = {
+            "prefixes": dict(crawl.finder.prefixes),
+            "volatile": sorted(crawl.volatile.items()),
+        }
+        if crawl.login.is_member or not crawl.login.must_be_member:
+            learnt["member"] = bool(crawl.login.is_member)
         if learnt != self._learnt:
             self._manifest.set_facts(self._run, **learnt)
             self._learnt = learnt

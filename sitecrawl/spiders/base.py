@@ -76,8 +76,9 @@ class SiteSpider(Spider):
         return spider
 
     def _prepare(self, config: CrawlConfig) -> None:
-        self.config, self.cookies = config, configure.cookies(config)
-        self.warnings = list(stock_settings.warnings(self.settings))
+        self.config, self.warnings = config, list(stock_settings.warnings(self.settings))
+        self.cookies = configure.cookies(config, self.warnings)
+        self.last_notes: list[str] = []  # from components that close after the crawl has
         stock_settings.take_over(self.settings)
         self.chromium = (
             launch.find(
@@ -89,7 +90,9 @@ class SiteSpider(Spider):
         self.crawl = self.make_crawl(config)
         client = configure.client_settings(self.settings)
         client = replace(client, allow_private=True) if config.folder else client  # a folder is a local start
-        self.client = HttpClient(config.arguments, client, self.crawl.scope.is_site)
+        self.client = HttpClient(
+            config, client, self.crawl.scope.is_site, configure.secrets(config, self.cookies)
+        )
         self.handover, self.takes_items = Handover(), True
         self._has_middlewares = bool(self.settings.getdict("SPIDER_MIDDLEWARES"))
         self._headers = BrowserHeaders(self.settings)
@@ -256,6 +259,10 @@ class SiteSpider(Spider):
 
     def conclude(self) -> Outcome:
         """Complete the work on disk, and let go of it whatever happens."""
+        if self.client.password and not self.client.password.was_sent and self.crawl.has_start:
+            self.config.notes.append(
+                "The password was not sent: over plain http, that takes a 401 that asks for it."
+            )
         try:
             with self.guarded():
                 return self.crawl.sink.finish(self.crawl)

@@ -10,11 +10,12 @@ from scrapy.utils.misc import load_object
 
 from sitecrawl import arguments, config
 from sitecrawl.config import COMMAND, CrawlConfig, UrlFilter
-from sitecrawl.download import connections, cookie_sources
+from sitecrawl.download import auth, connections, cookie_sources
 from sitecrawl.download.connections import ClientSettings
 from sitecrawl.download.cookies import Cookie
 from sitecrawl.model import urls
 from sitecrawl.model.errors import UsageError
+from sitecrawl.model.secrets import Secrets
 from sitecrawl.spiders import stock_settings
 from sitecrawl.storage.site import last_saved
 
@@ -73,6 +74,7 @@ def crawl_config(spider: str, given: Mapping[str, object], settings: BaseSetting
         notes,
         folder,
         file.headers,
+        {name: str(value) for name, value in settings.getdict("DEFAULT_REQUEST_HEADERS").items() if value},
     )
 
 
@@ -81,7 +83,7 @@ def _config_file(spider: str, given: Mapping[str, object], settings: BaseSetting
         path = arguments.parse(spider, {"config": given["config"]}).config
     else:
         path = config.USUAL_CONFIG if settings[COMMAND] and config.USUAL_CONFIG.is_file() else None
-    return config.read_config(path, spider) if path else config.ConfigFile()
+    return config.read_config(path, spider, is_trusted="config" in given) if path else config.ConfigFile()
 
 
 def _url_filter(settings: BaseSettings) -> UrlFilter | None:
@@ -124,13 +126,29 @@ def tls_context(settings: BaseSettings) -> ssl.SSLContext:
     return context
 
 
-def cookies(config: CrawlConfig) -> list[Cookie]:
+def secrets(config: CrawlConfig, cookies: list[Cookie]) -> Secrets:
+    found, start = Secrets(), config.arguments.start
+    if start and start.login:
+        found.add(start.login[1])
+        found.add(auth.basic(start.login).split()[1])
+    hosts = [
+        urls.hostname("//" + host) for host in (*urls.twins(config.start), *(config.arguments.hosts or ()))
+    ]
+    for cookie in cookies:
+        if any(cookie.is_for(host) or cookie.domain.endswith(f".{host}") for host in hosts):
+            found.add_cookie(cookie.name, cookie.value, is_given=True)
+    for name, value in (*config.headers.secrets, *config.usual_headers.items()):
+        found.add_header(name, value)
+    return found
+
+
+def cookies(config: CrawlConfig, warnings: list[str]) -> list[Cookie]:
     if not config.arguments.cookies:
         return []
     hosts = urls.hostname(config.start), urls.twin(urls.hostname(config.start))
     found = cookie_sources.read_cookies(config.arguments.cookies, hosts)
     if not any(cookie.is_for(host) for cookie in found for host in hosts):
-        config.notes.append(
-            f"{config.arguments.cookies} has no unexpired cookie for {urls.hostname(config.start)}."
+        warnings.append(
+            f"Warning: {config.arguments.cookies} has no unexpired cookie for {urls.hostname(config.start)}."
         )
     return found

@@ -23,7 +23,7 @@ class ExtLinks(SiteSpider):
 
     def make_crawl(self, config: CrawlConfig) -> Crawl:
         self.columns = CHECKED_LINK_FIELDS if config.arguments.check else LINK_FIELDS
-        scope = Scope(config.start, config.arguments, config.url_filter, fetches_assets=False)
+        scope = Scope(config, fetches_assets=False)
         own_code = any(
             map(self.settings.getdict, ("FEEDS", "ITEM_PIPELINES", "SPIDER_MIDDLEWARES", "EXTENSIONS"))
         )

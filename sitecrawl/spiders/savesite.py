@@ -24,7 +24,7 @@ class SaveSite(SiteSpider):
     pipelines: ClassVar = {"sitecrawl.pipelines.SavePipeline": 2000}
 
     def make_crawl(self, config: CrawlConfig) -> Crawl:
-        scope, self.saver = Scope(config.start, config.arguments, config.url_filter), SiteSaver(config)
+        scope, self.saver = Scope(config), SiteSaver(config)
         return Crawl(config, scope, SavePolicy(scope), sink=self.saver, store=self.saver)
 
     def open_crawl(self) -> None:

@@ -5,6 +5,7 @@ most a spare body, and a power cut costs only bodies that the next save fetches 
 """
 
 import shutil
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
@@ -68,17 +69,19 @@ class SavedSite:
         """Return whether a capture's body, and its snapshot if it has one, can be read."""
         return bool(self.body(capture) and (not capture.snapshot or self.bodies.get(capture.snapshot)))
 
-    def document(self, capture: Capture, snapshot: bool = False) -> Document | None:
+    def document(
+        self, capture: Capture, snapshot: bool = False, edit: Callable[[bytes], bytes] = bytes
+    ) -> Document | None:
         """Parse a capture's body, or with `snapshot` the page as a browser built it, if there is one.
 
         Return None if it is lost, or is no document.
         """
         if snapshot and capture.snapshot:
             built = self.bodies.get(capture.snapshot)
-            return built and Document(built.read(), capture.url, media.HTML, "text/html; charset=utf-8")
+            return built and Document(edit(built.read()), capture.url, media.HTML, "text/html; charset=utf-8")
         if capture.media_type not in media.DOCUMENTS or (body := self.read(capture)) is None:
             return None
-        return Document(body, capture.url, capture.media_type, capture.content_type, capture.charset)
+        return Document(edit(body), capture.url, capture.media_type, capture.content_type, capture.charset)
 
     def body_in_folder(self, capture: Capture) -> StoredBody | None:
         """Return a body from the folder, if a file there still is that body as it was served."""

@@ -1,11 +1,12 @@
 """What the exports share: every address of one view of a site, and the bodies that those lead to."""
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple, NoReturn
 
 from sitecrawl.model.captures import Capture
 from sitecrawl.model.errors import CrawlError
+from sitecrawl.model.secrets import without_form_tokens
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing.document import Document
 from sitecrawl.storage.bodies import StoredBody
@@ -47,12 +48,18 @@ def places(view: SiteView, paths: Mapping[Url, str]) -> Callable[[Url], Place | 
 
 
 def body(view: SiteView, capture: Capture) -> StoredBody:
-    """Return a body. An export never hides that a copy is damaged."""
-    return view.site.body(capture) or _lost(view, capture)
+    """Return a body, less a page's form tokens. An export never hides that a copy is damaged."""
+    found = view.site.body(capture) or _lost(view, capture)
+    return StoredBody.of(_publishable(view, found.read())) if capture.is_page else found
 
 
 def document(view: SiteView, capture: Capture, snapshot: bool) -> Document:
-    return view.site.document(capture, snapshot) or _lost(view, capture)
+    edit = partial(_publishable, view) if capture.is_page else bytes
+    return view.site.document(capture, snapshot, edit) or _lost(view, capture)
+
+
+def _publishable(view: SiteView, markup: bytes) -> bytes:
+    return without_form_tokens(markup, of_a_member=bool(view.fact("signed_in")))
 
 
 def _lost(view: SiteView, capture: Capture) -> NoReturn:

@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
 
+from sitecrawl import arguments
 from sitecrawl.model import media, urls
 from sitecrawl.model.errors import CrawlError, UsageError, writing
 from sitecrawl.model.formatting import format_count
@@ -19,6 +20,7 @@ from sitecrawl.storage.layout import STATE, Layout
 from sitecrawl.storage.site import SavedSite
 from sitecrawl.storage.view import SiteView
 from sitecrawl.views import contents, history
+from sitecrawl.views.selection import SelectedView
 
 MARK = ".sitecrawl-export"
 _ARCHIVES = {".wacz": "sitecrawl.views.wacz", ".zim": "sitecrawl.views.zim"}
@@ -39,11 +41,14 @@ def make_export(
     target: Path,
     at: history.RunName | None,
     base_url: str | None,
+    include: object = None,
+    exclude: object = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Export:
     layout, archive = _one_site(folder), _ARCHIVES.get(target.suffix.lower())
     base = _base(base_url, archive is not None)
     _check_target(target, layout, archive is not None)
+    chosen = arguments.parse(arguments.SAVE, {"include": include, "exclude": exclude})
     if target.suffix.lower() == ".zim" and not (find_spec("libzim") and find_spec("PIL")):
         raise CrawlError("a ZIM file needs libzim and Pillow: pip install 'sitecrawl[zim]'")
     with SavedSite(layout) as site:
@@ -54,6 +59,11 @@ def make_export(
                 "so there is nothing to export"
             )
         warnings = list(_warnings(view))
+        if chosen.include or chosen.exclude:
+            view = SelectedView(site, view.run, chosen.include, chosen.exclude)
+            if not view.find(view.start):
+                raise UsageError("--exclude matches the start page, which every export needs")
+            warnings += _selection_notes(view)
         total = pages = files = 0
         for entry in contents.entries(view):
             total, files = total + 1, files + (not entry.is_redirect)
@@ -150,6 +160,16 @@ def _move_kept(source: Path, target: Path) -> None:
             (source / name).replace(target / name)
 
 
+def _selection_notes(view: SelectedView) -> Iterator[str]:
+    if not view.left_out:
+        yield "Nothing was left out: no address in the copy matches --exclude, or fails to match --include."
+        return
+    count = format_count(len(view.left_out), "file")
+    yield f"Left out: {count}. The pages that stay may still show their titles."
+    if view.digests:
+        yield f"So are the feeds and search indexes that tell of them, such as {view.digests[0]}"
+
+
 def _warnings(view: SiteView) -> Iterator[str]:
     manifest = view.site.manifest
     run = view.last_run
@@ -160,4 +180,4 @@ def _warnings(view: SiteView) -> Iterator[str]:
     ):
         yield f"A limit kept {format_count(cut, 'URL')} out of the copy, and so out of this export."
     if view.fact("signed_in"):
-        yield "The copy was saved while signed in. Its pages may be private: read them before you share it."
+        yield "The copy was saved while signed in. Its pages may be private: --exclude leaves some out."

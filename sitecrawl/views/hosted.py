@@ -25,11 +25,11 @@ from sitecrawl.views.addresses import ServedAddresses
 from sitecrawl.views.contents import Entry
 from sitecrawl.views.hosted_paths import OURS, Places
 from sitecrawl.views.rewrite import Place, Rewriter, live
+from sitecrawl.views.selection import SEARCH_INDEX
 from sitecrawl.views.switches import PageSwitches
 
 SEARCH_PAGE = f"{hosted_paths.OURS}/search/index.html"
 _NO_SCRIPTS = """<meta http-equiv="Content-Security-Policy" content="script-src 'none'"/>"""
-_OWN_INDEX = re.compile(r"search[-_]?(?:index|data|doc)|lunr|pagefind|search\.json", re.IGNORECASE)
 _PAYLOAD = re.compile(rb"(<script>self\.__next_f.*?</script>)", re.DOTALL)  # it counts its own bytes
 
 
@@ -44,7 +44,7 @@ class Rehoming:
         self._place = contents.places(view, plan.paths)
         self.root = urls.target(base) if base else "/"
         self._has_own_index = any(
-            _OWN_INDEX.search(path) for path in plan.paths.values() if path.endswith((".js", ".json"))
+            SEARCH_INDEX.search(path) for path in plan.paths.values() if path.endswith((".js", ".json"))
         )
         self._is_app = any(
             entry.capture.has(traits.APP) or (entry.capture.has(traits.SHELL) and self._has_shell)

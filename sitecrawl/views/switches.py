@@ -15,7 +15,6 @@ _STYLE = (
     "underline dotted!important}form[data-off]::before{content:attr(title);display:block;font:italic 12px "
     "sans-serif}</style>"
 )
-_SECRET = re.compile(r"nonce|token|csrf|xsrf|sectok|sess|^sid$|viewstate|form_key", re.IGNORECASE)
 _SEARCH_BOX = re.compile(
     rf"""<input\s[^<>]*?\bname=["']?(?:{"|".join(SEARCH_NAMES)})["'\s>]""", re.IGNORECASE
 )
@@ -63,9 +62,6 @@ class PageSwitches:
             yield element.drop("href")
         elif name == "link" and is_off:
             yield element.start, element.end, ""
-        is_hidden = name == "meta" or (element.attr("type") or "").lower() == "hidden"
-        if is_hidden and _SECRET.search(element.attr("name") or ""):
-            yield from map(element.drop, ("value", "content"))
 
     def _edit_form(self, form: Tag, is_off: bool, is_nested: bool) -> Iterator[Edit | None]:
         if not is_nested:

@@ -13,6 +13,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import IO
@@ -33,6 +34,7 @@ from sitecrawl.views.warc import SOFTWARE
 _PAGES_HEADER = {"format": "json-pages-1.0", "id": "pages", "title": "All Pages", "hasText": True}
 _SEARCHED_TEXT = 50_000  # characters of a page; a reader loads the text of all pages at once
 _ALIAS = "a page names this address, and the copy has its content under another"
+_BLANKED = "its hidden form tokens were blanked"
 _ROUTE = "a page names this address, and the site answers any such address with its app"
 
 
@@ -135,14 +137,16 @@ class _Archive:
             self._pages.write(_json(page))
 
     def _document(self, url: str, capture: Capture, reconstructed: str = "") -> None:
-        self._records.add(url, capture, contents.body(self._view, capture), reconstructed)
+        body = contents.body(self._view, capture)
+        if capture.is_page and (sha256 := hashlib.sha256(body.read()).hexdigest()) != capture.sha256:
+            capture, reconstructed = replace(capture, sha256=sha256), reconstructed or _BLANKED
+        self._records.add(url, capture, body, reconstructed)
 
     def _parsed(self, capture: Capture) -> Iterator[Document]:
         """Yield a document as it was served, and then as a browser built it."""
-        if capture.size <= limits.DATA_SIZE:
+        if capture.size <= limits.DATA_SIZE and capture.media_type in media.DOCUMENTS:
             for snapshot in (False, True) if capture.snapshot else (False,):
-                if document := self._view.site.document(capture, snapshot):
-                    yield document
+                yield contents.document(self._view, capture, snapshot)
 
     def _redirect(self, entry: Entry) -> Capture:
         """Return the redirect that the site sent, or else one that leads straight to the document."""

@@ -157,10 +157,11 @@ def test_validators_are_dropped_on_request_and_for_another_login(site, save, tmp
     site["/"] = Served("hello", headers={"ETag": '"v1-gzip"'})
     cookies = tmp_path / "cookies.txt"
     cookies.write_text("127.0.0.1\tFALSE\t/\tFALSE\t0\tuser\tann\n")
+    site["/two"], site["/"] = site["/"], a("/two")
     for arguments in ({}, {}, {"refetch": True}, {"cookies": cookies}, {"cookies": cookies}):
         save(**arguments)
     both = '"v1-gzip", "v1"'
-    sent = [seen.headers.get("If-None-Match") for seen in site.seen if seen.target == "/"]
+    sent = [seen.headers.get("If-None-Match") for seen in site.seen if seen.target == "/two"]
     assert sent == [None, both, None, None, both]
 
 

@@ -263,10 +263,10 @@ def test_exploring_finds_late_files_and_sends_nothing(site, save, out, chromium,
     site.update({"/": page, "/two": page, ...: Served("x", type="text/plain")})
     save(site.url.replace("//", "//me:secret@" if signed_in else "//"), render=True)
     late = sorted({target[6:] for target in site.asked if target.startswith("/late/")})
-    assert late == ["focus", "hover", *["tab"] * (not signed_in)] and "late/hover.txt" in contents(out)
-    assert {seen.target for seen in site.seen if seen.method == "POST" or "sent" in seen.target} == {
-        "/on-load"
-    }
+    assert late == (["focus"] if signed_in else ["focus", "hover", "tab"])
+    assert "late/focus.txt" in contents(out)
+    sent = {seen.target for seen in site.seen if seen.method == "POST" or "sent" in seen.target}
+    assert sent == (set() if signed_in else {"/on-load"})
     assert b"<script>" in contents(out)["index.html"]  # it needs no snapshot
 
 

@@ -53,7 +53,7 @@ def test_a_file_as_people_save_it_with_paths_from_itself(configured, tmp_path, c
 
 
 def test_the_manuals_file(configured, monkeypatch):
-    monkeypatch.setenv("API_TOKEN", "abc")
+    monkeypatch.setenv("SITECRAWL_API_TOKEN", "abc")
     headers = configured(
         re.search(r"```toml\n(.*?)```", (PROJECT / "docs/ci.md").read_text(), re.S)[1]
     ).headers
@@ -73,6 +73,8 @@ def test_the_manuals_file(configured, monkeypatch):
         ('[headers."s.test"]\nKey = "hunter\\n2"', {}, "line break"),
         ('[headers.s.test]\nKey = "hunter"', {}, "in quotes"),
         ('[headers."*.s.test"]\nKey = "hunter"', {}, "one host"),
+        ('[headers."s.test"]\nKey = "${HOME}"', {}, "not HOME. If you trust the file"),
+        ('report = "../report.html"', {}, "outside its folder"),
         ("", {"config": "lost.toml"}, "config=lost.toml"),
         ("", {"start": "site"}, "./site"),
         ("", {"start": "./lost"}, "no such folder"),
@@ -114,8 +116,10 @@ def test_a_header_stays_with_its_host(site, other, make_site, tmp_path):
 
 
 def test_a_secret_is_written_nowhere(site, tmp_path):
-    site["/"] = lambda seen: Served(a("/lost"), headers={"X-Token": seen.headers["X-Token"]})
-    (tmp_path / "sitecrawl.toml").write_text(f'[headers."127.0.0.1:{site.port}"]\nX-Token = "${{TOKEN}}"')
+    site["/"] = lambda seen: Served(a("/lost"), headers={"X-Token": seen.headers.get("X-Token", "")})
+    (tmp_path / "sitecrawl.toml").write_text(
+        f'[headers."127.0.0.1:{site.port}"]\nX-Token = "${{SITECRAWL_TOKEN}}"'
+    )
     words = [
         "save",
         site.url,
@@ -125,7 +129,7 @@ def test_a_secret_is_written_nowhere(site, tmp_path):
         "-oi.jl",
         "-sSITECRAWL_OUTCOME=o.json",
     ]
-    done = run([*SITECRAWL, *words], tmp_path, {"TOKEN": "hunter2"})
-    assert done.returncode == 0 and {seen.headers["X-Token"] for seen in site.seen} == {"hunter2"}
+    done = run([*SITECRAWL, *words], tmp_path, {"SITECRAWL_TOKEN": "hunter2"})
+    assert done.returncode == 0 and site.seen[-1].headers["X-Token"] == "hunter2"
     assert "hunter2" not in done.stdout + done.stderr
     assert [file for file in tmp_path.rglob("*") if file.is_file() and b"hunter2" in file.read_bytes()] == []

@@ -16,7 +16,8 @@ def test_credentials_reach_the_site_and_nothing_else(site, other, tmp_path):
     cookies.write_text("#HttpOnly_127.0.0.1\tFALSE\t/\tFALSE\t0\tsid\tfirst-token\n")
     page = f"<img src={other.url}a.gif><img src=/away>" + a("/two")
     site["/"] = Served(page, headers={"Set-Cookie": "sid=second-token"})
-    site.update({"/away": redirect(other.url + "b.gif"), "/two": "two"})
+    site["/away"] = redirect(other.url + "b.gif")
+    site["/two"] = lambda seen: "two" if "Authorization" in seen.headers else Served(status=401)
     other[...] = GIF
     done = scrapy_crawl(
         *("savesite", "-L", "DEBUG", "-O", results / "pages.jl", f"-sSITECRAWL_OUTCOME={results}/end.json"),
@@ -27,8 +28,10 @@ def test_credentials_reach_the_site_and_nothing_else(site, other, tmp_path):
         cookies=cookies,
         assets="all",
     )
-    sent = {seen.target: (seen.headers.get("Authorization"), seen.headers["Cookie"]) for seen in site.seen}
-    assert (sent["/"], sent["/two"]) == ((BASIC, "sid=first-token"), (BASIC, "sid=second-token"))
+    sent = [
+        (seen.target, seen.headers.get("Authorization"), seen.headers.get("Cookie")) for seen in site.seen
+    ]
+    assert {("/", None, "sid=first-token"), ("/two", BASIC, "sid=second-token")} <= set(sent)
     assert sorted(other.asked) == ["/a.gif", "/b.gif"]
     written = [file.read_bytes().decode("latin-1") for file in results.rglob("*") if file.is_file()]
     everywhere = "".join([done.stderr, repr(other.seen), *written])

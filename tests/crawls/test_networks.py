@@ -179,27 +179,21 @@ def test_an_empty_trust_store_falls_back_on_certifi(make_site, tls, save, tmp_pa
     assert save(secure.url).front_page.read_text() == "trusted"
 
 
-def test_a_site_that_never_asks_is_soon_asked_only_once(site, save):
-    site.update({"/": a(*(f"/{n}" for n in range(60))), ...: "A page"})
-    assert save(site.url.replace("//", "//a:b@")).counts["pages"] == 61
-    assert len(site.asked) < 61 + 40
-
-
-def test_a_digest_server_is_not_sent_the_password(site, save):
-    site["/"] = Served(status=401, headers={"WWW-Authenticate": 'Digest realm="a, Basic b", nonce="1"'})
-    assert "Digest" in failure(save, site.url.replace("//", "//a:b@"))
+def test_a_site_that_never_asks_gets_no_password_over_http(site, save):
+    site.update({"/": a("/one", "/two"), ...: "A page"})
+    assert save(site.url.replace("//", "//a:b@")).counts["pages"] == 3
     assert not any("Authorization" in seen.headers for seen in site.seen)
 
 
-@pytest.mark.parametrize(
-    ("refusal", "asked"),
-    [
-        (Served(status=401, headers={"WWW-Authenticate": 'Digest nonce="1", Basic realm="x"'}), 3),
-        (Served(status=404), 4),
-        (Served("for guests"), 4),
-    ],
-)
-def test_a_basic_site_gets_the_password_however_it_asks(refusal, asked, site, save):
+@pytest.mark.parametrize("asks", ['Digest realm="a, Basic b", nonce="1"', 'NTLM, Basic realm="x"'])
+def test_a_server_that_asks_for_more_than_basic_is_not_sent_the_password(site, save, asks):
+    site["/"] = Served(status=401, headers={"WWW-Authenticate": asks})
+    assert "cannot get" in failure(save, site.url.replace("//", "//a:b@"))
+    assert not any(seen.headers.get("Authorization", "").startswith("Basic") for seen in site.seen)
+
+
+def test_a_basic_site_is_asked_without_the_password_only_once(site, save):
+    refusal = Served(status=401, headers={"WWW-Authenticate": 'Basic realm="x"'})
     site[...] = lambda seen: a("/two") if seen.headers.get("Authorization") == "Basic YTpi" else refusal
     assert save(site.url.replace("//", "//a:b@")).counts["pages"] == 2
-    assert len(site.asked) == asked
+    assert site.asked == ["/", "/", "/two"]

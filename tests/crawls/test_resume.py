@@ -79,6 +79,18 @@ def test_ctrl_c_leaves_a_working_copy_and_a_second_run_is_refused_meanwhile(site
     assert (save().counts["pages"], site.asked) == (3, ["/stuck"])
 
 
+def test_ctrl_c_keeps_a_whole_feed_and_says_where_the_new_rows_are(site, tmp_path):
+    site.update({"/": a("http://far.test/", "/stuck"), "/stuck": Served(after=600)})
+    (feed := tmp_path / "links.jl").write_text("the last run's rows")
+    command = crawl_command("extlinks", "-O", feed, start=site.url, timeout=600)
+    with subprocess.Popen(command, cwd=PROJECT, stderr=subprocess.PIPE, text=True) as crawl:
+        until(lambda: "/stuck" in site.asked)
+        crawl.send_signal(signal.SIGINT)
+        said = crawl.communicate(timeout=60)[1]
+    [part] = set(tmp_path.iterdir()) - {feed}
+    assert feed.read_text() == "the last run's rows" and "far.test" in part.read_text() and str(part) in said
+
+
 def on_a_small_disk(folder, kilobytes, command):
     """With a real file system where this user may mount one. Elsewhere, files are capped in size."""
     if not shutil.which("unshare") or run(["unshare", "-rm", "mount", "-t", "tmpfs", "x", folder]).returncode:

@@ -3,6 +3,7 @@ import random
 import pytest
 
 from sitecrawl import arguments
+from sitecrawl.config import CrawlConfig
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.model import urls
 from sitecrawl.model.errors import UsageError
@@ -114,7 +115,7 @@ def test_good_arguments():
 
 
 def scope(**given):
-    return Scope("https://example.test/docs/a", arguments.parse(arguments.SAVE, given))
+    return Scope(CrawlConfig("https://example.test/docs/a", arguments.parse(arguments.SAVE, given)))
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,79 @@
+"""Which links a signed-in crawl takes to act, and which values it blanks."""
+
+import random
+from itertools import pairwise
+
+import pytest
+
+from sitecrawl.evidence import actions
+from sitecrawl.model.secrets import Secrets, StreamBlanker, without_form_tokens
+from sitecrawl.parsing.document import Document
+
+SITE = "http://forum.test"
+KEY = "k3Yq8Zr2LmN7vB5xT1cW9aHd"
+
+
+@pytest.mark.parametrize(
+    ("target", "acts"),
+    [
+        ("/topic/7/delete/", True),
+        ("/post/7/edit", True),
+        ("/index.php?do=unsubscribe&t=7", True),
+        ("/posting.php?mode=reply&t=7", True),
+        ("/mark/forums/", True),
+        ("/user/settings/security", True),
+        ("/notifications?q=unread", True),
+        ("/account/keys", True),
+        ("/topic/how-do-i-delete-my-account-7/", False),
+        ("/search?q=delete", False),
+        ("/docs/settings/", False),
+        ("/wiki/Lock", False),
+        ("/files/remove.pdf", False),
+        ("/members/mark/", False),
+    ],
+)
+def test_an_address_that_acts(target, acts):
+    assert actions.acts(SITE + target) is acts
+
+
+@pytest.mark.parametrize(
+    ("link", "acts"),
+    [
+        ('<a href="/x" data-method="delete">7</a>', True),
+        ('<a href="/x" onclick="return confirm(1)">7</a>', True),
+        ('<a href="/x?csrf=0a1b2c3d4e">7</a>', True),
+        ('<a href="/x">Mark all as read</a>', True),
+        ('<a href="/x">Beitrag löschen</a>', True),
+        ('<a href="/x">削除</a>', True),
+        ('<a href="/x">How do I delete my account?</a>', False),
+        ('<a href="/x" data-method="get">7</a>', False),
+        ('<a href="/x" data-method="delete">7</a><a href="/x">A topic</a>', False),
+        ("".join(f'<a href="/{n}?sid={KEY}">A topic</a>' for n in "wxyz"), False),
+    ],
+)
+def test_a_link_that_acts(link, acts):
+    page = Document(link.encode(), SITE + "/", "text/html", "charset=utf-8")
+    assert bool(actions.on_page(page)[1]) is acts
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_secret_is_blanked_wherever_a_body_is_cut(seed):
+    chance, secrets = random.Random(seed), Secrets()
+    secrets.add(KEY)
+    body = KEY.encode().join(b"." * chance.randrange(40) for _ in range(6))
+    cuts = [0, *sorted(chance.sample(range(len(body)), 12)), len(body)]
+    blanker = StreamBlanker(secrets)
+    streamed = b"".join(blanker.feed(body[start:end]) for start, end in pairwise(cuts))
+    assert streamed + blanker.rest() == body.replace(KEY.encode(), b"REDACTED" * 3)
+
+
+def test_a_cookie_that_is_a_word_is_no_secret():
+    secrets = Secrets()
+    secrets.add_cookie("theme", "midnight-blue", is_given=True)
+    secrets.add_cookie("last_seen", KEY, is_given=False)
+    assert not secrets
+
+
+def test_a_form_token_goes_with_its_copies():
+    page = f"<input type=hidden name=_csrf value='{KEY}'><input type=hidden name=t value=7><script>t='{KEY}'"
+    assert without_form_tokens(page.encode(), False).decode() == page.replace(KEY, "REDACTED" * 3)

@@ -16,7 +16,7 @@ _SHAPES_NAMED, _SMALLEST_NAMED, _JUDGED = 3, 20, 20_000
 
 def on_repeats(count: int, example: str) -> list[str]:
     return (
-        [f"{count:,} addresses gave one and the same page, such as {example}"] if count >= _MANY_ALIKE else []
+        [f"{count:,} addresses gave one and the same text, such as {example}"] if count >= _MANY_ALIKE else []
     )
 
 

@@ -8,8 +8,10 @@ from sitecrawl.crawling.fetched import FetchedDocument
 from sitecrawl.crawling.frontier import Frontier
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.evidence import sessions, stand_ins
+from sitecrawl.evidence.fingerprint import Fingerprint, Part
 from sitecrawl.evidence.sessions import Place, Sightings
 from sitecrawl.model import media
+from sitecrawl.model.aliases import AliasRule
 from sitecrawl.model.kinds import PAGES, Kind
 from sitecrawl.model.reasons import SkipReason, UrlSkipped
 from sitecrawl.model.records import Hint, UrlRecord
@@ -28,7 +30,8 @@ class Controls:
         self._scope, self._frontier, self._go_on = scope, frontier, go_on
         self._listeners: defaultdict[Url, list[Listener]] = defaultdict(list)
         self._made_up: dict[Url, stand_ins.Wording | None] = {}
-        self._tested: dict[Place, Url] = {}  # by which second visit
+        self._tested: dict[Place, str] = {}  # with the value that it had
+        self._testing: dict[Place, list[FetchedDocument]] = {}  # with the pages that wait for it
         self._first_cookies = ""
         self.pauses: dict[Url, float] = {}  # before a second visit, so that a time stamp has moved on
 
@@ -79,20 +82,24 @@ class Controls:
         for place, seen in sessions.sightings(self._suspects(fetched)).items():
             # A cookie that is set later may only record what the visitor has looked at.
             holders = self._first_cookies + (cookies if place.has_a_usual_name else "")
-            if (control := self._tested.get(place)) and control in self._listeners:
-                self._wait(fetched, control)
+            if place in self._testing:
+                self._testing[place].append(fetched)
                 return True
+            is_tested = place in self._tested and not sessions.has_outlived(
+                seen[0].value, self._tested[place]
+            )
             if rule := sessions.held_by_a_cookie(place, seen, holders):
                 self._scope.rules.add(rule)
-            elif not control and sessions.is_worth_a_second_visit(place, seen):
+            elif not is_tested and sessions.is_worth_a_second_visit(place, seen):
                 untested[place] = seen
-        if not untested or len(self._tested) >= _MOST_OF_A_SORT:
+        if not untested or len(self._tested.keys() - untested) >= _MOST_OF_A_SORT:
             return False
         control = self.visit_again(fetched.record, partial(self._compare_visits, fetched, list(untested)))
-        self._tested |= dict.fromkeys(untested, control)
+        for place, seen in untested.items():
+            self._tested[place], self._testing[place] = seen[0].value, []
         if any(sessions.is_now(one.value) for seen in untested.values() for one in seen):
             self.pauses[control] = 1.0
-        self._wait(fetched, control)
+        self._testing[next(iter(untested))].append(fetched)
         return True
 
     def _suspects(self, fetched: FetchedDocument) -> list[sessions.Link]:
@@ -107,10 +114,37 @@ class Controls:
         ]
 
     def _compare_visits(self, first: FetchedDocument, places: list[Place], second: FetchedDocument) -> None:
-        for place in places:
-            seen = sessions.sightings(self._labelled_links(first)).get(place)
-            if seen and (rule := sessions.changed(place, seen, self._labelled_links(second))):
-                self._scope.rules.add(rule)
+        before, after = self._labelled_links(first), self._labelled_links(second)
+        for place in reversed(places):  # the page itself waits for the first
+            seen = sessions.sightings(before).get(place)
+            rule = sessions.changed(place, seen, after) if seen else None
+            if rule and (pair := sessions.links_to_compare(place, before, after)):
+                self._compare_answers(pair, partial(self._settle, place, rule))
+            else:
+                self._settle(place, rule)
+
+    def _compare_answers(self, pair: tuple[sessions.Link, ...], conclude: Callable[[bool], None]) -> None:
+        """Find whether two links give the same. Where they differ, the first is asked what varies anyway."""
+        kind, answers = Kind.LINK if pair[0].is_page else Kind.ASSET, list[set[Part | str]]()
+
+        def note(answer: FetchedDocument) -> None:
+            answers.append(_substance(answer))
+            if len(answers) == 1 or (len(answers) == 2 and answers[0] != answers[1]):
+                self.visit_again(UrlRecord(pair[len(answers) % 2].url, kind, 0), note)
+            else:
+                lasting = answers[0] & answers[-1]
+                conclude(bool(lasting) and lasting <= answers[1])
+
+        if any(self._scope.refuses(link.url, kind) for link in pair):
+            conclude(False)
+        else:
+            self.visit_again(UrlRecord(pair[0].url, kind, 0), note)
+
+    def _settle(self, place: Place, rule: AliasRule | None, holds: bool = True) -> None:
+        if rule and holds:
+            self._scope.rules.add(rule)
+        for fetched in self._testing.pop(place):
+            self._go_on(fetched)
 
     def _labelled_links(self, fetched: FetchedDocument) -> list[sessions.Link]:
         """A link to a page that is chosen at random changes its words together with its address."""
@@ -123,3 +157,10 @@ class Controls:
             for r in references
             if r.url and self._scope.is_site(r.url)
         ]
+
+
+def _substance(answer: FetchedDocument) -> set[Part | str]:
+    """Return what a reader gets from an answer. An error or a redirect gives nothing."""
+    if answer.page and not answer.onward:
+        return set(Fingerprint(answer.page).parts.values())
+    return {answer.body.sha256} if answer.body and not answer.onward else set()

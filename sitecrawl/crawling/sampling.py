@@ -18,6 +18,7 @@ from sitecrawl.evidence.endless import EndlessSpaces
 from sitecrawl.evidence.fingerprint import Fingerprint, Part, form_of, part_of
 from sitecrawl.model import media
 from sitecrawl.model.kinds import PAGES, Kind
+from sitecrawl.model.messages import Body
 from sitecrawl.model.reasons import SkipCategory, SkipReason, UrlSkipped
 from sitecrawl.model.records import LIKELY_JUNK, NEVER_JUNK, Hint, Outlink, Selection, State, UrlRecord, Worth
 from sitecrawl.model.urls import Url
@@ -34,6 +35,7 @@ _GIST = 8  # the longest lines of a page, by which its repeats are known
 _UNPROMISING, _LONG_QUEUE = 10, 200
 _SHALLOW, _WIDE = 4, 2000
 _MOST_REMEMBERED = 20_000
+_SMALL = 50_000  # bytes
 
 
 class Sampler:
@@ -196,7 +198,7 @@ class Sampler:
         if record.redirect or (record.reason and not fetched.links):
             return False
         if not fetched.is_page and fetched.body:
-            return self.novelty.is_new(fetched.body.sha256)
+            return self.novelty.is_new(fetched.body.sha256) and not _is_an_empty_calendar(fetched.body)
         return fetched.added != b""
 
     def _fingerprint(self, fetched: FetchedDocument) -> Fingerprint | None:
@@ -339,7 +341,7 @@ class Sampler:
 
     @property
     def most_alike(self) -> tuple[int, str]:
-        """How many addresses at most gave one and the same page, and one of them."""
+        """How many addresses at most gave one and the same text, and one of them."""
         return max(self._alike.values(), default=(0, ""))
 
 
@@ -349,6 +351,11 @@ def _rank(record: UrlRecord) -> tuple[bool, int]:
 
 def _gist(page: Fingerprint) -> set[Part]:
     return set(map(part_of, heapq.nlargest(_GIST, page.phrases[1:] or page.phrases, key=len)))
+
+
+def _is_an_empty_calendar(body: Body) -> bool:
+    is_calendar = body.size < _SMALL and body.opening().startswith(b"BEGIN:VCALENDAR")
+    return is_calendar and not re.search(rb"BEGIN:V(?:EVENT|TODO|JOURNAL)", body.read())
 
 
 def _numbers(url: str) -> set[str]:

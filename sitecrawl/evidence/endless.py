@@ -39,11 +39,13 @@ class _Group:
     allowance: int
     reason: SkipReason
     used: int = 0
+    finds: int = 0  # samples that were content
     piles: list["_Pile"] = field(default_factory=list)
 
     @property
     def left(self) -> int:
-        return self.allowance - self.used
+        """Likely junk gets more samples each time that one of them is content."""
+        return min(self.allowance << 2 * min(self.finds, 3), FOR_OTHERS) - self.used
 
 
 @dataclass(slots=True, eq=False)
@@ -118,7 +120,8 @@ class EndlessSpaces:
             return _verdict(pile)
         self._pile_of[record.url] = pile
         pile.size += 1
-        if not pile.waiting and all(group.left > _WITHOUT_WAITING for group in pile.groups):
+        is_likely_junk = pile.groups[0].allowance == FOR_LIKELY_JUNK
+        if not (pile.waiting or is_likely_junk) and all(one.left > _WITHOUT_WAITING for one in pile.groups):
             self._charge(pile, record.url)
             return None
         pile.waiting[record.url], self._due[pile] = None, None
@@ -157,6 +160,7 @@ class EndlessSpaces:
         self._refundable.discard(url)
         for group in pile.groups if is_refunded or worth == Worth.CONTENT else ():
             group.used = max(0, group.used - 1) if is_refunded else 0
+            group.finds += not is_refunded
             self._due.update(dict.fromkeys(group.piles))
         return True
 

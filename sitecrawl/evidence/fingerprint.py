@@ -3,7 +3,7 @@
 import operator
 import re
 import zlib
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import zip_longest
 from urllib.parse import unquote, unquote_plus
@@ -48,6 +48,10 @@ _DATE = re.compile(
     rf"{_DAY}{_MONTH} (?:de )?{_DAY}\d{{4}}\b|\b\d{{4}}(?:[-/]\d\d?){{1,2}}\b|\b(?:\d\d?[./]){{2}}\d{{4}}\b"
     r"|\d{4}年(?:\d\d?月)?(?:\d\d?日)?",
     re.IGNORECASE,
+)
+_RANGE = re.compile(r"\d+ ?(?:[-\u2013]|to|bis|[aà]l?) ?\d+ (?:of|von|sur|d[ei]|van) \d+")  # 21 to 40 of 57
+_MOMENT = re.compile(
+    rf"{_DATE.pattern}|\d\d?(?::\d\d){{1,2}}(?:\.\d+)?|[A-Za-z0-9_+=-]{{16,}}", re.IGNORECASE
 )
 _NEAR_YEARS = range(-12, 13)  # a calendar offers these around its own
 
@@ -94,11 +98,10 @@ class Fingerprint:
         """The visible text, with a line for each block."""
         return _lines(self._text)
 
-    def lines_without_values(self, parts: Container[Part]) -> list[str]:
-        """Return the lines, with # for the numbers and tokens in some parts, such as a clock."""
+    def lines_with(self, others: Mapping[str, str]) -> list[str]:
+        """Return the lines, with other text in place of some phrases."""
         pieces = re.split(f"([\n{_LINK_EDGE}])", self._text)
-        masked = (form_of_text(piece) if part_of(piece.strip()) in parts else piece for piece in pieces)
-        return _lines("".join(masked))
+        return _lines("".join(one.replace(key := one.strip(), others.get(key, key)) for one in pieces))
 
     @cached_property
     def phrases(self) -> list[str]:
@@ -142,8 +145,8 @@ class Fingerprint:
         return frozenset(found)
 
     def without_echo(self, text: str) -> str:
-        """Return a text less what it repeats of the address. In a series, that includes dates."""
-        plain = _DATE.sub("", text) if self._neighbours else text
+        """Return a text less what it repeats of the address. In a series, that includes dates and ranges."""
+        plain = _RANGE.sub("", _DATE.sub("", text)) if self._neighbours else text
         plain = unquote(unquote(plain)) if "%" in plain else plain
         if plain == text and self.echo.isdisjoint(words_of(text)):
             return text
@@ -179,7 +182,12 @@ class Fingerprint:
     def _files_and_other_sites(self) -> set[Url]:
         hosts = urls.twins(self.page.url)
         shown = {self._clean(r.url) for r in self.page.references if r.url and r.kind in _SHOWN}
-        return shown | {url for url in self.links if urls.host(url) not in hosts or media.is_download(url)}
+        # A site may add a page's parameters to all its links, and name a page like the file that it shows.
+        own, shows_a_file = shapes.pairs(self.page.url), media.is_download(self.page.url)
+        files = (
+            shapes.without(url, own) for url in self.links if media.is_download(url) and not shows_a_file
+        )
+        return shown | {*files, *(url for url in self.links if urls.host(url) not in hosts)}
 
     def _as_part(self, url: str) -> tuple[str, str]:
         """A counter, or a button to share the page, has the page's own address in its query."""
@@ -188,14 +196,22 @@ class Fingerprint:
         return url, f"{address}?{self.without_echo(query)}" if len(own) > 1 and own in query else url
 
 
+def has_ticked(before: str, after: str) -> bool:
+    """Return whether a phrase differs in no more than its dates, times and tokens, and one other value."""
+    olds, news = (_VALUE.findall(re.sub(r"(?<=\d)[.,]", "", _MOMENT.sub("", one))) for one in (before, after))
+    return form_of_text(before) == form_of_text(after) and sum(map(operator.ne, olds, news)) <= 1
+
+
 def risen(before: Sequence[str], after: Sequence[str]) -> list[str]:
-    """Return the form of each line in which a whole number has risen, if the lines differ in nothing else."""
+    """Return the form of each line in which one number has risen, if the lines differ in nothing else."""
     forms = []
     for old, new in zip_longest(before, after, fillvalue=""):
         if old == new:
             continue
         olds, news = (list(map(int, _COUNTED.findall(line))) for line in (old, new))
         if _COUNTED.sub("#", old) != (form := _COUNTED.sub("#", new)) or any(map(operator.gt, olds, news)):
+            return []
+        if sum(map(operator.ne, olds, news)) > 1:
             return []
         forms.append(form)
     return forms

@@ -25,7 +25,7 @@ _TOKEN = re.compile(
 )
 _STAMP = re.compile(r"([a-z]*)(\d{10})(?:\d{3,9}|\.\d+)?")
 _MAY_HOLD_ONE = re.compile(r"[?;]|[A-Za-z0-9]{12}[^/]*/|\d{10}").search
-_CLOCK_ERROR = 3600  # seconds
+_CLOCK_ERROR, _STAMP_LIFE = 3600, 600  # seconds
 _SHORTEST, _SHORTEST_IN_A_COOKIE = 4, 12
 
 
@@ -118,11 +118,38 @@ def changed(place: Place, first: list[Sighting], second: list[Link]) -> AliasRul
     return None
 
 
+def links_to_compare(place: Place, first: list[Link], second: list[Link]) -> tuple[Link, Link] | None:
+    """Return a link as each visit had it, if its value may as well have chosen a page at random.
+
+    A session id is on most of a page's links, and the present time chooses nothing.
+    """
+    seen, pages = sightings(first)[place], {link.url for link in first if link.is_page}
+    marked = {one.rest.url for one in seen if one.rest.is_page}
+    if is_now(seen[0].value) or len(marked) > max(1, len(pages) / 2):
+        return None
+    rest = max((one.rest for one in seen), key=lambda link: link.is_page)
+
+    def as_written(links: list[Link]) -> Link:
+        having = (link for link in links if rest in [one.rest for one in sightings([link]).get(place, ())])
+        return next(having, rest)
+
+    return as_written(first), as_written(second)
+
+
+def has_outlived(value: str, tested: str) -> bool:
+    """Return whether a time stamp is too late for the rule that an earlier one has given."""
+    new, old = _STAMP.fullmatch(value), _STAMP.fullmatch(tested)
+    return bool(new and old and is_now(value) and int(new[2]) > int(old[2]) + _STAMP_LIFE)
+
+
 def _rule(place: Place, seen: list[Sighting], evidence: str) -> AliasRule:
     """Describe the values that were seen, and no more than need be."""
     lengths, before = [len(one.value) for one in seen], re.escape(place.before)
     stamp = _STAMP.fullmatch(seen[0].value)
-    if stamp:
+    if stamp and is_now(stamp[0]):  # any other time may be a page's own
+        hundreds = range(int(stamp[2]) // 100 - 1, (int(stamp[2]) + _STAMP_LIFE) // 100 + 1)
+        value = rf"{stamp[1]}(?:{'|'.join(map(str, hundreds))})\d\d(?:\d{{3,9}}|\.\d+)?"
+    elif stamp:
         value = rf"{stamp[1]}\d{{10}}(?:\d{{3,9}}|\.\d+)?"
     elif BLANK in seen[0].value:
         value = f"[^/?&;]*{BLANK}[^/?&;]*"

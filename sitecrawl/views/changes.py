@@ -5,13 +5,14 @@ gone if the site said so, or moved it for good. One that a run did not reach is 
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from sitecrawl.evidence import content, shapes
-from sitecrawl.evidence.fingerprint import Fingerprint, part_of, risen
+from sitecrawl.evidence.fingerprint import Fingerprint, form_of_text, has_ticked, part_of, risen
 from sitecrawl.model import urls
 from sitecrawl.model.captures import Capture
 from sitecrawl.model.errors import UsageError
@@ -147,20 +148,30 @@ def _versions(view: SiteView, old: Capture, new: Capture) -> list[dict[str, Sequ
     pages = [Fingerprint(page, view.rules.strip) for page in (before, after)]
     volatile = dict(view.site.manifest.fact("volatile") or ())
     shared = set(pages[0].links).intersection(pages[1].links)
+    texts = pages[0].lines, pages[1].lines_with(_ticks(pages, volatile))
     return [
         {
             "title": page.title.splitlines(),
-            "text": _lines(page, volatile),
+            "text": text,
             "picture": page.pictures,
             "link": sorted({_destination(view, url) for url in page.links if url not in shared} - shared),
         }
-        for page in pages
+        for page, text in zip(pages, texts, strict=True)
     ]
 
 
-def _lines(page: Fingerprint, volatile: Mapping[int, int]) -> list[str]:
-    passing = content.passing(list(map(part_of, page.phrases)), volatile) if volatile else None
-    return page.lines_without_values(passing) if passing else page.lines
+def _ticks(pages: Sequence[Fingerprint], volatile: Mapping[int, int]) -> dict[str, str]:
+    """Return the old wording of each new phrase that has only moved on, as it does with every visit."""
+
+    def passing(page: Fingerprint) -> list[str]:
+        parts = content.passing(list(map(part_of, page.phrases)), volatile)
+        return [phrase for phrase in page.phrases if part_of(phrase) in parts]
+
+    earlier = defaultdict(list)
+    for phrase in passing(pages[0]) if volatile else ():
+        earlier[form_of_text(phrase)].append(phrase)
+    pairs = ((new, olds.pop(0)) for new in passing(pages[1]) if (olds := earlier.get(form_of_text(new))))
+    return {new: old for new, old in pairs if has_ticked(old, new)} if earlier else {}
 
 
 def _is_the_same_feed(site: SavedSite, old: Capture, new: Capture) -> bool:

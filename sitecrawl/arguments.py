@@ -220,6 +220,10 @@ class Arguments:
         "follow also requests, when signed in, links that act and account pages")
     render: bool = _argument(yes_no, "0", "",
         "load and explore pages in Chromium, to see what scripts add and fetch")
+    complete: bool = _argument(yes_no, "0", "",
+        "get other hosts' assets, use Chromium where it adds something, and compare with the original", SAVE)
+    outside: bool = _argument(yes_no, "0", "",
+        "also save the pages on other hosts that the site links to, and other hosts' assets", SAVE)
     report: Path | None = _argument(path, "", "FILE",
         "write a one-file HTML report here; for a check, .md is Markdown, .xml JUnit and .sarif SARIF",
         SAVE, LINKS)
@@ -297,6 +301,8 @@ def parse(spider: str, given: Mapping[str, object]) -> Arguments:
         except ValueError as error:
             shown = f"{name}={text!r}" if "@" not in text else name
             raise UsageError(f"invalid {shown}: {error}") from None
+    if chosen.get("complete") or chosen.get("outside"):
+        chosen["assets"] = "all"
     return Arguments(**chosen)
 
 

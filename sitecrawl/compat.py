@@ -37,6 +37,12 @@ def call_spider(crawler: Crawler, response: Response) -> None:
     )
 
 
+def wake(crawler: Crawler) -> None:
+    """Have the engine see that it is idle now, rather than at its next heartbeat."""
+    if slot := crawler.engine._slot:
+        slot.nextcall.schedule()
+
+
 def is_closing(crawler: Crawler) -> bool:
     """Return whether the engine is waiting for the requests in flight, in order to close the spider."""
     slot = crawler.engine._slot

@@ -3,26 +3,28 @@
 import asyncio
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple
+from urllib.parse import quote
 
 from sitecrawl.browser.explore import Explorer
-from sitecrawl.browser.tabs import TabFailed, TabPool
+from sitecrawl.browser.tabs import Tab, TabFailed, TabPool
+from sitecrawl.browser.templates import template
 from sitecrawl.model import limits, urls
 from sitecrawl.model.captures import Capture
 from sitecrawl.model.kinds import Kind
-from sitecrawl.model.messages import Body, HttpRequest, HttpResponse
+from sitecrawl.model.messages import Body, HttpRequest, HttpResponse, Look
 from sitecrawl.model.urls import Url
+from sitecrawl.quirks.trackers import is_tracker
 from sitecrawl.storage.layout import WantedList
 from sitecrawl.storage.view import SiteView
 from sitecrawl.views.replay import Replay
 
 _ORIGIN = "http://localhost:8000"  # the pages take this for their server, though no port is opened
-_TABS, _TIMEOUT = 2, 30.0
-_INLINE_SCRIPT = re.compile(rb"<script\b[^>]*>(.*?)</script", re.DOTALL | re.IGNORECASE)
-_DATA_IN_CODE = re.compile(rb""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^A-Za-z]""")
+_TABS, _TIMEOUT, _PATIENCE = 2, 30.0, 8
 _SEEN_LIVE = "script errors that the live page had too"
 _NOTHING_MISSING = "script errors with no file missing, so most likely the site's own"
 
@@ -41,7 +43,9 @@ class TriedPage:
 
     url: Url
     problems: list[Problem] = field(default_factory=list)
-    picture: bytes = b""  # JPEG
+    lacks: set[Url] = field(default_factory=set)  # the files that it asked for in vain
+    errors: list[str] = field(default_factory=list)
+    look: Look | None = None
 
 
 def sample(view: SiteView, every_page: bool) -> tuple[list[Capture], int]:
@@ -53,42 +57,70 @@ def sample(view: SiteView, every_page: bool) -> tuple[list[Capture], int]:
     pages = 0
     for file in view.site.manifest.files():
         if (page := file.capture).is_page and not file.retired:
-            group = templates.setdefault(page.url if every_page else _template(view, page), [])
+            sort = page.url if every_page else template(page.url, view.site.read(page) or b"")
+            group = templates.setdefault(sort, [])
             group[1:], pages = [page], pages + 1
     return [page for group in templates.values() for page in group], pages
-
-
-def _template(view: SiteView, page: Capture) -> object:
-    """Return what pages of one template share: scripts, styles, and the words of inline code."""
-    files = [link.url for link in page.outlinks() if link.kind in (Kind.SCRIPT, Kind.MODULE, Kind.STYLE)]
-    inline = _INLINE_SCRIPT.findall(view.site.read(page) or b"")
-    return frozenset(files), frozenset(_DATA_IN_CODE.sub(b"", code)[:60] for code in inline)
 
 
 class CopyCheck:
     """Tries pages of one copy, and notes what they lack for the next save."""
 
-    def __init__(self, view: SiteView, chromium: str, pictures: bool) -> None:
-        self._replay, self._wanted = Replay(view), WantedList(view.site.layout)
+    def __init__(self, view: SiteView, chromium: str, pictures: bool, thorough: bool = False) -> None:
+        self._view, self._wanted = view, WantedList(view.site.layout)
         self._tabs, self._pictures = TabPool(chromium, _TABS, _TIMEOUT), pictures
         # A save fetches what is found here, so nothing is pressed that a signed-in save would not press.
-        self._explorer = Explorer(may_press=not view.fact("signed_in"))
+        self._explorer = Explorer(not view.fact("signed_in"), thorough)
+        self.close = self._tabs.close
+        self.expected: dict[Url, Look] = {}  # what some pages showed live
 
     async def run(self, pages: list[Capture], progress: Callable[[int, int], None]) -> list[TriedPage]:
         done = count(1)
+        try:
+            return await self.served(pages, lambda: progress(next(done), len(pages)))
+        finally:
+            await self.close()
+
+    async def served(
+        self, pages: Iterable[Capture], tick: Callable[[], None] = lambda: None
+    ) -> list[TriedPage]:
+        self._replay = Replay(self._view)  # a save may have added hosts meanwhile
 
         async def one(capture: Capture) -> TriedPage:
             tried = await self._try(capture)
-            progress(next(done), len(pages))
+            tick()
             return tried
 
-        try:
-            return await asyncio.gather(*map(one, pages))
-        finally:
-            await self._tabs.close()
+        return await asyncio.gather(*map(one, pages))
+
+    async def from_disk(self, pages: Iterable[Capture]) -> list[TriedPage]:
+        return await asyncio.gather(*map(self._try_from_disk, pages))
+
+    async def _try_from_disk(self, capture: Capture) -> TriedPage:
+        async def refuse(request: HttpRequest, sort: str) -> None:
+            return None
+
+        tried, site = TriedPage(capture.url), self._view.site
+        root = site.layout.root.absolute().as_uri() + "/"
+        with suppress(TabFailed):
+            async with self._tabs.tab(refuse) as tab:
+                tab.traffic.folder = root
+                await tab.open_file(root + quote(site.manifest.path(capture.url) or ""))
+                await self._explorer.scroll(tab)
+                tried.look = await self._look(tab, capture)
+        return tried
+
+    async def _look(self, tab: Tab, capture: Capture) -> Look:
+        """A page may be at work with no sign of it, so one that shows too little gets a few more seconds."""
+        expected = self.expected.get(capture.url)
+        for _ in range(_PATIENCE if expected else 0):
+            if expected and not expected.lost_in(await tab.look(with_screenshot=False)):
+                break
+            await asyncio.sleep(0.5)
+        return await tab.look(self._pictures)
 
     async def _try(self, capture: Capture) -> TriedPage:
-        tried, errors = TriedPage(capture.url), []
+        tried = TriedPage(capture.url)
 
         async def fetch(request: HttpRequest, sort: str) -> HttpResponse | None:
             return None if sort == "ping" else self._answer(request, sort, tried)
@@ -100,18 +132,17 @@ class CopyCheck:
                     return tried
                 await tab.load(address, page)
                 await self._explorer.scroll(tab)
-                if self._pictures:
-                    tried.picture = await tab.page.screenshot(type="jpeg", quality=50)
+                tried.look = await self._look(tab, capture)
                 async for _ in self._explorer.hash_routes(tab):
                     pass
-                errors = sorted(set(tab.errors))
+                tried.errors = sorted(set(tab.errors))
                 await self._explorer.use_controls(tab)
         except TabFailed as failure:
             tried.problems.append(Problem("pages that the browser could not finish", str(failure), True))
         lacks = any(problem.is_fault for problem in tried.problems)
         tried.problems = [
             *dict.fromkeys(tried.problems),
-            *(_judge(error, capture, lacks) for error in errors),
+            *(_judge(error, capture, lacks) for error in tried.errors),
         ]
         return tried
 
@@ -136,10 +167,12 @@ class CopyCheck:
                 Problem(
                     f"missing on the live site too: {why}" if live_too else f"missing: {why}",
                     url,
-                    not live_too,
+                    not live_too and not is_tracker(url),
                 )
             )
             self._wanted.add(url, Kind.LOADED)
+            if not live_too and not is_tracker(url):
+                tried.lacks.add(url)
         if not own or sort == "media":
             return None
         body = b"".join(reply.body.pieces(0, min(reply.body.size, limits.DOCUMENT_SIZE)))
@@ -150,13 +183,15 @@ class CopyCheck:
 
 def _judge(error: str, capture: Capture, lacks_files: bool) -> Problem:
     """Say whose fault a script error is. Only a rendered save has seen the live page's errors."""
-    if capture.errors is not None and _shape(error) in map(_shape, json.loads(capture.errors)):
+    if capture.errors is not None and shape_of_error(error) in map(
+        shape_of_error, json.loads(capture.errors)
+    ):
         return Problem(_SEEN_LIVE, error, False)
     if capture.errors is None and not lacks_files:
         return Problem(_NOTHING_MISSING, error, False)
     return Problem("script errors", error, True)
 
 
-def _shape(error: str) -> str:
+def shape_of_error(error: str) -> str:
     """Return an error without what differs between a live page and its copy."""
     return re.sub(r"https?://\S+|\d+", "", error) if not error.startswith("SyntaxError") else "SyntaxError"

@@ -6,30 +6,35 @@ many of the same links, and each of those is tried once on a site.
 
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from time import monotonic
 
 from playwright.async_api import Error
 
 from sitecrawl.browser.tabs import Tab
 
 MOST_CONTROLS, MOST_ROUTES = 40, 300  # on one page
-_SCROLLS = 4  # times to the end of a page that keeps growing
+_SCROLLS, _MOST_PARTS = 4, 200  # times to the end of a page that keeps growing; and when thorough
+_LONGEST_GROWTH = 60.0  # seconds
 _BRIEFLY = 1.0  # seconds to wait for what one control sets off
 
 
 class Explorer:
     """Explores the pages of one site."""
 
-    def __init__(self, may_press: bool) -> None:
+    def __init__(self, may_press: bool, thorough: bool = False) -> None:
         self._may_press = may_press  # not when signed in, as a button may then change something
+        self._thorough = thorough
         self._tried: set[str] = set()
 
     async def scroll(self, tab: Tab) -> None:
-        """Go down the page in steps, and back to its top."""
-        tab.traffic.exploring, height = True, 0
-        for _ in range(_SCROLLS):
+        """Go down the page in steps, and back to its top. If thorough, load more until nothing new comes."""
+        tab.traffic.exploring, height, sizes, deadline = True, 0, {0}, monotonic() + _LONGEST_GROWTH
+        for _ in range(_MOST_PARTS if self._thorough else _SCROLLS):
             before, height = height, await tab.evaluate("sitecrawl.scroll()")
-            if height == before:
+            size = await tab.evaluate("sitecrawl.more()") if self._thorough and self._may_press else 0
+            if (height == before and size in sizes) or monotonic() > deadline:
                 break
+            sizes.add(size)
             await tab.settle()
         if height:
             await tab.evaluate("sitecrawl.top()")

@@ -28,16 +28,18 @@ _NO_NETWORK = [
 _NO_SPARE = "--renderer-process-limit=1"
 
 
-def find(chosen: str | None, purpose: str) -> str:
+def find(chosen: str | None, purpose: str, otherwise: str = "") -> str:
     """Return Chromium's path, or say how to get what is missing. `purpose` is what needs it."""
     if not find_spec("playwright"):
-        raise CrawlError(f"{purpose} needs the extra sitecrawl[render]: run pip install playwright")
+        raise CrawlError(
+            f"{purpose} needs the extra sitecrawl[render]: run pip install playwright{otherwise}"
+        )
     for name in [chosen] if chosen else _NAMES:
         if found := shutil.which(name):
             return found
     where = f"{chosen} is no program" if chosen else "none is on PATH"
     advice = "install it (apt install chromium) or Google Chrome, or set SITECRAWL_CHROMIUM to its path"
-    raise CrawlError(f"{purpose} needs Chromium, and {where}: {advice}")
+    raise CrawlError(f"{purpose} needs Chromium, and {where}: {advice}{otherwise}")
 
 
 class Chromium:

@@ -4,17 +4,23 @@ import asyncio
 import html
 import re
 from collections import OrderedDict
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterable
+from contextlib import suppress
 from typing import Any
 
+from sitecrawl.arguments import Arguments
 from sitecrawl.browser.explore import Explorer
 from sitecrawl.browser.tabs import Tab, TabFailed, TabPool, script
 from sitecrawl.crawling import outlinks
 from sitecrawl.crawling.scope import Scope
-from sitecrawl.model import limits, urls
+from sitecrawl.model import limits, media, urls
 from sitecrawl.model.kinds import Kind
-from sitecrawl.model.messages import HttpRequest, HttpResponse, Rendering
+from sitecrawl.model.messages import HttpRequest, HttpResponse, Look, Rendering
 from sitecrawl.model.reasons import SkipReason, UrlSkipped
+from sitecrawl.model.urls import Url
+from sitecrawl.parsing import traits
+from sitecrawl.parsing.document import Document
+from sitecrawl.parsing.html import TooManyReferences
 
 _KEPT_BYTES, _OVERHEAD = 64 * limits.MIB, 4096
 Download = Callable[[HttpRequest, Kind], Coroutine[Any, Any, HttpResponse]]
@@ -86,13 +92,22 @@ class Renderer:
     """Renders the pages of one crawl, a few at a time."""
 
     def __init__(
-        self, chromium: str, fetches: BrowserFetchCache, signed_in: bool, user_agent: str, timeout: float
+        self,
+        chromium: str,
+        fetches: BrowserFetchCache,
+        signed_in: bool,
+        user_agent: str,
+        arguments: Arguments,
     ) -> None:
-        self._fetches, self._explorer = fetches, Explorer(not signed_in)
-        self._tabs = TabPool(chromium, _TABS, timeout, caching=True, user_agent=user_agent)
+        self._fetches, self._explorer = fetches, Explorer(not signed_in, arguments.complete)
+        self._tabs = TabPool(chromium, _TABS, arguments.timeout, caching=True, user_agent=user_agent)
+        self._pictures = bool(arguments.report)
         self.close = self._tabs.close
+        self.shells: dict[str, HttpResponse] = {}  # by each address that only an app's scripts link to
 
-    async def render(self, url: str, served: HttpResponse) -> tuple[Rendering, str]:
+    async def render(
+        self, url: str, served: HttpResponse, is_compared: bool = False
+    ) -> tuple[Rendering, str]:
         """Return what the browser saw, and the page's snapshot unless the browser failed."""
         rendering, snapshot = Rendering(served), ""
 
@@ -105,6 +120,8 @@ class Renderer:
             response = (
                 None if sort == "media" else await self._fetches.fetch(request, _KINDS.get(sort, Kind.LOADED))
             )
+            if response and response.ok and request.method == "GET":
+                rendering.answered.update(_identities([request.url]))
             if response and response.body and sort in _DATA:
                 rendering.data.append(response.body.read()[: limits.MIB].decode(errors="replace"))
             return response
@@ -112,18 +129,56 @@ class Renderer:
         try:
             async with self._tabs.tab(fetch) as tab:
                 await tab.load(url, served)
-                snapshot = await self._snapshot(tab)
+                onward = tab.traffic.navigations[-1:]
+                await self._explorer.scroll(tab)
+                if is_compared and not onward:
+                    rendering.look = await tab.look(self._pictures)
+                snapshot = await self._snapshot(tab, onward)
                 rendering.errors = sorted(set(tab.errors))
                 await _note_cached(tab, rendering)
                 rendering.links = await self._explorer.use_controls(tab)
                 await _note_cached(tab, rendering)
         except TabFailed as failure:
             rendering.failure = "" if snapshot else str(failure)
+        if snapshot:
+            with suppress(TooManyReferences):  # the crawl reports it
+                self._assess(Url(url), rendering, snapshot)
+        if rendering.look and rendering.data and not rendering.adds:
+            rendering.adds = await self._needs_its_data(url, served, rendering.look)
+        rendering.data = []
         return rendering, snapshot
 
-    async def _snapshot(self, tab: Tab) -> str:
-        onward = tab.traffic.navigations[-1:]
-        await self._explorer.scroll(tab)
+    def _assess(self, url: Url, rendering: Rendering, snapshot: str) -> None:
+        response = rendering.served
+        served = Document(
+            response.body.read() if response.body else b"", url, media.HTML, response.content_type
+        )
+        built = Document(snapshot.encode("utf-8", "replace"), url, media.HTML, "charset=utf-8")
+        named = {url, *(reference.url for reference in served.references)}
+        rendering.adds = traits.needs_snapshot(rendering, served, built)
+        if response is self.shells.get(url):  # only the snapshot can show a route at a file's address
+            rendering.adds = bool(built.text.strip())
+        rendering.unnamed = _identities([*rendering.loads, *rendering.links]) - named
+        if served.is_script_shell:
+            routes = (
+                one for one in _identities(rendering.links) - named if "." not in one.rpartition("/")[2]
+            )
+            self.shells |= dict.fromkeys(routes, response)
+
+    async def _needs_its_data(self, url: str, served: HttpResponse, whole: Look) -> bool:
+        """Return whether a page shows less when its scripts can fetch nothing, as on disk."""
+
+        async def fetch(request: HttpRequest, sort: str) -> HttpResponse | None:
+            return self._fetches.kept(request.url) if sort not in _DATA else None
+
+        with suppress(TabFailed):
+            async with self._tabs.tab(fetch) as tab:
+                await tab.load(url, served)
+                await self._explorer.scroll(tab)
+                return bool(whole.lost_in(await tab.look(with_screenshot=False)))
+        return False
+
+    async def _snapshot(self, tab: Tab, onward: list[str]) -> str:
         markup: str = await tab.evaluate(script("snapshot.js"), [])
         routes = [
             (route, await tab.evaluate(script("snapshot.js"), []))
@@ -136,9 +191,14 @@ class Renderer:
         return markup
 
 
+def _identities(addresses: Iterable[str]) -> set[Url]:
+    return {url for address in addresses if (url := urls.Base(address).url_of(address))}
+
+
 async def _note_cached(tab: Tab, rendering: Rendering) -> None:
     """Add what the page took from the tab's cache to what it loaded."""
     kept = tab.traffic.kept or {}
     for url in await tab.evaluate("sitecrawl.loaded()"):
         if url in kept:
             rendering.loads.setdefault(url, _KINDS[kept[url]])
+            rendering.answered |= _identities([url])

@@ -18,9 +18,10 @@ from playwright.async_api import CDPSession, Error, Page
 from sitecrawl.browser.launch import Chromium
 from sitecrawl.browser.traffic import Fetch, Traffic
 from sitecrawl.model import urls
-from sitecrawl.model.messages import HttpResponse
+from sitecrawl.model.messages import HttpResponse, Look
 
 _LONGEST_SETTLING = 5.0  # seconds, apart from waits for the network
+_RELOADS = 5
 
 
 @cache
@@ -47,6 +48,20 @@ class Tab:
         return await asyncio.wait_for(
             self.page.evaluate(expression, argument), max(self._timeout, _LONGEST_SETTLING)
         )
+
+    async def open_file(self, url: str) -> None:
+        """Open a page from disk, where it may forward or load itself again."""
+        await self.page.goto(url, wait_until="commit", timeout=self._timeout * 1000)
+        for _ in range(_RELOADS):
+            with suppress(Error):
+                await self.settle()
+                return
+            await asyncio.sleep(0.1)
+
+    async def look(self, with_screenshot: bool) -> Look:
+        words, pictures = await self.evaluate("sitecrawl.look()")
+        screenshot = await self.page.screenshot(type="jpeg", quality=50) if with_screenshot else b""
+        return Look(frozenset(words), pictures, screenshot)
 
     async def settle(self, longest: float = _LONGEST_SETTLING) -> None:
         """Wait until nothing is being loaded, changed or timed, within limits: some pages never rest."""
@@ -90,6 +105,10 @@ class _Profile:
         """Leave the page for a blank one of its origin, as about:blank would take a new process."""
         for popup in self.page.context.pages[1:]:
             await popup.close()
+        if not urls.is_web(self.page.url):
+            await self.page.evaluate("sessionStorage.clear()")
+            await self.page.goto("about:blank")
+            return
         origin = urls.origin(self.page.url)
         self.tab.traffic.document = HttpResponse(200, [(b"content-type", b"text/html")], None)
         await self.page.goto(f"{origin}/.sitecrawl-blank", wait_until="commit")

@@ -38,6 +38,7 @@ class Traffic:
     def __init__(self, session: CDPSession, frame: str, fetch: Fetch, kept: dict[str, str] | None) -> None:
         self._session, self._frame, self._fetch, self.kept = session, frame, fetch, kept
         self.document: HttpResponse | None = None  # the answer to the next navigation
+        self.folder = ""  # a file: URL, below which the browser may read the disk
         self.exploring = False  # once the page is explored, nothing but GET goes out
         self.closed = False  # once the page is done with, nothing goes out
         self.navigations: list[str] = []  # where scripts tried to go
@@ -47,12 +48,14 @@ class Traffic:
         """Answer a request that the browser has paused."""
         self.pending, self.requests = self.pending + 1, self.requests + 1
         try:
-            reply = await self._reply(paused)
-            command = "Fetch.fulfillRequest" if reply else "Fetch.failRequest"
+            if self.folder and paused["request"]["url"].startswith(self.folder):
+                command, reply = "Fetch.continueRequest", {}
+            elif answer := await self._reply(paused):
+                command, reply = "Fetch.fulfillRequest", answer
+            else:
+                command, reply = "Fetch.failRequest", {"errorReason": "Failed"}
             with suppress(Error):  # the page has gone
-                await self._session.send(
-                    command, {"requestId": paused["requestId"], **(reply or {"errorReason": "Failed"})}
-                )
+                await self._session.send(command, {"requestId": paused["requestId"], **reply})
         finally:
             self.pending -= 1
 

@@ -6,7 +6,7 @@
   let changes = 0, generation = 0, scrolls = false, exploring = false;
 
   // The tab is used again, and these two outlive a page.
-  if (window == top) try { window.name = ""; sessionStorage.clear(); } catch {}
+  if (window == top && location.protocol != "file:") try { window.name = ""; sessionStorage.clear(); } catch {}
   const loaded = new Set(), noteLoads = (entries) => entries.forEach(({ name }) => loaded.add(name.split("#")[0]));
   const loads = new PerformanceObserver((list) => noteLoads(list.getEntries()));
   loads.observe({ type: "resource" });
@@ -31,6 +31,7 @@
     owner[name] = function (...values) { return before(...values) === false ? undefined : original.apply(this, values); };
   };
   wrap(Worker.prototype, "postMessage", () => expect(200));
+  for (const name of ["instantiate", "instantiateStreaming"]) wrap(WebAssembly, name, () => expect(2 * SOON));
   wrap(IntersectionObserver.prototype, "observe", () => (scrolls = true));
   wrap(EventTarget.prototype, "addEventListener", (type) => void (scrolls ||= type == "scroll"));
   // Without this, a WebGL canvas is blank by the time that it is read.
@@ -73,6 +74,10 @@
     ...(mayPress ? everything(PRESSED).filter((it) => !it.disabled && !submits(it) && !leaves(it) && !RISKY.test(words(it))) : []),
     ...everything(FOCUSED),
   ];
+  const MORE = /^\W*((load|show|see|view) (more|older)|more (posts|results|articles|stories|items)|older posts|mehr (laden|anzeigen)|weitere |(voir|charger|afficher) plus|(cargar|ver|mostrar|carregar) (más|mais)|(carica|mostra) altr|meer laden|(показать|загрузить) (ещ|больше)|もっと|さらに|加载更多|查看更多|더 ?보기)/i;
+  const SEARCH = /search|query|suche|recherche|busca|搜索|検索|(^| )q( |$)/i;
+  const NOTICES = "[role$=dialog], :is([id*=cookie i], [class*=cookie i], [id*=consent i], [class*=consent i]):not(html, body)";
+  const wordsOf = (element) => (element?.innerText ?? "").toLowerCase().match(/\p{L}{2,}/gu) ?? [];
   const ownLinks = () => everything("a[href]").filter((link) => link.origin == location.origin);
   const page = (link) => link.href.split("#")[0];
 
@@ -95,6 +100,20 @@
         height += end;
       }
       return height;
+    },
+    // Returns the words and the number of pictures that show. A consent notice is no part of the page.
+    look() {
+      if (!document.body?.checkVisibility({ opacityProperty: true })) return [[], 0];
+      const notices = new Set([...document.querySelectorAll(NOTICES)].flatMap(wordsOf));
+      const pictures = [...document.images].filter((it) => it.naturalWidth > 1 && it.offsetWidth > 1 && !it.closest(NOTICES));
+      return [[...new Set(wordsOf(document.body))].filter((word) => !notices.has(word)), pictures.length];
+    },
+    // Presses a button that loads more, if there is one. Returns how much the page held before, or else 0.
+    more() {
+      const offered = (it) => MORE.test(words(it)) && words(it).length < 60 && it.offsetParent && !it.disabled && !submits(it) && !leaves(it);
+      const button = everything(`${PRESSED}, a, [onclick], [class*=more]:not(:has(a, button))`).find(offered), size = document.body?.innerHTML.length;
+      if (button) fire(button, "pointerdown", "mousedown", "pointerup", "mouseup", "click");
+      return button ? size : 0;
     },
     // Returns each URL that the page has loaded, also from the cache.
     loaded: () => (noteLoads(loads.takeRecords()), [...loaded]),
@@ -121,6 +140,11 @@
       hover(element);
       element.focus();
       if (!element.matches(FOCUSED)) fire(element, "pointerdown", "mousedown", "pointerup", "mouseup", "click");
+      else if (SEARCH.test(`${element.type} ${element.name} ${element.id} ${element.className} ${element.placeholder}`)) {
+        // A framework watches the input's own setter, and would not see a change made through it.
+        Object.getOwnPropertyDescriptor(HTMLInputElement.prototype, "value").set.call(element, wordsOf(document.body).find((word) => word.length > 3) ?? "the");
+        for (const event of [new KeyboardEvent("keydown", { bubbles: true }), new InputEvent("input", { bubbles: true }), new KeyboardEvent("keyup", { bubbles: true })]) element.dispatchEvent(event);
+      }
     },
   } });
 })();

@@ -1,5 +1,6 @@
 """What a response means: a document, a redirect, a stored version that still stands, or a URL left out."""
 
+import re
 from typing import NamedTuple
 
 from sitecrawl.crawling import outlinks, sitemaps
@@ -12,7 +13,7 @@ from sitecrawl.model.kinds import PAGES, Kind
 from sitecrawl.model.messages import PERMANENT
 from sitecrawl.model.reasons import SkipCategory, SkipReason, UrlSkipped, reason_for_status, status_text
 from sitecrawl.model.records import LIKELY_JUNK
-from sitecrawl.parsing.file_names import looks_like_a_file
+from sitecrawl.parsing.file_names import looks_like_a_file, names_a_page
 from sitecrawl.parsing.html import TooManyReferences
 
 
@@ -37,9 +38,9 @@ def decide(
     try:
         _reject_challenge(fetched)
         if onward := outlinks.of_redirect(record.spelling or record.address, response):
-            if record.kind is Kind.MADE_UP or (
-                record.kind is Kind.GUESS and not looks_like_a_file(onward.url)
-            ):
+            is_tidied = onward.url.rstrip("/") == re.sub(r"(?:/index)?\.html?$", "", record.url)
+            is_a_miss = record.kind is Kind.GUESS and not (looks_like_a_file(onward.url) or is_tidied)
+            if record.kind is Kind.MADE_UP or is_a_miss:
                 return UrlSkipped(SkipReason.NOT_FOUND, "it redirects to a page")
             return onward
         if response.status == 304 and fetched.stored and fetched.stored.validators:
@@ -70,9 +71,9 @@ def _reject_challenge(fetched: FetchedDocument) -> None:
 
 def _reject_wrong_sort(fetched: FetchedDocument, scope: Scope) -> None:
     record, is_page = fetched.record, fetched.media_type in media.PAGES
-    if is_page and record.kind is not Kind.PROBE and not scope.is_site(record.url):
+    if is_page and record.kind not in (Kind.PROBE, Kind.OUTSIDE) and not scope.is_site(record.url):
         raise UrlSkipped(SkipReason.OTHER_HOST, "it is a page, not an asset")
-    if is_page and record.kind is Kind.GUESS:
+    if is_page and record.kind is Kind.GUESS and not names_a_page(record.written or ""):
         raise UrlSkipped(SkipReason.NOT_FOUND, "the site answers with a page")
     if fetched.render_failure and fetched.stored and fetched.stored.capture.snapshot:
         raise UrlSkipped(SkipReason.NOT_RENDERED, fetched.render_failure)
@@ -112,7 +113,9 @@ def change(fetched: FetchedDocument) -> str | None:
         return "unchanged" if stored and record.status == 304 else None
     if not stored:
         return "new"
-    same_snapshot = not fetched.rendering or fetched.body.sha256 == stored.capture.snapshot
+    # Which pages of a template the browser sees is chance, so a snapshot that is not shown is no change.
+    is_new_to_the_browser = fetched.rendering and (fetched.rendering.adds or stored.capture.snapshot)
+    same_snapshot = not is_new_to_the_browser or fetched.body.sha256 == stored.capture.snapshot
     return "unchanged" if served.body.sha256 == stored.capture.sha256 and same_snapshot else "changed"
 
 

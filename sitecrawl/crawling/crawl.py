@@ -20,6 +20,7 @@ from sitecrawl.crawling.interfaces import CrawlPolicy, CrawlStore, Sink
 from sitecrawl.crawling.login_watch import LoginWatch
 from sitecrawl.crawling.sampling import Sampler
 from sitecrawl.crawling.scope import Scope
+from sitecrawl.evidence import stand_ins
 from sitecrawl.items import Item
 from sitecrawl.model import limits, media, omissions, urls
 from sitecrawl.model.kinds import CONTROLS, PAGES, SPECULATIVE, Kind
@@ -57,6 +58,7 @@ class Crawl:
         self._scratch = ScratchTable()  # for a crawl that keeps no state
         self.front = config.start  # or where that has redirected to so far
         self.has_start = False  # the start page has arrived, in this run or in the one that it continues
+        self._front_sha256: str | None = None
         self.stop: CrawlStop | None = None
         self.finder = outlinks.OutlinkFinder(
             scope.signed_in, config.arguments.internal, guesses=store is not None
@@ -207,6 +209,8 @@ class Crawl:
         fetched = FetchedDocument(record, response, self._stored.pop(record.url, None))
         referrer = self.record(record.referrer) if record.referrer else None
         decision = answers.decide(fetched, self._rules, referrer.charset if referrer else None)
+        if not decision and record.kind is Kind.GUESS and fetched.page:
+            decision = self._take_guessed_page(fetched)
         if isinstance(decision, UrlSkipped):
             go_on = partial(self._leave_out, fetched, decision)
         else:
@@ -265,6 +269,16 @@ class Crawl:
 
     def _is_front(self, record: UrlRecord) -> bool:
         return not self.has_start and record.url == self.front
+
+    def _take_guessed_page(self, fetched: FetchedDocument) -> UrlSkipped | None:
+        """Make a page that a script names one of the site's, unless it is what any address would give."""
+        assert fetched.page and fetched.body
+        way = UrlRecord(fetched.record.url, Kind.LINK, fetched.record.depth + 1)
+        if fetched.body.sha256 == self._front_sha256 or stand_ins.says_not_found(fetched.page):
+            return UrlSkipped(SkipReason.NOT_FOUND)
+        if not (objection := self._frontier.objection(way)):
+            fetched.record.kind, fetched.record.depth = way.kind, way.depth
+        return objection
 
     def _act(self, fetched: FetchedDocument) -> None:
         """Act on a document or a redirect, unless it must wait for a control."""
@@ -328,7 +342,7 @@ class Crawl:
             return
         self._frontier.leave_out(record, skipped)
         if self._is_front(record):
-            self.halt(CrawlStop.at_start(record, skipped))
+            self.halt(CrawlStop.at_start(record, skipped, self.scope.signed_in))
         else:
             self._receive(bare)
 
@@ -351,6 +365,8 @@ class Crawl:
         self._follower.follow_answer(fetched)
         if self._is_front(record) and record.state is State.ACTIVE:
             self.has_start = True
+            served = fetched.served_response
+            self._front_sha256 = served.body.sha256 if served and served.body else None
             self._follower.follow_start(record, self.robots_sitemaps)
             if (
                 not self._store

@@ -18,6 +18,7 @@ from sitecrawl.model.reasons import SkipReason, UrlSkipped
 from sitecrawl.model.records import NEVER_JUNK, Hint, Outlink, State, UrlRecord
 from sitecrawl.model.secrets import BLANK
 from sitecrawl.model.urls import Base, Url
+from sitecrawl.parsing.file_names import names_a_page
 from sitecrawl.quirks import software
 from sitecrawl.quirks.software import Installation
 
@@ -114,7 +115,7 @@ class Follower:
         for link in links:
             if link.kind in _GUESSED:
                 self._follow_guess(page, link)
-            elif self._policy.follows(link):
+            elif self._policy.follows(link) and not (page.kind is Kind.OUTSIDE and link.kind in PAGES):
                 click = link.kind in _CLICKED
                 way = UrlRecord(self._scope.clean(link.url), link.kind, page.depth + click, Url(page.address))
                 way.written, way.nesting = link.written, 0 if click else page.nesting + 1
@@ -132,6 +133,8 @@ class Follower:
         is_link = way.kind is Kind.LINK
         if is_link and not on_site and self._scope.takes_foreign_assets and media.is_download(way.url):
             way.kind, way.depth = Kind.ASSET, page.depth
+        elif is_link and not on_site and self._config.arguments.outside and self._scope.is_site(page.url):
+            way.kind, way.depth = Kind.OUTSIDE, page.depth
         if link.hint == Hint.ACTION and on_site and self._scope.skips_actions:
             self._frontier.offer(way, self._frontier.objection(way) or UrlSkipped(SkipReason.ACTION))
             return
@@ -173,7 +176,11 @@ class Follower:
             self._spell(way, way.spelling)
         # One of the site's own downloads may lie on another host. If that is a page, it is not saved.
         leaves = way.kind is Kind.LINK and self._scope.takes_foreign_assets and not self._scope.is_site(url)
-        if (
+        if way.kind is Kind.OUTSIDE and self._scope.is_site(url):
+            way.kind = Kind.LINK
+        elif leaves and record.depth and self._config.arguments.outside:
+            way.kind = Kind.OUTSIDE
+        elif (
             leaves
             and record.depth
             and not urls.target(url).partition("?")[0].endswith(("/", ".html", ".htm"))
@@ -193,6 +200,8 @@ class Follower:
         """
         assert self.guesser and self._store
         renewed = source.change == "changed" and source.kind not in PAGES
+        if names_a_page(name) and self._config.arguments.max_pages:  # the count could not stay exact
+            return
         while record := self.guesser.next_try(source, name):
             if self._store.has_page(record.url):  # a guess that gets a page has missed, but this is not gone
                 return

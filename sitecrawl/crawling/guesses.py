@@ -63,7 +63,8 @@ class Guesser:
         if source.nesting >= DEEPEST or any(known and _is_taken(known) for _, known in tries):
             return None
         for url, known in tries:
-            if not (known and known.reason is SkipReason.MISSED) and not self._scope.refuses(url, Kind.GUESS):
+            kind = Kind.LINK if file_names.names_a_page(name) else Kind.GUESS
+            if not (known and known.reason is SkipReason.MISSED) and not self._scope.refuses(url, kind):
                 record = UrlRecord(
                     url, Kind.GUESS, source.depth, source.url, name, nesting=source.nesting + 1
                 )

@@ -1,7 +1,8 @@
 """Whether the site takes the crawl for signed in: at the start, and whenever an answer casts doubt on it.
 
 The start page is requested without the login too, and the two differ in some marks, such as a link to log
-out. An answer that lacks them waits until the start page has been seen with them again.
+out. If they do not differ, a few other pages are tried. An answer that lacks the marks waits until that page
+has been seen with them again.
 """
 
 from collections.abc import Callable
@@ -9,15 +10,17 @@ from typing import NamedTuple
 
 from sitecrawl.crawling.controls import Controls
 from sitecrawl.crawling.fetched import FetchedDocument
-from sitecrawl.evidence import actions
+from sitecrawl.evidence import actions, shapes
 from sitecrawl.evidence.fingerprint import Fingerprint, form_of_text
 from sitecrawl.model.kinds import CONTROLS, Kind
 from sitecrawl.model.outcome import FAILED, FAULTS, CrawlStop
 from sitecrawl.model.records import UrlRecord
+from sitecrawl.model.urls import Url
 
 _OPEN, _LOGOUT = "it is a page", "it has a way to log out"
 _RENEW = "Sign in again, export the cookies anew, and run the same command"
 _IGNORED = "Warning: the start page is the same without the login, so the site ignores it or it has expired."
+_MOST_TRIED = 8  # pages
 
 
 class _Look(NamedTuple):
@@ -50,20 +53,24 @@ class LoginWatch:
         self._controls, self._halt, self._warn = controls, halt, warn
         self.must_be_member = False  # the copy has a member's pages
         self.is_member: bool | None = None
-        self._front: UrlRecord | None = None
+        self.witness: Url | None = None  # the page that has shown it, also in an earlier run
+        self._front: UrlRecord | None = None  # the page that is watched
+        self._tried: list[Url] = []
+        self._has_warned = False
         self._marks = _Look()  # that only a member's start page has
         self._checking: list[Callable[[], None]] | None = None  # what waits for the check that is under way
         self._waiting: list[Callable[[], None]] = []  # for the next
 
     def resume(self, front: UrlRecord) -> None:
-        self._front, self._checking = front, []
+        self._front, self._checking = front, self._checking or []
         self._controls.visit_again(front, self._begin)
 
     def holds_back(self, fetched: FetchedDocument, is_front: bool, go_on: Callable[[], None]) -> bool:
         if fetched.record.kind in CONTROLS or fetched.record.kind is Kind.PROBE:
             return False
-        if is_front and not self._front and fetched.response and fetched.response.ok and not fetched.onward:
-            self._front, self._checking = fetched.record, [go_on]
+        is_ok = fetched.response and fetched.response.ok and not fetched.onward
+        if is_ok and ((is_front and not self._front) or self._is_worth_trying(fetched)):
+            self._front, self._checking, self.is_member = fetched.record, [go_on], None
             self._begin(fetched)
         elif self.is_member is None and self._checking is not None:
             self._waiting.append(go_on)
@@ -74,8 +81,16 @@ class LoginWatch:
             return False
         return True
 
+    def _is_worth_trying(self, fetched: FetchedDocument) -> bool:
+        """Return whether a page may show the login, although those that were tried do not."""
+        if self.is_member is not False or not fetched.served or len(self._tried) >= _MOST_TRIED:
+            return False
+        alike = [url for url in self._tried if shapes.area(url) == shapes.area(fetched.record.url)]
+        return fetched.record.kind is Kind.LINK and fetched.is_page and len(alike) < 2
+
     def _begin(self, signed_in: FetchedDocument) -> None:
         assert self._front
+        self._tried.append(self._front.url)
         front, own = self._front, _look(signed_in)
 
         def compare(anonymous: FetchedDocument) -> None:
@@ -95,13 +110,21 @@ class LoginWatch:
 
     def _conclude(self, marks: _Look | None) -> None:
         """With no marks, the site shows a stranger the same. None says that this cannot be told."""
+        assert self._front
         self._marks = marks or _Look()
-        self.is_member = bool(self._marks.sure or self._marks.other)
+        if not any(self._marks) and self.witness and self.witness not in self._tried:
+            self.resume(UrlRecord(self.witness, Kind.LINK, 0))
+            return
+        self.is_member, was_warned = any(self._marks), self._has_warned
+        self.witness = self._front.url if self.is_member else self.witness
+        if self.is_member and was_warned:
+            self._warn(f"The site does take the login, as {self.witness} shows.")
         if marks and not self.is_member and self.must_be_member:
             lost = "the copy was saved while signed in, but the site no longer takes this login"
             self._halt(CrawlStop(f"{lost}. {_RENEW}; `force=1` saves the site as a stranger sees it", FAILED))
             return
-        if marks and not self.is_member:
+        if marks and not self.is_member and not was_warned:
+            self._has_warned = True
             self._warn(_IGNORED)
         self._release()
 

@@ -41,7 +41,7 @@ class OutlinkFinder:
 
     def of_data(self, url: str, media_type: str, read: Callable[[], bytes]) -> list[Outlink]:
         """Return the files that a file which is no document seems to name."""
-        is_data = media_type == media.JSON or url.partition("?")[0].endswith((".json", ".pf_meta"))
+        is_data = media_type == media.JSON or url.partition("?")[0].endswith((".json", ".pf_meta", ".md"))
         return _guesses_of_data(url, read()) if self.guesses and is_data else []
 
 
@@ -111,6 +111,10 @@ def _guesses_of_document(document: Document) -> list[Outlink]:
     listed = [name for name in listed if webpack.ANY_ID not in name]
     imported = {reference.written for reference in document.references if reference.kind is MODULE}
     named = [name for name in file_names.find(code) if name not in imported and name not in document.bare]
+    if any(tool.name == "VitePress" for tool in document.tools):  # it names its sources, which are not served
+        named = [name for name in named if not name.endswith(".md")]
+    if urls.folder(base.url) != urls.folder(document.url):  # a <base> says where relative names start
+        listed, named = [*listed, *named], []
     return [*_guesses(base, listed, [*relinked, *named]), *patterns, *ids]
 
 
@@ -118,6 +122,8 @@ def _guesses_of_data(url: str, body: bytes) -> list[Outlink]:
     if ".pf_meta" in url:
         return _guesses(Base(url), bundlers.pagefind_files(body), ())
     text = charsets.to_text(body, "charset=utf-8")
+    if url.partition("?")[0].endswith(".md"):
+        return _guesses(Base(url), (), file_names.in_markdown(text))
     listed = [name for tool in bundlers.recognise(text, media.JSON) for name in tool.files(text, url)]
     return _guesses(Base(url), listed, file_names.find(text))
 

@@ -11,6 +11,7 @@ from sitecrawl.model.errors import CrawlError
 from sitecrawl.model.kinds import ASSETS, Kind
 from sitecrawl.model.reasons import SkipReason
 from sitecrawl.model.urls import Url
+from sitecrawl.quirks.trackers import is_tracker
 
 
 class Scope:
@@ -53,6 +54,10 @@ class Scope:
             return SkipReason.NOT_WEB
         if kind in (Kind.PROBE, Kind.ROBOTS) or self.is_site(url):
             return None
+        if kind is Kind.OUTSIDE and self._arguments.outside:
+            return None
+        if kind in ASSETS and (self._arguments.complete or self._arguments.outside) and is_tracker(url):
+            return SkipReason.TRACKER
         if kind in ASSETS:
             return None if self.takes_foreign_assets else SkipReason.OTHER_HOST_ASSET
         named = self._arguments.sitemap

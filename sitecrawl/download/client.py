@@ -149,7 +149,7 @@ class HttpClient:
         for name, value in response.raw_headers if self._config.signed_in else ():
             if name.lower() in is_cookie:
                 cookie, _, text = value.decode("latin-1").partition(";")[0].partition("=")
-                self._secrets.add_cookie(cookie.strip(), text.strip(), is_given=False)
+                self._secrets.add_cookie(cookie.strip(), text.strip(), b"httponly" in value.lower())
         for name, value in response.raw_headers:
             is_echo = (
                 name.decode("latin-1").lower(),

@@ -32,7 +32,7 @@ _VERBS = (
 # These may be nouns too, so they count only beside an id, before an object, or as the value of `action`.
 _WEAK_VERBS = (
     "edit|update|create|add|move|merge|split|close|reopen|like|vote|follow|watch|star|pin|stick|join|leave|accept"
-    "|decline|cancel|confirm|publish|hide|block|flag|mark|clear|reset|dismiss|reply|bookmark|thank|send|resend"
+    "|decline|cancel|confirm|publish|hide|block|flag|mark|clear|reset|dismiss|reply|bookmark|thank|send|resend|rsvp"
 )
 _OBJECTS = (
     "all|as|read|unread|(?:post|topic|thread|forum|comment|user|member|account|file|item|message|msg|page|entry"
@@ -104,6 +104,8 @@ def acts(url: str) -> bool:
             return True
     if media.is_download(url):
         return False
+    has_an_id = any(re.fullmatch(r"(?:\w*id|[ptn])=\d+", pair) for pair in shapes.pairs(url))
+    path = re.sub(r"(\d/[^/]+)\.html?$", r"\1", path)
     parts = [_PROGRAM.sub("", part) for part in path.split("/") if part]
     is_id = [any(map(str.isdigit, part)) for part in parts]
     for n, part in enumerate(parts):
@@ -113,6 +115,7 @@ def acts(url: str) -> bool:
         is_beside_an_id = following.isdigit() or (
             n > 0 and any(is_id[max(0, n - 2) : n]) and n + 2 >= len(parts)
         )
+        is_beside_an_id |= has_an_id and not following and part != "watch"  # that shows a film
         has_an_object = _VERB.fullmatch(f"{part}-{following}")
         is_title = part[0].isupper() and part[1:].islower() and n + 1 == len(parts) and not any(is_id)
         if (_VERB.fullmatch(part) and not is_title) or _ACCOUNT.fullmatch(part):

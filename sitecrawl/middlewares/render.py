@@ -1,4 +1,4 @@
-"""render=1: replaces each page's body with its DOM after scripts have run.
+"""With `render` or `complete`: replaces a page's body with its DOM after scripts have run.
 
 The page as served travels with it.
 """
@@ -8,14 +8,16 @@ import re
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest, NotConfigured
-from scrapy.http import HtmlResponse, Response
+from scrapy.http import Headers, HtmlResponse, Response
 from scrapy.http.request import NO_CALLBACK
 
 from sitecrawl.crawling import outlinks
 from sitecrawl.model import media
 from sitecrawl.model.kinds import PAGES, Kind
-from sitecrawl.model.messages import FetchOptions, HttpRequest, HttpResponse
+from sitecrawl.model.messages import FetchOptions, HttpRequest, HttpResponse, Rendering
 from sitecrawl.model.reasons import SkipReason, UrlSkipped
+from sitecrawl.model.urls import Base, Url
+from sitecrawl.parsing.file_names import names_a_page
 from sitecrawl.spiders import translate
 from sitecrawl.spiders.base import Component
 
@@ -32,9 +34,12 @@ class RenderMiddleware(Component):
         from sitecrawl.browser.render import BrowserFetchCache, Renderer  # it needs the optional Playwright
 
         self._fetches = BrowserFetchCache(self.scope, self._download)
-        user_agent, timeout = crawler.settings["USER_AGENT"], self.arguments.timeout
         self._renderer = Renderer(
-            self.spider.chromium, self._fetches, self.scope.signed_in, user_agent, timeout
+            self.spider.chromium,
+            self._fetches,
+            self.scope.signed_in,
+            crawler.settings["USER_AGENT"],
+            self.arguments,
         )
         crawler.signals.connect(self._renderer.close, signals.spider_closed)
 
@@ -44,18 +49,34 @@ class RenderMiddleware(Component):
 
     async def process_response(self, request: Request, response: Response) -> Response:
         plain, kind = translate.from_scrapy(request, response), translate.options(request).kind
-        shown = kind in PAGES and plain.ok and not outlinks.of_redirect(request.url, plain)
-        is_html = media.identify(plain.content_type, request.url, kind, response.body[:512]) == media.HTML
-        if not (shown and is_html and _RUNS_SCRIPTS.search(response.body)):
+        # An app's host may know none of its routes, which a reader reaches by clicking.
+        shell = self._renderer.shells.get(request.url) if plain.status == 404 and kind in PAGES else None
+        page = shell or plain
+        body = page.body.read() if shell and page.body else response.body
+        is_guessed = kind is Kind.GUESS and names_a_page(request.url)
+        shown = (kind in PAGES or is_guessed) and page.ok and not outlinks.of_redirect(request.url, page)
+        if not shown or media.identify(page.content_type, request.url, kind, body[:512]) != media.HTML:
             return response
-        rendering, markup = await self.spider.client.abortable(self._renderer.render(request.url, plain))
-        request.meta[translate.RENDERING] = rendering
-        if rendering.failure:
+        rendered: list[tuple[Rendering, str]] = []
+
+        async def render(is_compared: bool = False) -> Rendering:
+            rendered.append(await self._renderer.render(request.url, page, is_compared))
+            return rendered[0][0]
+
+        if chooser := self.spider.chooser:
+            url = self.scope.clean(Base(request.url).url_of(request.url) or Url(request.url))
+            await self.spider.client.abortable(chooser.consider(url, body, render))
+        elif _RUNS_SCRIPTS.search(body):
+            await self.spider.client.abortable(render())
+        if not rendered or (shell and not rendered[0][0].adds):
             return response
-        headers = response.headers.copy()
+        request.meta[translate.RENDERING], markup = rendered[0]
+        if rendered[0][0].failure:
+            return response
+        headers = Headers(page.raw_headers)
         headers["Content-Type"] = "text/html; charset=utf-8"
-        body, flags = markup.encode("utf-8", "replace"), response.flags
-        return HtmlResponse(response.url, response.status, headers, body, flags, request)
+        snapshot = markup.encode("utf-8", "replace")
+        return HtmlResponse(response.url, page.status, headers, snapshot, response.flags, request)
 
     async def _download(self, asked: HttpRequest, kind: Kind) -> HttpResponse:
         more = {"method": asked.method, "body": asked.data, "headers": asked.headers, "callback": NO_CALLBACK}

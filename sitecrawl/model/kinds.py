@@ -8,6 +8,7 @@ class Kind(StrEnum):
 
     LINK = "link"  # takes a click; the only kind that adds depth and counts as a page
     FRAME = "frame"  # a page inside a page
+    OUTSIDE = "outside"  # a page on another host that the site links to; its own links are not followed
     ASSET = "asset"
     STYLE = "style"
     SCRIPT = "script"

@@ -80,7 +80,7 @@ _VAGUE = re.compile(r"|text/plain|.*(octet-stream|download|binary|unknown)")
 
 def accept(url: str, kind: Kind) -> str | None:
     """Return the Accept header of a browser's request for anything but a page."""
-    if kind in (Kind.LINK, Kind.FRAME, Kind.PROBE) or kind in CONTROLS:
+    if kind in (Kind.LINK, Kind.FRAME, Kind.OUTSIDE, Kind.PROBE) or kind in CONTROLS:
         return None
     likely = guess(url, kind)
     is_image = likely.startswith("image/") or (kind is Kind.ASSET and likely in (BINARY, HTML))

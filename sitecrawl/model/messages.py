@@ -14,6 +14,7 @@ from sitecrawl.model.errors import writing
 from sitecrawl.model.formatting import format_size
 from sitecrawl.model.kinds import Kind
 from sitecrawl.model.reasons import SkipReason, UrlSkipped
+from sitecrawl.model.urls import Url
 
 
 class Body:
@@ -171,6 +172,24 @@ class HttpResponse:
         return 200 <= self.status < 300
 
 
+class Look(NamedTuple):
+    """What a reader sees on a page."""
+
+    words: frozenset[str] = frozenset()
+    pictures: int = 0
+    screenshot: bytes = b""  # JPEG
+
+    def lost_in(self, copy: "Look") -> list[str]:
+        """Say what a copy lacks of it, if that is over a tenth."""
+        found = {
+            "words": (len(self.words & copy.words), len(self.words)),
+            "pictures": (copy.pictures, self.pictures),
+        }
+        return [
+            f"it shows {has:,} of {had:,} {what}" for what, (has, had) in found.items() if has < 0.9 * had
+        ]
+
+
 @dataclass
 class Rendering:
     """Travels with a response whose body has been replaced by the page's snapshot."""
@@ -180,4 +199,8 @@ class Rendering:
     links: set[str] = field(default_factory=set)  # those that showed while it was explored
     data: list[str] = field(default_factory=list)  # the text of what its scripts fetched
     errors: list[str] = field(default_factory=list)
+    answered: set[Url] = field(default_factory=set)  # the loads that the site had
+    unnamed: set[Url] = field(default_factory=set)  # the loads and links that are not in the page as served
+    adds: bool = False  # its scripts add something that they could not add from disk
+    look: Look | None = None  # if the copy is to be compared with it
     failure: str = ""  # why there is no snapshot, in which case the body is as served

@@ -28,18 +28,31 @@ class CrawlStop(NamedTuple):
     finish_reason: str = ""  # for Scrapy's stats, where the exit code does not tell it
 
     @classmethod
-    def at_start(cls, record: UrlRecord, skipped: UrlSkipped) -> "CrawlStop":
+    def at_start(cls, record: UrlRecord, skipped: UrlSkipped, signed_in: bool) -> "CrawlStop":
         """Return the stop of a run that could not get its start page."""
         remedy = (
             skipped.reason.remedy if record.status is None or skipped.reason is SkipReason.CHALLENGE else ""
         )
-        if record.status in (401, 403) and not remedy:
+        if record.status in (401, 403) and not remedy and signed_in:
+            remedy = (
+                "the site does not take this login here. If it is right, start at the page that asks for it"
+            )
+        elif record.status in (401, 403) and not remedy:
             remedy = "sign in with user:password@ in the start, or `cookies=FILE`"
         return cls(f"cannot get {record.url}: {skipped}" + (f"; {remedy}" if remedy else ""), FAILED)
 
     @property
     def failed(self) -> bool:
         return self.exit_code in (FAILED, BAD_USAGE)
+
+
+class ComparedPage(NamedTuple):
+    """How a page of the copy differs from the original, with a JPEG of each if a report needs them."""
+
+    url: str
+    differences: list[str]
+    original: bytes
+    copy: bytes
 
 
 @dataclass
@@ -56,12 +69,21 @@ class Outcome:
     headline: list[str] = field(default_factory=list)  # what was done
     notes: list[str] = field(default_factory=list)
     open: str | None = None  # the saved start page
+    doubts: list[str] = field(default_factory=list)  # what a reader would miss in a save
+    is_scripted: bool = False  # its scripts may ask for more than could be read from them
+    compared: list[ComparedPage] | None = None  # with `complete`
 
     @classmethod
     def of(cls, start: str, stop: CrawlStop | None, left_out: Omissions, seconds: float) -> "Outcome":
         faults = FAULTS if left_out.count(SkipCategory.FAULT) else DONE
         code = (stop and stop.exit_code) or (FAILED if SkipReason.BUG in left_out.counts else faults)
         return cls(start, code, stop.reason if stop else None, seconds, left_out=left_out)
+
+    def add_comparison(self, pages: list[ComparedPage]) -> None:
+        self.compared, alike = pages, sum(not page.differences for page in pages)
+        self.counts |= {"compared": len(pages), "alike": alike}
+        if alike < len(pages):
+            self.exit_code = self.exit_code or FAULTS
 
     @property
     def state(self) -> str:

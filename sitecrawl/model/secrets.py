@@ -39,9 +39,9 @@ class Secrets:
             self._values[spelling.encode("utf-8", "replace")] = None
             self.longest = max(self.longest, len(spelling.encode("utf-8", "replace")))
 
-    def add_cookie(self, name: str, value: str, is_given: bool) -> None:
-        """Add a cookie's value if it looks random. One that the site adds may just name a page."""
-        if is_given:
+    def add_cookie(self, name: str, value: str, is_private: bool) -> None:
+        """Add a cookie's value if it looks random. One not known as private may just name a page."""
+        if is_private:
             self._cookie_names.add(name)
         if (name in self._cookie_names or SECRET_NAME.search(name)) and _RANDOM.search(unquote(value)):
             self.add(value)
@@ -51,7 +51,7 @@ class Secrets:
     def add_header(self, name: str, value: str) -> None:
         if name.lower() == "cookie":
             for cookie, _, text in (pair.strip().partition("=") for pair in value.split(";")):
-                self.add_cookie(cookie, text, is_given=True)
+                self.add_cookie(cookie, text, is_private=True)
         elif SECRET_NAME.search(name) or (_RANDOM.search(value) and " " not in value):
             self.add(value.rpartition(" ")[2])  # after a scheme such as Bearer
 

@@ -32,6 +32,12 @@ _REFRESH = re.compile(
     r"""<meta\s(?=[^<>]*?refresh)[^<>]*?content=["']? ?[0-5] ?[;,][^<>]*+>""", re.IGNORECASE
 )
 _SHOWS_SOMETHING = re.compile(r"<(?:a|img|frame)\s", re.IGNORECASE)
+_HIDDEN = re.compile(
+    r"""<div\s[^<>]{0,300}?(?:\bhidden[\s=>]|display: ?none|id=["']?[\w-]*error)"""
+    r"(?:(?!<div).){0,1000}?</div>",
+    re.IGNORECASE | re.DOTALL,
+)
+_HIDES_A_MAIL_ADDRESS = "/cdn-cgi/l/email-protection"  # Cloudflare's decoder knows these links by it
 
 
 class Document:
@@ -82,6 +88,8 @@ class Document:
             if mark and address == last and fragment[-1:] > " " and reference.kind is LINK:
                 reference.url, reference.fragment = last_url, mark + fragment
                 self.references.append(reference)
+                continue
+            if address == _HIDES_A_MAIL_ADDRESS:
                 continue
             if reference.quote is scripts.quote and scripts.is_bare(reference.written):
                 self.bare.append(reference.written)
@@ -146,10 +154,10 @@ class Document:
         markup = self.source.text
         if self.media_type != media.HTML or self._context.first_script is None or self._context.forwards:
             return False
-        if sum(r.kind is Kind.LINK for r in self.references[:100]) > 20:  # most pages, quickly
+        if markup.count("<a ", 0, 200_000) > 20:  # most pages, quickly
             return False
-        outside = re.sub(r"(?is)<(script|noscript)\b.*?(?:</\1|\Z)", "", markup)
-        return not _SHOWS_SOMETHING.search(outside) and len(self.text) < 40
+        shown = _HIDDEN.sub("", re.sub(r"(?is)<(script|noscript)\b.*?(?:</\1|\Z)", "", markup))
+        return not _SHOWS_SOMETHING.search(shown) and len(page_text.visible_text(shown)) < 40
 
     def rewrite(
         self,

@@ -1,7 +1,7 @@
 """Strings in scripts, JSON and data attributes that look like the address of a file.
 
-Only an extension tells, and none of these is a page's. Whether there is such a file, and where a relative
-name starts from, is for crawling/guesses.py to find out.
+Only an extension tells. Whether there is such a file, and where a relative name starts from, is for
+crawling/guesses.py to find out.
 """
 
 import json
@@ -18,12 +18,14 @@ EXTENSIONS = (
 )
 MOST = 20_000  # names from one document
 _LONGEST = 400
-_END = re.compile(rf"""\.(?:{EXTENSIONS})(?:\?[^\s"'`\\<>#]{{0,200}}+)?(?=\\*+["'`]|[)#]| [\d.]+[wx]\b)""")
+_END = re.compile(
+    rf"""\.(?:{EXTENSIONS}|html?)(?:\?[^\s"'`\\<>#]{{0,200}}+)?(?=\\*+["'`]|[)#]| [\d.]+[wx]\b)"""
+)
 # This is matched against the text before an extension, reversed. A name follows a quote, url( or ${...}.
 _START = re.compile(r"""([^\s"'`()<>{}\\$*|^,;=\[\]]++)(?:["'`}]|\(lru| ?,[wx]\d)""")
 _ESCAPED = re.compile(r"\\+(?:/|u002[fF])")
 _NOT_A_FILE = re.compile(
-    r"[.@:#_-](?![./]|\w+/)|@|[A-Z][A-Za-z]*\.js$|[^/].*\.md$|.*/\.\w+$|.*node_modules/|(?!https?:)\w+:"
+    r"[.@:#_-](?![./]|\w+/)|@|[A-Z][A-Za-z]*\.js$|.*/\.\w+$|.*node_modules/|(?!https?:)\w+:"
 )
 _WHOLE = re.compile(rf"""\s*[^\s"'{{}}<>\[\],]*[^\s/]\.(?:{_SHOWN})(?:[?#]\S*)?\s*""", re.IGNORECASE)
 _JSON_STRING = re.compile(r'"((?>[^"\\]++|\\.)*+)"')
@@ -55,6 +57,20 @@ def pictures(value: str) -> list[Reference]:
 
 
 _FILE = re.compile(rf"\.(?:{EXTENSIONS}|pagefind|pf_\w+)(?:\?|$)")
+
+
+def names_a_page(name: str) -> bool:
+    return name.partition("?")[0].endswith((".html", ".htm"))
+
+
+_MARKDOWN_LINK = re.compile(r"""(?:\]\(\s*<?|^ *\[[^\]\n]+\]: *|\s(?:src|href)=["'])([^\s"'<>()#?]+)""", re.M)
+
+
+def in_markdown(text: str) -> Iterator[str]:
+    """Yield the files that Markdown links to. A viewer adds .md to a name that has no extension."""
+    for name in dict.fromkeys(_MARKDOWN_LINK.findall(text)[:MOST]):
+        is_whole = "." in name.rpartition("/")[2] or ":" in name
+        yield name if is_whole else f"{name}README.md" if name.endswith("/") else f"{name}.md"
 
 
 def looks_like_a_file(url: str) -> bool:

@@ -12,12 +12,18 @@ ROUTER = "router"  # the script, or a script in the page, may take over the clic
 APP = "app"  # a known tool draws the page anew for its address
 SHELL = "shell"  # the page is empty until its scripts run
 MODULES = "modules"  # the page loads ES modules
+FETCHES = "fetches"  # the script, or a script in the page, may make links or load files by itself
 FORM = "form"
 SNAPSHOT = "snapshot"  # the folder shows the page as a browser built it
+_FETCHING = (
+    *("fetch(", "XMLHttpRequest", "import(", "document.write", "<a href", ".src=", ".src ="),
+    *(f"createElement({quote}{name}{quote}" for name in ("a", "img", "link", "script") for quote in "'\""),
+)
 
 
 def of(document: Document) -> str:
-    found = {ROUTER: scripts.is_router(document.code)}
+    code = document.code
+    found = {ROUTER: scripts.is_router(code), FETCHES: any(sign in code for sign in _FETCHING)}
     if document.media_type in media.PAGES:
         found[APP] = any(tool.rebuilds_page for tool in document.tools)
         found[SHELL] = document.is_script_shell

@@ -106,6 +106,38 @@ def _pagefind_bundle(text: str, url: str) -> Iterator[str]:
     )
 
 
+def _doxygen_search(text: str, url: str) -> Iterator[str]:
+    """Each section of the index has a file for each first letter."""
+    letters, names = (
+        dict(re.findall(r'(\d+): "(.*)"', _first(rf"(?s){table} =\s*\{{(.*?)\n\}}", text)))
+        for table in ("indexSectionsWithContent", "indexSectionNames")
+    )
+    for number, name in names.items():
+        for place in range(len(letters.get(number, ""))):
+            yield from (f"{name}_{place:x}.js", f"{name}_{place:x}.html")  # the latter until version 1.9.4
+
+
+def _doxygen_tree(text: str, url: str) -> Iterator[str]:
+    yield from (f"{name}.js" for name in re.findall(r'\[ ".*", (?:"[^"]*"|null), "([\w/-]+)" \]', text))
+    parts = _first(r"(?s)var NAVTREEINDEX =\s*\[(.*?)\];", text).count('"') // 2
+    yield from (f"navtreeindex{number}.js" for number in range(parts))
+
+
+def _rustdoc(text: str, url: str) -> Iterator[str]:
+    stated = dict(re.findall(r'data-([a-z-]+)="([^"]*)"', _first(r'"rustdoc-vars"([^>]*)', text)))
+    root, crate = stated.get("root-path", ""), stated.get("current-crate", "")
+    yield f"{root}search-index{stated.get('resource-suffix', '')}.js"
+    yield f"{root}search.desc/{crate}/{crate}-desc-0-.js"
+    files = (name for key, name in stated.items() if key.endswith(("-js", "-css")))
+    yield from (stated.get("static-root-path", root) + name for name in files)
+
+
+def _javadoc(text: str, url: str) -> Iterator[str]:
+    top = "../" if "/script-files/" in url else ""
+    for name in re.findall(r"[a-z]+-search-index\.(?:js|zip)", text):
+        yield top + name
+
+
 # fmt: off
 TOOLS = (
     Tool("webpack", _SCRIPT | _PAGE, "webpack", webpack.chunks),
@@ -124,6 +156,13 @@ TOOLS = (
          _each(r'"base": ?"([^"]*)"', r"\1/search/search_index.json")),
     Tool("MkDocs, lunr", _JSON, '{"config":', _lunr_languages),
     Tool("Sphinx", _SCRIPT, "DOCUMENTATION_OPTIONS = {", _beside("../searchindex.js")),
+    Tool("Doxygen", _SCRIPT, "var indexSectionsWithContent", _doxygen_search),
+    Tool("Doxygen", _SCRIPT, '    [ "', _doxygen_tree),
+    Tool("rustdoc", _PAGE, '="rustdoc-vars"', _rustdoc),
+    Tool("Javadoc", _SCRIPT, "member-search-index.", _javadoc),
+    Tool("docsify", _PAGE, "$docsify", _beside("README.md", "_sidebar.md", "_navbar.md", "_coverpage.md")),
+    Tool("Blazor", _SCRIPT, "blazor.boot.json", _beside("blazor.boot.json")),
+    Tool("Blazor", _JSON, '"resources"', _each(r'"([^"]+)": ?"sha256-', r"\1")),
     Tool("Pagefind", _SCRIPT | _PAGE, "}pagefind.js", _pagefind_bundle),
     Tool("Pagefind", _SCRIPT, "pagefind-entry.json", _beside("pagefind-entry.json", "wasm.unknown.pagefind")),
     Tool("Pagefind", _JSON, '"page_count"', _each(r'"hash": ?"([\w-]+)"', r"pagefind.\1.pf_meta")),

@@ -6,6 +6,7 @@ from html import escape
 from typing import TYPE_CHECKING, NamedTuple
 
 from sitecrawl.model.formatting import format_count, printable, shortened
+from sitecrawl.model.outcome import ComparedPage
 from sitecrawl.views import page
 
 if TYPE_CHECKING:
@@ -94,10 +95,29 @@ def _figure(tried: "TriedPage") -> str:
         f"<span class='badge {'bad' if faults else 'good'}'>"
         f"{format_count(len(faults), 'fault') if faults else 'whole'}</span>"
     )
-    picture = (
-        '<img alt="The page in the copy" '
-        f'src="data:image/jpeg;base64,{base64.b64encode(tried.picture).decode()}">'
-    )
+    picture = _picture(tried.look.screenshot if tried.look else b"", "The page in the copy")
     listed = "".join(f"<li>{escape(shortened(what))}" for what in faults[:5])
     caption = f"<figcaption>{badge} {page.link(tried.url)}<ul class=soft>{listed}</ul></figcaption>"
-    return f"<figure class=card>{picture if tried.picture else ''}{caption}</figure>"
+    return f"<figure class=card>{picture}{caption}</figure>"
+
+
+def _picture(jpeg: bytes, what: str) -> str:
+    return (
+        f'<img alt="{what}" src="data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}">' if jpeg else ""
+    )
+
+
+def side_by_side(pages: list[ComparedPage]) -> str:
+    """Return markup that shows each page beside its original, those that differ first."""
+    figures = []
+    for one in sorted(pages, key=lambda one: not one.differences):
+        badge = "bad'>differs" if one.differences else "good'>alike"
+        listed = "".join(f"<li>{escape(what)}" for what in one.differences)
+        figures.append(
+            f"<figure class=card><figcaption><span class='badge {badge}</span> {page.link(one.url)}"
+            f"<ul class=soft>{listed}</ul></figcaption>"
+            f"{_picture(one.original, 'The original')}{_picture(one.copy, 'The copy')}</figure>"
+        )
+    opened = " open" if any(one.differences for one in pages) else ""
+    heading = "<summary>The original on the left, and the copy on the right</summary>"
+    return f"<details class=pairs{opened}>{heading}{''.join(figures)}</details>" if pages else ""

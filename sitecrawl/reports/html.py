@@ -18,7 +18,7 @@ from sitecrawl.linkcheck.tally import LinkTally
 from sitecrawl.model import urls
 from sitecrawl.model.formatting import printable
 from sitecrawl.model.outcome import Outcome
-from sitecrawl.reports import standing, tables
+from sitecrawl.reports import browser_check, standing, tables
 from sitecrawl.storage.layout import Layout
 from sitecrawl.storage.site import SavedSite
 from sitecrawl.views import page
@@ -29,6 +29,7 @@ def of_save(config: CrawlConfig, outcome: Outcome | None, layout: Layout, format
     said, lead, data, path = None, "", None, config.arguments.report
     if outcome and outcome.counts and path and not standing.failure(outcome):
         said, lead = standing.of_save(outcome), _where(path, outcome, layout.root)
+        lead += browser_check.side_by_side(outcome.compared or [])
         with SavedSite(layout) as site:
             data = tables.save_table(site, outcome, format_hints) | {
                 "copy": _address(path, layout.root) + "/"

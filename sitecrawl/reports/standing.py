@@ -5,7 +5,7 @@ from typing import NamedTuple
 from sitecrawl.linkcheck.findings import Findings
 from sitecrawl.linkcheck.verdicts import UNVERIFIED
 from sitecrawl.model.formatting import format_count
-from sitecrawl.model.outcome import BAD_USAGE, FAILED, Outcome
+from sitecrawl.model.outcome import BAD_USAGE, FAILED, ComparedPage, Outcome
 from sitecrawl.model.reasons import NARROWING, SkipReason
 
 
@@ -29,6 +29,36 @@ def failure(outcome: Outcome) -> Standing | None:
 
 
 def of_save(outcome: Outcome) -> Standing:
+    """Say what was fetched, then what a reader would miss or what the comparison with the original found."""
+    fetched = _of_fetching(outcome)
+    if outcome.compared is not None:
+        return _of_comparison(outcome.compared, fetched)
+    if outcome.doubts:
+        advice = "`complete=1` gets all that can be had"
+        missed = f"reader will miss something: {'; '.join(outcome.doubts)}. {advice}."
+        return Standing(f"{fetched.sentence} A {missed}" if outcome.gaps("URL") else f"a {missed}", "warn")
+    if outcome.is_scripted:
+        doubt = "its scripts may ask for more than was saved; `complete=1` finds out in a browser."
+        return Standing(
+            f"{fetched.sentence} And {doubt}"
+            if fetched.tone != "good"
+            else f"every link was followed, but {doubt}",
+            "warn",
+        )
+    return fetched
+
+
+def _of_comparison(pages: list[ComparedPage], fetched: Standing) -> Standing:
+    alike = sum(not page.differences for page in pages)
+    found = f"the copy is like the original on {alike:,} of {format_count(len(pages), 'page')} tried"
+    if not pages:
+        found = "no page was compared with the original in this run; run it again"
+    if pages and alike == len(pages) and fetched.tone == "good":
+        return Standing(f"{found}; there is nothing more to do.", "good")
+    return Standing(f"{found}." if fetched.tone == "good" else f"{found}, but {fetched.sentence}", "warn")
+
+
+def _of_fetching(outcome: Outcome) -> Standing:
     if missing := outcome.gaps("URL"):
         return Standing(f"the copy is not whole: {missing}.", "warn")
     reasons = outcome.left_out.counts
@@ -48,13 +78,18 @@ def of_save(outcome: Outcome) -> Standing:
         return Standing(
             (
                 f"the site is saved whole, but its pages need {needed} from "
-                "other hosts; `assets=all` saves those."
+                "other hosts; `complete=1` or `assets=all` saves those."
             ),
             "warn",
         )
     dead = reasons[SkipReason.NOT_FOUND]
     own = f", though the site itself lacks {format_count(dead, 'URL')} that it links to" if dead else ""
     narrowed = " of what you asked for" if any(reason in NARROWING for reason in reasons) else ""
+    if acting := reasons[SkipReason.ACTION]:
+        spared = f"{format_count(acting, 'link')} that may act or belong to your account"
+        return Standing(
+            f"the copy{narrowed} is whole but for {spared}{own}; `report=FILE` lists them.", "good"
+        )
     return Standing(f"the copy{narrowed} is whole{own}; there is nothing more to do.", "good")
 
 

@@ -23,6 +23,10 @@ _SCREEN, _MOST_SHAPES = 23, 5  # lines
 def lines(outcome: Outcome) -> list[str]:
     """Return the summary. Examples are left out until it fits on a screen, the least urgent first."""
     found = [outcome.verdict[0].upper() + outcome.verdict[1:]] if outcome.verdict else []
+    differing = [page for page in outcome.compared or () if page.differences]
+    found += (f"  {shortened(page.url)}: {'; '.join(page.differences)}" for page in differing[:_NAMED])
+    if len(differing) > _NAMED:
+        found.append(f"  and {len(differing) - _NAMED:,} more; {_ALL}")
     found += outcome.headline
     if outcome.stopped:
         found.append(

@@ -35,7 +35,7 @@ _SEARCHED_FOR_COUNTERS, _RISEN = (
 # A run goes on with an unfinished pass only if these are the same, as they decide what belongs to it.
 _PASS_ARGUMENTS = (
     *("scope", "hosts", "include", "exclude", "max_pages", "max_depth", "max_size"),
-    *("drop_params", "assets", "sitemap", "render", "guess", "junk", "actions"),
+    *("drop_params", "assets", "sitemap", "render", "guess", "junk", "actions", "complete", "outside"),
 )
 
 

@@ -94,8 +94,12 @@ class SiteSaver:
             manifest.fact("unfinished"),
         )
         resumes = bool(unfinished) and unfinished.items() <= shape.items() and not self._arguments.refetch
+        if unfinished and not resumes and "start" in unfinished and not self._arguments.refetch:
+            others = ", ".join(name for name, value in unfinished.items() if shape.get(name) != value)
+            self._config.notes.append(f"This run began anew, as the unfinished one differed in: {others}.")
         self._login = passes.login(self._config)
         crawl.login.must_be_member = not self._arguments.force and passes.has_members_pages(store)
+        crawl.login.witness = manifest.fact("member") or None
         if crawl.login.must_be_member and not crawl.scope.signed_in:
             advice = "Give `cookies=FILE` again; `force=1` saves the site as a stranger sees it"
             raise CrawlError(f"the copy was saved while signed in, and this run is not. {advice}")
@@ -111,10 +115,10 @@ class SiteSaver:
         )
         manifest.add_alias_rules(crawl.scope.rules.rules, run)
         self._folder = Folder(store)
-        self._view = self._folder.view
+        self.view = self._folder.view
         self._folder.links.queued_as = lambda url: _queued_as(crawl.record(url))
         self._spellings = {} if resumes else manifest.spellings()
-        self._last_requests = passes.LastRequests(store, self._view, run, resumes)
+        self._last_requests = passes.LastRequests(store, self.view, run, resumes)
         self._learnt: object = None
         self._rules, self._known_rules = crawl.scope.rules, len(crawl.scope.rules.rules)
         self._is_first = manifest.runs()[0].id == run
@@ -126,14 +130,14 @@ class SiteSaver:
         return manifest, None
 
     def stored_version(self, url: Url) -> StoredVersion | None:
-        if not (capture := self._view.document(url)):
+        if not (capture := self.view.document(url)):
             return None
         # A large body is checked in the last phase, when reading it holds up no download.
         intact = url not in self._last_requests.damaged and (capture.is_large or self._store.mend(capture))
         if capture.traits is None and intact:
             self._rescan(capture)
         # A script can build another page from the same source, and a WARC file needs each body once.
-        rebuilt = self._arguments.render and capture.is_page
+        rebuilt = (self._arguments.render or self._arguments.complete) and capture.is_page
         # The start page tells whether the login still holds.
         rebuilt |= self._config.has_session and capture.depth == 0
         conditional = (
@@ -144,10 +148,10 @@ class SiteSaver:
         return StoredVersion(capture, intact, validators, page, self._spellings.pop(url, None))
 
     def has(self, url: Url) -> bool:
-        return not self._is_first and any(answer.status < 400 for answer in self._view.answers(url))
+        return not self._is_first and any(answer.status < 400 for answer in self.view.answers(url))
 
     def has_page(self, url: Url) -> bool:
-        return bool((capture := self._view.document(url)) and capture.is_page)
+        return bool((capture := self.view.document(url)) and capture.is_page)
 
     def add_alias(self, url: Url, original: Url, evidence: str) -> None:
         self._manifest.add_alias(url, original, evidence, self._run)
@@ -167,7 +171,7 @@ class SiteSaver:
             self._manifest.mark_stale(capture.url)
 
     def has_missed(self, url: Url) -> bool:
-        return time.time() - self._manifest.missed(url) < _MISS_STANDS and not self._view.document(url)
+        return time.time() - self._manifest.missed(url) < _MISS_STANDS and not self.view.document(url)
 
     def note_response(self, fetched: FetchedDocument) -> None:
         record = fetched.record
@@ -188,7 +192,7 @@ class SiteSaver:
             "volatile": sorted(crawl.volatile.items()),
         }
         if crawl.login.is_member or not crawl.login.must_be_member:
-            learnt["member"] = bool(crawl.login.is_member)
+            learnt["member"] = crawl.login.witness if crawl.login.is_member else False
         if learnt != self._learnt:
             self._manifest.set_facts(self._run, **learnt)
             self._learnt = learnt
@@ -199,7 +203,7 @@ class SiteSaver:
         if new := self._rules.rules[self._known_rules :]:
             self._known_rules += len(new)
             self._manifest.add_alias_rules(new, self._run)
-            self._view.rules.add(*new)
+            self.view.rules.add(*new)
             self._folder.links.forget()
 
     def close(self) -> None:
@@ -213,7 +217,7 @@ class SiteSaver:
                 self._run, shell=crawl.front if fetched.document.is_script_shell else None
             )
         for page in self._pages.items(crawl, fetched):
-            if not fetched.body and (capture := self._view.document(fetched.record.url)):
+            if not fetched.body and (capture := self.view.document(fetched.record.url)):
                 self._fill_in(page, capture)
             yield page
 
@@ -234,7 +238,7 @@ class SiteSaver:
         crawl.mark_done(fetched.record)
         crawl.store_records()
         self._store_rules()
-        if fetched.unchanged and (capture := self._view.document(fetched.record.url)):
+        if fetched.unchanged and (capture := self.view.document(fetched.record.url)):
             # That the site has it as it was saved is news if it was gone or had moved.
             capture = replace(capture, run=self._run, fetched=time.time(), added=fetched.added)
             self._store.add(self._with_validators(capture, fetched) if fetched.body else capture)
@@ -254,7 +258,7 @@ class SiteSaver:
         folder, name = urls.folder(capture.url), capture.url.removeprefix(urls.folder(capture.url))
         others = [folder] if name in _INDEX_NAMES else [] if name else [folder + one for one in _INDEX_NAMES]
         for other in map(Url, filter(self._manifest.path, others)):
-            newest = self._manifest.held(other) or self._view.document(other)
+            newest = self._manifest.held(other) or self.view.document(other)
             if newest and newest.sha256 == capture.sha256:
                 self._manifest.add_alias(capture.url, other, "it gave the same bytes", self._run)
                 self._folder.links.forget(capture.url)
@@ -284,7 +288,7 @@ class SiteSaver:
                 made.title, made.meta = fetched.document.title, json.dumps(fetched.document.meta)
             if rendering := fetched.rendering:
                 made.snapshot, made.errors = fetched.body.sha256, json.dumps(rendering.errors)
-                if traits.needs_snapshot(rendering, served, fetched.document):
+                if rendering.adds:
                     made.traits += f" {traits.SNAPSHOT}"
         return self._with_validators(made, fetched)
 
@@ -308,6 +312,23 @@ class SiteSaver:
             except CrawlError as error:
                 crawl.halt(CrawlStop(str(error), FAILED))
         return self._pages.finish(crawl)
+
+    # For a comparison with the original.
+
+    def show_snapshot(self, capture: Capture) -> bool:
+        """Put a page's snapshot in its place in the folder. Return whether that changes anything."""
+        if not capture.snapshot or capture.has(traits.SNAPSHOT):
+            return False
+        capture.traits = f"{capture.traits} {traits.SNAPSHOT}"
+        self._manifest.update_capture(capture)
+        self._manifest.mark_stale(capture.url)
+        self._folder.update(relink=False)
+        return True
+
+    def amend(self, outcome: Outcome) -> None:
+        """Record how a run that has finished came out after all."""
+        self._manifest.end_run(self._run, outcome.state, outcome.counts)
+        self._manifest.commit()
 
 
 def _queued_as(record: UrlRecord | None) -> Kind | None:

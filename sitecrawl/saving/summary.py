@@ -8,19 +8,27 @@ from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.model.formatting import format_count, format_size
 from sitecrawl.model.kinds import Kind
 from sitecrawl.model.outcome import Outcome
+from sitecrawl.model.reasons import SkipReason
 from sitecrawl.model.records import Selection, State
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing import traits
+from sitecrawl.quirks.trackers import is_tracker
 from sitecrawl.storage.site import SavedSite
 from sitecrawl.views import changes
 from sitecrawl.views.folder import Folder
 
 CHANGES = ("new", "changed", "unchanged", "gone")
 _DATA = (Kind.GUESS, Kind.LOADED)
+_LACKS = {
+    Kind.STYLE: "a stylesheet",
+    Kind.SCRIPT: "a script",
+    Kind.MODULE: "a script",
+    Kind.ASSET: "pictures or media",
+}
 
 
-def _census(site: SavedSite) -> tuple[Counter[str], Counter[str]]:
-    """Count the copy's pages, other files and bytes, and the files with each trait."""
+def _census(site: SavedSite, unsaved: dict[Url, Kind]) -> tuple[Counter[str], Counter[str]]:
+    """Count the copy's pages, other files and bytes, and the files with each trait or lack."""
     counts, found = Counter(dict.fromkeys(("pages", "other_files", "bytes", *CHANGES), 0)), Counter[str]()
     for file in site.manifest.files():
         capture = file.capture
@@ -30,36 +38,43 @@ def _census(site: SavedSite) -> tuple[Counter[str], Counter[str]]:
             found.update(capture.traits.split())
             found["empty"] += capture.has(traits.SHELL) and not capture.has(traits.SNAPSHOT)
         found["data"] += capture.kind in _DATA and not capture.media_type.startswith(("image/", "font/"))
+        if unsaved and capture.is_page:
+            found.update({_LACKS[unsaved[url]] for url in capture.link_columns()[0] if url in unsaved})
     return counts, found
+
+
+def _unsaved(crawl: Crawl) -> dict[Url, Kind]:
+    """Return the files that pages need, and that lie on another host or are forbidden by robots.txt."""
+    reasons = crawl.reasons() & {SkipReason.OTHER_HOST_ASSET, SkipReason.ROBOTS}
+    records = crawl.records(Selection.NOT_DONE) if reasons else ()
+    needed = (one for one in records if one.reason in reasons and one.kind in _LACKS)
+    return {one.url: one.kind for one in needed if not is_tracker(one.url)}
+
+
+def _doubts(found: Counter[str]) -> Iterator[str]:
+    if found["empty"]:
+        yield f"from disk, {format_count(found['empty'], 'page')} will stay empty, as scripts build them"
+    for what in filter(found.__getitem__, dict.fromkeys(_LACKS.values())):
+        yield f"{format_count(found[what], 'page')} {'lacks' if found[what] == 1 else 'lack'} {what}"
 
 
 def _behaviour(site: SavedSite, found: Counter[str]) -> Iterator[str]:
     """Say what will not work from disk, and what would mend that."""
     serve = f"`serve={site.layout.root}`"
     if found["empty"]:
-        empty = format_count(found["empty"], "page")
-        yield f"From disk, {empty} will stay empty, as scripts build them. To use the copy: {serve}"
-        if not found[traits.SNAPSHOT]:
-            yield (
-                "To read it from disk, and to find the pages that only scripts link to, "
-                "save it with `render=1`."
-            )
+        yield f"Scripts need a server. To use the copy: {serve}"
     elif any(found[name] for name in (traits.APP, traits.MODULES, traits.SNAPSHOT, "data")):
-        yield (
-            "From disk the pages read and their links work, but some of what scripts do, such as search, "
-            f"tabs and menus, may not. Those need a server: {serve}"
-        )
-    else:
-        serve = ""
-    if serve:
-        yield f"To see whether the scripts lack any file: `verify={site.layout.root}` --browser"
+        yield f"From disk, some of what scripts do, such as search and menus, may need a server: {serve}"
     if found[traits.FORM]:
         yield "A form that sends to the site's server does not work in a copy."
 
 
 def describe(outcome: Outcome, site: SavedSite, folder: Folder, crawl: Crawl, pruned: bool) -> None:
     """Add the counts, the headline and the notes of a save to its outcome."""
-    counts, found = _census(site)
+    counts, found = _census(site, _unsaved(crawl))
+    outcome.doubts, arguments = list(_doubts(found)), crawl.config.arguments
+    is_scripted = any(found[name] for name in (traits.APP, traits.MODULES, traits.FETCHES))
+    outcome.is_scripted = is_scripted and not (arguments.render or arguments.complete)
     records = crawl.records(Selection.WITH_CHANGE)
     counts.update(r.change for r in records if r.change and (r.state is State.DONE or r.change == "gone"))
     outcome.counts = dict(counts)
@@ -83,7 +98,7 @@ def describe(outcome: Outcome, site: SavedSite, folder: Folder, crawl: Crawl, pr
     if pruned:
         outcome.counts["pruned"] = folder.deleted
         outcome.notes.append(f"Pruned {format_count(folder.deleted, 'file')} that the site no longer has.")
-    elif crawl.config.arguments.prune:
+    elif arguments.prune:
         outcome.notes.append("Nothing was pruned, as the run had faults or was cut short.")
     elif counts["gone"]:
         outcome.notes.append(

@@ -7,8 +7,8 @@ dropped by some component, and the crawl goes on to its next phase.
 import asyncio
 import logging
 import os
-from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Coroutine, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, Self
@@ -22,6 +22,7 @@ from twisted.python.failure import Failure
 
 from sitecrawl import compat
 from sitecrawl.browser import launch
+from sitecrawl.browser.templates import PageChooser
 from sitecrawl.config import CrawlConfig
 from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.download.client import HttpClient
@@ -49,6 +50,8 @@ class SiteSpider(Spider):
     arguments_of: ClassVar[str]  # the spider whose arguments it takes, whatever a subclass is named
     pipelines: ClassVar[dict[str, int]] = {}
     columns: tuple[str, ...]  # of its items
+    chromium: str | None = None
+    chooser: PageChooser | None = None  # without one, the browser gets every page that has scripts
     outcome: Outcome | None = None
     error: BaseException | None = None  # the first that ended the run
 
@@ -58,6 +61,10 @@ class SiteSpider(Spider):
     def report(self, outcome: Outcome | None, format_hints: HintFormatter) -> str:
         """Return what `report` is to hold: at the start of the run with no outcome, and then at its end."""
         raise NotImplementedError
+
+    def last_step(self) -> Coroutine[Any, Any, None] | None:
+        """Return work to await once nothing is left to request. It is asked for again after that."""
+        return None
 
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
@@ -80,13 +87,11 @@ class SiteSpider(Spider):
         self.cookies = configure.cookies(config, self.warnings)
         self.last_notes: list[str] = []  # from components that close after the crawl has
         stock_settings.take_over(self.settings)
-        self.chromium = (
-            launch.find(
-                self.settings["SITECRAWL_CHROMIUM"] or os.environ.get("SITECRAWL_CHROMIUM"), "`render=1`"
-            )
-            if config.arguments.render
-            else None
-        )
+        chosen = self.settings["SITECRAWL_CHROMIUM"] or os.environ.get("SITECRAWL_CHROMIUM")
+        if config.arguments.complete:
+            self.chromium = launch.find(chosen, "`complete=1`", ". `assets=all` needs no browser")
+        elif config.arguments.render:
+            self.chromium = launch.find(chosen, "`render=1`")
         self.crawl = self.make_crawl(config)
         client = configure.client_settings(self.settings)
         client = replace(client, allow_private=True) if config.folder else client  # a folder is a local start
@@ -97,6 +102,7 @@ class SiteSpider(Spider):
         self._has_middlewares = bool(self.settings.getdict("SPIDER_MIDDLEWARES"))
         self._headers = BrowserHeaders(self.settings)
         self._counts_depths = self.settings.getbool("DEPTH_STATS_VERBOSE")
+        self._step: asyncio.Task[None] | None = None
         self._timers: dict[str, asyncio.TimerHandle] = {}
 
     # Callbacks.
@@ -226,16 +232,27 @@ class SiteSpider(Spider):
         )
 
     def _on_idle(self) -> None:
+        if self._step:
+            raise DontCloseSpider
         output: Output = []
         with self.guarded():
             self._write_off_lost()
             output = self._due()
             while not output and (items := self.crawl.next_phase()) is not None:
                 output = [*self._due(), *items]
-        if not output:
+        if output:
+            self._emit_later(output)
+        elif not self.crawl.stop and (step := self.last_step()):
+            self._step = asyncio.create_task(self._await_step(step))
+        else:
             raise CloseSpider(self.crawl.finish_reason())
-        self._emit_later(output)
         raise DontCloseSpider
+
+    async def _await_step(self, step: Coroutine[Any, Any, None]) -> None:
+        with self.guarded(), suppress(UrlSkipped):  # that is how a stop cuts it short
+            await self.client.abortable(step)
+        self._step = None
+        compat.wake(self.crawler)
 
     def _write_off_lost(self) -> None:
         records, items = self.handover.lost()
@@ -255,17 +272,20 @@ class SiteSpider(Spider):
             self.halt(CrawlStop(reason, finish_reason=reason))
         for timer in self._timers.values():
             timer.cancel()
+        if self._step:
+            self.client.abort()
+            await self._step
         await self.client.close()
 
     def conclude(self) -> Outcome:
         """Complete the work on disk, and let go of it whatever happens."""
         if self.client.password and not self.client.password.was_sent and self.crawl.has_start:
-            self.config.notes.append(
+            self.last_notes.append(
                 "The password was not sent: over plain http, that takes a 401 that asks for it."
             )
         try:
             with self.guarded():
-                return self.crawl.sink.finish(self.crawl)
+                return self.outcome or self.crawl.sink.finish(self.crawl)
             return self.crawl.outcome()
         finally:
             self.crawl.close()

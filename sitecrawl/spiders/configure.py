@@ -136,7 +136,7 @@ def secrets(config: CrawlConfig, cookies: list[Cookie]) -> Secrets:
     ]
     for cookie in cookies:
         if any(cookie.is_for(host) or cookie.domain.endswith(f".{host}") for host in hosts):
-            found.add_cookie(cookie.name, cookie.value, is_given=True)
+            found.add_cookie(cookie.name, cookie.value, is_private=True)
     for name, value in (*config.headers.secrets, *config.usual_headers.items()):
         found.add_header(name, value)
     return found

@@ -1,18 +1,26 @@
 """scrapy crawl savesite -a start=URL"""
 
-from typing import ClassVar
+from collections.abc import Coroutine
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from scrapy import signals
 
 from sitecrawl import arguments
+from sitecrawl.browser.templates import PageChooser
 from sitecrawl.config import CrawlConfig
 from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.download.partial import PartialFolder
 from sitecrawl.hints import HintFormatter
 from sitecrawl.items import PAGE_FIELDS
+from sitecrawl.model.kinds import Kind
 from sitecrawl.model.outcome import Outcome
 from sitecrawl.reports import standing
 from sitecrawl.saving.saver import SavePolicy, SiteSaver
 from sitecrawl.spiders.base import SiteSpider
+
+if TYPE_CHECKING:
+    from sitecrawl.browser.compare import Comparison
 
 
 class SaveSite(SiteSpider):
@@ -22,10 +30,14 @@ class SaveSite(SiteSpider):
     columns = PAGE_FIELDS
     # After any of the user's, whose numbers by custom end at 1000, so that those can drop a page.
     pipelines: ClassVar = {"sitecrawl.pipelines.SavePipeline": 2000}
+    _comparison: "Comparison | None" = None
 
     def make_crawl(self, config: CrawlConfig) -> Crawl:
         scope, self.saver = Scope(config), SiteSaver(config)
-        return Crawl(config, scope, SavePolicy(scope), sink=self.saver, store=self.saver)
+        crawl = Crawl(config, scope, SavePolicy(scope), sink=self.saver, store=self.saver)
+        if config.arguments.complete:
+            self.chooser = PageChooser(config.arguments.render, lambda url: crawl.record(scope.clean(url)))
+        return crawl
 
     def open_crawl(self) -> None:
         super().open_crawl()
@@ -35,8 +47,37 @@ class SaveSite(SiteSpider):
             self.client.partials.clear()
         self.client.recorder = self.saver.warc.record if self.saver.warc else None
 
+    def last_step(self) -> Coroutine[Any, Any, None] | None:
+        return (
+            self._compare(self.chooser)
+            if self.chooser and self.crawl.has_start and not self.outcome
+            else None
+        )
+
+    async def _compare(self, chooser: PageChooser) -> None:
+        """Queue what the copy lacks. Once that is nothing, finish the save and compare it."""
+        from sitecrawl.browser.compare import Comparison  # it needs the optional Playwright
+
+        crawl, saver = self.crawl, self.saver
+        crawl.checkpoint()
+        if not self._comparison:
+            assert self.chromium
+            pictures = bool(self.config.arguments.report)
+            self._comparison = Comparison(saver.view, self.chromium, chooser.originals, pictures)
+            self.crawler.signals.connect(self._comparison.close, signals.spider_closed)
+        missing = map(crawl.scope.clean, await self._comparison.missing(chooser.passed_over))
+        if sum(crawl.enqueue(url, Kind.LOADED, 1).pending for url in missing):
+            return
+        self.outcome = outcome = saver.finish(crawl)
+        if not crawl.failed:
+            outcome.compared = []
+            outcome.add_comparison(await self._comparison.judge(saver.show_snapshot))
+            saver.amend(outcome)
+
     def conclude(self) -> Outcome:
         outcome = super().conclude()
+        if (stop := self.crawl.stop) and outcome.compared == []:  # the comparison was cut short
+            outcome.stopped, outcome.exit_code = stop.reason, stop.exit_code or outcome.exit_code
         if outcome.headline:
             outcome.verdict = standing.of_save(outcome).sentence
         return outcome

@@ -38,7 +38,7 @@ from sitecrawl.storage.bodies import StoredBody
 from sitecrawl.storage.site import Store
 from sitecrawl.storage.view import SiteView
 from sitecrawl.views import from_disk
-from sitecrawl.views.names import FileNames
+from sitecrawl.views.names import FileNames, relative
 from sitecrawl.views.rewrite import Place, Rewriter, fragment_of
 
 _CACHED = 10_000  # URLs
@@ -114,7 +114,8 @@ class FolderLinks:
         return charset if charset and charset != page.charset else None
 
     def rewrite(self, file: SavedFile, document: Document) -> bytes:
-        sprites, usual = from_disk.SpriteSheet(), self._rewriter.targets(file.path)
+        base = self._stated_base(file, document)
+        sprites, usual = from_disk.SpriteSheet(), self._rewriter.targets(file.path if base is None else base)
 
         def target(reference: Reference) -> Target:
             if reference.kind is LINK or not reference.url:
@@ -124,7 +125,16 @@ class FolderLinks:
             charset = self._charset(reference.url, file.capture) if reference.kind is SCRIPT else None
             return usual(reference)._replace(charset=charset) if charset else usual(reference)
 
-        return document.rewrite(target, first_script=self._guard(file.capture, document), end=sprites.markup)
+        href = None if base is None else relative(_folder_of(file.path), base)
+        guard = self._guard(file.capture, document)
+        return document.rewrite(target, base=href, first_script=guard, end=sprites.markup)
+
+    def _stated_base(self, file: SavedFile, page: Document) -> str | None:
+        """Return the folder that a page's <base> stands for, as scripts may load their parts from there."""
+        if not page.has_scripts or urls.folder(page.base.url) == urls.folder(page.url):
+            return None
+        place = self.place(Url(page.base.url), Kind.FOLDER)
+        return place.path if place and place.path != _folder_of(file.path) else None
 
     def _inside(self, reference: Reference, document: Document, sprites: from_disk.SpriteSheet) -> str | None:
         """Put a sprite or a mask inside the document, and return its address there."""
@@ -143,6 +153,10 @@ class FolderLinks:
         is_app = capture.has(traits.APP)
         is_routed = is_app or capture.has(traits.ROUTER) or any(map(self._is_router, scripts))
         return from_disk.router_guard(page, is_app) if is_routed else ""
+
+
+def _folder_of(path: str) -> str:
+    return path[: path.rfind("/") + 1]
 
 
 @lru_cache(maxsize=8192)

@@ -71,6 +71,9 @@ class Rewriter:
                 if kind is LINK:
                     right.add(written)
                 return _RIGHT_AS_WRITTEN
-            return Target(self.link(folder, path) + query + (fragment or fragment_of(reference)), local=True)
+            address = self.link(folder, path) + query
+            if kind is Kind.SCRIPT and "?" not in address:  # a script may read the query of its own address
+                address += "".join(reference.url.partition("?")[1:])
+            return Target(address + (fragment or fragment_of(reference)), local=True)
 
         return target

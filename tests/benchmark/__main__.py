@@ -12,7 +12,7 @@ from pathlib import Path
 
 from tests.benchmark.measure import PROJECT, PYTHON_DOCS, SCRAPY, SQLITE_DOCS, median, show, timed
 from tests.benchmark.million import million
-from tests.benchmark.rendering import render_docs, render_plain
+from tests.benchmark.rendering import complete_docs, render_docs, render_plain
 from tests.benchmark.server import AllLinks, Folder, Generated, ManyHosts, serving
 
 
@@ -198,6 +198,7 @@ WORKS = {
         folders,
         render_docs,
         render_plain,
+        complete_docs,
         scale,
         scale_links,
         links,

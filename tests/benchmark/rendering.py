@@ -1,4 +1,4 @@
-"""What `render=1` costs. Run as a module, it loads the URLs that it is given in one tab of Chromium."""
+"""What the browser costs. Run as a module, it loads the URLs that it is given in one tab of Chromium."""
 
 import asyncio
 import sys
@@ -15,10 +15,10 @@ def save(url, *arguments):
         return timed([*SCRAPY, "crawl", "savesite", *given], PROJECT, codes=(0,))
 
 
-def show_ratio(rendered, name, others):
+def show_ratio(rendered, name, others, argument="render=1"):
     """Show the ratio of times. The CPU figures may lack those of Chromium's child processes."""
     ours, theirs = median(rendered), median(others)
-    show("render=1", ours)
+    show(argument, ours)
     show(name, theirs)
     print(f"  time: {ours.seconds / theirs.seconds:.2f} x that of {name}")
 
@@ -34,6 +34,16 @@ def render_docs(runs):
             assert len(pages) in (59, 60), len(pages)  # one of the 60 may be a dead link
             loaded.append(timed([sys.executable, "-m", __spec__.name, *pages], PROJECT, codes=(0,)))
     show_ratio(rendered, "one tab", loaded)
+
+
+def complete_docs(runs):
+    """python3.11-doc, saved with and without complete=1"""
+    whole, plain = [], []
+    with serving(Folder(PYTHON_DOCS)) as (url, _):
+        for _ in range(runs):
+            whole.append(save(url, "complete=1", "exclude=^https:"))
+            plain.append(save(url))
+    show_ratio(whole, "a plain save", plain, "complete=1")
 
 
 def render_plain(runs):

@@ -154,14 +154,13 @@ def test_keep_frees_old_versions(site, save, out):
 
 
 def test_validators_are_dropped_on_request_and_for_another_login(site, save, tmp_path):
-    site["/"] = Served("hello", headers={"ETag": '"v1-gzip"'})
+    site.update({"/": a("/two.txt"), "/two.txt": Served("hello", headers={"ETag": '"v1-gzip"'})})
     cookies = tmp_path / "cookies.txt"
     cookies.write_text("127.0.0.1\tFALSE\t/\tFALSE\t0\tuser\tann\n")
-    site["/two"], site["/"] = site["/"], a("/two")
     for arguments in ({}, {}, {"refetch": True}, {"cookies": cookies}, {"cookies": cookies}):
         save(**arguments)
     both = '"v1-gzip", "v1"'
-    sent = [seen.headers.get("If-None-Match") for seen in site.seen if seen.target == "/two"]
+    sent = [seen.headers.get("If-None-Match") for seen in site.seen if seen.target == "/two.txt"]
     assert sent == [None, both, None, None, both]
 
 

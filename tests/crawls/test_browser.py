@@ -252,6 +252,16 @@ def test_hash_routes_can_be_read_from_disk(site, visit):
     assert page.inner_text("body").split() == ["on", "Last"]
 
 
+def test_a_script_loads_its_parts_from_the_base_that_the_page_states(site, visit):
+    site["/"] = """<base href=/static/><img src=a.gif><a href=/two>two</a>
+        <script>document.write('<script src="part.js"><' + '/script>')</script>"""
+    site.update({"/static/a.gif": GIF, "/static/part.js": "document.title = 'whole'", "/two": "Second"})
+    page = visit()
+    assert (page.title(), page.evaluate(SHOWN_IMAGES)) == ("whole", [1])
+    page.click("a")
+    assert page.inner_text("body") == "Second"
+
+
 @pytest.mark.parametrize("signed_in", [False, True])
 def test_exploring_finds_late_files_and_sends_nothing(site, save, out, chromium, signed_in):
     page = """<h1>A page with enough to read</h1><script>get = name => fetch('/late/' + name);

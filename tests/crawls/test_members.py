@@ -83,6 +83,21 @@ def test_a_lapse_stops_the_run_and_fresh_cookies_resume_it(site, forum, save, ou
     assert sum(b"All about" in body for body in contents(out).values()) == 1 + len(TOPICS)
 
 
+def test_the_login_is_watched_where_the_start_page_is_the_same_for_all(site, forum, save):
+    def lapse(seen):
+        forum.valid.discard(FIRST)
+        return forum.answer(seen)
+
+    site.update({"/": a("/board"), TOPICS[2]: lapse})
+    assert save(cookies=forum.cookies).exit_code == 3
+    forum.valid.add(SECOND)
+    forum.sign_in(SECOND)
+    assert [save(cookies=forum.cookies).exit_code for _ in ("resumed", "refreshed")] == [0, 0]
+    forum.valid.clear()
+    with pytest.raises(sitecrawl.CrawlError, match="no longer takes this login"):
+        save(cookies=forum.cookies)
+
+
 def test_a_refresh_with_an_expired_login_is_refused_unless_forced(forum, save, out):
     save(cookies=forum.cookies)
     before = contents(out)

@@ -21,6 +21,9 @@ KEY = "k3Yq8Zr2LmN7vB5xT1cW9aHd"
         ("/index.php?do=unsubscribe&t=7", True),
         ("/posting.php?mode=reply&t=7", True),
         ("/mark/forums/", True),
+        ("/post/2/delete.html", True),
+        ("/vote?id=1&how=up", True),
+        ("/watch?id=1", False),
         ("/user/settings/security", True),
         ("/notifications?q=unread", True),
         ("/account/keys", True),
@@ -69,8 +72,8 @@ def test_a_secret_is_blanked_wherever_a_body_is_cut(seed):
 
 def test_a_cookie_that_is_a_word_is_no_secret():
     secrets = Secrets()
-    secrets.add_cookie("theme", "midnight-blue", is_given=True)
-    secrets.add_cookie("last_seen", KEY, is_given=False)
+    secrets.add_cookie("theme", "midnight-blue", is_private=True)
+    secrets.add_cookie("last_seen", KEY, is_private=False)
     assert not secrets
 
 

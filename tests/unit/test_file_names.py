@@ -24,9 +24,10 @@ SITE = "http://site.test"
             ["https://s.test/a.png", "/b.webp", "c/d.js"],
         ),
         ("`${base}search/index.json`; 'url(bg.png)'", ["search/index.json", "bg.png"]),
+        ("['/page.html#top', 'guide/a.md']", ["/page.html", "guide/a.md"]),
         ("'a.jpg 1x, b.jpg 2x' '../c.svg#icon'", ["a.jpg", "b.jpg", "../c.svg"]),
-        ("r.json(); x+'.min.js'; `item-${n}.json`; 'Node.js'; '/page.html'; 'see a.png'; '@site/a.js'", []),
-        ("'webpack://x/a.js' 'data:a.png' 'guide/a.md' './node_modules/x/i.js'", []),
+        ("r.json(); x+'.min.js'; `item-${n}.json`; 'Node.js'; 'see a.png'; '@site/a.js'", []),
+        ("'webpack://x/a.js' 'data:a.png' './node_modules/x/i.js'", []),
     ],
 )
 def test_names(text, names):
@@ -124,6 +125,18 @@ INDEX = b"pagefind_dcd\x85\x611\x81\x82\x64en_1\x18\x20\x81\x83\x61a\x61z\x64en_
             """<p class="x" data-zoom="big.jpg"><i data-o='{"src":"/a.mp4"}'><b data-id="7">""",
             media.HTML,
             ["/big.jpg", "/a.mp4"],
+        ),
+        (
+            "/search/searchdata.js",
+            'var indexSectionsWithContent =\n{\n  0: "ab"\n};\nvar indexSectionNames =\n{\n  0: "all"\n};',
+            media.SCRIPT,
+            ["/search/all_0.js", "/search/all_0.html", "/search/all_1.js", "/search/all_1.html"],
+        ),
+        (
+            "/navtreedata.js",
+            '    [ "Files", null, "files_dup" ]\nvar NAVTREEINDEX =\n[\n"a"\n];',
+            media.SCRIPT,
+            ["/files_dup.js", "/navtreeindex0.js"],
         ),
     ],
     ids=lambda value: value if isinstance(value, str) and value[0] == "/" else "",

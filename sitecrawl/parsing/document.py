@@ -9,7 +9,7 @@ from functools import cached_property
 from html import unescape
 from itertools import chain
 
-from sitecrawl.model import media
+from sitecrawl.model import media, urls
 from sitecrawl.model.kinds import LINK, SCRIPT, Kind
 from sitecrawl.model.urls import Base, Url
 from sitecrawl.parsing import css, elements, html, page_text, scripts, url_lists, xml
@@ -135,6 +135,13 @@ class Document:
     @property
     def has_scripts(self) -> bool:
         return self._context.first_script is not None
+
+    @property
+    def scripts_base(self) -> Url | None:
+        """The folder that its <base> names, if it has scripts, which may load their parts from there."""
+        return (
+            Url(urls.folder(self.base.url)) if self.has_scripts and self._context.base is not None else None
+        )
 
     @property
     def forward(self) -> Reference | None:

@@ -130,10 +130,8 @@ class FolderLinks:
         return document.rewrite(target, base=href, first_script=guard, end=sprites.markup)
 
     def _stated_base(self, file: SavedFile, page: Document) -> str | None:
-        """Return the folder that a page's <base> stands for, as scripts may load their parts from there."""
-        if not page.has_scripts or urls.folder(page.base.url) == urls.folder(page.url):
-            return None
-        place = self.place(Url(page.base.url), Kind.FOLDER)
+        """Return the folder that a page's <base> goes on naming, unless that is its own."""
+        place = page.scripts_base and self.place(page.scripts_base, Kind.FOLDER)
         return place.path if place and place.path != _folder_of(file.path) else None
 
     def _inside(self, reference: Reference, document: Document, sprites: from_disk.SpriteSheet) -> str | None:

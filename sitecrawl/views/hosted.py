@@ -30,6 +30,7 @@ from sitecrawl.views.switches import PageSwitches
 
 SEARCH_PAGE = f"{hosted_paths.OURS}/search/index.html"
 _NO_SCRIPTS = """<meta http-equiv="Content-Security-Policy" content="script-src 'none'"/>"""
+_LATER_PAGE = re.compile(r"[/?&]paged?[/=-]?\d+(?:/|&|\.html?|$)")
 _PAYLOAD = re.compile(rb"(<script>self\.__next_f.*?</script>)", re.DOTALL)  # it counts its own bytes
 
 
@@ -70,12 +71,20 @@ class Rehoming:
         return (self._base or "/") + hosted_paths.address_of(path)
 
     def document(self, document: Document, path: str, head: str) -> bytes:
-        folder = path[: path.rfind("/") + 1]
+        own_folder = folder = path[: path.rfind("/") + 1]
+        if base := document.scripts_base and self._addresses.target(document.scripts_base):
+            folder = unquote(base[1:])
+        # A script may add the later pages of a list to its first, where their links must still hold.
+        is_added = document.has_scripts and _LATER_PAGE.search(document.url)
         # An app changes its address without loading a page, which would move what relative links start from.
         from_root = self._is_app and not self.turns_scripts_off and document.media_type in media.PAGES
 
         def link(folder: str, to: str) -> str:
-            return self.root + hosted_paths.address_of(to) if from_root else hosted_paths.link(folder, to)
+            if from_root or (is_added and self.root != "/"):
+                return self.root + hosted_paths.address_of(to)
+            if is_added and folder:
+                return "../" * folder.count("/") + hosted_paths.address_of(to)
+            return hosted_paths.link(folder, to)
 
         def on_missing(reference: Reference) -> Target:
             url, kind = reference.url or "", reference.kind
@@ -89,7 +98,7 @@ class Rehoming:
             rest = (self._addresses.target(url) or "/")[1:].partition("?")[0]
             return Target(link(folder, "") + rest, local=True)
 
-        targets = Rewriter(self._path_of, on_missing, link).targets(path)
+        targets = Rewriter(self._path_of, on_missing, link).targets(folder if base else path)
         if document.media_type not in media.PAGES:
             return self.text(document.rewrite(targets), document.media_type)
         switches = PageSwitches(
@@ -98,7 +107,7 @@ class Rehoming:
             link(folder, SEARCH_PAGE) if self._can_search else None,
             self.address(path) if self._base else None,
         )
-        body = document.rewrite(targets, editor=switches)
+        body = document.rewrite(targets, base=link(own_folder, folder) if base else None, editor=switches)
         parts = _PAYLOAD.split(body)
         return b"".join(
             part if index % 2 else self.text(part, media.HTML) for index, part in enumerate(parts)

@@ -131,3 +131,33 @@ def test_an_address_is_never_configuration(rules):
         and "%{y}" not in text
         and "/b%22%3B%0A%24x" in text.replace("\\", "")
     )
+
+
+SCROLLS = """<script>async function more() {
+    const next = document.querySelector("link[rel=next]");
+    const added = new DOMParser().parseFromString(await (await fetch(next.href)).text(), "text/html");
+    document.body.append(added.querySelector("h1"));
+    next.href = added.querySelector("link[rel=next]")?.href }</script>"""
+
+
+@pytest.mark.parametrize("subfolder", ["", "old/"])
+def test_scripts_still_find_later_pages_and_a_stated_base(site, save, out, browser, tmp_path, subfolder):
+    for n in range(1, 5):
+        site[f"/page/{n}/" if n > 1 else "/"] = page(
+            n, f"<link rel=next href=/page/{n + 1}/>{SCROLLS}{a('/app')}"
+        )
+    site["/app"] = (
+        """<base href=/parts/><script>document.write('<script src="p.js"><' + '/script>')</script>"""
+    )
+    site["/parts/p.js"] = "document.title = 'whole'"
+    save()
+    (top := tmp_path / "www").mkdir()
+    with hosting(top) as origin:
+        home = f"{origin.rstrip('/')}/{subfolder}"
+        sitecrawl.export(out, top / subfolder, base_url=home if subfolder else None)
+        tab = browser.new_page()
+        tab.goto(home)
+        tab.evaluate("async () => { for (const _ of [2, 3, 4]) await more() }")
+        assert tab.locator("h1").all_inner_texts() == ["1", "2", "3", "4"]
+        tab.goto(home + "app/")
+        assert tab.title() == "whole"

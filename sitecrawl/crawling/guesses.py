@@ -127,4 +127,6 @@ def _accounts(record: UrlRecord) -> tuple[_Account, _Account]:
     """Return what a guess is scored under: its document and its extension, each with the form of its name."""
     name = (record.written or "").partition("?")[0]
     form = "whole" if "//" in name else "rooted" if name[:1] == "/" else "path" if "/" in name else "bare"
-    return (record.referrer, form), (None, name.rpartition(".")[2], form)
+    # A bundle often names its own Markdown and HTML sources, whose misses must not cost it its pictures.
+    extension = name.rpartition(".")[2]
+    return (record.referrer, form, extension if extension in ("md", "html") else ""), (None, extension, form)

@@ -23,6 +23,7 @@ _END = re.compile(
 )
 # This is matched against the text before an extension, reversed. A name follows a quote, url( or ${...}.
 _START = re.compile(r"""([^\s"'`()<>{}\\$*|^,;=\[\]]++)(?:["'`}]|\(lru| ?,[wx]\d)""")
+_USES = re.compile(r"(?:href|url|src|link|location|assign|replace|load|fetch|get|open|include)\W+$", re.I)
 _ESCAPED = re.compile(r"\\+(?:/|u002[fF])")
 _NOT_A_FILE = re.compile(
     r"[.@:#_-](?![./]|\w+/)|@|[A-Z][A-Za-z]*\.js$|.*/\.\w+$|.*node_modules/|(?!https?:)\w+:"
@@ -31,15 +32,18 @@ _WHOLE = re.compile(rf"""\s*[^\s"'{{}}<>\[\],]*[^\s/]\.(?:{_SHOWN})(?:[?#]\S*)?\
 _JSON_STRING = re.compile(r'"((?>[^"\\]++|\\.)*+)"')
 
 
-def find(text: str) -> Iterator[str]:
-    """Yield each name once, in order."""
-    text, seen = _ESCAPED.sub("/", text) if "\\" in text else text, set[str]()
+def find(text: str) -> list[str]:
+    """Return each name once, in order. A page counts if it is one of several, as in a menu, or is used."""
+    text, found, uses_a_page = _ESCAPED.sub("/", text) if "\\" in text else text, dict[str, None](), False
     for end in _END.finditer(text):
-        if start := _START.match(text[max(0, end.start() - _LONGEST) : end.start()][::-1]):
+        before = text[max(0, end.start() - _LONGEST) : end.start()]
+        if (start := _START.match(before[::-1])) and len(found) < MOST:
             name = start[1][::-1] + end[0]
-            if name not in seen and not _NOT_A_FILE.match(name) and len(seen) < MOST:
-                seen.add(name)
-                yield name
+            if not _NOT_A_FILE.match(name):
+                found[name] = None
+                uses_a_page |= names_a_page(name) and bool(_USES.search(before[: -len(start[1])][-40:]))
+    pages = list(filter(names_a_page, found))
+    return [name for name in found if uses_a_page or [name] != pages]
 
 
 def pictures(value: str) -> list[Reference]:

@@ -52,7 +52,7 @@ def _of_comparison(pages: list[ComparedPage], fetched: Standing) -> Standing:
     alike = sum(not page.differences for page in pages)
     found = f"the copy is like the original on {alike:,} of {format_count(len(pages), 'page')} tried"
     if not pages:
-        found = "no page was compared with the original in this run; run it again"
+        found = "no page was compared with the original in this run"
     if pages and alike == len(pages) and fetched.tone == "good":
         return Standing(f"{found}; there is nothing more to do.", "good")
     return Standing(f"{found}." if fetched.tone == "good" else f"{found}, but {fetched.sentence}", "warn")

@@ -4,6 +4,7 @@ No form is submitted, and nothing but GET goes out. Pages that share a template 
 many of the same links, and each of those is tried once on a site.
 """
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from time import monotonic
@@ -15,6 +16,7 @@ from sitecrawl.browser.tabs import Tab
 MOST_CONTROLS, MOST_ROUTES = 40, 300  # on one page
 _SCROLLS, _MOST_PARTS = 4, 200  # times to the end of a page that keeps growing; and when thorough
 _LONGEST_GROWTH = 60.0  # seconds
+_PATIENCE = 5  # half seconds
 _BRIEFLY = 1.0  # seconds to wait for what one control sets off
 
 
@@ -29,11 +31,18 @@ class Explorer:
     async def scroll(self, tab: Tab) -> None:
         """Go down the page in steps, and back to its top. If thorough, load more until nothing new comes."""
         tab.traffic.exploring, height, sizes, deadline = True, 0, {0}, monotonic() + _LONGEST_GROWTH
+        has_grown, waits = False, 0
         for _ in range(_MOST_PARTS if self._thorough else _SCROLLS):
             before, height = height, await tab.evaluate("sitecrawl.scroll()")
             size = await tab.evaluate("sitecrawl.more()") if self._thorough and self._may_press else 0
-            if (height == before and size in sizes) or monotonic() > deadline:
+            is_still = height == before and size in sizes
+            # A page that has grown may be at work on its next part, with its button off meanwhile.
+            has_grown |= bool(size or (before and height > before))
+            waits = waits + 1 if is_still else 0
+            if waits > (_PATIENCE if self._thorough and has_grown else 0) or monotonic() > deadline:
                 break
+            if is_still:
+                await asyncio.sleep(0.5)
             sizes.add(size)
             await tab.settle()
         if height:

@@ -124,6 +124,7 @@ class Renderer:
                 rendering.answered.update(_identities([request.url]))
             if response and response.body and sort in _DATA:
                 rendering.data.append(response.body.read()[: limits.MIB].decode(errors="replace"))
+                rendering.posted += rendering.data[-1:] if request.method == "POST" else []
             return response
 
         try:
@@ -145,7 +146,7 @@ class Renderer:
                 self._assess(Url(url), rendering, snapshot)
         if rendering.look and rendering.data and not rendering.adds:
             rendering.adds = await self._needs_its_data(url, served, rendering.look)
-        rendering.data = []
+        rendering.data, rendering.posted = [], []
         return rendering, snapshot
 
     def _assess(self, url: Url, rendering: Rendering, snapshot: str) -> None:
@@ -156,6 +157,7 @@ class Renderer:
         built = Document(snapshot.encode("utf-8", "replace"), url, media.HTML, "charset=utf-8")
         named = {url, *(reference.url for reference in served.references)}
         rendering.adds = traits.needs_snapshot(rendering, served, built)
+        rendering.needs_server = rendering.adds and traits.shows_posted_data(rendering, served, built)
         if response is self.shells.get(url):  # only the snapshot can show a route at a file's address
             rendering.adds = bool(built.text.strip())
         rendering.unnamed = _identities([*rendering.loads, *rendering.links]) - named

@@ -198,9 +198,11 @@ class Rendering:
     loads: dict[str, Kind] = field(default_factory=dict)  # each URL that the page asked for with GET
     links: set[str] = field(default_factory=set)  # those that showed while it was explored
     data: list[str] = field(default_factory=list)  # the text of what its scripts fetched
+    posted: list[str] = field(default_factory=list)  # of that, what they got by POST
     errors: list[str] = field(default_factory=list)
     answered: set[Url] = field(default_factory=set)  # the loads that the site had
     unnamed: set[Url] = field(default_factory=set)  # the loads and links that are not in the page as served
     adds: bool = False  # its scripts add something that they could not add from disk
+    needs_server: bool = False  # they could not add it under `serve` either
     look: Look | None = None  # if the copy is to be compared with it
     failure: str = ""  # why there is no snapshot, in which case the body is as served

@@ -37,6 +37,7 @@ _HIDDEN = re.compile(
     r"(?:(?!<div).){0,1000}?</div>",
     re.IGNORECASE | re.DOTALL,
 )
+_BUILDS = re.compile(r"HTML|append|write|create|insert|replace|[tT]ext|fetch|render|mount")
 _HIDES_A_MAIL_ADDRESS = "/cdn-cgi/l/email-protection"  # Cloudflare's decoder knows these links by it
 
 
@@ -164,7 +165,10 @@ class Document:
         if markup.count("<a ", 0, 200_000) > 20:  # most pages, quickly
             return False
         shown = _HIDDEN.sub("", re.sub(r"(?is)<(script|noscript)\b.*?(?:</\1|\Z)", "", markup))
-        return not _SHOWS_SOMETHING.search(shown) and len(page_text.visible_text(shown)) < 40
+        if _SHOWS_SOMETHING.search(shown) or len(text := page_text.visible_text(shown)) >= 40:
+            return False
+        has_files = any(reference.kind in (SCRIPT, Kind.MODULE) for reference in self.references)
+        return not text.strip() or has_files or bool(_BUILDS.search(self.code))
 
     def rewrite(
         self,

@@ -14,6 +14,7 @@ SHELL = "shell"  # the page is empty until its scripts run
 MODULES = "modules"  # the page loads ES modules
 FETCHES = "fetches"  # the script, or a script in the page, may make links or load files by itself
 FORM = "form"
+POSTS = "posts"  # the page shows what it got by POST, which no copy can answer
 SNAPSHOT = "snapshot"  # the folder shows the page as a browser built it
 _FETCHING = (
     *("fetch(", "XMLHttpRequest", "import(", "document.write", "<a href", ".src=", ".src ="),
@@ -35,6 +36,13 @@ def of(document: Document) -> str:
 _WORD = re.compile(r"\w+")
 _SHOWN = (Kind.LINK, Kind.ASSET, Kind.FRAME)
 _MUCH_TEXT, _LARGE_SHARE = 40, 0.25  # of new words
+
+
+def shows_posted_data(rendering: Rendering, served: Document, snapshot: Document) -> bool:
+    posted = set(_WORD.findall(" ".join(rendering.posted)))
+    return bool(
+        posted and (posted & set(_WORD.findall(snapshot.text))) - set(_WORD.findall(served.source.text))
+    )
 
 
 def needs_snapshot(rendering: Rendering, served: Document, snapshot: Document) -> bool:

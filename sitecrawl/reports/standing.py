@@ -32,7 +32,7 @@ def of_save(outcome: Outcome) -> Standing:
     """Say what was fetched, then what a reader would miss or what the comparison with the original found."""
     fetched = _of_fetching(outcome)
     if outcome.compared is not None:
-        return _of_comparison(outcome.compared, fetched)
+        return _of_comparison(outcome.compared, outcome.doubts, fetched)
     if outcome.doubts:
         advice = "`complete=1` gets all that can be had"
         missed = f"reader will miss something: {'; '.join(outcome.doubts)}. {advice}."
@@ -48,14 +48,16 @@ def of_save(outcome: Outcome) -> Standing:
     return fetched
 
 
-def _of_comparison(pages: list[ComparedPage], fetched: Standing) -> Standing:
+def _of_comparison(pages: list[ComparedPage], doubts: list[str], fetched: Standing) -> Standing:
     alike = sum(not page.differences for page in pages)
     found = f"the copy is like the original on {alike:,} of {format_count(len(pages), 'page')} tried"
     if not pages:
         found = "no page was compared with the original in this run"
-    if pages and alike == len(pages) and fetched.tone == "good":
+    if pages and alike == len(pages) and fetched.tone == "good" and not doubts:
         return Standing(f"{found}; there is nothing more to do.", "good")
-    return Standing(f"{found}." if fetched.tone == "good" else f"{found}, but {fetched.sentence}", "warn")
+    lacks = f", but {'; '.join(doubts)}" if doubts else ""
+    further = "" if fetched.tone == "good" else f" {fetched.sentence[0].upper()}{fetched.sentence[1:]}"
+    return Standing(f"{found}{lacks}.{further}", "warn")
 
 
 def _of_fetching(outcome: Outcome) -> Standing:
@@ -68,9 +70,9 @@ def _of_fetching(outcome: Outcome) -> Standing:
         + reasons[SkipReason.MAX_SIZE]
         + reasons[SkipReason.TRAP]
     ):
-        kept_out = f"{format_count(barred, 'URL')} that were refused, too large or in a trap"
+        kept_out = f"{format_count(barred, 'URL')} as refused, too large or in a trap"
         return Standing(
-            f"the copy has all that could be had, which leaves out {kept_out}; see whether you need them.",
+            f"the copy leaves out {kept_out}; see whether you need any.",
             "warn",
         )
     if assets := reasons[SkipReason.OTHER_HOST_ASSET]:

@@ -290,6 +290,8 @@ class SiteSaver:
                 made.snapshot, made.errors = fetched.body.sha256, json.dumps(rendering.errors)
                 if rendering.adds:
                     made.traits += f" {traits.SNAPSHOT}"
+                if rendering.needs_server:
+                    made.traits += f" {traits.POSTS}"
         return self._with_validators(made, fetched)
 
     def _with_validators(self, capture: Capture, fetched: FetchedDocument) -> Capture:

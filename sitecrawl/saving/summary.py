@@ -24,6 +24,7 @@ _LACKS = {
     Kind.SCRIPT: "a script",
     Kind.MODULE: "a script",
     Kind.ASSET: "pictures or media",
+    Kind.LOADED: "data that its scripts load",
 }
 
 

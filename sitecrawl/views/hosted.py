@@ -12,12 +12,14 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from sitecrawl.model import limits, media, urls
+from sitecrawl.model.captures import Capture
 from sitecrawl.model.errors import CrawlError
 from sitecrawl.model.formatting import format_count
 from sitecrawl.model.kinds import Kind
 from sitecrawl.model.urls import Base, Url
 from sitecrawl.parsing import traits
 from sitecrawl.parsing.document import Document
+from sitecrawl.parsing.file_names import looks_like_a_file
 from sitecrawl.parsing.references import OFF, Reference, Target
 from sitecrawl.storage.view import SiteView
 from sitecrawl.views import contents, hosted_extras, hosted_paths
@@ -206,7 +208,9 @@ class _HostedFolder:
     def _document(self, entry: Entry, path: str) -> None:
         capture, place = entry.capture, self._place(path)
         if capture.media_type in media.DOCUMENTS:
-            document = contents.document(self._view, capture, self._rehoming.turns_scripts_off)
+            document = contents.document(
+                self._view, capture, self._rehoming.turns_scripts_off or _needs_a_program(capture)
+            )
             place.write_bytes(self._rehoming.document(document, path, self._head(path)))
             if capture.is_page:
                 self._pages.append(path)
@@ -298,6 +302,13 @@ class _HostedFolder:
     def _lines(self, path: str, lines: Iterable[str]) -> None:
         with self._place(path).open("w", encoding="utf-8", newline="\n") as file:
             file.writelines(f"{line}\n" for line in lines)
+
+
+def _needs_a_program(page: Capture) -> bool:
+    """Return whether scripts build a page from answers that no plain server can give."""
+    loads = page.outlinks() if page.has(traits.SNAPSHOT) else ()
+    asked = (link.url for link in loads if link.kind is Kind.LOADED and "?" in link.url)
+    return page.has(traits.POSTS) or not all(map(looks_like_a_file, asked))
 
 
 def _link(source: str, target: str) -> str:

@@ -15,6 +15,7 @@ from sitecrawl.model import limits, media, urls
 from sitecrawl.model.captures import Capture
 from sitecrawl.model.reasons import SkipCategory, SkipReason
 from sitecrawl.model.urls import Url
+from sitecrawl.parsing import traits
 from sitecrawl.storage.bodies import StoredBody
 from sitecrawl.storage.view import Found, Match, SiteView
 from sitecrawl.views import page
@@ -83,7 +84,7 @@ class Replay:
 
     def _body(self, capture: Capture, origin: str) -> Reply:
         as_served, body = True, None
-        if document := self._site.document(capture):
+        if document := self._site.document(capture, snapshot=capture.has(traits.POSTS)):
             body = StoredBody.of(self.addresses.rewrite(document))
             as_served = document.source.charset == document.source.served
         if not (body := body or self._site.body(capture)):

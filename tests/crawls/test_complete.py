@@ -29,12 +29,24 @@ def test_a_template_is_rendered_once_and_an_odd_page_too(site, save, chromium):
 def test_more_is_loaded_to_the_end_and_a_search_box_is_typed_into(site, save, out, chromium, tmp_path):
     site["/"] = """<p id=list>Stories</p><button id=more>Load more</button>
         <input type=search oninput="fetch('/in' + 'dex')"><script>let n = 0; more.onclick = async () => {
-        list.innerHTML += await (await fetch('/part' + ++n)).text(); if (n == 6) more.remove() }</script>"""
+        list.innerHTML += await (await fetch('/part' + ++n)).text(); if (n == 6) more.remove();
+        if (n == 3) more.disabled = true, setTimeout(() => more.disabled = false, 1100) }</script>"""
     site.update({f"/part{n}": Served(a(f"/story{n}"), type="text/plain") for n in range(1, 7)})
     site[...] = lambda seen: prose(seen.target)
     assert save(complete=True).exit_code == 0
     assert {"/story6", "/index"} <= set(site.asked) and b"story6.html" in contents(out)["index.html"]
     assert sitecrawl.export(out, tmp_path / "public").pages >= 7
+
+
+@pytest.mark.parametrize("asking", ["'/words?n=1'", "'/words', {method: 'POST'}"])
+def test_what_a_plain_server_cannot_give_is_exported_as_it_was_built(
+    site, save, out, chromium, tmp_path, asking
+):
+    site["/"] = f"<p id=p></p><script>fetch({asking}).then(r => r.text()).then(t => p.append(t))</script>"
+    site[...] = Served("Oolong and jasmine", type="text/plain")
+    assert save(complete=True).exit_code == 0
+    sitecrawl.export(out, tmp_path / "public")
+    assert "Oolong" in (tmp_path / "public/index.html").read_text()
 
 
 def test_an_apps_routes_are_kept_although_its_host_knows_none(site, save, out, chromium):
@@ -44,9 +56,8 @@ def test_an_apps_routes_are_kept_although_its_host_knows_none(site, save, out, c
 
 
 def test_a_page_that_differs_is_named_and_shown(site, out, chromium, tmp_path):
-    site["/"] = """<p id=p></p><script>fetch('/words', {method: 'POST'})
-        .then(answer => answer.text()).then(text => p.append(text), () => {})</script>"""
-    site["/words"] = Served("only a server knows these", type="text/plain")
+    site["/"] = """<p id=p></p><script>
+        if (location.hostname == '127.0.0.1') p.append('only the server knows')</script>"""
     done = scrapy_crawl("savesite", start=site.url, out=out, complete=1, report=tmp_path / "report.html")
     assert done.returncode == 3 and "on 0 of 1 page tried" in done.stderr and "0 of 4 words" in done.stderr
     assert (tmp_path / "report.html").read_text().count("data:image/jpeg") == 2
@@ -112,6 +123,7 @@ def test_scripts_keep_their_query_and_a_hidden_mail_address_its_link(site, save,
         ("<link rel=stylesheet href=/theme/s.css>Hello", "1 page lacks a stylesheet"),
         ("<div id=error-ui>It failed. <a href=.>Reload</a></div><script>a()</script>", "will stay empty"),
         ("<link rel=prefetch href=/a.js>" * 30 + "<script>a()</script>", "will stay empty"),
+        ("<h1>Tea</h1><script>document.title = 'x'</script>", "nothing more to do"),
         (f"{prose(1)}<script>fetch(name)</script>", "may ask for more"),
         (f"{prose(1)}<script src=https://www.googletagmanager.com/gtag/js></script>", "other hosts"),
         (f"{prose(1)}<script>document.body.className = 'dark'</script>", "nothing more to do"),

@@ -69,7 +69,7 @@ class LinkCollector:
             or link.kind is Kind.LOGOUT
             or (self._assets and link.kind in _NAME_MORE_ASSETS)
         ):
-            return self.scope.is_site(link.url) and not occurrences.is_mail_stand_in(link.url)
+            return self.scope.is_site(link.url)
         return link.kind in (Kind.MALFORMED, Kind.SITEMAP)
 
     def needs_body(self, record: UrlRecord, media_type: str) -> bool:

@@ -60,11 +60,6 @@ class LinkOccurrence(NamedTuple):
         )
 
 
-def is_mail_stand_in(url: str) -> bool:
-    """Return whether this is what a CDN puts in place of a mail address, until its script puts that back."""
-    return "/cdn-cgi/l/email-protection" in url
-
-
 def on_page(
     document: Document, clean: Callable[[Url], Url], assets: bool
 ) -> Iterator[tuple[Url, str, Reference]]:
@@ -73,7 +68,7 @@ def on_page(
     for reference in document.references:
         if reference.url and is_listed(reference, assets):
             key = clean(reference.url), reference.fragment if reference.fragment != "#" else ""
-            if key not in seen and not is_mail_stand_in(reference.url) and not _fault(reference.url):
+            if key not in seen and not _fault(reference.url):
                 seen.add(key)
                 yield *key, reference
 

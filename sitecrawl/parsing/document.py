@@ -90,7 +90,7 @@ class Document:
                 reference.url, reference.fragment = last_url, mark + fragment
                 self.references.append(reference)
                 continue
-            if address == _HIDES_A_MAIL_ADDRESS:
+            if address.endswith(_HIDES_A_MAIL_ADDRESS):
                 continue
             if reference.quote is scripts.quote and scripts.is_bare(reference.written):
                 self.bare.append(reference.written)
@@ -164,7 +164,7 @@ class Document:
             return False
         if markup.count("<a ", 0, 200_000) > 20:  # most pages, quickly
             return False
-        shown = _HIDDEN.sub("", re.sub(r"(?is)<(script|noscript)\b.*?(?:</\1|\Z)", "", markup))
+        shown = _HIDDEN.sub("", re.sub(r"(?is)<(script|noscript)\b.*?(?:</\1>?|\Z)", "", markup))
         if _SHOWS_SOMETHING.search(shown) or len(text := page_text.visible_text(shown)) >= 40:
             return False
         has_files = any(reference.kind in (SCRIPT, Kind.MODULE) for reference in self.references)

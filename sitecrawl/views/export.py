@@ -50,7 +50,7 @@ def make_export(
     _check_target(target, layout, archive is not None)
     chosen = arguments.parse(arguments.SAVE, {"include": include, "exclude": exclude})
     if target.suffix.lower() == ".zim" and not (find_spec("libzim") and find_spec("PIL")):
-        raise CrawlError("a ZIM file needs libzim and Pillow: pip install 'sitecrawl[zim]'")
+        raise CrawlError("a ZIM file needs libzim and Pillow: pip install libzim pillow")
     with SavedSite(layout) as site:
         view = SiteView(site, None if at is None else history.find_run(site, at).number)
         if not view.find(view.start):

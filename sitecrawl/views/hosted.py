@@ -180,7 +180,7 @@ class _HostedFolder:
         elif counts["searches"]:
             yield (
                 "Search is switched off. For one that works, export again after: "
-                "pip install 'sitecrawl[search]'"
+                "pip install 'pagefind[bin]'"
             )
         if self._rehoming.turns_scripts_off:
             yield (

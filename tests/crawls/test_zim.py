@@ -117,6 +117,6 @@ def test_a_copy_in_format_1(out, tmp_path):
 def test_a_missing_library_is_named_with_its_command(out, tmp_path, monkeypatch):
     unpack(1, out)
     monkeypatch.setitem(sys.modules, "libzim", None)
-    with pytest.raises(CrawlError, match=r"pip install 'sitecrawl\[zim\]'"):
+    with pytest.raises(CrawlError, match="pip install libzim"):
         sitecrawl.export(out, tmp_path / "old.zim")
     assert not list(tmp_path.glob("*old.zim*"))

@@ -31,9 +31,7 @@ _NO_SPARE = "--renderer-process-limit=1"
 def find(chosen: str | None, purpose: str, otherwise: str = "") -> str:
     """Return Chromium's path, or say how to get what is missing. `purpose` is what needs it."""
     if not find_spec("playwright"):
-        raise CrawlError(
-            f"{purpose} needs Playwright: run pip install playwright{otherwise}"
-        )
+        raise CrawlError(f"{purpose} needs Playwright: run pip install playwright{otherwise}")
     for name in [chosen] if chosen else _NAMES:
         if found := shutil.which(name):
             return found

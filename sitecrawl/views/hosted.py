@@ -179,8 +179,7 @@ class _HostedFolder:
             yield "The site's search needed its server, so its search boxes now lead to Pagefind."
         elif counts["searches"]:
             yield (
-                "Search is switched off. For one that works, export again after: "
-                "pip install 'pagefind[bin]'"
+                "Search is switched off. For one that works, export again after: pip install 'pagefind[bin]'"
             )
         if self._rehoming.turns_scripts_off:
             yield (

@@ -41,7 +41,7 @@ def complete_docs(runs):
     whole, plain = [], []
     with serving(Folder(PYTHON_DOCS)) as (url, _):
         for _ in range(runs):
-            whole.append(save(url, "complete=1", "exclude=^https:"))
+            whole.append(save(url, "complete=1", r"exclude=^https?://(?!127\.0\.0\.1:)"))
             plain.append(save(url))
     show_ratio(whole, "a plain save", plain, "complete=1")
 

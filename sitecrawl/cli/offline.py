@@ -117,11 +117,13 @@ def _verify(options: argparse.Namespace, say: Say) -> int:
     if not verdicts:
         raise UsageError(f"nothing has been saved in {options.folder} yet")
     if chromium and readable:
-        verdicts.append(_in_the_browser(readable, chromium, options, say))
+        verdicts.append(_in_the_browser(readable, chromium, options, say, is_damaged=not all(verdicts)))
     return DONE if all(verdicts) else FAULTS
 
 
-def _in_the_browser(sites: list[layout.Layout], chromium: str, options: argparse.Namespace, say: Say) -> bool:
+def _in_the_browser(
+    sites: list[layout.Layout], chromium: str, options: argparse.Namespace, say: Say, is_damaged: bool
+) -> bool:
     """Return whether every page that was tried is whole."""
     from sitecrawl.browser import check
     from sitecrawl.reports import browser_check
@@ -142,7 +144,7 @@ def _in_the_browser(sites: list[layout.Layout], chromium: str, options: argparse
         for line in checks[-1].lines(None if options.all else _SHOWN):
             say(line)
     if options.report:
-        write_whole(options.report, browser_check.html(checks, format_hints))
+        write_whole(options.report, browser_check.html(checks, is_damaged, format_hints))
         say(f"Report: {options.report.absolute()}")
     return not any(check.faulty for check in checks)
 

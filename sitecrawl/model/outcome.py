@@ -86,6 +86,12 @@ class Outcome:
             self.exit_code = self.exit_code or FAULTS
 
     @property
+    def counts_with_gaps(self) -> dict[str, int]:
+        """Its counts, and those of the URLs that a limit or a fault kept from it, if there were any."""
+        gaps = {"unreached": SkipCategory.LIMIT, "failed": SkipCategory.FAULT}
+        return self.counts | {name: n for name, sort in gaps.items() if (n := self.left_out.count(sort))}
+
+    @property
     def state(self) -> str:
         """The exit code as a word."""
         return _STATES.get(self.exit_code, "running")

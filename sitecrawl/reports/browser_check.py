@@ -12,6 +12,10 @@ from sitecrawl.views import page
 if TYPE_CHECKING:
     from sitecrawl.browser.check import TriedPage
 
+_ADVICE = (
+    "Save the site again with `complete=1`: that fetches whatever of this your arguments and the site allow."
+)
+
 
 class SiteCheck(NamedTuple):
     """The pages that were tried of one site."""
@@ -35,14 +39,13 @@ class SiteCheck(NamedTuple):
             f"{len(self.tried):,} of {format_count(self.pages, 'page')} opened in Chromium{which}: {found}."
         )
 
-    def by_cause(self) -> dict[tuple[bool, str], dict[str, str]]:
-        """Return each URL or message with the first page that had it, by cause, the copy's faults first."""
-        found: dict[tuple[bool, str], dict[str, str]] = {}
+    def by_cause(self) -> dict[tuple[bool, str], dict[str, list[str]]]:
+        """Return each URL or message with the pages that had it, by cause, the copy's faults first."""
+        found: dict[tuple[bool, str], dict[str, list[str]]] = {}
         for tried in self.tried:
             for problem in tried.problems:
-                found.setdefault((not problem.is_fault, problem.cause), {}).setdefault(
-                    problem.what, tried.url
-                )
+                alike = found.setdefault((not problem.is_fault, problem.cause), {})
+                alike.setdefault(problem.what, []).append(tried.url)
         return dict(sorted(found.items()))
 
     def lines(self, shown: int | None) -> Iterator[str]:
@@ -50,22 +53,22 @@ class SiteCheck(NamedTuple):
         for (_, cause), found in self.by_cause().items():
             yield f"  {len(found):,} {cause}"
             yield from (
-                printable(f"      {shortened(what)} (on {shortened(url)})")
-                for what, url in [*found.items()][:shown]
+                printable(f"      {shortened(what)} (on {shortened(pages[0])})")
+                for what, pages in [*found.items()][:shown]
             )
             if shown and len(found) > shown:
                 yield f"      and {len(found) - shown:,} more (--all names them)"
         if self.faulty:
-            yield "Save the site again into the same folder: that fetches what was missing."
+            yield _ADVICE
 
 
-def html(checks: list[SiteCheck], format_hints: Callable[[str], str]) -> str:
+def html(checks: list[SiteCheck], is_damaged: bool, format_hints: Callable[[str], str]) -> str:
     parts = []
     for check in checks:
         for (harmless, cause), found in check.by_cause().items():
             rows = "".join(
-                f"<li>{page.link(what)} <span class=soft>on {page.link(url)}</span>"
-                for what, url in found.items()
+                f"<li>{page.link(what)} <span class=soft>on {', '.join(map(page.link, pages))}</span>"
+                for what, pages in found.items()
             )
             title = escape(f"{len(found):,} {format_hints(cause)}")
             parts.append(
@@ -81,11 +84,16 @@ def html(checks: list[SiteCheck], format_hints: Callable[[str], str]) -> str:
         )
     faulty = any(check.faulty for check in checks)
     sentence = " ".join(check.sentence() for check in checks)
-    if faulty:
-        sentence += " Save the site again to fetch what is missing."
+    if is_damaged:
+        sentence = f"the copy is damaged, and `verify=DIR` says how to mend it. {sentence}"
+    sentence = format_hints(f"{sentence} {_ADVICE}" if faulty else sentence)
     names = ", ".join(check.name for check in checks)
     return page.document(
-        "Browser check", names, page.dated(sentence), "bad" if faulty else "good", "".join(parts)
+        "Browser check",
+        names,
+        page.dated(sentence),
+        "bad" if faulty or is_damaged else "good",
+        "".join(parts),
     )
 
 
@@ -96,7 +104,7 @@ def _figure(tried: "TriedPage") -> str:
         f"{format_count(len(faults), 'fault') if faults else 'whole'}</span>"
     )
     picture = _picture(tried.look.screenshot if tried.look else b"", "The page in the copy")
-    listed = "".join(f"<li>{escape(shortened(what))}" for what in faults[:5])
+    listed = "".join(f"<li>{escape(shortened(what))}" for what in faults)
     caption = f"<figcaption>{badge} {page.link(tried.url)}<ul class=soft>{listed}</ul></figcaption>"
     return f"<figure class=card>{picture}{caption}</figure>"
 

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from datetime import datetime
 from html import escape
 
-from sitecrawl.model.formatting import format_size, printable, shortened
+from sitecrawl.model.formatting import format_count, format_size, printable, shortened
 from sitecrawl.views import page
 from sitecrawl.views.changes import CHANGED, GONE, NEW, Change, Comparison
 from sitecrawl.views.history import Run
@@ -26,7 +26,26 @@ def sentence(comparison: Comparison) -> str:
         return f"{newer.site}: there is no run before {newer} to compare it with."
     counts = Counter(change.change for change in changes)
     found = f"{counts[CHANGED]:,} changed, {counts[NEW]:,} new, {counts[GONE]:,} gone"
-    return f"{newer.site}, from {older} to {newer}: {found if changes else 'no page changed, and no file'}."
+    doubts = _doubts(comparison)
+    nothing = "no change in what could be compared" if doubts else "no page changed, and no file"
+    return " ".join([f"{newer.site}, from {older} to {newer}: {found if changes else nothing}.", *doubts])
+
+
+def _doubts(comparison: Comparison) -> list[str]:
+    """Say what either run lacked, and what that means for the comparison."""
+    older, newer, changes = comparison
+    found = [f"Run {newer.number} {gap}, so more may have changed." for gap in _gaps(newer)]
+    if older and any(change.change == NEW for change in changes):
+        found += (f"Run {older.number} {gap}, so what is new may have been there." for gap in _gaps(older))
+    return found
+
+
+def _gaps(run: Run) -> Iterator[str]:
+    if run.state == "running":
+        yield "did not finish"
+    for name, what in (("failed", "could not fetch"), ("unreached", "did not reach")):
+        if name in run.counts:
+            yield f"{what} {format_count(run.counts[name], 'URL')}"
 
 
 def lines(comparison: Comparison) -> Iterator[str]:
@@ -47,7 +66,8 @@ def html(comparisons: list[Comparison]) -> str:
     cards = [_card(change) for comparison in comparisons for change in _in_order(comparison)]
     names = ", ".join(comparison.newer.site for comparison in comparisons)
     said = " ".join(map(sentence, comparisons))
-    return page.document("Changes", names, said, "info" if cards else "good", "\n".join(cards))
+    tone = "warn" if any(map(_doubts, comparisons)) else "info" if cards else "good"
+    return page.document("Changes", names, said, tone, "\n".join(cards))
 
 
 def _in_order(comparison: Comparison) -> list[Change]:
@@ -107,6 +127,7 @@ def _card(change: Change) -> str:
 
 
 _COUNTS = {"pages": "Pages", "other_files": "Other files", "new": "New", "edited": "Edited", "gone": "Gone"}
+_STATES = {"running": "unfinished"}
 _WORD_COLUMNS = (1, 2)  # the others hold numbers, and are aligned to the right
 
 
@@ -118,7 +139,9 @@ def _cells(one: Run) -> list[str]:
     return [
         str(one.number),
         f"{one.started:%Y-%m-%d %H:%M}",
-        "unfinished" if one.state == "running" else one.state,
+        "cut short"
+        if one.state == "done" and "unreached" in one.counts
+        else _STATES.get(one.state, one.state),
         *(f"{one.counts[name]:,}" if name in one.counts else "-" for name in _COUNTS),
         format_size(one.counts["bytes"]) if "bytes" in one.counts else "-",
     ]

@@ -69,7 +69,7 @@ def finish(store: Store, folder: Folder, crawl: Crawl, run: int, login: str) -> 
     if news:
         outcome.notes.append(f"In this refresh, {news}. The history keeps the versions before.")
     crawl.store_records()
-    manifest.end_run(run, outcome.state, outcome.counts)
+    manifest.end_run(run, outcome.state, outcome.counts_with_gaps)
     if not crawl.stop:
         manifest.set_facts(run, unfinished=None, login=login)
         manifest.remember_unasked()

@@ -329,7 +329,7 @@ class SiteSaver:
 
     def amend(self, outcome: Outcome) -> None:
         """Record how a run that has finished came out after all."""
-        self._manifest.end_run(self._run, outcome.state, outcome.counts)
+        self._manifest.end_run(self._run, outcome.state, outcome.counts_with_gaps)
         self._manifest.commit()
 
 

@@ -83,6 +83,7 @@ def dispatcher(by_query: Mapping[str, str], search: str | None, lost: str, stand
     return (_DISPATCH % json.dumps([pages, SEARCH_NAMES, search, lost, stands_alone])[1:-1]).encode()
 
 
+_LONGEST_WORD = 4000  # nginx refuses its whole configuration for one of over 4,096 bytes
 Move = tuple[str, str]  # the path and query that is asked for, and the path that has it now
 
 
@@ -95,6 +96,8 @@ def _pattern(target: str) -> str:
 
     def either(found: re.Match[str]) -> str:
         code = int(found[0][1:], 16) if len(found[0]) == 3 else ord(found[0])
+        if code >= 0x80:  # a browser always escapes these
+            return f"%(?i:{code:02x})" if re.search("[a-f]", f"{code:02x}") else f"%{code:02x}"
         return rf"(?:\x{code:02x}|%(?i:{code:02x}))"
 
     return re.sub(r"%[0-9A-Fa-f]{2}|[^A-Za-z0-9/_=&-]", either, target)
@@ -104,7 +107,8 @@ def nginx_rules(moves: Sequence[Move], root: str) -> Iterator[str]:
     yield "# Include this in the server block."
     yield f"error_page 404 {_plain(root)}404.html;"
     for old, new in moves:
-        yield f'if ($request_uri ~ "^{_pattern(old)}$") {{ return 301 "{_plain(new)}"; }}'
+        if max(len(_pattern(old)), len(_plain(new))) < _LONGEST_WORD:
+            yield f'if ($request_uri ~ "^{_pattern(old)}$") {{ return 301 "{_plain(new)}"; }}'
 
 
 def apache_rules(moves: Sequence[Move], root: str) -> Iterator[str]:
@@ -122,5 +126,8 @@ def redirects_file(moves: Sequence[Move]) -> Iterator[str]:
     for old, new in sorted(moves, key=lambda move: -move[0].count("=")):
         path, _, query = _plain(old).partition("?")
         pairs = query.split("&") if query else []
+        # Cloudflare Pages sends /about.html to /about, so the reverse would loop. Such hosts need no rule.
+        if not query and _plain(new) == f"{path}.html":
+            continue
         if all(re.fullmatch(r"[^=]+=[^:].*", pair) for pair in pairs) and "/:" not in path:
             yield " ".join([path, *pairs, _plain(new), "301!" if pairs else "301"])

@@ -16,11 +16,12 @@ from sitecrawl.views.addresses import ServedAddresses
 from sitecrawl.views.contents import Entry
 
 OURS = "_archive"  # the folder of the search page, the redirect maps and the like
-_RESERVED = ("404.html", "sitemap.xml", "robots.txt", "_redirects", "_headers", "CNAME", OURS)
+_RESERVED = ("404.html", "sitemap.xml", "robots.txt", "_redirects", "_headers", "_worker.js", "CNAME", OURS)
 # Apache runs a file that has such an extension anywhere in its name.
 _INNER_EXTENSION = re.compile(rf"\.(?=(?:{names.SERVER_CODE})(?:[.@]|$))|^\.", re.IGNORECASE)
+# Netlify refuses a whole folder for one name with "?" or "#".
 _UNFIT = re.compile(
-    r"^$|^\.(?!well-known$)|[/\\\x00-\x1f\ufffd]" + (r'|[<>:"|?*]|[. ]$' if os.name == "nt" else "")
+    r"^$|^\.(?!well-known$)|[/\\?#\x00-\x1f\ufffd]" + (r'|[<>:"|*]|[. ]$' if os.name == "nt" else "")
 )
 _TYPED_BY_NAME = (media.CSS, media.SCRIPT, media.SVG)
 

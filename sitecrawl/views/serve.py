@@ -45,6 +45,9 @@ class SiteServer:
             raise web.HTTPMethodNotAllowed(
                 request.method, ["GET"], text="This is a saved copy, and cannot send anything."
             )
+        # A service worker would outlive this server, and show its pages in place of the next copy's.
+        if "Service-Worker" in request.headers:
+            raise web.HTTPNotFound(headers={"Clear-Site-Data": '"storage"'})
         headers, origin, replay = request.headers, f"http://{request.host}", self.replay
         navigation = "text/html" in headers.get("Accept", "")
         own = headers.get("Referer", "").startswith(origin + "/")

@@ -280,6 +280,25 @@ def test_exploring_finds_late_files_and_sends_nothing(site, save, out, chromium,
     assert b"<script>" in contents(out)["index.html"]  # it needs no snapshot
 
 
+def test_no_service_worker_takes_hold_under_serve(site, save, out, browser):
+    site.update({"/": "<p>A page with a worker</p><script>name = '/sw.js'</script>", "/sw.js": "// nothing"})
+    save()
+    with serving(out) as address:
+        page = browser.new_page()
+        page.goto(address)
+        assert page.evaluate("fetch('/sw.js').then(answer => answer.status)") == 200
+        assert (
+            page.evaluate("navigator.serviceWorker.register('/sw.js').then(() => 'held', () => 'no')") == "no"
+        )
+
+
+def test_the_browser_report_of_a_damaged_copy_is_not_green(site, save, out, chromium, tmp_path):
+    site.update({"/": a("/notes.txt"), "/notes.txt": "Notes"})
+    save().front_page.with_name("notes.txt").unlink()
+    done = run([*SITECRAWL, "verify", out, "--browser", "--report", tmp_path / "report.html"])
+    assert done.returncode == 3 and 'id="verdict" class="bad"' in (tmp_path / "report.html").read_text()
+
+
 def test_verify_finds_what_is_missing_and_the_next_save_fetches_it(site, save, out, chromium, tmp_path):
     site["/"] = "<img src=/lost.gif><script>fetch('/part/' + 6 * 7).then(r => r.json()); broken.live</script>"
     site["/part/42"] = Served("42", type="application/json")

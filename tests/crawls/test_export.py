@@ -161,3 +161,19 @@ def test_scripts_still_find_later_pages_and_a_stated_base(site, save, out, brows
         assert tab.locator("h1").all_inner_texts() == ["1", "2", "3", "4"]
         tab.goto(home + "app/")
         assert tab.title() == "whole"
+
+
+def test_no_name_or_rule_that_a_host_refuses(site, save, out, tmp_path):
+    long = "/index.php?title=" + "%D0%97%D0%B0" * 75
+    site["/"] = a("/What%3F", "/C%23", "/about", long) + "<script src=/_worker.js></script>"
+    site.update(
+        {"/about": redirect("/about.html"), "/_worker.js": "var w", ...: lambda seen: page(seen.target)}
+    )
+    save()
+    sitecrawl.export(out, public := tmp_path / "public")
+    assert [
+        file for file in public.rglob("*") if {"?", "#"} & set(file.name) or file.name == "_worker.js"
+    ] == []
+    assert "/about /about.html" not in (public / "_redirects").read_text()
+    rules = (public / "_archive/nginx.conf").read_text()
+    assert "title=" in rules and max(map(len, rules.split())) < 4096

@@ -120,3 +120,15 @@ def test_a_sites_text_stays_text(site, save, out, tmp_path):
     assert "\x1b" not in said and "\\x1b[2J `serve=here`" in said
     report = (tmp_path / "changes.html").read_text("utf-8")
     assert "<script>" not in report and "<b>" not in report and "&lt;script&gt;x" in report
+
+
+def test_changes_and_history_say_what_a_run_lacked(site, save, out):
+    site.update({"/": a("/one", "/two"), ...: lambda seen: f"Page {seen.target}"})
+    save(max_pages=2)
+    save()
+    assert "Run 1 did not reach 1 URL, so what is new" in run([*SITECRAWL, "changes", out]).stdout
+    site["/two"] = Served(status=500)
+    save(settings={"RETRY_TIMES": 0})
+    said = run([*SITECRAWL, "changes", out]).stdout
+    assert "Run 3 could not fetch 1 URL" in said and "no page changed" not in said
+    assert "cut short" in run([*SITECRAWL, "history", out]).stdout.splitlines()[2]

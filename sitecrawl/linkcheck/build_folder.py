@@ -71,7 +71,8 @@ class PageReader:
         page = FolderPage(file, verdicts.evidence_of(document) if is_page else PageEvidence())
         lines = Lines(document)
 
-        def describe(url: str, fragment: str, reference: Reference, internal: bool) -> LinkOccurrence:
+        def describe(url: str, fragment: str, alike: list[Reference], internal: bool) -> LinkOccurrence:
+            reference = alike[0]
             return LinkOccurrence(
                 url=Url(url),
                 fragment=fragment,
@@ -83,26 +84,29 @@ class PageReader:
                 written=urls.without_credentials(reference.written),
                 line=lines.of(reference),
                 file=file,
+                further=lines.places(alike[1:]),
             )
 
         for written, reason, reference in occurrences.unfollowable(document, self._assets):
-            page.others.append((describe(written, "", reference, False), Verdict(BROKEN, None, None, reason)))
+            page.others.append(
+                (describe(written, "", [reference], False), Verdict(BROKEN, None, None, reason))
+            )
         if self._host.base_url == UNPUBLISHED:
             climbing = dict(self._climbing(document))
             for address, reference in {address: r for r, address in reversed(climbing.items())}.items():
-                page.others.append((describe(*address, reference, True), _CLIMBS_OUT))
+                page.others.append((describe(*address, [reference], True), _CLIMBS_OUT))
             if climbing:
                 document.references = [r for r in document.references if r not in climbing]
-        for url, fragment, reference in occurrences.on_page(document, _as_it_is, self._assets):
+        for url, fragment, alike in occurrences.on_page(document, _as_it_is, self._assets):
             exists = self._exists.get(url)
             if exists is None:
                 if not self._host.serves(url):
-                    page.others.append((describe(url, fragment, reference, False), None))
+                    page.others.append((describe(url, fragment, alike, False), None))
                     continue
                 exists = self._exists[url] = self._host.find(url) is not None
             page.inside.append(address := (url, fragment))
             if self._fine or not exists or address in wanted:
-                page.described[address] = describe(url, fragment, reference, True)
+                page.described[address] = describe(url, fragment, alike, True)
         return page
 
     def _climbing(self, document: Document) -> Iterator[tuple[Reference, Address]]:

@@ -103,7 +103,9 @@ class LinkCollector:
             label, line = reference.label, lines.of(reference)
             return LinkOccurrence(url, fragment, page.url, label, kind, internal, page.depth, written, line)
 
-        for url, fragment, reference in occurrences.on_page(document, self.scope.clean, self._assets):
+        for url, fragment, (reference, *further) in occurrences.on_page(
+            document, self.scope.clean, self._assets
+        ):
             internal = self.scope.is_site(url)
             if self.review and internal and url != page.url:
                 self.review.linked.add(url)
@@ -112,6 +114,8 @@ class LinkCollector:
             watched = internal and self._may_leave(crawl, url) and (every_source or url not in self._watched)
             if listed or watched:
                 found = occurrence(url, fragment, reference, internal)
+                if further and every_source:
+                    found = found._replace(further=lines.places(further))
                 yield from self._list(found) if listed else ()
                 yield from self._watch(crawl, found) if watched else ()
         for written, reason, reference in (

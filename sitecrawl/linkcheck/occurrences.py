@@ -3,7 +3,8 @@
 import pickle
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from html import escape
 from typing import NamedTuple
@@ -20,8 +21,16 @@ from sitecrawl.storage.database import Database
 _NEARLY_HTTP = re.compile(r"h+t*p*s*|t+p+s*|h[htps]{2,5}|.https?|https?.")
 
 
+class Place(NamedTuple):
+    """Where on its page a link stands, and how."""
+
+    line: int | None
+    written: str
+    text: str
+
+
 class LinkOccurrence(NamedTuple):
-    """One link on one page."""
+    """One page's links to one address. The fields describe the first."""
 
     url: Url
     fragment: str
@@ -34,6 +43,11 @@ class LinkOccurrence(NamedTuple):
     line: int | None = None
     file: str | None = None  # of the source, in a folder, with "/" between its parts
     via: Url | None = None
+    further: tuple[Place, ...] = ()
+
+    @property
+    def places(self) -> list[Place]:
+        return [*dict.fromkeys([Place(self.line, self.written, self.label.text), *self.further])]
 
     @property
     def address(self) -> str:
@@ -62,15 +76,15 @@ class LinkOccurrence(NamedTuple):
 
 def on_page(
     document: Document, clean: Callable[[Url], Url], assets: bool
-) -> Iterator[tuple[Url, str, Reference]]:
-    """Yield each URL and fragment that a page names, with the first reference to it."""
-    seen = set()
+) -> Iterator[tuple[Url, str, list[Reference]]]:
+    """Yield each URL and fragment that a page names, with every reference to it."""
+    found = defaultdict[tuple[Url, str], list[Reference]](list)
     for reference in document.references:
         if reference.url and is_listed(reference, assets):
-            key = clean(reference.url), reference.fragment if reference.fragment != "#" else ""
-            if key not in seen and not _fault(reference.url):
-                seen.add(key)
-                yield *key, reference
+            found[clean(reference.url), reference.fragment if reference.fragment != "#" else ""].append(
+                reference
+            )
+    return ((url, fragment, alike) for (url, fragment), alike in found.items() if not _fault(url))
 
 
 def unfollowable(document: Document, assets: bool = True) -> Iterator[tuple[str, str, Reference]]:
@@ -107,6 +121,9 @@ class Lines:
     @cached_property
     def _starts(self) -> list[int]:
         return [found.end() for found in re.finditer(r"\r\n?|\n", self._text)]
+
+    def places(self, references: Iterable[Reference]) -> tuple[Place, ...]:
+        return tuple(Place(self.of(r), urls.without_credentials(r.written), r.label.text) for r in references)
 
     def of(self, reference: Reference) -> int | None:
         text, written = self._text, reference.written

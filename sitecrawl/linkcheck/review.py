@@ -122,11 +122,9 @@ def group_by_cause(
         known = bool(baseline and verdict.verdict in verdicts.FAILING and baseline.excuses(link))
         if baseline and verdict.verdict == verdicts.UNVERIFIED:
             baseline.note_unverified(link)
-        text = link.label.text
-        cause.uses.append(
-            Use(
-                link.address, link.source, link.file, link.line, link.written, text, verdict.suggestion, known
-            )
+        cause.uses += (
+            Use(link.address, link.source, link.file, *place, verdict.suggestion, known)
+            for place in link.places
         )
     spread = {}
     for cause in causes.values():

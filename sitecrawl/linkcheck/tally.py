@@ -28,7 +28,7 @@ class LinkTally:
         self.hosts: set[str] = set()  # other than the site's own
         self.verdicts: Counter[str] = Counter()  # of distinct URLs
         self.kept: list[Item] = []  # for a report, a row for each URL
-        self.sources: defaultdict[str, dict[str, Source]] = defaultdict(dict)  # by URL, then by page
+        self.sources: defaultdict[str, dict[Source, None]] = defaultdict(dict)  # by URL
 
     @property
     def urls(self) -> int:
@@ -51,12 +51,11 @@ class LinkTally:
         return True
 
     def note(self, occurrence: LinkOccurrence) -> None:
-        if self.for_report:
-            written = occurrence.written if occurrence.written != occurrence.address else ""
-            source = Source(
-                occurrence.file or occurrence.source, occurrence.line, written, occurrence.label.text
-            )
-            self.sources[occurrence.address].setdefault(occurrence.source, source)
+        for line, written, text in occurrence.places if self.for_report else ():
+            shown = written if written != occurrence.address else ""
+            self.sources[occurrence.address][
+                Source(occurrence.file or occurrence.source, line, shown, text)
+            ] = None
 
     def count(self, row: Item) -> None:
         self.rows += 1

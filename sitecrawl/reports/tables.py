@@ -92,7 +92,9 @@ def link_table(
     table, short = Table(_LINK_GROUPS), findings.short if findings else str
     causes = (*findings.failures, *findings.others) if findings else ()
     by_url = {use.url: cause for cause in causes for use in cause.uses}
-    new = {use.url for cause in causes for use in cause.new_uses}
+    new = defaultdict[str, set[str]](set)  # the pages on which each URL is not excused by the baseline
+    for use in (use for cause in causes for use in cause.new_uses):
+        new[use.url].add(use.file or use.source)
     for row in tally.kept:
         url, group = row["url"], row.get("verdict") or ("internal" if row["internal"] else "external")
         name = ("fine" if findings else f"{group} links", "")
@@ -114,7 +116,7 @@ def link_table(
             short(url),
             row.get("status"),
             "; ".join(str(note) for note in notes if note),
-            tally.sources[url].values(),
+            [one for one in tally.sources[url] if url not in new or one.page in new[url]],
         )
     # Pages that the crawl could not read may hold links too.
     listed = {row["url"].partition("#")[0] for row in tally.kept if "verdict" in row}

@@ -124,3 +124,13 @@ def test_few_file_handles_change_no_verdict(site, make_site, tmp_path):
     site["/"] = a(*(make_site().url + "dead" for _ in range(70)))
     done = run(["bash", "-c", 'ulimit -n 56; exec "$@"', "-", *SITECRAWL, "check", site.url], tmp_path)
     assert "70 broken" in done.stderr
+
+
+@pytest.mark.parametrize("as_a_folder", [False, True])
+def test_every_link_of_a_page_to_a_missing_one_is_named(site, tmp_path, as_a_folder):
+    site["/"] = markup = a("lost.html", "./lost.html", "/lost.html")
+    (folder := tmp_path / "site").mkdir()
+    (folder / "index.html").write_text(markup)
+    done = run([*SITECRAWL, "check", folder if as_a_folder else site.url], tmp_path)
+    said = done.stdout + done.stderr
+    assert "1 cause, in 3 links" in said and all(f":{line} as " in said for line in (1, 2, 3))

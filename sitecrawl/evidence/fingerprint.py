@@ -50,8 +50,9 @@ _DATE = re.compile(
     re.IGNORECASE,
 )
 _RANGE = re.compile(r"\d+ ?(?:[-\u2013]|to|bis|[aà]l?) ?\d+ (?:of|von|sur|d[ei]|van) \d+")  # 21 to 40 of 57
+_TIMING = r"\d+(?:[.,]\d+)? ?(?:[mµ]?s|secs?|seconds)\b"
 _MOMENT = re.compile(
-    rf"{_DATE.pattern}|\d\d?(?::\d\d){{1,2}}(?:\.\d+)?|[A-Za-z0-9_+=-]{{16,}}", re.IGNORECASE
+    rf"{_DATE.pattern}|{_TIMING}|\d\d?(?::\d\d){{1,2}}(?:\.\d+)?|[A-Za-z0-9_+=-]{{16,}}", re.IGNORECASE
 )
 _NEAR_YEARS = range(-12, 13)  # a calendar offers these around its own
 

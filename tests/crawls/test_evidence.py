@@ -259,12 +259,16 @@ def test_a_clock_is_no_change_but_a_price_is(site, save, out):
 
 def test_a_counter_hides_no_price_in_its_line(site, save, out):
     price = 12
-    site["/"] = lambda seen: links(*range(8)) + f"<p>{price} euros, viewed {len(site.seen)} times"
+    site["/"] = lambda seen: (
+        links(*range(8)) + f"<p>{price} euros, viewed {(n := len(site.seen))} times in {n}ms"
+    )
     site[...] = site["/"]
     save()
     price = 99
     save()
     assert [change.added[0][:2] for change in sitecrawl.changes(out)] == ["99"] * 9
+    save()
+    assert sitecrawl.changes(out) == []
 
 
 def test_a_count_of_the_crawls_own_visits_is_no_change(site, save, out):

@@ -260,7 +260,8 @@ def test_a_clock_is_no_change_but_a_price_is(site, save, out):
 def test_a_counter_hides_no_price_in_its_line(site, save, out):
     price = 12
     site["/"] = lambda seen: (
-        links(*range(8)) + f"<p>{price} euros, viewed {(n := len(site.seen))} times in {n}ms"
+        links(*range(8))
+        + f"{prose(seen.target)}<p>{price} euros, viewed {(n := len(site.seen))} times in {n}ms"
     )
     site[...] = site["/"]
     save()

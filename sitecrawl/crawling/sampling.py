@@ -17,7 +17,7 @@ from sitecrawl.evidence import content, junk, shapes
 from sitecrawl.evidence.endless import EndlessSpaces
 from sitecrawl.evidence.fingerprint import Fingerprint, Part, form_of, part_of
 from sitecrawl.model import media
-from sitecrawl.model.kinds import PAGES, Kind
+from sitecrawl.model.kinds import LINK, PAGES, Kind
 from sitecrawl.model.messages import Body
 from sitecrawl.model.reasons import SkipCategory, SkipReason, UrlSkipped
 from sitecrawl.model.records import LIKELY_JUNK, NEVER_JUNK, Hint, Outlink, Selection, State, UrlRecord, Worth
@@ -218,7 +218,7 @@ class Sampler:
             return record.change == "changed"
         if record.sampled or record.hint in LIKELY_JUNK or "?" in record.url:
             return True
-        pages = [link for link in new_links if link.kind is Kind.LINK and self._scope.is_site(link.url)]
+        pages = [link for link in new_links if link.kind is LINK and self._scope.is_site(link.url)]
         if any(
             link.hint in junk.SUSPECT or "?" in link.url or shapes.names_an_action(link.url) for link in pages
         ):

@@ -80,6 +80,8 @@ def _path_shape(url: str, folders: int) -> str:
 
 def names_an_action(url: str) -> bool:
     """Return whether a parameter, or the end of the path below some page, is a word such as "edit"."""
+    if "?" not in url and not _ACTION.fullmatch(url.rstrip("/").rpartition("/")[2]):
+        return False
     words = [word for pair in pairs(url) for word in pair.split("=", 1)]
     return any(map(_ACTION.fullmatch, words)) or bool(re.search(r"\*/[^*]+$", area(url)))
 

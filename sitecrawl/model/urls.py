@@ -164,7 +164,7 @@ def folder(url: str) -> str:
 
 def host(url: str) -> str:
     """Return the host name, with its port unless that is 80 or 443. It tells one site from another."""
-    return origin(url).partition("//")[2].removesuffix(":80").removesuffix(":443")
+    return url.partition("//")[2].partition("/")[0].removesuffix(":80").removesuffix(":443")
 
 
 def hostname(url: str) -> str:

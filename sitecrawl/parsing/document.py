@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from html import unescape
-from itertools import chain
+from itertools import chain, islice
 
 from sitecrawl.model import media, urls
 from sitecrawl.model.kinds import LINK, SCRIPT, Kind
@@ -31,6 +31,7 @@ _FORWARDING_TEXT = 300  # characters, at most, on a page that only forwards
 _REFRESH = re.compile(
     r"""<meta\s(?=[^<>]*?refresh)[^<>]*?content=["']? ?[0-5] ?[;,][^<>]*+>""", re.IGNORECASE
 )
+_LINK, _FEW_LINKS = re.compile("<a "), 20
 _SHOWS_SOMETHING = re.compile(r"<(?:a|img|frame)\s", re.IGNORECASE)
 _HIDDEN = re.compile(
     r"""<div\s[^<>]{0,300}?(?:\bhidden[\s=>]|display: ?none|id=["']?[\w-]*error)"""
@@ -52,12 +53,17 @@ class Document:
         content_type: str = "",
         inherited: str | None = None,
         own_anchors: bool = False,
+        controls: bool = False,
     ) -> None:
-        """Scan a body. With `own_anchors`, links to parts of the page itself are among the references."""
+        """Scan a body.
+
+        With `own_anchors`, links to parts of the page itself are among the references. With `controls`, an
+        editor can change those of its forms.
+        """
         self.url, self.media_type, self.body = url, media_type, body
         self.source = source = DecodedText(body, media_type, content_type, url, inherited)
         self._context = context = elements.Context(
-            html.scan, source.served if source.served != source.charset else None, own_anchors
+            html.scan, source.served if source.served != source.charset else None, own_anchors, controls
         )
         self._parts = _SCANNERS[media_type](source.text, context)
         self.title, self.meta = context.title, context.meta
@@ -111,8 +117,9 @@ class Document:
     @cached_property
     def tools(self) -> list[bundlers.Tool]:
         """The known bundlers and generators that it shows signs of."""
-        scripted = self.media_type == media.SCRIPT or self._context.first_script is not None
-        return bundlers.recognise(self.source.text, self.media_type, self.code) if scripted else []
+        if self.media_type != media.SCRIPT and not self.has_scripts:
+            return []
+        return bundlers.recognise("\n".join([self.code, *self._context.tags]), self.media_type)
 
     @property
     def markup(self) -> str:
@@ -162,7 +169,7 @@ class Document:
         markup = self.source.text
         if self.media_type != media.HTML or self._context.first_script is None or self._context.forwards:
             return False
-        if markup.count("<a ", 0, 200_000) > 20:  # most pages, quickly
+        if any(islice(_LINK.finditer(markup), _FEW_LINKS, None)):  # most pages, quickly
             return False
         shown = _HIDDEN.sub("", re.sub(r"(?is)<(script|noscript)\b.*?(?:</\1>?|\Z)", "", markup))
         if _SHOWS_SOMETHING.search(shown) or len(text := page_text.visible_text(shown)) >= 40:

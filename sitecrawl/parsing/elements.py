@@ -35,10 +35,12 @@ class Context:
         scan_html: Callable[[str, "Context"], Sequence[Part]],
         lost_charset: str | None,
         own_anchors: bool,
+        controls: bool,
     ) -> None:
         self.scan_html = scan_html
         self.lost_charset = lost_charset  # the one that scripts inherited, if the page is stored in another
         self.own_anchors = own_anchors  # whether every link to "#part" must be among the references
+        self.controls = controls  # whether a `TagEditor` must get every control of a form
         self.nesting = 0
         # What the scan finds.
         self.base: str | None = None
@@ -46,6 +48,7 @@ class Context:
         self.meta: dict[str, str] = {}
         self.prefixes: dict[str, Reference] = {}
         self.code: list[str] = []  # inline scripts, JSON and data attributes, which may name files
+        self.tags: list[str] = []  # the start tags that were read in full
         self.first_script: int | None = None
         self.forwards: list[Reference] = []  # these count only if the page has nothing else to offer
         self.has_form = False
@@ -186,6 +189,7 @@ _PLACEHOLDER = re.compile(r"[{$]\{[^{}]*\}|<%")
 
 def scan(element: Tag, context: Context) -> list[Part]:
     parts: list[Part] = []
+    context.tags.append(element.source[element.start : element.end])
     for name in element.names():
         if (row := ATTRIBUTES.get(name)) and (rule := row.get(element.tag) or row.get(ANY)):
             syntax = rule if isinstance(rule, Kind) else rule(element)

@@ -14,13 +14,13 @@ from sitecrawl.model.kinds import LINK
 from sitecrawl.parsing import elements, file_names, page_text, tags
 from sitecrawl.parsing.references import OFF, Edit, Fixes, Part, Reference, span
 from sitecrawl.parsing.tags import SPACE
+from sitecrawl.quirks import bundlers
 
 # Their content is text, up to their end tag.
 _RAW = {"script", "style", "title", "textarea", "xmp", "iframe", "noembed", "noframes", "plaintext"}
 _FOREIGN = {"svg", "math"}
 _NO_TAG = re.compile(r"<!--(?:-?>|.*?(?:--!?>|\Z))|<(?:[!?]|/(?![A-Za-z]))[^>]*>?|<(?![A-Za-z/])", re.DOTALL)
 _IN_SCRIPT = re.compile(r"<!(?=--)|-->|</?script(?=[ \t\r\n\f/>])", re.IGNORECASE)
-_BASE = re.compile(r"<[bB][aA][sS][eE][ \t\r\n\f/]")
 
 
 class TooManyReferences(ValueError):
@@ -28,44 +28,42 @@ class TooManyReferences(ValueError):
 
 
 @cache
-def _next_tag(own_anchors: bool) -> re.Pattern[str]:
-    """Return a pattern that finds the "<" of the next tag worth reading, or a whole plain lower-case link.
-
-    A tag with a "<" inside is always worth reading, so the search never stops within one that it passed over.
-    """
+def _next_tag(own_anchors: bool, controls: bool) -> re.Pattern[str]:
+    """Return a pattern that matches up to the "<" of the next tag worth reading, or a plain link after it."""
     attributes = "|".join(
         [*elements.ATTRIBUTES, *elements.CODE_ATTRIBUTES, "srcdoc", "crossorigin", "onload"]
     )
     names_a_file = rf"data-[a-z0-9:-]*+=(?:\"[^\"<]*?|'[^'<]*?)\.(?:{file_names.EXTENSIONS})\b"
     value = rf""""[^"<]*+"|'[^'<]*+'|[\w-]++(?={SPACE}|>)"""
-    plain = rf"""(?!(?:{attributes})[^a-z0-9:-]|{names_a_file})[a-z0-9:-]++=(?:{value})"""
+    marking = "|".join(bundlers.MARKING_ATTRIBUTES)
+    plain = rf"""(?!(?:{attributes})[^a-z0-9:-]|{names_a_file}|{marking})[a-z0-9:-]++=(?:{value})"""
     # With no escape, entity or at-rule, and no bracket but a colour's, a style holds no URL.
     styles = "|".join(rf"{q}(?>[^{q}(\\&@<]++|(?<=rgb)\(|(?<=rgba)\()*+{q}" for q in "\"'")
     style = rf"(?:{'|'.join(elements.STYLE_ATTRIBUTES)})=(?:{styles})"
     dull = rf"""(?: class="[^"<]*+"| title="[^"<]*+"|{SPACE}++(?!href)(?:{plain}|{style}))*"""
-    commonest = r'span class="[^"<]*+">|/(?!svg|math)[a-z0-9]++>'
-    skipped = [
-        r'(?:p|li|ul|td|tr|dt|dd|em|div|code)(?:>| class="[^"<]*+">)',  # a short cut for the next
-        rf"(?!(?:{'|'.join(_RAW | _FOREIGN | elements.CONTROLS)})[^a-z])[a-z][a-z0-9]*+{dull} ?/?>",
-    ]
+    commonest = (
+        r'/span>|span class="[^"<]*+">|/(?!svg|math)[a-z0-9]++>'
+        r'|(?:p|li|ul|td|tr|dt|dd|em|div|code)(?:>| class="[^"<]*+">)'
+    )
+    read = _RAW | _FOREIGN | (elements.CONTROLS if controls else {"form"})
+    skipped = [rf"(?!(?:{'|'.join(read)})[^a-z])[a-z][a-z0-9]*+{dull} ?/?>"]
     if not own_anchors:
-        skipped.insert(1, rf'a{dull} href="#[^"<]*+"{dull}>')
+        skipped.insert(0, rf'a{dull} href="#[^"<]*+"{dull}>')
     elsewhere = "" if own_anchors else '(?!"#)'
     href = r"""(?P<href>(?<=")[^"<{]*+(?=")|(?<=')[^'<{]*+(?='))"""
     link = rf"""a{dull} href={elsewhere}["']{href}["']{dull}{SPACE}*+>"""
-    return re.compile(rf"<(?!{commonest})(?:{link}|(?!{'|'.join(skipped)}))")
+    passed = rf"""{commonest}|(?!a (?:class="[^"<]*+" )?href="[^#])(?:{"|".join(skipped)})"""
+    return re.compile(rf"(?>[^<]*+<(?:{passed}))*+[^<]*+(?P<tag><)(?:{link})?")
 
 
 def scan(text: str, context: elements.Context) -> list[Part]:
-    # A link to "#part" stays as it is and leads nowhere new, unless a <base> points it at another page.
-    context.own_anchors = context.own_anchors or bool(_BASE.search(text))
-    search, labeler = _next_tag(context.own_anchors).search, partial(tags.label, text)
+    next_tag, labeler = _next_tag(context.own_anchors, context.controls).match, partial(tags.label, text)
     parts: list[Part] = []
     position, foreign = 0, 0
-    while found := search(text, position):
-        position = found.start()
-        if (href := found[1]) is not None:
-            start, end = found.span(1)
+    while found := next_tag(text, position):
+        position = found.start(1)
+        if (href := found[2]) is not None:
+            start, end = found.span(2)
             written = tags.decode(href) if "&" in href else href
             parts.append(Reference(written, LINK, start, end, tags.escape, labeler, position))
             position = found.end()
@@ -78,6 +76,10 @@ def scan(text: str, context: elements.Context) -> list[Part]:
             position, foreign = closing.end, max(0, foreign - (closing.tag in _FOREIGN))
         else:
             element = _Element(text, position, foreign > 0)
+            # A link to "#part" stays as it is and leads nowhere new, unless a <base> points it elsewhere.
+            if element.tag == "base" and not context.own_anchors and not context.nesting:
+                context.own_anchors = True
+                return scan(text, context)
             position = element.after
             foreign += element.tag in _FOREIGN and not element.self_closing
             if element.tag == "title" and not foreign and not context.nesting and context.title is None:

@@ -27,6 +27,8 @@ _LONGEST_LINK = 8000  # characters of markup that are read for a link's text
 
 def decode(value: str) -> str:
     """Decode an attribute. Unlike in text, the "&copy" in "?a=1&copy=2" is no entity here."""
+    if "&" not in value:
+        return value
     return _ENTITY.sub(lambda e: unescape(e[0]) if e[1][0] == "#" else html5.get(e[1], e[0]), value)
 
 

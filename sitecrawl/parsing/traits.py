@@ -3,7 +3,7 @@
 import re
 
 from sitecrawl.model import media
-from sitecrawl.model.kinds import Kind
+from sitecrawl.model.kinds import MODULE, Kind
 from sitecrawl.model.messages import Rendering
 from sitecrawl.parsing import scripts
 from sitecrawl.parsing.document import Document
@@ -28,7 +28,7 @@ def of(document: Document) -> str:
     if document.media_type in media.PAGES:
         found[APP] = any(tool.rebuilds_page for tool in document.tools)
         found[SHELL] = document.is_script_shell
-        found[MODULES] = any(reference.kind is Kind.MODULE for reference in document.references)
+        found[MODULES] = any(reference.kind is MODULE for reference in document.references)
         found[FORM] = document.has_form
     return " ".join(trait for trait, holds in found.items() if holds)
 

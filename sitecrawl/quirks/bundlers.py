@@ -158,7 +158,8 @@ TOOLS = (
     Tool("Sphinx", _SCRIPT, "DOCUMENTATION_OPTIONS = {", _beside("../searchindex.js")),
     Tool("Doxygen", _SCRIPT, "var indexSectionsWithContent", _doxygen_search),
     Tool("Doxygen", _SCRIPT, '    [ "', _doxygen_tree),
-    Tool("rustdoc", _PAGE, '="rustdoc-vars"', _rustdoc),
+    Tool("rustdoc", _PAGE, 'name="rustdoc-vars"', _rustdoc),
+    Tool("rustdoc, until 2023", _PAGE, 'id="rustdoc-vars"', _rustdoc),
     Tool("Javadoc", _SCRIPT, "member-search-index.", _javadoc),
     Tool("docsify", _PAGE, "$docsify", _beside("README.md", "_sidebar.md", "_navbar.md", "_coverpage.md")),
     Tool("Blazor", _SCRIPT, "blazor.boot.json", _beside("blazor.boot.json")),
@@ -171,14 +172,12 @@ TOOLS = (
 # fmt: on
 
 
-def recognise(text: str, media_type: str, code: str | None = None) -> list[Tool]:
-    """Return the tools that a text shows. In a page, only an attribute is looked for outside its `code`."""
-    return [
-        tool
-        for tool in TOOLS
-        if media_type in tool.media_types
-        and tool.marker in (text if code is None or '="' in tool.marker else code)
-    ]
+MARKING_ATTRIBUTES = [tool.marker for tool in TOOLS if re.fullmatch(r'[a-z-]+="[\w-]+"', tool.marker)]
+
+
+def recognise(text: str, media_type: str) -> list[Tool]:
+    """Return the tools that a script or JSON shows, or the start tags and scripts of a page."""
+    return [tool for tool in TOOLS if media_type in tool.media_types and tool.marker in text]
 
 
 _PAGEFIND_SIGNATURE = b"pagefind_dcd"

@@ -7,6 +7,7 @@ apply only to the links on its own pages.
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -151,7 +152,7 @@ SOFTWARE = (
 )
 # fmt: on
 _ASSETS = [re.compile(f"(?<=/)(?:{one.asset})") for one in SOFTWARE]
-_ANY_SIGN = re.compile("|".join(f"/(?:{one.asset})|^(?:{one.head})" for one in SOFTWARE), re.MULTILINE)
+_HEADS = [re.compile(one.head) for one in SOFTWARE]
 
 
 def recognise(
@@ -159,17 +160,22 @@ def recognise(
 ) -> tuple[Software, str] | None:
     """Return the product that made a page, if it is in the table, and the folder that it is installed in."""
     home = urls.origin(url) + "/"
-    own = [asset for asset in assets if asset.startswith(home)]
+    if found := _by_assets(tuple(asset for asset in assets if asset.startswith(home))):
+        return found
     head = [
         f"title: {title}",
         *(f"{name}: {meta[name]}" for name in ("generator", "keywords") if name in meta),
     ]
-    if not _ANY_SIGN.search("\n".join([*own, *head])):
-        return None
+    signed = (one for one, sign in zip(SOFTWARE, _HEADS, strict=True) if any(map(sign.match, head)))
+    return next(((one, home) for one in signed), None)
+
+
+@lru_cache(maxsize=64)  # a site's pages share their scripts and styles
+def _by_assets(assets: tuple[str, ...]) -> tuple[Software, str] | None:
     for software, pattern in zip(SOFTWARE, _ASSETS, strict=True):
-        if found := next(filter(None, map(pattern.search, own)), None):
+        if found := next(filter(None, map(pattern.search, assets)), None):
             return software, found.string[: found.start()]
-    return next(((one, home) for one in SOFTWARE if any(re.match(one.head, line) for line in head)), None)
+    return None
 
 
 class Installation:

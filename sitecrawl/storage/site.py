@@ -70,18 +70,21 @@ class SavedSite:
         return bool(self.body(capture) and (not capture.snapshot or self.bodies.get(capture.snapshot)))
 
     def document(
-        self, capture: Capture, snapshot: bool = False, edit: Callable[[bytes], bytes] = bytes
+        self, capture: Capture, snapshot: bool = False, edit: Callable[[bytes], bytes] | None = None
     ) -> Document | None:
         """Parse a capture's body, or with `snapshot` the page as a browser built it, if there is one.
 
-        Return None if it is lost, or is no document.
+        One that is edited first is open to a `TagEditor` too. Return None if it is lost, or is no document.
         """
+        body, described = None, (capture.media_type, capture.content_type, capture.charset)
         if snapshot and capture.snapshot:
-            built = self.bodies.get(capture.snapshot)
-            return built and Document(edit(built.read()), capture.url, media.HTML, "text/html; charset=utf-8")
-        if capture.media_type not in media.DOCUMENTS or (body := self.read(capture)) is None:
-            return None
-        return Document(edit(body), capture.url, capture.media_type, capture.content_type, capture.charset)
+            body, described = (
+                self.bodies.get(capture.snapshot),
+                (media.HTML, "text/html; charset=utf-8", None),
+            )
+        elif capture.media_type in media.DOCUMENTS:
+            body = self.body(capture)
+        return body and Document((edit or bytes)(body.read()), capture.url, *described, controls=bool(edit))
 
     def body_in_folder(self, capture: Capture) -> StoredBody | None:
         """Return a body from the folder, if a file there still is that body as it was served."""

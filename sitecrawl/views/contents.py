@@ -54,7 +54,7 @@ def body(view: SiteView, capture: Capture) -> StoredBody:
 
 
 def document(view: SiteView, capture: Capture, snapshot: bool) -> Document:
-    edit = partial(_publishable, view) if capture.is_page else bytes
+    edit = partial(_publishable, view) if capture.is_page else None
     return view.site.document(capture, snapshot, edit) or _lost(view, capture)
 
 

@@ -42,6 +42,7 @@ from sitecrawl.views.names import FileNames, relative
 from sitecrawl.views.rewrite import Place, Rewriter, fragment_of
 
 _CACHED = 10_000  # URLs
+_MANY_REFERENCES, _KEPT_REFERENCES = 5000, 50_000
 _NAMED = 10  # edited files, in a summary
 _GO_INSIDE = {Kind.SPRITE, Kind.MASK}
 _NO_FILE = {Kind.FOLDER, Kind.LIVE}
@@ -61,10 +62,16 @@ class FolderLinks:
         self._rewriter = Rewriter(self.place, as_written=_leads_to)
         self._places: dict[Url, Place | None] = {}
         self._embedded: dict[Url, Capture | None] = {}  # scripts, sprites and masks
+        self._hosts: set[str] = set()  # that anything was captured from
         self.queued_as: Callable[[Url], Kind | None] = _nothing_queued
+        self.forget()
 
     def forget(self, url: Url | None = None) -> None:
         """Note that one URL, or any, may lead elsewhere now."""
+        if url:
+            self._hosts.add(urls.host(url))
+        else:
+            self._hosts = {*urls.twins(self._view.start), *map(urls.host, self._manifest.origins())}
         if url and len(self._places) < _CACHED:
             self._places.pop(url, None)
             self._embedded.pop(url, None)
@@ -73,19 +80,18 @@ class FolderLinks:
 
     def place(self, url: Url, kind: Kind = LINK) -> Place | None:
         if kind in _NO_FILE:
-            return Place(self._names.folder(url)) if kind is Kind.FOLDER and self._has_host(url) else None
-        try:
+            has_files = kind is Kind.FOLDER and urls.host(url) in self._hosts
+            return Place(self._names.folder(url)) if has_files else None
+        if url in self._places:
             return self._places[url]
-        except KeyError:
-            end, fragment, answer = self._view.resolve(url)
-            path = self._manifest.path(end) if answer else None
-            if not path and (queued_as := self.queued_as(end)):
-                path = self._names.propose(end, media.guess(end, queued_as))
-            place = self._places[url] = Place(path, fragment) if path else None
-            return place
-
-    def _has_host(self, url: Url) -> bool:
-        return urls.host(url) in urls.twins(self._view.start) or urls.origin(url) in self._manifest.origins()
+        if urls.host(url) not in self._hosts and not self.queued_as(url):
+            return None
+        end, fragment, answer = self._view.resolve(url)
+        path = self._manifest.path(end) if answer else None
+        if not path and (queued_as := self.queued_as(end)):
+            path = self._names.propose(end, media.guess(end, queued_as))
+        place = self._places[url] = Place(path, fragment) if path else None
+        return place
 
     def _capture(self, url: Url) -> Capture | None:
         if url not in self._embedded:
@@ -115,16 +121,16 @@ class FolderLinks:
 
     def rewrite(self, file: SavedFile, document: Document) -> bytes:
         base = self._stated_base(file, document)
-        sprites, usual = from_disk.SpriteSheet(), self._rewriter.targets(file.path if base is None else base)
+        sprites = from_disk.SpriteSheet()
 
-        def target(reference: Reference) -> Target:
-            if reference.kind is LINK or not reference.url:
-                return usual(reference)
+        def embed(reference: Reference, usual: Target) -> Target:
+            assert reference.url
             if reference.kind in _GO_INSIDE and (inside := self._inside(reference, document, sprites)):
                 return Target(inside, local=True)
             charset = self._charset(reference.url, file.capture) if reference.kind is SCRIPT else None
-            return usual(reference)._replace(charset=charset) if charset else usual(reference)
+            return usual._replace(charset=charset) if charset else usual
 
+        target = self._rewriter.targets(file.path if base is None else base, embed)
         href = None if base is None else relative(_folder_of(file.path), base)
         guard = self._guard(file.capture, document)
         return document.rewrite(target, base=href, first_script=guard, end=sprites.markup)
@@ -180,6 +186,9 @@ class Folder:
         self.set_aside: list[Path] = []  # where the files that the user had edited lie now
         self.unwritten: dict[Url, str] = {}  # the files that could not be put in place, and why
         self.written = self.deleted = 0
+        # A site's indexes mostly have some link that turns out dead, and cost most to scan again.
+        self._indexes: dict[int, Document] = {}  # by capture
+        self._room = _KEPT_REFERENCES
 
     def add(
         self, capture: Capture, document: Document | None, links: Sequence[Outlink], body: bytes | None
@@ -191,6 +200,8 @@ class Folder:
         digest = ""
         if document and self._rewrites:
             digest = self.links.digest(capture, [link.url for link in links], [link.kind for link in links])
+            if _MANY_REFERENCES <= len(document.references) <= self._room:
+                self._indexes[capture.id], self._room = document, self._room - len(document.references)
         self._make(file, digest, document, None if body is None else StoredBody.of(body))
 
     def path_for(self, capture: Capture) -> str:
@@ -237,6 +248,7 @@ class Folder:
         self._update_files(relink, hash_all)
         if self.unwritten:  # links to them are live again
             self._update_files(relink, hash_all=False)
+        self._indexes.clear()
         self._write_front_page()
         self._manifest.commit()
 
@@ -248,7 +260,8 @@ class Folder:
             if not is_whole or (relink and not file.retired):
                 digest = self._digest(file.capture)
                 if not is_whole or digest != file.linked:
-                    self._make(file, digest)
+                    scanned = self._indexes.pop(file.capture.id, None)
+                    self._make(file, digest, scanned if file.linked != STALE else None)
                     self._store.tick()
 
     def _digest(self, capture: Capture) -> str:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from sitecrawl.model import urls
-from sitecrawl.model.kinds import GUESS, LINK, Kind
+from sitecrawl.model.kinds import GUESS, LINK, SCRIPT, Kind
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing.references import Reference, Target
 from sitecrawl.views import names
@@ -54,26 +54,33 @@ class Rewriter:
     # The path that a link would lead to from a folder if it stayed as it is written.
     as_written: Callable[[str, str], str | None] = _never
 
-    def targets(self, source: str) -> Callable[[Reference], Target]:
-        """Return what `Document.rewrite` needs for the document at a path."""
+    def targets(
+        self, source: str, embed: Callable[[Reference, Target], Target] = lambda reference, usual: usual
+    ) -> Callable[[Reference], Target]:
+        """Return what `Document.rewrite` needs for the document at a path. `embed` amends all but links."""
         folder = source[: source.rfind("/") + 1]
         right: set[str] = set()  # a page links to many parts of the same few pages
 
         def target(reference: Reference) -> Target:
-            written, kind = reference.written.partition("#")[0], reference.kind
-            if kind is LINK and written in right:
+            written = reference.written.partition("#")[0]
+            if reference.kind is not LINK:
+                return embed(reference, self._target(reference, written, source, folder))
+            if written in right:
                 return _RIGHT_AS_WRITTEN
-            assert reference.url
-            if not (place := self.path_of(reference.url, kind)):
-                return _AS_WRITTEN if kind is GUESS else self.on_missing(reference)
-            path, fragment, query = place
-            if not fragment and path == (self.as_written(folder, written) if written else source):
-                if kind is LINK:
-                    right.add(written)
-                return _RIGHT_AS_WRITTEN
-            address = self.link(folder, path) + query
-            if kind is Kind.SCRIPT and "?" not in address:  # a script may read the query of its own address
-                address += "".join(reference.url.partition("?")[1:])
-            return Target(address + (fragment or fragment_of(reference)), local=True)
+            if (found := self._target(reference, written, source, folder)) is _RIGHT_AS_WRITTEN:
+                right.add(written)
+            return found
 
         return target
+
+    def _target(self, reference: Reference, written: str, source: str, folder: str) -> Target:
+        assert reference.url
+        if not (place := self.path_of(reference.url, reference.kind)):
+            return _AS_WRITTEN if reference.kind is GUESS else self.on_missing(reference)
+        path, fragment, query = place
+        if not fragment and path == (self.as_written(folder, written) if written else source):
+            return _RIGHT_AS_WRITTEN
+        address = self.link(folder, path) + query
+        if reference.kind is SCRIPT and "?" not in address:  # a script may read the query of its own address
+            address += "".join(reference.url.partition("?")[1:])
+        return Target(address + (fragment or fragment_of(reference)), local=True)

@@ -58,7 +58,8 @@ class ZimPages:
         is_built = capture.has(traits.SNAPSHOT) or capture.has(traits.APP)
         document = contents.document(self._view, capture, is_built)
         if document.source.served.startswith("UTF-16"):  # its byte order mark has to go
-            document = Document(document.source.text.encode(), capture.url, document.media_type, _IN_UTF8)
+            body = document.source.text.encode()
+            document = Document(body, capture.url, document.media_type, _IN_UTF8, controls=True)
         document.source.charset = charsets.UTF8  # Kiwix reads nothing else
         return document
 

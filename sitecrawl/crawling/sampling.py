@@ -1,6 +1,7 @@
 """Which links wait for samples, and what each answer says of those that wait. `evidence/` has the rules."""
 
 import heapq
+import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -15,10 +16,9 @@ from sitecrawl.crawling.interfaces import CrawlStore
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.evidence import content, junk, shapes
 from sitecrawl.evidence.endless import EndlessSpaces
-from sitecrawl.evidence.fingerprint import Fingerprint, Part, form_of, part_of
+from sitecrawl.evidence.fingerprint import Fingerprint, Part, form_of, part_of, parts_of_file
 from sitecrawl.model import media
 from sitecrawl.model.kinds import LINK, PAGES, Kind
-from sitecrawl.model.messages import Body
 from sitecrawl.model.reasons import SkipCategory, SkipReason, UrlSkipped
 from sitecrawl.model.records import LIKELY_JUNK, NEVER_JUNK, Hint, Outlink, Selection, State, UrlRecord, Worth
 from sitecrawl.model.urls import Url
@@ -35,7 +35,6 @@ _GIST = 8  # the longest lines of a page, by which its repeats are known
 _UNPROMISING, _LONG_QUEUE = 10, 200
 _SHALLOW, _WIDE = 4, 2000
 _MOST_REMEMBERED = 20_000
-_SMALL = 50_000  # bytes
 
 
 class Sampler:
@@ -73,6 +72,7 @@ class Sampler:
         """Go on from where an earlier run of this pass stopped, with no request."""
         for packed in added:
             self.novelty.restore(content.unpack(packed))
+        samples = []
         for record in self._frontier.records(Selection.FOR_SAMPLING):
             if record.kind is not Kind.LINK or record.hint == Hint.TOOL or self._frontier.objection(record):
                 continue
@@ -86,7 +86,8 @@ class Sampler:
                         fetched = answer_of(record)
                         self._junk.note(record.url, self._sample(fetched, self._fingerprint(fetched)))
                 elif record.sampled:
-                    self._endless.restore(record)
+                    samples.append(record)
+        self._endless.restore(samples)
 
     # Links.
 
@@ -152,7 +153,9 @@ class Sampler:
 
     def draw(self, at_rest: bool = False) -> None:
         """Queue the samples that are due among the links of pages that add nothing."""
-        for url, skipped in self._endless.draw(at_rest):
+        for url, skipped in self._endless.draw(
+            math.inf if at_rest else self._frontier.settled_depth, at_rest
+        ):
             if record := self._frontier.get(url):
                 self._place(record, skipped)
 
@@ -183,9 +186,12 @@ class Sampler:
         page = self._fingerprint(fetched) if self._is_worth_reading(fetched, new_links) else None
         if page:
             self._read(fetched, page, new_links)
-        elif fetched.stored and fetched.stored.capture.added is not None and fetched.is_page:
+        elif fetched.stored and fetched.stored.capture.added is not None and record.change != "changed":
             fetched.added = fetched.stored.capture.added
             self.novelty.restore(content.unpack(fetched.added))
+        elif fetched.body and not fetched.is_page:
+            parts = parts_of_file(fetched.body, record.url, fetched.media_type)
+            fetched.added = content.pack(self.novelty.add(parts))
         if record.url in self._junk:
             self._junk.note(record.url, self._sample(fetched, page))
         if self._is_content(fetched):
@@ -197,8 +203,6 @@ class Sampler:
         record = fetched.record
         if record.redirect or (record.reason and not fetched.links):
             return False
-        if not fetched.is_page and fetched.body:
-            return self.novelty.is_new(fetched.body.sha256) and not _is_an_empty_calendar(fetched.body)
         return fetched.added != b""
 
     def _fingerprint(self, fetched: FetchedDocument) -> Fingerprint | None:
@@ -351,11 +355,6 @@ def _rank(record: UrlRecord) -> tuple[bool, int]:
 
 def _gist(page: Fingerprint) -> set[Part]:
     return set(map(part_of, heapq.nlargest(_GIST, page.phrases[1:] or page.phrases, key=len)))
-
-
-def _is_an_empty_calendar(body: Body) -> bool:
-    is_calendar = body.size < _SMALL and body.opening().startswith(b"BEGIN:VCALENDAR")
-    return is_calendar and not re.search(rb"BEGIN:V(?:EVENT|TODO|JOURNAL)", body.read())
 
 
 def _numbers(url: str) -> set[str]:

@@ -98,6 +98,10 @@ class Novelty:
         """Note a text that stands for a whole answer, such as its hash. Return whether it is new."""
         return self._seen.add(part_of(f"whole {text}"))
 
+    def add(self, parts: Iterable[Part]) -> set[Part]:
+        """Note the parts of a file, and return those that are new."""
+        return set(filter(self._seen.add, parts))
+
     def read(self, page: Fingerprint) -> tuple[set[Part], bool]:
         """Note a page. Return the parts that it adds, and whether only their values are new."""
         seen, parts = self._seen, page.parts

@@ -2,10 +2,14 @@
 
 They grow only through pages that add nothing. So the links that only such pages have are sampled: each group
 of them has an allowance of samples that add nothing, and one that is content renews it.
+
+Samples are drawn depth by depth, so the choice does not depend on which answers come first.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
+from operator import attrgetter
 from typing import TypeVar
 
 from sitecrawl.evidence import shapes
@@ -17,9 +21,9 @@ T = TypeVar("T")
 # Samples in a row that add nothing.
 FOR_LIKELY_JUNK, FOR_OTHERS, FOR_A_SERIES = 8, 240, 1000
 _FIRST_SAMPLES = 2  # of each shape in a group, for as long as the group has not used its allowance twice
-_WITHOUT_WAITING = FOR_OTHERS * 3 // 4  # with more than this left, samples need not be chosen
 _SPARSEST = 100  # numbers for each known address, in a series that is taken whole
 _MOST_GROUPS = 200  # the further ones count as one
+_DEPTH = attrgetter("depth")
 
 
 def spread(things: Sequence[T], count: int) -> list[T]:
@@ -55,12 +59,30 @@ class _Pile:
     groups: list[_Group]
     is_series: bool
     forgives_dead_ends: bool
-    waiting: dict[Url, None] = field(default_factory=dict)
-    unreported: list[Url] = field(default_factory=list)
+    waiting: dict[Url, None] = field(default_factory=dict)  # passed over so far
+    fresh: dict[Url, int] = field(default_factory=dict)  # with their depths, until a draw has seen them
+    numbers: set[int | None] = field(default_factory=set)  # of a series
     size: int = 0
     tried: int = 0
     highest: int = -1  # the number of a series that it has been followed to
     farthest: Url | None = None  # the address with that number, until it has answered
+
+    def count(self, url: Url) -> None:
+        self.size += 1
+        if (
+            self.is_series
+        ):  # many lists may have a page 2, but a number that many addresses share is a setting
+            self.numbers.add(
+                -self.size if any(map(shapes.is_paging, shapes.pairs(url))) else shapes.number(url)
+            )
+
+    @property
+    def is_dense(self) -> bool:
+        return self.highest <= _SPARSEST * self.size and self.size <= 2 * len(self.numbers)
+
+    def forget(self, url: Url) -> None:
+        self.waiting.pop(url, None)
+        self.fresh.pop(url, None)
 
 
 class EndlessSpaces:
@@ -81,9 +103,13 @@ class EndlessSpaces:
         is_step = shapes.in_one_series(url, record.referrer or "")
         choices = [pair for pair in pairs if not shapes.is_paging(pair)]
         is_filter = len(pairs) > 1 and not all(pair.partition("=")[2].isdigit() for pair in pairs)
+        # A page may pass its own parameters on to all its links, which makes the whole site anew.
+        is_passed_on = not set(choices).isdisjoint(shapes.pairs(record.referrer or "")) and not (
+            (record.referrer or "").startswith(url.partition("?")[0] + "?")
+        )
         if shapes.repeats_itself(url):
             named = [(f"{area}, inside itself", FOR_LIKELY_JUNK, SkipReason.TRAP)]
-        elif not is_step and (is_filter or record.hint in LIKELY_JUNK):
+        elif is_passed_on or (not is_step and (is_filter or record.hint in LIKELY_JUNK)):
             names = [f"{area}?{shapes.masked(pair)}" for pair in choices] or [f"{area}, marked as a tool"]
             named = [(name, FOR_LIKELY_JUNK, SkipReason.JUNK) for name in dict.fromkeys(names)]
         else:
@@ -119,27 +145,25 @@ class EndlessSpaces:
         if was_unasked:
             return _verdict(pile)
         self._pile_of[record.url] = pile
-        pile.size += 1
-        is_likely_junk = pile.groups[0].allowance == FOR_LIKELY_JUNK
-        if not (pile.waiting or is_likely_junk) and all(one.left > _WITHOUT_WAITING for one in pile.groups):
-            self._charge(pile, record.url)
-            return None
-        pile.waiting[record.url], self._due[pile] = None, None
-        pile.unreported.append(record.url)
+        pile.count(record.url)
+        pile.fresh[record.url], self._due[pile] = record.depth, None
         return UrlSkipped(SkipReason.NOT_YET)
 
     def remove(self, url: Url) -> None:
         if pile := self._pile_of.pop(url, None):
-            pile.waiting.pop(url, None)
+            pile.forget(url)
 
-    def restore(self, record: UrlRecord) -> None:
-        """Count a sample that an earlier run of this pass drew."""
-        if pile := self._pile(record):
-            pile.size += 1
-            self._charge(pile, record.url)
-            self._pile_of[record.url] = pile
-            if not record.pending:
-                self.note(record.url, record.worth)
+    def restore(self, samples: Iterable[UrlRecord]) -> None:
+        """Count the samples that earlier runs of this pass drew."""
+        for _, drawn in groupby(sorted(samples, key=_DEPTH), _DEPTH):
+            piles = {record: pile for record in drawn if (pile := self._pile(record))}
+            for record, pile in piles.items():
+                pile.count(record.url)
+                self._charge(pile, record.url)
+                self._pile_of[record.url] = pile
+            for record in piles:
+                if not record.pending:
+                    self.note(record.url, record.worth)
 
     def pass_on(self, url: Url, target: Url) -> None:
         """Let the target of a redirect answer for a sample."""
@@ -152,7 +176,7 @@ class EndlessSpaces:
         """Note what an address has brought. Return whether it was a sample."""
         if not (pile := self._pile_of.pop(url, None)):
             return False
-        pile.waiting.pop(url, None)
+        pile.forget(url)
         if pile.farthest == url:
             pile.farthest, self._due[pile] = None, None
         # A page that leads nowhere new makes no space endless.
@@ -164,22 +188,36 @@ class EndlessSpaces:
             self._due.update(dict.fromkeys(group.piles))
         return True
 
-    def draw(self, at_rest: bool) -> Iterator[tuple[Url, UrlSkipped | None]]:
+    def draw(self, settled: float, at_rest: bool) -> Iterator[tuple[Url, UrlSkipped | None]]:
         """Yield the addresses whose turn has come, and with a reason those for which no allowance is left.
 
-        Likely junk waits until nothing else is left, so that its few samples are chosen from all of it.
+        All addresses up to the depth `settled` are known. Likely junk waits until nothing else is left, so
+        that its few samples are chosen from all of it.
         """
-        waiting = [pile for pile in self._due if pile.waiting]
-        due = [pile for pile in waiting if at_rest or pile.groups[0].allowance != FOR_LIKELY_JUNK]
-        self._due = dict.fromkeys(set(waiting).difference(due))
-        # The smallest go first, so that one large pile cannot use up what several share.
-        for pile in sorted(due, key=lambda pile: (len(pile.waiting), min(pile.waiting))):
-            chosen = set(self._choose(pile))
-            for url in [url for url in pile.waiting if url in chosen] if chosen else ():
-                del pile.waiting[url]
-                yield url, None
-            unreported, pile.unreported = pile.unreported, []
-            yield from ((url, _verdict(pile)) for url in unreported if url in pile.waiting)
+        has_chosen = False
+        while not has_chosen:
+            due = [pile for pile in self._due if at_rest or pile.groups[0].allowance != FOR_LIKELY_JUNK]
+            depth = min((min(pile.fresh.values()) for pile in due if pile.fresh), default=settled)
+            new = {pile: self._take_fresh(pile, settled if at_rest else min(depth, settled)) for pile in due}
+            # The smallest go first, so that one large pile cannot use up what several share.
+            waiting = (pile for pile in due if pile.waiting)
+            for pile in sorted(waiting, key=lambda pile: (len(pile.waiting), min(pile.waiting))):
+                for url in sorted(self._choose(pile), key=in_order):
+                    del pile.waiting[url]
+                    has_chosen = True
+                    yield url, None
+                yield from ((url, _verdict(pile)) for url in new[pile] if url in pile.waiting)
+            if depth >= settled or at_rest:
+                return
+
+    def _take_fresh(self, pile: _Pile, depth: float) -> list[Url]:
+        taken = [url for url, own in pile.fresh.items() if own <= depth]
+        for url in taken:
+            pile.waiting[url] = None
+            del pile.fresh[url]
+        if not pile.fresh:
+            del self._due[pile]
+        return taken
 
     def _choose(self, pile: _Pile) -> list[Url]:
         chosen = []
@@ -189,7 +227,7 @@ class EndlessSpaces:
                 pile.farthest, chosen = farthest, [farthest]
                 self._charge(pile, farthest)
                 self._refundable.discard(farthest)
-            elif pile.highest <= _SPARSEST * pile.size:  # the series has an end
+            elif pile.is_dense:  # the series has an end
                 return list(pile.waiting)
         count = min(group.left for group in pile.groups)
         if all(group.left > -group.allowance for group in pile.groups) or any(

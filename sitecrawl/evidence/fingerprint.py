@@ -11,6 +11,7 @@ from urllib.parse import unquote, unquote_plus
 from sitecrawl.evidence import shapes
 from sitecrawl.model import media, urls
 from sitecrawl.model.kinds import Kind
+from sitecrawl.model.messages import Body
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing import page_text
 from sitecrawl.parsing.document import Document
@@ -31,11 +32,17 @@ _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGN
 _SHOWN = {Kind.ASSET, Kind.FRAME, Kind.SCRIPT, Kind.MODULE, Kind.GUESS}
 _STATEMENT_END = re.compile(r"""[;\n{}]|,(?=\s*["']?\w+["']?:)""")
 _MOST_CODE = 100_000  # characters that are compared piece by piece
+_LINES_OF_TEXT = re.compile(r"^text/|(?:rss|atom)\+xml$")
+_CALENDAR_ENTRY = re.compile(rb"BEGIN:V(?:EVENT|TODO|JOURNAL)")
 
 # Chinese, Japanese and Thai put no spaces between words, so each of their characters counts as one.
 _UNSPACED = "\u3040-\u9fff\u0e00-\u0e7f"
 _WORD = re.compile(rf"\d+(?:[.,]\d+)*|[{_UNSPACED}]|[^\W\d_{_UNSPACED}]+")
 _TOKEN = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+(?:[.,]\d+)*")
+_AGE = re.compile(
+    r"\b(?:\d+|an?|one) (?:second|minute|hour|day|week|month)s? ago\b|^\d+ years? ago$"
+    r"|\b(?:vor|il y a|hace|há) \d+ (?:se[ckgm]|min|stund|heur|hora|tag|jour|d[ií]a|woch|mo[ni]|m[eê]s)\w*"
+)
 _VALUE = re.compile(r"[A-Za-z0-9_+=-]{16,}|[A-Za-z]{0,15}\d[A-Za-z0-9]*")
 _LONG_VALUE = re.compile(r"[A-Za-z0-9]{16,}|\d{8,}")
 _NUMBER = re.compile(r"\d+")
@@ -44,8 +51,13 @@ _COUNT = re.compile(r"\D*\d{1,4}\D*")
 _MONTHS = "jan|jän|ene|gen|feb|fév|fev|mar|mär|mrt|apr|abr|avr|ma[iyg]|mei|ju[nli]|giu|lug|aug|aoû|ago|se[pt]"
 _MONTH = rf"\b(?:{_MONTHS}|o[ckut]t|nov|d[eéi][cz])[^\W\d]{{0,7}}\.?"
 _DAY = r"(?:\b\d\d?(?:st|nd|rd|th|\.)?,? (?:de |of )?)?"
+_WEEKDAY = (
+    r"(?:\b(?:(?:mon|tues?|wed(?:nes)?|thur?s?|fri|sat(?:ur)?|sun)(?:day)?|\w{3,7}(?:tag|dag|di|dì|-feira)"
+    r"|mittwoch|dimanche|lunes|martes|miércoles|jueves|viernes|s[aá]ba[dt]o|dom(?:ingo|enica))[.,]? )?"
+)
 _DATE = re.compile(
-    rf"{_DAY}{_MONTH} (?:de )?{_DAY}\d{{4}}\b|\b\d{{4}}(?:[-/]\d\d?){{1,2}}\b|\b(?:\d\d?[./]){{2}}\d{{4}}\b"
+    rf"{_WEEKDAY}{_DAY}{_MONTH} (?:de )?{_DAY}\d{{4}}\b"
+    rf"|\b\d{{4}}(?:[-/]\d\d?){{1,2}}\b|\b(?:\d\d?[./]){{2}}\d{{4}}\b"
     r"|\d{4}年(?:\d\d?月)?(?:\d\d?日)?",
     re.IGNORECASE,
 )
@@ -65,9 +77,27 @@ def part_of(text: str) -> Part:
 
 def form_of_text(text: str) -> str:
     if not urls.is_web(text):
-        return _VALUE.sub("#", text)
+        return _VALUE.sub("#", without_ages(text))
     address, mark, query = text.partition("?")  # a small number in a path names a file
     return _LONG_VALUE.sub("#", address) + mark + _VALUE.sub("#", query)
+
+
+def without_ages(text: str) -> str:
+    """Return a text less words such as "3 hours ago", which change while the page does not."""
+    return _AGE.sub("#", text)
+
+
+def parts_of_file(body: Body, url: str, media_type: str) -> set[Part]:
+    """Return a file's hash, or the lines of one that a program may only have sorted in another way."""
+    data = body.read() if body.size <= _MOST_CODE else b""
+    if data.startswith(b"BEGIN:VCALENDAR") and not _CALENDAR_ENTRY.search(data):
+        return set()
+    if not data or "?" not in url or not _LINES_OF_TEXT.search(media_type):
+        return {part_of(body.sha256)}
+    # A feed names its own address, or its page's, with the same choices.
+    echoes = [pair for pair in shapes.pairs(url) if "=" in pair]
+    lines = data.decode("latin-1").splitlines()
+    return {part_of(line) for line in lines if sum(pair in line for pair in echoes) < max(2, len(echoes) - 1)}
 
 
 def form_of(part: Part) -> int:

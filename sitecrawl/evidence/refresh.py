@@ -164,6 +164,8 @@ def _is_emptied(
     while a table gains its new numbers.
     """
     had = _pairs([line for line in before.phrases if old_lines[hash(line)] < _FEWEST_ALIKE])
+    if {*map(form_of_text, before.phrases)} <= {*map(form_of_text, now.phrases)}:  # only its values differ
+        return False
     old_forms = {_form(before, line) for line in before.phrases}
     forms = ((line, _form(now, line)) for line in now.phrases)
     has = _pairs([line for line, form in forms if form in old_forms or new_forms[form] < _FEWEST_ALIKE])

@@ -119,13 +119,11 @@ def changed(place: Place, first: list[Sighting], second: list[Link]) -> AliasRul
 
 
 def links_to_compare(place: Place, first: list[Link], second: list[Link]) -> tuple[Link, Link] | None:
-    """Return a link as each visit had it, if its value may as well have chosen a page at random.
+    """Return a link as each visit had it, as its value may as well have chosen a page at random.
 
-    A session id is on most of a page's links, and the present time chooses nothing.
+    The present time chooses nothing.
     """
-    seen, pages = sightings(first)[place], {link.url for link in first if link.is_page}
-    marked = {one.rest.url for one in seen if one.rest.is_page}
-    if is_now(seen[0].value) or len(marked) > max(1, len(pages) / 2):
+    if is_now((seen := sightings(first)[place])[0].value):
         return None
     rest = max((one.rest for one in seen), key=lambda link: link.is_page)
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sitecrawl.evidence import content, shapes
-from sitecrawl.evidence.fingerprint import Fingerprint, form_of_text, has_ticked, part_of, risen
+from sitecrawl.evidence.fingerprint import Fingerprint, form_of_text, has_ticked, part_of, risen, without_ages
 from sitecrawl.model import urls
 from sitecrawl.model.captures import Capture
 from sitecrawl.model.errors import UsageError
@@ -148,7 +148,8 @@ def _versions(view: SiteView, old: Capture, new: Capture) -> list[dict[str, Sequ
     pages = [Fingerprint(page, view.rules.strip) for page in (before, after)]
     volatile = dict(view.site.manifest.fact("volatile") or ())
     shared = set(pages[0].links).intersection(pages[1].links)
-    texts = pages[0].lines, pages[1].lines_with(_ticks(pages, volatile))
+    ticks = _ticks(pages, volatile)
+    texts = [page.lines_with(ticks) for page in pages]
     return [
         {
             "title": page.title.splitlines(),
@@ -171,7 +172,10 @@ def _ticks(pages: Sequence[Fingerprint], volatile: Mapping[int, int]) -> dict[st
     for phrase in passing(pages[0]) if volatile else ():
         earlier[form_of_text(phrase)].append(phrase)
     pairs = ((new, olds.pop(0)) for new in passing(pages[1]) if (olds := earlier.get(form_of_text(new))))
-    return {new: old for new, old in pairs if has_ticked(old, new)} if earlier else {}
+    ticked = {new: old for new, old in pairs if has_ticked(old, new)} if earlier else {}
+    aged = {plain: old for old in pages[0].phrases if (plain := without_ages(old)) != old}
+    phrases = (*pages[0].phrases, *pages[1].phrases) if aged else ()
+    return ticked | {one: aged[plain] for one in phrases if (plain := without_ages(one)) in aged}
 
 
 def _is_the_same_feed(site: SavedSite, old: Capture, new: Capture) -> bool:

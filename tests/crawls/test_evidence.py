@@ -55,12 +55,7 @@ def test_a_resumed_save_ends_as_an_unbroken_one(site, save, out, tmp_path, entra
         site.forget()
         if not save(steps=[stop], concurrency=1).stopped:
             break
-    # Which of a calendar's empty days are its samples depends on which answers come first.
-    resumed, unbroken = (
-        {name: body for name, body in contents(one).items() if b"No events" not in body}
-        for one in (out, tmp_path / "unbroken")
-    )
-    assert resumed == unbroken and abs(len(contents(out)) - len(contents(tmp_path / "unbroken"))) < 30
+    assert contents(out) == contents(tmp_path / "unbroken")
 
 
 @pytest.mark.parametrize("sort", ["one number", "picture"])
@@ -319,3 +314,44 @@ def test_advice_to_exclude_spares_what_has_brought_content(site, save):
     site["/"] = links(*(f"/ada/issues/{n}" for n in range(10)))
     site[...] = lambda seen: prose(seen.target) + links(*(f"{seen.target}{n}" for n in range(30)))
     assert not any("exclude" in note for note in save(max_pages=20).notes)
+
+
+def test_an_age_is_no_change_and_a_line_of_counters_is_no_loss(site, save, out):
+    ages, views = ["3 minutes", "1 hour"], 7
+    site["/"] = links(*range(9))
+    site[...] = lambda seen: (
+        "".join(f"<p>{age} ago" for age in ages) + f"<p>{views + int(seen.target[1:])} 1{views}"
+    )
+    save()
+    ages = ["2 days", "2 days"]
+    assert save().counts["edited"] == 0
+    views = 500
+    assert save().counts["edited"] == 9
+
+
+def test_a_setting_that_every_link_passes_on_does_not_multiply_the_site(site, save):
+    def answer(seen):
+        path, count = urlsplit(seen.target).path, int(query(seen).get("count", 60))
+        own = f"?count={count}" if "?" in seen.target else ""
+        others = (f"/log/{name}{own}" for name in names)
+        shown = prose(path) if path == "/log/a0" else ""
+        return shown + links(f"{path}?count={count * 2}", f"{path}?count={count // 2}", *others)
+
+    names = [f"{letter}{n}" for letter in "abcd" for n in range(10)]
+    site.update({"/": links("/log/a0"), ...: answer})
+    save(max_pages=2000)
+    assert len(site.asked) < 450
+
+
+def test_a_list_that_is_only_sorted_anew_adds_nothing_as_a_file_either(site, save, out):
+    def answer(seen):
+        chosen = query(seen)
+        if chosen.get("format"):
+            rows = random.Random(seen.target).sample(["ann,1", "bob,2", "cy,3", "di,4", "ed,5", "flo,6"], 6)
+            return Served("\n".join(rows), type="text/csv")
+        free = (f"{seen.target}&{name}={value}" for name in "uvwxyz" if name not in chosen for value in "ab")
+        return f'<link rel=alternate type=text/csv href="{seen.target}&format=csv">' + links(*free)
+
+    site.update({"/": links("/list?of=all"), ...: answer})
+    save(max_pages=2000)
+    assert len(site.asked) < 400 and save(max_pages=2000).counts["new"] == 0

@@ -19,13 +19,16 @@ if TYPE_CHECKING:
         save,
         save_async,
     )
-    from sitecrawl.api_offline import changes, export, history
+    from sitecrawl.api_offline import changes, export, history, refresh, search, show, versions
     from sitecrawl.items import Link, Page
     from sitecrawl.model.errors import CrawlError, SitecrawlError, UsageError
     from sitecrawl.model.omissions import Omission
+    from sitecrawl.saving.refreshing import Refresh
     from sitecrawl.views.changes import Change
     from sitecrawl.views.export import Export
     from sitecrawl.views.history import Run
+    from sitecrawl.views.search import Hit
+    from sitecrawl.views.versions import Version
 
 __version__ = "1.0.0"
 __all__ = [
@@ -33,14 +36,17 @@ __all__ = [
     "CrawlError",
     "Drop",
     "Export",
+    "Hit",
     "Link",
     "Omission",
     "Page",
+    "Refresh",
     "Result",
     "Run",
     "SitecrawlError",
     "Stop",
     "UsageError",
+    "Version",
     "changes",
     "crawl",
     "crawl_async",
@@ -48,8 +54,12 @@ __all__ = [
     "history",
     "links",
     "links_async",
+    "refresh",
     "save",
     "save_async",
+    "search",
+    "show",
+    "versions",
 ]
 
 # The `scrapy` program loads the project's settings before any command, so this is the first chance.
@@ -59,7 +69,10 @@ if "scrapy.cmdline" in sys.modules:
     interrupts.hide_traceback()
 
 _WITHOUT_SCRAPY = {
-    "api_offline": ("Change", "Export", "Run", "changes", "export", "history"),
+    "api_offline": (
+        *("Change", "Export", "Hit", "Refresh", "Run", "Version"),
+        *("changes", "export", "history", "refresh", "search", "show", "versions"),
+    ),
     "model.omissions": ("Omission",),
     "model.errors": ("CrawlError", "SitecrawlError", "UsageError"),
     "items": ("Link", "Page"),

@@ -57,6 +57,7 @@ class Result(Generic[T]):
     left_out: list[Omission]
     notes: list[str]
     front_page: Path | None  # of a saved copy
+    verdict: str = ""  # whether the result is whole, and what to do next
 
 
 class _Pages(SiteSpider):
@@ -127,6 +128,7 @@ async def _run(
         [*outcome.left_out],
         outcome.notes,
         front_page,
+        str(outcome.verdict or "") if outcome.headline else "",
     )
 
 

@@ -1,12 +1,17 @@
-"""The functions of the Python API that read a saved copy. They do without Scrapy."""
+"""The functions of the Python API that work on saved copies. They do without Scrapy."""
 
 import re
 from pathlib import Path
 
 from sitecrawl.arguments import Arguments
+from sitecrawl.saving.refreshing import Refresh, refresh_all
+from sitecrawl.views import search as searching
+from sitecrawl.views import versions as versions_of
 from sitecrawl.views.changes import Change, compare_in
 from sitecrawl.views.export import Export, make_export
 from sitecrawl.views.history import Run, RunName, runs_in
+from sitecrawl.views.search import Hit
+from sitecrawl.views.versions import Version
 
 Patterns = str | re.Pattern[str] | list[str] | None
 _OUT = Arguments().out
@@ -17,11 +22,37 @@ def history(folder: str | Path = _OUT) -> list[Run]:
     return runs_in(Path(folder))
 
 
+def versions(url: str, folder: str | Path = _OUT) -> list[Version]:
+    """Return the versions of one address, the oldest first."""
+    return versions_of.in_folder(Path(folder), url)
+
+
+def show(url: str, folder: str | Path = _OUT, *, at: RunName | None = None) -> bytes:
+    """Return one version of an address as it was served, by default its last."""
+    return versions_of.body(Path(folder), url, at)[1].read()
+
+
+def search(words: str, folder: str | Path = _OUT, *, at: RunName | None = None) -> list[Hit]:
+    """Return the pages that have all the words, the best first. With `at="all"`, every version counts."""
+    return list(searching.in_folder(Path(folder), words, at))
+
+
+def refresh(folder: str | Path = _OUT, *, prune: bool = False) -> list[Refresh]:
+    """Save each site in a folder again, as it was last saved. One that fails has that in its result."""
+    return sorted(refresh_all(Path(folder), prune), key=lambda result: result.site)
+
+
 def changes(
-    folder: str | Path = _OUT, *, from_run: RunName | None = None, to_run: RunName | None = None
+    folder: str | Path = _OUT,
+    *,
+    from_run: RunName | None = None,
+    to_run: RunName | None = None,
+    include: Patterns = None,
+    exclude: Patterns = None,
 ) -> list[Change]:
     """Return the pages that are new, changed or gone between two runs, by default the last two."""
-    return [change for compared in compare_in(Path(folder), from_run, to_run) for change in compared.changes]
+    comparisons = compare_in(Path(folder), from_run, to_run, include, exclude)
+    return [change for compared in comparisons for change in compared.changes]
 
 
 def export(

@@ -177,7 +177,7 @@ class Arguments:
     """The checked arguments of one run."""
 
     start: Start | None = _argument(parse_start, "", "URL",
-        "where to begin; may hold user:password@. To list or check links, also a folder such as ./site")
+        "where to begin; may hold user:password@. To list or check links, also a path such as ./site")
     config: Path | None = _argument(path, "", "FILE",
         "a TOML file of arguments, and of headers for single hosts", SAVE, LINKS)
     out: Path = _argument(path, "mirror", "DIR",
@@ -198,6 +198,8 @@ class Arguments:
         "stop after this long")
     max_size: int | None = _argument(size, "", "SIZE",
         "leave out files larger than this, such as 500M (units of 1024)")
+    max_total: int | None = _argument(size, "", "SIZE",
+        "stop once this run has downloaded this much, such as 2G; the same command goes on", SAVE)
     concurrency: int = _argument(whole(1), "8", "N",
         "requests in flight per host, at most")
     delay: float = _argument(seconds, "0", "SECONDS",
@@ -250,7 +252,11 @@ class Arguments:
     check: bool = _argument(yes_no, "0", "",
         "request each listed URL once and give a verdict", LINKS)
     base_url: Url | None = _argument(base_url, "", "URL",
-        "where a folder will be published; links to there are judged in the folder", LINKS)
+        "where the site will be published; links to there are judged in the folder or the preview", LINKS)
+    sources: Path | None = _argument(path, "", "DIR",
+        "the folder that the site is built from; findings name the file and line there", LINKS)
+    fix: bool = _argument(yes_no, "0", "",
+        "make the sure mends in sources, or else in the checked folder", LINKS)
     offline: bool = _argument(yes_no, "0", "",
         "list other hosts' links, but don't request them", LINKS)
     cache: float | None = _argument(duration, "", "AGE",
@@ -304,6 +310,19 @@ def parse(spider: str, given: Mapping[str, object]) -> Arguments:
     if chosen.get("complete") or chosen.get("outside"):
         chosen["assets"] = "all"
     return Arguments(**chosen)
+
+
+def as_given(given: Mapping[str, object]) -> dict[str, str | list[str]]:
+    """Return arguments as text that means the same in any working folder."""
+    found: dict[str, str | list[str]] = {}
+    for name, value in given.items():
+        if name not in declared() or value is None:
+            continue
+        if isinstance(value, list | tuple | set) and value and name in LISTS:
+            found[name] = sorted(map(_as_text, value)) if isinstance(value, set) else [*map(_as_text, value)]
+        elif (text := _as_text(value)) or name == "drop_params":
+            found[name] = str(path(text).absolute()) if declared()[name].parse is path else text
+    return found
 
 
 def _as_text(value: object) -> str:

@@ -10,7 +10,9 @@ import re
 import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote, urlsplit
 from urllib.request import url2pathname
 
@@ -97,26 +99,43 @@ def is_path(typed: str) -> bool:
     return bool(_PATH.match(typed))
 
 
-def start_folder(start: object) -> Path | None:
-    """Return the folder that a start names, or None if it is to be read as a web address."""
+def start_path(start: object) -> Path | None:
+    """Return the folder or the HTML file that a start names, or None if it is to be read as a web address."""
     typed = str(start).strip()
     if typed.lower().startswith("file:"):
         path = _of_file_url(typed)
-    elif isinstance(start, os.PathLike) or is_path(typed):
+    elif isinstance(start, os.PathLike) or is_path(typed) or _is_html_file(typed):
         path = Path(os.path.expanduser(typed))
     else:
         first = typed.partition("/")[0]
         if first and not re.search("[.:]", first) and not urls.is_loopback(first) and os.path.isdir(typed):
             raise UsageError(f"{typed} would be taken for a host's name. For the folder, write ./{typed}")
         return None
-    if not os.path.isdir(path):
+    if not os.path.isdir(path) and not _is_html_file(str(path)):
         fault = (
-            "it is a file; name the folder that holds it"
+            "it is no HTML file; name a built page or its folder"
             if os.path.exists(path)
             else "there is no such folder"
         )
         raise UsageError(f"invalid start={urls.without_credentials(typed)!r}: {fault}")
     return path
+
+
+def _is_html_file(typed: str) -> bool:
+    return typed.lower().endswith((".html", ".htm", ".xhtml")) and os.path.isfile(typed)
+
+
+def top_of(page: Path) -> tuple[Path, str]:
+    """Return the folder that a page's links climb up to, and the page's path there."""
+    try:
+        climbs = re.findall(rb"""(?:href|src)=["']?((?:\.\./)+)""", page.read_bytes())
+    except OSError as error:
+        raise UsageError(f"invalid start={page}: {error.strerror}") from None
+    if not climbs:
+        return page.parent, page.name
+    whole = page.resolve()
+    top = whole.parents[max(0, min(max(map(len, climbs)) // 3, len(whole.parents) - 2))]
+    return top, whole.relative_to(top).as_posix()
 
 
 def _of_file_url(typed: str) -> Path:
@@ -218,6 +237,18 @@ def read_url_list(path: Path, start: Url) -> tuple[Url, ...]:
 
 
 @dataclass(frozen=True)
+class Invocation:
+    """How a save was asked for, as far as `refresh` may repeat it. It holds no secret."""
+
+    PASSWORD, CONFIG, CODE = "password", "config", "code"
+
+    arguments: dict[str, Any] = field(default_factory=dict)  # as text, with absolute paths
+    settings: dict[str, str] = field(default_factory=dict)
+    usual_config: str = ""  # the path of the file that was read unasked
+    needs: str = ""  # a password, its config file's start, or the user's own code
+
+
+@dataclass(frozen=True)
 class CrawlConfig:
     """The arguments and settings of a run, checked and free of Scrapy."""
 
@@ -231,6 +262,27 @@ class CrawlConfig:
     folder: Path | None = None  # read in place of the site at `start`
     headers: HostHeaders = field(default_factory=HostHeaders)
     usual_headers: Mapping[str, str] = field(default_factory=dict, repr=False)  # of DEFAULT_REQUEST_HEADERS
+    page: str | None = None  # the one file of `folder` to read
+    invocation: Invocation = field(default_factory=Invocation)
+
+    @cached_property
+    def _preview(self) -> str:
+        """The folder on the start's server that stands for `base_url`, if the start is a preview."""
+        if self.folder or not (published := self.arguments.base_url):
+            return ""
+        same_path = urls.origin(self.start) + urls.target(published)
+        return same_path if f"{self.start}/".startswith(same_path) else urls.folder(self.start)
+
+    def as_previewed(self, url: Url) -> Url:
+        """Return where the start's server has an address of the published site."""
+        if not self._preview:
+            return url
+        published, rest = str(self.arguments.base_url).partition(":")[2], url.partition(":")[2]
+        return Url(self._preview + rest[len(published) :]) if f"{rest}/".startswith(published) else url
+
+    def as_published(self, url: str) -> str:
+        is_previewed = self._preview and url.startswith(self._preview)
+        return f"{self.arguments.base_url}{url.removeprefix(self._preview)}" if is_previewed else url
 
     @property
     def has_session(self) -> bool:

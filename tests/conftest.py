@@ -1,13 +1,11 @@
 import os
 import shutil
 import socket
-import ssl
-from datetime import UTC, datetime, timedelta
-from ipaddress import ip_address
 
 import pytest
 
 import sitecrawl
+from tests.support import certificates
 from tests.support.loopback import Site
 from tests.support.running import PROJECT, program
 
@@ -94,22 +92,7 @@ def closed_port():
 @pytest.fixture
 def tls(tmp_path):
     """A server's context, with a self-signed certificate for 127.0.0.1 in the file `tls.path`."""
-    from cryptography import x509
-    from cryptography.hazmat.primitives import hashes, serialization
-    from cryptography.hazmat.primitives.asymmetric import ec
-
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
-    name = x509.Name.from_rfc4514_string("CN=loopback")
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(1), now + timedelta(1))
-    builder = builder.add_extension(
-        x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))]), False
-    )
-    pem, context = serialization.Encoding.PEM, ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    context.path = tmp_path / "loopback.pem"
-    context.path.write_bytes(builder.sign(key, hashes.SHA256()).public_bytes(pem) + private)
-    context.load_cert_chain(context.path)
-    return context
+    return certificates.server(tmp_path)
 
 
 @pytest.fixture(scope="session")

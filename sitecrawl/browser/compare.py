@@ -1,14 +1,17 @@
 """Comparing a copy with what the browser saw live: its text, pictures, files and errors."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 
 from sitecrawl.browser.check import CopyCheck, TriedPage, shape_of_error
+from sitecrawl.browser.templates import PageChooser
+from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.model.captures import Capture
 from sitecrawl.model.formatting import format_count, shortened
-from sitecrawl.model.messages import Look, Rendering
-from sitecrawl.model.outcome import ComparedPage
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.messages import Look
+from sitecrawl.model.outcome import ComparedPage, Outcome
 from sitecrawl.model.urls import Url
-from sitecrawl.storage.view import SiteView
+from sitecrawl.saving.saver import SiteSaver
 
 _ROUNDS = 4  # of fetching what was missing, which may itself ask for more
 
@@ -16,12 +19,25 @@ _ROUNDS = 4  # of fetching what was missing, which may itself ask for more
 class Comparison:
     """Opens pages of one copy with no network, first to find what they lack, and at last to judge them."""
 
-    def __init__(self, view: SiteView, chromium: str, originals: Mapping[Url, Rendering], pictures: bool):
-        self._view, self._originals = view, originals
-        self._check = CopyCheck(view, chromium, pictures, thorough=True)
+    def __init__(self, crawl: Crawl, saver: SiteSaver, chromium: str, chooser: PageChooser) -> None:
+        self._crawl, self._saver, self._chooser = crawl, saver, chooser
+        self._view, self._originals = saver.view, chooser.originals
+        self._check = CopyCheck(saver.view, chromium, bool(crawl.config.arguments.report), thorough=True)
         self._served: dict[Url, TriedPage] = {}  # of the pages whose present version lacked nothing
         self._rounds = 0
         self.close = self._check.close
+
+    async def go_on(self, on_finish: Callable[[Outcome], None]) -> None:
+        """Queue what the copy lacks. Once that is nothing, finish the save, and add to its outcome."""
+        crawl = self._crawl
+        crawl.checkpoint()
+        missing = map(crawl.scope.clean, await self._missing(self._chooser.passed_over))
+        if sum(crawl.enqueue(url, Kind.LOADED, 1).pending for url in missing):
+            return
+        on_finish(outcome := self._saver.finish(crawl))
+        if not crawl.failed:
+            outcome.compared = []
+            outcome.add_comparison(await self._judge())
 
     def _captures(self, urls: Iterable[Url]) -> dict[Url, Capture]:
         found = {url: self._view.find(url) for url in urls}
@@ -30,7 +46,7 @@ class Comparison:
             self._check.expected[pages[url].url] = self._originals[url].look or Look()
         return pages
 
-    async def missing(self, others: Iterable[Url]) -> set[Url]:
+    async def _missing(self, others: Iterable[Url]) -> set[Url]:
         """Return what the pages that were seen live, and some others, ask the copy for in vain."""
         self._rounds += 1
         wanted = self._captures(url for url in (*self._originals, *others) if url not in self._served)
@@ -42,9 +58,9 @@ class Comparison:
         self._served |= {url: page for url, page in tried.items() if not page.lacks}
         return {url for page in tried.values() for url in page.lacks}
 
-    async def judge(self, show_snapshot: Callable[[Capture], bool]) -> list[ComparedPage]:
-        """Compare the finished copy. `show_snapshot` puts a page's snapshot in the folder, if it can."""
-        pages = self._captures(self._originals)
+    async def _judge(self) -> list[ComparedPage]:
+        """Compare the finished copy. A page that shows too little from disk gets its snapshot there."""
+        pages, show_snapshot = self._captures(self._originals), self._saver.show_snapshot
         again = {url: one for url, one in pages.items() if url not in self._served or self._as_served(url)}
         self._served |= zip(again, await self._check.served(again.values()), strict=True)
         on_disk = dict(zip(pages, await self._check.from_disk(pages.values()), strict=True))

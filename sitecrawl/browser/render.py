@@ -11,15 +11,17 @@ from typing import Any
 from sitecrawl.arguments import Arguments
 from sitecrawl.browser.explore import Explorer
 from sitecrawl.browser.tabs import Tab, TabFailed, TabPool, script
+from sitecrawl.browser.templates import PageChooser
 from sitecrawl.crawling import outlinks
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.model import limits, media, urls
-from sitecrawl.model.kinds import Kind
+from sitecrawl.model.kinds import PAGES, Kind
 from sitecrawl.model.messages import HttpRequest, HttpResponse, Look, Rendering
 from sitecrawl.model.reasons import SkipReason, UrlSkipped
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing import traits
 from sitecrawl.parsing.document import Document
+from sitecrawl.parsing.file_names import names_a_page
 from sitecrawl.parsing.html import TooManyReferences
 
 _KEPT_BYTES, _OVERHEAD = 64 * limits.MIB, 4096
@@ -83,6 +85,7 @@ def _only_reads(request: HttpRequest) -> bool:
 
 
 _TABS = 4
+_RUNS_SCRIPTS = re.compile(rb"<script|\sonload\s*=|\0", re.IGNORECASE)  # the last stands for UTF-16
 _DATA = ("xhr", "fetch")
 _KINDS = {"stylesheet": Kind.STYLE, "script": Kind.SCRIPT, "image": Kind.ASSET, "font": Kind.ASSET}
 _BUILDS_NO_PAGE = ("ping", "eventsource", "websocket", "cspviolationreport")
@@ -95,19 +98,51 @@ class Renderer:
         self,
         chromium: str,
         fetches: BrowserFetchCache,
-        signed_in: bool,
+        scope: Scope,
         user_agent: str,
         arguments: Arguments,
     ) -> None:
-        self._fetches, self._explorer = fetches, Explorer(not signed_in, arguments.complete)
+        self._fetches, self._scope = fetches, scope
+        self._explorer = Explorer(not scope.signed_in, arguments.complete)
         self._tabs = TabPool(chromium, _TABS, arguments.timeout, caching=True, user_agent=user_agent)
         self._pictures = bool(arguments.report)
         self.close = self._tabs.close
-        self.shells: dict[str, HttpResponse] = {}  # by each address that only an app's scripts link to
+        self._shells: dict[str, HttpResponse] = {}  # by each address that only an app's scripts link to
 
-    async def render(
-        self, url: str, served: HttpResponse, is_compared: bool = False
-    ) -> tuple[Rendering, str]:
+    def page_for(self, url: str, kind: Kind, answer: HttpResponse) -> HttpResponse | None:
+        """Return the page that a reader gets at an address, if there is one.
+
+        An app's host may know none of its routes, which a reader reaches by clicking.
+        """
+        page = self._shells.get(url, answer) if answer.status == 404 and kind in PAGES else answer
+        is_wanted = kind in PAGES or (kind is Kind.GUESS and names_a_page(url))
+        if not is_wanted or not page.ok or not page.body or outlinks.of_redirect(url, page):
+            return None
+        return (
+            page if media.identify(page.content_type, url, kind, page.body.opening()) == media.HTML else None
+        )
+
+    async def consider(
+        self, url: str, page: HttpResponse, chooser: PageChooser | None
+    ) -> tuple[Rendering | None, str]:
+        """Render a page if it has scripts, or if `chooser` wants it. With no rendering, it stays as is."""
+        assert page.body
+        rendering: Rendering | None = None
+        body, snapshot = page.body.read(), ""
+
+        async def render(is_compared: bool = False) -> Rendering:
+            nonlocal rendering, snapshot
+            rendering, snapshot = await self._render(url, page, is_compared)
+            return rendering
+
+        if chooser:
+            await chooser.consider(self._scope.clean(urls.Base(url).url_of(url) or Url(url)), body, render)
+        elif _RUNS_SCRIPTS.search(body):
+            await render()
+        is_no_route = rendering is not None and page is self._shells.get(url) and not rendering.adds
+        return (None if is_no_route else rendering), snapshot
+
+    async def _render(self, url: str, served: HttpResponse, is_compared: bool) -> tuple[Rendering, str]:
         """Return what the browser saw, and the page's snapshot unless the browser failed."""
         rendering, snapshot = Rendering(served), ""
 
@@ -158,14 +193,14 @@ class Renderer:
         named = {url, *(reference.url for reference in served.references)}
         rendering.adds = traits.needs_snapshot(rendering, served, built)
         rendering.needs_server = rendering.adds and traits.shows_posted_data(rendering, served, built)
-        if response is self.shells.get(url):  # only the snapshot can show a route at a file's address
+        if response is self._shells.get(url):  # only the snapshot can show a route at a file's address
             rendering.adds = bool(built.text.strip())
         rendering.unnamed = _identities([*rendering.loads, *rendering.links]) - named
         if served.is_script_shell:
             routes = (
                 one for one in _identities(rendering.links) - named if "." not in one.rpartition("/")[2]
             )
-            self.shells |= dict.fromkeys(routes, response)
+            self._shells |= dict.fromkeys(routes, response)
 
     async def _needs_its_data(self, url: str, served: HttpResponse, whole: Look) -> bool:
         """Return whether a page shows less when its scripts can fetch nothing, as on disk."""

@@ -1,4 +1,4 @@
-"""The commands that work on a saved copy. `scrapy` and `sitecrawl` both offer each of them.
+"""The commands that work on saved copies. `scrapy` and `sitecrawl` both offer each of them.
 
 Each imports what it needs only to run, as every command is always loaded.
 """
@@ -8,9 +8,11 @@ import asyncio
 import io
 import json
 import os
+import re
+import signal
 import sys
 from collections.abc import Callable
-from contextlib import AsyncExitStack
+from contextlib import closing, suppress
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +20,7 @@ from typing import NamedTuple
 from sitecrawl.arguments import Arguments
 from sitecrawl.browser import launch
 from sitecrawl.hints import format_hints
-from sitecrawl.model.errors import CrawlError, SitecrawlError, UsageError
+from sitecrawl.model.errors import SitecrawlError, UsageError
 from sitecrawl.model.formatting import format_count, printable
 from sitecrawl.model.outcome import DONE, FAULTS, INTERRUPTED
 from sitecrawl.storage import layout
@@ -54,7 +56,8 @@ def run(command: OfflineCommand, options: argparse.Namespace, extra: list[str], 
         sys.stdout.reconfigure(errors="backslashreplace")  # a file's name may be beyond the locale
     try:
         if extra:
-            raise UsageError(f"unexpected {' '.join(extra)}: name one folder")
+            advice = "put several words in quotes" if "words" in options else "name one folder"
+            raise UsageError(f"unexpected {' '.join(extra)}: {advice}")
         return command.run(options, lambda line: show(format_hints(line, front)))
     except SitecrawlError as error:
         print(f"Error: {format_hints(printable(str(error)), front)}", file=sys.stderr)
@@ -151,14 +154,10 @@ def _in_the_browser(
 
 # sitecrawl serve
 
-_FIRST_PORT = 8000
-
 
 def _serve_options(parser: argparse.ArgumentParser) -> None:
     add_folder(parser)
-    meaning = (
-        f"for the first site; further sites take the next ones (default: {_FIRST_PORT}, or any free one)"
-    )
+    meaning = "for the first site; further sites take the next ones (default: 8000, or any free one)"
     parser.add_argument("--port", type=int, metavar="N", help=meaning)
     parser.add_argument(
         "--at", metavar="RUN", help="serve the site as it was after this run, by number or date"
@@ -172,32 +171,15 @@ def _serve(options: argparse.Namespace, say: Say) -> int:
     return DONE
 
 
-async def _listen(folder: Path, at: str | None, chosen: int | None, say: Say) -> None:
-    from sitecrawl.views import history, serve
+async def _listen(folder: Path, at: str | None, port: int | None, say: Say) -> None:
+    from sitecrawl.views import history, serve, serve_pages
 
-    if at is None:
-        sites = [(serve.SiteServer(site), "") for site in history.saved_sites(folder)]
-    else:
-        sites = [
-            (serve.SiteServer(site, one.number), f" as of {one}")
-            for site, one in history.of_each(
-                folder, lambda saved: (saved.layout, history.find_run(saved, at))
-            )
-        ]
-    async with AsyncExitStack() as servers:
-        # A port each, as a script that asks for /api/menu does not say of which site.
-        for port, (site, when) in enumerate(sites, chosen or _FIRST_PORT):
-            try:
-                address, stop = await serve.listen(site, 0 if chosen == 0 else port)
-            except (OSError, OverflowError) as error:
-                if chosen:
-                    raise CrawlError(
-                        f"cannot listen on port {port}: {getattr(error, 'strerror', None) or error}"
-                    ) from None
-                address, stop = await serve.listen(site, 0)
-            servers.push_async_callback(stop)
-            start, addresses = site.replay.view.start, site.replay.addresses
-            say(f"Open {address}{addresses.target(start)} for the copy of {printable(start)}{when}")
+    async with serve.Library() as library:
+        await library.serve(history.sites_at(folder, at), port)
+        for site in library.sites:
+            address, _, run = site.described()
+            say(f"Open {address} for the copy of {printable(run.start)}{f' as of {run}' if at else ''}")
+        say(f"To list and search the sites: {library.sites[0].origin}{serve_pages.HOME}")
         say("Ctrl-C stops.")
         await asyncio.Event().wait()
 
@@ -238,17 +220,115 @@ def _export(options: argparse.Namespace, say: Say) -> int:
 
 def _history_options(parser: argparse.ArgumentParser) -> None:
     add_folder(parser)
-    parser.add_argument("--json", action="store_true", help="print a line of JSON for each run")
+    parser.add_argument("--url", metavar="URL", help="list the versions of this address instead")
+    parser.add_argument("--json", action="store_true", help="print a line of JSON for each run or version")
 
 
 def _history(options: argparse.Namespace, say: Say) -> int:
-    from sitecrawl.reports.history import run_as_json, run_table
-    from sitecrawl.views import history
+    from sitecrawl.reports.history import as_json, run_table, version_lines
+    from sitecrawl.views import history, versions
 
+    if options.url is not None:
+        found = versions.in_folder(options.folder, options.url)
+        for line in map(as_json, found) if options.json else version_lines(found):
+            show(line)
+        return DONE
     for site, runs in groupby(history.runs_in(options.folder), lambda one: one.site):
-        for line in map(run_as_json, runs) if options.json else [printable(site), *run_table(list(runs))]:
+        for line in map(as_json, runs) if options.json else [printable(site), *run_table(list(runs))]:
             show(line)
     return DONE
+
+
+# sitecrawl show
+
+
+def _show_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("url", metavar="URL", help="an address on the live site")
+    add_folder(parser)
+    parser.add_argument(
+        "--at", metavar="RUN", help="as of this run, by number or date (default: its last version)"
+    )
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="FILE", help="write it here, not to standard output"
+    )
+
+
+def _show(options: argparse.Namespace, say: Say) -> int:
+    from sitecrawl.parsing import charsets
+    from sitecrawl.views import versions
+
+    version, body = versions.body(options.folder, options.url, options.at)
+    if options.output:
+        write_whole(options.output, body.pieces())
+        show(
+            printable(
+                f"Wrote {options.output}: {version.url} from run {version.run}, {version.fetched:%Y-%m-%d}"
+            )
+        )
+    elif not sys.stdout.isatty():
+        with suppress(BrokenPipeError), open(sys.stdout.fileno(), "wb", closefd=False) as output:
+            output.writelines(body.pieces())
+    elif re.search("^text/|xml$|json$", version.media_type):
+        for line in charsets.to_text(body.read()).expandtabs().splitlines():
+            show(printable(line))
+    else:
+        raise UsageError(f"it is {version.media_type}, which a terminal cannot show: add -o FILE")
+    return DONE
+
+
+# sitecrawl search
+
+_HITS = 20
+
+
+def _search_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "words", metavar="WORDS", help='all of which a page must have, in quotes: "red heron"'
+    )
+    add_folder(parser)
+    parser.add_argument(
+        "--at", metavar="RUN|all", help="search this run, or every version (default: the latest run)"
+    )
+    parser.add_argument("--all", action="store_true", help=f"print every hit, not only the best {_HITS}")
+    parser.add_argument("--json", action="store_true", help="print a line of JSON for every hit")
+
+
+def _search(options: argparse.Namespace, say: Say) -> int:
+    from sitecrawl.reports.history import as_json, hit_lines
+    from sitecrawl.views import search
+
+    if not options.folder.exists() and options.folder != Arguments().out:
+        raise UsageError(f'there is no folder {options.folder}. Put several words in quotes: "red heron"')
+    shown = 0
+    with closing(search.in_folder(options.folder, options.words, options.at)) as hits:
+        for shown, hit in enumerate(hits, 1):
+            if shown > _HITS and not (options.json or options.all):
+                show("There are more (--all prints them).")
+                break
+            show(as_json(hit) if options.json else "\n".join(hit_lines(hit)))
+    if not shown and not options.json:
+        show("No page has those words." + ("" if options.at else " --at all searches earlier versions too."))
+    return DONE
+
+
+# sitecrawl refresh
+
+
+def _refresh_options(parser: argparse.ArgumentParser) -> None:
+    add_folder(parser)
+    parser.add_argument("--prune", action="store_true", help="also delete what each site no longer has")
+
+
+def _refresh(options: argparse.Namespace, say: Say) -> int:
+    from sitecrawl.saving import refreshing
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the saves are stopped too
+    results = []
+    with closing(refreshing.refresh_all(options.folder, options.prune)) as ending:
+        for result in ending:
+            results.append(result)
+            show(printable(str(result)))
+    return refreshing.worst(results)
 
 
 # sitecrawl changes
@@ -261,6 +341,8 @@ def _changes_options(parser: argparse.ArgumentParser) -> None:
     earlier = "the earlier run, by number or date (default: the one before the later run)"
     parser.add_argument("--from", dest="from_run", metavar="RUN", help=earlier)
     parser.add_argument("--to", dest="to_run", metavar="RUN", help="the later run (default: the latest)")
+    _add_selection(parser, "compare")
+    parser.add_argument("--exit-code", action="store_true", help="exit 3 if anything is new, changed or gone")
     parser.add_argument("--json", action="store_true", help="print a line of JSON for each page")
     parser.add_argument(
         "--report", type=Path, metavar="FILE", help="write both versions side by side, as HTML"
@@ -271,7 +353,9 @@ def _changes(options: argparse.Namespace, say: Say) -> int:
     from sitecrawl.reports import history
     from sitecrawl.views.changes import compare_in
 
-    comparisons = compare_in(options.folder, options.from_run, options.to_run)
+    comparisons = compare_in(
+        options.folder, options.from_run, options.to_run, options.include, options.exclude
+    )
     for comparison in comparisons:
         records = ({name: getattr(change, name) for name in _FIELDS} for change in comparison.changes)
         for line in map(json.dumps, records) if options.json else history.lines(comparison):
@@ -283,16 +367,21 @@ def _changes(options: argparse.Namespace, say: Say) -> int:
             print(written, file=sys.stderr)
         else:
             show(written)
-    return DONE
+    return FAULTS if options.exit_code and any(one.changes for one in comparisons) else DONE
 
 
 COMMANDS = {
+    "refresh": OfflineCommand("Save each site again, as it was last saved", _refresh_options, _refresh),
+    "search": OfflineCommand("Find saved pages by their words", _search_options, _search),
+    "show": OfflineCommand("Write out one version of an address, as it was served", _show_options, _show),
     "verify": OfflineCommand("Check a saved copy, with no network", _verify_options, _verify),
     "serve": OfflineCommand("Serve a saved copy on loopback", _serve_options, _serve),
     "export": OfflineCommand(
         "Export a saved site as a folder to host, a WACZ archive or a ZIM file", _export_options, _export
     ),
-    "history": OfflineCommand("List the runs of a saved site", _history_options, _history),
+    "history": OfflineCommand(
+        "List the runs of a saved site, or the versions of an address", _history_options, _history
+    ),
     "changes": OfflineCommand(
         "Show the pages that are new, changed or gone between two runs", _changes_options, _changes
     ),

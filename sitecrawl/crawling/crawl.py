@@ -20,7 +20,6 @@ from sitecrawl.crawling.interfaces import CrawlPolicy, CrawlStore, Sink
 from sitecrawl.crawling.login_watch import LoginWatch
 from sitecrawl.crawling.sampling import Sampler
 from sitecrawl.crawling.scope import Scope
-from sitecrawl.evidence import stand_ins
 from sitecrawl.items import Item
 from sitecrawl.model import limits, media, omissions, urls
 from sitecrawl.model.kinds import CONTROLS, PAGES, SPECULATIVE, Kind
@@ -61,7 +60,10 @@ class Crawl:
         self._front_sha256: str | None = None
         self.stop: CrawlStop | None = None
         self.finder = outlinks.OutlinkFinder(
-            scope.signed_in, config.arguments.internal, guesses=store is not None
+            scope.signed_in,
+            config.arguments.internal,
+            store is not None,
+            config.as_previewed if config.arguments.base_url else None,
         )
         self._rules = answers.Rules(scope, self.finder, store is not None, config.arguments.force)
         self._controls = Controls(scope, frontier, self._act)
@@ -271,13 +273,13 @@ class Crawl:
         return not self.has_start and record.url == self.front
 
     def _take_guessed_page(self, fetched: FetchedDocument) -> UrlSkipped | None:
-        """Make a page that a script names one of the site's, unless it is what any address would give."""
-        assert fetched.page and fetched.body
+        """Make a page that a script names one of the site's, unless it is only the front page again."""
+        assert fetched.body
         way = UrlRecord(fetched.record.url, Kind.LINK, fetched.record.depth + 1)
-        if fetched.body.sha256 == self._front_sha256 or stand_ins.says_not_found(fetched.page):
+        if fetched.body.sha256 == self._front_sha256:
             return UrlSkipped(SkipReason.NOT_FOUND)
         if not (objection := self._frontier.objection(way)):
-            fetched.record.kind, fetched.record.depth = way.kind, way.depth
+            fetched.record.kind, fetched.record.depth, fetched.was_guessed = way.kind, way.depth, True
         return objection
 
     def _act(self, fetched: FetchedDocument) -> None:
@@ -297,6 +299,7 @@ class Crawl:
                 if self._controls.waits_for_made_up(fetched):
                     return
         except UrlSkipped as skipped:
+            record.kind = Kind.GUESS if fetched.was_guessed else record.kind
             self._leave_out(fetched, skipped)
             return
         if record.state is not State.QUEUED:  # else it is to be requested again
@@ -350,7 +353,8 @@ class Crawl:
         """Follow what an answer leads to, and hold it until its items are due."""
         record, stored = fetched.record, fetched.stored
         if record.kind is Kind.SITEMAP:
-            self._follower.follow(record, fetched.links)
+            listed = [link._replace(url=self.config.as_previewed(link.url)) for link in fetched.links]
+            self._follower.follow(record, listed)
             self.mark_done(record)
             return
         charset = fetched.document.source.served if fetched.document else None

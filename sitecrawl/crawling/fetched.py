@@ -1,6 +1,5 @@
 """A finished request on its way to becoming items."""
 
-import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -42,6 +41,7 @@ class FetchedDocument:
     links: Sequence[Outlink] = ()
     onward: outlinks.Onward | None = None  # where it redirects to
     added: bytes | None = None  # as in a `Capture`
+    was_guessed: bool = False  # it is a page that only a script has named
 
     @property
     def unchanged(self) -> bool:
@@ -70,13 +70,9 @@ class FetchedDocument:
 
     @property
     def meta(self) -> Mapping[str, str]:
-        return (
-            dict(json.loads(self._standing.meta))
-            if self._standing
-            else self.served.meta
-            if self.served
-            else {}
-        )
+        if self._standing:
+            return self._standing.meta_fields
+        return self.served.meta if self.served else {}
 
     @property
     def render_failure(self) -> str:

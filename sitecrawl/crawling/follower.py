@@ -88,7 +88,7 @@ class Follower:
         arguments = self._config.arguments
         if self._reads_indexes:
             names = robots_sitemaps if arguments.sitemap is True else [str(arguments.sitemap)]
-            named = [sitemaps.outlink(page.url, name) for name in names]
+            named = [sitemaps.outlink(page.url, self._config.as_previewed(Url(name))) for name in names]
             self.follow(page, named)
             for link in named:
                 if self._scope.offsite(link.url, link.kind) is SkipReason.OTHER_HOST:

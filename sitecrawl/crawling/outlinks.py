@@ -32,9 +32,13 @@ class OutlinkFinder:
     signed_in: bool
     own_anchors: bool  # links to parts of the page itself are wanted
     guesses: bool
+    relocate: Callable[[Url], Url] | None = None  # from the published site to its preview
     prefixes: dict[str, Url] = field(default_factory=dict)
 
     def of_document(self, document: Document) -> list[Outlink]:
+        if self.relocate:
+            for reference in document.references:
+                reference.url = reference.url and self.relocate(reference.url)
         self.prefixes.update(document.prefixes)
         found = _references(document, self.prefixes, self.signed_in)
         return found + _guesses_of_document(document) if self.guesses else found

@@ -299,7 +299,11 @@ class Sampler:
             disowned = "marks as noindex"
         gist = self._gist_of(original) if original else None
         lacks = None if gist is None else gist - page.parts.keys()
-        return junk.Sample(content.unpack(fetched.added or b""), self.novelty.settled(page), lacks, disowned)
+        added, earlier = fetched.added or b"", fetched.stored and fetched.stored.capture.added
+        is_news = bool(added) and added != earlier
+        return junk.Sample(
+            content.unpack(added), self.novelty.settled(page), lacks, disowned, is_news=is_news
+        )
 
     def _gist_of(self, url: Url) -> set[Part] | None:
         stored = self._store.stored_version(url) if self._store and url not in self._gists else None

@@ -110,6 +110,7 @@ class Sessions:
 
 
 _Opened = tuple[aiohttp.ClientResponse, HttpResponse]
+_NO_ISSUER = 20  # OpenSSL's X509_V_ERR_UNABLE_TO_GET_ISSUER_CERT_LOCALLY
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
 
@@ -136,12 +137,13 @@ class Connections:
         half = socket_allowance() // 2
         self.places, self._most_kept = asyncio.Semaphore(half), max(1, half // arguments.concurrency)
         self._kept_alive: set[str] = set()
+        self._guard, self._chains = guard, dict[str, asyncio.Task[None]]()  # by origin
         self.password = Password(arguments.start) if arguments.start and arguments.start.login else None
 
     async def send(self, request: HttpRequest, options: FetchOptions) -> _Opened:
         """Send a request, and return its response as far as the end of the headers."""
         if not request.proxy:
-            return await self._open(request)
+            return await self._open_directly(request)
         async with asyncio.timeout(self._timeout):
             await self._proxy_judge.admit(request.url)
         try:
@@ -154,6 +156,27 @@ class Connections:
             wire.close()
             raise failure
         return wire, response
+
+    async def _open_directly(self, request: HttpRequest) -> _Opened:
+        try:
+            return await self._open(request)
+        except aiohttp.ClientConnectorCertificateError as error:
+            if getattr(error.certificate_error, "verify_code", None) != _NO_ISSUER:
+                raise
+        if (origin := urls.origin(request.url)) not in self._chains:
+            self._chains[origin] = asyncio.create_task(self._complete_chain(request))
+        await asyncio.shield(self._chains[origin])
+        return await self._open(request)
+
+    async def _complete_chain(self, request: HttpRequest) -> None:
+        from sitecrawl.download import issuers  # few runs need it
+
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self._timeout):
+                session = self._sessions.of(request, keeps_alive=False)
+                await issuers.complete_chain(
+                    URL(request.url), self._tls, session, self._resolver, self._guard
+                )
 
     async def _open(self, request: HttpRequest) -> _Opened:
         secure = request.url.startswith("https")
@@ -187,6 +210,8 @@ class Connections:
         return urls.origin(url) in self._kept_alive or self._is_site(url)
 
     async def close(self) -> None:
+        for task in self._chains.values():
+            task.cancel()
         await self._sessions.close()
         await self._resolver.close()
 

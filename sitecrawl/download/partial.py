@@ -106,6 +106,7 @@ class PartialFolder:
 
     def __init__(self, folder: Path, spool: Path) -> None:
         self._folder, self._spool = folder, spool
+        self.has_grown = self.was_refused = False  # some part, in this run
         self._names = {path.stem for path in folder.glob("*")}  # that may have files
         for name in list(self._names):
             if not self._is_recent(name):
@@ -174,6 +175,7 @@ class PartialDownload:
         """Return whether an answer to the request for the rest is of use. If not, the part is dropped."""
         if self._note and response.status == 206:
             self.span = continuation(self._note.version, self._held_size, response.headers)
+        self._folder.was_refused |= bool(self._note and not self.span)
         usable = bool(self.span) or response.status not in (206, *REFUSALS)
         passing_fault = response.status in (408, 429) or response.status >= 500
         if not self.span and not (usable and passing_fault):
@@ -231,6 +233,7 @@ class PartialDownload:
         data, note_file = self._folder.paths(self._name)
         with writing(data.parent):
             self._folder.add(self._name)
+            self._folder.has_grown = True
             self._note = self._note._replace(size=body.size, sha256=body.park(data))
             note_file.write_text(json.dumps(self._note))
 

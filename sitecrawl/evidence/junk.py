@@ -38,6 +38,7 @@ class Sample(NamedTuple):
     lacks: Collection[Part] | None = None  # of its original's parts; None if it has no original
     disowned: str = ""  # what its page says against itself
     is_error: bool = False
+    is_news: bool = False  # it adds something that no earlier pass had seen
 
 
 @dataclass(slots=True, eq=False)
@@ -154,7 +155,7 @@ class JunkShapes:
                 for url in spread(fresh, wanted):
                     self.count_as_asked(url)
                     yield Decision(url, is_sample=True)
-            elif not shape.is_open and (witness := self._witness(shape)):
+            elif not shape.is_open and (witness := self._witness(shape) or _earlier_witness(shape)):
                 junk = UrlSkipped(
                     SkipReason.JUNK, f"{shape.name}: that the site {witness}, and whose samples added nothing"
                 )
@@ -192,6 +193,12 @@ class JunkShapes:
         return bool(shape.samples) and all(
             sample.lacks is not None and not self._lasting(sample.lacks) for sample in shape.samples
         )
+
+
+def _earlier_witness(shape: _Shape) -> str:
+    """Let the last pass's verdict stand while no sample has news, or each refresh would go further."""
+    stands = shape.waiting.keys() <= shape.settled and not any(sample.is_news for sample in shape.samples)
+    return (shape.word or "disowned in the last pass") if stands else ""
 
 
 def _is_numbered(url: str, varying: list[str]) -> bool:

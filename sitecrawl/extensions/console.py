@@ -3,7 +3,8 @@
 import logging
 import os
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
+from pathlib import Path
 from time import monotonic
 from typing import Any, Self
 
@@ -18,7 +19,7 @@ from sitecrawl import hints
 from sitecrawl.config import COMMAND, FRONT
 from sitecrawl.model.errors import CrawlError
 from sitecrawl.model.formatting import printable
-from sitecrawl.model.outcome import BAD_USAGE, FAILED
+from sitecrawl.model.outcome import BAD_USAGE, FAILED, Outcome
 from sitecrawl.reports import progress, summary
 from sitecrawl.spiders.base import Component
 from sitecrawl.storage.disk import write_whole
@@ -156,18 +157,23 @@ class Summary(Component):
             self.crawler.stats.set_value("finish_reason", "failed")
 
     def _report(self) -> None:
-        outcome, console, report = self.spider.outcome, self._console, self.arguments.report
-        assert outcome
-        if self.crawl.stop and self.crawl.failed:
-            outcome.stopped, outcome.exit_code = self.crawl.stop.reason, self.crawl.stop.exit_code
-        outcome.notes += self.spider.last_notes
-        if report:
-            try:
-                write_whole(report, self.spider.report(outcome, console.format_hints))
-                outcome.notes.append(f"Report: {report.absolute()}")
-            except CrawlError as error:
-                outcome.exit_code, outcome.stopped = FAILED, str(error)
+        outcome, console = self.spider.outcome, self._console
+        with closing(self.crawl):
+            assert outcome
+            if self.crawl.stop and self.crawl.failed:
+                outcome.stopped, outcome.exit_code = self.crawl.stop.reason, self.crawl.stop.exit_code
+            outcome.notes += self.spider.last_notes
+            self.spider.settle(outcome)
+            if self.arguments.report:
+                self._write_report(self.arguments.report, outcome)
         for line in summary.lines(outcome):
             console.say(line)
-        outcome.stopped = outcome.stopped and console.format_hints(outcome.stopped)
-        outcome.notes = [console.format_hints(note) for note in outcome.notes]
+        outcome.spell_hints(console.format_hints)
+
+    def _write_report(self, path: Path, outcome: Outcome) -> None:
+        try:
+            write_whole(path, self.spider.report(outcome, self._console.format_hints))
+            outcome.notes.append(f"Report: {path.absolute()}")
+        except CrawlError as error:
+            outcome.exit_code, outcome.stopped = FAILED, str(error)
+            self.spider.settle(outcome)

@@ -12,7 +12,7 @@ from functools import cache
 from pathlib import Path
 
 from sitecrawl.config import UNPUBLISHED
-from sitecrawl.linkcheck import occurrences, verdicts, workers
+from sitecrawl.linkcheck import occurrences, source_links, verdicts, workers
 from sitecrawl.linkcheck.occurrences import Lines, LinkOccurrence
 from sitecrawl.linkcheck.static_host import INDEX_FILES, StaticHost, unreadable
 from sitecrawl.linkcheck.verdicts import BROKEN, OK, UNVERIFIED, PageEvidence, Verdict
@@ -51,8 +51,8 @@ class FolderPage:
 class PageReader:
     """Reads a folder's files. Finding a link's line and words is slow, so few get them unless `fine`."""
 
-    def __init__(self, host: StaticHost, assets: bool, fine: bool) -> None:
-        self._host, self._assets, self._fine = host, assets, fine
+    def __init__(self, host: StaticHost, assets: bool, fine: bool, exempts: bool) -> None:
+        self._host, self._assets, self._fine, self._exempts = host, assets, fine, exempts
         self._exists: dict[Url, bool] = {}
 
     def __call__(self, file: str, wanted: Container[Address] = ()) -> FolderPage | Omission:
@@ -70,6 +70,8 @@ class PageReader:
         is_page = document.media_type in media.PAGES
         page = FolderPage(file, verdicts.evidence_of(document) if is_page else PageEvidence())
         lines = Lines(document)
+        if self._exempts:
+            occurrences.drop_exempt(document)
 
         def describe(url: str, fragment: str, alike: list[Reference], internal: bool) -> LinkOccurrence:
             reference = alike[0]
@@ -136,8 +138,21 @@ _NO_EVIDENCE = PageEvidence()
 class BuildFolder:
     """A folder that will be published at `base_url`. Its figures are valid once `links` has ended."""
 
-    def __init__(self, folder: Path, base_url: Url, assets: bool, skips: Callable[[str], bool]) -> None:
-        """Prepare a check. `base_url` ends in "/". What `skips` is true of is neither read nor judged."""
+    def __init__(
+        self,
+        folder: Path,
+        base_url: Url,
+        assets: bool,
+        skips: Callable[[str], bool],
+        only: str | None = None,
+        exempts: bool = True,
+    ) -> None:
+        """Prepare a check. `base_url` ends in "/". What `skips` is true of is neither read nor judged.
+
+        With `only`, just that file's links count. With `exempts`, those that their author exempts do not.
+        """
+        self._only, self._exempts = only, exempts
+        self._host: StaticHost | None = None
         self._folder, self._base_url, self._assets, self._skips = folder, base_url, assets, cache(skips)
         self.pages = 0
         self.fine_urls = 0  # distinct addresses that are fine and were not yielded
@@ -150,13 +165,19 @@ class BuildFolder:
 
         Without `fine`, links into the folder that are ok are only counted.
         """
-        host = StaticHost(self._folder, self._base_url)
-        reader = PageReader(host, self._assets, fine)
-        read = workers.read_all(
-            reader, {f: host.files[f] for f in sorted(host.files) if self._reads(host, f)}
+        self._host = host = StaticHost(self._folder, self._base_url)
+        reader = PageReader(host, self._assets, fine, self._exempts)
+        files = (
+            file for file in sorted(host.files) if self._only in (None, file) and self._reads(host, file)
         )
+        read = workers.read_all(reader, {file: host.files[file] for file in files})
         pages = [page for page in read.values() if isinstance(page, FolderPage)]
-        self.unread = [*host.unlisted, *(page for page in read.values() if isinstance(page, Omission))]
+        self.unread = [page for page in read.values() if isinstance(page, Omission)]
+        if self._only:
+            linked = {host.find(url) for page in pages for url, _ in page.inside} - read.keys()
+            read |= {file: reader(file) for file in linked if file and media_type(file) in media.PAGES}
+        else:
+            self.unread[:0] = host.unlisted
         judge = _Judge(host, read, self._skips)
         addresses = set[Address]().union(*(page.inside for page in pages))
         judged = {address: judge.verdict(*address) for address in addresses if not self._skips(address[0])}
@@ -166,13 +187,35 @@ class BuildFolder:
             yield from _described(page, shown, reader)
             yield from (pair for pair in page.others if not self._skips(pair[0].url))
         html = [page for page in pages if media_type(page.file) in media.PAGES]
-        self.pages, self.orphans = len(html), _orphans(html, judge.find)
+        self.pages = len(html)
+        if self._only:
+            return
+        self.orphans = _orphans(html, judge.find)
         listed = {url for file in host.files if _SITEMAP.search(file) for url in self._listed(host, file)}
         self.dead_in_sitemap = sorted(
             url
             for url in listed
             if host.serves(url) and not (self._skips(url) or host.find(url) or host.may_hide(url))
         )
+
+    def addresses(self) -> Iterator[Url]:
+        """Yield the address of each file."""
+        if host := self._host:
+            yield from map(host.url_of, host.files)
+
+    def why_empty(self) -> str:
+        """Say why no page was read."""
+        files = self._host.files if self._host else {}
+        if any(media_type(file) in media.PAGES for file in files):
+            return (
+                "exclude or a filter bars each of its pages"
+                if not self.unread
+                else "its pages cannot be read"
+            )
+        if any(file.lower().endswith(source_links.PROSE) for file in files):
+            advice = f"Build the site, check the folder that this makes, and add `sources={self._folder}`"
+            return f"it holds sources such as Markdown, and no HTML file. {advice}"
+        return "it holds no HTML file"
 
     def _reads(self, host: StaticHost, file: str) -> bool:
         kind = media_type(file)

@@ -20,7 +20,7 @@ from sitecrawl.model import media, urls
 from sitecrawl.model.formatting import format_count
 from sitecrawl.model.kinds import PAGES, Kind
 from sitecrawl.model.omissions import Omissions
-from sitecrawl.model.outcome import Outcome
+from sitecrawl.model.outcome import FAILED, CrawlStop, Outcome
 from sitecrawl.model.reasons import SkipReason
 from sitecrawl.model.records import Hint, Outlink, UrlRecord
 from sitecrawl.model.urls import Url
@@ -45,7 +45,12 @@ class LinkCollector:
         self._folder: BuildFolder | None = None
         if config.folder:
             self._folder = BuildFolder(
-                config.folder, config.start, self._assets, lambda url: bool(scope.barred(url))
+                config.folder,
+                config.start,
+                self._assets,
+                lambda url: bool(scope.barred(url)),
+                config.page,
+                exempts=config.arguments.check,
             )
         self._folder_rows = self._from_folder(fine=has_readers or lists_all)
         self._finished = False
@@ -96,6 +101,8 @@ class LinkCollector:
     def _on_page(self, crawl: Crawl, page: UrlRecord, document: Document) -> Iterator[Link]:
         every_source = self.tally.for_report or not self.arguments.unique or self.review
         lines = occurrences.Lines(document)
+        if self.review:
+            self.review.exempt.update(map(self.scope.clean, occurrences.drop_exempt(document)))
 
         def occurrence(url: Url, fragment: str, reference: Reference, internal: bool) -> LinkOccurrence:
             kind = "link" if reference.kind is Kind.LINK else "asset"
@@ -155,6 +162,9 @@ class LinkCollector:
         since = self.review.cache.failing_since if self.review.cache else {}
         for occurrence, verdict in judged:
             address = occurrence.address
+            is_dead_outside = verdict.verdict == verdicts.BROKEN and not occurrence.internal
+            if is_dead_outside and occurrences.is_its_own_canonical(occurrence):
+                verdict = verdict._replace(verdict=verdicts.UNVERIFIED, reason=verdicts.NOT_PUBLISHED)
             if verdict.verdict != verdicts.OK:
                 self.review.not_fine.append((occurrence, verdict))
             if not self._has_readers:
@@ -191,12 +201,17 @@ class LinkCollector:
 
     def finish(self, crawl: Crawl) -> Outcome:
         self._watched.close()
-        outcome = crawl.outcome(self._omissions(crawl) if self._left_out is None else self._left_out)
         tally, folder = self.tally, self._folder
-        if crawl.has_start:
+        pages = folder.pages if folder else self._pages
+        if self.review and crawl.has_start and not pages and not crawl.stop:
+            why = folder.why_empty() if folder else "the start is no HTML page"
+            crawl.halt(
+                CrawlStop(f"no page of {crawl.config.folder or crawl.config.start} was read: {why}", FAILED)
+            )
+        outcome = crawl.outcome(self._omissions(crawl) if self._left_out is None else self._left_out)
+        if crawl.has_start and (pages or not crawl.failed):
             if folder and self.arguments.internal:
                 tally.count_fine(folder.fine_urls)
-            pages = folder.pages if folder else self._pages
             outcome.counts = {
                 "pages": pages,
                 "rows": tally.rows,
@@ -219,9 +234,11 @@ class LinkCollector:
         if self._folder:
             return Omissions(self._folder.unread)
         elsewhere = (SkipReason.OTHER_HOST, SkipReason.OTHER_HOST_ASSET)
+        exempt = self.review.exempt - self.review.linked if self.review else set()
         return Omissions(
             omission
             for omission in crawl.omissions()
             if omission.skip_reason not in elsewhere
+            and omission.url not in exempt
             and not ((record := crawl.record(Url(omission.url))) and record.kind is Kind.PROBE)
         )

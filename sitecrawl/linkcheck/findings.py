@@ -1,6 +1,7 @@
 """What a check found, by cause. The terminal and every report format are made from this."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 from sitecrawl.config import UNPUBLISHED
@@ -19,10 +20,19 @@ class Use(NamedTuple):
     text: str
     suggestion: str | None
     known: bool  # it is in the baseline, so it fails nothing
+    path: str | None = None  # of the file that holds it, from the working folder
+    is_in_source: bool = False  # `path`, `line` and `written` are those of the page's source
+    is_indirect: bool = False  # it leads to `url` through a redirect of the site's
+    lead: str = ""  # where to look for what is missing. Unlike a suggestion, it is not sure
+
+    @property
+    def holder(self) -> str:
+        """The file or the page that a person is to open."""
+        return (self.path if self.is_in_source else self.file) or self.source
 
     @property
     def place(self) -> str:
-        return (self.file or self.source) + (f":{self.line}" if self.line else "")
+        return self.holder + (f":{self.line}" if self.line else "")
 
 
 @dataclass
@@ -48,7 +58,7 @@ class Findings:
     """The result of one check."""
 
     start: str  # the URL, or the folder as it was typed
-    folder: str | None  # the path that each `file` is relative to, from the working folder, with "/"
+    is_folder: bool
     pages: int
     counts: dict[str, int]  # distinct URLs, by verdict, worst first
     failures: list[Cause]  # broken and missing-anchor: those with new uses first, then by number of pages
@@ -56,6 +66,7 @@ class Findings:
     orphans: list[str] = field(default_factory=list)  # pages that nothing links to
     dead_in_sitemap: list[str] = field(default_factory=list)
     mended: list[str] = field(default_factory=list)  # entries of the baseline that no longer fail
+    fixed: list[str] | None = None  # with `fix`, a line for each mend
     unread: list[Omission] = field(default_factory=list)  # pages that a limit or a fault kept from the check
     stopped: str | None = None  # why the check ended early, if it did
 
@@ -67,3 +78,9 @@ class Findings:
     def short(self, url: str) -> str:
         """Return a URL for a person to read: without the stand-in host of a folder that has no address."""
         return url.removeprefix(urls.origin(UNPUBLISHED))
+
+
+def from_here(folder: Path) -> str:
+    """Return a folder's path from the working folder, with "/", or else its absolute one."""
+    whole = folder.absolute()
+    return (whole.relative_to(Path.cwd()) if whole.is_relative_to(Path.cwd()) else whole).as_posix()

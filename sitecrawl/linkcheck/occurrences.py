@@ -11,13 +11,15 @@ from typing import NamedTuple
 
 from sitecrawl.items import VERDICT_FIELDS, Link
 from sitecrawl.linkcheck.verdicts import INVALID, Verdict
-from sitecrawl.model import urls
+from sitecrawl.model import media, urls
 from sitecrawl.model.kinds import EMBEDDED, Kind
 from sitecrawl.model.urls import Url
+from sitecrawl.parsing import page_text
 from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.references import Label, Reference
 from sitecrawl.storage.database import Database
 
+_EXEMPTING_TAG = re.compile(r"<[A-Za-z][^<>]*?\sdata-(?:sitecrawl|proofer)-ignore[\s=/>]")
 _NEARLY_HTTP = re.compile(r"h+t*p*s*|t+p+s*|h[htps]{2,5}|.https?|https?.")
 
 
@@ -96,6 +98,40 @@ def unfollowable(document: Document, assets: bool = True) -> Iterator[tuple[str,
         if reason and written not in seen and is_listed(reference, assets):
             seen.add(written)
             yield written, reason, reference
+
+
+def drop_exempt(document: Document) -> set[Url]:
+    """Take out the references in elements that are marked to be ignored, and return their URLs."""
+    text = document.source.text
+    spans = list(_exempt_spans(text)) if "-ignore" in text and document.media_type in media.PAGES else []
+
+    def is_exempt(reference: Reference) -> bool:
+        if reference.labeler:
+            return any(start <= reference.tag_start < end for start, end in spans)
+        inside = sum(text.count(reference.written, *span) for span in spans)
+        return 0 < inside == text.count(reference.written)
+
+    exempt = set(filter(is_exempt, (*document.references, *document.hostless))) if spans else set()
+    if exempt:
+        document.references = [one for one in document.references if one not in exempt]
+        document.hostless = [one for one in document.hostless if one not in exempt]
+    return {reference.url for reference in exempt if reference.url}
+
+
+def _exempt_spans(text: str) -> Iterator[tuple[int, int]]:
+    end = 0
+    for marked in _EXEMPTING_TAG.finditer(text):
+        if marked.start() >= end:
+            end = page_text.end_of_element(text, marked.start())
+            yield marked.start(), end
+
+
+def is_its_own_canonical(link: LinkOccurrence) -> bool:
+    """Return whether a link only says where its page will be published."""
+    own, named = (
+        re.sub(r"(?:index)?(?:\.html?)?/?$", "", urls.target(url)) for url in (link.source, link.url)
+    )
+    return "canonical" in link.label.rel.lower().split() and named.rstrip("/").endswith(own.rstrip("/"))
 
 
 def is_listed(reference: Reference, assets: bool) -> bool:

@@ -1,6 +1,9 @@
 """Everything that a check remembers of its links, and the findings that come of that at the end."""
 
+import posixpath
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
 from pathlib import Path
 
 from sitecrawl.config import CrawlConfig
@@ -10,16 +13,21 @@ from sitecrawl.linkcheck.baseline import Baseline
 from sitecrawl.linkcheck.build_folder import BuildFolder
 from sitecrawl.linkcheck.cache import VerdictCache
 from sitecrawl.linkcheck.checker import Judged, LinkChecker
-from sitecrawl.linkcheck.findings import Cause, Findings, Use
+from sitecrawl.linkcheck.findings import Cause, Findings, Use, from_here
 from sitecrawl.linkcheck.occurrences import LinkOccurrence
+from sitecrawl.linkcheck.sources import Sources, page_key
 from sitecrawl.linkcheck.tally import LinkTally
 from sitecrawl.linkcheck.verdicts import Verdict
 from sitecrawl.model import urls
 from sitecrawl.model.formatting import format_count
+from sitecrawl.model.kinds import Kind
 from sitecrawl.model.outcome import DONE, FAILED, FAULTS, Outcome
 from sitecrawl.model.reasons import SkipCategory, SkipReason
 from sitecrawl.model.records import State
 from sitecrawl.model.urls import Url
+
+_WAYBACK = "https://web.archive.org/web/"
+_MOST_LOOKED_FOR = 200  # missing pages
 
 
 class Review:
@@ -32,6 +40,7 @@ class Review:
         self.cache = None if arguments.cache is None else VerdictCache(arguments.out, arguments.cache)
         self.not_fine: list[Judged] = []
         self.linked: set[Url] = set()  # the site's own URLs that another page links to
+        self.exempt: set[Url] = set()  # those that a link has which is not to be checked
         self.in_sitemap: dict[Url, None] = {}
         self.findings: Findings | None = None
 
@@ -40,6 +49,7 @@ class Review:
     ) -> None:
         """Make the findings, and add them to the outcome."""
         self.findings = findings = self._findings(crawl, folder, outcome)
+        self._trace(findings)
         whole = not findings.stopped and not findings.unread and not checker.network_is_down
         if self._baseline:
             findings.mended = self._baseline.mended(whole)
@@ -66,14 +76,31 @@ class Review:
             fails = any(cause.new_uses for cause in findings.failures)
             outcome.exit_code = FAILED if checker.network_is_down else FAULTS if fails else outcome.exit_code
 
+    def _trace(self, findings: Findings) -> None:
+        """Find the links in the sources, and mend them there if that is asked for."""
+        arguments = self._config.arguments
+        causes = [*findings.failures, *(one for one in findings.others if one.verdict == verdicts.MOVED)]
+        if folder := arguments.sources or (self._config.folder if arguments.fix else None):
+            sources = Sources(folder, self._config)
+            for cause in causes:
+                sources.locate(cause)
+            findings.fixed = list(sources.fix()) if arguments.fix else None
+
     def _findings(self, crawl: Crawl, folder: BuildFolder | None, outcome: Outcome) -> Findings:
         pages, path = outcome.counts["pages"], self._config.folder
         # A row that the user's pipeline dropped fails nothing.
         judged = (one for one in self.not_fine if self._tally.has_counted(one[0].address))
         found = group_by_cause(judged, pages, self._baseline, self.cache.failing_since if self.cache else {})
+        for cause in found if path else ():
+            prefix = from_here(path or Path())
+            cause.uses = [use._replace(path=posixpath.normpath(f"{prefix}/{use.file}")) for use in cause.uses]
+        existing = (
+            one.url for one in crawl.records() if one.state is State.DONE and one.kind is not Kind.PROBE
+        )
+        _add_leads(found, folder.addresses() if folder else existing, crawl.front)
         findings = Findings(
             str(path or outcome.start),
-            _from_here(path) if path else None,
+            bool(path),
             pages,
             {verdict: self._tally.verdicts[verdict] for verdict in verdicts.WORST_FIRST},
             [cause for cause in found if cause.verdict in verdicts.FAILING],
@@ -87,7 +114,11 @@ class Review:
         if folder:
             findings.orphans, findings.dead_in_sitemap = folder.orphans, folder.dead_in_sitemap
             return findings
-        reached = {record.url for url in (*self.linked, self._config.start) for record in crawl.chain(url)}
+        reached = {
+            record.url
+            for url in (*self.linked, *self.exempt, self._config.start)
+            for record in crawl.chain(url)
+        }
         read_all = not findings.unread and not findings.stopped
         for url in self.in_sitemap:
             end = next(reversed(crawl.chain(url)), None)
@@ -98,9 +129,27 @@ class Review:
         return findings
 
 
-def _from_here(folder: Path) -> str:
-    whole = folder.absolute()
-    return (whole.relative_to(Path.cwd()) if whole.is_relative_to(Path.cwd()) else whole).as_posix()
+def _add_leads(causes: list[Cause], pages: Iterable[str], root: str) -> None:
+    """Name the nearest page for a missing one, and the Wayback Machine for a dead outside link."""
+    by_name = defaultdict[str, list[str]](list)
+    broken = [cause for cause in causes if cause.verdict == verdicts.BROKEN and cause.sort != "malformed"]
+    for url in pages if broken else ():
+        by_name[_last_name(url)].append(url)
+    for number, cause in enumerate(broken):
+        if urls.host(cause.target) != urls.host(root):
+            cause.uses = [
+                use._replace(lead=f"it may be archived at {_WAYBACK}{use.url}") for use in cause.uses
+            ]
+        elif number < _MOST_LOOKED_FOR and (
+            names := get_close_matches(_last_name(cause.target), by_name, 1, 0.75)
+        ):
+            [nearest] = get_close_matches(cause.target, by_name[names[0]], 1, 0)
+            lead = f"the nearest that exists is {urls.target(nearest)}"
+            cause.uses = [use if use.suggestion else use._replace(lead=lead) for use in cause.uses]
+
+
+def _last_name(url: str) -> str:
+    return page_key(urls.target(url)).rpartition("/")[2].lower()
 
 
 _TEMPLATE_PAGES = 5  # at least, and half of all
@@ -123,7 +172,15 @@ def group_by_cause(
         if baseline and verdict.verdict == verdicts.UNVERIFIED:
             baseline.note_unverified(link)
         cause.uses += (
-            Use(link.address, link.source, link.file, *place, verdict.suggestion, known)
+            Use(
+                link.address,
+                link.source,
+                link.file,
+                *place,
+                verdict.suggestion,
+                known,
+                is_indirect=bool(link.via),
+            )
             for place in link.places
         )
     spread = {}

@@ -33,9 +33,9 @@ _ASIDES = {
     503: "it is busy, or refusing robots",
     999: "it refuses robots",
 }
-# Line numbers, a map's position, a time in a film, a page of a viewer.
+# Line numbers, a map's position, a time in a film, a page of a viewer, an app's route.
 _FOR_A_SCRIPT = re.compile(
-    r"L\d+(?:C\d+)?(?:-L?\d+(?:C\d+)?)?|lines?-[\d:,-]+|.*[=&].*|[\d.,/:-]*[/,][\d.,/:-]*"
+    r"L\d+(?:C\d+)?(?:-L?\d+(?:C\d+)?)?|lines?-[\d:,-]+|.*[=&].*|[\d.,/:-]*[/,][\d.,/:-]*|[\w-]+/.*"
 )
 _SIGN_IN = re.compile(
     r"(?:log|sign)[-_ ]?[io]n|anmeld|connexion|iniciar|authenticat|\bsso\b|ログイン|登录", re.I
@@ -43,6 +43,7 @@ _SIGN_IN = re.compile(
 _PASSWORD_BOX = re.compile(r"<input\s[^<>]*?type=[\"']?password", re.IGNORECASE)
 _PUNCTUATION = re.compile(r"[\W_]")
 INVALID = "it is not a valid address"
+NOT_PUBLISHED = "it is the page's canonical address, where the page may not be published yet"
 CHALLENGE = "a bot challenge stands in front of it"
 
 
@@ -71,9 +72,10 @@ class PageEvidence(NamedTuple):
 def evidence_of(page: Document) -> PageEvidence:
     onward = page.forward
     calls_itself = _SIGN_IN.search(f"{page.title} {urls.target(page.url).partition('?')[0]}")
+    is_built = page.is_script_shell or "hashchange" in page.code
     return PageEvidence(
         page.anchors,
-        doubt="scripts build it, so its anchors are unknown" if page.is_script_shell else "",
+        doubt="scripts build it, so its anchors are unknown" if is_built else "",
         scripted=page.has_scripts,
         forward=(onward.url, onward.fragment) if onward and onward.url and urls.is_web(onward.url) else None,
         sign_in=bool(calls_itself and _PASSWORD_BOX.search(page.source.text)),
@@ -135,8 +137,18 @@ def judge(
         return Verdict(verdict, end.status, final, reason, better and keep + better)
     if lasting:
         address = keep + kept_fragment
-        return Verdict(MOVED, end.status, address, f"moved for good to {address}", address)
+        is_sure = not any(_stands_in(record.url, chain[0].url) for record in chain[len(lasting) :])
+        return Verdict(
+            MOVED, end.status, address, f"moved for good to {address}", address if is_sure else None
+        )
     return Verdict(OK, end.status, final, status_text(end.status or 200))
+
+
+def _stands_in(url: str, asked: str) -> bool:
+    """Return whether a redirect leads to a front page or a sign-in, and so not to what was asked for."""
+    new, old = (urls.without_parameters(Url(one), urls.named_like(["utm_*", "ref"])) for one in (url, asked))
+    is_sign_in = _SIGN_IN.search(f"{urls.hostname(new)}{urls.target(new)}") and not _SIGN_IN.search(old)
+    return bool(is_sign_in) or (_is_front(new) and not _is_front(old))
 
 
 def _failure(end: UrlRecord) -> tuple[str, str]:
@@ -148,6 +160,8 @@ def _failure(end: UrlRecord) -> tuple[str, str]:
     if end.status in _ASIDES:
         reason += f": {_ASIDES[end.status]}"
     is_dead = end.reason in _BROKEN or end.status == 500 or end.detail == BAD_GATEWAY
+    if end.reason is SkipReason.CERTIFICATE and "issuer certificate" in end.detail:
+        return UNVERIFIED, f"{reason}; a browser may know that issuer"
     return BROKEN if is_dead else UNVERIFIED, reason
 
 

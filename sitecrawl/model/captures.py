@@ -62,6 +62,14 @@ class Capture:
         return self.media_type in media.PAGES
 
     @property
+    def meta_fields(self) -> dict[str, str]:
+        return dict(json.loads(self.meta))
+
+    @property
+    def has_scripts(self) -> bool:
+        return not {Kind.SCRIPT, Kind.MODULE}.isdisjoint(self.link_columns()[1])
+
+    @property
     def is_large(self) -> bool:
         """Whether its body is stored uncompressed, so that a player can read it in ranges."""
         return self.size > limits.MIB and self.media_type not in media.DOCUMENTS

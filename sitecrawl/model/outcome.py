@@ -1,5 +1,6 @@
 """How a run ended. It is what the summary prints, what a job leaves behind, and what the API returns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -46,6 +47,19 @@ class CrawlStop(NamedTuple):
         return self.exit_code in (FAILED, BAD_USAGE)
 
 
+GOOD, WARN, BAD = "good", "warn", "bad"
+
+
+class Standing(NamedTuple):
+    """The verdict on a run: whether its result is whole, and what to do next."""
+
+    sentence: str  # it may hold `name=value` hints
+    tone: str
+
+    def __str__(self) -> str:
+        return self.sentence[:1].upper() + self.sentence[1:]
+
+
 class ComparedPage(NamedTuple):
     """How a page of the copy differs from the original, with a JPEG of each if a report needs them."""
 
@@ -65,7 +79,7 @@ class Outcome:
     seconds: float
     counts: dict[str, int] = field(default_factory=dict)
     left_out: Omissions = field(default_factory=Omissions)
-    verdict: str = ""  # whether the result is whole, and what to do next
+    verdict: Standing | None = None  # once nothing can change it
     headline: list[str] = field(default_factory=list)  # what was done
     notes: list[str] = field(default_factory=list)
     open: str | None = None  # the saved start page
@@ -84,6 +98,10 @@ class Outcome:
         self.counts |= {"compared": len(pages), "alike": alike}
         if alike < len(pages):
             self.exit_code = self.exit_code or FAULTS
+
+    def spell_hints(self, spell: Callable[[str], str]) -> None:
+        self.stopped, self.notes = self.stopped and spell(self.stopped), [*map(spell, self.notes)]
+        self.verdict = self.verdict and self.verdict._replace(sentence=spell(self.verdict.sentence))
 
     @property
     def counts_with_gaps(self) -> dict[str, int]:

@@ -3,6 +3,7 @@
 Both come from tokens: building a tree takes quadratic time where tags are left open.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from html import unescape
@@ -20,6 +21,10 @@ _BLOCKS = {
     *("header", "hr", "legend", "li", "main", "nav", "ol", "option", "p", "pre", "section", "summary"),
     *("table", "tr", "ul"),
 }
+_TAG = re.compile(
+    r"""<!--.*?-->|<(script|style)\b.*?</\1\s*>|<(?P<closes>/?)(?P<name>[a-z][^\s/>]*)(?>[^>"']|"[^"]*+"|'[^']*+')*+>""",
+    re.DOTALL | re.IGNORECASE,
+)
 _GAPS = dict.fromkeys(_BLOCKS, "\n") | {"td": " ", "th": " "}
 
 
@@ -69,6 +74,24 @@ def visible_text(markup: str, around_links: str = "") -> str:
                 opened[tag] += 1
                 stack.append((tag, stack[-1][1] or tag in _UNSEEN or token.attr("hidden") is not None))
     return "\n".join(filter(None, map(collapse, "".join(pieces).split("\n"))))
+
+
+def end_of_element(markup: str, start: int) -> int:
+    """Return where the element ends whose start tag is at `start`, even if it is left open."""
+    opened: list[str] = []
+    for tag in _TAG.finditer(markup, start):
+        name = (tag["name"] or "").lower()
+        if tag["closes"] and name not in opened:
+            return tag.start()  # its parent ends
+        if tag["closes"]:
+            del opened[len(opened) - 1 - opened[::-1].index(name) :]
+        elif opened == [name] and name in _ENDS_ITS_SIBLING:
+            return tag.start()
+        elif name and name not in _VOID and not tag[0].endswith("/>"):
+            opened.append(name)
+        if not opened:
+            return tag.end()
+    return len(markup)
 
 
 def words(markup: str) -> str:

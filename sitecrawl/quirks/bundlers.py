@@ -25,6 +25,7 @@ class Tool(NamedTuple):
     marker: str
     files: Finder = lambda text, url: ()
     rebuilds_page: bool = False  # its scripts draw the page anew for the address, which on disk is another
+    without_scripts: str = ""  # CSS that a page needs if they cannot run
 
 
 def _each(pattern: str, *templates: str) -> Finder:
@@ -138,6 +139,14 @@ def _javadoc(text: str, url: str) -> Iterator[str]:
         yield top + name
 
 
+# On a narrow screen its menus are hidden behind a button.
+_DOCUSAURUS_MENUS = (
+    "@media (max-width:996px){:has(>aside[class*=docSidebarContainer]){flex-direction:column!important}"
+    "aside[class*=docSidebarContainer]{display:block!important;width:100%!important;margin:0!important}"
+    ".navbar{height:auto!important;position:static!important}.navbar__items{flex-wrap:wrap}"
+    ".navbar__item{display:inline-block!important}.navbar__toggle{display:none!important}}"
+)
+
 # fmt: off
 TOOLS = (
     Tool("webpack", _SCRIPT | _PAGE, "webpack", webpack.chunks),
@@ -149,7 +158,7 @@ TOOLS = (
     Tool("Gatsby", _JSON, '"staticQueryHashes"', _gatsby_queries),
     Tool("Nuxt", _PAGE, "window.__NUXT__", _nuxt, rebuilds_page=True),
     Tool("SvelteKit", _PAGE, "__sveltekit_", _sveltekit, rebuilds_page=True),
-    Tool("Docusaurus", _PAGE, 'id="__docusaurus"', rebuilds_page=True),
+    Tool("Docusaurus", _PAGE, 'id="__docusaurus"', rebuilds_page=True, without_scripts=_DOCUSAURUS_MENUS),
     Tool("Docusaurus, local search", _SCRIPT, "search-index{dir}", _beside("../../search-index.json")),
     Tool("Vue, rendered on the server", _PAGE, 'data-server-rendered="true"', rebuilds_page=True),
     Tool("Material for MkDocs", _PAGE, 'id="__config"',

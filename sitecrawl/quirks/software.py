@@ -8,6 +8,7 @@ apply only to the links on its own pages.
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
+from itertools import product
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -36,6 +37,9 @@ class Software(NamedTuple):
     index_menu: tuple[str, str] = (_NEVER, "")  # a menu in an index, and the address of each of its options
     namespace: str = _NEVER  # finds what stands for {namespace} in `tools`, which depends on the language
     content_id: str = ""  # of the element that holds a page's own content
+    # Other addresses of a page: a pattern for its own address or one that its head names, and templates.
+    spellings: tuple[tuple[str, str], ...] = ()
+    front: str = ""  # another address of its front page
     trail: str = ""  # the markup that lists the pages which this visitor saw last
 
 
@@ -59,6 +63,12 @@ SOFTWARE = (
         ignored=r"(?<=lib/exe/taskrunner\.php)\?.*|(?<=lib/exe/detail\.php\?)id=[^&]*&",
         indexes=("doku.php?do=index",),
         more_index=r"(?:id=[^&]*&)?idx=[^&]*",
+        repeats=r"s(?:\[\]|%5B%5D)=.*",  # the words to mark
+        spellings=(
+            (r"/doku\.php(?:\?id=|/)([^?&]+)$", r"doku.php?id=\1 doku.php/\1"),
+            (r"(?:do=export_raw&id=|/_export/raw/)([^?&/]+)$", r"doku.php?id=\1 doku.php/\1"),
+        ),
+        front="doku.php",
         content_id="dokuwiki__content",
         trail=r'<div class="trace">\s*+<span class="bchead">(?>[^<]++|</?(?:span|bdi|a)\b)*+</div>',
     ),
@@ -77,6 +87,8 @@ SOFTWARE = (
         },
         asset=r"load\.php\?(?:.*&)?modules=",
         repeats=r"printable=yes|use(?:skin|lang|format)=.*|mobileaction=.*",
+        spellings=((r"(?:/index\.php(?:/|\?title=)|^/wiki/)([^?&]+)$", r"index.php?title=\1 index.php/\1"),),
+        front="index.php",
         indexes=tuple(map(_ALL_PAGES.format, range(16))),
         more_index=r"(?=.*\bfrom=)(?:(?:title|from|to|namespace|hideredirects)=[^&]*&?)+",
         index_menu=(r"""(?s)<select\s[^<>]*name=["']?namespace.*?</select""", _ALL_PAGES),
@@ -98,6 +110,12 @@ SOFTWARE = (
             r"(?:replytocom|like_comment|add-to-cart|add_to_wishlist)=\d+"
             r"|share=(?:email|facebook|linkedin|mastodon|pinterest|pocket|reddit|telegram|tumblr|twitter|x)"
         ),
+        spellings=(
+            (r"(?:/\?(?:p|page_id)=|/wp/v2/(?:posts|pages)/)(\d+)$", r"?p=\1 ?page_id=\1"),
+            (r"/wp/v2/categories/(\d+)$", r"?cat=\1"),
+            (r"/wp/v2/users/(\d+)$", r"?author=\1"),
+        ),
+        front="index.php",
         sitemaps=("wp-sitemap.xml", "?sitemap=index"),  # the second is for plain permalinks
     ),
     Software(
@@ -182,7 +200,7 @@ class Installation:
     """One product, as a site runs it."""
 
     def __init__(self, software: Software, root: str, markup: str) -> None:
-        self.software, self._root = software, root
+        self.software, self.root = software, root
         local = re.search(software.namespace, markup)
         namespace = re.escape(local[1].replace(" ", "_")) if local and local[1] != "Special" else _NEVER
         self._tools = {
@@ -194,22 +212,27 @@ class Installation:
     def covers(self, url: str, page: str) -> bool:
         """Return whether an address lies in its folder, or beside the page, as a wiki's articles may."""
         folder = re.match(r"[^/]*//[^/]*/[^/?]*/", page)
-        return url.startswith(self._root) or bool(folder and url.startswith(folder[0]))
+        return url.startswith(self.root) or bool(folder and url.startswith(folder[0]))
 
     def tool(self, url: str, page: str) -> str | None:
         """Return what sort of tool a link on one of its pages leads to, if any."""
-        below = unquote(url.removeprefix(self._root) if url.startswith(self._root) else urls.target(url)[1:])
-        name = unquote(page.removeprefix(self._root).partition("?")[0].rstrip("/").rpartition("/")[2])
+        below = unquote(url.removeprefix(self.root) if url.startswith(self.root) else urls.target(url)[1:])
+        name = unquote(page.removeprefix(self.root).partition("?")[0].rstrip("/").rpartition("/")[2])
         forms = [below, re.sub(rf"(?<![^/=]){re.escape(name)}(?![^/?&])", "~", below)] if name else [below]
         return next((sort for sort, pattern in self._tools.items() if any(map(pattern.search, forms))), None)
 
+    def other_addresses(self, own: Iterable[str]) -> Iterator[urls.Url]:
+        """Yield the addresses at which it shows a page too, from those that the page gives as its own."""
+        for address, (pattern, templates) in product(own, self.software.spellings):
+            if found := re.search(pattern, urls.target(address).replace("%2F", "/")):
+                for name in dict.fromkeys([found[1], found[1].replace("_", "%20")]):
+                    yield from (urls.Url(self.root + one.replace(r"\1", name)) for one in templates.split())
+
     def indexes(self) -> Iterator[Outlink]:
         for path in self.software.indexes:
-            yield Outlink(urls.Url(self._root + path), Kind.LINK, self._root + path, Hint.INDEX)
+            yield Outlink(urls.Url(self.root + path), Kind.LINK, self.root + path, Hint.INDEX)
         for path in self.software.sitemaps:
-            yield Outlink(
-                urls.Url(f"{self._root}{path}#sitemap"), Kind.SITEMAP, self._root + path, Hint.INDEX
-            )
+            yield Outlink(urls.Url(f"{self.root}{path}#sitemap"), Kind.SITEMAP, self.root + path, Hint.INDEX)
 
     def continues_index(self, url: str) -> bool:
         return bool(re.fullmatch(self.software.more_index, url.partition("?")[2]))
@@ -219,5 +242,5 @@ class Installation:
         pattern, address = self.software.index_menu
         menu = re.search(pattern, markup)
         for option in re.findall(r"""<option\s[^<>]*value=["']?(\d+)""", menu[0] if menu else ""):
-            url = urls.Url(self._root + address.format(option))
+            url = urls.Url(self.root + address.format(option))
             yield Outlink(url, Kind.LINK, url, Hint.INDEX)

@@ -11,12 +11,12 @@ In SARIF, files are named from the working folder, which in CI is the top of the
 
 import hashlib
 import json
-import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from urllib.parse import quote
+from itertools import islice
+from urllib.parse import quote, unquote
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from sitecrawl import __version__
@@ -38,7 +38,7 @@ def render(
     stopped = "it has not finished"
     if outcome:
         stopped = outcome.failure if outcome.exit_code == FAILED else outcome.stopped or ""
-    findings = replace(findings or Findings(start, None, 0, counts, [], []), stopped=hints(stopped) or None)
+    findings = replace(findings or Findings(start, False, 0, counts, [], []), stopped=hints(stopped) or None)
     return {"markdown": markdown, "junit": junit, "sarif": sarif}[str(config.arguments.report_format)](
         findings
     )
@@ -71,10 +71,12 @@ def _describe_reach(cause: Cause) -> str:
 
 
 def _describe_link(use: Use) -> str:
-    return use.written + (f" (use {use.suggestion})" if use.suggestion else "")
+    return use.written + (
+        f" ({advice})" if (advice := f"use {use.suggestion}" if use.suggestion else use.lead) else ""
+    )
 
 
-# In bytes. One list of failures and six others, with the opening, stay below GitHub's 65,536 characters.
+# In bytes. One list of failures and seven others, with the opening, stay below GitHub's 65,536 characters.
 _ROOM_FOR_FAILURES, _ROOM_FOR_A_LIST = 36_000, 3_000
 _USES_SHOWN = 5
 
@@ -92,6 +94,7 @@ def markdown(findings: Findings) -> str:
     if new:
         blocks += ["### To mend", _failures(new)]
     lists = {
+        "Changed in the files": [f"- {_code(line)}" for line in findings.fixed or ()],
         "Known failures, in the baseline": [_cause(cause, 0) for cause in known],
         "Mended, and can leave the baseline": [f"- {_code(entry)}" for entry in findings.mended],
         "Unverified or moved": [_cause(cause, 1) for cause in findings.others],
@@ -125,6 +128,8 @@ def _cause(cause: Cause, shown: int) -> str:
     for use in uses[:shown]:
         advice = f", use {_code(use.suggestion)}" if use.suggestion else ""
         lines.append(f"  - {_code(use.place)}: {_code(use.written)}{advice}")
+    if shown and uses and uses[0].lead:
+        lines.append(f"  - {_code(uses[0].lead)}")
     if 0 < shown < len(uses):
         lines.append(f"  - and {len(uses) - shown:,} more")
     return "\n".join(lines)
@@ -176,8 +181,8 @@ def junit(findings: Findings) -> str:
 
 def _add_cause(suite: Element, cause: Cause, tag: str) -> None:
     case, uses = _case(suite, cause.verdict, cause.target), cause.new_uses or cause.uses
-    if uses and uses[0].file:
-        case.set("file", _xml_text(uses[0].file))
+    if uses and uses[0].path:
+        case.set("file", _xml_text(uses[0].path))
     message = f"{cause.reason}: {_describe_reach(cause)}"
     places = [f"{use.place}: {_describe_link(use)}" for use in uses]
     if tag == "system-out":
@@ -204,15 +209,30 @@ def _xml_text(text: str) -> str:
 
 Json = dict[str, object]
 _RULES = {
-    "broken": "A link leads to nothing",
-    "missing-anchor": "A link names an anchor that its page does not have",
+    "broken": (
+        "A link leads to nothing",
+        "The page, file or host that a link names does not exist, so a reader who follows it gets an error.",
+        "Correct the address, link to an archived copy, or take the link out.",
+    ),
+    "missing-anchor": (
+        "A link names an anchor that its page does not have",
+        "The page exists, but has no id or name like the part after #, so a reader lands at its top.",
+        "Correct the part after #, or give the heading that id.",
+    ),
 }
+_MOST_RESULTS = 25_000  # GitHub refuses an upload with more
 
 
 def sarif(findings: Findings) -> str:
     rules = [
-        {"id": name, "shortDescription": {"text": text}, "defaultConfiguration": {"level": "error"}}
-        for name, text in _RULES.items()
+        {
+            "id": name,
+            "shortDescription": {"text": short},
+            "fullDescription": {"text": full},
+            "help": {"text": advice},
+            "defaultConfiguration": {"level": "error"},
+        }
+        for name, (short, full, advice) in _RULES.items()
     ]
     invocation = {
         "executionSuccessful": not (findings.stopped or findings.unread),
@@ -221,7 +241,7 @@ def sarif(findings: Findings) -> str:
     run = {
         "tool": {"driver": {"name": "sitecrawl", "version": __version__, "rules": rules}},
         "invocations": [invocation],
-        "results": list(_results(findings)),
+        "results": list(islice(_results(findings), _MOST_RESULTS)),
     }
     schema = "https://json.schemastore.org/sarif-2.1.0.json"
     return json.dumps({"$schema": schema, "version": "2.1.0", "runs": [run]}, indent=1) + "\n"
@@ -233,6 +253,8 @@ def _notifications(findings: Findings) -> Iterator[Json]:
     if findings.unread:
         some = ", ".join(map(_describe_omission, findings.unread[:10]))
         yield {"level": "error", "message": _message(f"{_describe_unread(findings)} Among them: {some}")}
+    if (more := sum(len(cause.uses) for cause in findings.failures) - _MOST_RESULTS) > 0:
+        yield {"level": "warning", "message": _message(f"{format_count(more, 'more result')} did not fit.")}
     yield {"level": "note", "message": _message(_describe_tally(findings))}
 
 
@@ -245,30 +267,27 @@ def _results(findings: Findings) -> Iterator[Json]:
         identity = ascii((use.file or use.source, use.url))
         seen[identity] += 1
         digest = hashlib.sha256(identity.encode()).hexdigest()[:32]
-        yield _result(findings, cause, use) | {
-            "partialFingerprints": {"link/v1": f"{digest}:{seen[identity]}"}
-        }
+        yield _result(cause, use) | {"partialFingerprints": {"link/v1": f"{digest}:{seen[identity]}"}}
 
 
-def _result(findings: Findings, cause: Cause, use: Use) -> Json:
-    place: Json = {"artifactLocation": {"uri": _uri(findings, use)}}
-    if use.line:
-        place["region"] = {"startLine": use.line}
+def _result(cause: Cause, use: Use) -> Json:
+    place = {"artifactLocation": {"uri": _uri(use)}, "region": {"startLine": use.line or 1}}
+    page = "" if use.path else f", on {use.source}"
     return {
         "ruleId": cause.verdict,
         "level": "note" if use.known else "error",
         "baselineState": "unchanged" if use.known else "new",
-        "message": _message(f"{_describe_link(use)}: {cause.reason}"),
+        "message": _message(f"{_describe_link(use)}: {cause.reason}{page}"),
         "locations": [{"physicalLocation": place}],
     }
 
 
-def _uri(findings: Findings, use: Use) -> str:
-    if use.file:
-        path = posixpath.normpath(posixpath.join(findings.folder or "", use.file))
-        return quote(path, errors="surrogateescape")
-    target = re.sub(r"%(?![0-9A-Fa-f]{2})", "%25", urls.target(use.source))
-    return urls.origin(use.source) + quote(target, safe="%/?:@!$&'()*+,;=", errors="replace")
+def _uri(use: Use) -> str:
+    """GitHub refuses a whole upload for one web address, so a live page is named by its path."""
+    path = use.path or re.sub(
+        r"(^|/)$", r"\1index.html", unquote(urls.target(use.source).partition("?")[0]).lstrip("/")
+    )
+    return quote(path, errors="surrogateescape")
 
 
 def _message(text: str) -> Json:

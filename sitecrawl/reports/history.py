@@ -11,6 +11,8 @@ from sitecrawl.model.formatting import format_count, format_size, printable, sho
 from sitecrawl.views import page
 from sitecrawl.views.changes import CHANGED, GONE, NEW, Change, Comparison
 from sitecrawl.views.history import Run
+from sitecrawl.views.search import Hit
+from sitecrawl.views.versions import Version
 from sitecrawl.views.word_diff import Passage
 
 _TONES = {CHANGED: "warn", NEW: "good", GONE: "bad"}  # in the order that they are listed
@@ -131,17 +133,21 @@ _STATES = {"running": "unfinished"}
 _WORD_COLUMNS = (1, 2)  # the others hold numbers, and are aligned to the right
 
 
-def run_as_json(one: Run) -> str:
+def as_json(one: Run | Version | Hit) -> str:
     return json.dumps(asdict(one), default=lambda moment: datetime.isoformat(moment, timespec="seconds"))
+
+
+def _state(one: Run) -> str:
+    if one.state != "done":
+        return _STATES.get(one.state, one.state)
+    return "cut short" if "unreached" in one.counts else "doubts" if one.whole is False else "done"
 
 
 def _cells(one: Run) -> list[str]:
     return [
         str(one.number),
         f"{one.started:%Y-%m-%d %H:%M}",
-        "cut short"
-        if one.state == "done" and "unreached" in one.counts
-        else _STATES.get(one.state, one.state),
+        _state(one),
         *(f"{one.counts[name]:,}" if name in one.counts else "-" for name in _COUNTS),
         format_size(one.counts["bytes"]) if "bytes" in one.counts else "-",
     ]
@@ -151,4 +157,20 @@ def run_table(runs: list[Run]) -> list[str]:
     rows = [["Run", "Started", "State", *_COUNTS.values(), "Size"], *map(_cells, runs)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     formats = [f"{'<' if index in _WORD_COLUMNS else '>'}{width}" for index, width in enumerate(widths)]
-    return ["  " + "  ".join(map(format, row, formats)) for row in rows]
+    table = ["  " + "  ".join(map(format, row, formats)) for row in rows]
+    if (last := runs[-1]).verdict and not last.whole:
+        table.append(printable(f"  Run {last.number}: {last.verdict}"))
+    return table
+
+
+def version_lines(versions: list[Version]) -> Iterator[str]:
+    yield printable(versions[0].url)
+    for one in versions:
+        what = f"{one.media_type}, {format_size(one.size)}, {one.sha256[:8]}" if one.sha256 else one.answer
+        title = f"  {shortened(one.title, 80)}" if one.title else ""
+        yield printable(f"  run {one.run}  {one.fetched:%Y-%m-%d %H:%M}  {what}{title}")
+
+
+def hit_lines(hit: Hit) -> Iterator[str]:
+    yield printable(f"{hit.url}  {hit.fetched:%Y-%m-%d} (run {hit.run})")
+    yield from (printable(f"    {line}") for line in dict.fromkeys([hit.title, hit.context]) if line)

@@ -17,7 +17,7 @@ from sitecrawl.linkcheck.findings import Findings
 from sitecrawl.linkcheck.tally import LinkTally
 from sitecrawl.model import urls
 from sitecrawl.model.formatting import printable
-from sitecrawl.model.outcome import Outcome
+from sitecrawl.model.outcome import FAILED, Outcome
 from sitecrawl.reports import browser_check, standing, tables
 from sitecrawl.storage.layout import Layout
 from sitecrawl.storage.site import SavedSite
@@ -26,15 +26,13 @@ from sitecrawl.views import page
 
 def of_save(config: CrawlConfig, outcome: Outcome | None, layout: Layout, format_hints: HintFormatter) -> str:
     """Return a save's report. With no outcome, it says that the run has not finished."""
-    said, lead, data, path = None, "", None, config.arguments.report
-    if outcome and outcome.counts and path and not standing.failure(outcome):
-        said, lead = standing.of_save(outcome), _where(path, outcome, layout.root)
-        lead += browser_check.side_by_side(outcome.compared or [])
+    lead, data, path = "", None, config.arguments.report
+    if outcome and outcome.headline and path and outcome.exit_code != FAILED:
+        lead = _where(path, outcome, layout.root) + browser_check.side_by_side(outcome.compared or [])
         with SavedSite(layout) as site:
-            data = tables.save_table(site, outcome, format_hints) | {
-                "copy": _address(path, layout.root) + "/"
-            }
-    return _render("Saved copy", config, outcome, said, lead, data, format_hints)
+            data = tables.save_table(site, outcome, format_hints)
+        data["copy"] = _address(path, layout.root) + "/"
+    return _render("Saved copy", config, outcome, lead, data, format_hints)
 
 
 def of_links(
@@ -44,14 +42,9 @@ def of_links(
     findings: Findings | None,
     format_hints: HintFormatter,
 ) -> str:
-    said, data = None, None
-    if outcome and outcome.counts:
-        said, data = (
-            standing.of_links(outcome, findings),
-            tables.link_table(outcome, tally, findings, format_hints),
-        )
+    data = tables.link_table(outcome, tally, findings, format_hints) if outcome and outcome.counts else None
     return _render(
-        "Link check" if config.arguments.check else "Links", config, outcome, said, "", data, format_hints
+        "Link check" if config.arguments.check else "Links", config, outcome, "", data, format_hints
     )
 
 
@@ -59,12 +52,11 @@ def _render(
     kind: str,
     config: CrawlConfig,
     outcome: Outcome | None,
-    said: standing.Standing | None,
     lead: str,
     data: dict[str, object] | None,
     format_hints: HintFormatter,
 ) -> str:
-    said = (standing.failure(outcome) if outcome else standing.UNFINISHED) or said or standing.NO_RESULT
+    said = (outcome and outcome.verdict) or standing.UNFINISHED
     if outcome:
         lead += f'<p id="summary">{escape(printable("".join(outcome.headline[:1])))}</p>'
         if notes := "".join(f"<li>{escape(format_hints(note))}" for note in outcome.notes):

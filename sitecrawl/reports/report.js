@@ -55,14 +55,10 @@ function matcher(query) {
 }
 
 // The text that a search reads is kept on the row, which is faster to reach than an entry in a large Map.
-function textOf(row) {
-  if (!row.searched) {
-    const sources = row[SOURCES].map(([page, , written, text]) => `${data.pages[page]} ${written} ${text}`).join(" ");
-    const text = `${data.groups[row[GROUP]].name} ${data.causes[row[CAUSE]][0]} ${row[ADDRESS]} ${row[NOTE]} ${sources}`;
-    row.searched = text.includes("%") ? `${text} ${readable(text)}` : text;
-  }
-  return row.searched;
-}
+const withReadable = (text) => (text.includes("%") ? `${text} ${readable(text)}` : text);
+const sourceText = ([page, , written, text]) => withReadable(`${data.pages[page]} ${written} ${text}`);
+const ownText = (row) => (row.own ??= withReadable(`${data.groups[row[GROUP]].name} ${data.causes[row[CAUSE]][0]} ${row[ADDRESS]} ${row[NOTE]}`));
+const textOf = (row) => (row.searched ??= `${ownText(row)} ${row[SOURCES].map(sourceText).join(" ")}`);
 
 // The folder or the script below the chosen folder, which is what a person could exclude.
 function folderOf(row) {
@@ -73,32 +69,37 @@ function folderOf(row) {
 const KEYS = {
   group: (row) => [data.groups[row[GROUP]].name],
   cause: (row) => [data.causes[row[CAUSE]][0]],
-  page: (row) => sourcesOf(row).map(([page]) => data.pages[page]),
+  // A row that no page links to stands for itself.
+  page: (row) => (row[SOURCES].length ? sourcesOf(row).map(([page]) => data.pages[page]) : [row[ADDRESS]]),
   host: (row) => [parts(row[ADDRESS])[1]],
   folder: (row) => [folderOf(row)],
 };
 const sourcesOf = (row) => (state.page ? row[SOURCES].filter(([page]) => data.pages[page] === state.page) : row[SOURCES]);
 const passes = (row, name) => (name === "folder" ? pathOf(row).startsWith(state.folder) : KEYS[name](row).includes(state[name]));
-const isTrouble = (group) => ["bad", "warn"].includes(data.groups[group].tone);
 
-function summed(rows, view) {
+function summed(rows, view, matches) {
   const totals = new Map();
   for (const row of rows) {
     const links = view === "page" ? 1 : sourcesOf(row).length;
-    for (const key of KEYS[view](row)) {
+    let keys = KEYS[view](row);
+    // Where the search has found a row by some of its pages, the others do not count.
+    if (view === "page" && matches && !matches(ownText(row)))
+      keys = sourcesOf(row).filter((one) => matches(`${ownText(row)} ${sourceText(one)}`)).map(([page]) => data.pages[page]);
+    for (const key of keys) {
       if (!totals.has(key)) totals.set(key, { key, worst: row[GROUP], row, urls: 0, links: 0, trouble: 0, bytes: 0, requests: 0 });
       const total = totals.get(key);
       total.worst = Math.min(total.worst, row[GROUP]);
       total.urls += 1;
       total.links += links;
-      total.trouble += isTrouble(row[GROUP]) ? links || 1 : 0;
+      total.trouble += data.groups[row[GROUP]].mend ? links || 1 : 0;
       total.bytes += data.sizes ? (row[NUMBER] ?? 0) : 0;
       total.requests += row[REQUESTED] ?? 0;
     }
   }
   const heaviest = (a, b) => b.bytes - a.bytes || b.requests - a.requests;
   const worst = (a, b) => a.worst - b.worst || b.trouble - a.trouble || heaviest(a, b) || b.links - a.links;
-  return [...totals.values()].sort(view === "folder" ? heaviest : worst);
+  const most = (a, b) => b.trouble - a.trouble || b.urls - a.urls || worst(a, b);
+  return [...totals.values()].sort({ folder: heaviest, cause: worst }[view] ?? most);
 }
 
 // Columns. Each has a name, a value to sort and save by, and what its cell shows.
@@ -110,7 +111,7 @@ function source(one) {
 
 function sourceList(row) {
   const list = sourcesOf(row), matches = matcher(state.q ?? "");
-  const first = (matches && list.find((one) => matches(`${data.pages[one[0]]} ${one[2]} ${one[3]}`))) || list[0];
+  const first = (matches && list.find((one) => matches(sourceText(one)))) || list[0];
   if (list.length < 2) return first ? source(first) : [];
   const more = make("details", {}, make("summary", { className: "soft" }, `and ${count(list.length - 1)} more`));
   const fill = () => list.reduce((ul, one) => (one !== first && ul.append(make("li", {}, ...source(one))), ul), make("ul"));
@@ -138,7 +139,7 @@ function rowColumns() {
 function totalColumns(view) {
   const opener = (total) => {
     const deeper = view === "folder" && total.key !== (state.folder ?? "/");
-    const href = address({ [view]: total.key, view: deeper ? "folder" : "all", q: view === "cause" ? state.q : null });
+    const href = address({ [view]: total.key, view: deeper ? "folder" : "all" });
     const about = view === "cause" && data.causes[total.row[CAUSE]][1];
     return [make("a", { href }, plain(readable(short(total.key)))), ...(about ? [soft(plain(about))] : [])];
   };
@@ -177,13 +178,13 @@ function ordered(rows, order) {
   return keyed.sort((a, b) => sign * ((a[0] > b[0]) - (a[0] < b[0]))).map(([, row]) => row);
 }
 
-// The table before the search is kept, so that a keystroke does not filter, sum and sort it again.
+// The rows before the search are kept, so that a keystroke does not filter and sort them again.
 let kept = {};
 function unsearched(view, active, order) {
-  const choice = address({ q: null });
+  const choice = address({ q: null, group: null });
   if (kept.choice !== choice) {
-    const rows = data.rows.filter((row) => active.every((name) => passes(row, name)));
-    kept = { choice, rows: view === "cause" ? rows : ordered(view === "all" ? rows : summed(rows, view), order) };
+    const rows = data.rows.filter((row) => active.every((name) => name === "group" || passes(row, name)));
+    kept = { choice, rows: view === "all" ? ordered(rows, order) : rows };
   }
   return kept.rows;
 }
@@ -192,12 +193,13 @@ function select() {
   state = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
   const view = data.views.includes(state.view) ? state.view : "cause";
   const matches = matcher(state.q ?? ""), active = FILTERS.filter((name) => state[name]), order = Number(state.sort);
-  const searched = ["cause", "all"].includes(view) ? textOf : ({ key }) => `${key} ${readable(key)}`;
   columns = view === "all" ? rowColumns() : totalColumns(view);
   shown = unsearched(view, active, order);
-  if (matches) shown = shown.filter((row) => matches(searched(row)));
-  // A cause counts only the rows that the search finds.
-  if (view === "cause") shown = ordered(summed(shown, view), order);
+  if (matches) shown = shown.filter((row) => matches(textOf(row)));
+  const sizes = sizesOf(shown);
+  for (const tile of $("groups").children) tile.firstChild.textContent = count(sizes[tile.value]);
+  if (state.group) shown = shown.filter((row) => data.groups[row[GROUP]].name === state.group);
+  if (view !== "all") shown = ordered(summed(shown, view, matches), order);
   drawControls(view, active, order);
   drawRows();
 }
@@ -248,14 +250,18 @@ function saveCsv() {
   make("a", { href: URL.createObjectURL(file), download: "report.csv" }).click();
 }
 
-const sizes = data.rows.reduce((found, row) => (found[row[GROUP]]++, found), data.groups.map(() => 0));
+const sizesOf = (rows) => rows.reduce((found, row) => (found[row[GROUP]]++, found), data.groups.map(() => 0));
+const sizes = sizesOf(data.rows);
 data.groups.forEach(({ name, tone }, group) => {
   const onclick = () => go({ group: state.group === name ? null : name });
-  if (sizes[group]) $("groups").append(make("button", { className: `group ${tone}`, name, onclick }, make("b", {}, count(sizes[group])), name));
+  if (sizes[group]) $("groups").append(make("button", { className: `group ${tone}`, name, value: group, onclick }, make("b"), name));
 });
 $("views").append(...data.views.map((view) => make("button", { onclick: () => go({ view }) }, VIEWS[view])));
 for (const pager of document.querySelectorAll(".pager"))
-  [-1, 1].forEach((step, side) => (pager.children[side].onclick = () => go({ n: Math.min(Math.max(0, currentPage() + step), lastPage()) }, "replaceState")));
+  [-1, 1].forEach((step, side) => (pager.children[side].onclick = () => {
+    go({ n: Math.min(Math.max(0, currentPage() + step), lastPage()) }, "replaceState");
+    document.querySelector(".pager").children[side].focus();
+  }));
 $("search").oninput = () => go({ q: $("search").value }, "replaceState");
 $("save").onclick = saveCsv;
 $("rows").onclick = (event) => {

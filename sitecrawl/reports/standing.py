@@ -1,34 +1,27 @@
 """Whether a run's result is whole, and what to do next: the first thing that a report says."""
 
-from typing import NamedTuple
-
 from sitecrawl.linkcheck.findings import Findings
 from sitecrawl.linkcheck.verdicts import UNVERIFIED
 from sitecrawl.model.formatting import format_count
-from sitecrawl.model.outcome import BAD_USAGE, FAILED, ComparedPage, Outcome
+from sitecrawl.model.outcome import BAD, BAD_USAGE, FAILED, GOOD, WARN, ComparedPage, Outcome, Standing
 from sitecrawl.model.reasons import NARROWING, SkipReason
 
-
-class Standing(NamedTuple):
-    """A sentence, which may hold `name=value` hints, and its tone: good, warn or bad."""
-
-    sentence: str
-    tone: str
-
-
-NO_RESULT = Standing("this run was stopped before it had any result; run it again.", "warn")
 UNFINISHED = Standing(
-    "this run has not finished; if it is no longer going, run the same command again.", "warn"
+    "this run has not finished; if it is no longer going, run the same command again.", WARN
 )
 
 
-def failure(outcome: Outcome) -> Standing | None:
+def of(outcome: Outcome, findings: Findings | None = None) -> Standing:
+    """Return the verdict on a run of any spider. It is good only if the exit code is 0."""
     if outcome.exit_code in (FAILED, BAD_USAGE):
-        return Standing(f"this run failed: {outcome.failure.rstrip('.')}.", "bad")
-    return None
+        return Standing(f"this run failed: {outcome.failure.rstrip('.')}.", BAD)
+    if not outcome.headline:
+        return Standing("this run was stopped before it had any result; run it again.", WARN)
+    found = _of_links(outcome, findings) if "rows" in outcome.counts else _of_save(outcome)
+    return found._replace(tone=WARN) if found.tone == GOOD and outcome.exit_code else found
 
 
-def of_save(outcome: Outcome) -> Standing:
+def _of_save(outcome: Outcome) -> Standing:
     """Say what was fetched, then what a reader would miss or what the comparison with the original found."""
     fetched = _of_fetching(outcome)
     if outcome.compared is not None:
@@ -36,15 +29,11 @@ def of_save(outcome: Outcome) -> Standing:
     if outcome.doubts:
         advice = "`complete=1` gets all that can be had"
         missed = f"reader will miss something: {'; '.join(outcome.doubts)}. {advice}."
-        return Standing(f"{fetched.sentence} A {missed}" if outcome.gaps("URL") else f"a {missed}", "warn")
+        return Standing(f"{fetched.sentence} A {missed}" if outcome.gaps("URL") else f"a {missed}", WARN)
     if outcome.is_scripted:
         doubt = "its scripts may ask for more than was saved; `complete=1` finds out in a browser."
-        return Standing(
-            f"{fetched.sentence} And {doubt}"
-            if fetched.tone != "good"
-            else f"every link was followed, but {doubt}",
-            "warn",
-        )
+        opening = "every link was followed, but" if fetched.tone == GOOD else f"{fetched.sentence} And"
+        return Standing(f"{opening} {doubt}", WARN)
     return fetched
 
 
@@ -53,16 +42,16 @@ def _of_comparison(pages: list[ComparedPage], doubts: list[str], fetched: Standi
     found = f"the copy is like the original on {alike:,} of {format_count(len(pages), 'page')} tried"
     if not pages:
         found = "no page was compared with the original in this run"
-    if pages and alike == len(pages) and fetched.tone == "good" and not doubts:
-        return Standing(f"{found}; there is nothing more to do.", "good")
+    if pages and alike == len(pages) and fetched.tone == GOOD and not doubts:
+        return Standing(f"{found}; there is nothing more to do.", GOOD)
     lacks = f", but {'; '.join(doubts)}" if doubts else ""
-    further = "" if fetched.tone == "good" else f" {fetched.sentence[0].upper()}{fetched.sentence[1:]}"
-    return Standing(f"{found}{lacks}.{further}", "warn")
+    further = "" if fetched.tone == GOOD else f" {fetched}"
+    return Standing(f"{found}{lacks}.{further}", WARN)
 
 
 def _of_fetching(outcome: Outcome) -> Standing:
     if missing := outcome.gaps("URL"):
-        return Standing(f"the copy is not whole: {missing}.", "warn")
+        return Standing(f"the copy is not whole: {missing}.", WARN)
     reasons = outcome.left_out.counts
     if (
         barred := reasons[SkipReason.ROBOTS]
@@ -73,7 +62,7 @@ def _of_fetching(outcome: Outcome) -> Standing:
         kept_out = f"{format_count(barred, 'URL')} as refused, too large or in a trap"
         return Standing(
             f"the copy leaves out {kept_out}; see whether you need any.",
-            "warn",
+            WARN,
         )
     if assets := reasons[SkipReason.OTHER_HOST_ASSET]:
         needed = format_count(assets, "file")
@@ -82,20 +71,18 @@ def _of_fetching(outcome: Outcome) -> Standing:
                 f"the site is saved whole, but its pages need {needed} from "
                 "other hosts; `complete=1` or `assets=all` saves those."
             ),
-            "warn",
+            WARN,
         )
     dead = reasons[SkipReason.NOT_FOUND]
     own = f", though the site itself lacks {format_count(dead, 'URL')} that it links to" if dead else ""
     narrowed = " of what you asked for" if any(reason in NARROWING for reason in reasons) else ""
     if acting := reasons[SkipReason.ACTION]:
         spared = f"{format_count(acting, 'link')} that may act or belong to your account"
-        return Standing(
-            f"the copy{narrowed} is whole but for {spared}{own}; `report=FILE` lists them.", "good"
-        )
-    return Standing(f"the copy{narrowed} is whole{own}; there is nothing more to do.", "good")
+        return Standing(f"the copy{narrowed} is whole but for {spared}{own}; `report=FILE` lists them.", GOOD)
+    return Standing(f"the copy{narrowed} is whole{own}; there is nothing more to do.", GOOD)
 
 
-def of_links(outcome: Outcome, findings: Findings | None) -> Standing:
+def _of_links(outcome: Outcome, findings: Findings | None) -> Standing:
     new = [cause for cause in findings.failures if cause.new_uses] if findings else []
     failing = (
         f"{format_count(sum(len(cause.new_uses) for cause in new), 'failing link')}, "
@@ -104,16 +91,12 @@ def of_links(outcome: Outcome, findings: Findings | None) -> Standing:
     pages = format_count(outcome.counts.get("pages", 0), "page")
     if missing := outcome.gaps("page"):
         so_far = f", with {failing} so far" if new else ""
-        return Standing(
-            f"only part of the site was read ({pages}{so_far}): {missing}.", "bad" if new else "warn"
-        )
+        return Standing(f"only part of the site was read ({pages}{so_far}): {missing}.", BAD if new else WARN)
     if not findings:
-        return Standing(
-            f"the links of {pages} are listed, and none was checked; `check=1` does that.", "good"
-        )
+        return Standing(f"the links of {pages} are listed, and none was checked; `check=1` does that.", GOOD)
     if new:
         return Standing(
-            f"the check of {pages} is complete, and found {failing}; mend them from the top.", "bad"
+            f"the check of {pages} is complete, and found {failing}; mend them from the top.", BAD
         )
     known = sum(len(cause.uses) for cause in findings.failures)
     doubts = [f"{known:,} in the baseline still fail"] if known else []
@@ -125,6 +108,6 @@ def of_links(outcome: Outcome, findings: Findings | None) -> Standing:
                 f"the check of {pages} is complete, and no link newly fails, "
                 f"but {' and '.join(doubts)}; look at those."
             ),
-            "warn",
+            WARN,
         )
-    return Standing(f"the check of {pages} is complete, and no link fails; there is nothing to do.", "good")
+    return Standing(f"the check of {pages} is complete, and no link fails; there is nothing to do.", GOOD)

@@ -10,7 +10,7 @@ from sitecrawl.linkcheck.findings import Cause, Findings
 from sitecrawl.linkcheck.verdicts import MOVED
 from sitecrawl.model.formatting import format_count, printable, shortened
 from sitecrawl.model.omissions import Omission, Omissions
-from sitecrawl.model.outcome import BAD_USAGE, FAILED, Outcome
+from sitecrawl.model.outcome import BAD_USAGE, FAILED, GOOD, Outcome
 from sitecrawl.model.reasons import SkipCategory, SkipReason
 from sitecrawl.storage.disk import write_whole
 
@@ -22,16 +22,15 @@ _SCREEN, _MOST_SHAPES = 23, 5  # lines
 
 def lines(outcome: Outcome) -> list[str]:
     """Return the summary. Examples are left out until it fits on a screen, the least urgent first."""
-    found = [outcome.verdict[0].upper() + outcome.verdict[1:]] if outcome.verdict else []
+    has_failed = outcome.exit_code in (FAILED, BAD_USAGE)
+    found = [str(outcome.verdict)] if outcome.verdict and not (has_failed and outcome.stopped) else []
     differing = [page for page in outcome.compared or () if page.differences]
     found += (f"  {shortened(page.url)}: {'; '.join(page.differences)}" for page in differing[:_NAMED])
     if len(differing) > _NAMED:
         found.append(f"  and {len(differing) - _NAMED:,} more; {_ALL}")
     found += outcome.headline
     if outcome.stopped:
-        found.append(
-            f"{'Error' if outcome.exit_code in (FAILED, BAD_USAGE) else 'Stopped'}: {outcome.stopped}"
-        )
+        found.append(f"{'Error' if has_failed else 'Stopped'}: {outcome.stopped}")
     left_out = outcome.left_out
     if left_out.counts:
         found.append("Left out:")
@@ -101,11 +100,24 @@ def work_list(findings: Findings) -> Iterator[str]:
         yield f"  and {len(new) - len(shown):,} more; {_ALL}"
     if known := sum(use.known for cause in findings.failures for use in cause.uses):
         yield f"In the baseline, and so not failing: {format_count(known, 'link')}."
-    moved = [f"{c.uses[0].url} -> {c.uses[0].suggestion}" for c in findings.others if c.verdict == MOVED]
+    moved = [_moved(cause) for cause in findings.others if cause.verdict == MOVED]
     yield from _named("Mended, so `update_baseline=1` takes them out of the baseline", findings.mended)
     yield from _named("Moved for good", moved)
     yield from _named("In the sitemap, but not there", findings.dead_in_sitemap)
     yield from _named("Pages that nothing links to", findings.orphans)
+    if findings.fixed is not None:
+        yield "Changed in the files; build and check again:" if findings.fixed else "No link has a sure mend."
+        yield from (f"  {line}" for line in findings.fixed)
+
+
+def _moved(cause: Cause) -> str:
+    use = cause.uses[0]
+    said = (
+        f"{use.url} -> {use.suggestion}"
+        if use.suggestion
+        else f"{use.url} ({cause.reason}, a front page or a sign-in)"
+    )
+    return f"{use.place}: {said}" if use.is_in_source else said
 
 
 def _cause(cause: Cause, findings: Findings) -> Iterator[str]:
@@ -114,12 +126,15 @@ def _cause(cause: Cause, findings: Findings) -> Iterator[str]:
     pages = len({use.source for use in uses})
     if cause.in_template:
         yield f"    on {pages:,} of {findings.pages:,} pages, so most likely in a template; for instance"
+    uses = [*{(use.place, use.written): use for use in uses}.values()]
     listed = uses[: 1 if cause.in_template else _USES]
     for use in listed:
         better = f"; use {shortened(findings.short(use.suggestion))}" if use.suggestion else ""
         yield f"    on {shortened(use.place)} as {shortened(use.written, 100)}{better}"
     if len(uses) > len(listed) and not cause.in_template:
         yield f"    and {len(uses) - len(listed):,} more, on {format_count(pages, 'page')} in all"
+    if uses[0].lead:
+        yield f"    {shortened(uses[0].lead, 400)}"
 
 
 def _named(heading: str, names: Sequence[str]) -> Iterator[str]:
@@ -137,6 +152,8 @@ def outcome_fields(spider: str, outcome: Outcome | None) -> dict[str, object]:
         "spider": spider,
         "state": known.state,
         "exit_code": outcome and outcome.exit_code,
+        "verdict": str(known.verdict) if known.verdict else None,
+        "whole": bool(known.verdict and known.verdict.tone == GOOD),
         "start": known.start or None,
         "stopped": known.stopped,
         "seconds": round(known.seconds, 3),

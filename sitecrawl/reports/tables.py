@@ -58,7 +58,9 @@ class Table:
 
     def data(self, **more: object) -> dict[str, object]:
         self._rows.sort(key=lambda row: (row[0], -len(row[5])))
-        groups = [{"name": name, "tone": tone} for name, tone in self._tones.items()]
+        groups = [
+            {"name": name, "tone": tone, "mend": name in _TO_MEND} for name, tone in self._tones.items()
+        ]
         return {
             "groups": groups,
             "rows": self._rows,
@@ -92,9 +94,13 @@ def link_table(
     table, short = Table(_LINK_GROUPS), findings.short if findings else str
     causes = (*findings.failures, *findings.others) if findings else ()
     by_url = {use.url: cause for cause in causes for use in cause.uses}
-    new = defaultdict[str, set[str]](set)  # the pages on which each URL is not excused by the baseline
+    new = defaultdict[str, dict[Source, None]](dict)  # where each URL is not excused by the baseline
+    leads = {}
     for use in (use for cause in causes for use in cause.new_uses):
-        new[use.url].add(use.file or use.source)
+        new[use.url][
+            Source(use.holder, use.line, use.written if use.written != use.url else "", use.text)
+        ] = None
+        leads[use.url] = use.lead
     for row in tally.kept:
         url, group = row["url"], row.get("verdict") or ("internal" if row["internal"] else "external")
         name = ("fine" if findings else f"{group} links", "")
@@ -107,6 +113,7 @@ def link_table(
         notes = (
             row.get("reason"),
             row["suggestion"] and group != verdicts.MOVED and f"use {short(row['suggestion'])}",
+            leads.get(url),
             row["failing_since"] and f"failing since {row['failing_since']}",
             row["via"] and f"reached through {row['via']}",
         )
@@ -116,7 +123,7 @@ def link_table(
             short(url),
             row.get("status"),
             "; ".join(str(note) for note in notes if note),
-            [one for one in tally.sources[url] if url not in new or one.page in new[url]],
+            new.get(url) or tally.sources[url],
         )
     # Pages that the crawl could not read may hold links too.
     listed = {row["url"].partition("#")[0] for row in tally.kept if "verdict" in row}
@@ -133,7 +140,7 @@ def link_table(
         )
     for url in findings.orphans if findings else ():
         table.add("unlinked", ("pages that nothing links to", ""), url, None, "", ())
-    for url in findings.dead_in_sitemap if findings and findings.folder else ():
+    for url in findings.dead_in_sitemap if findings and findings.is_folder else ():
         table.add("not read", ("in the sitemap, but not there", ""), url, None, "", ())
     return table.data(
         views=["cause", "page", "host", "all"],
@@ -142,6 +149,7 @@ def link_table(
 
 
 _RETRY, _CUT, _LACKS, _ELSEWHERE = "a rerun may get", "cut off", "the site lacks", "on other hosts"
+_TO_MEND = (*verdicts.FAILING, _RETRY, _LACKS, "gone")  # the groups whose links fail on the site itself
 _SAVE_GROUPS = {
     _RETRY: "bad",
     _CUT: "warn",

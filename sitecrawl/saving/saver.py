@@ -4,7 +4,7 @@ import json
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -113,6 +113,7 @@ class SiteSaver:
         manifest.set_facts(
             run, unfinished=shape, signed_in=crawl.scope.signed_in, rewrite=self._arguments.rewrite
         )
+        manifest.set_facts(run, invocation=asdict(self._config.invocation))
         manifest.add_alias_rules(crawl.scope.rules.rules, run)
         self._folder = Folder(store)
         self.view = self._folder.view
@@ -225,7 +226,7 @@ class SiteSaver:
         """Describe the saved version in the item of a response that had no body."""
         attach_body(page, lambda: self._store.read(capture) or b"")
         page.update(media_type=capture.media_type, size=capture.size, sha256=capture.sha256)
-        page.update(path=self._item_path(capture), title=capture.title, meta=json.loads(capture.meta))
+        page.update(path=self._item_path(capture), title=capture.title, meta=capture.meta_fields)
         if self._arguments.text and capture.is_page:
             document = self._store.document(capture, snapshot=True)
             page["text"] = document.text if document else None
@@ -327,10 +328,12 @@ class SiteSaver:
         self._folder.update(relink=False)
         return True
 
-    def amend(self, outcome: Outcome) -> None:
-        """Record how a run that has finished came out after all."""
-        self._manifest.end_run(self._run, outcome.state, outcome.counts_with_gaps)
-        self._manifest.commit()
+    def record(self, outcome: Outcome) -> None:
+        """Put the final outcome in the history, if the run was accepted."""
+        if outcome.headline:
+            self._manifest.end_run(self._run, outcome.state, outcome.counts_with_gaps)
+            self._manifest.set_facts(self._run, verdict=[self._run, *(outcome.verdict or ())])
+            self._manifest.commit()
 
 
 def _queued_as(record: UrlRecord | None) -> Kind | None:

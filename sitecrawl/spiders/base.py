@@ -30,10 +30,13 @@ from sitecrawl.hints import HintFormatter
 from sitecrawl.items import Item
 from sitecrawl.model import urls
 from sitecrawl.model.errors import SitecrawlError, UsageError, is_failure
+from sitecrawl.model.formatting import format_size
+from sitecrawl.model.kinds import CONTROLS
 from sitecrawl.model.messages import FetchOptions
 from sitecrawl.model.outcome import FAILED, INTERRUPTED, CrawlStop, Outcome
 from sitecrawl.model.reasons import SkipReason, UrlSkipped
-from sitecrawl.model.records import UrlRecord
+from sitecrawl.model.records import State, UrlRecord
+from sitecrawl.reports import standing
 from sitecrawl.spiders import configure, stock_settings, translate
 from sitecrawl.spiders.handover import Handover
 from sitecrawl.spiders.translate import BrowserHeaders
@@ -102,6 +105,7 @@ class SiteSpider(Spider):
         self._has_middlewares = bool(self.settings.getdict("SPIDER_MIDDLEWARES"))
         self._headers = BrowserHeaders(self.settings)
         self._counts_depths = self.settings.getbool("DEPTH_STATS_VERBOSE")
+        self._has_gained = False
         self._step: asyncio.Task[None] | None = None
         self._timers: dict[str, asyncio.TimerHandle] = {}
 
@@ -133,11 +137,23 @@ class SiteSpider(Spider):
     def _on_response(self, record: UrlRecord, request: Request, response: Response) -> None:
         try:
             self.crawl.on_response(record, translate.from_scrapy(request, response))
+            self._has_gained |= record.status == 200 and record.kind not in CONTROLS
+            self._keep_to_max_total()
         except BaseException as error:
             if isinstance(error, SitecrawlError) or not is_failure(error):
                 raise
             logger.exception("A bug in sitecrawl cost %s", record.url)
             self.crawl.fail(record, UrlSkipped(SkipReason.BUG, repr(error)))
+
+    def _keep_to_max_total(self) -> None:
+        """Stop at the limit, unless the next run would only begin the same download again."""
+        limit, parts = self.config.arguments.max_total, self.client.partials
+        if not limit or self.client.received < limit or not self.crawl.has_start or self.crawl.stop:
+            return
+        can_go_on = self._has_gained or (parts and parts.has_grown and not parts.was_refused)
+        if can_go_on and self.crawl.counts[State.QUEUED] + len(self.handover.requests):
+            reached = f"it has downloaded {format_size(limit)} (`max_total=SIZE`)"
+            self.halt(CrawlStop(reached, finish_reason="closespider_bytecount"))
 
     def _on_failure(self, failure: Failure) -> None:
         request, error = failure.request, failure.value  # type: ignore[attr-defined]
@@ -225,6 +241,7 @@ class SiteSpider(Spider):
     def _checkpoint(self) -> None:
         with self.guarded():
             self.crawl.checkpoint()
+            self._keep_to_max_total()
         if self.crawl.stop or compat.is_closing(self.crawler):
             self._abort_downloads()
         self._timers["checkpoint"] = asyncio.get_running_loop().call_later(
@@ -278,17 +295,18 @@ class SiteSpider(Spider):
         await self.client.close()
 
     def conclude(self) -> Outcome:
-        """Complete the work on disk, and let go of it whatever happens."""
+        """Complete the work on disk."""
         if self.client.password and not self.client.password.was_sent and self.crawl.has_start:
             self.last_notes.append(
                 "The password was not sent: over plain http, that takes a 401 that asks for it."
             )
-        try:
-            with self.guarded():
-                return self.outcome or self.crawl.sink.finish(self.crawl)
-            return self.crawl.outcome()
-        finally:
-            self.crawl.close()
+        with self.guarded():
+            return self.outcome or self.crawl.sink.finish(self.crawl)
+        return self.crawl.outcome()
+
+    def settle(self, outcome: Outcome) -> None:
+        """Give an outcome the verdict that the terminal, the report, its file and the history all show."""
+        outcome.verdict = standing.of(outcome)
 
     # Ending early.
 

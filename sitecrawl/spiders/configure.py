@@ -3,13 +3,15 @@
 import os
 import ssl
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from scrapy.settings import BaseSettings
 from scrapy.utils.misc import load_object
 
 from sitecrawl import arguments, config
-from sitecrawl.config import COMMAND, CrawlConfig, UrlFilter
+from sitecrawl.config import COMMAND, CrawlConfig, Invocation, UrlFilter
 from sitecrawl.download import auth, connections, cookie_sources
 from sitecrawl.download.connections import ClientSettings
 from sitecrawl.download.cookies import Cookie
@@ -19,6 +21,7 @@ from sitecrawl.model.secrets import Secrets
 from sitecrawl.spiders import stock_settings
 from sitecrawl.storage.site import last_saved
 
+_FOR_ONE_RUN = ("start", "out", "force", "refetch", "prune")
 _TLS_VERSIONS = ("TLSv1.0", "TLSv1.1", "TLSv1.2", "TLSv1.3")
 
 
@@ -31,21 +34,20 @@ def crawl_config(spider: str, given: Mapping[str, object], settings: BaseSetting
         or file.given.get("start")
         or os.environ.get("SITECRAWL_START")
     )
-    folder = config.start_folder(start) if start and spider == arguments.LINKS else None
+    folder, page = config.start_path(start) if start and spider == arguments.LINKS else None, None
+    if folder and folder.is_file():
+        folder, page = config.top_of(folder)
     defaults = arguments.CHECK_DEFAULTS if settings[COMMAND] == "check" else {}
     merged = {**defaults, **file.given, **stock_settings.as_arguments(settings)}
-    if not folder:
-        merged.pop("base_url", None)  # the file's is for the runs that read a folder
+    if not folder and not _is_a_preview(start):
+        merged.pop("base_url", None)  # the file's says nothing of a live site
     for name, value in given.items():
         if name not in merged or value not in (None, "") or (name, value) == ("drop_params", ""):
             merged[name] = value
     chosen = arguments.parse(spider, merged | {"start": None if folder else start})
     if folder:
         chosen = replace(chosen, start=urls.Start(chosen.base_url or config.UNPUBLISHED, None))
-    elif chosen.base_url:
-        raise UsageError(
-            "base_url says where a folder will be published, so the start must be one, such as ./site"
-        )
+    _check_mending(chosen, folder)
     if chosen.update_baseline and not chosen.baseline:
         raise UsageError("`update_baseline=1` needs the file to write: add `baseline=FILE`")
     if not chosen.start and spider == arguments.LINKS and (saved := last_saved(chosen.out)):
@@ -75,6 +77,40 @@ def crawl_config(spider: str, given: Mapping[str, object], settings: BaseSetting
         folder,
         file.headers,
         {name: str(value) for name, value in settings.getdict("DEFAULT_REQUEST_HEADERS").items() if value},
+        page,
+        _invocation(given, settings, file, chosen),
+    )
+
+
+def _is_a_preview(start: object) -> bool:
+    with suppress(ValueError):
+        return urls.is_loopback(urls.hostname(urls.parse_start(str(start)).url))
+    return False
+
+
+def _check_mending(chosen: arguments.Arguments, folder: Path | None) -> None:
+    if (chosen.sources or chosen.fix) and not chosen.check:
+        raise UsageError("`sources=` and `fix=` work on what a check finds: add `check=1`")
+    if chosen.sources and not chosen.sources.is_dir():
+        raise UsageError(f"invalid sources={chosen.sources}: there is no such folder")
+    if chosen.fix and not (chosen.sources or folder):
+        raise UsageError("`fix=1` needs files to mend: add `sources=DIR`, or check a folder")
+
+
+def _invocation(
+    given: Mapping[str, object], settings: BaseSettings, file: config.ConfigFile, chosen: arguments.Arguments
+) -> Invocation:
+    repeated = arguments.as_given({**stock_settings.as_arguments(settings), **given})
+    needs = ""
+    if chosen.start and chosen.start.login:
+        is_in_the_file = file.given.get("start") and not (given.get("start") or settings["SITECRAWL_START"])
+        needs = Invocation.CONFIG if is_in_the_file else Invocation.PASSWORD
+    reads_usual = "config" not in given and settings[COMMAND] and config.USUAL_CONFIG.is_file()
+    return Invocation(
+        {name: value for name, value in repeated.items() if name not in _FOR_ONE_RUN},
+        stock_settings.to_repeat(settings),
+        str(config.USUAL_CONFIG.absolute()) if reads_usual else "",
+        Invocation.CODE if stock_settings.has_own_code(settings) else needs,
     )
 
 

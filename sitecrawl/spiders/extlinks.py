@@ -10,7 +10,7 @@ from sitecrawl.hints import HintFormatter
 from sitecrawl.items import CHECKED_LINK_FIELDS, LINK_FIELDS
 from sitecrawl.linkcheck.collector import LinkCollector
 from sitecrawl.model.outcome import Outcome
-from sitecrawl.reports import summary
+from sitecrawl.reports import standing, summary
 from sitecrawl.spiders.base import SiteSpider
 
 
@@ -38,6 +38,9 @@ class ExtLinks(SiteSpider):
         if findings := self.collector.findings:
             outcome.headline += summary.work_list(findings)
         return outcome
+
+    def settle(self, outcome: Outcome) -> None:
+        outcome.verdict = standing.of(outcome, self.collector.findings)
 
     def report(self, outcome: Outcome | None, format_hints: HintFormatter) -> str:
         from sitecrawl.reports import ci, html  # most runs need none

@@ -1,6 +1,8 @@
 """scrapy crawl savesite -a start=URL"""
 
 from collections.abc import Coroutine
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from scrapy import signals
@@ -13,9 +15,8 @@ from sitecrawl.crawling.scope import Scope
 from sitecrawl.download.partial import PartialFolder
 from sitecrawl.hints import HintFormatter
 from sitecrawl.items import PAGE_FIELDS
-from sitecrawl.model.kinds import Kind
+from sitecrawl.model.errors import CrawlError
 from sitecrawl.model.outcome import Outcome
-from sitecrawl.reports import standing
 from sitecrawl.saving.saver import SavePolicy, SiteSaver
 from sitecrawl.spiders.base import SiteSpider
 
@@ -48,39 +49,26 @@ class SaveSite(SiteSpider):
         self.client.recorder = self.saver.warc.record if self.saver.warc else None
 
     def last_step(self) -> Coroutine[Any, Any, None] | None:
-        return (
-            self._compare(self.chooser)
-            if self.chooser and self.crawl.has_start and not self.outcome
-            else None
-        )
-
-    async def _compare(self, chooser: PageChooser) -> None:
-        """Queue what the copy lacks. Once that is nothing, finish the save and compare it."""
-        from sitecrawl.browser.compare import Comparison  # it needs the optional Playwright
-
-        crawl, saver = self.crawl, self.saver
-        crawl.checkpoint()
+        if not self.chooser or not self.crawl.has_start or self.outcome:
+            return None
         if not self._comparison:
+            from sitecrawl.browser.compare import Comparison  # it needs the optional Playwright
+
             assert self.chromium
-            pictures = bool(self.config.arguments.report)
-            self._comparison = Comparison(saver.view, self.chromium, chooser.originals, pictures)
+            self._comparison = Comparison(self.crawl, self.saver, self.chromium, self.chooser)
             self.crawler.signals.connect(self._comparison.close, signals.spider_closed)
-        missing = map(crawl.scope.clean, await self._comparison.missing(chooser.passed_over))
-        if sum(crawl.enqueue(url, Kind.LOADED, 1).pending for url in missing):
-            return
-        self.outcome = outcome = saver.finish(crawl)
-        if not crawl.failed:
-            outcome.compared = []
-            outcome.add_comparison(await self._comparison.judge(saver.show_snapshot))
-            saver.amend(outcome)
+        return self._comparison.go_on(partial(setattr, self, "outcome"))
 
     def conclude(self) -> Outcome:
         outcome = super().conclude()
         if (stop := self.crawl.stop) and outcome.compared == []:  # the comparison was cut short
             outcome.stopped, outcome.exit_code = stop.reason, stop.exit_code or outcome.exit_code
-        if outcome.headline:
-            outcome.verdict = standing.of_save(outcome).sentence
         return outcome
+
+    def settle(self, outcome: Outcome) -> None:
+        super().settle(outcome)
+        with suppress(CrawlError):  # the disk is full, which the run has said
+            self.saver.record(outcome)
 
     def report(self, outcome: Outcome | None, format_hints: HintFormatter) -> str:
         from sitecrawl.reports import html  # most runs need none

@@ -3,6 +3,7 @@
 Each works, stands for an argument, or gets a warning.
 """
 
+import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
@@ -22,6 +23,10 @@ ARGUMENT_OF = {
     "DOWNLOAD_DELAY": "delay",
     "CONCURRENT_REQUESTS_PER_DOMAIN": "concurrency",
 }
+_REPEATED = re.compile(
+    r"(?:ROBOTSTXT_)?USER_AGENT|ROBOTSTXT_OBEY|RETRY_(?:TIMES|ENABLED)|(?:COOKIES|REFERER)_ENABLED|AUTOTHROTTLE_\w+"
+    r"|DOWNLOAD_(?:VERIFY_CERTIFICATES|TLS_M\w+)|SITECRAWL_(?:ALLOW_PRIVATE|DETECT_TRAPS|MAX_WAIT)"
+)
 # These are slow to import, so they are loaded only when their setting is on.
 _OPTIONAL_EXTENSIONS = {
     "TELNETCONSOLE_ENABLED": "scrapy.extensions.telnet.TelnetConsole",
@@ -73,6 +78,23 @@ def as_arguments(settings: BaseSettings) -> dict[str, object]:
         if value:
             found[argument] = int(value) if value == int(value) else value
     return found
+
+
+def to_repeat(settings: BaseSettings) -> dict[str, str]:
+    """Return the user's settings that a refresh repeats. None of them holds a secret or names code."""
+    chosen = (name for name in settings if _is_users(settings, name) and not _is_projects(settings, name))
+    return {name: str(settings[name]) for name in chosen if _REPEATED.fullmatch(name)}
+
+
+def has_own_code(settings: BaseSettings) -> bool:
+    """Return whether the user's code or headers may have decided what was saved."""
+    components = map(settings.getdict, ("ITEM_PIPELINES", "SPIDER_MIDDLEWARES", "DOWNLOADER_MIDDLEWARES"))
+    has_headers = settings.getdict("DEFAULT_REQUEST_HEADERS") != project.DEFAULT_REQUEST_HEADERS
+    return bool(any(components) or settings["SITECRAWL_URL_FILTER"] or has_headers)
+
+
+def _is_projects(settings: BaseSettings, name: str) -> bool:
+    return hasattr(project, name) and bool(getattr(project, name) == settings[name])
 
 
 def warnings(settings: BaseSettings) -> Iterator[str]:

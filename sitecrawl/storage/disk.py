@@ -99,13 +99,19 @@ def sha256_of(path: str, size: int = sys.maxsize) -> str | None:
     return None
 
 
-def write_whole(path: Path, text: str) -> None:
+def write_whole(path: Path, content: str | Iterable[bytes]) -> None:
     """Write a file so that a reader sees the old one or the new one, never a part."""
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            partial.write_text(text, encoding="utf-8")
+            if isinstance(content, str):
+                partial.write_text(content, encoding="utf-8")
+            else:
+                with partial.open("wb") as file:
+                    file.writelines(content)
+            with suppress(OSError):
+                shutil.copymode(path, partial)
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)

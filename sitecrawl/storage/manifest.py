@@ -123,6 +123,16 @@ class Manifest(UrlTable):
                     break
         return found
 
+    def versions(self, url: str) -> list[Capture]:
+        """Return all of a URL's accepted captures, the oldest first."""
+        return self._captures("url = ? AND NOT held ORDER BY id", url)
+
+    def extent(self) -> list[Any]:
+        """Return a few numbers that differ whenever the accepted captures do."""
+        return [
+            *self._db.run("SELECT count(*), total(run), max(fetched) FROM captures WHERE NOT held").fetchone()
+        ]
+
     def documents(self, before: int = LATEST) -> Iterator[Capture]:
         """Yield the version of each document that the folder is to show, if it was captured before a run."""
         return self.captures(f"run < {before:d} AND {_IS_CURRENT}")

@@ -4,14 +4,16 @@ The site stands at the top, as it did live. Each other host that has files in th
 """
 
 import re
+from collections.abc import Callable
 
 from sitecrawl.model import media, urls
 from sitecrawl.model.kinds import Kind
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing.document import Document
+from sitecrawl.parsing.references import Reference, Target
 from sitecrawl.storage.view import SiteView
 from sitecrawl.views import names
-from sitecrawl.views.rewrite import Place, Rewriter
+from sitecrawl.views.rewrite import Place, Rewriter, fragment_of, live
 
 _NAMES_A_HOST = re.compile(r"\s*([A-Za-z][A-Za-z0-9+.-]*:|[/\\]{2})")
 # Next.js counts the bytes of the strings in its payload, so that stays as it is.
@@ -60,17 +62,27 @@ class ServedAddresses:
         target = prefix + urls.target(url)
         return "/." + target if target.startswith("//") else target
 
-    def rewrite(self, document: Document) -> bytes:
-        """Make a document's references to the site lead to the copy, whether or not that has the file."""
+    def rewrite(self, document: Document, elsewhere: Callable[[Url], str | None], end: str = "") -> bytes:
+        """Make a document's references to the site lead to the copy, whether or not that has the file.
+
+        `elsewhere` gives the address of a URL in another copy. The markup `end` is added to a page.
+        """
         at_top = urls.host(document.base.url) in self._hosts
 
         def as_written(_: str, written: str) -> str | None:
             stays = at_top and not _NAMES_A_HOST.match(written)
             return self.target(url) if stays and (url := document.base.url_of(written)) else None
 
-        rewriter = Rewriter(self._path_of, link=lambda _, target: target, as_written=as_written)
+        def on_missing(reference: Reference) -> Target:
+            address = reference.url and elsewhere(reference.url)
+            return Target(address + fragment_of(reference)) if address else live(reference)
+
+        rewriter = Rewriter(self._path_of, on_missing, lambda _, target: target, as_written)
         base = self.target(document.base.url)
-        return document.rewrite(rewriter.targets(base or ""), base=base if at_top else None)
+        targets, base = rewriter.targets(base or ""), base if at_top else None
+        if document.media_type == media.XHTML:
+            return document.rewrite(targets, base=base).replace(b"</body>", f"{end}</body>".encode(), 1)
+        return document.rewrite(targets, base=base, end=lambda: end)
 
     def _path_of(self, url: Url, kind: Kind) -> Place | None:
         target = self.target(url)

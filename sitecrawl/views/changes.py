@@ -6,11 +6,12 @@ gone if the site said so, or moved it for good. One that a run did not reach is 
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from sitecrawl import arguments
 from sitecrawl.evidence import content, shapes
 from sitecrawl.evidence.fingerprint import Fingerprint, form_of_text, has_ticked, part_of, risen, without_ages
 from sitecrawl.model import urls
@@ -81,7 +82,9 @@ def between(site: SavedSite, older_run: int, newer_run: int) -> Iterator[PageCha
             yield PageChange(url, GONE, old, None, answer.location)
 
 
-def compare(site: SavedSite, from_run: RunName | None = None, to_run: RunName | None = None) -> Comparison:
+def compare(
+    site: SavedSite, from_run: RunName | None, to_run: RunName | None, is_wanted: Callable[[Url], bool]
+) -> Comparison:
     """Compare two runs of a site. By default `to_run` is the latest, and `from_run` the one before that."""
     known = history.runs(site)
     if not known:
@@ -95,12 +98,22 @@ def compare(site: SavedSite, from_run: RunName | None = None, to_run: RunName | 
     if older.number > newer.number:
         raise UsageError(f"{older} is later than {newer}: compare from the earlier run to the later one")
     pages, view = between(site, older.number, newer.number), SiteView(site, newer.number)
-    return Comparison(older, newer, [_described(view, page, older, newer) for page in pages])
+    return Comparison(
+        older, newer, [_described(view, page, older, newer) for page in pages if is_wanted(page.url)]
+    )
 
 
-def compare_in(folder: Path, from_run: RunName | None, to_run: RunName | None) -> list[Comparison]:
+def compare_in(
+    folder: Path, from_run: RunName | None, to_run: RunName | None, include: object, exclude: object
+) -> list[Comparison]:
     """Compare each site in a folder that has the named runs. At least one must have them."""
-    return history.of_each(folder, lambda site: compare(site, from_run, to_run))
+    chosen = arguments.parse(arguments.SAVE, {"include": include, "exclude": exclude})
+
+    def is_wanted(url: Url) -> bool:
+        is_included = not chosen.include or urls.matches(chosen.include, url)
+        return is_included and not (chosen.exclude and urls.matches(chosen.exclude, url))
+
+    return history.of_each(folder, lambda site: compare(site, from_run, to_run, is_wanted))
 
 
 def _document(view: SiteView, url: Url) -> Capture | None:

@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache, partial
 from typing import NamedTuple, NoReturn
 
+from sitecrawl.crawling.outlinks import OutlinkFinder
 from sitecrawl.model.captures import Capture
 from sitecrawl.model.errors import CrawlError
+from sitecrawl.model.records import Outlink
 from sitecrawl.model.secrets import without_form_tokens
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing.document import Document
@@ -45,6 +47,13 @@ def places(view: SiteView, paths: Mapping[Url, str]) -> Callable[[Url], Place | 
         return Place(paths[found.capture.url], found.fragment, query)
 
     return place
+
+
+def outlinks(view: SiteView, capture: Capture) -> list[Outlink]:
+    """Return what a document leads to. Only its latest version has that stored."""
+    if capture.links or not (found := view.site.document(capture)):
+        return capture.outlinks()
+    return OutlinkFinder(signed_in=False, own_anchors=False, guesses=False).of_document(found)
 
 
 def body(view: SiteView, capture: Capture) -> StoredBody:

@@ -34,6 +34,11 @@ def router_guard(page: Document, scripts_off: bool) -> str:
     return f"<script>{_guard()}({json.dumps(scripts_off)},{phrases})</script>"
 
 
+def style_without_scripts(page: Document) -> str:
+    """Return the style element that shows the menus which only a page's scripts could have opened."""
+    return "".join(f"<style>{tool.without_scripts}</style>" for tool in page.tools if tool.without_scripts)
+
+
 @cache
 def _guard() -> str:
     lines = (resources.files(__package__) / "router_guard.js").read_text("utf-8").splitlines()

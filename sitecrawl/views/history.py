@@ -7,13 +7,15 @@ last run that had begun by the end of that day, in local time unless it names a 
 import json
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time
 from pathlib import Path
 from typing import TypeVar
 
+from sitecrawl.hints import format_hints
 from sitecrawl.model.captures import RunRow
 from sitecrawl.model.errors import UsageError
+from sitecrawl.model.outcome import GOOD, Standing
 from sitecrawl.storage import layout
 from sitecrawl.storage.site import SavedSite
 
@@ -36,6 +38,8 @@ class Run:
     ended: datetime | None  # None while it runs, and for good if it was killed
     state: str
     counts: dict[str, int]
+    verdict: str | None = None  # as the run gave it; earlier releases stored none
+    whole: bool | None = None
 
     def __str__(self) -> str:
         return f"run {self.number} ({self.started:%Y-%m-%d %H:%M})"
@@ -45,7 +49,7 @@ def saved_sites(folder: Path) -> list[layout.Layout]:
     """Return the sites in a folder that have anything in them."""
     found = []
     for one in layout.sites(folder):
-        with SavedSite(one) as site:
+        with SavedSite(one, live=True) as site:
             if site.start:
                 found.append(one)
     if not found:
@@ -55,7 +59,7 @@ def saved_sites(folder: Path) -> list[layout.Layout]:
 
 def runs(site: SavedSite) -> list[Run]:
     """Return a site's runs, the oldest first."""
-    return [_run(site.layout.name, row) for row in site.manifest.runs()]
+    return [_run(site, row) for row in site.manifest.runs()]
 
 
 def runs_in(folder: Path) -> list[Run]:
@@ -108,10 +112,24 @@ def of_each(folder: Path, read: Callable[[SavedSite], T]) -> list[T]:
     return found
 
 
-def _run(site: str, row: RunRow) -> Run:
-    ended = None if row.ended is None else _local(row.ended)
-    return Run(site, row.id, row.start, _local(row.started), ended, row.state, json.loads(row.counts))
+def sites_at(folder: Path, at: RunName | None) -> list[tuple[layout.Layout, int | None]]:
+    """Return the sites in a folder that have a run, each with its number if one is named."""
+    if at is None:
+        return [(site, None) for site in saved_sites(folder)]
+    return of_each(folder, lambda site: (site.layout, find_run(site, at).number))
 
 
-def _local(seconds: float) -> datetime:
+def _run(site: SavedSite, row: RunRow) -> Run:
+    ended = None if row.ended is None else local(row.ended)
+    run = Run(
+        site.layout.name, row.id, row.start, local(row.started), ended, row.state, json.loads(row.counts)
+    )
+    number, *said = site.manifest.fact("verdict", row.id) or [None]
+    if number != row.id:
+        return run if row.state == "done" else replace(run, whole=False)
+    verdict = Standing(*said)
+    return replace(run, verdict=format_hints(str(verdict)), whole=verdict.tone == GOOD)
+
+
+def local(seconds: float) -> datetime:
     return datetime.fromtimestamp(seconds).astimezone()

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from html import escape, unescape
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -22,8 +23,9 @@ from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.file_names import looks_like_a_file
 from sitecrawl.parsing.references import OFF, Reference, Target
 from sitecrawl.storage.view import SiteView
-from sitecrawl.views import contents, hosted_extras, hosted_paths
+from sitecrawl.views import contents, from_disk, hosted_extras, hosted_paths
 from sitecrawl.views.addresses import ServedAddresses
+from sitecrawl.views.bookmarks import Bookmarks
 from sitecrawl.views.contents import Entry
 from sitecrawl.views.hosted_paths import OURS, Places
 from sitecrawl.views.rewrite import Place, Rewriter, live
@@ -49,7 +51,7 @@ class Rehoming:
         self._has_own_index = any(
             SEARCH_INDEX.search(path) for path in plan.paths.values() if path.endswith((".js", ".json"))
         )
-        self._is_app = any(
+        self.is_app = any(
             entry.capture.has(traits.APP) or (entry.capture.has(traits.SHELL) and self._has_shell)
             for entry in contents.entries(view)
         )
@@ -61,7 +63,7 @@ class Rehoming:
     @property
     def turns_scripts_off(self) -> bool:
         """Whether the site is an app that knows its own addresses, and so cannot run in a subfolder."""
-        return self._is_app and self.root != "/"
+        return self.is_app and self.root != "/"
 
     def _path_of(self, url: Url, kind: Kind) -> Place | None:
         # Only a static page, or one with an index of its own, can answer a form by itself.
@@ -79,7 +81,7 @@ class Rehoming:
         # A script may add the later pages of a list to its first, where their links must still hold.
         is_added = document.has_scripts and _LATER_PAGE.search(document.url)
         # An app changes its address without loading a page, which would move what relative links start from.
-        from_root = self._is_app and not self.turns_scripts_off and document.media_type in media.PAGES
+        from_root = self.is_app and not self.turns_scripts_off and document.media_type in media.PAGES
 
         def link(folder: str, to: str) -> str:
             if from_root or (is_added and self.root != "/"):
@@ -105,7 +107,7 @@ class Rehoming:
             return self.text(document.rewrite(targets), document.media_type)
         switches = PageSwitches(
             self.counts,
-            _NO_SCRIPTS if self.turns_scripts_off else head,
+            _NO_SCRIPTS + from_disk.style_without_scripts(document) if self.turns_scripts_off else head,
             link(folder, SEARCH_PAGE) if self._can_search else None,
             self.address(path) if self._base else None,
         )
@@ -140,7 +142,9 @@ class Rehoming:
 
 
 _NAMES_HOSTS = re.compile(r"json|[/+]xml")
-_SITEMAP_URLS = 50_000
+_SITEMAP_URLS, _SITEMAP_BYTES = 50_000, 50_000_000
+_GET_PAGEFIND = "pip install 'pagefind[extended]'"
+_HAN, _KANA = re.compile("[\u3040-\u30ff\u4e00-\u9fff]{4}"), re.compile("[\u3040-\u30ff]{2}")
 
 
 def write(view: SiteView, folder: Path, base: str | None, step: Callable[[], None]) -> list[str]:
@@ -153,13 +157,15 @@ class _HostedFolder:
     def __init__(self, view: SiteView, folder: Path, base: str | None) -> None:
         self._view, self._folder, self._base = view, folder, base
         addresses = ServedAddresses(view)
-        self._plan = Places(contents.entries(view), addresses, folds_case=(folder / OURS.upper()).exists())
+        self._bookmarks = Bookmarks(view)
+        entries = chain(contents.entries(view), self._bookmarks.entries())
+        self._plan = Places(entries, addresses, folds_case=(folder / OURS.upper()).exists())
         self._can_search = bool(find_spec("pagefind"))
         self._rehoming = Rehoming(view, addresses, self._plan, base, self._can_search)
         self._front = self._plan.paths[addresses.front]
         self._scripts = {path: f"{OURS}/queries/{n}.js" for n, path in enumerate(self._plan.by_query)}
         self._pages: list[str] = []
-        self._language = "en"
+        self._language, self._unspaced = "en", Counter[str]()
 
     def write(self, step: Callable[[], None]) -> Iterator[str]:
         for entry in contents.entries(self._view):
@@ -171,20 +177,22 @@ class _HostedFolder:
         if searches:
             self._index()
         self._own_pages(searches)
-        self._maps()
+        rules = self._maps()
         if counts["links"] or counts["forms"]:
             off = f"{format_count(counts['links'], 'link')} and {format_count(counts['forms'], 'form')}"
             yield f"Switched off, as they needed the old server: {off}."
         if searches:
             yield "The site's search needed its server, so its search boxes now lead to Pagefind."
+            if self._unspaced and not find_spec("pagefind_bin_extended"):
+                yield f"To find Chinese and Japanese words, export again after: {_GET_PAGEFIND}"
         elif counts["searches"]:
-            yield (
-                "Search is switched off. For one that works, export again after: pip install 'pagefind[bin]'"
-            )
+            yield f"Search is switched off. For one that works, export again after: {_GET_PAGEFIND}"
         if self._rehoming.turns_scripts_off:
             yield (
                 "This site's scripts work only at the top of a host, so they are switched off in a subfolder."
             )
+        elif self._rehoming.is_app and not self._base:
+            yield "This folder works only at the top of a host. For a subfolder, export with --base-url."
         if not self._base:
             yield (
                 "With no --base-url there is no sitemap, feeds name the old host, "
@@ -194,6 +202,7 @@ class _HostedFolder:
             f"For real redirects from the old addresses, see {OURS}/nginx.conf, "
             f"{OURS}/apache.conf and _redirects."
         )
+        yield hosted_extras.who_reads(rules)
 
     def _place(self, path: str) -> Path:
         place = self._folder / os.fsdecode(path.encode())
@@ -213,6 +222,7 @@ class _HostedFolder:
             place.write_bytes(self._rehoming.document(document, path, self._head(path)))
             if capture.is_page:
                 self._pages.append(path)
+                self._note_script(document.source.text)
             if path == self._front and (stated := re.match("[a-z]+", document.language.lower())):
                 self._language = stated[0]
             return
@@ -223,9 +233,16 @@ class _HostedFolder:
             else:
                 file.writelines(body.pieces())
 
+    def _note_script(self, markup: str) -> None:
+        if not markup.isascii() and _HAN.search(markup):
+            self._unspaced["ja" if _KANA.search(markup) else "zh"] += 1
+
     def _index(self) -> None:
+        # Pagefind finds the words of an unspaced script only in an index of that language.
+        unspaced = [language for language, _ in self._unspaced.most_common(1)]
+        language = self._language if self._language in ("ja", "zh") or not unspaced else unspaced[0]
         # Pagefind reads only the pages that are marked, and takes further options from its working folder.
-        words = ["--site", "..", "--output-subdir", f"{OURS}/pagefind", "--force-language", self._language]
+        words = ["--site", "..", "--output-subdir", f"{OURS}/pagefind", "--force-language", language]
         done = subprocess.run(
             [sys.executable, "-P", "-m", "pagefind", *words],
             cwd=self._folder / OURS,
@@ -263,11 +280,20 @@ class _HostedFolder:
                 )
             onward = {query: self._leads_to(script, entry) for query, entry in plan.by_query[path].items()}
             search_page = _link(script, SEARCH_PAGE) if searches else None
-            code = hosted_extras.dispatcher(onward, search_page, _link(script, "404.html"), stands_alone)
+            some = next(iter(plan.by_query[path].values())).capture
+            made_by = self._bookmarks.made_by(some)
+            code = hosted_extras.dispatcher(
+                onward,
+                search_page,
+                _link(script, "404.html"),
+                stands_alone,
+                made_by.software.repeats if made_by else None,
+            )
             self._place(script).write_bytes(code)
         self._place(".nojekyll").touch()  # or GitHub Pages leaves out names that begin with an underscore
 
-    def _maps(self) -> None:
+    def _maps(self) -> list[str]:
+        """Write the rules and the sitemap. Return the lines of `_redirects`."""
         root, paths = self._rehoming.root, self._plan.paths
         moves = [
             (root + target[1:], root + hosted_paths.address_of(paths[entry.capture.url]) + entry.fragment)
@@ -279,11 +305,17 @@ class _HostedFolder:
         ]
         self._lines(f"{OURS}/nginx.conf", hosted_extras.nginx_rules(moves, root))
         self._lines(f"{OURS}/apache.conf", hosted_extras.apache_rules(moves, root))
-        self._lines("_redirects", hosted_extras.redirects_file(moves))
-        if not self._base:
-            return
-        parts = [self._pages[n : n + _SITEMAP_URLS] for n in range(0, len(self._pages), _SITEMAP_URLS)]
-        files = ["sitemap.xml"] if len(parts) == 1 else [f"{OURS}/sitemap-{n}.xml" for n in range(len(parts))]
+        self._lines("_redirects", rules := list(hosted_extras.redirects_file(moves)))
+        if self._base:
+            self._sitemaps()
+        return rules
+
+    def _sitemaps(self) -> None:
+        longest = max((len(escape(self._rehoming.address(path))) for path in self._pages), default=0)
+        size = min(_SITEMAP_URLS, _SITEMAP_BYTES // (longest + len("<url><loc></loc></url>\n")))
+        parts = [self._pages[n : n + size] for n in range(0, len(self._pages), size)]
+        # A sitemap may list only what lies below its own folder.
+        files = ["sitemap.xml"] if len(parts) == 1 else [f"sitemap{OURS}-{n}.xml" for n in range(len(parts))]
         for name, part in zip(files, parts, strict=True):
             self._sitemap(name, "urlset", "url", part)
         if len(parts) != 1:

@@ -9,25 +9,32 @@ from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 from urllib.parse import parse_qsl, quote
 
+from sitecrawl.quirks import hosts
 from sitecrawl.views.switches import SEARCH_NAMES
 
 _STYLE = "body{font:1rem/1.5 system-ui,sans-serif;max-width:44rem;margin:3rem auto;padding:0 1rem}"
 
 # A static server ignores a query, so the page that it sends must look at it.
-_DISPATCH = """((pages, searchNames, search, lost, standsAlone) => {
-  const here = document.currentScript.src, query = new URLSearchParams(location.search);
+_DISPATCH = """((pages, searchNames, search, lost, standsAlone, repeats) => {
+  const here = document.currentScript.src, ignored = new RegExp(`^(?:utm_.*|\\\\w*clid=.*|${repeats})$`);
   const go = (to) => location.replace(new URL(to.includes("#") ? to : to + location.hash, here));
-  const key = (pairs) => JSON.stringify(pairs.filter(([name]) => !/^utm_|clid$/.test(name)).sort());
-  const page = pages.find(([pairs]) => key(pairs) === key([...query]));
+  const kept = (pairs) => pairs.filter((pair) => !ignored.test(pair.join("=")));
+  const query = new URLSearchParams(kept([...new URLSearchParams(location.search)]));
+  const key = (pairs) => JSON.stringify(kept(pairs).sort()), asked = key([...query]);
+  const page = asked !== "[]" && pages.find(([pairs]) => key(pairs) === asked);
+  const chooses = repeats ? asked !== "[]" : pages.some(([pairs]) => pairs.some(([name]) => query.has(name)));
   if (page) go(page[1]);
   else if (search && searchNames.some((name) => query.get(name))) go(search + location.search);
-  else if (!standsAlone || pages.some(([pairs]) => pairs.some(([name]) => query.has(name)))) go(lost);
+  else if (!standsAlone || chooses) go(lost);
 })(%s);
 """
 _SEARCH = """addEventListener("DOMContentLoaded", () => {
   const query = new URLSearchParams(location.search), top = new URL("../../", location).pathname;
   const box = new PagefindUI({element: "#search", baseUrl: top, showImages: false, autofocus: true});
   box.triggerSearch(%s.map((name) => query.get(name)).find(Boolean) || "");
+  const remember = () => history.replaceState(null, "", "?q=" + encodeURIComponent(input.value));
+  const input = document.querySelector("#search input");
+  for (const event of ["input", "click"]) document.querySelector("#search").addEventListener(event, remember);
 });"""
 
 
@@ -77,10 +84,15 @@ def search_page(home: str) -> bytes:
     return _page("Search", head + script, body)
 
 
-def dispatcher(by_query: Mapping[str, str], search: str | None, lost: str, stands_alone: bool) -> bytes:
-    """Return the script that leads from a query to its page. All addresses are relative to the script."""
+def dispatcher(
+    by_query: Mapping[str, str], search: str | None, lost: str, stands_alone: bool, repeats: str | None
+) -> bytes:
+    """Return the script that leads from a query to its page. All addresses are relative to the script.
+
+    Known software has `repeats`, the parameters that change nothing. Any other may have chosen another page.
+    """
     pages = [(parse_qsl(query, keep_blank_values=True), to) for query, to in by_query.items()]
-    return (_DISPATCH % json.dumps([pages, SEARCH_NAMES, search, lost, stands_alone])[1:-1]).encode()
+    return (_DISPATCH % json.dumps([pages, SEARCH_NAMES, search, lost, stands_alone, repeats])[1:-1]).encode()
 
 
 _LONGEST_WORD = 4000  # nginx refuses its whole configuration for one of over 4,096 bytes
@@ -131,3 +143,20 @@ def redirects_file(moves: Sequence[Move]) -> Iterator[str]:
             continue
         if all(re.fullmatch(r"[^=]+=[^:].*", pair) for pair in pairs) and "/:" not in path:
             yield " ".join([path, *pairs, _plain(new), "301!" if pairs else "301"])
+
+
+def who_reads(rules: Sequence[str]) -> str:
+    """Say which hosts can use these lines of `_redirects`."""
+    has_query, size = any(rule.endswith("!") for rule in rules), sum(len(rule) + 1 for rule in rules)
+    whole, limited = [], []
+    for host in hosts.HOSTS:
+        faults = [host.on_a_query] if has_query and host.on_a_query else []
+        if host.most_rules and len(rules) > host.most_rules:
+            faults.append(f"has a limit of {host.most_rules:,} rules, and it has {len(rules):,}")
+        if host.most_bytes and size > host.most_bytes:
+            faults.append(f"has a limit of {host.most_bytes // 1024} KiB")
+        if faults:
+            limited.append(f" {host.name} {', and '.join(faults)}.")
+        else:
+            whole.append(host.name)
+    return f"_redirects works on {', '.join(whole)}.{''.join(limited)} Forwarding pages need no rules."

@@ -35,7 +35,7 @@ def document(kind: str, subject: str, sentence: str, tone: str, body: str, scrip
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta name="color-scheme" content="light dark">
 <meta name="referrer" content="no-referrer">
-<meta http-equiv="Content-Security-Policy" content="{policy}; base-uri 'none'; form-action 'none'">
+<meta http-equiv="Content-Security-Policy" content="{policy}; base-uri 'none'; form-action 'self'">
 <title>{escape(kind)}: {escape(subject)}</title>
 <style>{style}</style>
 <main>

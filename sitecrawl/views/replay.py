@@ -5,12 +5,11 @@
 Only what the manifest names is served, so no request can reach anything else on the disk.
 """
 
-import html
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
-from sitecrawl.hints import format_hints
 from sitecrawl.model import limits, media, urls
 from sitecrawl.model.captures import Capture
 from sitecrawl.model.reasons import SkipCategory, SkipReason
@@ -18,12 +17,11 @@ from sitecrawl.model.urls import Url
 from sitecrawl.parsing import traits
 from sitecrawl.storage.bodies import StoredBody
 from sitecrawl.storage.view import Found, Match, SiteView
-from sitecrawl.views import page
 from sitecrawl.views.addresses import ServedAddresses
+from sitecrawl.views.bookmarks import Bookmarks
 
-_NOT_SAVED_YET = (
-    "not saved yet, as nothing that was read names it (the next save fetches what the copy's pages ask for)"
-)
+Banner = Callable[[Capture], str]  # gives ASCII markup to add to a page
+_NOT_SAVED_YET = "not saved yet, as nothing that was read names it"
 _DAMAGED = "damaged in the copy; `verify=DIR` says what can be done"
 _EMPTY = StoredBody(0)
 _HOLDS_ADDRESSES = re.compile(r"javascript|json|html|[/+]xml")
@@ -42,53 +40,63 @@ class Reply:
 class Replay:
     """One view of a site, at its original addresses."""
 
-    def __init__(self, view: SiteView) -> None:
-        self.view, self.addresses = view, ServedAddresses(view)
+    def __init__(self, view: SiteView, elsewhere: Callable[[Url], str | None] = lambda url: None) -> None:
+        """`elsewhere` gives the address at which another site's copy has a URL."""
+        self.view, self.addresses, self._elsewhere = view, ServedAddresses(view), elsewhere
+        self._bookmarks = Bookmarks(view)
         self._site, self._manifest = view.site, view.site.manifest
 
-    def reply(self, target: str, origin: str, navigation: bool) -> Reply:
+    def reply(self, target: str, origin: str, navigation: bool, banner: Banner | None = None) -> Reply:
         """Answer a GET for a path and query. `navigation` says that a browser means to show it as a page."""
         if not (candidates := self.addresses.urls(target)):
             return Reply(400)
+        found = self._find(target, candidates, navigation)
+        if not isinstance(found, Capture):
+            return found or _missing(candidates[0], 404)
+        return self._body(found, origin, banner(found) if banner and found.is_page else "")
+
+    def _find(self, target: str, candidates: list[Url], navigation: bool) -> Capture | Reply | None:
+        """Return the document to send, or the redirect to it."""
         url, view = candidates[0], self.view
         if found := next(filter(None, map(view.find, candidates)), None):
-            if found.capture.url in (*candidates, *map(view.rules.strip, candidates)):
-                return self._body(found.capture, origin)
-            return Reply(302, {"Location": f"{self.addresses.target(found.capture.url)}{found.fragment}"})
+            is_there = found.capture.url in (*candidates, *map(view.rules.strip, candidates))
+            return found.capture if is_there else self._redirect(found)
         found = view.nearest(url)
-        if found and found.match in (Match.FILE_QUERY, Match.PAGE_QUERY):
-            return self._body(found.capture, origin)
+        if found and found.match in (Match.FILE_QUERY, Match.PAGE_QUERY) and self._takes_the_query(found):
+            return found.capture
         file = None if view.run else self._manifest.file_at(unquote(target.partition("?")[0][1:]))
         if file and file.capture.url != url.partition("?")[0]:
-            shows_address = navigation and not file.retired
             return (
                 self._redirect(Found(file.capture), target)
-                if shows_address
-                else self._body(file.capture, origin)
+                if navigation and not file.retired
+                else file.capture
             )
         if found and found.match is Match.SPELLING:
             return self._redirect(found, target)
         if target == "/" and (front := view.find(view.start)):
             return self._redirect(front, target)
-        return (
-            self._body(found.capture, origin)
-            if found and navigation
-            else self._not_in_the_copy(url, navigation)
-        )
+        if ("?" in url or ".php" in url) and (old := self._bookmarks.find(url)):
+            return self._redirect(old)
+        return found.capture if found and navigation and found.match is Match.ROUTE else None
 
-    def _redirect(self, found: Found, target: str) -> Reply:
+    def _takes_the_query(self, found: Found) -> bool:
+        if found.match is Match.PAGE_QUERY:
+            return self._bookmarks.is_static(found.capture)
+        return not found.capture.is_page or not self._bookmarks.made_by(found.capture)
+
+    def _redirect(self, found: Found, target: str = "") -> Reply:
         """Send a browser to a page's own address. A query that it came with may be for the page's scripts."""
         onward = self.addresses.target(found.capture.url) or "/"
         query = "" if "?" in onward else "".join(target.partition("?")[1:])
         return Reply(302, {"Location": onward + query + found.fragment})
 
-    def _body(self, capture: Capture, origin: str) -> Reply:
+    def _body(self, capture: Capture, origin: str, banner: str) -> Reply:
         as_served, body = True, None
         if document := self._site.document(capture, snapshot=capture.has(traits.POSTS)):
-            body = StoredBody.of(self.addresses.rewrite(document))
+            body = StoredBody.of(self.addresses.rewrite(document, self._elsewhere, banner))
             as_served = document.source.charset == document.source.served
         if not (body := body or self._site.body(capture)):
-            return self._not_in_the_copy(capture.url, capture.is_page, status=500)
+            return _missing(capture.url, 500)
         if _HOLDS_ADDRESSES.search(capture.media_type) and (document or capture.size <= limits.DATA_SIZE):
             body = StoredBody.of(self.addresses.rewrite_code(body.read(), capture.media_type, origin))
         headers = {"Content-Type": _content_type(capture, as_served)}
@@ -109,24 +117,9 @@ class Replay:
             return SkipReason.OTHER_HOST_ASSET.with_remedy, False
         return _NOT_SAVED_YET, False
 
-    def _not_in_the_copy(self, url: Url, navigation: bool, status: int = 404) -> Reply:
-        if not navigation:
-            return Reply(
-                status, {"Content-Type": "text/plain"}, StoredBody.of(b"This is not in the copy."), url
-            )
-        why = format_hints(self.why_missing(url)[0])
-        home = self.addresses.target(self.addresses.front)
-        body = (
-            f"<p>Reason: {html.escape(why)}.</p><p>Its live address is {page.link(url)}</p>"
-            f'<p><a href="{html.escape(home or "/")}">Go to the front page of '
-            "the copy</a>, or use the Back button.</p>"
-        )
-        markup = page.document(
-            "Not in this copy", urls.host(url), "This page is not in the copy.", "warn", body
-        )
-        return Reply(
-            status, {"Content-Type": "text/html; charset=utf-8"}, StoredBody.of(markup.encode()), url
-        )
+
+def _missing(url: Url, status: int) -> Reply:
+    return Reply(status, {"Content-Type": "text/plain"}, StoredBody.of(b"This is not in the copy."), url)
 
 
 def _content_type(capture: Capture, as_served: bool) -> str:

@@ -57,18 +57,12 @@ class SelectedView(SiteView):
         waiting = list(sources)
         reached = set(waiting)
         while waiting:
-            for url in self._links(documents[waiting.pop()]):
-                target = found.capture.url if (found := self.find(url)) else None
+            for link in contents.outlinks(self, documents[waiting.pop()]):
+                target = found.capture.url if (found := self.find(link.url)) else None
                 if target in documents and target not in reached and target not in barred:
                     reached.add(Url(target))
                     waiting.append(Url(target))
         return reached
-
-    def _links(self, capture: Capture) -> list[Url]:
-        if capture.links:
-            return capture.link_columns()[0]
-        document = self.site.document(capture)  # only the latest version keeps its links
-        return [reference.url for reference in document.references if reference.url] if document else []
 
     def _digests(self, documents: dict[Url, Capture], unwanted: set[Url]) -> Iterator[Url]:
         paths = (unquote(urls.target(url)) for url in unwanted if documents[url].is_page)

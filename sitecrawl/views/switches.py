@@ -20,6 +20,7 @@ _SEARCH_BOX = re.compile(
 )
 _FORM_END = re.compile(r"</form|\Z", re.IGNORECASE)
 _CHARSET = re.compile(r"<meta\s[^<>]*?charset[^<>]*+>", re.IGNORECASE)
+_TITLE = re.compile(r"<title(?=[\s>])", re.IGNORECASE)
 _TOPS = [re.compile(rf"<{name}(?=[\s>])[^<>]*+>", re.I) for name in ("head", "html", "!doctype")]
 _CONTENT_IDS = "|".join(["content", *(one.content_id for one in software.SOFTWARE if one.content_id)])
 _CONTENTS = [
@@ -75,7 +76,8 @@ class PageSwitches:
         self._counts["searches"] += bool(searches)
         if searches and self._search_page:
             yield form.add("action", self._search_page)
-            yield form.drop("action")
+            yield form.add("accept-charset", "UTF-8")
+            yield from map(form.drop, ("action", "accept-charset"))
         else:
             self._form_is_off = True
             yield from self._switch_off(form, "forms", "action", "Switched off in this archive.")
@@ -91,6 +93,8 @@ class PageSwitches:
     def finish(self, markup: str) -> Iterator[Edit | None]:
         if self._search_page and (content := next(filter(None, (p.search(markup) for p in _CONTENTS)), None)):
             yield content.end(), content.end(), ' data-pagefind-body=""'
+            if title := _TITLE.search(markup):  # Pagefind would take the first heading, often the site's name
+                yield title.end(), title.end(), ' data-pagefind-meta="title"'
         # A charset must be declared early, so additions go after that.
         tops = (_CHARSET.search(markup, 0, 2000), *(pattern.search(markup, 0, 4000) for pattern in _TOPS))
         at = top.end() if (top := next(filter(None, tops), None)) else int(markup.startswith("\ufeff"))

@@ -75,7 +75,8 @@ class ZimPages:
         if is_guarded and (traits.ROUTER in found or self._loads_router(document)):
             # The guard acts on one protocol, and each reader has its own.
             guard = from_disk.router_guard(document, False).replace('"file:"', "location.protocol")
-        body = self._relinked(document, path, guard, PageSwitches(self.counts))
+        style = from_disk.style_without_scripts(document) if scripts_off else ""
+        body = self._relinked(document, path, guard, PageSwitches(self.counts, style))
         markup = _PIECES.sub(lambda piece: _tidied(piece, path, scripts_off), body.decode("latin-1"))
         self.counts.update(apps=scripts_off, shells=is_shell)
         return markup.encode("latin-1")

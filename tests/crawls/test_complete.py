@@ -109,6 +109,16 @@ def test_a_host_that_answers_any_address_with_its_front_page_adds_no_page(site, 
     assert save().counts["pages"] == 1
 
 
+def test_a_page_that_a_script_names_is_dropped_only_if_a_made_up_one_is_the_same(site, other, save):
+    for one in (site, other):
+        one.update(
+            {"/": "<script>load('lost.html')</script>Welcome", "/lost.html": "<h1>Not found</h1>Sorry"}
+        )
+    other[...] = other["/lost.html"]
+    assert save().counts["pages"] == 2
+    assert (result := save(other.url)).counts["pages"] == 1 and result.left_out == []
+
+
 def test_scripts_keep_their_query_and_a_hidden_mail_address_its_link(site, save, out):
     hidden = '<a href="/cdn-cgi/l/email-protection#0a1b">mail</a>'
     site.update({"/": "<script src=/w.js?id=7></script>" + hidden, ...: Served("x", type="text/javascript")})

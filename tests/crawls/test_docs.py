@@ -70,12 +70,15 @@ def follow(site, other, checkout):
             ["no damage", "0 broken", "4 ok", "no page changed", "Exported"],
             "mirror/*/index.html links.jl report.html public/404.html",
         ),
-        ("docs/saving.md", ["no damage"], "manuals/*/docs/index.html save.html pages.jl"),
-        ("docs/history.md", ["run"], "mirror"),
+        (
+            "docs/saving.md",
+            ["no damage", "1 ok"],
+            "manuals/*/docs/index.html save.html pages.jl mirror/*/unlinked.html links.csv site.warc.gz",
+        ),
+        ("docs/history.md", ["0 edited", "no page changed", "    Prices", "  run 1 "], "old.html"),
         ("docs/export.md", ["Exported"], "public/sitemap.xml site.wacz"),
         ("docs/scripts.md", ["none lacks anything"], "pages.html"),
         ("docs/links.md", ['"internal": true', "1 ok"], "links.jl links.csv links.html"),
-        ("docs/how-to.md", ["no damage", "1 ok"], "mirror/*/unlinked.html links.csv site.warc.gz"),
         (
             "docs/python.md",
             ["it is a draft", "refused by the URL filter", "found them on", "4 links"],

@@ -80,7 +80,7 @@ def outcome(out, job):
     return {"state": None}
 
 
-def test_both_spiders_run_from_the_egg(deploy, site, out):
+def test_both_spiders_run_from_the_egg(deploy, site, out, chromium):
     site.update({"/": a("/two", "https://o.test/"), "/two": "two"})
     node, report = deploy(), out / "report.html"
     (config := out.with_name("options.toml")).write_text('exclude = ["/never"]')
@@ -94,7 +94,12 @@ def test_both_spiders_run_from_the_egg(deploy, site, out):
     )
     failing = node.schedule("savesite", start=site.url + "404", out=out / "other")
     refused = node.schedule("savesite", start=site.url, out=out, depth=1)
-    node.wait_for(saving, listing, failing, refused)
+    site["/app"] = (
+        "<p id=p></p><script>fetch('/t' + 'wo').then(r => r.text()).then(t => p.append(t))</script>"
+    )
+    whole = node.schedule("savesite", start=site.url + "app", out=out / "app", complete=1)
+    node.wait_for(saving, listing, failing, refused, whole)
+    assert "like the original on 1 of 1 page" in outcome(out / "app", whole)["verdict"]
     assert {"index.html", "two.html"} <= set(contents(out)) and "<script>" in report.read_text()
     [link] = rows(node.folder / f"items/sitecrawl/extlinks/{listing}.jl")
     assert link["url"] == "https://o.test/"

@@ -44,9 +44,9 @@ def program(name):
 
 
 @contextmanager
-def serving(out):
+def serving(out, *options):
     """The address at which `scrapy serve` offers the copy."""
-    command = [*SCRAPY, "serve", "--port", "0", out]
+    command = [*SCRAPY, "serve", "--port", "0", out, *options]
     with subprocess.Popen(command, cwd=PROJECT, stdout=subprocess.PIPE, text=True) as server:
         try:
             yield server.stdout.readline().split()[1]

@@ -1,0 +1,19 @@
+"""What each hosting service makes of a `_redirects` file, by its own documentation."""
+
+from typing import NamedTuple
+
+
+class Host(NamedTuple):
+    """One service that reads the file."""
+
+    name: str
+    on_a_query: str = ""  # what a rule with a query costs there
+    most_rules: int | None = None
+    most_bytes: int | None = None
+
+
+HOSTS = (
+    Host("Netlify"),
+    Host("Cloudflare Pages", "passes over the rules with a query", 2000),
+    Host("GitLab Pages", "ignores all of it, as some rules have a query", 1000, 64 * 1024),
+)

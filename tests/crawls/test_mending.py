@@ -1,0 +1,209 @@
+"""From a finding to a mended file, with neither a false pass nor a false alarm."""
+
+import json
+import stat
+from xml.etree import ElementTree
+
+import pytest
+
+import sitecrawl
+from sitecrawl.linkcheck import source_links
+from tests.support.certificates import Authority
+from tests.support.loopback import Served, a, redirect
+from tests.support.running import SITECRAWL, run
+
+CHECK = {"check": True, "internal": True, "assets": "all"}
+
+
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+    return folder
+
+
+def failing(start, **arguments):
+    rows = sitecrawl.links(str(start), **CHECK, **arguments).items
+    return sorted(row["original_link"] for row in rows if row["verdict"] in ("broken", "missing-anchor"))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "links"),
+    [
+        ("a.md", '[a](x.md "T") ![b](<y z.png>) [c](w_(1).md#f)', ["x.md", "y z.png", "w_(1).md#f"]),
+        (
+            "a.md",
+            "[r]: http://o.test/r\n<http://o.test/s>, http://o.test/t.",
+            [f"http://o.test/{n}" for n in "rst"],
+        ),
+        ("a.md", "`[a](x)`\n```\n[b](y)\n```\n<!-- [c](z) -->[http://o.test/](k)", ["k"]),
+        (
+            "a.rst",
+            "`a <x.html>`_\n\n.. _b: http://o.test/b\n.. image:: p.png",
+            ["x.html", "http://o.test/b", "p.png"],
+        ),
+        (
+            "a.rst",
+            "Run::\n\n  get http://o.test/a\n\n``http://o.test/b`` http://o.test/c",
+            ["http://o.test/c"],
+        ),
+        ("a.njk", "<a href='/x?a&amp;b'>http://o.test/</a><img src=y.png>", ["/x?a&b", "y.png"]),
+        ("a.yml", "repo_url: https://o.test/r\r\n", ["https://o.test/r"]),
+    ],
+)
+def test_the_links_of_a_source(name, text, links):
+    assert [link.address for link in source_links.scan(name, text.encode())] == links
+
+
+def test_findings_name_the_source_and_sure_mends_change_only_their_bytes(other, tmp_path):
+    other.update(
+        {"/old": redirect("/new(1)?a=1&b=2"), "/away": redirect("/new", 302), ...: "Fine", "/dead": None}
+    )
+    other.update({"/ended": redirect("/"), "/members": redirect("/login?next=members")})
+    o = other.origin
+    kept = f"[b]({o}/old-too) [c]({o}/away) [d]({o}/ended) [e]({o}/members) `{o}/old`\r\n"
+    page = (
+        "\ufeff# Tea \xe9\r\n[a]({}#top) "
+        + kept
+        + f"[f]({o}/dead) [g](../instal.md)\r\n[h]({{}}) [i]({{}})\r\n"
+    )
+    before = page.format(f"{o}/old", "../p7.md#green-tea", "../P7.md")
+    template = '<a href="{}">Us</a>'
+    write(
+        tmp_path / "docs",
+        {"guide/p3.md": before, "p7.md": "", "theme/base.html": template.format(f"{o}/old")},
+    )
+    (tmp_path / "docs/guide/p3.md").chmod(0o640)
+    links = [
+        f"{o}{path}" for path in ("/old#top", "/old-too", "/away", "/ended", "/members", "/dead", "/old")
+    ]
+    built = a(*links, "../instal.md", "../../p7/#green-tea", "../P7.md")
+    pages = {"guide/p3/index.html": built, "p7/index.html": "<h2 id=green_tea>", "install/index.html": ""}
+    write(tmp_path / "site", pages)
+
+    def check(*more):
+        return run([*SITECRAWL, "check", "./site", "--sources", "docs", *more], cwd=tmp_path)
+
+    said = check("--report", "r.sarif").stderr
+    assert "docs/guide/p3.md:4 as ../p7.md#green-tea; use ../p7.md#green_tea" in said
+    assert f"https://web.archive.org/web/{o}/dead" in said and "nearest that exists is /install/" in said
+    results = json.loads((tmp_path / "r.sarif").read_text())["runs"][0]["results"]
+    assert {one["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] for one in results} == {
+        "docs/guide/p3.md"
+    }
+    assert (tmp_path / "docs/guide/p3.md").read_bytes() == before.encode()
+    for mends in (4, 0):
+        done = check("--fix", "--report", "r.html")
+        assert (done.returncode, done.stderr.partition("Changed in")[2].count(" -> ")) == (3, mends), (
+            done.stderr
+        )
+        after = page.format(f"{o}/new%281%29?a=1&b=2", "../p7.md#green_tea", "../p7.md")
+        assert (tmp_path / "docs/guide/p3.md").read_bytes() == after.encode()
+    assert (tmp_path / "docs/theme/base.html").read_text() == template.format(f"{o}/new%281%29?a=1&amp;b=2")
+    assert stat.S_IMODE((tmp_path / "docs/guide/p3.md").stat().st_mode) == 0o640
+    assert "docs/guide/p3.md" in (tmp_path / "r.html").read_text()
+
+
+def test_without_sources_the_folder_itself_is_mended(tmp_path):
+    page = b"<meta charset=latin1>\xe9 <a href=../%s>a</a> <img src='/%s'> <a href=../Docs/x.html.bak>b</a>"
+    files = {
+        "a/b.html": page % (b"Docs/X.html#top", b"P.gif"),
+        "docs/x.html": "",
+        "p.gif": "",
+        "Docs/x.html.bak": "",
+    }
+    assert len(failing(folder := write(tmp_path / "site", files), fix=True)) == 2
+    assert (folder / "a/b.html").read_bytes() == page % (b"docs/x.html#top", b"p.gif") and failing(
+        folder
+    ) == []
+
+
+def test_a_preview_stands_for_the_published_site_and_its_sources_are_mended(site, other, tmp_path):
+    published, page = other.url + "tea/", '<a href="{}">a</a><a href="{}">b</a><a href="/out">c</a>'
+    before = page.format(published + "old", "old#x")
+    site.update(
+        {"/tea/": before + a(published + "lost"), "/tea/old": redirect("/tea/new/"), "/tea/new/": "<p id=x>"}
+    )
+    site["/out"], other["/moved"], other["/there"] = (
+        redirect(other.url + "moved", 302),
+        redirect("/there"),
+        "x",
+    )
+    sources = write(tmp_path / "src", {"index.html": before})
+    assert failing(site.url + "tea/", base_url=published, sources=sources, fix=True) == [published + "lost"]
+    assert (sources / "index.html").read_text() == page.format(published + "new/", "new/#x")
+    assert set(other.asked) == {"/moved", "/there"}
+
+
+@pytest.mark.parametrize(("name", "said"), [("notes.txt", "no HTML file"), ("index.md", "Build the site")])
+def test_a_check_that_read_no_page_fails(tmp_path, name, said):
+    with pytest.raises(sitecrawl.CrawlError, match=said):
+        failing(write(tmp_path, {name: "text"}))
+
+
+def test_one_file_is_a_start(tmp_path):
+    files = {
+        "a/list.html": a("../b.html#x", "../b.html#y", "lost.html"),
+        "b.html": "<p id=x>" + a("also-lost"),
+    }
+    assert failing(write(tmp_path, files) / "a/list.html") == ["../b.html#y", "lost.html"]
+
+
+def test_what_is_no_failure(site, other, tmp_path):
+    exempt = (
+        "<a href=a data-sitecrawl-ignore>a</a><div data-proofer-ignore><div><img srcset=b></div>"
+        "<a href=c>c</a></div>"
+        "<ul><li data-proofer-ignore=''><a href=d>d</a><li><a href=e>e</a>"
+        "<p data-sitecrawl-ignore></ul><a href=f>f</a>"
+    )
+    canonical = f"<link rel=canonical href={other.url}new><link rel=canonical href={other.url}elsewhere>"
+    pages = {
+        "new.html": canonical + exempt + a("app.html#settings"),
+        "app.html": "<script>onhashchange = go</script>" + a("#"),
+    }
+    site.update({f"/{name}": text for name, text in pages.items()} | {"/a": Served(status=500)})
+    expected = ["e", "f", other.url + "elsewhere"]
+    assert (
+        failing(write(tmp_path, pages))
+        == failing(site.url + "new.html", settings={"RETRY_TIMES": 0})
+        == expected
+    )
+
+
+@pytest.mark.parametrize("offered", ["the issuer", "a stranger's issuer", "a root", "nothing"])
+def test_a_missing_intermediate_is_fetched_but_never_trusted_for_itself(
+    site, make_site, tmp_path, monkeypatch, offered
+):
+    root, stranger = Authority("Root"), Authority("Stranger")
+    (tmp_path / "roots.pem").write_bytes(root.pem)
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "roots.pem"))
+    issuer = {"a root": stranger, "a stranger's issuer": Authority("Middle", stranger)}.get(
+        offered, Authority("Middle", root)
+    )
+    secure = make_site(tls=issuer.server(tmp_path, site.url + "issuer.cer"))
+    secure["/"], site["/"] = "Secure", a(secure.url)
+    site["/issuer.cer"] = None if offered == "nothing" else Served(issuer.der, type="application/pkix-cert")
+    result = sitecrawl.links(site.url, check=True)
+    assert (result.exit_code, result.items[0]["verdict"]) == (
+        0,
+        "ok" if offered == "the issuer" else "unverified",
+    )
+    assert bool(secure.seen) is (offered == "the issuer")
+    if secure.seen:
+        assert sitecrawl.save(secure.url, out=tmp_path / "out").counts["pages"] == 1
+
+
+def test_reports_for_ci_name_files_as_their_readers_want_them(site, tmp_path):
+    site["/guide/"] = a("/gone")
+    failing(site.url + "guide/", report=tmp_path / "r.sarif")
+    [run_] = json.loads((tmp_path / "r.sarif").read_text())["runs"]
+    assert (
+        run_["results"][0]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]
+        == "guide/index.html"
+    )
+    assert all(
+        rule["fullDescription"]["text"] and rule["help"]["text"] for rule in run_["tool"]["driver"]["rules"]
+    )
+    write(tmp_path / "site", {"index.html": a("gone")})
+    run([*SITECRAWL, "check", "./site", "--report", "r.xml"], cwd=tmp_path)
+    assert ElementTree.parse(tmp_path / "r.xml").find(".//testcase").get("file") == "site/index.html"

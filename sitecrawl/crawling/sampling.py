@@ -72,13 +72,12 @@ class Sampler:
         """Go on from where an earlier run of this pass stopped, with no request."""
         for packed in added:
             self.novelty.restore(content.unpack(packed))
-        samples = []
+        samples, set_aside = [], []
         for record in self._frontier.records(Selection.FOR_SAMPLING):
             if record.kind is not Kind.LINK or record.hint == Hint.TOOL or self._frontier.objection(record):
                 continue
             if record.is_set_aside:
-                self._place(record, self._route(record))
-                self._note_waiting(record)
+                set_aside.append(record)
             elif record.state is not State.REFUSED:
                 if self._is_suspect(record) and self._junk.add(record):
                     self._junk.count_as_asked(record.url)
@@ -87,7 +86,10 @@ class Sampler:
                         self._junk.note(record.url, self._sample(fetched, self._fingerprint(fetched)))
                 elif record.sampled:
                     samples.append(record)
-        self._endless.restore(samples)
+        self._endless.restore(samples, self._frontier.settled_depth)
+        for record in set_aside:
+            self._place(record, self._route(record))
+            self._note_waiting(record)
 
     # Links.
 

@@ -45,6 +45,7 @@ class HttpClient:
         self._resumable: set[str] = set()  # the URLs whose parts are in use
         self.recorder: Recorder | None = None  # gets each exchange, with its body as served
         self.received = 0
+        self.on_received: Callable[[], None] | None = None
 
     def limiter(self, url: str) -> HostLimiter:
         host = urls.host(url)
@@ -214,6 +215,8 @@ class HttpClient:
 
     def _count(self, size: int) -> None:
         self.received += size
+        if self.on_received:
+            self.on_received()
 
 
 def _decoded(response: HttpResponse, body: Body) -> HttpResponse:

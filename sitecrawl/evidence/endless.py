@@ -3,10 +3,11 @@
 They grow only through pages that add nothing. So the links that only such pages have are sampled: each group
 of them has an allowance of samples that add nothing, and one that is content renews it.
 
-Samples are drawn depth by depth, so the choice does not depend on which answers come first.
+Samples are drawn depth by depth, so the choice does not depend on which answers come first. While most of an
+allowance is left, an address is requested ahead of its draw, and its answer counts once it is drawn.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from operator import attrgetter
@@ -21,6 +22,7 @@ T = TypeVar("T")
 # Samples in a row that add nothing.
 FOR_LIKELY_JUNK, FOR_OTHERS, FOR_A_SERIES = 8, 240, 1000
 _FIRST_SAMPLES = 2  # of each shape in a group, for as long as the group has not used its allowance twice
+_PLENTY = FOR_OTHERS * 3 // 4
 _SPARSEST = 100  # numbers for each known address, in a series that is taken whole
 _MOST_GROUPS = 200  # the further ones count as one
 _DEPTH = attrgetter("depth")
@@ -43,6 +45,7 @@ class _Group:
     allowance: int
     reason: SkipReason
     used: int = 0
+    ahead: int = 0  # addresses that were requested, and are not drawn yet
     finds: int = 0  # samples that were content
     piles: list["_Pile"] = field(default_factory=list)
 
@@ -69,9 +72,8 @@ class _Pile:
 
     def count(self, url: Url) -> None:
         self.size += 1
-        if (
-            self.is_series
-        ):  # many lists may have a page 2, but a number that many addresses share is a setting
+        # Many lists may have a page 2, but a number that many addresses share is a setting.
+        if self.is_series:
             self.numbers.add(
                 -self.size if any(map(shapes.is_paging, shapes.pairs(url))) else shapes.number(url)
             )
@@ -96,6 +98,7 @@ class EndlessSpaces:
         self._due: dict[_Pile, None] = {}
         self._pile_of: dict[Url, _Pile] = {}  # of each address that has not answered
         self._refundable: set[Url] = set()
+        self._ahead: dict[Url, str | None] = {}  # with the worth of each that has answered
 
     def _groups_of(self, record: UrlRecord) -> list[_Group]:
         url, area = record.url, shapes.area(record.url)
@@ -135,7 +138,7 @@ class EndlessSpaces:
                 group.piles.append(pile)
         return self._piles[key]
 
-    def add(self, record: UrlRecord, was_unasked: bool) -> UrlSkipped | None:
+    def add(self, record: UrlRecord, was_unasked: bool, is_requested: bool = False) -> UrlSkipped | None:
         """Take in an address. Return why it waits, if it does.
 
         One that an earlier pass left unasked stays so, or each refresh would go further than the last.
@@ -147,17 +150,28 @@ class EndlessSpaces:
         self._pile_of[record.url] = pile
         pile.count(record.url)
         pile.fresh[record.url], self._due[pile] = record.depth, None
-        return UrlSkipped(SkipReason.NOT_YET)
+        has_plenty = all(
+            one.allowance == FOR_OTHERS and one.left - one.ahead > _PLENTY for one in pile.groups
+        )
+        if not (is_requested or (has_plenty and not pile.waiting)):
+            return UrlSkipped(SkipReason.NOT_YET)
+        self._ahead[record.url] = None
+        for group in pile.groups:
+            group.ahead += 1
+        return None
 
     def remove(self, url: Url) -> None:
-        if pile := self._pile_of.pop(url, None):
+        if url not in self._ahead and (pile := self._pile_of.pop(url, None)):
             pile.forget(url)
 
-    def restore(self, samples: Iterable[UrlRecord]) -> None:
-        """Count the samples that earlier runs of this pass drew."""
-        for _, drawn in groupby(sorted(samples, key=_DEPTH), _DEPTH):
+    def restore(self, samples: Iterable[UrlRecord], settled: float) -> None:
+        """Count the samples of this pass's earlier runs. Those deeper than `settled` were requested ahead."""
+        for depth, drawn in groupby(sorted(samples, key=_DEPTH), _DEPTH):
             piles = {record: pile for record in drawn if (pile := self._pile(record))}
             for record, pile in piles.items():
+                if depth > settled:
+                    self.add(record, was_unasked=False, is_requested=True)
+                    continue
                 pile.count(record.url)
                 self._charge(pile, record.url)
                 self._pile_of[record.url] = pile
@@ -174,6 +188,9 @@ class EndlessSpaces:
 
     def note(self, url: Url, worth: str | None) -> bool:
         """Note what an address has brought. Return whether it was a sample."""
+        if url in self._ahead:
+            self._ahead[url] = worth or Worth.LINKS
+            return True
         if not (pile := self._pile_of.pop(url, None)):
             return False
         pile.forget(url)
@@ -202,13 +219,25 @@ class EndlessSpaces:
             # The smallest go first, so that one large pile cannot use up what several share.
             waiting = (pile for pile in due if pile.waiting)
             for pile in sorted(waiting, key=lambda pile: (len(pile.waiting), min(pile.waiting))):
-                for url in sorted(self._choose(pile), key=in_order):
+                chosen = set(self._choose(pile))
+                for url in [url for url in pile.waiting if url in chosen] if chosen else ():
                     del pile.waiting[url]
-                    has_chosen = True
+                    has_chosen |= url not in self._ahead
                     yield url, None
                 yield from ((url, _verdict(pile)) for url in new[pile] if url in pile.waiting)
-            if depth >= settled or at_rest:
+            if not self._count_answers(new) and (depth >= settled or at_rest):
                 return
+
+    def _count_answers(self, drawn: Mapping[_Pile, list[Url]]) -> bool:
+        """Note the answers that came ahead of their draw. Return whether there were any."""
+        has_answers = False
+        for pile, url in [(one, url) for one in drawn for url in drawn[one] if url in self._ahead]:
+            pile.waiting.pop(url, None)
+            for group in pile.groups:
+                group.ahead -= 1
+            if worth := self._ahead.pop(url):
+                has_answers |= self.note(url, worth)
+        return has_answers
 
     def _take_fresh(self, pile: _Pile, depth: float) -> list[Url]:
         taken = [url for url, own in pile.fresh.items() if own <= depth]

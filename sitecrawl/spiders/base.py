@@ -101,6 +101,7 @@ class SiteSpider(Spider):
         self.client = HttpClient(
             config, client, self.crawl.scope.is_site, configure.secrets(config, self.cookies)
         )
+        self.client.on_received = self._keep_to_max_total if config.arguments.max_total else None
         self.handover, self.takes_items = Handover(), True
         self._has_middlewares = bool(self.settings.getdict("SPIDER_MIDDLEWARES"))
         self._headers = BrowserHeaders(self.settings)
@@ -151,7 +152,7 @@ class SiteSpider(Spider):
         if not limit or self.client.received < limit or not self.crawl.has_start or self.crawl.stop:
             return
         can_go_on = self._has_gained or (parts and parts.has_grown and not parts.was_refused)
-        if can_go_on and self.crawl.counts[State.QUEUED] + len(self.handover.requests):
+        if can_go_on and (self.crawl.counts[State.QUEUED] or self.handover.requests):
             reached = f"it has downloaded {format_size(limit)} (`max_total=SIZE`)"
             self.halt(CrawlStop(reached, finish_reason="closespider_bytecount"))
 
@@ -241,7 +242,6 @@ class SiteSpider(Spider):
     def _checkpoint(self) -> None:
         with self.guarded():
             self.crawl.checkpoint()
-            self._keep_to_max_total()
         if self.crawl.stop or compat.is_closing(self.crawler):
             self._abort_downloads()
         self._timers["checkpoint"] = asyncio.get_running_loop().call_later(

@@ -74,7 +74,8 @@ def test_serve_answers_for_the_copy_and_for_nothing_else(copy):
     (copy.root / "mine.txt").write_text("the user's")
     with served(copy.out) as get:
         expected = {
-            **dict.fromkeys(["/docs/page", "/docs/page.html", "/docs/page?cache=1"], b"page"),
+            **dict.fromkeys(["/docs/page", "/docs/page.html"], b"page"),
+            "/docs/page?cache=1": 404,
             "/list?p=2": b"second",
             "/i": GIF,
             "/old": "/docs/page#part",
@@ -97,7 +98,7 @@ def test_what_is_not_in_the_copy_is_explained_and_a_refresh_shows_at_once(site, 
         assert get("/private%3Cb%3E", **NAVIGATION) == get("/new") == 404
         get("/private%3Cb%3E", **NAVIGATION)
         assert all(
-            words.encode() in get.body for words in ("matched by exclude", site.url + "private", 'href="/"')
+            words.encode() in get.body for words in ("told to leave it out", site.url + "private", 'href="/"')
         )
         site["/new"] = "NEW"
         save()

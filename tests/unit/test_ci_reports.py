@@ -14,7 +14,8 @@ ODD = "`` @team <img src=x> [a](http://x.test) {0}\n# b \x00\ud800\uffff ]]> & `
 
 
 def use(file="a b.html", line=3, written="lost", known=False):
-    return Use("http://s.test/lost", f"http://s.test/{file}", file, line, written, "", None, known)
+    page = f"http://s.test/{file}"
+    return Use("http://s.test/lost", page, file, line, written, "", None, known, f"site/{file}")
 
 
 def cause(*uses, target="http://s.test/lost", verdict="broken", reason="404 Not Found"):
@@ -22,7 +23,7 @@ def cause(*uses, target="http://s.test/lost", verdict="broken", reason="404 Not 
 
 
 def findings(*failures, others=(), **more):
-    return Findings("./site", "site", 2, {"broken": len(failures), "ok": 5}, [*failures], [*others], **more)
+    return Findings("./site", True, 2, {"broken": len(failures), "ok": 5}, [*failures], [*others], **more)
 
 
 MIXED = findings(
@@ -79,7 +80,7 @@ def test_sarif_has_a_result_for_each_use():
     results = json.loads(ci.sarif(MIXED))["runs"][0]["results"]
     assert [result["baselineState"] for result in results] == ["new", "unchanged", "unchanged"]
     assert [result["locations"][0]["physicalLocation"] for result in results[:2]] == [
-        {"artifactLocation": {"uri": "site/new.html"}},
+        {"artifactLocation": {"uri": "site/new.html"}, "region": {"startLine": 1}},
         {"artifactLocation": {"uri": "site/a%20b.html"}, "region": {"startLine": 3}},
     ]
     assert len({result["partialFingerprints"]["link/v1"] for result in results}) == 3

@@ -4,7 +4,9 @@ The site's own addresses are written from the root, so the file holds wherever t
 """
 
 from pathlib import Path
+from urllib.parse import unquote
 
+from sitecrawl.config import CrawlConfig
 from sitecrawl.linkcheck.occurrences import LinkOccurrence
 from sitecrawl.model import urls
 from sitecrawl.model.errors import UsageError
@@ -19,8 +21,10 @@ _HEAD = "# Known link failures, as PAGE -> LINK. sitecrawl rewrites this file wi
 class Baseline:
     """The entries of one file, and those that this check has met."""
 
-    def __init__(self, path: Path, start: str, updating: bool) -> None:
+    def __init__(self, path: Path, config: CrawlConfig) -> None:
+        start, updating = config.start, config.arguments.update_baseline
         self._path, self._origin, self._updating = path, urls.origin(start), updating
+        self._root, self._of_a_folder = urls.folder(start), bool(config.folder)
         self._failing: set[str] = set()
         self._doubtful: set[str] = set()
         try:
@@ -41,7 +45,11 @@ class Baseline:
         page = printable(link.file) if link.file else self._short(link.source)
         if page.startswith("#"):  # it would be read as a comment
             page = "./" + page
-        return f"{page}{_ARROW}{self._short(link.address)}".strip()
+        # A folder's baseline names pages by their files, and holds for its preview too.
+        below = printable(unquote(link.source.removeprefix(self._root)))
+        pages = (page, self._short(link.source), below, f"{below}index.html", f"{below}.html")
+        entries = [f"{one}{_ARROW}{self._short(link.address)}".strip() for one in pages]
+        return next((entry for entry in entries if entry in self._known), entries[0])
 
     def excuses(self, link: LinkOccurrence) -> bool:
         """Note a failing link, and return whether it is known."""
@@ -53,7 +61,9 @@ class Baseline:
 
     def mended(self, whole: bool) -> list[str]:
         """Return the entries that no longer fail. Only a check of the whole site can tell."""
-        return sorted(self._known - self._failing - self._doubtful) if whole else []
+        gone = self._known - self._failing - self._doubtful if whole else ()
+        # A crawl does not reach every file of a folder.
+        return sorted(entry for entry in gone if self._of_a_folder or entry.startswith(("/", "http")))
 
     def write(self, whole: bool) -> int:
         entries = sorted(self._failing | (self._known - set(self.mended(whole))))

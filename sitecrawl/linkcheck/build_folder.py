@@ -6,7 +6,7 @@ each distinct address is judged once.
 
 import posixpath
 import re
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Collection, Container, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -14,6 +14,7 @@ from pathlib import Path
 from sitecrawl.config import UNPUBLISHED
 from sitecrawl.linkcheck import occurrences, source_links, verdicts, workers
 from sitecrawl.linkcheck.occurrences import Lines, LinkOccurrence
+from sitecrawl.linkcheck.sources import page_key
 from sitecrawl.linkcheck.static_host import INDEX_FILES, StaticHost, unreadable
 from sitecrawl.linkcheck.verdicts import BROKEN, OK, UNVERIFIED, PageEvidence, Verdict
 from sitecrawl.model import media, urls
@@ -131,6 +132,7 @@ def _as_it_is(url: Url) -> Url:
 
 
 _SITEMAP = re.compile(r"(?:^|/)sitemap[^/]*\.xml(?:\.gz)?$")
+_NO_PAGE = re.compile(r"(?:^|/)[A-Z_-]+\.\w+$")  # such as README.md
 _NEED_NO_LINK = {*INDEX_FILES, "404.html"}
 _NO_EVIDENCE = PageEvidence()
 
@@ -167,6 +169,8 @@ class BuildFolder:
         """
         self._host = host = StaticHost(self._folder, self._base_url)
         reader = PageReader(host, self._assets, fine, self._exempts)
+        if not self._only and _is_unbuilt(host.files):
+            return
         files = (
             file for file in sorted(host.files) if self._only in (None, file) and self._reads(host, file)
         )
@@ -206,7 +210,8 @@ class BuildFolder:
     def why_empty(self) -> str:
         """Say why no page was read."""
         files = self._host.files if self._host else {}
-        if any(media_type(file) in media.PAGES for file in files):
+        has_pages = any(media_type(file) in media.PAGES for file in files)
+        if has_pages and not _is_unbuilt(files):
             return (
                 "exclude or a filter bars each of its pages"
                 if not self.unread
@@ -214,7 +219,7 @@ class BuildFolder:
             )
         if any(file.lower().endswith(source_links.PROSE) for file in files):
             advice = f"Build the site, check the folder that this makes, and add `sources={self._folder}`"
-            return f"it holds sources such as Markdown, and no HTML file. {advice}"
+            return f"it holds sources such as Markdown, and no site that was built from them. {advice}"
         return "it holds no HTML file"
 
     def _reads(self, host: StaticHost, file: str) -> bool:
@@ -239,6 +244,15 @@ class BuildFolder:
         else:
             return [entry.url.partition("#")[0] for entry in entries if entry.kind is not Kind.MALFORMED]
         return []
+
+
+def _is_unbuilt(files: Collection[str]) -> bool:
+    """Return whether a folder holds a site's sources, so that its HTML files are only templates."""
+    pages = {page_key(file) for file in files if media_type(file) in media.PAGES}
+    prose = (file for file in files if file.lower().endswith(source_links.PROSE))
+    unbuilt = {page_key(file) for file in prose if not _NO_PAGE.search(file)} - pages
+    has_config = any("/" not in file and source_links.CONFIG.search(file) for file in files)
+    return len(unbuilt) >= max(1, len(pages)) and (has_config or "" not in pages)
 
 
 class _Judge:
@@ -280,7 +294,8 @@ class _Judge:
         reason = "the file's name differs in letter case" if mended else self._host.why_missing(url)
         if forwarded:
             return Verdict(BROKEN, 404, url + fragment, f"{reason}, after a redirect to {url}")
-        return Verdict(BROKEN, 404, url + fragment, reason, mended + fragment if mended else None)
+        better = mended and (self.verdict(Url(mended), fragment).suggestion or mended + fragment)
+        return Verdict(BROKEN, 404, url + fragment, reason, better or None)
 
 
 def _described(

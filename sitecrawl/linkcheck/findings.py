@@ -67,6 +67,7 @@ class Findings:
     dead_in_sitemap: list[str] = field(default_factory=list)
     mended: list[str] = field(default_factory=list)  # entries of the baseline that no longer fail
     fixed: list[str] | None = None  # with `fix`, a line for each mend
+    unfixed: list[str] = field(default_factory=list)  # and one for each sure mend that it could not make
     unread: list[Omission] = field(default_factory=list)  # pages that a limit or a fault kept from the check
     stopped: str | None = None  # why the check ended early, if it did
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
 
-from sitecrawl.config import CrawlConfig
+from sitecrawl.config import UNPUBLISHED, CrawlConfig
 from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.linkcheck import verdicts
 from sitecrawl.linkcheck.baseline import Baseline
@@ -35,8 +35,7 @@ class Review:
 
     def __init__(self, config: CrawlConfig, tally: LinkTally) -> None:
         self._config, self._tally, arguments = config, tally, config.arguments
-        path = arguments.baseline
-        self._baseline = Baseline(path, config.start, arguments.update_baseline) if path else None
+        self._baseline = Baseline(arguments.baseline, config) if arguments.baseline else None
         self.cache = None if arguments.cache is None else VerdictCache(arguments.out, arguments.cache)
         self.not_fine: list[Judged] = []
         self.linked: set[Url] = set()  # the site's own URLs that another page links to
@@ -84,7 +83,8 @@ class Review:
             sources = Sources(folder, self._config)
             for cause in causes:
                 sources.locate(cause)
-            findings.fixed = list(sources.fix()) if arguments.fix else None
+            if arguments.fix:
+                findings.fixed, findings.unfixed = list(sources.fix()), list(sources.left)
 
     def _findings(self, crawl: Crawl, folder: BuildFolder | None, outcome: Outcome) -> Findings:
         pages, path = outcome.counts["pages"], self._config.folder
@@ -145,6 +145,9 @@ def _add_leads(causes: list[Cause], pages: Iterable[str], root: str) -> None:
         ):
             [nearest] = get_close_matches(cause.target, by_name[names[0]], 1, 0)
             lead = f"the nearest that exists is {urls.target(nearest)}"
+            above = urls.target(cause.target).removesuffix(urls.target(nearest))
+            if root.startswith(UNPUBLISHED) and above != urls.target(cause.target) and above:
+                lead += f"; if the site is published under {above}/, give its address as `base_url=URL`"
             cause.uses = [use if use.suggestion else use._replace(lead=lead) for use in cause.uses]
 
 

@@ -8,13 +8,19 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from sitecrawl.linkcheck import source_text
+
 MARKDOWN, RST = (".md", ".markdown", ".mdx", ".qmd", ".rmd"), (".rst", ".rest")
 PROSE = (*MARKDOWN, *RST, ".adoc")
 MARKUP = (
     *(".html", ".htm", ".xhtml", ".css", ".scss", ".php", ".vue", ".astro", ".svelte", ".jsx", ".tsx"),
     *(".jinja", ".jinja2", ".j2", ".njk", ".liquid", ".hbs", ".ejs", ".erb", ".tmpl", ".twig"),
 )
-DATA = (".yml", ".yaml", ".toml")
+# A generator's own settings, and the data of its templates.
+CONFIG = re.compile(
+    r"(?:^|/)(?:(?:mkdocs|_?config|hugo|book|_quarto|_toc|zensical)[\w.-]*\.(?:ya?ml|toml)|(?:pelican)?conf\.py"
+    r"|(?:docusaurus|astro)\.config\.m?[jt]s|(?:_?data|config)/.*\.(?:ya?ml|toml))$"
+)
 
 _PARENTHESES = r"(?>[^\s()<>\\]++|\\.|\([^\s()]*+\))++"
 _IN_MARKUP = (
@@ -25,21 +31,14 @@ _IN_MARKDOWN = (
     rf"\]\(\s*(?:<([^<>\n]*)>|({_PARENTHESES}))",
     r"^ *\[[^\]\n^]+\]:\s*<?([^\s<>]+)",
     r"<(\w+://[^\s<>]+)>",
+    r"^ *\{(?:image|figure)\} +(\S+)",
 )
 _IN_RST = (
     r"<([^\s<>`]+)>`_",
     r"^[ \t]*(?:\.\. (?:_[^\n]+?:|(?:\|[^|\n]+\| )?(?:image|figure)::)|:target:|__)\s+(\S+)",
 )
 _BARE = re.compile(r"""(?<![\w/=\[`])https?://(?>[^\s"'`<>()\[\]]++|\([^\s()]*+\))++""", re.ASCII)
-_NOT_LINKS_IN_MARKUP = r"<!--.*?-->|<textarea\b.*?</textarea"
-_NOT_LINKS_IN_MARKDOWN = (
-    r"^[ \t>]*(`{3,}|~{3,})[^\n`]*\n.*?(?:^[ \t>]*\1|\Z)|(`+)(?:(?!\n\s*\n)[^`])++\2(?!`)"
-)
-_NOT_LINKS_IN_RST = (
-    r"``(?:(?!\n\s*\n).){1,500}?``|^([ \t]*)(?:\.\. (?:code|code-block|sourcecode)::[^\n]*"
-    r"|(?![ \t]|\.\. )[^\n]*::\r?)\n"
-    r"(?>[ \t\r]*\n|\1[ \t][^\n]*+\n?)*+"
-)
+_PREFORMATTED = re.compile(r"<(pre|code)\b.*?</\1", re.DOTALL)
 
 
 class SourceLink(NamedTuple):
@@ -51,6 +50,8 @@ class SourceLink(NamedTuple):
     line: int
     written: str  # as in the file
     is_markup: bool  # an "&" in it is written as an entity
+    is_bare: bool = False  # it stands in prose, where only some generators make it a link
+    is_aligned: bool = False  # another length would break its table or heading
 
     @property
     def address(self) -> str:
@@ -62,22 +63,23 @@ def scan(file: str, data: bytes) -> Iterator[SourceLink]:
     """Yield a file's links in order. An address in a comment or an example of code is none."""
     name, text = file.lower(), data.decode("latin-1")
     own: tuple[str, ...] = ()
-    hidden = _NOT_LINKS_IN_MARKUP
     if name.endswith(MARKDOWN):
-        own, hidden = _IN_MARKDOWN, f"{_NOT_LINKS_IN_MARKDOWN}|{hidden}"
+        own, shown = _IN_MARKDOWN, source_text.of_markdown(text, indents_code=not name.endswith(".mdx"))
     elif name.endswith(RST):
-        own, hidden = _IN_RST, _NOT_LINKS_IN_RST
-    shown = re.sub(hidden, lambda found: " " * len(found[0]), text, flags=re.MULTILINE | re.DOTALL)
+        own, shown = _IN_RST, source_text.of_rst(text)
+    else:
+        shown = source_text.of_config(text) if CONFIG.search(name) else source_text.of_markup(text)
+    aligned = source_text.aligned_lines(text) if name.endswith(RST) else set()
     spans: dict[tuple[int, int], bool] = {}
     for pattern in (*_IN_MARKUP, *own):
         for found in re.finditer(pattern, shown, re.ASCII | re.IGNORECASE | re.MULTILINE):
             spans.setdefault(found.span(found.lastindex or 0), pattern == _IN_MARKUP[0])
-    marked, starts = {text[start:end] for start, end in spans}, {start for start, _ in spans}
-    for bare in () if name.endswith(MARKUP) else _BARE.finditer(shown):
-        address = bare[0].rstrip(".,:;!?*")
-        if bare.start() not in starts and (address not in marked or not name.endswith(MARKDOWN)):
-            spans[bare.start(), bare.start() + len(address)] = False
+    starts, prose = {start for start, _ in spans}, _PREFORMATTED.sub(lambda found: " " * len(found[0]), shown)
+    for bare in () if name.endswith(MARKUP) else _BARE.finditer(prose):
+        if bare.start() not in starts:
+            spans[bare.start(), bare.start() + len(bare[0].rstrip(".,:;!?*"))] = False
     line, counted = 1, 0
     for (start, end), is_markup in sorted(spans.items()):
         line, counted = line + text.count("\n", counted, start), start
-        yield SourceLink(file, start, end, line, data[start:end].decode(errors="replace"), is_markup)
+        written, is_bare = data[start:end].decode(errors="replace"), bool(own) and start not in starts
+        yield SourceLink(file, start, end, line, written, is_markup, is_bare, line in aligned)

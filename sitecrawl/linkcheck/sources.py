@@ -15,7 +15,7 @@ from urllib.parse import quote, unquote
 from sitecrawl.config import CrawlConfig
 from sitecrawl.linkcheck import source_links, verdicts
 from sitecrawl.linkcheck.findings import Cause, Use, from_here
-from sitecrawl.linkcheck.source_links import DATA, MARKUP, PROSE, SourceLink
+from sitecrawl.linkcheck.source_links import CONFIG, MARKUP, PROSE, SourceLink
 from sitecrawl.model import limits, urls
 from sitecrawl.model.errors import CrawlError
 from sitecrawl.model.urls import Base
@@ -23,6 +23,7 @@ from sitecrawl.storage.disk import write_whole
 
 _NOT_SOURCES = re.compile(r"\..*|node_modules|site-packages|_build|_site")
 _MAY_BE_BUILT = ("site", "public", "dist", "build", "out")
+_OF_TESTS = re.compile(r"(?:^|/)(?:tests?|__tests__|fixtures|testdata)/")
 _ABSOLUTE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|/")
 # Whatever else could end a link, or begin code in a template, is written as a percent-escape.
 _SAFE = "/?#&=%+,;:@!~"
@@ -53,9 +54,10 @@ class Sources:
         self._by_name = defaultdict[str, list[str]](list)
         for file in self._files():
             self._by_lower_case[file.lower()].append(file)
-            if file.lower().endswith((*PROSE, *MARKUP, *DATA)):
+            if file.lower().endswith((*PROSE, *MARKUP)) or CONFIG.search(file.lower()):
                 self._read(file)
         self._mends: dict[SourceLink, str] = {}
+        self.left: dict[str, None] = {}  # a line for each sure mend that `fix` cannot make
 
     def _files(self) -> Iterator[str]:
         built = self._config.folder and self._config.folder.resolve()
@@ -64,6 +66,9 @@ class Sources:
             here = Path(top)
             folders[:] = sorted(name for name in folders if is_built or _holds_sources(here / name, built))
             yield from ((here / name).relative_to(self._folder).as_posix() for name in sorted(names))
+
+    def _name(self, file: str) -> str:
+        return posixpath.normpath(f"{self._prefix}/{file}")
 
     def _read(self, file: str) -> None:
         path = self._folder / file
@@ -79,14 +84,21 @@ class Sources:
         located = []
         for _, group in groupby(sorted(cause.uses, key=_page_and_link), _page_and_link):
             uses = list(group)
-            links = self._links_of(uses[0], len(uses), cause.in_template)
+            links = self._links_of(uses, cause.in_template)
             mends = {link: new for link in links if (new := self._mended(link, uses[0], cause))}
-            self._mends |= mends
+            for link, new in mends.items():
+                if link.is_aligned and len(new) != len(link.written):
+                    why = "another length would break its table or heading"
+                    self.left[f"{self._name(link.file)}:{link.line}: {link.written} -> {new} ({why})"] = None
+                else:
+                    self._mends[link] = new
+            if not links and (use := uses[0]).suggestion and not use.is_indirect:
+                self.left[f"{use.place}: {use.url} -> {use.suggestion} (not found in the sources)"] = None
             for number, use in enumerate(uses):
                 if links:
                     link = links[min(number, len(links) - 1)]
                     use = use._replace(
-                        path=posixpath.normpath(f"{self._prefix}/{link.file}"),
+                        path=self._name(link.file),
                         line=link.line,
                         written=urls.without_credentials(link.written),
                         suggestion=mends.get(link, use.suggestion),
@@ -96,12 +108,19 @@ class Sources:
                 located.append(use)
         cause.uses = sorted(located, key=lambda use: (use.known, use.path or use.source, use.line or 0))
 
-    def _links_of(self, use: Use, count: int, in_template: bool) -> list[SourceLink]:
-        candidates = (self._own_links(file, use) for file in self._sources_of(use))
-        own = next(filter(None, candidates), [])
-        if len(own) >= count:
-            return own
-        alike = [link for link in self._by_address.get(unquote(use.written), ()) if link not in own]
+    def _links_of(self, uses: list[Use], in_template: bool) -> list[SourceLink]:
+        """Return the source of the links that one page has, all written in one way."""
+        use, shows_address = uses[0], any(one.text.startswith(one.written[:30]) for one in uses)
+
+        def possible(links: Iterable[SourceLink]) -> list[SourceLink]:
+            return [link for link in links if shows_address or not link.is_bare]
+
+        own = next(filter(None, (possible(self._own_links(file, use)) for file in self._sources_of(use))), [])
+        if len(own) >= len(uses):
+            as_written = [link for link in own if _is_as_written(link, use)]
+            return as_written if len(as_written) >= len(uses) else own
+        alike = possible(self._by_address.get(unquote(use.written), ()))
+        alike = [link for link in alike if link not in own and not _OF_TESTS.search(link.file)]
         # A relative link means something else in another page's source.
         shared = [link for link in alike if not link.file.lower().endswith(PROSE)]
         if _ABSOLUTE.match(use.written) and (len({link.file for link in alike}) == 1 and not own):
@@ -136,6 +155,8 @@ class Sources:
         path, _, fragment = unquote(link.address).partition("#")
         if not path or _ABSOLUTE.match(path) or fragment != unquote(use.url.partition("#")[2]):
             return False
+        if f"/{_beside(link)}".endswith(f"/{unquote(use.written)}"):
+            return True  # Sphinx names a missing picture from the top of the sources
         named, key = f"/{page_key(_beside(link))}", self._key(use.url)
         is_the_sites = urls.origin(use.url) == urls.origin(self._root)
         return is_the_sites and (
@@ -196,7 +217,7 @@ class Sources:
         """Make the mends that `locate` has noted, and yield a line for each."""
         mends = sorted(Mend(*one) for one in self._mends.items())
         for file, of_file in groupby(mends, lambda mend: mend.link.file):
-            name, chosen = posixpath.normpath(f"{self._prefix}/{file}"), list(of_file)
+            name, chosen = self._name(file), list(of_file)
             try:
                 data = (self._folder / file).read_bytes()
                 write_whole(self._folder / file, list(_spliced(data, chosen)))

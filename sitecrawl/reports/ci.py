@@ -94,6 +94,7 @@ def markdown(findings: Findings) -> str:
     if new:
         blocks += ["### To mend", _failures(new)]
     lists = {
+        "Left to mend by hand": [f"- {_code(line)}" for line in findings.unfixed],
         "Changed in the files": [f"- {_code(line)}" for line in findings.fixed or ()],
         "Known failures, in the baseline": [_cause(cause, 0) for cause in known],
         "Mended, and can leave the baseline": [f"- {_code(entry)}" for entry in findings.mended],

@@ -105,8 +105,9 @@ def work_list(findings: Findings) -> Iterator[str]:
     yield from _named("Moved for good", moved)
     yield from _named("In the sitemap, but not there", findings.dead_in_sitemap)
     yield from _named("Pages that nothing links to", findings.orphans)
+    yield from _named("Left to mend by hand", findings.unfixed)
     if findings.fixed is not None:
-        yield "Changed in the files; build and check again:" if findings.fixed else "No link has a sure mend."
+        yield "Changed in the files; build and check again:" if findings.fixed else "No file was changed."
         yield from (f"  {line}" for line in findings.fixed)
 
 
@@ -117,7 +118,7 @@ def _moved(cause: Cause) -> str:
         if use.suggestion
         else f"{use.url} ({cause.reason}, a front page or a sign-in)"
     )
-    return f"{use.place}: {said}" if use.is_in_source else said
+    return f"{use.place}: {said}" if use.line else said
 
 
 def _cause(cause: Cause, findings: Findings) -> Iterator[str]:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from tests.benchmark.measure import PROJECT, PYTHON_DOCS, SCRAPY, SQLITE_DOCS, median, show, timed
 from tests.benchmark.million import million
+from tests.benchmark.reading import exports, growth, many_runs
 from tests.benchmark.rendering import complete_docs, render_docs, render_plain
 from tests.benchmark.server import AllLinks, Folder, Generated, ManyHosts, serving
 
@@ -194,6 +195,9 @@ WORKS = {
         latency,
         docs,
         refresh,
+        exports,
+        growth,
+        many_runs,
         check,
         folders,
         render_docs,

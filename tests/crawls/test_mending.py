@@ -48,7 +48,13 @@ def failing(start, **arguments):
             ["http://o.test/c"],
         ),
         ("a.njk", "<a href='/x?a&amp;b'>http://o.test/</a><img src=y.png>", ["/x?a&b", "y.png"]),
-        ("a.yml", "repo_url: https://o.test/r\r\n", ["https://o.test/r"]),
+        ("mkdocs.yml", "# was https://o.test/q\nurl: https://o.test/r#s # x\r\n", ["https://o.test/r#s"]),
+        ("a.html", "{# <a href=x> #}{% comment %}<a href=y>{% endcomment %}<a href=z>", ["z"]),
+        ("a.md", "A:\n\n    [a](x)\n\n- b\n\n    [b](y)\n\n        [c](z)\n\n> q\n>\n>     [d](w)", ["y"]),
+        ("a.md", "!!! note\n\n    [a](x)\n\n``[b](y) ` z`` <pre>http://o.test/</pre>", ["x"]),
+        ("a.md", "```{note}\n[a](x)\n```\n[b](y)\n```{code} sh\n[c](z)\n```\n```{image} w\n```", [*"xyw"]),
+        ("a.rst", ".. was `a <v>`_\n\n..\n   `a <w>`_\n\n>>> get('http://o.test/')\n\n`a <x>`_", ["x"]),
+        ("a.rst", "- item::\n\n     `a <w>`_\n\n  `a <x>`_\n\n.. note::\n\n   `a <y>`_", ["x", "y"]),
     ],
 )
 def test_the_links_of_a_source(name, text, links):
@@ -104,6 +110,34 @@ def test_findings_name_the_source_and_sure_mends_change_only_their_bytes(other, 
     assert "docs/guide/p3.md" in (tmp_path / "r.html").read_text()
 
 
+def test_what_is_no_link_or_cannot_change_its_length_is_left_alone(other, tmp_path):
+    other.update({"/old": redirect("/newer"), "/newer": "Fine"})
+    old = other.url + "old"
+    rule = "+" + "-" * (len(old) + 2) + "+"
+    kept = {
+        "p1.md": f"The address {old} is history.",
+        "p2.rst": f"{rule}\n| {old} |\n{rule}\n",
+        "pyproject.toml": f'url = "{old}"',
+        "tests/page.html": a(old),
+    }
+    write(tmp_path / "src", kept | {"mkdocs.yml": f"repo_url: {old}"})
+    write(tmp_path / "site", {f"p{n}.html": f"<a href={old}>{old if n == 2 else 'Us'}</a>" for n in range(6)})
+    said = run([*SITECRAWL, "check", "./site", "--sources", "src", "--fix"], cwd=tmp_path).stderr
+    assert {name: (tmp_path / "src" / name).read_text() for name in kept} == kept
+    assert (tmp_path / "src/mkdocs.yml").read_text() == f"repo_url: {other.url}newer"
+    assert "src/p2.rst:2" in said.partition("Left to mend by hand (1)")[2]
+
+
+def test_a_folders_baseline_holds_for_its_preview(site, tmp_path):
+    known, site["/"] = tmp_path / "known.txt", a("lost")
+    folder = write(tmp_path / "site", {"index.html": a("lost"), "unlinked.html": a("gone")})
+    failing(folder, baseline=known, update_baseline=True)
+    before = known.read_text()
+    assert sitecrawl.links(site.url, **CHECK, baseline=known).exit_code == 0
+    failing(site.url, baseline=known, update_baseline=True)
+    assert known.read_text() == before
+
+
 def test_without_sources_the_folder_itself_is_mended(tmp_path):
     page = b"<meta charset=latin1>\xe9 <a href=../%s>a</a> <img src='/%s'> <a href=../Docs/x.html.bak>b</a>"
     files = {
@@ -135,10 +169,18 @@ def test_a_preview_stands_for_the_published_site_and_its_sources_are_mended(site
     assert set(other.asked) == {"/moved", "/there"}
 
 
-@pytest.mark.parametrize(("name", "said"), [("notes.txt", "no HTML file"), ("index.md", "Build the site")])
-def test_a_check_that_read_no_page_fails(tmp_path, name, said):
+@pytest.mark.parametrize(
+    ("names", "said"),
+    [
+        ("notes.txt", "no HTML file"),
+        ("index.md", "Build the site"),
+        ("index.md overrides/main.html", "Build the site"),
+        ("_config.yml index.html about.md", "Build the site"),
+    ],
+)
+def test_a_check_that_read_no_page_fails(tmp_path, names, said):
     with pytest.raises(sitecrawl.CrawlError, match=said):
-        failing(write(tmp_path, {name: "text"}))
+        failing(write(tmp_path, dict.fromkeys(names.split(), "text")))
 
 
 def test_one_file_is_a_start(tmp_path):

@@ -74,6 +74,14 @@ def show(line: str) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
+def _name_passed_over(folder: Path, *runs: str | None) -> None:
+    from sitecrawl.views import history, search
+
+    for run in runs:
+        for line in history.passed_over(folder, run) if run and run.strip().lower() != search.ALL else ():
+            print(printable(line), file=sys.stderr)
+
+
 # sitecrawl verify
 
 _SHOWN = 3
@@ -104,7 +112,7 @@ def _verify(options: argparse.Namespace, say: Say) -> int:
         raise UsageError("--report shows the pages that --browser opens: give both")
     chosen = getattr(options, "chromium", None) or os.environ.get("SITECRAWL_CHROMIUM")
     chromium = launch.find(chosen, "--browser") if options.browser else None
-    verdicts, readable = [], []
+    verdicts, readable, damage = [], [], list[str]()
     for site in layout.sites(options.folder):
         try:
             for line in verify.repair(site) if options.repair else ():
@@ -112,20 +120,22 @@ def _verify(options: argparse.Namespace, say: Say) -> int:
             if result := verify.verify(site, mention_scripts=not chromium):
                 verdicts.append(not result.damage)
                 readable.append(site)
+                damage += result.lines(None) if result.damage else ()
                 for line in result.lines(None if options.all else _SHOWN):
                     say(line)
         except DamagedManifest as error:
             verdicts.append(False)
-            say(f"{site.name}: {error}")
+            damage.append(f"{site.name}: {error}")
+            say(damage[-1])
     if not verdicts:
         raise UsageError(f"nothing has been saved in {options.folder} yet")
     if chromium and readable:
-        verdicts.append(_in_the_browser(readable, chromium, options, say, is_damaged=not all(verdicts)))
+        verdicts.append(_in_the_browser(readable, chromium, options, say, damage))
     return DONE if all(verdicts) else FAULTS
 
 
 def _in_the_browser(
-    sites: list[layout.Layout], chromium: str, options: argparse.Namespace, say: Say, is_damaged: bool
+    sites: list[layout.Layout], chromium: str, options: argparse.Namespace, say: Say, damage: list[str]
 ) -> bool:
     """Return whether every page that was tried is whole."""
     from sitecrawl.browser import check
@@ -146,8 +156,10 @@ def _in_the_browser(
         checks.append(browser_check.SiteCheck(one.name, tried, total))
         for line in checks[-1].lines(None if options.all else _SHOWN):
             say(line)
+    if damage:
+        say(f"Note that {browser_check.DAMAGED}")
     if options.report:
-        write_whole(options.report, browser_check.html(checks, is_damaged, format_hints))
+        write_whole(options.report, browser_check.html(checks, damage, format_hints))
         say(f"Report: {options.report.absolute()}")
     return not any(check.faulty for check in checks)
 
@@ -176,6 +188,7 @@ async def _listen(folder: Path, at: str | None, port: int | None, say: Say) -> N
 
     async with serve.Library() as library:
         await library.serve(history.sites_at(folder, at), port)
+        _name_passed_over(folder, at)
         for site in library.sites:
             address, _, run = site.described()
             say(f"Open {address} for the copy of {printable(run.start)}{f' as of {run}' if at else ''}")
@@ -308,6 +321,7 @@ def _search(options: argparse.Namespace, say: Say) -> int:
             show(as_json(hit) if options.json else "\n".join(hit_lines(hit)))
     if not shown and not options.json:
         show("No page has those words." + ("" if options.at else " --at all searches earlier versions too."))
+    _name_passed_over(options.folder, options.at)
     return DONE
 
 
@@ -356,6 +370,7 @@ def _changes(options: argparse.Namespace, say: Say) -> int:
     comparisons = compare_in(
         options.folder, options.from_run, options.to_run, options.include, options.exclude
     )
+    _name_passed_over(options.folder, options.from_run, options.to_run)
     for comparison in comparisons:
         records = ({name: getattr(change, name) for name in _FIELDS} for change in comparison.changes)
         for line in map(json.dumps, records) if options.json else history.lines(comparison):

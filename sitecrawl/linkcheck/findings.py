@@ -61,7 +61,7 @@ class Findings:
     is_folder: bool
     pages: int
     counts: dict[str, int]  # distinct URLs, by verdict, worst first
-    failures: list[Cause]  # broken and missing-anchor: those with new uses first, then by number of pages
+    failures: list[Cause]  # broken and missing-anchor: those with new uses first, then by number of links
     others: list[Cause]  # unverified and moved, which fail nothing
     orphans: list[str] = field(default_factory=list)  # pages that nothing links to
     dead_in_sitemap: list[str] = field(default_factory=list)

@@ -57,7 +57,7 @@ class Review:
             outcome.notes.append(f"{self._config.arguments.baseline} now has {written}.")
         outcome.counts |= findings.counts
         counted = ", ".join(f"{n:,} {verdict}" for verdict, n in findings.counts.items())
-        outcome.headline.append(f"Checked: {counted}.")
+        outcome.headline.append(f"Checked: {counted}. A URL counts once, however many links it has.")
         if findings.unread:
             unread = format_count(len(findings.unread), "page")
             outcome.headline.append(f"That is not the whole site: {unread} went unread, and any beyond them.")
@@ -141,7 +141,7 @@ def _add_leads(causes: list[Cause], pages: Iterable[str], root: str) -> None:
                 use._replace(lead=f"it may be archived at {_WAYBACK}{use.url}") for use in cause.uses
             ]
         elif number < _MOST_LOOKED_FOR and (
-            names := get_close_matches(_last_name(cause.target), by_name, 1, 0.75)
+            names := get_close_matches(name := _last_name(cause.target), by_name, 1, 0.75 if name[3:] else 1)
         ):
             [nearest] = get_close_matches(cause.target, by_name[names[0]], 1, 0)
             lead = f"the nearest that exists is {urls.target(nearest)}"
@@ -161,7 +161,7 @@ _TEMPLATE_PAGES = 5  # at least, and half of all
 def group_by_cause(
     judged: Iterable[Judged], pages: int, baseline: Baseline | None, failing_since: Mapping[str, str]
 ) -> list[Cause]:
-    """Return the causes, those with new uses first, then the worst, then the most widespread."""
+    """Return the causes, those with new uses first, then the worst, then those with the most links."""
     causes: dict[tuple[str, str, str], Cause] = {}
     for link, verdict in judged:
         sort, target = _cause_of(link, verdict)
@@ -186,13 +186,11 @@ def group_by_cause(
             )
             for place in link.places
         )
-    spread = {}
     for cause in causes.values():
         cause.uses.sort(key=lambda use: (use.known, use.file or use.source, use.line or 0, use.url))
-        spread[id(cause)] = len({use.source for use in cause.uses})
-        cause.in_template = spread[id(cause)] >= max(_TEMPLATE_PAGES, pages / 2)
+        cause.in_template = len({use.source for use in cause.uses}) >= max(_TEMPLATE_PAGES, pages / 2)
     worst = verdicts.WORST_FIRST.index
-    return sorted(causes.values(), key=lambda c: (not c.new_uses, worst(c.verdict), -spread[id(c)], c.target))
+    return sorted(causes.values(), key=lambda c: (not c.new_uses, worst(c.verdict), -len(c.uses), c.target))
 
 
 def _cause_of(link: LinkOccurrence, verdict: Verdict) -> tuple[str, str]:

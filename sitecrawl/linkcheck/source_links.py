@@ -34,7 +34,7 @@ _IN_MARKDOWN = (
     r"^ *\{(?:image|figure)\} +(\S+)",
 )
 _IN_RST = (
-    r"<([^\s<>`]+)>`_",
+    r"<([^\s<>`]+)>`_|\w <(\w+://[^\s<>]+)>[ \t\r]*$",
     r"^[ \t]*(?:\.\. (?:_[^\n]+?:|(?:\|[^|\n]+\| )?(?:image|figure)::)|:target:|__)\s+(\S+)",
 )
 _BARE = re.compile(r"""(?<![\w/=\[`])https?://(?>[^\s"'`<>()\[\]]++|\([^\s()]*+\))++""", re.ASCII)
@@ -61,7 +61,7 @@ class SourceLink(NamedTuple):
 
 def scan(file: str, data: bytes) -> Iterator[SourceLink]:
     """Yield a file's links in order. An address in a comment or an example of code is none."""
-    name, text = file.lower(), data.decode("latin-1")
+    name, text = file.lower(), re.sub("^\xef\xbb\xbf", "   ", data.decode("latin-1"))
     own: tuple[str, ...] = ()
     if name.endswith(MARKDOWN):
         own, shown = _IN_MARKDOWN, source_text.of_markdown(text, indents_code=not name.endswith(".mdx"))

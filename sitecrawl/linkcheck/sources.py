@@ -15,7 +15,7 @@ from urllib.parse import quote, unquote
 from sitecrawl.config import CrawlConfig
 from sitecrawl.linkcheck import source_links, verdicts
 from sitecrawl.linkcheck.findings import Cause, Use, from_here
-from sitecrawl.linkcheck.source_links import CONFIG, MARKUP, PROSE, SourceLink
+from sitecrawl.linkcheck.source_links import CONFIG, MARKUP, PROSE, RST, SourceLink
 from sitecrawl.model import limits, urls
 from sitecrawl.model.errors import CrawlError
 from sitecrawl.model.urls import Base
@@ -178,6 +178,8 @@ class Sources:
             new,
             flags=re.S,
         )
+        if link.file.lower().endswith(RST) and new.endswith("_"):  # it would name another target
+            new = new[:-1] + "%5F"
         return escape(new) if link.is_markup or "&amp;" in link.written else new
 
     def _in_other_case(self, link: SourceLink) -> str | None:

@@ -1,6 +1,6 @@
 """How a run ended. It is what the summary prints, what a job leaves behind, and what the API returns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -19,6 +19,15 @@ _STATES = {
     FAULTS: "faults",
     INTERRUPTED: "interrupted",
 }
+
+
+def news(counts: Mapping[str, int]) -> dict[str, int | None]:
+    """Return what a reader finds new, edited and gone since the run before. Earlier releases count files."""
+    return {
+        "new": counts.get("added", counts.get("new")),
+        "edited": counts.get("edited"),
+        "gone": counts.get("lost", counts.get("gone")),
+    }
 
 
 class CrawlStop(NamedTuple):

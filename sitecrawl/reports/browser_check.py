@@ -12,6 +12,7 @@ from sitecrawl.views import page
 if TYPE_CHECKING:
     from sitecrawl.browser.check import TriedPage
 
+DAMAGED = "the copy is damaged. The browser opened what is stored, so it saw no damage to the folder."
 _ADVICE = (
     "Save the site again with `complete=1`: that fetches whatever of this your arguments and the site allow."
 )
@@ -30,7 +31,7 @@ class SiteCheck(NamedTuple):
 
     def sentence(self) -> str:
         found = (
-            f"{self.faulty:,} of them lack files or fail"
+            f"{self.faulty:,} of them {'lacks files or fails' if self.faulty == 1 else 'lack files or fail'}"
             if self.faulty
             else "none lacks anything that the site had"
         )
@@ -62,8 +63,13 @@ class SiteCheck(NamedTuple):
             yield _ADVICE
 
 
-def html(checks: list[SiteCheck], is_damaged: bool, format_hints: Callable[[str], str]) -> str:
-    parts = []
+def html(checks: list[SiteCheck], damage: list[str], format_hints: Callable[[str], str]) -> str:
+    listed = "".join(f"<li>{escape(format_hints(line))}" for line in damage)
+    parts = (
+        [f"<details class=card open><summary>The damage</summary><ul>{listed}</ul></details>"]
+        if damage
+        else []
+    )
     for check in checks:
         for (harmless, cause), found in check.by_cause().items():
             rows = "".join(
@@ -80,28 +86,29 @@ def html(checks: list[SiteCheck], is_damaged: bool, format_hints: Callable[[str]
         )
         parts.append(
             f"<h2>Pages tried of {escape(check.name)}</h2><div class=gallery>"
-            f"{''.join(map(_figure, worst_first))}</div>"
+            f"{''.join(_figure(tried, bool(damage)) for tried in worst_first)}</div>"
         )
     faulty = any(check.faulty for check in checks)
     sentence = " ".join(check.sentence() for check in checks)
-    if is_damaged:
-        sentence = f"the copy is damaged, and `verify=DIR` says how to mend it. {sentence}"
+    if damage:
+        sentence = f"{DAMAGED} {sentence}" if faulty else DAMAGED
     sentence = format_hints(f"{sentence} {_ADVICE}" if faulty else sentence)
     names = ", ".join(check.name for check in checks)
     return page.document(
         "Browser check",
         names,
         page.dated(sentence),
-        "bad" if faulty or is_damaged else "good",
+        "bad" if faulty or damage else "good",
         "".join(parts),
     )
 
 
-def _figure(tried: "TriedPage") -> str:
+def _figure(tried: "TriedPage", is_damaged: bool) -> str:
     faults = [problem.what for problem in tried.problems if problem.is_fault]
+    tone, word = ("plain", "as stored") if is_damaged else ("good", "whole")
     badge = (
-        f"<span class='badge {'bad' if faults else 'good'}'>"
-        f"{format_count(len(faults), 'fault') if faults else 'whole'}</span>"
+        f"<span class='badge {'bad' if faults else tone}'>"
+        f"{format_count(len(faults), 'fault') if faults else word}</span>"
     )
     picture = _picture(tried.look.screenshot if tried.look else b"", "The page in the copy")
     listed = "".join(f"<li>{escape(shortened(what))}" for what in faults)

@@ -8,6 +8,7 @@ from datetime import datetime
 from html import escape
 
 from sitecrawl.model.formatting import format_count, format_size, printable, shortened
+from sitecrawl.model.outcome import news
 from sitecrawl.views import page
 from sitecrawl.views.changes import CHANGED, GONE, NEW, Change, Comparison
 from sitecrawl.views.history import Run
@@ -128,7 +129,7 @@ def _card(change: Change) -> str:
     )
 
 
-_COUNTS = {"pages": "Pages", "other_files": "Other files", "new": "New", "edited": "Edited", "gone": "Gone"}
+_HEADS = ["Run", "Started", "State", "Pages", "Other files", "New", "Edited", "Gone", "Size"]
 _STATES = {"running": "unfinished"}
 _WORD_COLUMNS = (1, 2)  # the others hold numbers, and are aligned to the right
 
@@ -144,17 +145,18 @@ def _state(one: Run) -> str:
 
 
 def _cells(one: Run) -> list[str]:
+    counts = (one.counts.get("pages"), one.counts.get("other_files"), *news(one.counts).values())
     return [
         str(one.number),
         f"{one.started:%Y-%m-%d %H:%M}",
         _state(one),
-        *(f"{one.counts[name]:,}" if name in one.counts else "-" for name in _COUNTS),
+        *("-" if count is None else f"{count:,}" for count in counts),
         format_size(one.counts["bytes"]) if "bytes" in one.counts else "-",
     ]
 
 
 def run_table(runs: list[Run]) -> list[str]:
-    rows = [["Run", "Started", "State", *_COUNTS.values(), "Size"], *map(_cells, runs)]
+    rows = [_HEADS, *map(_cells, runs)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     formats = [f"{'<' if index in _WORD_COLUMNS else '>'}{width}" for index, width in enumerate(widths)]
     table = ["  " + "  ".join(map(format, row, formats)) for row in rows]

@@ -85,11 +85,13 @@ function summed(rows, view, matches) {
     // Where the search has found a row by some of its pages, the others do not count.
     if (view === "page" && matches && !matches(ownText(row)))
       keys = sourcesOf(row).filter((one) => matches(`${ownText(row)} ${sourceText(one)}`)).map(([page]) => data.pages[page]);
-    for (const key of keys) {
+    let previous;
+    for (const key of keys.toSorted()) {
       if (!totals.has(key)) totals.set(key, { key, worst: row[GROUP], row, urls: 0, links: 0, trouble: 0, bytes: 0, requests: 0 });
       const total = totals.get(key);
       total.worst = Math.min(total.worst, row[GROUP]);
-      total.urls += 1;
+      total.urls += key !== previous;
+      previous = key;
       total.links += links;
       total.trouble += data.groups[row[GROUP]].mend ? links || 1 : 0;
       total.bytes += data.sizes ? (row[NUMBER] ?? 0) : 0;
@@ -278,5 +280,8 @@ document.onkeydown = (event) => {
   event.preventDefault();
   $("search").focus();
 };
-onpopstate = select;
+onpopstate = () => {
+  select();
+  if (document.activeElement === document.body) $("views").querySelector("[aria-pressed=true]").focus({ preventScroll: true });
+};
 select();

@@ -45,8 +45,8 @@ def _of_comparison(pages: list[ComparedPage], doubts: list[str], fetched: Standi
     if pages and alike == len(pages) and fetched.tone == GOOD and not doubts:
         return Standing(f"{found}; there is nothing more to do.", GOOD)
     lacks = f", but {'; '.join(doubts)}" if doubts else ""
-    further = "" if fetched.tone == GOOD else f" {fetched}"
-    return Standing(f"{found}{lacks}.{further}", WARN)
+    compared = Standing(f"{found}{lacks}.", WARN)
+    return compared if fetched.tone == GOOD else Standing(f"{fetched.sentence} {compared}", WARN)
 
 
 def _of_fetching(outcome: Outcome) -> Standing:
@@ -73,7 +73,7 @@ def _of_fetching(outcome: Outcome) -> Standing:
             ),
             WARN,
         )
-    dead = reasons[SkipReason.NOT_FOUND]
+    dead = sum(bool(one.referrer) for one in outcome.left_out.having(SkipReason.NOT_FOUND))
     own = f", though the site itself lacks {format_count(dead, 'URL')} that it links to" if dead else ""
     narrowed = " of what you asked for" if any(reason in NARROWING for reason in reasons) else ""
     if acting := reasons[SkipReason.ACTION]:

@@ -19,7 +19,7 @@ from sitecrawl.hints import format_hints
 from sitecrawl.model import urls
 from sitecrawl.model.errors import CrawlError, SitecrawlError, UsageError
 from sitecrawl.model.kinds import Kind
-from sitecrawl.model.outcome import BAD_USAGE, DONE, FAILED, FAULTS, INTERRUPTED
+from sitecrawl.model.outcome import BAD_USAGE, DONE, FAILED, FAULTS, INTERRUPTED, news
 from sitecrawl.model.reasons import NARROWING, SkipReason
 from sitecrawl.model.records import State
 from sitecrawl.storage import layout
@@ -29,6 +29,7 @@ from sitecrawl.storage.site import SavedSite
 _AT_ONCE = 4
 _WORST_LAST = (DONE, FAULTS, BAD_USAGE, FAILED, INTERRUPTED)
 _LONGEST_EXCLUDE = 20_000  # characters; Windows allows 32,767 in a command
+_RESUMED = "It went on with an unfinished save, so what that had fetched is checked by the next refresh."
 _SAVE_AGAIN = "save it once more with its own command, and later refreshes will know that"
 
 
@@ -43,7 +44,7 @@ class Refresh:
     note: str = ""
 
     def __str__(self) -> str:
-        named = [f"{self.counts[name]:,} {name}" for name in ("new", "edited", "gone") if name in self.counts]
+        named = [f"{count:,} {name}" for name, count in news(self.counts).items() if count is not None]
         counted = f"{', '.join(named)}." if named else ""
         return " ".join(filter(None, [f"{self.site}:", counted, self.verdict, self.note]))
 
@@ -89,13 +90,15 @@ class _Save:
                 if not site.start or self._is_stopped:
                     return None
                 stored = site.manifest.fact("invocation")
+                resumes = "start" in (site.manifest.fact("unfinished") or {})
                 last = Invocation(**stored) if stored else _as_far_as_known(site)
                 done = self._save(last, _start(last, site.start))
         except (SitecrawlError, OSError) as error:
             return Refresh(name, FAILED, format_hints(f"Not refreshed: {error}."))
         known = ", ".join(sorted(last.arguments)) or "only its start"
         note = f"An earlier release saved it, and kept no arguments. These were worked out: {known}."
-        return done if stored else replace(done, note=note)
+        notes = ([_RESUMED] if resumes else []) + ([] if stored else [note])
+        return replace(done, note=" ".join(notes))
 
     def _save(self, last: Invocation, start: str) -> Refresh:
         config = last.arguments.get("config", "")

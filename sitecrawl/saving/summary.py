@@ -86,7 +86,7 @@ def describe(outcome: Outcome, site: SavedSite, folder: Folder, crawl: Crawl, pr
     )
     if len(runs := site.manifest.runs()) > 1:
         edits = Counter(one.change for one in changes.between(site, runs[-2].id, runs[-1].id))
-        outcome.counts["edited"] = edits["changed"]
+        outcome.counts |= {"added": edits["new"], "edited": edits["changed"], "lost": edits["gone"]}
         how = f" To see what: `changes={site.layout.root}`" if edits else ""
         outcome.headline.append(
             f"For a reader, since run {runs[-2].id}: {edits['changed']:,} edited, "

@@ -33,7 +33,8 @@ _ACCENT = re.compile("[\u00ad\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
 _UNSPACED = re.compile(
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff\uac00-\ud7af\U00020000-\U0003ffff]"
 )
-_STRUCK = str.maketrans("øłđħı", "oldhi")  # Unicode gives these no accent to take off
+# Unicode gives these no plainer form.
+_PLAINER = str.maketrans("øłđħı", "oldhi") | str.maketrans({"œ": "oe", "æ": "ae"})
 _PAGES = f"NOT held AND sha256 != '' AND media_type IN {tuple(sorted(media.PAGES))}"
 _WAIT = 600  # seconds, for another search that is building the index
 
@@ -53,7 +54,7 @@ def folded(text: str) -> str:
     if text.isascii():
         return text.lower()
     bare = _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold())
-    return unicodedata.normalize("NFC", bare).translate(_STRUCK)
+    return unicodedata.normalize("NFC", bare).translate(_PLAINER)
 
 
 def _spaced(text: str) -> str:

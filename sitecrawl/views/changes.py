@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,7 +23,7 @@ from sitecrawl.model.kinds import PAGES
 from sitecrawl.model.urls import Url
 from sitecrawl.storage.site import SavedSite
 from sitecrawl.storage.view import SiteView
-from sitecrawl.views import history, word_diff
+from sitecrawl.views import contents, history, word_diff
 from sitecrawl.views.history import NoSuchRun, Run, RunName
 from sitecrawl.views.word_diff import Passage
 
@@ -71,6 +72,7 @@ def between(site: SavedSite, older_run: int, newer_run: int) -> Iterator[PageCha
     Only those that got another answer in between are read.
     """
     older, newer = SiteView(site, older_run), SiteView(site, newer_run)
+    in_use = cache(partial(_in_use, newer))
     for url in site.manifest.urls_captured(older_run, newer_run):
         old, new = _document(older, url), _document(newer, url)
         if old and new:
@@ -78,7 +80,11 @@ def between(site: SavedSite, older_run: int, newer_run: int) -> Iterator[PageCha
                 yield PageChange(url, CHANGED, old, new)
         elif new and _stands_alone(new):
             yield PageChange(url, NEW, None, new)
-        elif old and _stands_alone(old) and (answer := _standing(newer, url)):
+        elif (
+            old
+            and (answer := _standing(newer, url))
+            and (_stands_alone(old) or (not answer.location and url in in_use()))
+        ):
             yield PageChange(url, GONE, old, None, answer.location)
 
 
@@ -124,6 +130,12 @@ def _document(view: SiteView, url: Url) -> Capture | None:
 def _stands_alone(capture: Capture) -> bool:
     """An asset comes and goes with the pages that use it."""
     return capture.is_page or capture.kind in PAGES
+
+
+def _in_use(view: SiteView) -> set[Url]:
+    """Return what the documents refer to that the site still has."""
+    kept = (entry.capture for entry in contents.entries(view) if _document(view, entry.url))
+    return {view.rules.strip(link.url) for capture in kept for link in contents.outlinks(view, capture)}
 
 
 def _standing(view: SiteView, url: Url) -> Capture | None:

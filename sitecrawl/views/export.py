@@ -1,5 +1,6 @@
 """Making an export: choosing the site and the format, and naming the result only when it is whole."""
 
+import json
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -179,5 +180,9 @@ def _warnings(view: SiteView) -> Iterator[str]:
         cut := sum(r.category is SkipCategory.LIMIT for r in manifest.records(Selection.NOT_DONE))
     ):
         yield f"A limit kept {format_count(cut, 'URL')} out of the copy, and so out of this export."
+    counts = json.loads(run.counts)
+    if counts.get("gone") and "pruned" not in counts and not view.run:
+        gone = format_count(counts["gone"], "file")
+        yield f"It includes {gone} that the site has lost. A save with `prune=1` takes those out."
     if view.fact("signed_in"):
         yield "The copy was saved while signed in. Its pages may be private: --exclude leaves some out."

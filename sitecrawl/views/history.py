@@ -5,7 +5,7 @@ last run that had begun by the end of that day, in local time unless it names a 
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time
@@ -110,6 +110,16 @@ def of_each(folder: Path, read: Callable[[SavedSite], T]) -> list[T]:
     if not found:
         raise NoSuchRun("; ".join(refusals))
     return found
+
+
+def passed_over(folder: Path, name: RunName) -> Iterator[str]:
+    """Yield why each site that lacks a run is passed over."""
+    for one in saved_sites(folder):
+        with SavedSite(one, live=True) as site:
+            try:
+                find_run(site, name)
+            except NoSuchRun as refusal:
+                yield f"Passed over, as {refusal}."
 
 
 def sites_at(folder: Path, at: RunName | None) -> list[tuple[layout.Layout, int | None]]:

@@ -46,7 +46,7 @@ class Rehoming:
     ) -> None:
         self._addresses, self._base = addresses, base
         self._can_search, self._has_shell = can_search, bool(view.fact("shell"))
-        self._place = contents.places(view, plan.paths)
+        self._place, self._resolve = contents.places(view, plan.paths), view.resolve
         self.root = urls.target(base) if base else "/"
         self._has_own_index = any(
             SEARCH_INDEX.search(path) for path in plan.paths.values() if path.endswith((".js", ".json"))
@@ -96,6 +96,9 @@ class Rehoming:
                 kind is Kind.FOLDER and self._addresses.target(url)
             ):
                 return live(reference)
+            end, fragment, _ = self._resolve(Url(url))
+            if kind is Kind.LINK and urls.host(end) not in self._hosts:  # the site redirects it elsewhere
+                return Target(end + fragment)
             is_route = from_root and self._has_shell
             if kind in (Kind.LIVE, Kind.ADDRESS) or (kind is Kind.LINK and not is_route):
                 return Target(OFF)

@@ -122,6 +122,13 @@ class SiteServer:
         reply = replay.reply(request.raw_path, origin, navigation, banner)
         if not reply.missing:
             return reply
+        end, fragment, _ = replay.view.resolve(reply.missing)
+        if (
+            urls.host(end) not in self.hosts
+            and end != reply.missing
+            and (there := self._library.address(end))
+        ):
+            return Reply(302, {"Location": there + fragment})
         if navigation and (words := _words(self._form_in(request))):
             return Reply(302, {"Location": _search_address(words)})
         own = headers.get("Referer", "").startswith(origin + "/")

@@ -93,7 +93,7 @@ def _why_missing(replay: Replay, url: Url) -> str:
         return f"It had not been saved by run {view.run}."
     if "?" in url:
         return 'The live site made its answer from the part after "?", and that answer was not saved.'
-    return "No page that was saved links to it."
+    return "The save found no link to it on this site."
 
 
 def not_in_the_copy(replay: Replay, url: Url, is_noted: bool) -> str:
@@ -101,6 +101,8 @@ def not_in_the_copy(replay: Replay, url: Url, is_noted: bool) -> str:
     target, view = replay.addresses.target, replay.view
     promise = " The next save will ask for it." if is_noted else ""
     ways = [f"Its live address is {page.link(url)}"]
+    if (end := view.resolve(url).url) != view.rules.strip(url):
+        ways.append(f"The site sent it on to {page.link(end)}")
     if "?" in url and (near := view.find(Url(url.partition("?")[0]))):
         ways.append(f"The copy has {_link(target(near.capture.url) or '/', urls.target(near.capture.url))}")
     if any(capture.sha256 for capture in view.site.manifest.versions(url)):
@@ -127,7 +129,8 @@ def site_list(sites: Sequence[tuple[str, Capture | None, Run]]) -> str:
     for address, front, run in sites:
         pages = f", {format_count(run.counts['pages'], 'page')}" if "pages" in run.counts else ""
         title = (front and front.title) or run.site
-        cards.append(_card(_link(address, title), _soft(f"{run.start} · {run}{pages}")))
+        doubt = _soft(run.verdict or "That run did not get the whole site.") if run.whole is False else ""
+        cards.append(_card(_link(address, title), _soft(f"{run.start} · {run}{pages}"), doubt))
     sentence = f"{format_count(len(sites), 'site')} saved here."
     return page.document("sitecrawl", "Saved sites", sentence, "info", _search_form() + "".join(cards))
 

@@ -144,6 +144,19 @@ def test_changes_can_set_the_exit_code(out, three_runs, words, code):
     assert command("changes", out, "--to", 2, "--exit-code", *words).returncode == code
 
 
+def test_a_loss_is_news_once_and_so_is_a_return(site, save, out):
+    styled = "<link rel=stylesheet href=/s.css>"
+    site.update({"/": styled + a("/old"), "/old": "Old", "/s.css": "p{}"})
+    save()
+    site.update({"/": styled, "/old": None})
+    assert str(save().verdict) == "The copy is whole; there is nothing more to do."
+    save()
+    site.update({"/old": "Old", "/s.css": None})
+    save()
+    table = run([*SITECRAWL, "history", out]).stdout.splitlines()[3:]
+    assert [line.split()[6:9] for line in table] == [["0", "1", "1"], ["0", "0", "0"], ["1", "0", "1"]]
+
+
 def test_max_total_stops_a_run_and_the_same_command_goes_on(site, save, out):
     site.update({f"/{n}.bin": bytes([n]) * 100_000 for n in range(12)})
     site["/"], site["/11.bin"] = a(*site), b"larger than the limit" * 40_000

@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 
 import pytest
 
+import sitecrawl
 from sitecrawl.storage.layout import sites
 from tests.support.loopback import GIF, Served, a, redirect
 from tests.support.running import SCRAPY, contents, run, serving
@@ -88,6 +89,19 @@ def test_serve_answers_for_the_copy_and_for_nothing_else(copy):
         assert get.address.startswith("http://127.0.0.1:") and get("/", Host="elsewhere.test") == 403
         assert get("/docs/page.html?q=1", **NAVIGATION) == "/docs/page?q=1"
         assert (get("/i", Range="bytes=1-3"), get.last.getheader("Cache-Control")) == (GIF[1:4], "no-store")
+
+
+def test_a_redirect_to_another_site_leads_to_its_copy_or_in_an_export_to_it(make_site, save, out, tmp_path):
+    site, other = sorted((make_site(), make_site()), key=lambda one: one.url)
+    site.update({"/": a("/away"), "/away": redirect(other.url + "there")})
+    other.update({"/": a("/there"), "/there": "There"})
+    for one in (site, other):
+        save(one.url)
+    with served(out) as get:
+        onward = get("/away", **NAVIGATION)
+        assert onward.endswith("/there") and not onward.startswith((other.url, get.address))
+    sitecrawl.export(sites(out)[0].root, tmp_path / "public")
+    assert f'href="{other.url}there"' in (tmp_path / "public/index.html").read_text()
 
 
 def test_what_is_not_in_the_copy_is_explained_and_a_refresh_shows_at_once(site, save, out):

@@ -65,7 +65,7 @@ SOFTWARE = (
         more_index=r"(?:id=[^&]*&)?idx=[^&]*",
         repeats=r"s(?:\[\]|%5B%5D)=.*",  # the words to mark
         spellings=(
-            (r"/doku\.php(?:\?id=|/)([^?&]+)$", r"doku.php?id=\1 doku.php/\1"),
+            (r"/doku\.php(?:\?id=|/)([^?&]+)$", r"doku.php?id=\1 doku.php/\1 ?id=\1"),
             (r"(?:do=export_raw&id=|/_export/raw/)([^?&/]+)$", r"doku.php?id=\1 doku.php/\1"),
         ),
         front="doku.php",

@@ -164,7 +164,8 @@ class SiteView:
         end, _, answer = self.resolve(url)
         if answer or self._manifest.missed(end):
             return SkipReason.NOT_FOUND
-        chain = [] if self.run else self._manifest.chain(url) or self._manifest.chain(end)
+        is_latest = self.run in (None, self._manifest.runs()[-1].id)  # only its reasons are kept
+        chain = (self._manifest.chain(url) or self._manifest.chain(end)) if is_latest else []
         if chain and chain[-1].redirect:
             return SkipReason.REDIRECT_LOOP
         return chain[-1].reason if chain and chain[-1].reason is not SkipReason.MISSED else None

@@ -85,9 +85,11 @@ def _text(site: SavedSite, page: Capture) -> str | None:
 def _context(text: str, terms: list[str]) -> str:
     """Return the words around a hit, from the line with most of the terms. A menu's are the shortest."""
     lines = zip(text.split("\n"), folded(text).split("\n"), strict=False)
-    line, plain = max(
-        lines, key=lambda one: (sum(term in one[1] for term in terms), min(len(one[0]), _BEFORE))
-    )
+
+    def worth(pair: tuple[str, str]) -> tuple[int, bool, int]:
+        return sum(term in pair[1] for term in terms), "://" not in pair[0], min(len(pair[0]), _BEFORE)
+
+    line, plain = max(lines, key=worth)
     place = min((at for term in terms if (at := plain.find(term)) >= 0), default=0)
     start = max(0, place * len(line) // (len(plain) or 1) - _BEFORE)
     start = start and (line.find(" ", start, start + _BEFORE // 2) + 1 or start)

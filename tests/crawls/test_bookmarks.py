@@ -52,7 +52,12 @@ SITES = {
     ),
     "DokuWiki": (
         {"/": DOKUWIKI + "FRONT" + a("/doku.php?id=a:x"), "/doku.php?id=a:x": DOKUWIKI + "PAGE"},
-        {"/doku.php": "FRONT", "/doku.php?id=a%3Ax&s[]=word": "PAGE", "/doku.php?id=y": None},
+        {
+            "/doku.php": "FRONT",
+            "/doku.php?id=a%3Ax&s[]=word": "PAGE",
+            "/?id=a:x": "PAGE",
+            "/doku.php?id=y": None,
+        },
     ),
 }
 

@@ -206,7 +206,9 @@ def scan(element: Tag, context: Context) -> list[Part]:
             parts.append(Region(value, _forwards(value, context), partial(element.set, name)))
     context.has_form |= element.tag == "form"
     if element.tag == "meta" and (name := _lower(element, "name") or _lower(element, "property")):
-        context.meta.setdefault(name, element.attr("content") or "")
+        context.meta.setdefault(name, content := element.attr("content") or "")
+        if content.startswith("{"):  # settings for the page's scripts
+            context.code.append(content)
     if element.tag in _SPECIAL:
         parts += [*_blockers(element, list(references(parts)), context), *_inside(element, context)]
     if element.tag in EDITED:

@@ -128,6 +128,7 @@ INDEX = b"pagefind_dcd\x85\x611\x81\x82\x64en_1\x18\x20\x81\x83\x61a\x61z\x64en_
             media.HTML,
             ["/big.jpg", "/a.mp4"],
         ),
+        ("/", '<meta name="config" content="{&quot;db&quot;:&quot;/s.xml&quot;}">', media.HTML, ["/s.xml"]),
         (
             "/search/searchdata.js",
             'var indexSectionsWithContent =\n{\n  0: "ab"\n};\nvar indexSectionNames =\n{\n  0: "all"\n};',

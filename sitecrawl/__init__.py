@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from sitecrawl.views.search import Hit
     from sitecrawl.views.versions import Version
 
-__version__ = "1.0.0"
+__version__ = "2.0.0"
 __all__ = [
     "Change",
     "CrawlError",

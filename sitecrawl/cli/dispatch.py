@@ -29,7 +29,15 @@ def parser() -> argparse.ArgumentParser:
     top.add_argument("--version", action="version", version=f"sitecrawl {__version__}")
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, about in _CRAWLS.items():
-        _crawl_options(commands.add_parser(name, help=about, description=about, allow_abbrev=False), name)
+        crawl = commands.add_parser(
+            name,
+            help=about,
+            usage=f"sitecrawl {name} {'URL' if name == 'save' else 'URL|FOLDER'} [options]",
+            description="\n  ".join([f"{about}.\n\nexamples:", *_EXAMPLES[name]]),
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+        _crawl_options(crawl, name)
     for name, command in offline.COMMANDS.items():
         command.add_options(commands.add_parser(name, help=command.about, description=command.about))
     return top
@@ -52,12 +60,35 @@ _CRAWLS = {
     "links": "List every link that leaves a site, and check them with --check",
     "check": "Check the links, anchors and assets of a site or a folder, and exit 3 if any is broken",
 }
+_EXAMPLES = {
+    "save": (
+        "sitecrawl save https://example.com/",
+        "sitecrawl save https://example.com/docs/ --scope path --complete",
+    ),
+    "links": ("sitecrawl links https://example.com/ -o links.csv",),
+    "check": (
+        "sitecrawl check https://example.com/ --report links.html",
+        "sitecrawl check ./site --sources docs --fix",
+    ),
+}
+_GROUPS = {
+    "what to fetch": "scope hosts include exclude assets outside sitemap urls junk drop_params",
+    "scripts": "complete render guess",
+    "checking": "check base_url offline accept cache baseline update_baseline sources fix",
+    "limits and pace": "max_pages max_depth max_time max_size max_total concurrency delay timeout",
+    "signing in": "cookies actions",
+    "refreshing": "prune refetch force keep",
+    "output": "out report warc text rewrite unique internal",
+}
 
 
 def _crawl_options(parser: argparse.ArgumentParser, command: str) -> None:
     spider = SPIDERS[command]
     defaults = arguments.CHECK_DEFAULTS if command == "check" else {}
+    groups = {title: parser.add_argument_group(title) for title in _GROUPS}
+    group_of = {name: groups[title] for title, names in _GROUPS.items() for name in names.split()}
     for name, declared in arguments.declared(spider).items():
+        group = group_of.get(name, parser)
         option = "--" + name.replace("_", "-")
         meaning = declared.meaning.replace("%", "%%")
         usual = defaults.get(name, declared.default)
@@ -66,17 +97,17 @@ def _crawl_options(parser: argparse.ArgumentParser, command: str) -> None:
             parser.add_argument(name, nargs="?", metavar=placeholder, help=meaning)
         elif declared.parse is arguments.yes_no:
             default = " (default: on)" if declared.parse(usual) else ""
-            parser.add_argument(option, action=argparse.BooleanOptionalAction, help=meaning + default)
+            group.add_argument(option, action=argparse.BooleanOptionalAction, help=meaning + default)
         else:
             default = f" (default: {usual.replace(',', ', ')})" if usual else ""
             action, more = ("append", "; can be repeated") if name in arguments.LISTS else ("store", "")
-            parser.add_argument(
+            group.add_argument(
                 option, action=action, metavar=declared.placeholder, help=meaning + more + default
             )
     formats = (
         "write the items here, in the format of its extension: .jl, .json, .csv or .xml; - is standard output"
     )
-    parser.add_argument("-o", "-O", "--output", metavar="FILE", help=formats)
+    groups["output"].add_argument("-o", "-O", "--output", metavar="FILE", help=formats)
     parser.add_argument(
         "-s", "--set", action="append", default=[], metavar="NAME=VALUE", help="a Scrapy setting"
     )

@@ -212,7 +212,7 @@ def _export(options: argparse.Namespace, say: Say) -> int:
     from sitecrawl.reports.progress import StepCounter
     from sitecrawl.views import export
 
-    with StepCounter("addresses exported") as counter:
+    with StepCounter("files exported") as counter:
         made = export.make_export(
             options.folder,
             options.target,

@@ -8,11 +8,12 @@ import posixpath
 import re
 from collections.abc import Callable, Collection, Container, Iterator
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
+from sitecrawl import workers
 from sitecrawl.config import UNPUBLISHED
-from sitecrawl.linkcheck import occurrences, source_links, verdicts, workers
+from sitecrawl.linkcheck import occurrences, source_links, verdicts
 from sitecrawl.linkcheck.occurrences import Lines, LinkOccurrence
 from sitecrawl.linkcheck.sources import page_key
 from sitecrawl.linkcheck.static_host import INDEX_FILES, StaticHost, unreadable
@@ -168,13 +169,13 @@ class BuildFolder:
         Without `fine`, links into the folder that are ok are only counted.
         """
         self._host = host = StaticHost(self._folder, self._base_url)
-        reader = PageReader(host, self._assets, fine, self._exempts)
+        make_reader = partial(PageReader, host, self._assets, fine, self._exempts)
+        reader = make_reader()
         if not self._only and _is_unbuilt(host.files):
             return
-        files = (
-            file for file in sorted(host.files) if self._only in (None, file) and self._reads(host, file)
-        )
-        read = workers.read_all(reader, {file: host.files[file] for file in files})
+        files = [one for one in sorted(host.files) if self._only in (None, one) and self._reads(host, one)]
+        results = workers.each(make_reader, files, sum(host.files[file] for file in files))
+        read = dict(zip(files, results, strict=True))
         pages = [page for page in read.values() if isinstance(page, FolderPage)]
         self.unread = [page for page in read.values() if isinstance(page, Omission)]
         if self._only:

@@ -9,11 +9,12 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
+from pickle import PicklingError
 from time import monotonic
 from typing import Self
 
 from sitecrawl.model import limits, media
-from sitecrawl.model.captures import Capture
+from sitecrawl.model.captures import Capture, RunRow
 from sitecrawl.model.errors import CrawlError, writing
 from sitecrawl.model.messages import Body
 from sitecrawl.model.urls import Url
@@ -53,6 +54,12 @@ class SavedSite:
     def close(self) -> None:
         self._open.close()
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Let a worker open the site too, unless a save may be changing it."""
+        if not (runs := self.manifest.runs()) or runs[-1].ended is None:
+            raise PicklingError("a save may be running")
+        return _reopened, (self.layout, runs)
+
     @property
     def start(self) -> Url | None:
         """The start of the latest run. None if no run ever got its start page."""
@@ -90,6 +97,13 @@ class SavedSite:
         """Return a body from the folder, if a file there still is that body as it was served."""
         path = self.manifest.path(capture.url)
         return self.bodies.in_file(self.layout.at(path), capture.sha256, capture.size) if path else None
+
+
+def _reopened(layout: Layout, runs: list[RunRow]) -> SavedSite:
+    site = SavedSite(layout)
+    if site.manifest.runs() != runs:
+        raise CrawlError("a save has begun meanwhile")
+    return site
 
 
 class Store(SavedSite):

@@ -6,6 +6,7 @@ The folder, `serve`, `verify` and every export ask here, so they agree.
 import re
 from collections.abc import Iterator
 from enum import Enum, auto
+from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
@@ -61,6 +62,9 @@ class SiteView:
         self.last_run = next((row for row in runs if row.id == run), runs[-1])
         self.start = self.last_run.start
         self.rules = AliasRules(site.manifest.alias_rules(self._until))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return SiteView, (self.site, self.run)
 
     def fact(self, name: str) -> Any:
         return self._manifest.fact(name, self._until)
@@ -171,6 +175,7 @@ class SiteView:
         return chain[-1].reason if chain and chain[-1].reason is not SkipReason.MISSED else None
 
 
+@lru_cache(10_000)
 def _parameters(url: str) -> list[tuple[str, str]]:
     """Return a URL's parameters, less those that only defeat a cache."""
     pairs, is_file = parse_qsl(url.partition("?")[2], keep_blank_values=True), looks_like_a_file(url)

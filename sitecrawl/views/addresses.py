@@ -95,6 +95,8 @@ class ServedAddresses:
         def swap(found: re.Match[bytes]) -> bytes:
             return (origin + self._prefixes[found[2].decode()]).encode().replace(b"/", found[1])
 
+        if not any(host.encode() in body for host in self._prefixes):
+            return body
         if media_type in media.PAGES:
             return _CODE_IN_A_PAGE.sub(lambda code: self._in_code.sub(swap, code[0]), body)
         return self._in_code.sub(swap, body)

@@ -5,6 +5,7 @@ from functools import lru_cache, partial
 from typing import NamedTuple, NoReturn
 
 from sitecrawl.crawling.outlinks import OutlinkFinder
+from sitecrawl.model import media, urls
 from sitecrawl.model.captures import Capture
 from sitecrawl.model.errors import CrawlError
 from sitecrawl.model.records import Outlink
@@ -12,7 +13,7 @@ from sitecrawl.model.secrets import without_form_tokens
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing.document import Document
 from sitecrawl.storage.bodies import StoredBody
-from sitecrawl.storage.view import Match, SiteView
+from sitecrawl.storage.view import Found, Match, SiteView
 from sitecrawl.views.rewrite import Place
 
 
@@ -35,12 +36,30 @@ def entries(view: SiteView) -> Iterator[Entry]:
             yield Entry(url, found.capture, found.fragment)
 
 
+def documents(view: SiteView) -> tuple[list[Url], int]:
+    """Return the addresses that have a document of their own, and the bytes of those that are parsed."""
+    found, size = [], 0
+    for entry in entries(view):
+        if not entry.is_redirect:
+            found.append(entry.url)
+            size += entry.capture.size if entry.capture.media_type in media.DOCUMENTS else 0
+    return found, size
+
+
+def nearest(view: SiteView) -> Callable[[Url], Found | None]:
+    """Return `view.nearest` for a view that no longer changes. Most links elsewhere then cost no query."""
+    hosts = {*urls.twins(view.start), *map(urls.host, view.site.manifest.origins())}
+    cached = lru_cache(10_000)(view.nearest)
+    return lambda url: cached(url) if urls.host(url) in hosts else None
+
+
 def places(view: SiteView, paths: Mapping[Url, str]) -> Callable[[Url], Place | None]:
     """Return the function that says where a link leads in an export whose documents have these paths."""
+    find = nearest(view)
 
     @lru_cache(maxsize=10_000)
     def place(url: Url) -> Place | None:
-        found = view.nearest(url)
+        found = find(url)
         if not found or found.match in (Match.PAGE_QUERY, Match.ROUTE) or found.capture.url not in paths:
             return None
         query = "".join(url.partition("?")[1:]) if found.match is Match.FILE_QUERY else ""

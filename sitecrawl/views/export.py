@@ -65,14 +65,14 @@ def make_export(
             if not view.find(view.start):
                 raise UsageError("--exclude matches the start page, which every export needs")
             warnings += _selection_notes(view)
-        total = pages = files = 0
+        pages = files = 0
         for entry in contents.entries(view):
-            total, files = total + 1, files + (not entry.is_redirect)
+            files += not entry.is_redirect
             pages += not entry.is_redirect and entry.capture.media_type in media.PAGES
         done = count(1)
 
         def step() -> None:
-            progress(next(done), total)
+            progress(next(done), files)
 
         with _whole(target) as partial:
             if archive:

@@ -6,12 +6,16 @@ import subprocess
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from functools import partial
 from html import escape, unescape
 from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote
 
+from sitecrawl import workers
 from sitecrawl.model import limits, media, urls
 from sitecrawl.model.captures import Capture
 from sitecrawl.model.errors import CrawlError
@@ -44,6 +48,7 @@ class Rehoming:
     def __init__(
         self, view: SiteView, addresses: ServedAddresses, plan: Places, base: str | None, can_search: bool
     ) -> None:
+        self._made_of = view, addresses, plan, base, can_search
         self._addresses, self._base = addresses, base
         self._can_search, self._has_shell = can_search, bool(view.fact("shell"))
         self._place, self._resolve = contents.places(view, plan.paths), view.resolve
@@ -58,7 +63,9 @@ class Rehoming:
         self._hosts = urls.twins(addresses.front)
         hosts = f"(?:{'|'.join(map(re.escape, self._hosts))})"
         self._in_text = re.compile(rf"https?://{hosts}(?![\w.:@-])[^\s\"'<>\]]*".encode())
-        self.counts = Counter[str]()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Rehoming, self._made_of
 
     @property
     def turns_scripts_off(self) -> bool:
@@ -74,7 +81,7 @@ class Rehoming:
         """Return a file's absolute address, or without a base URL, its address from the root."""
         return (self._base or "/") + hosted_paths.address_of(path)
 
-    def document(self, document: Document, path: str, head: str) -> bytes:
+    def document(self, document: Document, path: str, head: str, counts: Counter[str]) -> bytes:
         own_folder = folder = path[: path.rfind("/") + 1]
         if base := document.scripts_base and self._addresses.target(document.scripts_base):
             folder = unquote(base[1:])
@@ -109,7 +116,7 @@ class Rehoming:
         if document.media_type not in media.PAGES:
             return self.text(document.rewrite(targets), document.media_type)
         switches = PageSwitches(
-            self.counts,
+            counts,
             _NO_SCRIPTS + from_disk.style_without_scripts(document) if self.turns_scripts_off else head,
             link(folder, SEARCH_PAGE) if self._can_search else None,
             self.address(path) if self._base else None,
@@ -147,6 +154,7 @@ class Rehoming:
 _NAMES_HOSTS = re.compile(r"json|[/+]xml")
 _SITEMAP_URLS, _SITEMAP_BYTES = 50_000, 50_000_000
 _GET_PAGEFIND = "pip install 'pagefind[extended]'"
+_ASCII = bytes(range(128))
 _HAN, _KANA = re.compile("[\u3040-\u30ff\u4e00-\u9fff]{4}"), re.compile("[\u3040-\u30ff]{2}")
 
 
@@ -154,6 +162,48 @@ def write(view: SiteView, folder: Path, base: str | None, step: Callable[[], Non
     """Write the export into a new folder, and return what its user should know."""
     (folder / OURS).mkdir(parents=True)
     return list(_HostedFolder(view, folder, base).write(step))
+
+
+def _place(folder: Path, path: str) -> Path:
+    place = folder / os.fsdecode(path.encode())
+    place.parent.mkdir(parents=True, exist_ok=True)
+    return place
+
+
+class _Written(NamedTuple):
+    counts: Counter[str]  # of what was switched off
+    is_page: bool = False
+    unspaced: str = ""  # the language of its text, if that has no spaces
+
+
+class _DocumentWriter:
+    """Writes one file at a time, given its URL, its path and what to add to its head."""
+
+    def __init__(self, view: SiteView, rehoming: Rehoming, folder: Path) -> None:
+        self._view, self._rehoming, self._folder = view, rehoming, folder
+
+    def __call__(self, task: tuple[Url, str, str]) -> _Written:
+        url, path, head = task
+        found, place, counts = self._view.find(url), _place(self._folder, path), Counter[str]()
+        assert found
+        capture = found.capture
+        if capture.media_type in media.DOCUMENTS:
+            as_built = self._rehoming.turns_scripts_off or _needs_a_program(capture)
+            document = contents.document(self._view, capture, as_built)
+            place.write_bytes(self._rehoming.document(document, path, head, counts))
+            return _Written(counts, capture.is_page, _unspaced(document) if capture.is_page else "")
+        body = contents.body(self._view, capture)
+        with place.open("wb") as file:
+            if _NAMES_HOSTS.search(capture.media_type) and capture.size <= limits.DATA_SIZE:
+                file.write(self._rehoming.text(body.read(), capture.media_type))
+            else:
+                file.writelines(body.pieces())
+        return _Written(counts)
+
+
+def _unspaced(page: Document) -> str:
+    beyond_ascii = page.source.text.encode(errors="replace").translate(None, _ASCII).decode()
+    return "" if not _HAN.search(beyond_ascii) else "ja" if _KANA.search(beyond_ascii) else "zh"
 
 
 class _HostedFolder:
@@ -168,14 +218,19 @@ class _HostedFolder:
         self._front = self._plan.paths[addresses.front]
         self._scripts = {path: f"{OURS}/queries/{n}.js" for n, path in enumerate(self._plan.by_query)}
         self._pages: list[str] = []
-        self._language, self._unspaced = "en", Counter[str]()
+        self._unspaced = Counter[str]()
 
     def write(self, step: Callable[[], None]) -> Iterator[str]:
-        for entry in contents.entries(self._view):
-            if not entry.is_redirect and entry.url in self._plan.paths:
-                self._document(entry, self._plan.paths[entry.url])
-            step()
-        counts = self._rehoming.counts
+        counts, (documents, size) = Counter[str](), contents.documents(self._view)
+        paths = [(url, path) for url in documents if (path := self._plan.paths.get(url))]
+        writer = partial(_DocumentWriter, self._view, self._rehoming, self._folder)
+        tasks = [(url, path, self._head(path)) for url, path in paths]
+        with closing(workers.each(writer, tasks, size)) as results:
+            for (_, path), written in zip(paths, results, strict=True):
+                counts.update(written.counts)
+                self._pages += [path] if written.is_page else []
+                self._unspaced.update(filter(None, [written.unspaced]))
+                step()
         searches = self._can_search and counts["searches"] > 0
         if searches:
             self._index()
@@ -208,42 +263,20 @@ class _HostedFolder:
         yield hosted_extras.who_reads(rules)
 
     def _place(self, path: str) -> Path:
-        place = self._folder / os.fsdecode(path.encode())
-        place.parent.mkdir(parents=True, exist_ok=True)
-        return place
+        return _place(self._folder, path)
 
     def _head(self, path: str) -> str:
         script = self._scripts.get(path)
         return hosted_extras.script_tag(_link(path, script)) if script else ""
 
-    def _document(self, entry: Entry, path: str) -> None:
-        capture, place = entry.capture, self._place(path)
-        if capture.media_type in media.DOCUMENTS:
-            document = contents.document(
-                self._view, capture, self._rehoming.turns_scripts_off or _needs_a_program(capture)
-            )
-            place.write_bytes(self._rehoming.document(document, path, self._head(path)))
-            if capture.is_page:
-                self._pages.append(path)
-                self._note_script(document.source.text)
-            if path == self._front and (stated := re.match("[a-z]+", document.language.lower())):
-                self._language = stated[0]
-            return
-        body = contents.body(self._view, capture)
-        with place.open("wb") as file:
-            if _NAMES_HOSTS.search(capture.media_type) and capture.size <= limits.DATA_SIZE:
-                file.write(self._rehoming.text(body.read(), capture.media_type))
-            else:
-                file.writelines(body.pieces())
-
-    def _note_script(self, markup: str) -> None:
-        if not markup.isascii() and _HAN.search(markup):
-            self._unspaced["ja" if _KANA.search(markup) else "zh"] += 1
-
     def _index(self) -> None:
         # Pagefind finds the words of an unspaced script only in an index of that language.
         unspaced = [language for language, _ in self._unspaced.most_common(1)]
-        language = self._language if self._language in ("ja", "zh") or not unspaced else unspaced[0]
+        front = self._view.find(self._view.start)
+        page = front and self._view.site.document(front.capture)
+        stated = re.match("[a-z]+", page.language.lower()) if page else None
+        language = stated[0] if stated else "en"
+        language = language if language in ("ja", "zh") or not unspaced else unspaced[0]
         # Pagefind reads only the pages that are marked, and takes further options from its working folder.
         words = ["--site", "..", "--output-subdir", f"{OURS}/pagefind", "--force-language", language]
         done = subprocess.run(

@@ -29,19 +29,20 @@ class SelectedView(SiteView):
         super().__init__(site, run)
         self._include, self._exclude = include, exclude
         self.left_out: set[Url] = set()
-        self.digests: list[
-            Url
-        ] = []  # the site's own feeds and search indexes that tell of a page which is out
         documents = {entry.url: entry.capture for entry in contents.entries(self) if not entry.is_redirect}
         front = self.front
         chosen = {url: self._is_chosen(capture, front) for url, capture in documents.items()}
         unwanted = {url for url, is_chosen in chosen.items() if is_chosen is False}
+        # The site's own feeds and search indexes that tell of a page which is out.
         self.digests = list(self._digests(documents, unwanted))
         unwanted.update(self.digests)
         used = self._reached((url for url, is_chosen in chosen.items() if is_chosen), documents, unwanted)
         theirs = self._reached(unwanted, documents, {url for url, is_chosen in chosen.items() if is_chosen})
         orphans = {url for url, capture in documents.items() if include and capture.kind == Kind.LINK}
         self.left_out = (unwanted | theirs | orphans) - used
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return SelectedView, (self.site, self.run, self._include, self._exclude)
 
     def _is_chosen(self, capture: Capture, front: Url) -> bool | None:
         """Return None for a file, which goes with the pages that use it."""

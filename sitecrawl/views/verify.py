@@ -4,10 +4,11 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from urllib.parse import quote, unquote
 
+from sitecrawl import workers
 from sitecrawl.model import media, urls
 from sitecrawl.model.captures import Capture, SavedFile
 from sitecrawl.model.formatting import format_count, printable, shortened
@@ -25,6 +26,7 @@ from sitecrawl.views.folder import Folder
 # Stored files are read as if they were served from here, so that a link which leaves the folder shows.
 _HERE = "http://copy.invalid/site/"
 _REMEMBERED = 20_000  # paths
+_Stored = tuple[str, str, str | None]  # a document's path, media type and charset
 
 
 @dataclass
@@ -59,6 +61,14 @@ def _some(lines: list[str], shown: int | None) -> Iterator[str]:
         yield f"      and {len(lines) - shown:,} more (--all names them)"
 
 
+def _references_in(layout: Layout, stored: _Stored) -> list[tuple[Url, Kind]]:
+    path, media_type, charset = stored
+    document = Document(Path(layout.at(path)).read_bytes(), Url(_HERE + quote(path)), media_type, "", charset)
+    return [
+        *dict.fromkeys((r.url, r.kind) for r in document.references if r.url and r.kind is not Kind.GUESS)
+    ]
+
+
 class _Check:
     def __init__(self, site: SavedSite) -> None:
         self._site, self._layout, self._manifest = site, site.layout, site.manifest
@@ -68,13 +78,21 @@ class _Check:
         self._repair = f"`verify={site.layout.root}` --repair rebuilds the folder, with no network."
 
     def run(self, mention_scripts: bool) -> VerifyResult:
+        documents, size = list[_Stored](), 0
         for file in self._manifest.files():
             capture = file.capture
             self.result.files += 1
             if mention_scripts and (capture.media_type == media.SCRIPT or capture.has(traits.SHELL)):
                 self._note("It has scripts, and what those ask for was not checked. --browser checks that.")
             if self._is_whole(file) and capture.links and capture.media_type in media.DOCUMENTS:
-                self._references(file)
+                if file.linked:
+                    documents.append((file.path, capture.media_type, capture.charset))
+                    size += capture.size
+                else:
+                    self._note("It was saved with rewrite=0, so its links were not checked.")
+        read = workers.each(partial(partial, _references_in, self._layout), documents, size)
+        for (path, _, _), references in zip(documents, read, strict=True):
+            self._check_references(path, references)
         for capture in self._manifest.captures("sha256 != ''"):
             if not self._site.is_whole(capture):
                 self._lost(capture)
@@ -117,24 +135,15 @@ class _Check:
         else:
             self._note("A body that the site no longer has can only come from a backup of the copy.")
 
-    def _references(self, file: SavedFile) -> None:
-        if not file.linked:
-            self._note("It was saved with rewrite=0, so its links were not checked.")
-            return
-        body = Path(self._layout.at(file.path)).read_bytes()
-        document = Document(
-            body, Url(_HERE + quote(file.path)), file.capture.media_type, "", file.capture.charset
-        )
-        for url, kind in dict.fromkeys(
-            (r.url, r.kind) for r in document.references if r.url and r.kind is not Kind.GUESS
-        ):
+    def _check_references(self, source: str, references: list[tuple[Url, Kind]]) -> None:
+        for url, kind in references:
             if urls.host(url) != urls.host(_HERE):
-                self.result.online[kind in EMBEDDED, self._reason(url, kind)].setdefault(url, file.path)
+                self.result.online[kind in EMBEDDED, self._reason(url, kind)].setdefault(url, source)
             elif kind is not Kind.FOLDER:
                 self.result.references += 1
                 path = unquote(url.partition("?")[0].removeprefix(_HERE))
                 if not (url.startswith(_HERE) and self._exists(path)):
-                    self.result.damage.append(f"{file.path} refers to {path}, which is not there")
+                    self.result.damage.append(f"{source} refers to {path}, which is not there")
 
     def _reason(self, url: Url, kind: Kind) -> str:
         if kind in NEVER_FETCHED:

@@ -14,11 +14,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from functools import lru_cache
+from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 from zipfile import ZipFile, ZipInfo
 
+from sitecrawl import workers
 from sitecrawl.model import limits, media, urls
 from sitecrawl.model.captures import Capture
 from sitecrawl.model.formatting import format_count
@@ -50,9 +51,14 @@ def write(view: SiteView, path: Path, step: Callable[[], None]) -> list[str]:
         package = _Package(file)
         with package.member(f"archive/{WARC_NAME}") as put:
             archive = _Archive(view, Records(put, index), index, pages)
-            for entry in contents.entries(view):
-                archive.add(entry)
-                step()
+            documents, size = contents.documents(view)
+            with closing(workers.each(partial(_Reader, view), documents, size, takes_part=False)) as readings:
+                for entry in contents.entries(view):
+                    if entry.is_redirect:
+                        archive.add_redirect(entry)
+                    else:
+                        archive.add(entry, next(readings))
+                        step()
         with package.member("indexes/index.cdx") as put:
             for line in index.lines():
                 put(line)
@@ -107,32 +113,67 @@ class _Package:
         self._file.writestr(_info("datapackage-digest.json"), _json(digest))
 
 
+_Alias = tuple[Url, Url, str, Match]  # as named, as saved, a fragment, and how the two match
+
+
+class _Reading(NamedTuple):
+    text: str
+    aliases: list[_Alias]
+
+
+class _Reader:
+    """Finds a document's text, and each address in it that the copy has under another."""
+
+    def __init__(self, view: SiteView) -> None:
+        self._view, self._nearest = view, contents.nearest(view)
+
+    def __call__(self, url: Url) -> _Reading:
+        found, text, aliases = self._view.find(url), "", list[_Alias]()
+        assert found
+        capture = found.capture
+        if capture.size <= limits.DATA_SIZE and capture.media_type in media.DOCUMENTS:
+            for snapshot in (False, True) if capture.snapshot else (False,):
+                document = contents.document(self._view, capture, snapshot)
+                aliases += self._aliases(document)
+                text = document.text if capture.media_type in media.PAGES else ""
+        return _Reading(text[:_SEARCHED_TEXT], aliases)
+
+    def _aliases(self, document: Document) -> Iterator[_Alias]:
+        named = dict.fromkeys((r.written.partition("#")[0], r.url, r.kind) for r in document.references)
+        for written, url, kind in named:
+            if not url or not urls.is_web(url) or not (found := self._nearest(url)):
+                continue
+            # A query in a legacy charset is spelt only by the resolved URL.
+            spelt = Url((written.isascii() and document.base.spell(written)) or url)
+            is_needed = found.match in (Match.RESOLVED, Match.SPELLING) or (
+                found.match is Match.ROUTE and kind in PAGES
+            )
+            if is_needed and spelt != found.capture.url:
+                yield spelt, found.capture.url, found.fragment, found.match
+
+
 class _Archive:
     """Decides which records and which line of the page list an address gets."""
 
     def __init__(self, view: SiteView, records: Records, index: Index, pages: IO[bytes]) -> None:
         self._view, self._records, self._index, self._pages = view, records, index, pages
-        self._nearest = lru_cache(10_000)(view.nearest)
         self.headerless = 0
 
-    def add(self, entry: Entry) -> None:
+    def add_redirect(self, entry: Entry) -> None:
+        self._records.add(entry.url, self._redirect(entry), None)
+
+    def add(self, entry: Entry, reading: _Reading) -> None:
         capture = entry.capture
-        if entry.is_redirect:
-            self._records.add(entry.url, self._redirect(entry), None)
-            return
         self._document(entry.url, capture)
         self.headerless += capture.headers is None
-        text = ""
-        for document in self._parsed(capture):
-            self._add_aliases(document, capture.fetched)
-            text = document.text if capture.media_type in media.PAGES else ""
+        self._add_aliases(reading, capture.fetched)
         if capture.media_type in media.PAGES:
             page = {
                 "id": hashlib.sha256(entry.url.encode()).hexdigest()[:32],
                 "url": entry.url,
                 "ts": date(capture.fetched),
                 "title": capture.title or entry.url,
-                "text": text[:_SEARCHED_TEXT],
+                "text": reading.text,
             }
             self._pages.write(_json(page))
 
@@ -142,12 +183,6 @@ class _Archive:
             capture, reconstructed = replace(capture, sha256=sha256), reconstructed or _BLANKED
         self._records.add(url, capture, body, reconstructed)
 
-    def _parsed(self, capture: Capture) -> Iterator[Document]:
-        """Yield a document as it was served, and then as a browser built it."""
-        if capture.size <= limits.DATA_SIZE and capture.media_type in media.DOCUMENTS:
-            for snapshot in (False, True) if capture.snapshot else (False,):
-                yield contents.document(self._view, capture, snapshot)
-
     def _redirect(self, entry: Entry) -> Capture:
         """Return the redirect that the site sent, or else one that leads straight to the document."""
         sent = next(iter(self._view.answers(entry.url)), None)
@@ -156,20 +191,14 @@ class _Archive:
             return sent
         return Capture(entry.url, 0, entry.capture.fetched, 302, None, entry.capture.url + entry.fragment)
 
-    def _add_aliases(self, document: Document, when: float) -> None:
-        """Add a record for each address that a document names, and that the copy has under another."""
-        for written, url, kind in dict.fromkeys((r.written, r.url, r.kind) for r in document.references):
-            if not url or not urls.is_web(url) or not (found := self._nearest(url)):
+    def _add_aliases(self, reading: _Reading, when: float) -> None:
+        for spelt, saved, fragment, match in reading.aliases:
+            if spelt in self._index or self._is_an_entry(spelt):
                 continue
-            # A query in a legacy charset is spelt only by the resolved URL.
-            spelt = Url((written.isascii() and document.base.spell(written)) or url)
-            if spelt == found.capture.url or spelt in self._index or self._is_an_entry(spelt):
-                continue
-            if found.match in (Match.RESOLVED, Match.SPELLING):
-                onward = Capture(found.capture.url, 0, when, 302, None, found.capture.url + found.fragment)
-                self._records.add(spelt, onward, None, _ALIAS)
-            elif found.match is Match.ROUTE and kind in PAGES:  # a redirect would show another of its views
-                self._document(spelt, found.capture, _ROUTE)
+            if match is not Match.ROUTE:
+                self._records.add(spelt, Capture(saved, 0, when, 302, None, saved + fragment), None, _ALIAS)
+            elif shell := self._view.find(saved):  # a redirect would show another of its views
+                self._document(spelt, shell.capture, _ROUTE)
 
     def _is_an_entry(self, url: Url) -> bool:
         return self._view.site.manifest.has_address(url) and self._view.find(url) is not None

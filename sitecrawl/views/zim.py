@@ -63,7 +63,8 @@ class ZimFile:
                     creator.add_metadata(name, value)
                 for entry in contents.entries(self._view):
                     self._add(creator, entry)
-                    step()
+                    if not entry.is_redirect:
+                        step()
         except RuntimeError as error:
             reason = str(error).strip().rpartition("\n")[2]
             raise CrawlError(f"libzim could not write the file: {reason}") from error

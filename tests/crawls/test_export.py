@@ -5,13 +5,16 @@ import threading
 from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from zipfile import ZipFile
 
 import pytest
 
 import sitecrawl
+from sitecrawl import workers
 from sitecrawl.views import hosted_extras
 from tests.crawls.test_format import unpack
 from tests.support.loopback import GIF, Served, a, redirect
+from tests.support.running import contents
 
 FORMS = (
     "<form action=/index.php><input name=search><button>Go</button></form>"
@@ -107,6 +110,20 @@ def test_what_a_killed_export_left_is_cleared_and_its_repository_kept(out, wiki,
     sitecrawl.export(out, top / "public")
     assert [path.name for path in top.iterdir()] == ["public"]
     assert (top / "public/.git").is_dir() and not (top / "public/half.html").exists()
+
+
+def test_workers_change_no_export(out, wiki, tmp_path, monkeypatch):
+    def exported(name):
+        notes = sitecrawl.export(out, tmp_path / name, exclude="id=a:b").notes
+        sitecrawl.export(out, tmp_path / f"{name}.wacz", exclude="id=a:b")
+        with ZipFile(tmp_path / f"{name}.wacz") as package:
+            pages = package.read("pages/pages.jsonl")
+        files = contents(tmp_path / name)
+        return notes, pages, {path: body for path, body in files.items() if "pagefind" not in path}
+
+    alone = exported("alone")
+    monkeypatch.setattr(workers, "BYTES_PER_PROCESS", 1)
+    assert exported("shared") == alone
 
 
 def test_a_link_with_any_tracking_parameter_leads_to_its_page(site, save, out, tmp_path):

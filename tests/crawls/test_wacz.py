@@ -14,7 +14,7 @@ import sitecrawl
 from sitecrawl.views.wacz_records import search_key
 from tests.crawls.test_format import unpack
 from tests.support.loopback import GIF, Served, a, redirect
-from tests.support.running import PROJECT, program, run
+from tests.support.running import PROJECT, program, run, until
 
 READER = PROJECT / ".tools" / "replaywebpage"
 SESSION = "?PHPSESSID=0a1b2c3d4e5f"
@@ -95,6 +95,10 @@ def test_it_replays_in_replaywebpage(site, other, wacz, browser):
     )
     tab = browser.new_page()
     tab.goto(other.url)
+    # The reader may open its frame before its service worker is there to answer.
+    is_ready = "async () => (await navigator.serviceWorker.getRegistration('/replay/'))?.active?.state"
+    until(lambda: tab.evaluate(is_ready) == "activated")
+    tab.reload()
     shown = tab.frame_locator("iframe").frame_locator("iframe")
     titles = {"/Old": "Tea", "/cart" + SESSION: "Cart", "/%7Eann/": "Ann", "/menü": "Menu", "/built": "Built"}
     for link, title in (titles | {"/docs/": "Docs", "/docs/index.html": "Docs"}).items():

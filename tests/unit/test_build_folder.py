@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from sitecrawl.linkcheck import workers
+from sitecrawl import workers
 from sitecrawl.linkcheck.build_folder import UNPUBLISHED, BuildFolder
 
 BASE = "https://docs.test/v2/"
@@ -144,12 +144,21 @@ def two_processes(monkeypatch):
     monkeypatch.setattr(workers, "_cores", lambda: 2)
 
 
-def process_id(file):
-    return os.getpid()
+def process_ids():
+    return lambda thing: (thing, os.getpid())
 
 
 def test_work_is_shared(two_processes):
-    assert len(set(workers.read_all(process_id, {"a": 1, "b": 1}).values())) == 2
+    things, processes = zip(*workers.each(process_ids, range(900), 900), strict=True)
+    assert things == tuple(range(900)) and len(set(processes)) == 2
+
+
+def test_a_worker_ends_with_the_work(two_processes):
+    results = workers.each(process_ids, range(100_000), 100_000, takes_part=False)
+    _, worker = next(results)
+    results.close()
+    with pytest.raises(ProcessLookupError):
+        os.kill(worker, 0)
 
 
 @pytest.mark.parametrize("trouble", ["none", "no interpreter", "worker fails"])

@@ -62,6 +62,7 @@ class SourceLink(NamedTuple):
 def scan(file: str, data: bytes) -> Iterator[SourceLink]:
     """Yield a file's links in order. An address in a comment or an example of code is none."""
     name, text = file.lower(), re.sub("^\xef\xbb\xbf", "   ", data.decode("latin-1"))
+    text = re.sub(r"\r(?!\n)", "\n", text)
     own: tuple[str, ...] = ()
     if name.endswith(MARKDOWN):
         own, shown = _IN_MARKDOWN, source_text.of_markdown(text, indents_code=not name.endswith(".mdx"))

@@ -105,12 +105,11 @@ class Controls:
     def _suspects(self, fetched: FetchedDocument) -> list[sessions.Link]:
         found = [(fetched.onward.url, True)] if fetched.onward else []
         found += ((link.url, link.kind in PAGES) for link in fetched.links if link.hint not in _UNFOLLOWED)
-        new = ((url, is_page) for url, is_page in found if not self._frontier.get(url))
         scope = self._scope
         return [
             sessions.Link(scope.clean(url), is_page)
-            for url, is_page in new
-            if sessions.may_hold_a_value(url) and scope.is_site(url)
+            for url, is_page in found
+            if sessions.may_hold_a_value(url) and scope.is_site(url) and not self._frontier.get(url)
         ]
 
     def _compare_visits(self, first: FetchedDocument, places: list[Place], second: FetchedDocument) -> None:

@@ -246,7 +246,7 @@ class Sampler:
         if only_values and len(shapes.pairs(record.url)) > 1 and record.hint == Hint.VARIANT:
             added -= page.counts  # a filter has counted what it lets through
         leads_on = any(link.kind is Kind.LINK and self._scope.is_site(link.url) for link in new_links)
-        self._check_values(record, content.Visit.of(record.url, page), added, only_values, leads_on)
+        self._check_values(record, page, added, only_values, leads_on)
         if earlier is not None and stored:
             added = (
                 self._new_since(stored.page(), page, added) if added and record.change == "changed" else set()
@@ -267,13 +267,13 @@ class Sampler:
         }
 
     def _check_values(
-        self, record: UrlRecord, visit: content.Visit, added: set[Part], only_values: bool, leads_on: bool
+        self, record: UrlRecord, page: Fingerprint, added: set[Part], only_values: bool, leads_on: bool
     ) -> None:
         """A clock or a token would make every page content, so now and then a page is visited again."""
-        is_sample, due = record.url in self._junk, self._visits.of_the_front(visit, added)
+        is_sample, due = record.url in self._junk, self._visits.of_the_front(record.url, page, added)
         if added and only_values:
             if is_sample or (leads_on and record.referrer in self._only_values):
-                due = due or self._visits.due(visit, added, urgent=is_sample)
+                due = due or self._visits.due(record.url, page, added, urgent=is_sample)
             _remember(self._only_values, record.url, None)
         if due and (earliest := self._frontier.get(due.url)):
             self._controls.visit_again(earliest, partial(self._compare_visits, due))
@@ -300,7 +300,7 @@ class Sampler:
         if _NOINDEX.search(page.page.meta.get("robots", "")):
             disowned = "marks as noindex"
         gist = self._gist_of(original) if original else None
-        lacks = None if gist is None else gist - page.parts.keys()
+        lacks = None if gist is None else gist - page.exact_parts.keys()
         added, earlier = fetched.added or b"", fetched.stored and fetched.stored.capture.added
         is_news = bool(added) and added != earlier
         return junk.Sample(

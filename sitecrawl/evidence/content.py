@@ -104,10 +104,9 @@ class Novelty:
 
     def read(self, page: Fingerprint) -> tuple[set[Part], bool]:
         """Note a page. Return the parts that it adds, and whether only their values are new."""
-        seen, parts = self._seen, page.parts
-        new = self.lasting(
-            [exact for exact, plain in parts.items() if exact not in seen and plain not in seen]
-        )
+        seen = self._seen
+        parts = {exact: page.plain(exact) for exact in page.exact_parts if exact not in seen}
+        new = self.lasting([exact for exact, plain in parts.items() if plain not in seen])
         added = self.lasting({parts[exact] for exact in new})
         forms = ((form_of(exact), form_of(parts[exact])) for exact in new if parts[exact] in added)
         only_values = all(exact in seen or plain in seen for exact, plain in forms)
@@ -138,9 +137,10 @@ class SecondVisits:
         self._front_forms = Counter[int]()  # how many pages have had another value in each
         self._front_visits = 0
 
-    def of_the_front(self, visit: Visit, added: set[Part]) -> Visit | None:
+    def of_the_front(self, url: Url, page: Fingerprint, added: set[Part]) -> Visit | None:
         """Note any page. Return the first, once several have had other values in one of its lines."""
         if not self._front:
+            visit = Visit.of(url, page)
             forms = Counter(map(form_of, visit.parts))
             self._front, self._front_forms = visit, Counter({form: 0 for form in forms if forms[form] == 1})
             return None
@@ -153,13 +153,14 @@ class SecondVisits:
             del self._front_forms[form]
         return self._front
 
-    def due(self, visit: Visit, added: set[Part], urgent: bool) -> Visit | None:
+    def due(self, url: Url, page: Fingerprint, added: set[Part], urgent: bool) -> Visit | None:
         """Note a page that adds only values. Ever more rarely, return the earliest like it."""
         form = min(map(form_of, added))
         if form not in self._doubt and len(self._doubt) >= _MOST_REMEMBERED:
             return None
         self._doubt[form] += _DOUBT_OF_FEW_VALUES if len(added) <= _FEW_VALUES else 1
-        self._earliest.setdefault(form, visit)
+        if form not in self._earliest:
+            self._earliest[form] = Visit.of(url, page)
         enough = 4 * self._checked_at[form] or (0 if urgent else _FIRST_DOUBT)
         if self._doubt[form] < enough:
             return None

@@ -35,8 +35,9 @@ def spread(things: Sequence[T], count: int) -> list[T]:
     return [things[n * (len(things) - 1) // max(1, count - 1)] for n in range(count)]
 
 
-def in_order(url: str) -> tuple[int, str]:
-    return len(url), url
+def in_order(addresses: Iterable[Url]) -> list[Url]:
+    """Sort addresses so that page 9 comes before page 10."""
+    return sorted(sorted(addresses), key=len)
 
 
 @dataclass(slots=True, eq=False)
@@ -59,16 +60,20 @@ class _Group:
 class _Pile:
     """The addresses of one shape."""
 
+    key: tuple[str, ...]
     groups: list[_Group]
     is_series: bool
     forgives_dead_ends: bool
-    waiting: dict[Url, None] = field(default_factory=dict)  # passed over so far
+    waiting: dict[Url, int] = field(
+        default_factory=dict
+    )  # passed over so far, with their numbers in a series
     fresh: dict[Url, int] = field(default_factory=dict)  # with their depths, until a draw has seen them
     numbers: set[int | None] = field(default_factory=set)  # of a series
     size: int = 0
     tried: int = 0
     highest: int = -1  # the number of a series that it has been followed to
     farthest: Url | None = None  # the address with that number, until it has answered
+    has_end: bool = False  # that address led to no higher number
 
     def count(self, url: Url) -> None:
         self.size += 1
@@ -133,7 +138,7 @@ class EndlessSpaces:
         is_series = is_plain and shapes.number(record.url) is not None
         key = (str(is_series), "" if is_series else shapes.of(record.url), *(group.name for group in groups))
         if key not in self._piles:
-            self._piles[key] = pile = _Pile(groups, is_series, is_plain and "?" not in record.url)
+            self._piles[key] = pile = _Pile(key, groups, is_series, is_plain and "?" not in record.url)
             for group in groups:
                 group.piles.append(pile)
         return self._piles[key]
@@ -147,8 +152,10 @@ class EndlessSpaces:
             return None
         if was_unasked:
             return _verdict(pile)
-        self._pile_of[record.url] = pile
         pile.count(record.url)
+        if pile.has_end and pile.is_dense and (shapes.number(record.url) or 0) <= pile.highest:
+            return None
+        self._pile_of[record.url] = pile
         pile.fresh[record.url], self._due[pile] = record.depth, None
         has_plenty = all(
             one.allowance == FOR_OTHERS and one.left - one.ahead > _PLENTY for one in pile.groups
@@ -218,7 +225,7 @@ class EndlessSpaces:
             new = {pile: self._take_fresh(pile, settled if at_rest else min(depth, settled)) for pile in due}
             # The smallest go first, so that one large pile cannot use up what several share.
             waiting = (pile for pile in due if pile.waiting)
-            for pile in sorted(waiting, key=lambda pile: (len(pile.waiting), min(pile.waiting))):
+            for pile in sorted(waiting, key=lambda pile: (len(pile.waiting), pile.key)):
                 chosen = set(self._choose(pile))
                 for url in [url for url in pile.waiting if url in chosen] if chosen else ():
                     del pile.waiting[url]
@@ -242,7 +249,7 @@ class EndlessSpaces:
     def _take_fresh(self, pile: _Pile, depth: float) -> list[Url]:
         taken = [url for url, own in pile.fresh.items() if own <= depth]
         for url in taken:
-            pile.waiting[url] = None
+            pile.waiting[url] = (shapes.number(url) or 0) if pile.is_series else 0
             del pile.fresh[url]
         if not pile.fresh:
             del self._due[pile]
@@ -250,21 +257,22 @@ class EndlessSpaces:
 
     def _choose(self, pile: _Pile) -> list[Url]:
         chosen = []
-        if pile.is_series and not pile.farthest and pile.groups[0].used < FOR_A_SERIES:
-            farthest = max(pile.waiting, key=lambda url: (shapes.number(url), url))
-            if (shapes.number(farthest) or 0) > pile.highest:
+        if pile.is_series and not pile.farthest:
+            highest, farthest = max(zip(pile.waiting.values(), pile.waiting, strict=True))
+            pile.has_end = highest <= pile.highest
+            if pile.has_end and pile.is_dense:
+                return list(pile.waiting)
+            if not pile.has_end and pile.groups[0].used < FOR_A_SERIES:
                 pile.farthest, chosen = farthest, [farthest]
                 self._charge(pile, farthest)
                 self._refundable.discard(farthest)
-            elif pile.is_dense:  # the series has an end
-                return list(pile.waiting)
         count = min(group.left for group in pile.groups)
         if all(group.left > -group.allowance for group in pile.groups) or any(
             not group.used for group in pile.groups
         ):
             count = max(count, _FIRST_SAMPLES - pile.tried)
         if count > 0:
-            for url in spread(sorted(pile.waiting.keys() - chosen, key=in_order), count):
+            for url in spread(in_order(pile.waiting.keys() - chosen), count):
                 self._charge(pile, url)
                 chosen.append(url)
         return chosen

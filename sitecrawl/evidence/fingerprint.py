@@ -4,8 +4,8 @@ import operator
 import re
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property
-from itertools import zip_longest
+from functools import cached_property, lru_cache
+from itertools import islice, zip_longest
 from urllib.parse import unquote, unquote_plus
 
 from sitecrawl.evidence import shapes
@@ -21,6 +21,7 @@ from sitecrawl.quirks import software
 # A line of text, a picture, a link or a piece of a script's data, as a hash that is the same in every run.
 # The upper half is that of its form: what is left of it without its numbers and random tokens.
 Part = int
+_Simplifier = Callable[["Fingerprint", str], str]
 
 _TRAIL = re.compile("|".join(one.trail for one in software.SOFTWARE if one.trail))
 _LINK_EDGE = "\0"
@@ -67,12 +68,20 @@ _MOMENT = re.compile(
     rf"{_DATE.pattern}|{_TIMING}|\d\d?(?::\d\d){{1,2}}(?:\.\d+)?|[A-Za-z0-9_+=-]{{16,}}", re.IGNORECASE
 )
 _NEAR_YEARS = range(-12, 13)  # a calendar offers these around its own
+_YEAR = re.compile(r"\d{4}")  # every date has one, and it is far quicker to look for
+_LONGEST_CACHED = 500  # characters
 
 
 def part_of(text: str) -> Part:
-    return zlib.crc32(form_of_text(text).encode("utf-8", "replace")) << 32 | zlib.crc32(
-        text.encode("utf-8", "replace")
-    )
+    return _cached_hash(text) if len(text) <= _LONGEST_CACHED else _hash(text)
+
+
+def _hash(text: str) -> Part:
+    form = form_of_text(text)
+    return zlib.crc32(form.encode("utf-8", "replace")) << 32 | zlib.crc32(text.encode("utf-8", "replace"))
+
+
+_cached_hash = lru_cache(2000)(_hash)  # the pages of a site share many lines
 
 
 def form_of_text(text: str) -> str:
@@ -170,14 +179,18 @@ class Fingerprint:
         for url in self._neighbours:
             found.update(words_of(" ".join(_NUMBER.findall(urls.target(url)))))
         if self._neighbours:
-            dates = " ".join([address if shapes.is_dated(address) else "", *_DATE.findall(self._text)[:3]])
+            lines = filter(_YEAR.search, self._text.split("\n"))
+            first_dates = islice((date for line in lines for date in _DATE.findall(line)), 3)
+            dates = " ".join([address if shapes.is_dated(address) else "", *first_dates])
             years = (int(number) for number in _NUMBER.findall(dates) if len(number) == 4)
             found.update(str(year + offset) for year in years for offset in _NEAR_YEARS)
         return frozenset(found)
 
     def without_echo(self, text: str) -> str:
         """Return a text less what it repeats of the address. In a series, that includes dates and ranges."""
-        plain = _RANGE.sub("", _DATE.sub("", text)) if self._neighbours else text
+        plain = text
+        if self._neighbours:
+            plain = _RANGE.sub("", _DATE.sub("", text) if _YEAR.search(text) else text)
         plain = unquote(unquote(plain)) if "%" in plain else plain
         if plain == text and self.echo.isdisjoint(words_of(text)):
             return text
@@ -186,29 +199,35 @@ class Fingerprint:
         return " ".join(token for token in tokens if not self.echo.issuperset(words_of(token)))
 
     @cached_property
+    def exact_parts(self) -> dict[Part, tuple[str, _Simplifier]]:
+        """All that a reader gets, as it stands: each part with its text, and what takes out the echo."""
+        return {part_of(text): (text, simplify) for text, simplify in self._texts()}
+
+    def plain(self, exact: Part) -> Part:
+        """Return one of its parts as it is without the echo of the address."""
+        text, simplify = self.exact_parts[exact]
+        return exact if (plain := simplify(self, text)) is text else part_of(plain)
+
+    @cached_property
     def parts(self) -> dict[Part, Part]:
-        """All that a reader gets: each part as it stands, and as it is without the echo of the address."""
-        found = {}
-        for exact, plain in self._texts():
-            part = part_of(exact)
-            found[part] = part if plain is exact else part_of(plain)
-        return found
+        """Each part as it stands, and as it is without the echo."""
+        return {exact: self.plain(exact) for exact in self.exact_parts}
 
     @property
     def counts(self) -> set[Part]:
         """The parts that hold just one small number, as in "37 results"."""
         return {part_of(plain) for plain in map(self.without_echo, self.phrases) if _COUNT.fullmatch(plain)}
 
-    def _texts(self) -> Iterator[tuple[str, str]]:
+    def _texts(self) -> Iterator[tuple[str, _Simplifier]]:
         code = self.page.code
         data = filter(None, map(str.strip, _STATEMENT_END.split(code[:_MOST_CODE])))
         for text in (*self.phrases, *dict.fromkeys(data), code[_MOST_CODE:]):
-            yield text, self.without_echo(text)
+            yield text, Fingerprint.without_echo
         mail = (r.written for r in self.page.hostless if r.written.lower().startswith(("mailto:", "tel:")))
-        yield from ((address, address) for address in (written.partition("?")[0] for written in mail))
+        yield from ((written.partition("?")[0], lambda _, address: address) for written in mail)
         # In endless folders, every relative address is a new one.
         if not shapes.repeats_itself(self.page.url):
-            yield from map(self._as_part, self._files_and_other_sites())
+            yield from ((url, Fingerprint._query_without_echo) for url in self._files_and_other_sites())
 
     def _files_and_other_sites(self) -> set[Url]:
         hosts = urls.twins(self.page.url)
@@ -220,11 +239,11 @@ class Fingerprint:
         )
         return shown | {*files, *(url for url in self.links if urls.host(url) not in hosts)}
 
-    def _as_part(self, url: str) -> tuple[str, str]:
+    def _query_without_echo(self, url: str) -> str:
         """A counter, or a button to share the page, has the page's own address in its query."""
         address, _, query = url.partition("?")
         own, query = unquote(urls.target(self.page.url)), unquote_plus(query)
-        return url, f"{address}?{self.without_echo(query)}" if len(own) > 1 and own in query else url
+        return f"{address}?{self.without_echo(query)}" if len(own) > 1 and own in query else url
 
 
 def has_ticked(before: str, after: str) -> bool:

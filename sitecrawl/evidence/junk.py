@@ -149,7 +149,7 @@ class JunkShapes:
         due, self._due = [shape for shape in self._due if shape.waiting], {}
         for shape in due:
             wanted = max(FEWEST_SAMPLES, math.isqrt(shape.size)) - shape.asked
-            fresh = sorted(shape.waiting.keys() - shape.settled, key=in_order)
+            fresh = in_order(shape.waiting.keys() - shape.settled)
             if wanted > 0 and fresh and not shape.is_open:
                 self._due[shape] = None
                 for url in spread(fresh, wanted):

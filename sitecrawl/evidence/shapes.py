@@ -30,7 +30,8 @@ _DATED = re.compile(
 )
 _NUMBER = re.compile(r"-?\d+")
 _DIGIT = re.compile(r"\d").search
-_FOLDERS_TOLD_APART, _REPEATS = 3, 2
+_AMONG_LETTERS = re.compile(r"\d[A-Za-z]").search
+_FOLDERS_TOLD_APART, _REPEATS, _MOST_NUMBERS = 3, 2, 3
 _FAILURES, _MOST_SHAPES = 3, 10_000
 
 
@@ -105,11 +106,17 @@ def in_one_series(url: str, other: str) -> bool:
 
 
 def number(url: str) -> int | None:
-    """Return the number of an address in a plain series, such as /list?page=7 or /item/7."""
+    """Return the number of an address in a plain series, such as /list?page=7, /item/7 or /box-2/item-7.
+
+    Of several numbers, the highest counts. A hash, whose digits stand among letters, has no number.
+    """
     target = urls.target(url)
-    numbers = re.findall(r"\d+", target.partition("?")[2] or target)
-    is_plain = len(numbers) == 1 and len(numbers[0]) < 19 and len(pairs(url)) <= 1 and not is_dated(target)
-    return int(numbers[0]) if is_plain else None
+    numbered = target.partition("?")[2] or target
+    numbers = re.findall(r"\d+", numbered)
+    if not numbers or max(map(len, numbers)) > 18 or len(pairs(url)) > 1 or is_dated(target):
+        return None
+    is_plain = len(numbers) == 1 or (len(numbers) <= _MOST_NUMBERS and not _AMONG_LETTERS(numbered))
+    return max(map(int, numbers)) if is_plain else None
 
 
 def repeats_itself(url: str) -> bool:

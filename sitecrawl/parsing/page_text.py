@@ -4,7 +4,7 @@ Both come from tokens: building a tree takes quadratic time where tags are left 
 """
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from html import unescape
 from typing import TYPE_CHECKING
@@ -26,12 +26,6 @@ _TAG = re.compile(
     re.DOTALL | re.IGNORECASE,
 )
 _GAPS = dict.fromkeys(_BLOCKS, "\n") | {"td": " ", "th": " "}
-
-
-def _tokens(markup: str) -> Iterator[tuple[str, "Token"]]:
-    import turbohtml  # slow to import
-
-    return ((token.type.name, token) for token in turbohtml.tokenize(markup))
 
 
 def _start_tags(markup: str) -> Iterator["Token"]:
@@ -57,22 +51,31 @@ def anchors(markup: str) -> frozenset[str]:
 
 def visible_text(markup: str, around_links: str = "") -> str:
     """Return the text that a reader sees, with one line for each block."""
+    import turbohtml  # slow to import
+
+    start_tag, text = turbohtml.TokenType.START_TAG, turbohtml.TokenType.TEXT
     gaps = _GAPS | {"a": around_links}
     pieces: list[str] = []
-    stack: list[tuple[str, bool]] = [("", False)]  # the open elements, and whether each is out of sight
-    opened = Counter[str]()
-    for sort, token in _tokens(markup):
-        if sort == "TEXT" and not stack[-1][1]:
-            pieces.append((token.data or "") if opened["pre"] else (token.data or "").replace("\n", " "))
+    stack, opened = [""], defaultdict[str, int](int)  # the open elements, and how many there are of each
+    unseen = 0  # the height of the stack at the outermost element that is out of sight
+    for token in turbohtml.tokenize(markup):
+        if (sort := token.type) is text:
+            if not unseen and (data := token.data):
+                pieces.append(data if opened["pre"] else data.replace("\n", " "))
         elif tag := token.tag:
-            pieces.append(gaps.get(tag, ""))
-            closes = opened[tag] if sort == "END_TAG" else tag == stack[-1][0] and tag in _ENDS_ITS_SIBLING
+            if tag in gaps:
+                pieces.append(gaps[tag])
+            closes = (tag == stack[-1] and tag in _ENDS_ITS_SIBLING) if sort is start_tag else opened[tag]
             while closes:
-                opened[closed := stack.pop()[0]] -= 1
+                opened[closed := stack.pop()] -= 1
                 closes = closed != tag
-            if sort == "START_TAG" and tag not in _VOID and not token.self_closing:
+            if unseen > len(stack):
+                unseen = 0
+            if sort is start_tag and tag not in _VOID and not token.self_closing:
                 opened[tag] += 1
-                stack.append((tag, stack[-1][1] or tag in _UNSEEN or token.attr("hidden") is not None))
+                stack.append(tag)
+                if not unseen and (tag in _UNSEEN or token.attr("hidden") is not None):
+                    unseen = len(stack)
     return "\n".join(filter(None, map(collapse, "".join(pieces).split("\n"))))
 
 

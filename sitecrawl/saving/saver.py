@@ -337,4 +337,7 @@ class SiteSaver:
 
 
 def _queued_as(record: UrlRecord | None) -> Kind | None:
-    return record.kind if record and record.pending and record.kind is not Kind.GUESS else None
+    """Return the kind of a URL that will most likely be saved, as most that only wait for samples are."""
+    if not record or record.kind is Kind.GUESS:
+        return None
+    return record.kind if record.pending or (record.is_set_aside and not record.hint) else None

@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 from tests.benchmark.measure import PROJECT, PYTHON_DOCS, SCRAPY, SQLITE_DOCS, median, show, timed
-from tests.benchmark.million import million
+from tests.benchmark.million import million, stop
 from tests.benchmark.reading import exports, growth, many_runs
 from tests.benchmark.rendering import complete_docs, render_docs, render_plain
 from tests.benchmark.server import AllLinks, Folder, Generated, ManyHosts, serving
@@ -206,6 +206,7 @@ WORKS = {
         scale,
         scale_links,
         links,
+        stop,
         million,
     )
 }

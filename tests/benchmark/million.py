@@ -1,13 +1,15 @@
-"""One very large save, which is killed twice on the way."""
+"""Very large saves, which are killed or interrupted on the way."""
 
 import os
 import re
+import signal
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 
 from tests.benchmark.measure import PROJECT, SCRAPY, Figures, show
+from tests.benchmark.reading import command
 from tests.benchmark.server import Small, serving
 
 
@@ -15,11 +17,29 @@ def million(runs, pages=1_000_000):
     """1,000,000 small pages, killed where the queue is longest and again near the end"""
     served = bytearray(pages)
     with serving(Small(pages)) as (url, tally), tempfile.TemporaryDirectory() as folder:
-        command = [*SCRAPY, "crawl", "savesite", "-a", f"start={url}", "-a", f"out={folder}"]
         for until in (pages // 10, pages * 95 // 100, None):
-            save(command, tally, served, until)
+            save(save_command(url, folder), tally, served, until)
         files = sum(len(names) for site in Path(folder).glob("127*") for _, _, names in os.walk(site))
         assert (served.count(1), files) == (pages, pages)
+
+
+def stop(runs, pages=40_000):
+    """Ctrl-C after 40,000 of those pages, when ten times as many are queued; one run"""
+    with serving(Small(1_000_000)) as (url, tally), tempfile.TemporaryDirectory() as folder:
+        with subprocess.Popen(save_command(url, folder), cwd=PROJECT, stderr=subprocess.DEVNULL) as process:
+            served = 0
+            while served < pages and process.poll() is None:
+                time.sleep(0.25)
+                served += len(tally().served)
+            began = time.monotonic()
+            process.send_signal(signal.SIGINT)
+        print(f"  stopped in {time.monotonic() - began:.1f} s", flush=True)
+        assert process.returncode == 130
+        show("verify", command("verify", folder))  # it fails on a link to a file that is not there
+
+
+def save_command(url, folder):
+    return [*SCRAPY, "crawl", "savesite", "-a", f"start={url}", "-a", f"out={folder}"]
 
 
 def note(tally, served):
@@ -29,10 +49,10 @@ def note(tally, served):
     return bool(tally.served)
 
 
-def save(command, tally, served, until):
+def save(words, tally, served, until):
     """Run a save until that many pages have been served, or with None to its end."""
     began, first, last, megabytes, before = time.monotonic(), None, 0, 0, served.count(1)
-    with subprocess.Popen(command, cwd=PROJECT, stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(words, cwd=PROJECT, stderr=subprocess.DEVNULL) as process:
         while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
             if peak := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text()):
                 megabytes = int(peak[1]) * 1024 / 1e6

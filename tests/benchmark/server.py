@@ -37,13 +37,15 @@ class Generated:
 
 
 class Small(Generated):
-    """Tiny pages, each with ten children and a link to the front page."""
+    """Tiny pages, each with a word of its own, ten children and a link to the front page."""
 
     def __call__(self, host, target):
         n = int(target.rpartition("-")[2]) if "/page-" in target else 0
         children = range(10 * n + 1, min(10 * n + 11, self.pages))
         links = "".join(f'<a href="{self.path(k)}">{k}</a>' for k in (0, *children))
-        return ("text/html", f"<title>Page {n}</title>{links}".encode()) if target == self.path(n) else None
+        word = "".join(chr(ord("a") + int(digit)) for digit in str(n))
+        page = f"<title>Page {n}</title><p>{word}</p>{links}"
+        return ("text/html", page.encode()) if target == self.path(n) else None
 
 
 class AllLinks:

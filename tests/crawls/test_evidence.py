@@ -68,13 +68,29 @@ def test_a_chain_of_content_is_followed_however_long(site, sort):
     assert sitecrawl.crawl(site.url).left_out == [] and days[-1] in site.asked
 
 
-def test_a_numbered_series_that_has_an_end_is_taken_whole(site):
+def series_with_an_end(site, path):
+    def page(seen):
+        n = int(seen.target.rpartition("/")[2])
+        return f"Page {n}" + links(*(path(k) for k in (2 * n, 2 * n + 1) if k < 1200))
+
+    site.update({"/": links(path(1)), ...: page})
+
+
+@pytest.mark.parametrize("path", ["/p/{}".format, lambda n: f"/box-{n % 7}/{n}"], ids=["one", "two"])
+def test_a_numbered_series_that_has_an_end_is_taken_whole(site, path):
+    series_with_an_end(site, path)
+    assert sitecrawl.crawl(site.url).left_out == [] and len(set(site.asked)) == 1200
+
+
+def test_a_series_with_an_end_is_whole_if_it_is_resumed_after_more_pages_than_its_allowance(site, save):
     def page(seen):
         n = int(seen.target[3:])
-        return f"Page {n}" + links(*(f"/p/{k}" for k in (2 * n, 2 * n + 1) if k < 1200))
+        return f"Page {n}" + links(*(f"/p/{k}" for k in ([*range(2, 1101), 2200] if n == 1 else [n + 1100])))
 
-    site.update({"/": links("/p/1"), ...: page})
-    assert sitecrawl.crawl(site.url).left_out == [] and len(set(site.asked)) == 1200
+    site.update({"/": links("/p/1"), **{f"/p/{n}": f"Page {n}" for n in range(1101, 2201)}, ...: page})
+    save(max_total=81_500)
+    assert 1010 < len(set(site.asked)) < 1100
+    assert not save().left_out and {f"/p/{n}" for n in range(1102, 2201)} <= set(site.asked)
 
 
 def test_a_page_that_has_led_to_content_is_content(site):

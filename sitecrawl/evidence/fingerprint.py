@@ -44,7 +44,7 @@ _AGE = re.compile(
     r"\b(?:\d+|an?|one) (?:second|minute|hour|day|week|month)s? ago\b|^\d+ years? ago$"
     r"|\b(?:vor|il y a|hace|há) \d+ (?:se[ckgm]|min|stund|heur|hora|tag|jour|d[ií]a|woch|mo[ni]|m[eê]s)\w*"
 )
-_VALUE = re.compile(r"[A-Za-z0-9_+=-]{16,}|[A-Za-z]{0,15}\d[A-Za-z0-9]*")
+_VALUE = re.compile(r"[A-Za-z0-9_+=-]{16,}|[A-Za-z]{0,15}+\d[A-Za-z0-9]*")
 _LONG_VALUE = re.compile(r"[A-Za-z0-9]{16,}|\d{8,}")
 _NUMBER = re.compile(r"\d+")
 _COUNTED = re.compile(r"(?<![\d.])\d{1,12}(?![\d.])")

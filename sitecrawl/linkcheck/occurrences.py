@@ -2,7 +2,6 @@
 
 import pickle
 import re
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
@@ -153,10 +152,18 @@ class Lines:
 
     def __init__(self, document: Document) -> None:
         self._text = document.source.text
+        self._position, self._line = 0, 1  # of the last reference, as the next is mostly near
 
     @cached_property
-    def _starts(self) -> list[int]:
-        return [found.end() for found in re.finditer(r"\r\n?|\n", self._text)]
+    def _with_newlines(self) -> str:
+        """The text with a newline for each line ending, and all else in its place."""
+        return self._text.replace("\r\n", " \n").replace("\r", "\n")
+
+    def _line_at(self, position: int) -> int:
+        count = self._with_newlines.count
+        self._line += count("\n", self._position, position) - count("\n", position, self._position)
+        self._position = position
+        return self._line
 
     def places(self, references: Iterable[Reference]) -> tuple[Place, ...]:
         return tuple(Place(self.of(r), urls.without_credentials(r.written), r.label.text) for r in references)
@@ -164,13 +171,13 @@ class Lines:
     def of(self, reference: Reference) -> int | None:
         text, written = self._text, reference.written
         if written and text.startswith(written, reference.start):
-            return bisect_right(self._starts, reference.start) + 1
+            return self._line_at(reference.start)
         # It stands inside other text, or holds an entity. Its tag is known, if it has one.
         start = reference.tag_start if reference.labeler else 0
         spellings = (f'"{written}"', f"({written})", written, escape(written, quote=False))
         places = (text.find(one, start, start + 2000 if reference.labeler else None) for one in spellings)
         place = next((place for place in places if place >= 0), start if reference.labeler else None)
-        return None if place is None else bisect_right(self._starts, place) + 1
+        return None if place is None else self._line_at(place)
 
 
 class WatchList:

@@ -135,20 +135,26 @@ def _add_leads(causes: list[Cause], pages: Iterable[str], root: str) -> None:
     broken = [cause for cause in causes if cause.verdict == verdicts.BROKEN and cause.sort != "malformed"]
     for url in pages if broken else ():
         by_name[_last_name(url)].append(url)
+    letters = {name: frozenset(name) for name in by_name}
     for number, cause in enumerate(broken):
         if urls.host(cause.target) != urls.host(root):
             cause.uses = [
                 use._replace(lead=f"it may be archived at {_WAYBACK}{use.url}") for use in cause.uses
             ]
-        elif number < _MOST_LOOKED_FOR and (
-            names := get_close_matches(name := _last_name(cause.target), by_name, 1, 0.75 if name[3:] else 1)
-        ):
+        elif number < _MOST_LOOKED_FOR and (names := _closest(_last_name(cause.target), letters)):
             [nearest] = get_close_matches(cause.target, by_name[names[0]], 1, 0)
             lead = f"the nearest that exists is {urls.target(nearest)}"
             above = urls.target(cause.target).removesuffix(urls.target(nearest))
             if root.startswith(UNPUBLISHED) and above != urls.target(cause.target) and above:
                 lead += f"; if the site is published under {above}/, give its address as `base_url=URL`"
             cause.uses = [use if use.suggestion else use._replace(lead=lead) for use in cause.uses]
+
+
+def _closest(name: str, letters: Mapping[str, frozenset[str]]) -> list[str]:
+    """Return the name that is most like this one, if any is. Few have enough of its letters to be tried."""
+    own, size, cutoff = frozenset(name), len(name), 0.75 if name[3:] else 1
+    likely = (one for one in letters if 2 * (size - len(own - letters[one])) >= cutoff * (size + len(one)))
+    return get_close_matches(name, likely, 1, cutoff)
 
 
 def _last_name(url: str) -> str:

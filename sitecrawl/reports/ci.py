@@ -245,7 +245,7 @@ def sarif(findings: Findings) -> str:
         "results": list(islice(_results(findings), _MOST_RESULTS)),
     }
     schema = "https://json.schemastore.org/sarif-2.1.0.json"
-    return json.dumps({"$schema": schema, "version": "2.1.0", "runs": [run]}, indent=1) + "\n"
+    return json.dumps({"$schema": schema, "version": "2.1.0", "runs": [run]}) + "\n"
 
 
 def _notifications(findings: Findings) -> Iterator[Json]:

@@ -35,13 +35,13 @@ from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.references import Reference, Target
 from sitecrawl.storage import disk
 from sitecrawl.storage.bodies import StoredBody
+from sitecrawl.storage.cache import SpillingCache
 from sitecrawl.storage.site import Store
 from sitecrawl.storage.view import SiteView
 from sitecrawl.views import from_disk
 from sitecrawl.views.names import FileNames, relative
 from sitecrawl.views.rewrite import Place, Rewriter, fragment_of
 
-_CACHED = 10_000  # URLs
 _MANY_REFERENCES, _KEPT_REFERENCES = 5000, 50_000
 _NAMED = 10  # edited files, in a summary
 _GO_INSIDE = {Kind.SPRITE, Kind.MASK}
@@ -60,8 +60,8 @@ class FolderLinks:
     def __init__(self, view: SiteView, names: FileNames) -> None:
         self._view, self._names, self._manifest = view, names, view.site.manifest
         self._rewriter = Rewriter(self.place, as_written=_leads_to)
-        self._places: dict[Url, Place | None] = {}
-        self._embedded: dict[Url, Capture | None] = {}  # scripts, sprites and masks
+        self._places = SpillingCache[Place | None]()
+        self._embedded = SpillingCache[Capture | None]()  # scripts, sprites and masks
         self._hosts: set[str] = set()  # that anything was captured from
         self.queued_as: Callable[[Url], Kind | None] = _nothing_queued
         self.forget()
@@ -70,13 +70,12 @@ class FolderLinks:
         """Note that one URL, or any, may lead elsewhere now."""
         if url:
             self._hosts.add(urls.host(url))
+            self._places.discard(url)
+            self._embedded.discard(url)
         else:
             self._hosts = {*urls.twins(self._view.start), *map(urls.host, self._manifest.origins())}
-        if url and len(self._places) < _CACHED:
-            self._places.pop(url, None)
-            self._embedded.pop(url, None)
-        else:
-            self._places, self._embedded = {}, {}
+            self._places.clear()
+            self._embedded.clear()
 
     def place(self, url: Url, kind: Kind = LINK) -> Place | None:
         if kind in _NO_FILE:
@@ -86,6 +85,8 @@ class FolderLinks:
             return self._places[url]
         if urls.host(url) not in self._hosts and not self.queued_as(url):
             return None
+        if self._places.recall(url):
+            return self._places[url]
         end, fragment, answer = self._view.resolve(url)
         path = self._manifest.path(end) if answer else None
         if not path and (queued_as := self.queued_as(end)):
@@ -94,7 +95,7 @@ class FolderLinks:
         return place
 
     def _capture(self, url: Url) -> Capture | None:
-        if url not in self._embedded:
+        if url not in self._embedded and not self._embedded.recall(url):
             self._embedded[url] = found.capture if (found := self._view.find(url)) else None
         return self._embedded[url]
 
@@ -249,6 +250,7 @@ class Folder:
         if self.unwritten:  # links to them are live again
             self._update_files(relink, hash_all=False)
         self._indexes.clear()
+        self.links.forget()
         self._write_front_page()
         self._manifest.commit()
 

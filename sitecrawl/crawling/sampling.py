@@ -232,7 +232,9 @@ class Sampler:
         if fetched.body and self._is_a_file_on_a_disk(fetched):
             return not self.novelty.is_new(fetched.body.sha256)
         is_repeat = not self.novelty.is_new(f"title {fetched.title}")
-        return is_repeat or (bool(pages) and self._pace.is_due(shapes.area(record.url)))
+        if is_repeat and pages:
+            return True
+        return (is_repeat or bool(pages)) and self._pace.is_due(shapes.area(record.url))
 
     def _is_a_file_on_a_disk(self, fetched: FetchedDocument) -> bool:
         """A disk has an end. A program can send a date too, but its endless spaces grow deep or wide."""

@@ -10,12 +10,14 @@ import json
 import os
 import re
 import sqlite3
+import zlib
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from http.client import responses
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
 from warcio.limitreader import LimitReader
+from warcio.recordloader import ArcWarcRecord
 from warcio.warcwriter import WARCWriter
 
 from sitecrawl.model import urls
@@ -81,10 +83,19 @@ class Records:
 
     def __init__(self, write: Callable[[bytes], None], index: Index) -> None:
         self._write, self._index, self._offset = write, index, 0
-        self._writer = WARCWriter(self, gzip=True, warc_version="1.1")
-        self._writer.write_record(warc.introduction(self._writer, WARC_NAME))
+        self._writer = WARCWriter(self, gzip=False, warc_version="1.1")
+        self._put(warc.introduction(self._writer, WARC_NAME))
+
+    def _put(self, record: ArcWarcRecord) -> None:
+        """Write one gzip member. warcio's own level is far slower, and saves under 1% of the size."""
+        self._gzip = zlib.compressobj(wbits=31)
+        self._writer.write_record(record)
+        self._emit(self._gzip.flush())
 
     def write(self, data: bytes) -> None:
+        self._emit(self._gzip.compress(data))
+
+    def _emit(self, data: bytes) -> None:
         self._write(data)
         self._offset += len(data)
 
@@ -107,7 +118,7 @@ class Records:
             record = self._writer.create_warc_record(
                 url, "response", payload, body.size, warc_headers_dict=fields, http_headers=head
             )
-            self._writer.write_record(record)
+            self._put(record)
         line = {
             "mime": capture.media_type or "unk",
             "status": str(capture.status),

@@ -170,6 +170,7 @@ class Crawl:
 
     def close(self) -> None:
         self._frontier.close()
+        self._sampler.close()
         self._scratch.close()
         if self._store:
             self._store.close()

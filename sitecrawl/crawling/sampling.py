@@ -23,6 +23,7 @@ from sitecrawl.model.reasons import SkipCategory, SkipReason, UrlSkipped
 from sitecrawl.model.records import LIKELY_JUNK, NEVER_JUNK, Hint, Outlink, Selection, State, UrlRecord, Worth
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing.document import Document
+from sitecrawl.storage.scratch import WaitingLists
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -34,7 +35,7 @@ _NOINDEX = re.compile(r"\b(?:noindex|none)\b", re.IGNORECASE)
 _GIST = 8  # the longest lines of a page, by which its repeats are known
 _UNPROMISING, _LONG_QUEUE = 10, 200
 _SHALLOW, _WIDE = 4, 2000
-_MOST_REMEMBERED = 20_000
+_MOST_REMEMBERED, _MOST_TEXTS = 20_000, 2000
 
 
 class Sampler:
@@ -59,10 +60,12 @@ class Sampler:
         )
         self._junk = junk.JunkShapes(self._is_asked_for, self.novelty.lasting)
         self._gists: dict[Url, set[Part]] = {}  # of the pages that suspect addresses may repeat
-        self._waiting_on: dict[Url, list[Url]] = {}  # the links that are set aside, by page that adds nothing
+        self._waiting_on = WaitingLists[Url]()  # the links that are set aside, by page that adds nothing
+        self.close = self._waiting_on.clear
         self._only_values: dict[Url, None] = {}  # the latest pages that added no words
         self._in_a_row = Counter[str]()  # answers that added nothing, by shape
         self._alike: dict[int, tuple[int, Url]] = {}  # how many pages had the very same text, and the first
+        self.most_alike = 0, ""  # the largest of those
 
     def _is_asked_for(self, url: Url) -> bool:
         record = self._frontier.get(url)
@@ -119,7 +122,7 @@ class Sampler:
 
     def _note_waiting(self, way: UrlRecord) -> None:
         if way.sampled and way.referrer and way.hint != Hint.TOOL:
-            self._waiting_on.setdefault(way.referrer, []).append(way.url)
+            self._waiting_on.add(way.referrer, way.url)
 
     def _has(self, url: Url) -> bool:
         return bool(self._store and self._store.has(url))
@@ -338,7 +341,7 @@ class Sampler:
         """A page that has led to content is content after all, and so is each that has led to that."""
         while url and (page := self._frontier.get(url)) and page.adds_nothing:
             self._frontier.judge(page, Worth.CONTENT)
-            for link in self._waiting_on.pop(url, ()):
+            for link in self._waiting_on.pop(url):
                 if (record := self._frontier.get(link)) and record.is_set_aside and record.sampled:
                     self._frontier.vouch_for(record)
                     self._endless.remove(link)
@@ -349,12 +352,8 @@ class Sampler:
     def _count_alike(self, url: Url, page: Fingerprint) -> None:
         text = hash(frozenset(self.novelty.lasting([*map(part_of, page.phrases[:200])])))
         count, first = self._alike.pop(text, (0, url))
-        _remember(self._alike, text, (count + 1, first))
-
-    @property
-    def most_alike(self) -> tuple[int, str]:
-        """How many addresses at most gave one and the same text, and one of them."""
-        return max(self._alike.values(), default=(0, ""))
+        _remember(self._alike, text, (count + 1, first), _MOST_TEXTS)
+        self.most_alike = max(self.most_alike, self._alike[text])
 
 
 def _rank(record: UrlRecord) -> tuple[bool, int]:
@@ -369,7 +368,7 @@ def _numbers(url: str) -> set[str]:
     return set(re.findall(r"\d+", url.split("/", 3)[-1]))
 
 
-def _remember(recent: dict[K, V], key: K, value: V) -> None:
+def _remember(recent: dict[K, V], key: K, value: V, most: int = _MOST_REMEMBERED) -> None:
     recent[key] = value
-    if len(recent) > _MOST_REMEMBERED:
+    if len(recent) > most:
         del recent[next(iter(recent))]

@@ -20,7 +20,7 @@ from sitecrawl.model.urls import Url
 
 T = TypeVar("T")
 # Samples in a row that add nothing.
-FOR_LIKELY_JUNK, FOR_OTHERS, FOR_A_SERIES = 8, 240, 1000
+FOR_LIKELY_JUNK, FOR_OTHERS, FOR_A_SERIES, FOR_SEVERAL_NUMBERS = 8, 240, 1000, 320
 _FIRST_SAMPLES = 2  # of each shape in a group, for as long as the group has not used its allowance twice
 _PLENTY = FOR_OTHERS * 3 // 4
 _SPARSEST = 100  # numbers for each known address, in a series that is taken whole
@@ -62,18 +62,22 @@ class _Pile:
 
     key: tuple[str, ...]
     groups: list[_Group]
-    is_series: bool
+    reach: int  # of a series: the samples within which its end is looked for. Otherwise 0
     forgives_dead_ends: bool
     waiting: dict[Url, int] = field(
         default_factory=dict
     )  # passed over so far, with their numbers in a series
     fresh: dict[Url, int] = field(default_factory=dict)  # with their depths, until a draw has seen them
-    numbers: set[int | None] = field(default_factory=set)  # of a series
+    numbers: set[int] = field(default_factory=set)  # of a series
     size: int = 0
     tried: int = 0
     highest: int = -1  # the number of a series that it has been followed to
     farthest: Url | None = None  # the address with that number, until it has answered
     has_end: bool = False  # that address led to no higher number
+
+    @property
+    def is_series(self) -> bool:
+        return self.reach > 0
 
     def count(self, url: Url) -> None:
         self.size += 1
@@ -135,10 +139,11 @@ class EndlessSpaces:
         if not (groups := self._groups_of(record)):
             return None
         is_plain = groups[0].allowance == FOR_OTHERS and not shapes.is_dated(record.url)
-        is_series = is_plain and shapes.number(record.url) is not None
-        key = (str(is_series), "" if is_series else shapes.of(record.url), *(group.name for group in groups))
+        numbers = shapes.numbers(record.url) if is_plain else []
+        reach = 0 if not numbers else FOR_A_SERIES if len(numbers) == 1 else FOR_SEVERAL_NUMBERS
+        key = (str(reach), "" if numbers else shapes.of(record.url), *(group.name for group in groups))
         if key not in self._piles:
-            self._piles[key] = pile = _Pile(key, groups, is_series, is_plain and "?" not in record.url)
+            self._piles[key] = pile = _Pile(key, groups, reach, is_plain and "?" not in record.url)
             for group in groups:
                 group.piles.append(pile)
         return self._piles[key]
@@ -153,7 +158,7 @@ class EndlessSpaces:
         if was_unasked:
             return _verdict(pile)
         pile.count(record.url)
-        if pile.has_end and pile.is_dense and (shapes.number(record.url) or 0) <= pile.highest:
+        if pile.has_end and pile.is_dense and shapes.number(record.url) <= pile.highest:
             return None
         self._pile_of[record.url] = pile
         pile.fresh[record.url], self._due[pile] = record.depth, None
@@ -249,7 +254,7 @@ class EndlessSpaces:
     def _take_fresh(self, pile: _Pile, depth: float) -> list[Url]:
         taken = [url for url, own in pile.fresh.items() if own <= depth]
         for url in taken:
-            pile.waiting[url] = (shapes.number(url) or 0) if pile.is_series else 0
+            pile.waiting[url] = shapes.number(url) if pile.is_series else 0
             del pile.fresh[url]
         if not pile.fresh:
             del self._due[pile]
@@ -262,7 +267,7 @@ class EndlessSpaces:
             pile.has_end = highest <= pile.highest
             if pile.has_end and pile.is_dense:
                 return list(pile.waiting)
-            if not pile.has_end and pile.groups[0].used < FOR_A_SERIES:
+            if not pile.has_end and pile.groups[0].used < pile.reach:
                 pile.farthest, chosen = farthest, [farthest]
                 self._charge(pile, farthest)
                 self._refundable.discard(farthest)
@@ -279,7 +284,7 @@ class EndlessSpaces:
 
     def _charge(self, pile: _Pile, url: Url) -> None:
         pile.tried += 1
-        pile.highest = max(pile.highest, shapes.number(url) or 0) if pile.is_series else 0
+        pile.highest = max(pile.highest, shapes.number(url)) if pile.is_series else 0
         for group in pile.groups:
             group.used += 1
         if pile.forgives_dead_ends:

@@ -30,7 +30,7 @@ _DATED = re.compile(
 )
 _NUMBER = re.compile(r"-?\d+")
 _DIGIT = re.compile(r"\d").search
-_AMONG_LETTERS = re.compile(r"\d[A-Za-z]").search
+_IN_A_HASH = re.compile(r"\d[A-Za-z]").search
 _FOLDERS_TOLD_APART, _REPEATS, _MOST_NUMBERS = 3, 2, 3
 _FAILURES, _MOST_SHAPES = 3, 10_000
 
@@ -105,18 +105,20 @@ def in_one_series(url: str, other: str) -> bool:
     return _NUMBER.sub("0", url) == _NUMBER.sub("0", other) or (is_dated(url) and is_dated(other))
 
 
-def number(url: str) -> int | None:
-    """Return the number of an address in a plain series, such as /list?page=7, /item/7 or /box-2/item-7.
-
-    Of several numbers, the highest counts. A hash, whose digits stand among letters, has no number.
-    """
+def numbers(url: str) -> list[int]:
+    """Return the numbers of an address in a plain series, such as /list?page=7, /item/7 or /box-2/item-7."""
     target = urls.target(url)
     numbered = target.partition("?")[2] or target
-    numbers = re.findall(r"\d+", numbered)
-    if not numbers or max(map(len, numbers)) > 18 or len(pairs(url)) > 1 or is_dated(target):
-        return None
-    is_plain = len(numbers) == 1 or (len(numbers) <= _MOST_NUMBERS and not _AMONG_LETTERS(numbered))
-    return max(map(int, numbers)) if is_plain else None
+    found = re.findall(r"\d+", numbered)
+    if len(found) > _MOST_NUMBERS or (len(found) > 1 and _IN_A_HASH(numbered)):
+        return []
+    is_plain = all(len(one) < 19 for one in found) and len(pairs(url)) <= 1 and not is_dated(target)
+    return list(map(int, found)) if is_plain else []
+
+
+def number(url: str) -> int:
+    """Return the highest of those, which is the address's place in its series, or 0."""
+    return max(numbers(url), default=0)
 
 
 def repeats_itself(url: str) -> bool:

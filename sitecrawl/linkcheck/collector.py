@@ -12,7 +12,7 @@ from sitecrawl.linkcheck import occurrences, verdicts
 from sitecrawl.linkcheck.build_folder import BuildFolder
 from sitecrawl.linkcheck.checker import Judged, LinkChecker
 from sitecrawl.linkcheck.findings import Findings
-from sitecrawl.linkcheck.occurrences import LinkOccurrence, WatchList
+from sitecrawl.linkcheck.occurrences import LinkOccurrence
 from sitecrawl.linkcheck.review import Review
 from sitecrawl.linkcheck.tally import LinkTally
 from sitecrawl.linkcheck.verdicts import Verdict
@@ -26,6 +26,7 @@ from sitecrawl.model.records import Hint, Outlink, UrlRecord
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.references import Reference
+from sitecrawl.storage.scratch import WaitingLists
 
 _NAME_MORE_ASSETS = {Kind.STYLE, Kind.MODULE, Kind.MANIFEST}
 _BATCH = 2000  # rows from a folder, between which Scrapy gets its turn
@@ -54,7 +55,8 @@ class LinkCollector:
             )
         self._folder_rows = self._from_folder(fine=has_readers or lists_all)
         self._finished = False
-        self._watched = WatchList()
+        # Links to the site's own URLs, until it is known whether those redirect off the site.
+        self._watched = WaitingLists[LinkOccurrence]()
         self._left_out: Omissions | None = None  # by the crawl, once it is over
         self._pages = 0
 
@@ -200,7 +202,7 @@ class LinkCollector:
         return [*self._rows(self._checker.finish(has_a_name))]
 
     def finish(self, crawl: Crawl) -> Outcome:
-        self._watched.close()
+        self._watched.clear()
         tally, folder = self.tally, self._folder
         pages = folder.pages if folder else self._pages
         if self.review and crawl.has_start and not pages and not crawl.stop:

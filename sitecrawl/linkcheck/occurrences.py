@@ -1,6 +1,5 @@
 """A link on a page, before it becomes a row."""
 
-import pickle
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -16,7 +15,6 @@ from sitecrawl.model.urls import Url
 from sitecrawl.parsing import page_text
 from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.references import Label, Reference
-from sitecrawl.storage.database import Database
 
 _EXEMPTING_TAG = re.compile(r"<[A-Za-z][^<>]*?\sdata-(?:sitecrawl|proofer)-ignore[\s=/>]")
 _NEARLY_HTTP = re.compile(r"h+t*p*s*|t+p+s*|h[htps]{2,5}|.https?|https?.")
@@ -178,31 +176,3 @@ class Lines:
         places = (text.find(one, start, start + 2000 if reference.labeler else None) for one in spellings)
         place = next((place for place in places if place >= 0), start if reference.labeler else None)
         return None if place is None else self._line_at(place)
-
-
-class WatchList:
-    """Links to the site's own URLs, held until it is known whether those redirect off the site.
-
-    There is one for each queued URL at least, so they lie in a temporary table.
-    """
-
-    def __init__(self) -> None:
-        self._db = Database(None, write=True)
-        self._db.run("CREATE TABLE links (url TEXT, pickled BLOB)")
-        self._db.run("CREATE INDEX links_by_url ON links (url)")
-        self.close = self._db.close
-
-    def __contains__(self, url: Url) -> bool:
-        return bool(self._db.value("SELECT 1 FROM links WHERE url = ?", url))
-
-    def add(self, url: Url, link: LinkOccurrence) -> None:
-        self._db.run("INSERT INTO links VALUES (?, ?)", url, pickle.dumps(link))
-
-    def pop(self, url: Url) -> list[LinkOccurrence]:
-        """Return and forget the links that wait for a URL, in the order in which they were added."""
-        rows = self._db.run("SELECT pickled FROM links WHERE url = ? ORDER BY rowid", url).fetchall()
-        self._db.run("DELETE FROM links WHERE url = ?", url)
-        return [pickle.loads(pickled) for (pickled,) in rows]
-
-    def clear(self) -> None:
-        self._db.run("DELETE FROM links")

@@ -35,7 +35,7 @@ from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.references import Reference, Target
 from sitecrawl.storage import disk
 from sitecrawl.storage.bodies import StoredBody
-from sitecrawl.storage.cache import SpillingCache
+from sitecrawl.storage.scratch import SpillingCache
 from sitecrawl.storage.site import Store
 from sitecrawl.storage.view import SiteView
 from sitecrawl.views import from_disk

@@ -5,6 +5,7 @@ All traffic stays on loopback.
 """
 
 import argparse
+import compileall
 import json
 import sys
 import tempfile
@@ -98,11 +99,11 @@ def disk_use(folder):
     return sum(file.stat().st_blocks * 512 for file in Path(folder).rglob("*"))
 
 
-def scale(runs):
-    """5,000 and 50,000 generated pages, no delay, one run each"""
+def scale(runs, distinct=True):
+    """5,000 and 50,000 generated pages with a word of their own, no delay, one run each"""
     peaks = []
     for pages in (5000, 50_000):
-        with serving(Generated(pages)) as (url, tally), tempfile.TemporaryDirectory() as folder:
+        with serving(Generated(pages, distinct)) as (url, tally), tempfile.TemporaryDirectory() as folder:
             figures = sitecrawl(url, folder)
             assert len(tally().served) == pages
             state = disk_use(Path(folder, ".sitecrawl"))
@@ -116,11 +117,16 @@ def scale(runs):
     print(f"  memory: {peaks[1] - peaks[0]:+.0f} MB")
 
 
+def scale_alike(runs):
+    """The same with no such word"""
+    scale(runs, distinct=False)
+
+
 def scale_links(runs):
-    """extlinks on 5,000 and 50,000 generated pages, no delay, one run each"""
+    """extlinks on 5,000 and 50,000 generated pages with a word of their own, no delay, one run each"""
     peaks = []
     for pages in (5000, 50_000):
-        with serving(Generated(pages)) as (url, tally):
+        with serving(Generated(pages, distinct=True)) as (url, tally):
             figures = timed([*SCRAPY, "crawl", "extlinks", "-a", f"start={url}"], PROJECT)
             assert len(tally().served) == pages
         show(f"{pages:,} pages", figures, f"{1000 * figures.cpu / pages:.2f} ms of CPU a page")
@@ -204,6 +210,7 @@ WORKS = {
         render_plain,
         complete_docs,
         scale,
+        scale_alike,
         scale_links,
         links,
         stop,
@@ -218,6 +225,7 @@ if __name__ == "__main__":
     )
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
+    compileall.compile_dir(PROJECT / "sitecrawl", quiet=1)  # as installing it does
     for name in options.works or [*WORKS][:-1]:
         print(WORKS[name].__doc__, flush=True)
         WORKS[name](options.runs)

@@ -12,11 +12,19 @@ from urllib.parse import unquote
 WORDS = "site page link copy archive index folder browser server robot crawl offline asset style"
 
 
-class Generated:
-    """15 kB pages, each with 50 root-relative links that have no extension."""
+def own_word(n):
+    return "".join(chr(ord("a") + int(digit)) for digit in str(n))
 
-    def __init__(self, pages):
-        self.pages = pages
+
+class Generated:
+    """15 kB pages, each with 50 root-relative links that have no extension.
+
+    They share all their lines, so each is read in full and its links are sampled. With `distinct`, each has a
+    word of its own, as on most real sites.
+    """
+
+    def __init__(self, pages, distinct=False):
+        self.pages, self.distinct = pages, distinct
         chance = random.Random(1)
         self.paragraphs = [f"<p>{' '.join(chance.choices(WORDS.split(), k=38))}</p>" for _ in range(200)]
 
@@ -33,7 +41,8 @@ class Generated:
         targets += [chance.randrange(self.pages) for _ in range(40)]
         blocks = (f'{chance.choice(self.paragraphs)}<a href="{self.path(k)}">Page {k}</a>\n' for k in targets)
         head = f"<!doctype html><html><head><meta charset=utf-8><title>Page {n}</title></head>"
-        return "text/html", f"{head}<body>{''.join(blocks)}</body></html>".encode()
+        own = f"<p>{own_word(n)}</p>" if self.distinct else ""
+        return "text/html", f"{head}<body>{own}{''.join(blocks)}</body></html>".encode()
 
 
 class Small(Generated):
@@ -43,8 +52,7 @@ class Small(Generated):
         n = int(target.rpartition("-")[2]) if "/page-" in target else 0
         children = range(10 * n + 1, min(10 * n + 11, self.pages))
         links = "".join(f'<a href="{self.path(k)}">{k}</a>' for k in (0, *children))
-        word = "".join(chr(ord("a") + int(digit)) for digit in str(n))
-        page = f"<title>Page {n}</title><p>{word}</p>{links}"
+        page = f"<title>Page {n}</title><p>{own_word(n)}</p>{links}"
         return ("text/html", page.encode()) if target == self.path(n) else None
 
 

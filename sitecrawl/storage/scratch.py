@@ -1,8 +1,8 @@
-"""A cache that may grow with a site, while its memory does not."""
+"""Collections that may grow with a site while memory does not, as they lie in temporary tables."""
 
 import pickle
 from functools import cached_property
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from sitecrawl.storage.database import Database
 
@@ -50,3 +50,33 @@ class SpillingCache(dict[str, V]):
             self._db.close()
             del self._db
             self._has_spilled = False
+
+
+class WaitingLists(Generic[V]):
+    """For each URL, what waits for it."""
+
+    def __init__(self) -> None:
+        self._db: Database | None = None  # until something waits
+
+    def __contains__(self, url: str) -> bool:
+        return bool(self._db and self._db.value("SELECT 1 FROM waiting WHERE url = ?", url))
+
+    def add(self, url: str, thing: V) -> None:
+        if not self._db:
+            self._db = Database(None, write=True)
+            self._db.run("CREATE TABLE waiting (url TEXT, pickled BLOB)")
+            self._db.run("CREATE INDEX waiting_by_url ON waiting (url)")
+        self._db.run("INSERT INTO waiting VALUES (?, ?)", url, pickle.dumps(thing))
+
+    def pop(self, url: str) -> list[V]:
+        """Return and forget what waits for a URL, in the order in which it was added."""
+        if not self._db:
+            return []
+        rows = self._db.run("SELECT pickled FROM waiting WHERE url = ? ORDER BY rowid", url).fetchall()
+        self._db.run("DELETE FROM waiting WHERE url = ?", url)
+        return [pickle.loads(pickled) for (pickled,) in rows]
+
+    def clear(self) -> None:
+        if self._db:
+            self._db.close()
+        self._db = None

@@ -1,6 +1,6 @@
 import random
 
-from sitecrawl.storage.cache import SpillingCache
+from sitecrawl.storage.scratch import SpillingCache
 
 
 def test_it_agrees_with_a_dictionary_and_keeps_little_in_memory():

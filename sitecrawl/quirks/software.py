@@ -41,6 +41,8 @@ class Software(NamedTuple):
     spellings: tuple[tuple[str, str], ...] = ()
     front: str = ""  # another address of its front page
     trail: str = ""  # the markup that lists the pages which this visitor saw last
+    # A file of its own, and the stamps in it that change as its caches fill.
+    stamps: tuple[str, str] = (_NEVER, "")
 
 
 _ALL_PAGES = "index.php?title=Special:AllPages&hideredirects=1&namespace={}"
@@ -89,6 +91,7 @@ SOFTWARE = (
         repeats=r"printable=yes|use(?:skin|lang|format)=.*|mobileaction=.*",
         spellings=((r"(?:/index\.php(?:/|\?title=)|^/wiki/)([^?&]+)$", r"index.php?title=\1 index.php/\1"),),
         front="index.php",
+        stamps=(r"/load\.php\?(?:.*&)?modules=startup(?:&|$)", r'(?<=",")[0-9a-z]{5}(?="[],])'),
         indexes=tuple(map(_ALL_PAGES.format, range(16))),
         more_index=r"(?=.*\bfrom=)(?:(?:title|from|to|namespace|hideredirects)=[^&]*&?)+",
         index_menu=(r"""(?s)<select\s[^<>]*name=["']?namespace.*?</select""", _ALL_PAGES),
@@ -194,6 +197,13 @@ def _by_assets(assets: tuple[str, ...]) -> tuple[Software, str] | None:
         if found := next(filter(None, map(pattern.search, assets)), None):
             return software, found.string[: found.start()]
     return None
+
+
+def stamps_in(url: str) -> re.Pattern[bytes] | None:
+    """Return what may differ in the file at an address while the site stays the same."""
+    return next(
+        (re.compile(one.stamps[1].encode()) for one in SOFTWARE if re.search(one.stamps[0], url)), None
+    )
 
 
 class Installation:

@@ -21,6 +21,7 @@ from sitecrawl.model.errors import UsageError
 from sitecrawl.model.formatting import format_size
 from sitecrawl.model.kinds import PAGES
 from sitecrawl.model.urls import Url
+from sitecrawl.quirks import software
 from sitecrawl.storage.site import SavedSite
 from sitecrawl.storage.view import SiteView
 from sitecrawl.views import contents, history, word_diff
@@ -147,7 +148,7 @@ def _looks_different(view: SiteView, old: Capture, new: Capture) -> bool:
     if (old.sha256, old.snapshot, old.charset) == (new.sha256, new.snapshot, new.charset):
         return False
     if not old.is_page or not new.is_page:
-        return old.sha256 != new.sha256 and not _is_the_same_feed(view.site, old, new)
+        return old.sha256 != new.sha256 and not _differs_only_in_stamps(view.site, old, new)
     versions = _versions(view, old, new)
     if not versions:
         return True
@@ -203,11 +204,13 @@ def _ticks(pages: Sequence[Fingerprint], volatile: Mapping[int, int]) -> dict[st
     return ticked | {one: aged[plain] for one in phrases if (plain := without_ages(one)) in aged}
 
 
-def _is_the_same_feed(site: SavedSite, old: Capture, new: Capture) -> bool:
-    """A feed states when it was made, before its entries."""
-    if not old.media_type.endswith("xml") or old.size != new.size or old.is_large:
+def _differs_only_in_stamps(site: SavedSite, old: Capture, new: Capture) -> bool:
+    """A feed states when it was made, before its entries. Known software has stamps of its own."""
+    is_feed = old.media_type.endswith("xml")
+    stamps, count = (_FEED_DATE, 2) if is_feed else (software.stamps_in(new.url), 0)
+    if not stamps or old.size != new.size or old.is_large:
         return False
-    before, after = (_FEED_DATE.sub(b"", site.read(capture) or b"", count=2) for capture in (old, new))
+    before, after = (stamps.sub(b"", site.read(capture) or b"", count) for capture in (old, new))
     return before == after != b""
 
 

@@ -132,3 +132,22 @@ def test_changes_and_history_say_what_a_run_lacked(site, save, out):
     said = run([*SITECRAWL, "changes", out]).stdout
     assert "Run 3 could not fetch 1 URL" in said and "no page changed" not in said
     assert "cut short" in run([*SITECRAWL, "history", out]).stdout.splitlines()[2]
+
+
+@pytest.mark.parametrize(
+    ("path", "media_type", "text"),
+    [
+        ("/feed.xml", "application/rss+xml", "<rss><lastBuildDate>{}</lastBuildDate><item>{}</item></rss>"),
+        ("/load.php?modules=startup", "text/javascript", 'register([["site","{}"],["{}","1ahox"]])'),
+    ],
+)
+def test_a_files_own_stamps_are_no_change(site, save, out, path, media_type, text):
+    site["/"] = "Welcome" + a(path)
+    for stamp, entry, expected in [
+        ("6nm5m", "one", None),
+        ("rwcx6", "one", {}),
+        ("cex6u", "two", {path: "changed"}),
+    ]:
+        site[path] = Served(text.format(stamp, entry), type=media_type)
+        save()
+        assert expected is None or changed(out) == expected

@@ -71,7 +71,12 @@ def show(line: str) -> None:
     try:
         print(line, flush=True)
     except BrokenPipeError:  # as under `| head`; the exit code still counts
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard_output()
+
+
+def discard_output() -> None:
+    """Send standard output nowhere, or the interpreter's last flush would fail and change the exit code."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _name_passed_over(folder: Path, *runs: str | None) -> None:

@@ -20,6 +20,7 @@ from scrapy.crawler import AsyncCrawlerProcess, Crawler
 from scrapy.exceptions import UsageError as ScrapyUsageError
 
 from sitecrawl import arguments
+from sitecrawl.cli import offline
 from sitecrawl.extensions.console import Console
 from sitecrawl.model.errors import SitecrawlError, UsageError
 from sitecrawl.model.outcome import FAILED, INTERRUPTED, Outcome
@@ -62,6 +63,10 @@ class Command(crawl.Command):
             _release_frames(error)
             outcome = Outcome("", error.exit_code, console.format_hints(str(error)), 0.0)
         self.exitcode = outcome.exit_code
+        try:
+            print(end="", flush=True)
+        except OSError:  # the feed has met the same error, and dealt with it
+            offline.discard_output()
         if path:
             console.log(f"Outcome: {json.dumps(summary.outcome_fields(name, outcome))}")
             with suppress(SitecrawlError):  # a full disk; the file then still says "running"

@@ -321,7 +321,10 @@ def as_given(given: Mapping[str, object]) -> dict[str, str | list[str]]:
         if isinstance(value, list | tuple | set) and value and name in LISTS:
             found[name] = sorted(map(_as_text, value)) if isinstance(value, set) else [*map(_as_text, value)]
         elif (text := _as_text(value)) or name == "drop_params":
-            found[name] = str(path(text).absolute()) if declared()[name].parse is path else text
+            parse = declared()[name].parse
+            if parse is sitemap and "@" in text:
+                text = str(sitemap(text))  # without its password
+            found[name] = str(path(text).absolute()) if parse is path else text
     return found
 
 

@@ -44,9 +44,12 @@ class Controls:
     def visit_again(self, page: UrlRecord, listener: Listener, kind: Kind = Kind.REVISIT) -> Url:
         again = UrlRecord(Url(f"{page.url}#{kind}"), kind, page.depth, spelling=page.spelling)
         self._listeners[again.url].append(listener)
-        if not (record := self._frontier.offer(again, exempt=True)).pending:
-            self._frontier.requeue(record)
+        self._request(again)
         return again.url
+
+    def _request(self, control: UrlRecord) -> None:
+        if not (record := self._frontier.offer(control, exempt=True)).pending:
+            self._frontier.requeue(record)  # it has answered before, perhaps in an earlier run of this pass
 
     def _wait(self, fetched: FetchedDocument, control: Url) -> None:
         self._listeners[control].append(lambda _: self._go_on(fetched))
@@ -56,7 +59,10 @@ class Controls:
         record, page = fetched.record, fetched.page
         if record.kind is not Kind.LINK or not page:
             return False
-        if not stand_ins.says_not_found(page, thorough=record.change == "changed"):
+        is_suspect = stand_ins.says_not_found(page) and not stand_ins.is_named_not_found(page)
+        if not is_suspect and fetched.stored and record.change == "changed":
+            is_suspect = stand_ins.has_become_a_notice(page, fetched.stored.page)
+        if not is_suspect:
             return False
         url = stand_ins.made_up_like(record.url)
         if url in self._made_up:
@@ -66,8 +72,7 @@ class Controls:
         if url not in self._listeners:
             if len(self._made_up) + len(self._listeners) >= _MOST_OF_A_SORT or self._scope.barred(url):
                 return False
-            if not (control := self._frontier.offer(UrlRecord(url, Kind.MADE_UP, 0), exempt=True)).pending:
-                self._frontier.requeue(control)  # it answered an earlier run of this pass
+            self._request(UrlRecord(url, Kind.MADE_UP, 0))
         self._wait(fetched, url)
         return True
 

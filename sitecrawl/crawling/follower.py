@@ -215,7 +215,8 @@ class Follower:
         """Forget a guess that led nowhere, and look in the next place."""
         record = fetched.record
         self._frontier.leave_out(record, UrlSkipped(SkipReason.MISSED), State.REFUSED)
-        if self._store and fetched.response and skipped.reason not in (SkipReason.BUSY, SkipReason.MISSED):
+        is_final = fetched.response and fetched.response.status < 500
+        if self._store and is_final and skipped.reason not in (SkipReason.BUSY, SkipReason.MISSED):
             self._store.note_response(fetched)
         source = self._frontier.get(record.referrer) if record.referrer else None
         if self.guesser and source and record.written and record.kind is Kind.GUESS:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from html import escape, unescape
 
 from lxml import etree
 from scrapy.utils.sitemap import Sitemap
@@ -15,6 +16,8 @@ from sitecrawl.model.reasons import SkipReason, UrlSkipped
 from sitecrawl.model.records import Hint, Outlink
 from sitecrawl.model.urls import Base, Url
 from sitecrawl.parsing import charsets
+
+_AMPERSAND = re.compile(r"(?P<cdata><!\[CDATA\[.*?(?:\]\]>|\Z))|&(?:#?\w+;)?", re.DOTALL)
 
 
 def outlink(base: str, written: str, kind: Kind = Kind.SITEMAP) -> Outlink:
@@ -40,8 +43,8 @@ def _records(text: str) -> Iterator[tuple[str, Kind]]:
     if urls.is_web(text[:8].lower()):
         yield from ((line.strip(), Kind.LINK) for line in text.splitlines() if line.strip())
         return
-    # Hand-made sitemaps leave & unescaped, and the parser would drop what follows it.
-    text = re.sub(r"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!#?\w+;)", lambda m: m[1] or "&amp;", text, flags=re.S)
+    # Hand-made sitemaps have a bare & or HTML's entities, after which the parser would drop text.
+    text = _AMPERSAND.sub(lambda found: found["cdata"] or escape(unescape(found[0])), text)
     with suppress(SyntaxError, StopIteration):  # lxml raises the first, and an empty file the second
         markup = re.sub(r"^<\?xml[^>]*>", "", text).encode()
         sitemap = Sitemap(markup)

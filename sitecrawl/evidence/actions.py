@@ -5,6 +5,7 @@ Here doubt counts against a link: one that is left out is listed, while a deleti
 
 import re
 from collections import Counter
+from itertools import takewhile
 from urllib.parse import unquote, unquote_plus
 
 from sitecrawl.evidence import shapes
@@ -57,7 +58,8 @@ _ACCOUNT = re.compile(
 _OF_THE_USER = re.compile(
     r"^/(?:accounts?|my|me|profile|user)/(?:edit|keys|tokens|security|sessions|e?mail)\b|^/account/?$"
 )
-_READING = re.compile(r"docs?|documentation|manual|reference|help|src|tree|blob|raw|tags?|category")
+_COLLECTION = re.compile(r"docs?|tags?|category")
+_READING = re.compile(rf"documentation|manual|reference|help|src|tree|blob|raw|{_COLLECTION.pattern}")
 
 _TOKEN_NAME = re.compile(
     r"csrf|xsrf|token|nonce|sectok|sesskey|sesc|form_?key|^(?:hash|sid|t?key)$|sess", re.I
@@ -103,14 +105,16 @@ def acts(url: str) -> bool:
         if is_named or (not _SEARCH.match(pair) and any(map(_VERB.fullmatch, value.split("/")))):
             return True
     if media.is_download(url):
-        return False
+        folders = takewhile(lambda folder: not _READING.fullmatch(folder), path.split("/")[:-1])
+        return any(map(_VERB.fullmatch, folders))
     has_an_id = any(re.fullmatch(r"(?:\w*id|[ptn])=\d+", pair) for pair in shapes.pairs(url))
     path = re.sub(r"(\d/[^/]+)\.html?$", r"\1", path)
     parts = [_PROGRAM.sub("", part) for part in path.split("/") if part]
     is_id = [any(map(str.isdigit, part)) for part in parts]
     for n, part in enumerate(parts):
         if _READING.fullmatch(part) and not any(is_id[n:]):
-            return False  # a manual has pages on deleting and on settings
+            # A manual has pages on deleting and on settings, but /docs/budget/delete may delete a document.
+            return bool(_COLLECTION.fullmatch(part) and parts[n + 2 :] and _VERB.fullmatch(parts[-1]))
         following = parts[n + 1] if n + 1 < len(parts) else ""
         is_beside_an_id = following.isdigit() or (
             n > 0 and any(is_id[max(0, n - 2) : n]) and n + 2 >= len(parts)

@@ -112,7 +112,7 @@ def _refresh_counts(site: SavedSite, run: int, prunes: bool) -> tuple[RefreshCou
 
 def _replaced(view: SiteView) -> Iterator[tuple[Capture, Capture]]:
     for new in view.site.manifest.held_documents():
-        if new.is_page and (old := view.document(new.url)):
+        if (old := view.document(new.url)) and (old.is_page or new.is_page):
             yield old, new
 
 
@@ -124,11 +124,13 @@ def _read(site: SavedSite, old: Capture, new: Capture) -> tuple[Fingerprint, Fin
 
 def _losses(view: SiteView) -> tuple[list[Url], list[Url]]:
     """Return the pages that lose most of their own text, and the files that turn into pages."""
-    turned, altered = [], []
+    turned, altered, emptied = [], [], []
     old_lines, new_forms = Counter[int](), Counter[int]()  # how many pages have each
     for old, new in _replaced(view):
         if not old.is_page:
             turned.append(new.url)
+        elif not new.is_page:  # such as a notice in plain text
+            emptied.append(new.url)
         elif versions := _read(view.site, old, new):
             before, now = versions
             if set(before.phrases).difference(now.phrases):
@@ -136,7 +138,7 @@ def _losses(view: SiteView) -> tuple[list[Url], list[Url]]:
             _count(old_lines, set(map(hash, before.phrases)))
             _count(new_forms, {_form(now, line) for line in now.phrases})
     pairs = ((view.document(url), view.site.manifest.held(url)) for url in altered)
-    emptied = [
+    emptied += [
         new.url
         for old, new in pairs
         if old

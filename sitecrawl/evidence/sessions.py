@@ -104,7 +104,12 @@ def held_by_a_cookie(place: Place, seen: list[Sighting], cookies: str) -> AliasR
     is_held = all(
         BLANK in one or (len(one) >= _SHORTEST_IN_A_COOKIE and f"={one}" in cookies) for one in values
     )
-    return _rule(place, seen, "a cookie holds its value") if is_held else None
+    if not is_held:
+        return None
+    # Under any other name, a value that only looks like the cookie's may be an id.
+    is_literal = not place.has_a_usual_name and not any(BLANK in one for one in values)
+    value = f"(?:{'|'.join(map(re.escape, sorted(values)))})" if is_literal else _values_like(place, seen)
+    return _rule(place, seen, value, "a cookie holds its value", is_site_wide=True)
 
 
 def changed(place: Place, first: list[Sighting], second: list[Link]) -> AliasRule | None:
@@ -113,15 +118,22 @@ def changed(place: Place, first: list[Sighting], second: list[Link]) -> AliasRul
     if not {one.value for one in first}.isdisjoint(one.value for one in again):
         return None
     rests = {one.rest for one in first}
-    if rests <= {one.rest for one in again} or rests <= set(second):
-        return _rule(place, first + again, "the site changed its value from one visit to the next")
-    return None
+    if not (rests <= {one.rest for one in again} or rests <= set(second)):
+        return None
+    seen, evidence = first + again, "the site changed its value from one visit to the next"
+    having, linked = (len(_page_paths(links)) for links in (rests, second))
+    is_widespread = having > 1 and (having > linked / 2 or is_now(first[0].value))
+    return _rule(place, seen, _values_like(place, seen), evidence, place.has_a_usual_name or is_widespread)
+
+
+def _page_paths(links: Iterable[Link]) -> set[str]:
+    return {link.url.partition("?")[0] for link in links if link.is_page}
 
 
 def links_to_compare(place: Place, first: list[Link], second: list[Link]) -> tuple[Link, Link] | None:
     """Return a link as each visit had it, as its value may as well have chosen a page at random.
 
-    The present time chooses nothing.
+    Return None for a current time stamp, which needs no comparison.
     """
     if is_now((seen := sightings(first)[place])[0].value):
         return None
@@ -140,28 +152,32 @@ def has_outlived(value: str, tested: str) -> bool:
     return bool(new and old and is_now(value) and int(new[2]) > int(old[2]) + _STAMP_LIFE)
 
 
-def _rule(place: Place, seen: list[Sighting], evidence: str) -> AliasRule:
-    """Describe the values that were seen, and no more than need be."""
-    lengths, before = [len(one.value) for one in seen], re.escape(place.before)
-    stamp = _STAMP.fullmatch(seen[0].value)
+def _values_like(place: Place, seen: list[Sighting]) -> str:
+    """Return a pattern for the values that were seen, and no more than need be."""
+    shortest, stamp = min(len(one.value) for one in seen), _STAMP.fullmatch(seen[0].value)
     if stamp and is_now(stamp[0]):  # any other time may be a page's own
         hundreds = range(int(stamp[2]) // 100 - 1, (int(stamp[2]) + _STAMP_LIFE) // 100 + 1)
-        value = rf"{stamp[1]}(?:{'|'.join(map(str, hundreds))})\d\d(?:\d{{3,9}}|\.\d+)?"
-    elif stamp:
-        value = rf"{stamp[1]}\d{{10}}(?:\d{{3,9}}|\.\d+)?"
-    elif BLANK in seen[0].value:
-        value = f"[^/?&;]*{BLANK}[^/?&;]*"
-    elif place.has_a_usual_name:
-        value = "[^/?&;]+"
-    else:
-        value = rf"(?:[^/?&;]*[A-Za-z0-9]{{12}}[^/?&;]*)(?<=[^/?&;=]{{{min(lengths)}}})"
+        return rf"{stamp[1]}(?:{'|'.join(map(str, hundreds))})\d\d(?:\d{{3,9}}|\.\d+)?"
+    if stamp:
+        return rf"{stamp[1]}\d{{10}}(?:\d{{3,9}}|\.\d+)?"
+    if BLANK in seen[0].value:
+        return f"[^/?&;]*{BLANK}[^/?&;]*"
+    if place.has_a_usual_name:  # random numbers vary in length, but a much shorter value is an id
+        return f"[^/?&;]{{{shortest * 3 // 4},}}"
+    return rf"(?:[^/?&;]*[A-Za-z0-9]{{12}}[^/?&;]*)(?<=[^/?&;=]{{{shortest}}})"
+
+
+def _rule(place: Place, seen: list[Sighting], value: str, evidence: str, is_site_wide: bool) -> AliasRule:
+    before = re.escape(place.before)
     if place.sort == ";":
         return AliasRule(Part.ADDRESS, f";{before}{value}", evidence)
     if place.sort == "/":
         return AliasRule(Part.ADDRESS, f"^({before}){value}/", evidence)
-    paths = {one.rest.url.partition("?")[0] for one in seen}
-    if not stamp or place.has_a_usual_name or (len(paths) > 1 and any(one.rest.is_page for one in seen)):
+    if is_site_wide:
         return AliasRule(Part.PARAMETER, before + value, evidence)
-    # Elsewhere in the site, the same name with such a number may be an id.
-    ends = sorted({re.escape(path[path.rfind(".") :] if looks_like_a_file(path) else path) for path in paths})
-    return AliasRule(Part.ADDRESS, rf"((?:{'|'.join(ends)})\?(?:[^&]*&)*?){before}{value}(?:&|$)", evidence)
+    # Elsewhere in the site, the same name with such a value may be an id.
+    paths = {one.rest.url.partition("?")[0] for one in seen}
+    is_stamp = _STAMP.fullmatch(seen[0].value)
+    ends = {path[path.rfind(".") :] if is_stamp and looks_like_a_file(path) else path for path in paths}
+    end = "|".join(map(re.escape, sorted(ends)))
+    return AliasRule(Part.ADDRESS, rf"((?:{end})\?(?:[^&]*&)*?){before}{value}(?:&|$)", evidence)

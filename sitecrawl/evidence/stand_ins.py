@@ -1,9 +1,10 @@
 """Knowing an answer that stands in for the page: a bot challenge, or "not found" with status 200."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import islice
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from sitecrawl.evidence.fingerprint import Fingerprint, words_of
 from sitecrawl.model import urls
@@ -22,6 +23,7 @@ _NOT_FOUND = re.compile(
     re.IGNORECASE,
 )
 _HEADING = re.compile(r"<h[12]\b[^<>]*+>((?>[^<]|<(?!/h)){0,300}+)", re.IGNORECASE)
+_ID = re.compile(r"(?<=/)[\w-]*\d[\w-]*")
 _TAG = re.compile(r"<[^<>]*+>")
 _SHORT = 1500  # characters of text
 _FEW_REFERENCES = 40
@@ -54,11 +56,23 @@ def _in_meta(sign: str, page: Document) -> int:
     return sum(content.count(sign) for content in page.meta.values())
 
 
-def says_not_found(page: Document, thorough: bool = False) -> bool:
-    """Return whether a page's title or first headings, or with `thorough` a short text, say so."""
-    if thorough and len(page.text) < _SHORT and _NOT_FOUND.search(page.text):
-        return True
+def says_not_found(page: Document) -> bool:
+    """Return whether a page's title or first headings say so."""
     return bool(_NOT_FOUND.search(f"{page.title} {_headings(page)}"))
+
+
+def is_named_not_found(page: Document) -> bool:
+    """Return whether a page says so only in words of its own address, as /how-to-fix-404-errors does."""
+    said = _NOT_FOUND.findall(f"{page.title} {_headings(page)}")
+    return set(words_of(" ".join(said))) <= set(words_of(unquote(urls.target(page.url))))
+
+
+def has_become_a_notice(page: Document, stored: Callable[[], Document | None]) -> bool:
+    """Return whether a short text says "not found" in place of a quarter of the stored version's words."""
+    if len(page.text) >= _SHORT or not _NOT_FOUND.search(page.text) or not (before := stored()):
+        return False
+    had = _words(before.text)
+    return len(had - _words(page.text)) >= len(had) / 4
 
 
 def _headings(page: Document) -> str:
@@ -67,15 +81,19 @@ def _headings(page: Document) -> str:
 
 
 def made_up_like(url: Url) -> Url:
-    """Return an address that the same part of the site would answer, and that it cannot have."""
-    address, _, query = url.partition("?")
+    """Return an address that the same part of the site would answer, and that it cannot have.
+
+    It keeps no id, as many servers go by that alone and ignore the title after it.
+    """
+    path, _, query = urls.target(url).partition("?")
     if query:
         name, equals, _ = query.partition("&")[0].partition("=")
+        address = urls.origin(url) + _ID.sub(MADE_UP_NAME, path)
         return Url(f"{address}?{name}={MADE_UP_NAME}" if equals else f"{address}?{MADE_UP_NAME}")
-    folder, name, end = re.fullmatch(r"(.*/)(.*?)(/|\.\w{2,5}|)", urls.target(url)).groups()  # type: ignore[union-attr]
+    folder, name, end = re.fullmatch(r"(.*/)(.*?)(/|\.\w{2,5}|)", path).groups()  # type: ignore[union-attr]
     if not name and folder != "/":
         folder, end = folder[: folder.rfind("/", 0, -1) + 1], "/"
-    return Url(f"{urls.origin(url)}{folder}{MADE_UP_NAME}{end}")
+    return Url(f"{urls.origin(url)}{_ID.sub(MADE_UP_NAME, folder)}{MADE_UP_NAME}{end}")
 
 
 class Wording(NamedTuple):

@@ -6,7 +6,7 @@ from itertools import takewhile
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from sitecrawl.evidence.stand_ins import Wording, says_not_found
+from sitecrawl.evidence.stand_ins import Wording, is_named_not_found, says_not_found
 from sitecrawl.model import urls
 from sitecrawl.model.messages import PERMANENT
 from sitecrawl.model.reasons import BAD_GATEWAY, SkipReason, status_text
@@ -67,19 +67,22 @@ class PageEvidence(NamedTuple):
     forward: tuple[Url, str] | None = None  # where a forwarding page leads, and the fragment that it adds
     sign_in: bool = False  # it is a sign-in form
     not_found: Wording | None = None  # its words, if it says "not found"
+    named_not_found: bool = False  # it says so only in words of its own address
 
 
 def evidence_of(page: Document) -> PageEvidence:
     onward = page.forward
     calls_itself = _SIGN_IN.search(f"{page.title} {urls.target(page.url).partition('?')[0]}")
     is_built = page.is_script_shell or "hashchange" in page.code
+    is_suspect = says_not_found(page)
     return PageEvidence(
         page.anchors,
         doubt="scripts build it, so its anchors are unknown" if is_built else "",
         scripted=page.has_scripts,
         forward=(onward.url, onward.fragment) if onward and onward.url and urls.is_web(onward.url) else None,
         sign_in=bool(calls_itself and _PASSWORD_BOX.search(page.source.text)),
-        not_found=Wording.of(page) if says_not_found(page) else None,
+        not_found=Wording.of(page) if is_suspect else None,
+        named_not_found=is_suspect and is_named_not_found(page),
     )
 
 
@@ -187,7 +190,7 @@ def suspected_soft_404(way: Sequence[UrlRecord], evidence: PageEvidence) -> Url 
     if _is_front(first.partition("?")[0]) and (len(way) > 1 or "?" not in first):
         return None
     if evidence.not_found:
-        return first if len(way) > 1 else end
+        return None if evidence.named_not_found and len(way) == 1 else first
     same_site = urls.host(end) in urls.twins(first)
     return first if len(way) > 1 and _is_front(end) and same_site else None
 

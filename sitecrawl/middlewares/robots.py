@@ -7,6 +7,7 @@ shares one file between http and https, and lets requests through while several 
 import asyncio
 from time import monotonic
 
+from protego import Protego
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.downloadermiddlewares.robotstxt import RobotsTxtMiddleware
@@ -14,7 +15,6 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.http.request import NO_CALLBACK
 from scrapy.robotstxt import RobotParser
 from scrapy.utils.misc import build_from_crawler, load_object
-from scrapy.utils.sitemap import sitemap_urls_from_robots
 
 from sitecrawl.crawling import outlinks, robots
 from sitecrawl.model import urls
@@ -82,7 +82,7 @@ class RobotsMiddleware(RobotsTxtMiddleware):
         )
         spider.client.limiter(origin).backoff.crawl_delay(parser.crawl_delay(self._agent) or 0)
         if not spider.crawl.has_start:
-            spider.crawl.robots_sitemaps += sitemap_urls_from_robots(body)
+            spider.crawl.robots_sitemaps += Protego.parse(body.decode()).sitemaps
         await self.crawler.signals.send_catch_log_async(
             signals.robots_parsed, robotparser=parser, request=request
         )

@@ -135,7 +135,8 @@ SOFTWARE = (
         "Drupal",
         {
             "forms and tools": (
-                r"\buser/(?:login|register|password)\b|\bcomment/reply/|\bnode/\d+/(?:edit|revisions)\b"
+                r"(?:^|/|[?&]q=)(?:user/(?:login|register|password)|comment/reply|node/\d+/(?:edit|revisions))"
+                r"(?:[/?&]|$)"
             )
         },
         head=r"generator: Drupal \d",

@@ -6,6 +6,7 @@ from contextlib import nullcontext
 
 import pytest
 
+import sitecrawl
 from sitecrawl import CrawlError
 from sitecrawl.storage import layout
 from sitecrawl.storage.site import SavedSite
@@ -38,6 +39,7 @@ def runs(out):
     [
         ({...: "<title>For sale</title><img src=ad.gif>Buy it", "/ad.gif": GIF}, {}),
         ({...: lambda seen: f"<h1>Back soon</h1>{seen.target} is down, ref {id(seen)}"}, {"prune": True}),
+        ({"/": a(*range(8)) + "!", ...: Served("Down for maintenance", type="text/plain")}, {}),
         ({"/": "Welcome to nginx"}, {"prune": True}),
         ({"/": "Welcome to nginx", ...: Served("no", 403)}, {}),
         ({...: redirect("/"), "/": "We have closed"}, {}),
@@ -140,6 +142,32 @@ def test_a_page_is_gone_only_if_it_reads_like_a_made_up_one(site, save, out, goo
     assert left_out(result) == {"/1": "not_found"}
     assert "1.html" not in contents(out) and b"essay" in contents(out)["2.html"]
     assert site.asked.count("/sitecrawl-no-such-page") == 1
+
+
+@pytest.mark.parametrize(
+    ("address", "title"),
+    [
+        ("/posts/7/essay", "Why luck does not exist"),
+        ("/posts/7?from=home", "Why luck does not exist"),
+        ("/posts/luck/it-does-not-exist", "Why luck does not exist"),
+        ("/photo.php?id=404", "Photo 404"),
+    ],
+)
+def test_a_page_is_kept_on_a_server_that_ignores_part_of_its_address(site, save, address, title):
+    def answer(seen):
+        return f"<h1>{title}</h1>An essay" if seen.target[:9].rstrip("/?") in address else None
+
+    site.update({"/": a(address), ...: answer})
+    assert (left_out(result := save()), result.counts["pages"]) == ({}, 2)
+    assert sitecrawl.links(site.url, check=True, internal=True).exit_code == 0
+
+
+@pytest.mark.parametrize(("before", "is_gone"), [("<p>A copper kettle.<p>The red one", False), ("It", True)])
+def test_a_page_is_not_gone_for_a_line_that_it_gains(site, save, before, is_gone):
+    site.update({"/": a("/kettle?lang=en"), ...: "<p>A copper kettle."})
+    save()
+    site[...] = f"{before} is no longer available."
+    assert bool(left_out(save(prune=True))) == is_gone
 
 
 def test_keep_frees_old_versions(site, save, out):

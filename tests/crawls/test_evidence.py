@@ -371,3 +371,25 @@ def test_a_list_that_is_only_sorted_anew_adds_nothing_as_a_file_either(site, sav
     site.update({"/": links("/list?of=all"), ...: answer})
     save(max_pages=2000)
     assert len(site.asked) < 400 and save(max_pages=2000).counts["new"] == 0
+
+
+@pytest.mark.parametrize(
+    ("marked", "named", "has_cookie"),
+    [
+        ("sid", "{n}", False),
+        ("sid", "{n}", True),
+        ("id", "{n}" + "a1" * 16, False),
+        ("id", "{n}" + "a1" * 16, True),
+    ],
+)
+def test_a_session_id_in_one_part_of_a_site_merges_no_ids_in_another(site, save, marked, named, has_cookie):
+    def front(seen):
+        token = "a1" + uuid.uuid4().hex[2:]
+        page = links(f"/cart?{marked}={token}", f"/pay?{marked}={token}", "/all", "/help", "/terms")
+        return Served(page, headers={"Set-Cookie": f"visit={token}"} if has_cookie else {})
+
+    items = [f"/item?{marked}={named.format(n=n)}" for n in range(5)]
+    site.update({"/": front, "/all": links(*items)})
+    site[...] = lambda seen: prose(seen.target if seen.target in items else urlsplit(seen.target).path)
+    paths = {item["path"].partition("/")[2] for item in save().items}
+    assert {"cart.html", "pay.html"} < paths and len(paths) == 11

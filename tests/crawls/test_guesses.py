@@ -43,7 +43,8 @@ def test_a_miss_is_silent_never_a_page_and_not_repeated(site, other, save, out):
     assert (result.exit_code, result.left_out, list(contents(out)), other.seen) == (0, [], ["index.html"], [])
     assert sorted(site.asked) == sorted(["/", *names[:4]])
     site.forget()
-    assert (save(exclude="/no").exit_code, site.asked) == (0, ["/"])
+    site["/500.json"] = "{}"  # an error is no word that a file is absent
+    assert (save(exclude="/no").exit_code, site.asked) == (0, ["/", "/500.json"])
 
 
 def test_a_real_reference_to_a_missed_guess_is_reported(site, save):

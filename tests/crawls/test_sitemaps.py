@@ -20,7 +20,7 @@ def index(*urls):
 
 @pytest.fixture(autouse=True)
 def pages(site):
-    site.update({"/robots.txt": f"Sitemap: {site.url}map.xml", ...: "page"})
+    site.update({"/robots.txt": f"Sitemap : {site.url}map.xml", ...: "page"})
 
 
 @pytest.mark.parametrize(
@@ -28,6 +28,7 @@ def pages(site):
     [
         urlset,
         lambda url: urlset(url.replace("&", "&amp;")),
+        lambda url: urlset(url.replace("&", "&amp;").replace("é", "&eacute;")),
         lambda url: urlset(f"\n <![CDATA[{url}]]>\n"),
         lambda url: '\ufeff\n<?xml version="1.0"?>' + urlset(url),
         lambda url: ('<?xml version="1.0" encoding="UTF-16"?>' + urlset(url)).encode("utf-16"),
@@ -60,3 +61,9 @@ def test_a_page_in_place_of_a_sitemap_is_reported(site, save):
     site["/map.xml"] = "<html><p>Not found"
     result = save()
     assert (left_out(result), result.exit_code) == ({"/map.xml": "bad_sitemap"}, 0)
+
+
+def test_a_password_in_a_sitemaps_address_is_not_stored(site, save, out):
+    site["/map.xml"] = urlset(site.url + "listed")
+    assert "/listed" in by_path(save(sitemap=site.url.replace("//", "//ada:Tr0ub4dor@") + "map.xml"), "depth")
+    assert not [file for file in out.rglob("*") if file.is_file() and b"Tr0ub4dor" in file.read_bytes()]

@@ -32,6 +32,12 @@ KEY = "k3Yq8Zr2LmN7vB5xT1cW9aHd"
         ("/docs/settings/", False),
         ("/wiki/Lock", False),
         ("/files/remove.pdf", False),
+        ("/files/remove/photo.jpg", True),
+        ("/ada/radio/raw/main/lock/photo.jpg", False),
+        ("/docs/budget/delete", True),
+        ("/tags/python/unsubscribe", True),
+        ("/tags/delete", False),
+        ("/reference/commands/delete", False),
         ("/members/mark/", False),
     ],
 )

@@ -108,3 +108,12 @@ def test_an_index_goes_on_through_its_pages_and_namespaces_only():
 def test_software_is_known_by_markup_only(assets, title, meta, name):
     found = software.recognise(HOME + "/", assets, title, meta)
     assert (found and found[0].name) == name
+
+
+def test_drupals_forms_are_whole_parts_of_a_path():
+    installation = software.Installation(
+        *software.recognise(HOME + "/", [], None, {"generator": "Drupal 10"}), ""
+    )
+    forms = ["/user/login?destination=/a", "/de/user/password", "/?q=node/7/edit", "/comment/reply/node/7"]
+    content = ["/help/user/password-policy", "/the-end-user/register", "/node/7/edit-notes"]
+    assert [target for target in forms + content if installation.tool(HOME + target, HOME + "/")] == forms

@@ -17,29 +17,33 @@ Patterns = str | re.Pattern[str] | list[str] | None
 _OUT = Arguments().out
 
 
+def _path(given: str | Path) -> Path:
+    return Path(given).expanduser()
+
+
 def history(folder: str | Path = _OUT) -> list[Run]:
     """Return the runs of a saved site, or of each site in a folder, the oldest first."""
-    return runs_in(Path(folder))
+    return runs_in(_path(folder))
 
 
 def versions(url: str, folder: str | Path = _OUT) -> list[Version]:
     """Return the versions of one address, the oldest first."""
-    return versions_of.in_folder(Path(folder), url)
+    return versions_of.in_folder(_path(folder), url)
 
 
 def show(url: str, folder: str | Path = _OUT, *, at: RunName | None = None) -> bytes:
     """Return one version of an address as it was served, by default its last."""
-    return versions_of.body(Path(folder), url, at)[1].read()
+    return versions_of.body(_path(folder), url, at)[1].read()
 
 
 def search(words: str, folder: str | Path = _OUT, *, at: RunName | None = None) -> list[Hit]:
     """Return the pages that have all the words, the best first. With `at="all"`, every version counts."""
-    return list(searching.in_folder(Path(folder), words, at))
+    return list(searching.in_folder(_path(folder), words, at))
 
 
 def refresh(folder: str | Path = _OUT, *, prune: bool = False) -> list[Refresh]:
     """Save each site in a folder again, as it was last saved. One that fails has that in its result."""
-    return sorted(refresh_all(Path(folder), prune), key=lambda result: result.site)
+    return sorted(refresh_all(_path(folder), prune), key=lambda result: result.site)
 
 
 def changes(
@@ -51,7 +55,7 @@ def changes(
     exclude: Patterns = None,
 ) -> list[Change]:
     """Return the pages that are new, changed or gone between two runs, by default the last two."""
-    comparisons = compare_in(Path(folder), from_run, to_run, include, exclude)
+    comparisons = compare_in(_path(folder), from_run, to_run, include, exclude)
     return [change for compared in comparisons for change in compared.changes]
 
 
@@ -65,4 +69,4 @@ def export(
     exclude: Patterns = None,
 ) -> Export:
     """Export a saved site as a folder to host, or as NAME.wacz or NAME.zim."""
-    return make_export(Path(folder), Path(target), at, base_url, include, exclude)
+    return make_export(_path(folder), _path(target), at, base_url, include, exclude)

@@ -11,8 +11,8 @@ import os
 import re
 import signal
 import sys
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -20,7 +20,7 @@ from typing import NamedTuple
 from sitecrawl.arguments import Arguments
 from sitecrawl.browser import launch
 from sitecrawl.hints import format_hints
-from sitecrawl.model.errors import SitecrawlError, UsageError
+from sitecrawl.model.errors import SitecrawlError, UsageError, writing
 from sitecrawl.model.formatting import format_count, printable
 from sitecrawl.model.outcome import DONE, FAULTS, INTERRUPTED
 from sitecrawl.storage import layout
@@ -28,6 +28,7 @@ from sitecrawl.storage.database import DamagedManifest
 from sitecrawl.storage.disk import write_whole
 
 Say = Callable[[str], None]
+_USUAL_FOLDER = Arguments().out
 
 
 class OfflineCommand(NamedTuple):
@@ -38,7 +39,7 @@ class OfflineCommand(NamedTuple):
 
 def add_folder(parser: argparse.ArgumentParser) -> None:
     meaning = "a folder of saved sites, or one site in it (default: %(default)s)"
-    parser.add_argument("folder", nargs="?", type=Path, default=Arguments().out, metavar="DIR", help=meaning)
+    parser.add_argument("folder", nargs="?", type=Path, default=_USUAL_FOLDER, metavar="DIR", help=meaning)
 
 
 def _add_selection(parser: argparse.ArgumentParser, verb: str) -> None:
@@ -55,7 +56,12 @@ def run(command: OfflineCommand, options: argparse.Namespace, extra: list[str], 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a file's name may be beyond the locale
     try:
-        if extra:
+        if unknown := [word for word in extra if word.startswith("-")]:
+            raise UsageError(f"unknown option {unknown[0]}: --help lists them")
+        # Before Python 3.12, argparse misses an optional folder that comes after an option.
+        if len(extra) == 1 and options.folder is _USUAL_FOLDER:
+            options.folder = Path(extra[0])
+        elif extra:
             advice = "put several words in quotes" if "words" in options else "name one folder"
             raise UsageError(f"unexpected {' '.join(extra)}: {advice}")
         return command.run(options, lambda line: show(format_hints(line, front)))
@@ -68,10 +74,19 @@ def run(command: OfflineCommand, options: argparse.Namespace, extra: list[str], 
 
 def show(line: str) -> None:
     """Print a line as it is. A site's text goes here, since `Say` would take some of it for hints."""
-    try:
+    with _writing_output():
         print(line, flush=True)
-    except BrokenPipeError:  # as under `| head`; the exit code still counts
-        discard_output()
+
+
+@contextmanager
+def _writing_output() -> Iterator[None]:
+    with writing("standard output"):
+        try:
+            yield
+        except OSError as error:
+            discard_output()
+            if not isinstance(error, BrokenPipeError):  # as under `| head`; the exit code still counts
+                raise
 
 
 def discard_output() -> None:
@@ -284,7 +299,7 @@ def _show(options: argparse.Namespace, say: Say) -> int:
             )
         )
     elif not sys.stdout.isatty():
-        with suppress(BrokenPipeError), open(sys.stdout.fileno(), "wb", closefd=False) as output:
+        with _writing_output(), open(sys.stdout.fileno(), "wb", closefd=False) as output:
             output.writelines(body.pieces())
     elif re.search("^text/|xml$|json$", version.media_type):
         for line in charsets.to_text(body.read()).expandtabs().splitlines():
@@ -315,7 +330,7 @@ def _search(options: argparse.Namespace, say: Say) -> int:
     from sitecrawl.reports.history import as_json, hit_lines
     from sitecrawl.views import search
 
-    if not options.folder.exists() and options.folder != Arguments().out:
+    if not options.folder.exists() and options.folder != _USUAL_FOLDER:
         raise UsageError(f'there is no folder {options.folder}. Put several words in quotes: "red heron"')
     shown = 0
     with closing(search.in_folder(options.folder, options.words, options.at)) as hits:

@@ -4,6 +4,7 @@ A blank is as long as its value, so that lengths and offsets stay true.
 """
 
 import re
+from collections.abc import Container
 from html import escape
 from urllib.parse import quote, unquote
 
@@ -87,10 +88,16 @@ _ATTRIBUTE = re.compile(rb"""\s(name|type|value|content)\s*=\s*(?:"([^"]*)"|'([^
 _FORM_TOKEN = re.compile(rb"nonce|token|csrf|xsrf|sectok|sess|^sid$|viewstate|validation|form_?key", re.I)
 
 
-def without_form_tokens(markup: bytes, of_a_member: bool) -> bytes:
+def ids_in(address: str) -> list[str]:
+    """Return the pieces of an address that look random."""
+    return _RANDOM.findall(address)
+
+
+def without_form_tokens(markup: bytes, of_a_member: bool, ids: Container[str] = ()) -> bytes:
     """Blank a page's hidden form tokens, and their copies in its scripts and links.
 
-    On a page `of_a_member`, any hidden field with a random value counts, whatever its name.
+    On a page `of_a_member`, any hidden field with a random value counts, whatever its name, unless
+    the value is among the `ids` in the site's addresses.
     """
     copied: set[bytes] = set()
 
@@ -101,7 +108,9 @@ def without_form_tokens(markup: bytes, of_a_member: bool) -> bytes:
         held = fields.get(b"value" if is_field else b"content")
         if not held or not (value := held[held.lastindex or 0]):
             return tag[0]
-        is_random = is_field and of_a_member and _RANDOM.search(value.decode("latin-1"))
+        is_random = (
+            is_field and of_a_member and _RANDOM.search(plain := value.decode("latin-1")) and plain not in ids
+        )
         if not is_random and not _FORM_TOKEN.search(text.get(b"name", b"")):
             return tag[0]
         if _RANDOM.search(value.decode("latin-1")) and b"/" not in value[:8]:

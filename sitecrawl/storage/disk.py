@@ -101,20 +101,28 @@ def sha256_of(path: str, size: int = sys.maxsize) -> str | None:
 
 def write_whole(path: Path, content: str | Iterable[bytes]) -> None:
     """Write a file so that a reader sees the old one or the new one, never a part."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
     with writing(path):
+        if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
+            _write(path, content)
+            return
+        path = Path(os.path.realpath(path))
+        partial = path.with_name(f".{path.name}.{os.getpid()}")
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            if isinstance(content, str):
-                partial.write_text(content, encoding="utf-8")
-            else:
-                with partial.open("wb") as file:
-                    file.writelines(content)
+            _write(partial, content)
             with suppress(OSError):
                 shutil.copymode(path, partial)
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def _write(path: Path, content: str | Iterable[bytes]) -> None:
+    if isinstance(content, str):
+        path.write_text(content, encoding="utf-8")
+    else:
+        with path.open("wb") as file:
+            file.writelines(content)
 
 
 @contextmanager

@@ -10,9 +10,10 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
-from sitecrawl.model import limits, urls
+from sitecrawl.model import limits, media, urls
 from sitecrawl.model.aliases import AliasRules
 from sitecrawl.model.captures import Capture
+from sitecrawl.model.kinds import Kind
 from sitecrawl.model.reasons import SkipReason
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing.file_names import looks_like_a_file
@@ -83,17 +84,22 @@ class SiteView:
         return next((answer for answer in self.answers(url) if answer.sha256), None)
 
     def alias(self, url: Url, own: Capture | None) -> Url | None:
-        """Return the address that a URL stands for, unless its `own` answer has come to differ."""
+        """Return the address that a URL stands for, unless their answers have come to differ."""
         if not (target := self._manifest.alias(url, self._until)):
             return None
-        theirs = own and own.sha256 and self.document(target)
-        return target if not own or (theirs and theirs.sha256 == own.sha256) else None
+        if not own:
+            return target
+        theirs = self.answers(target)
+        if not own.sha256 or not theirs or theirs[-1].sha256 != own.sha256:
+            return None
+        has_outlived_it = not theirs[0].sha256 and any(latest.sha256 for latest in self.answers(url)[:1])
+        return None if has_outlived_it else target
 
     def resolve(self, url: Url) -> Resolved:
         """Follow redirects and aliases to their end."""
         fragment, kept = "", None  # `kept` is a document that has since moved, maybe to nothing
         for _ in range(limits.HOPS + 1):
-            answer, document = self._standing(url)
+            answer, document = self._effective_answer(url)
             if document and not kept and answer is not document:
                 kept = Resolved(url, fragment, document)
             if answer and answer.location:
@@ -113,7 +119,7 @@ class SiteView:
         stripped = self.rules.strip(url)
         return url if stripped != url and self._manifest.record(url) else stripped
 
-    def _standing(self, url: Url) -> tuple[Capture | None, Capture | None]:
+    def _effective_answer(self, url: Url) -> tuple[Capture | None, Capture | None]:
         """Return the answer that counts for a URL, and the document that the folder has for it."""
         if not (answers := self.answers(url)):
             return None, None
@@ -135,6 +141,9 @@ class SiteView:
         _, fragment, answer = self.resolve(url)
         if answer:
             return Found(answer, fragment) if answer.sha256 else None
+        # A download that was linked and not got, such as another version, is not its neighbour.
+        if media.is_download(url) and (record := self._manifest.record(url)) and record.kind is Kind.LINK:
+            return None
         for other, match in self._others(self.rules.strip(url)):
             if found := self.find(other):
                 return found._replace(match=match)

@@ -9,7 +9,7 @@ from sitecrawl.model import media, urls
 from sitecrawl.model.captures import Capture
 from sitecrawl.model.errors import CrawlError
 from sitecrawl.model.records import Outlink
-from sitecrawl.model.secrets import without_form_tokens
+from sitecrawl.model.secrets import ids_in, without_form_tokens
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing.document import Document
 from sitecrawl.storage.bodies import StoredBody
@@ -87,7 +87,13 @@ def document(view: SiteView, capture: Capture, snapshot: bool) -> Document:
 
 
 def _publishable(view: SiteView, markup: bytes) -> bytes:
-    return without_form_tokens(markup, of_a_member=bool(view.fact("signed_in")))
+    of_a_member = bool(view.fact("signed_in"))
+    return without_form_tokens(markup, of_a_member, _ids_in_paths(view) if of_a_member else ())
+
+
+@lru_cache(maxsize=1)
+def _ids_in_paths(view: SiteView) -> set[str]:
+    return {one for url in view.site.manifest.addresses() for one in ids_in(url.partition("?")[0])}
 
 
 def _lost(view: SiteView, capture: Capture) -> NoReturn:

@@ -167,8 +167,8 @@ def _selection_notes(view: SelectedView) -> Iterator[str]:
         return
     count = format_count(len(view.left_out), "file")
     yield f"Left out: {count}. The pages that stay may still show their titles."
-    if view.digests:
-        yield f"So are the feeds and search indexes that tell of them, such as {view.digests[0]}"
+    if view.feeds_and_indexes:
+        yield f"So are the feeds and search indexes that tell of them, such as {view.feeds_and_indexes[0]}"
 
 
 def _warnings(view: SiteView) -> Iterator[str]:

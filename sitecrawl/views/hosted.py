@@ -39,17 +39,21 @@ from sitecrawl.views.switches import PageSwitches
 SEARCH_PAGE = f"{hosted_paths.OURS}/search/index.html"
 _NO_SCRIPTS = """<meta http-equiv="Content-Security-Policy" content="script-src 'none'"/>"""
 _LATER_PAGE = re.compile(r"[/?&]paged?[/=-]?\d+(?:/|&|\.html?|$)")
+_NOT_TEXT = re.compile(
+    rb"""<(script|style)\b.*?(?:</\1|\Z)|<[a-z](?>[^<>"']++|"[^"]*+"|'[^']*+')*+>""",
+    re.DOTALL | re.IGNORECASE,
+)
 _PAYLOAD = re.compile(rb"(<script>self\.__next_f.*?</script>)", re.DOTALL)  # it counts its own bytes
 
 
-class Rehoming:
+class ExportRewriter:
     """Knows the new address of everything in one export."""
 
     def __init__(
         self, view: SiteView, addresses: ServedAddresses, plan: Places, base: str | None, can_search: bool
     ) -> None:
         self._made_of = view, addresses, plan, base, can_search
-        self._addresses, self._base = addresses, base
+        self._addresses, self._base, self.has_base = addresses, base, bool(base)
         self._can_search, self._has_shell = can_search, bool(view.fact("shell"))
         self._place, self._resolve = contents.places(view, plan.paths), view.resolve
         self.root = urls.target(base) if base else "/"
@@ -62,10 +66,11 @@ class Rehoming:
         )
         self._hosts = urls.twins(addresses.front)
         hosts = f"(?:{'|'.join(map(re.escape, self._hosts))})"
-        self._in_text = re.compile(rf"https?://{hosts}(?![\w.:@-])[^\s\"'<>\]]*".encode())
+        # After "/" or "=" it is part of another site's address, such as a web archive's.
+        self._in_text = re.compile(rf"http(?<![/=]http)s?://{hosts}(?![\w.:@-])[^\s\"'<>\]]*".encode())
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Rehoming, self._made_of
+        return ExportRewriter, self._made_of
 
     @property
     def turns_scripts_off(self) -> bool:
@@ -130,7 +135,12 @@ class Rehoming:
     def text(self, body: bytes, media_type: str) -> bytes:
         """Put the new home in place of the old wherever else it is named: in feeds, data and scripts."""
         is_markup = "xml" in media_type or media_type in media.PAGES
-        if is_markup and (self._base or media_type in media.PAGES):
+        if media_type in media.PAGES:  # what a reader sees stays as it was written
+            has_any = self._in_text.search(body)
+            body = (
+                _NOT_TEXT.sub(lambda code: self._in_text.sub(self._moved, code[0]), body) if has_any else body
+            )
+        elif is_markup and self._base:
             body = self._in_text.sub(self._moved, body)
         elif is_markup:
             return body  # a feed needs whole addresses
@@ -164,7 +174,7 @@ def write(view: SiteView, folder: Path, base: str | None, step: Callable[[], Non
     return list(_HostedFolder(view, folder, base).write(step))
 
 
-def _place(folder: Path, path: str) -> Path:
+def _output_file(folder: Path, path: str) -> Path:
     place = folder / os.fsdecode(path.encode())
     place.parent.mkdir(parents=True, exist_ok=True)
     return place
@@ -179,23 +189,28 @@ class _Written(NamedTuple):
 class _DocumentWriter:
     """Writes one file at a time, given its URL, its path and what to add to its head."""
 
-    def __init__(self, view: SiteView, rehoming: Rehoming, folder: Path) -> None:
-        self._view, self._rehoming, self._folder = view, rehoming, folder
+    def __init__(self, view: SiteView, rewriter: ExportRewriter, folder: Path) -> None:
+        self._view, self._rewriter, self._folder = view, rewriter, folder
 
     def __call__(self, task: tuple[Url, str, str]) -> _Written:
         url, path, head = task
-        found, place, counts = self._view.find(url), _place(self._folder, path), Counter[str]()
+        found, place, counts = self._view.find(url), _output_file(self._folder, path), Counter[str]()
         assert found
         capture = found.capture
         if capture.media_type in media.DOCUMENTS:
-            as_built = self._rehoming.turns_scripts_off or _needs_a_program(capture)
+            as_built = self._rewriter.turns_scripts_off or _needs_a_program(capture)
             document = contents.document(self._view, capture, as_built)
-            place.write_bytes(self._rehoming.document(document, path, head, counts))
+            place.write_bytes(self._rewriter.document(document, path, head, counts))
             return _Written(counts, capture.is_page, _unspaced(document) if capture.is_page else "")
         body = contents.body(self._view, capture)
         with place.open("wb") as file:
-            if _NAMES_HOSTS.search(capture.media_type) and capture.size <= limits.DATA_SIZE:
-                file.write(self._rehoming.text(body.read(), capture.media_type))
+            is_download = capture.kind == Kind.LINK and not self._rewriter.has_base
+            if (
+                _NAMES_HOSTS.search(capture.media_type)
+                and capture.size <= limits.DATA_SIZE
+                and not is_download
+            ):
+                file.write(self._rewriter.text(body.read(), capture.media_type))
             else:
                 file.writelines(body.pieces())
         return _Written(counts)
@@ -214,7 +229,7 @@ class _HostedFolder:
         entries = chain(contents.entries(view), self._bookmarks.entries())
         self._plan = Places(entries, addresses, folds_case=(folder / OURS.upper()).exists())
         self._can_search = bool(find_spec("pagefind"))
-        self._rehoming = Rehoming(view, addresses, self._plan, base, self._can_search)
+        self._rewriter = ExportRewriter(view, addresses, self._plan, base, self._can_search)
         self._front = self._plan.paths[addresses.front]
         self._scripts = {path: f"{OURS}/queries/{n}.js" for n, path in enumerate(self._plan.by_query)}
         self._pages: list[str] = []
@@ -223,7 +238,7 @@ class _HostedFolder:
     def write(self, step: Callable[[], None]) -> Iterator[str]:
         counts, (documents, size) = Counter[str](), contents.documents(self._view)
         paths = [(url, path) for url in documents if (path := self._plan.paths.get(url))]
-        writer = partial(_DocumentWriter, self._view, self._rehoming, self._folder)
+        writer = partial(_DocumentWriter, self._view, self._rewriter, self._folder)
         tasks = [(url, path, self._head(path)) for url, path in paths]
         with closing(workers.each(writer, tasks, size)) as results:
             for (_, path), written in zip(paths, results, strict=True):
@@ -245,11 +260,11 @@ class _HostedFolder:
                 yield f"To find Chinese and Japanese words, export again after: {_GET_PAGEFIND}"
         elif counts["searches"]:
             yield f"Search is switched off. For one that works, export again after: {_GET_PAGEFIND}"
-        if self._rehoming.turns_scripts_off:
+        if self._rewriter.turns_scripts_off:
             yield (
                 "This site's scripts work only at the top of a host, so they are switched off in a subfolder."
             )
-        elif self._rehoming.is_app and not self._base:
+        elif self._rewriter.is_app and not self._base:
             yield "This folder works only at the top of a host. For a subfolder, export with --base-url."
         if not self._base:
             yield (
@@ -262,8 +277,8 @@ class _HostedFolder:
         )
         yield hosted_extras.who_reads(rules)
 
-    def _place(self, path: str) -> Path:
-        return _place(self._folder, path)
+    def _file(self, path: str) -> Path:
+        return _output_file(self._folder, path)
 
     def _head(self, path: str) -> str:
         script = self._scripts.get(path)
@@ -288,30 +303,30 @@ class _HostedFolder:
         if done.returncode:
             said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
             raise CrawlError(f"Pagefind could not index the site: {said}")
-        self._place(SEARCH_PAGE).write_bytes(hosted_extras.search_page(_link(SEARCH_PAGE, self._front)))
+        self._file(SEARCH_PAGE).write_bytes(hosted_extras.search_page(_link(SEARCH_PAGE, self._front)))
 
     def _leads_to(self, source: str, entry: Entry) -> str:
         return _link(source, self._plan.paths[entry.capture.url]) + entry.fragment
 
     def _own_pages(self, searches: bool) -> None:
-        root, plan = self._rehoming.root, self._plan
+        root, plan = self._rewriter.root, self._plan
         for path, entry in plan.forwarding.items():
             if entry.capture.url in plan.paths:
-                self._place(path).write_bytes(
+                self._file(path).write_bytes(
                     hosted_extras.forwarding_page(self._leads_to(path, entry), self._head(path))
                 )
         if not (self._folder / "index.html").exists():
             page = hosted_extras.forwarding_page(_link("", self._front), self._head("index.html"))
-            self._place("index.html").write_bytes(page)
+            self._file("index.html").write_bytes(page)
         home, search = (
             root + hosted_paths.address_of(self._front),
             root + hosted_paths.address_of(SEARCH_PAGE),
         )
-        self._place("404.html").write_bytes(hosted_extras.not_found_page(home, search if searches else None))
+        self._file("404.html").write_bytes(hosted_extras.not_found_page(home, search if searches else None))
         for path, script in self._scripts.items():
-            stands_alone = self._place(path).exists()
+            stands_alone = self._file(path).exists()
             if not stands_alone:
-                self._place(path).write_bytes(
+                self._file(path).write_bytes(
                     hosted_extras.not_found_page(_link(path, self._front), None, self._head(path))
                 )
             onward = {query: self._leads_to(script, entry) for query, entry in plan.by_query[path].items()}
@@ -325,12 +340,12 @@ class _HostedFolder:
                 stands_alone,
                 made_by.software.repeats if made_by else None,
             )
-            self._place(script).write_bytes(code)
-        self._place(".nojekyll").touch()  # or GitHub Pages leaves out names that begin with an underscore
+            self._file(script).write_bytes(code)
+        self._file(".nojekyll").touch()  # or GitHub Pages leaves out names that begin with an underscore
 
     def _maps(self) -> list[str]:
         """Write the rules and the sitemap. Return the lines of `_redirects`."""
-        root, paths = self._rehoming.root, self._plan.paths
+        root, paths = self._rewriter.root, self._plan.paths
         moves = [
             (root + target[1:], root + hosted_paths.address_of(paths[entry.capture.url]) + entry.fragment)
             for target, entry in self._plan.moved
@@ -347,7 +362,7 @@ class _HostedFolder:
         return rules
 
     def _sitemaps(self) -> None:
-        longest = max((len(escape(self._rehoming.address(path))) for path in self._pages), default=0)
+        longest = max((len(escape(self._rewriter.address(path))) for path in self._pages), default=0)
         size = min(_SITEMAP_URLS, _SITEMAP_BYTES // (longest + len("<url><loc></loc></url>\n")))
         parts = [self._pages[n : n + size] for n in range(0, len(self._pages), size)]
         # A sitemap may list only what lies below its own folder.
@@ -363,11 +378,11 @@ class _HostedFolder:
             f'<?xml version="1.0" encoding="UTF-8"?>\n<{outer} '
             'xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">'
         )
-        listed = (f"<{inner}><loc>{escape(self._rehoming.address(path))}</loc></{inner}>" for path in paths)
+        listed = (f"<{inner}><loc>{escape(self._rewriter.address(path))}</loc></{inner}>" for path in paths)
         self._lines(name, [top, *listed, f"</{outer}>"])
 
     def _lines(self, path: str, lines: Iterable[str]) -> None:
-        with self._place(path).open("w", encoding="utf-8", newline="\n") as file:
+        with self._file(path).open("w", encoding="utf-8", newline="\n") as file:
             file.writelines(f"{line}\n" for line in lines)
 
 

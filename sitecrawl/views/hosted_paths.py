@@ -19,6 +19,7 @@ OURS = "_archive"  # the folder of the search page, the redirect maps and the li
 _RESERVED = ("404.html", "sitemap.xml", "robots.txt", "_redirects", "_headers", "_worker.js", "CNAME", OURS)
 # Apache runs a file that has such an extension anywhere in its name.
 _INNER_EXTENSION = re.compile(rf"\.(?=(?:{names.SERVER_CODE})(?:[.@]|$))|^\.", re.IGNORECASE)
+_HIDDEN_FOLDER = re.compile(r"(?<![^/])\.(?!well-known/)")
 # Netlify refuses a whole folder for one name with "?" or "#".
 _UNFIT = re.compile(
     r"^$|^\.(?!well-known$)|[/\\?#\x00-\x1f\ufffd]" + (r'|[<>:"|*]|[. ]$' if os.name == "nt" else "")
@@ -52,22 +53,22 @@ class Places:
         for target, entry in sorted(targets, key=lambda one: "?" in one[0]):
             if entry.url not in placed:
                 self._keep_working(target, entry)
-        given = names.FileNames(self._addresses.front, (), lambda path: not self._is_free(_harmless(path)))
+        given = names.FileNames(self._addresses.front, (), lambda path: not self._is_free(_publishable(path)))
         for entry in unnamed:
             url = (
                 entry.url
-                if self._is_free(given.folder(entry.url) + "_")
+                if self._is_free(_publishable(given.folder(entry.url) + "_"))
                 else Url(f"http://files/{len(self.paths)}")
             )
             self.paths[entry.url] = self._take(
-                _harmless(given.give(url, entry.capture.media_type, entry.capture.stated_name))
+                _publishable(given.give(url, entry.capture.media_type, entry.capture.stated_name))
             )
 
     def _own_path(self, target: str, media_type: str) -> str | None:
         address, _, query = target.partition("?")
         is_page = media_type in media.PAGES
         path = _page_path(address) if is_page else _fit(address)
-        if not path or _harmless(path) != path or not self._is_free(path):
+        if not path or _publishable(path) != path or not self._is_free(path):
             return None
         # A query on a file with the right extension mostly names a version, and the first one stands for all.
         has_extension = not media.extension(path, media_type)
@@ -79,7 +80,7 @@ class Places:
         address, _, query = target.partition("?")
         self.moved.append((target, entry))
         path = _page_path(address)
-        if not path or _harmless(path) != path:
+        if not path or _publishable(path) != path:
             return
         if query and entry.capture.media_type in media.PAGES:
             if self._is_free(path):
@@ -113,9 +114,10 @@ def _page_path(address: str) -> str | None:
     return _fit(address if is_file else address.removesuffix("/") + "/index.html")
 
 
-def _harmless(path: str) -> str:
+def _publishable(path: str) -> str:
+    """Return a path with no hidden folder, such as .git, and no extension that a server would run."""
     folder, slash, name = path.rpartition("/")
-    return folder + slash + _INNER_EXTENSION.sub("_", name)
+    return _HIDDEN_FOLDER.sub("_", folder + slash) + _INNER_EXTENSION.sub("_", name)
 
 
 def address_of(path: str) -> str:

@@ -13,7 +13,8 @@ from sitecrawl.storage.view import Resolved, SiteView
 from sitecrawl.views import contents
 
 SEARCH_INDEX = re.compile(r"search[-_]?(?:index|data|doc)|lunr|pagefind|search\.json", re.IGNORECASE)
-_DIGESTS = re.compile(r"[/+](?:xml|json)$")  # feeds and data
+_DATA = re.compile(r"[/+](?:xml|json)$")
+_WHOLE_SITE_AS_TEXT = re.compile(r"/llms[\w-]*\.txt$")
 
 
 class SelectedView(SiteView):
@@ -33,11 +34,12 @@ class SelectedView(SiteView):
         front = self.front
         chosen = {url: self._is_chosen(capture, front) for url, capture in documents.items()}
         unwanted = {url for url, is_chosen in chosen.items() if is_chosen is False}
-        # The site's own feeds and search indexes that tell of a page which is out.
-        self.digests = list(self._digests(documents, unwanted))
-        unwanted.update(self.digests)
-        used = self._reached((url for url, is_chosen in chosen.items() if is_chosen), documents, unwanted)
-        theirs = self._reached(unwanted, documents, {url for url, is_chosen in chosen.items() if is_chosen})
+        self.feeds_and_indexes = list(self._naming(documents, unwanted))  # that tell of a page which is out
+        unwanted.update(self.feeds_and_indexes)
+        wanted = {url for url, is_chosen in chosen.items() if is_chosen}
+        used = self._reached(wanted, documents, unwanted)
+        once_theirs = self._used_by_earlier_versions(front) & documents.keys()
+        theirs = self._reached(unwanted | (once_theirs - wanted), documents, wanted)
         orphans = {url for url, capture in documents.items() if include and capture.kind == Kind.LINK}
         self.left_out = (unwanted | theirs | orphans) - used
 
@@ -53,6 +55,17 @@ class SelectedView(SiteView):
             return is_included or not self._include
         return is_included or None
 
+    def _used_by_earlier_versions(self, front: Url) -> set[Url]:
+        """Return what any version of an unwanted page led to, as the copy keeps replaced attachments."""
+        versions = (one for one in self.site.manifest.captures("sha256 != '' AND NOT held") if one.is_page)
+        links = (
+            link.url
+            for page in versions
+            if self._is_chosen(page, front) is False
+            for link in contents.outlinks(self, page)
+        )
+        return {found.capture.url for found in map(self.find, set(links)) if found}
+
     def _reached(self, sources: Iterable[Url], documents: dict[Url, Capture], barred: set[Url]) -> set[Url]:
         """Return some documents, and those that they lead to without passing through `barred`."""
         waiting = list(sources)
@@ -65,15 +78,17 @@ class SelectedView(SiteView):
                     waiting.append(Url(target))
         return reached
 
-    def _digests(self, documents: dict[Url, Capture], unwanted: set[Url]) -> Iterator[Url]:
+    def _naming(self, documents: dict[Url, Capture], unwanted: set[Url]) -> Iterator[Url]:
         paths = (unquote(urls.target(url)) for url in unwanted if documents[url].is_page)
         names = {re.sub(r"(?:/index)?\.html?$", "", path).strip("/") for path in paths} - {""}
         if not names:
             return
-        named = re.compile(rf"""["'/>](?:{"|".join(map(re.escape, names))})(?:\.html?|/)?["'<#]""")
+        name = rf"(?:{'|'.join(map(re.escape, names))})(?:\.html?|\.md|/)?"
+        named = re.compile(rf"""["'/>]{name}["'<#]|/{name}(?:[\s?)\]]|$)""")
         for url, capture in documents.items():
-            is_data = _DIGESTS.search(capture.media_type) and "image" not in capture.media_type
-            if capture.is_page or url in unwanted or not (is_data or SEARCH_INDEX.search(url)):
+            is_data = _DATA.search(capture.media_type) and "image" not in capture.media_type
+            is_index = SEARCH_INDEX.search(url) or _WHOLE_SITE_AS_TEXT.search(url)
+            if capture.is_page or url in unwanted or not (is_data or is_index):
                 continue
             body = self.site.read(capture) if capture.size <= limits.DOCUMENT_SIZE else None
             text = unquote((body or b"").decode(errors="replace")).replace("\\/", "/").replace("&amp;", "&")

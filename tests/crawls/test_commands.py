@@ -30,6 +30,7 @@ from tests.support.running import PROJECT, SITECRAWL, contents, crawl_command, r
         ([*SITECRAWL, "save", "localhost:1", "--max-page", "1"], "did you mean --max-pages?"),
         ([*SITECRAWL, "links", "localhost:1", "localhost:2"], "give one URL"),
         ([*SITECRAWL, "verify", "tests"], "no saved site"),
+        ([*SITECRAWL, "verify", "--repiar"], "unknown option --repiar"),
     ],
 )
 def test_bad_usage_gets_one_line(command, said):

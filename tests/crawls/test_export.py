@@ -194,3 +194,52 @@ def test_no_name_or_rule_that_a_host_refuses(site, save, out, tmp_path):
     assert "/about /about.html" not in (public / "_redirects").read_text()
     rules = (public / "_archive/nginx.conf").read_text()
     assert "title=" in rules and max(map(len, rules.split())) < 4096
+
+
+def exported(out, target, **options):
+    sitecrawl.export(out, target, **options)
+    return {
+        file.relative_to(target).as_posix(): file.read_bytes() for file in target.rglob("*") if file.is_file()
+    }
+
+
+def test_a_sites_own_git_folder_does_not_replace_the_users(site, save, out, tmp_path):
+    site.update({"/": a("/.git/HEAD"), "/.git/HEAD": Served("theirs", type="application/octet-stream")})
+    save()
+    assert not [path for path in exported(out, tmp_path / "p") if path.startswith(".git")]
+    (tmp_path / "p/.git").mkdir()
+    (tmp_path / "p/.git/HEAD").write_text("mine")
+    assert exported(out, tmp_path / "p")[".git/HEAD"] == b"mine"
+
+
+def test_an_excluded_page_takes_its_old_attachments_and_every_feed_along(site, save, out, tmp_path):
+    pay = site.url + "staff/pay"
+    feeds = {
+        "/cdata.xml": f"<rss><link><![CDATA[{pay}]]></link>SECRET</rss>",
+        "/tracked.xml": f"<rss><link>{pay}?utm_source=rss</link>SECRET</rss>",
+        "/llms-full.txt": f"Source: {pay}\nSECRET",
+    }
+    site.update(feeds | {"/": a(pay, *feeds, "/open.bin"), "/open.bin": "open", ...: "SECRET"})
+    for year in (2025, 2026):
+        site["/staff/pay"] = a(f"/{year}.bin", "/open.bin")
+        save()
+    files = exported(out, tmp_path / "p", exclude="/staff/")
+    assert "open.bin" in files and not [path for path, body in files.items() if b"SECRET" in body]
+
+
+@pytest.mark.parametrize("base_url", [None, "http://new.test/"])
+def test_the_old_address_stays_in_text_and_in_another_sites_address(site, save, out, tmp_path, base_url):
+    kept = f"<pre>curl {site.url}install.sh</pre><a href='http://archive.test/2020/{site.url}old'>Old</a>"
+    site["/"] = page("Home", f"{kept}<meta itemprop=url content='{site.url}about'>")
+    save()
+    front = exported(out, tmp_path / "p", base_url=base_url)["index.html"].decode()
+    assert kept in front and f"content='{base_url or '/'}about'" in front
+
+
+def test_a_hidden_field_that_holds_a_pages_id_is_no_token(site, save, out, tmp_path):
+    order, token = "3f2b8c1e-7a44-4d0b-9c55-0e1f2a3b4c5d", "k3Yq8Zr2LmN7vB5xT1cW9aHd"
+    fields = "".join(f"<input type=hidden name=x value={value}>" for value in (order, token))
+    site.update({"/": page(f"Order {order}", f"<img src=/{order}/i.gif>{fields}"), f"/{order}/i.gif": GIF})
+    save(site.url.replace("//", "//ada:Tr0ub4dor@"))
+    front = exported(out, tmp_path / "p")["index.html"].decode()
+    assert f"{order}/i.gif" in front and f"Order {order}" in front and token not in front

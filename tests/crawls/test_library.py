@@ -164,3 +164,32 @@ def test_max_total_stops_a_run_and_the_same_command_goes_on(site, save, out):
     assert first.exit_code == 0 and "max_total" in first.stopped and 3 <= first.counts["other_files"] <= 4
     assert any(not save(max_total="300k", concurrency=1).stopped for _ in range(8))
     assert len(contents(out)) == 13
+
+
+@pytest.mark.parametrize("answer", [redirect("/otter"), None])
+def test_a_page_outlives_the_address_that_it_shared_a_file_with(site, save, out, answer):
+    site.update({"/": a("/d/", "/d/index.html", "/otter"), "/otter": "Otter"})
+    site["/d/"] = site["/d/index.html"] = "Heron"
+    save(concurrency=1)
+    site["/d/"] = answer
+    save(prune=True)
+    assert sitecrawl.show("/d/index.html", out, at=2) == b"Heron"
+    assert list(contents(out).values()).count(b"Heron") == 1
+
+
+def test_a_version_that_was_refused_is_not_shown_as_another(site, save, out):
+    site.update({"/": a("/r.pdf?version=1", "/r.pdf?version=2"), "/r.pdf?version=2": Served(status=403)})
+    site["/r.pdf?version=1"] = Served("%PDF- one", type="application/pdf")
+    save()
+    with pytest.raises(sitecrawl.UsageError, match="no copy has"):
+        sitecrawl.show("/r.pdf?version=2", out)
+
+
+def test_show_writes_through_a_link_and_names_what_it_cannot_write(site, save, out, tmp_path):
+    site["/"] = "Heron"
+    save()
+    (tmp_path / "link").symlink_to(tmp_path / "real")
+    assert run([*SITECRAWL, "show", "/", "-o", tmp_path / "link", out]).returncode == 0
+    assert (tmp_path / "real").read_text() == "Heron"
+    done = run([*SITECRAWL, "show", "/", out, "-o", "."], cwd=tmp_path)
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1) and "cannot write" in done.stderr

@@ -126,16 +126,23 @@ def _is_html_file(typed: str) -> bool:
 
 
 def top_of(page: Path) -> tuple[Path, str]:
-    """Return the folder that a page's links climb up to, and the page's path there."""
+    """Return the top of a page's site, and the page's path there.
+
+    That is as far up as its links climb, or the nearest folder that has the most of its links from the root.
+    """
     try:
-        climbs = re.findall(rb"""(?:href|src)=["']?((?:\.\./)+)""", page.read_bytes())
+        links = re.findall(r"""(?:href|src)=["']?((?:\.\./)+|/\w[^\s"'<>?#]*)""", page.read_text("latin-1"))
     except OSError as error:
         raise UsageError(f"invalid start={page}: {error.strerror}") from None
-    if not climbs:
-        return page.parent, page.name
-    whole = page.resolve()
-    top = whole.parents[max(0, min(max(map(len, climbs)) // 3, len(whole.parents) - 2))]
-    return top, whole.relative_to(top).as_posix()
+    whole, paths = page.resolve(), {unquote(link[1:]) for link in links if link.startswith("/")}
+    folders = whole.parents[:-1] or whole.parents[:]
+    climb = max((len(link) // 3 for link in links if link.startswith(".")), default=0)
+
+    def files_found(folder: Path) -> int:
+        return sum(os.path.isfile(folder / path / end) for path in paths for end in ("", "index.html"))
+
+    top = max(folders[min(climb, len(folders) - 1) :], key=files_found)
+    return (page.parent, page.name) if top == whole.parent else (top, whole.relative_to(top).as_posix())
 
 
 def _of_file_url(typed: str) -> Path:

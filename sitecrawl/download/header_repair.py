@@ -44,7 +44,7 @@ class HeaderRepair:
         for name, value in _FIELD.findall(rest):
             if name.lower() == b"content-length":
                 lengths.add(value.strip())
-            else:
+            elif (name.lower(), value.strip().lower()) != (b"transfer-encoding", b"identity"):
                 chunked |= name.lower() == b"transfer-encoding" and b"chunked" in value.lower()
                 lines.append(name + b":" + value.rstrip())
         # RFC 9112, 6.3. Lengths that differ are passed on to be refused, as they are by browsers.

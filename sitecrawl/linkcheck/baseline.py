@@ -7,14 +7,18 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from sitecrawl.config import CrawlConfig
+from sitecrawl.crawling.scope import Scope
 from sitecrawl.linkcheck.occurrences import LinkOccurrence
 from sitecrawl.model import urls
 from sitecrawl.model.errors import UsageError
 from sitecrawl.model.formatting import printable
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.reasons import SkipReason
 from sitecrawl.parsing import charsets
 from sitecrawl.storage.disk import write_whole
 
 _ARROW = " -> "
+_CHOSEN_OUT = {SkipReason.EXCLUDED, SkipReason.FILTERED, SkipReason.NOT_INCLUDED, SkipReason.OUTSIDE_PATH}
 _HEAD = "# Known link failures, as PAGE -> LINK. sitecrawl rewrites this file with --update-baseline.\n"
 
 
@@ -59,13 +63,21 @@ class Baseline:
     def note_unverified(self, link: LinkOccurrence) -> None:
         self._doubtful.add(self._entry(link))
 
-    def mended(self, whole: bool) -> list[str]:
-        """Return the entries that no longer fail. Only a check of the whole site can tell."""
-        gone = self._known - self._failing - self._doubtful if whole else ()
-        # A crawl does not reach every file of a folder.
-        return sorted(entry for entry in gone if self._of_a_folder or entry.startswith(("/", "http")))
+    def mended(self, scope: Scope) -> list[str]:
+        """Return the entries that no longer fail, after a check of all that is in its scope."""
+        gone = self._known - self._failing - self._doubtful
+        return sorted(entry for entry in gone if self._was_checked(entry, scope))
 
-    def write(self, whole: bool) -> int:
-        entries = sorted(self._failing | (self._known - set(self.mended(whole))))
+    def _was_checked(self, entry: str, scope: Scope) -> bool:
+        page, _, link = entry.partition(_ARROW)
+        if not (self._of_a_folder or page.startswith(("/", "http"))):
+            return False  # a crawl does not reach every file of a folder
+        url_of = urls.Base(self._root).url_of
+        pages = filter(None, map(url_of, (page, page.removesuffix("index.html") or "./")))
+        reasons = {scope.refuses(url, Kind.LINK) for url in pages if url != self._root}
+        return reasons.isdisjoint(_CHOSEN_OUT) and not scope.barred(url_of(link) or link)
+
+    def write(self, mended: list[str]) -> int:
+        entries = sorted(self._failing | (self._known - set(mended)))
         write_whole(self._path, _HEAD + "".join(f"{entry}\n" for entry in entries))
         return len(entries)

@@ -75,7 +75,7 @@ class LinkChecker:
         occurrences, self._later, self._crawling = self._later, [], False
         for record in self._crawl.records():
             if record.state is State.DONE and self._crawl.scope.is_site(record.url):
-                key = record.url.lower()
+                key = _with_lower_case_path(record.url)
                 self._by_lower_case[key] = None if key in self._by_lower_case else record.url
         # Those with anchors first: a page that a redirect leads to is then less often needed twice.
         occurrences.sort(key=lambda occurrence: verdicts.anchor(occurrence.fragment) is None)
@@ -145,10 +145,10 @@ class LinkChecker:
             control = self._crawl.chain(self._made_up.get(urls.host(doubted), Url("")))
             shown = self._evidence.get(control[-1].url) if control else None
             verdict = verdicts.judge_soft_404(verdict, way, evidence, control, shown)
-        elif verdict.verdict == verdicts.BROKEN and (
-            alike := self._by_lower_case.get(occurrence.url.lower())
-        ):
-            verdict = verdict._replace(suggestion=alike + occurrence.fragment)
+        elif verdict.verdict == verdicts.BROKEN:
+            alike = self._by_lower_case.get(_with_lower_case_path(occurrence.url))
+            if alike and alike != occurrence.url:
+                verdict = verdict._replace(suggestion=alike + occurrence.fragment)
         if self._cache and not way[-1].pending and way[-1].state is not State.REFUSED:
             self._cache.note(occurrence.address, verdict, remember_fine=not occurrence.internal)
         self._verdicts[occurrence.address] = verdict
@@ -179,3 +179,8 @@ class LinkChecker:
         while self._waiting:
             self._later += self._waiting.popitem()[1]
         return ((occurrence, self._verdict(occurrence)) for occurrence in self._later)
+
+
+def _with_lower_case_path(url: str) -> str:
+    address, mark, query = url.partition("?")
+    return address.lower() + mark + query

@@ -1,5 +1,6 @@
 """A link on a page, before it becomes a row."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -66,7 +67,7 @@ class LinkOccurrence(NamedTuple):
             via=self.via,
             **checked,
             original_link=self.written,
-            file=self.file,
+            file=self.file and os.fsencode(self.file).decode(errors="replace"),
             line=self.line,
             failing_since=failing_since,
             suggestion=verdict and verdict.suggestion,

@@ -31,7 +31,7 @@ _MOST_LOOKED_FOR = 200  # missing pages
 
 
 class Review:
-    """The part of a `LinkCollector` that exists only with `check`."""
+    """Gathers the verdicts of a check, and turns them into findings."""
 
     def __init__(self, config: CrawlConfig, tally: LinkTally) -> None:
         self._config, self._tally, arguments = config, tally, config.arguments
@@ -49,11 +49,12 @@ class Review:
         """Make the findings, and add them to the outcome."""
         self.findings = findings = self._findings(crawl, folder, outcome)
         self._trace(findings)
-        whole = not findings.stopped and not findings.unread and not checker.network_is_down
-        if self._baseline:
-            findings.mended = self._baseline.mended(whole)
+        is_partial = findings.stopped or findings.unread or checker.network_is_down or self._config.page
+        if self._baseline and not is_partial:
+            findings.mended = self._baseline.mended(crawl.scope)
         if self._baseline and self._config.arguments.update_baseline:
-            written, findings.mended = format_count(self._baseline.write(whole), "known failure"), []
+            written = format_count(self._baseline.write(findings.mended), "known failure")
+            findings.mended = []
             outcome.notes.append(f"{self._config.arguments.baseline} now has {written}.")
         outcome.counts |= findings.counts
         counted = ", ".join(f"{n:,} {verdict}" for verdict, n in findings.counts.items())

@@ -74,7 +74,8 @@ def scan(file: str, data: bytes) -> Iterator[SourceLink]:
     spans: dict[tuple[int, int], bool] = {}
     for pattern in (*_IN_MARKUP, *own):
         for found in re.finditer(pattern, shown, re.ASCII | re.IGNORECASE | re.MULTILINE):
-            spans.setdefault(found.span(found.lastindex or 0), pattern == _IN_MARKUP[0])
+            is_attribute = pattern == _IN_MARKUP[0] and not shown.endswith(".", 0, found.start())
+            spans.setdefault(found.span(found.lastindex or 0), is_attribute)  # else as in location.href
     starts, prose = {start for start, _ in spans}, _PREFORMATTED.sub(lambda found: " " * len(found[0]), shown)
     for bare in () if name.endswith(MARKUP) else _BARE.finditer(prose):
         if bare.start() not in starts:

@@ -6,7 +6,10 @@ Each function returns a text of the same length, with those parts blanked.
 import re
 from collections.abc import Iterator
 
-_IN_HTML = r"<!--.*?-->|<textarea\b.*?</textarea"
+_IN_HTML = (
+    r"<!--.*?-->|<textarea\b.*?</textarea|&lt;[A-Za-z](?:(?!&gt;)[^<>\n])*+"
+    r"|\{%-?\s*highlight\b.*?endhighlight|\{\{<\s*highlight\b.*?/highlight"
+)
 _IN_TEMPLATES = (
     r"\{#(?:(?!\{#).)*?#\}|\{%-?\s*comment\b.*?endcomment|\{\{-?\s*/\*.*?\*/|\{\{!.*?\}\}|<%#.*?%>"
     r"|(?<![^\s{;])/\*.*?\*/"

@@ -8,11 +8,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from html import escape
 from itertools import groupby
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from sitecrawl.config import CrawlConfig
+from sitecrawl.evidence import shapes
 from sitecrawl.linkcheck import source_links, verdicts
 from sitecrawl.linkcheck.findings import Cause, Use, from_here
 from sitecrawl.linkcheck.source_links import CONFIG, MARKUP, PROSE, RST, SourceLink
@@ -158,10 +159,14 @@ class Sources:
         if f"/{_beside(link)}".endswith(f"/{unquote(use.written)}"):
             return True  # Sphinx names a missing picture from the top of the sources
         named, key = f"/{page_key(_beside(link))}", self._key(use.url)
-        is_the_sites = urls.origin(use.url) == urls.origin(self._root)
-        return is_the_sites and (
-            named.endswith(f"/{key}") if key else page_key(posixpath.basename(path)) == ""
-        )
+        if urls.origin(use.url) != urls.origin(self._root):
+            return False
+        # Where a page's path mirrors its address, the folder above that is the top of the site.
+        own, own_key = PurePosixPath("/", page_key(link.file)), self._key(use.source)
+        if str(own).endswith(f"/{own_key}") or not own_key:
+            top = str(own).removesuffix(own_key)
+            return PurePosixPath(named) == PurePosixPath(top, key)
+        return named.endswith(f"/{key}") if key else page_key(posixpath.basename(path)) == ""
 
     def _mended(self, link: SourceLink, use: Use, cause: Cause) -> str | None:
         if use.is_indirect or "@" in urls.origin(link.address):
@@ -198,12 +203,13 @@ class Sources:
             return written + mark + fragment
         if not _is_as_written(link, use):
             return None  # what a generator makes of another source form is not known
+        new = _with_dropped_parameters(new, written, old)
         if re.match(r"[^/]*//", written):
             published = self._config.as_published(new) if Base(use.source).url_of(written) != old else new
             is_same_scheme = written.startswith("//") and new.partition(":")[0] == old.partition(":")[0]
             return (published.partition(":")[2] if is_same_scheme else published) + mark + fragment
         if urls.origin(new) != urls.origin(old):
-            return suggestion
+            return new + mark + fragment
         if written.startswith("/"):
             return urls.target(new) + mark + fragment
         if Base(use.source).url_of(written) != old:
@@ -245,6 +251,13 @@ def _holds_sources(folder: Path, built: Path | None) -> bool:
     )
     is_other = _NOT_SOURCES.fullmatch(folder.name) or (folder / ".sitecrawl").exists()
     return not (looks_built or is_other or folder.resolve() == built)
+
+
+def _with_dropped_parameters(new: str, written: str, requested: str) -> str:
+    """Give a new address the link's parameters that were not sent, such as utm_source."""
+    sent = {unquote(pair.partition("=")[0]) for url in (requested, new) for pair in shapes.pairs(url)}
+    dropped = [pair for pair in shapes.pairs(written) if unquote(pair.partition("=")[0]) not in sent]
+    return new + ("&" if "?" in new else "?") + "&".join(dropped) if dropped else new
 
 
 def _page_and_link(use: Use) -> tuple[str, str]:

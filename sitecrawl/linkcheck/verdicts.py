@@ -38,10 +38,13 @@ _FOR_A_SCRIPT = re.compile(
     r"L\d+(?:C\d+)?(?:-L?\d+(?:C\d+)?)?|lines?-[\d:,-]+|.*[=&].*|[\d.,/:-]*[/,][\d.,/:-]*|[\w-]+/.*"
 )
 _SIGN_IN = re.compile(
-    r"(?:log|sign)[-_ ]?[io]n|anmeld|connexion|iniciar|authenticat|\bsso\b|ログイン|登录", re.I
+    r"(?:log|sign)[-_ ]?[io]n(?!g)|anmeld|connexion|iniciar|authenticat|\bsso\b|ログイン|登录", re.I
 )
+# This is for the address that was asked for, where /design-in-figma must not count.
+_NAMED_SIGN_IN = re.compile(rf"(?:(?<![a-z])|(?<=user)|(?-i:(?=[A-Z])))(?:{_SIGN_IN.pattern})", re.IGNORECASE)
 _PASSWORD_BOX = re.compile(r"<input\s[^<>]*?type=[\"']?password", re.IGNORECASE)
 _PUNCTUATION = re.compile(r"[\W_]")
+_NUMBER = re.compile(r"\d+")
 INVALID = "it is not a valid address"
 NOT_PUBLISHED = "it is the page's canonical address, where the page may not be published yet"
 CHALLENGE = "a bot challenge stands in front of it"
@@ -102,9 +105,15 @@ def judge_anchor(fragment: str, evidence: PageEvidence) -> tuple[str, str, str |
         doubt = "only its script knows this fragment"
     if doubt:
         return UNVERIFIED, f"the page is there, but {doubt}", None
-    near = [other for other in evidence.anchors if _letters(other) == _letters(unquote(name))]
+    near = [other for other in evidence.anchors if _is_respelling(other, unquote(name))]
     suggestion = "#" + near[0] if len(near) == 1 and _letters(near[0]) else None
     return MISSING_ANCHOR, f"the page has no id or name {unquote(name)!r}", suggestion
+
+
+def _is_respelling(anchor: str, written: str) -> bool:
+    """Return whether two names differ only in case and punctuation, and have the same numbers."""
+    numbers = (_NUMBER.findall(written), _NUMBER.findall(written.replace(".", "")))  # generators drop dots
+    return _letters(anchor) == _letters(written) and _NUMBER.findall(anchor) in numbers
 
 
 def _letters(name: str) -> str:
@@ -131,7 +140,7 @@ def judge(
     lasting = list(takewhile(lambda record: record.status in PERMANENT, chain[:-1]))
     keep = chain[len(lasting)].url
     kept_fragment = next((record.fragment for record in reversed(lasting) if record.fragment), fragment)
-    if evidence.sign_in and not _SIGN_IN.search(urls.target(chain[0].url)):
+    if evidence.sign_in and not _NAMED_SIGN_IN.search(urls.target(chain[0].url)):
         return Verdict(UNVERIFIED, end.status, final, "a sign-in form stands in front of it")
     if fault := None if added else judge_anchor(fragment, evidence):
         verdict, reason, better = fault
@@ -140,17 +149,17 @@ def judge(
         return Verdict(verdict, end.status, final, reason, better and keep + better)
     if lasting:
         address = keep + kept_fragment
-        is_sure = not any(_stands_in(record.url, chain[0].url) for record in chain[len(lasting) :])
+        is_sure = not any(_is_front_or_sign_in(record.url, chain[0].url) for record in chain[len(lasting) :])
         return Verdict(
             MOVED, end.status, address, f"moved for good to {address}", address if is_sure else None
         )
     return Verdict(OK, end.status, final, status_text(end.status or 200))
 
 
-def _stands_in(url: str, asked: str) -> bool:
+def _is_front_or_sign_in(url: str, asked: str) -> bool:
     """Return whether a redirect leads to a front page or a sign-in, and so not to what was asked for."""
     new, old = (urls.without_parameters(Url(one), urls.named_like(["utm_*", "ref"])) for one in (url, asked))
-    is_sign_in = _SIGN_IN.search(f"{urls.hostname(new)}{urls.target(new)}") and not _SIGN_IN.search(old)
+    is_sign_in = _SIGN_IN.search(f"{urls.hostname(new)}{urls.target(new)}") and not _NAMED_SIGN_IN.search(old)
     return bool(is_sign_in) or (_is_front(new) and not _is_front(old))
 
 
@@ -202,7 +211,7 @@ def judge_soft_404(
     control: Sequence[UrlRecord],
     shown: PageEvidence | None,
 ) -> Verdict:
-    """Correct the verdict of a suspect page by what the control got."""
+    """Correct the verdict of a suspect page by comparing it with the answer to a made-up address."""
     answered = bool(control and control[-1].status)
     succeeded = answered and control[-1].state is State.DONE
     if evidence.not_found:

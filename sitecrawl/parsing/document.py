@@ -6,7 +6,6 @@ One scan serves both, so what is fetched and what is relinked cannot drift apart
 import re
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from html import unescape
 from itertools import chain, islice
 
 from sitecrawl.model import media, urls
@@ -28,9 +27,6 @@ _SCANNERS: dict[str, Callable[[str, elements.Context], Sequence[Part]]] = {
     media.PLAYLIST: lambda text, _: url_lists.playlist(text),
 }
 _FORWARDING_TEXT = 300  # characters, at most, on a page that only forwards
-_REFRESH = re.compile(
-    r"""<meta\s(?=[^<>]*?refresh)[^<>]*?content=["']? ?[0-5] ?[;,][^<>]*+>""", re.IGNORECASE
-)
 _LINK, _FEW_LINKS = re.compile("<a "), 20
 _SHOWS_SOMETHING = re.compile(r"<(?:a|img|frame)\s", re.IGNORECASE)
 _HIDDEN = re.compile(
@@ -154,14 +150,9 @@ class Document:
     @property
     def forward(self) -> Reference | None:
         """Where it sends a browser on to at once, if that is all that it does."""
-        scripted = [reference for reference in self._context.forwards if reference in self.references]
-        refresh = _REFRESH.search(self.source.text, 0, 20_000)
-        if not refresh or "<noscript" in self.source.text[max(0, refresh.start() - 30) : refresh.start()]:
-            return scripted[0] if scripted else None
-        tag = unescape(refresh[0])
-        named = (r for r in self.references if r.kind is Kind.LINK and r.written and r.written in tag)
-        found = max(named, key=lambda reference: len(reference.written), default=None)
-        return found if found and found.url != self.url else None
+        if refresh := self._context.refresh:
+            return refresh if refresh.url and refresh.url != self.url else None
+        return next((reference for reference in self._context.forwards if reference in self.references), None)
 
     @property
     def is_script_shell(self) -> bool:

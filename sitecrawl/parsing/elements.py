@@ -51,6 +51,7 @@ class Context:
         self.tags: list[str] = []  # the start tags that were read in full
         self.first_script: int | None = None
         self.forwards: list[Reference] = []  # these count only if the page has nothing else to offer
+        self.refresh: Reference | None = None  # where a <meta> sends a browser within a few seconds
         self.has_form = False
         # For the rewriting.
         self.new_base: str | None = None  # None takes <base href> out
@@ -75,6 +76,7 @@ _RELS = {
 _PRELOADS = {"style": Kind.STYLE, "script": Kind.SCRIPT}
 _META_IMAGES = {"og:image", "og:image:url", "og:image:secure_url", "twitter:image", "msapplication-tileimage"}
 _LOOKS_LIKE_A_FILE = re.compile(r"\s*+[^\s\[\]]*?(/|\.[A-Za-z]\w{1,4}\b)")
+_NO_ADDRESS = re.compile(r"[{}<>]|^\s*(?:true|false|yes|no|lazy|[01]|n/a|\d+/[\d/]+)\s*$", re.IGNORECASE)
 _MEDIA = {"img", "source", "video", "audio", "iframe", "script"}
 
 
@@ -119,9 +121,13 @@ def _lazy(element: Tag) -> Syntax:
         if "url(" in value:
             return css.scan(value)
         likely = value.strip() if element.tag in _MEDIA else _LOOKS_LIKE_A_FILE.match(value)
-        return [Reference(value, kind, 0, len(value))] if likely and not re.search(r"[{}<>]", value) else []
+        return [Reference(value, kind, 0, len(value))] if likely and not _NO_ADDRESS.search(value) else []
 
-    return scan
+    return None if element.tag in CONTROLS else scan
+
+
+def _srcset(value: str) -> Sequence[Part]:
+    return () if _PLACEHOLDER.search(value) else url_lists.srcset(value)
 
 
 def _always(scanner: Scanner) -> Rule:
@@ -161,7 +167,7 @@ ATTRIBUTES = {
         iframe_frame=Kind.FRAME,
         script=_script,
     ),
-    **_rules("srcset imagesrcset data-srcset data-lazy-srcset data-bgset", any=_always(url_lists.srcset)),
+    **_rules("srcset imagesrcset data-srcset data-lazy-srcset data-bgset", any=_always(_srcset)),
     **_rules(" ".join(STYLE_ATTRIBUTES), any=_always(css.scan)),
     **_rules("data-src data-original data-lazy data-lazy-src data-poster", any=_lazy),
     **_rules("data-bg data-background data-background-image", any=_lazy),
@@ -209,11 +215,20 @@ def scan(element: Tag, context: Context) -> list[Part]:
         context.meta.setdefault(name, content := element.attr("content") or "")
         if content.startswith("{"):  # settings for the page's scripts
             context.code.append(content)
+    if element.tag == "meta" and not context.refresh and not context.nesting and _refreshes_soon(element):
+        context.refresh = next(iter(references(parts)), None)
     if element.tag in _SPECIAL:
         parts += [*_blockers(element, list(references(parts)), context), *_inside(element, context)]
     if element.tag in EDITED:
         return [*parts, Fixes(partial(context.edit, element, parts))]
     return parts
+
+
+def _refreshes_soon(meta: Tag) -> bool:
+    if _lower(meta, "http-equiv") != "refresh" or not re.match(r"[0-5](?!\d)", _lower(meta, "content")):
+        return False
+    before = meta.source[max(0, meta.start - 1000) : meta.start].lower()
+    return before.rfind("<noscript") <= before.rfind("</noscript")
 
 
 def _value(value: str, syntax: Syntax, element: Tag) -> Sequence[Part]:

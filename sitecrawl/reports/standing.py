@@ -110,4 +110,5 @@ def _of_links(outcome: Outcome, findings: Findings | None) -> Standing:
             ),
             WARN,
         )
-    return Standing(f"the check of {pages} is complete, and no link fails; there is nothing to do.", GOOD)
+    advice = "see the changed files below" if findings.fixed else "there is nothing to do"
+    return Standing(f"the check of {pages} is complete, and no link fails; {advice}.", GOOD)

@@ -2,6 +2,7 @@
 
 import json
 import stat
+import sys
 from xml.etree import ElementTree
 
 import pytest
@@ -49,6 +50,8 @@ def failing(start, **arguments):
         ),
         ("a.njk", "<a href='/x?a&amp;b'>http://o.test/</a><img src=y.png>", ["/x?a&b", "y.png"]),
         ("mkdocs.yml", "# was https://o.test/q\nurl: https://o.test/r#s # x\r\n", ["https://o.test/r#s"]),
+        ("a.html", '<pre>&lt;a href="x"&gt;<a href="y">z</a></pre>', ["y"]),
+        ("a.md", "{% highlight html %}\n<a href=x>\n{% endhighlight %}\n[a](y)", ["y"]),
         ("a.html", "{# <a href=x> #}{% comment %}<a href=y>{% endcomment %}<a href=z>", ["z"]),
         ("a.md", "A:\n\n    [a](x)\n\n- b\n\n    [b](y)\n\n        [c](z)\n\n> q\n>\n>     [d](w)", ["y"]),
         ("a.md", "!!! note\n\n    [a](x)\n\n``[b](y) ` z`` <pre>http://o.test/</pre>", ["x"]),
@@ -249,3 +252,67 @@ def test_reports_for_ci_name_files_as_their_readers_want_them(site, tmp_path):
     write(tmp_path / "site", {"index.html": a("gone")})
     run([*SITECRAWL, "check", "./site", "--report", "r.xml"], cwd=tmp_path)
     assert ElementTree.parse(tmp_path / "r.xml").find(".//testcase").get("file") == "site/index.html"
+
+
+def test_a_mend_spares_a_working_link_to_a_page_of_the_same_name(tmp_path):
+    pages = {"install/index.html": "<h2 id=setup>", "v2/install/index.html": "<h2 id=Set-Up>"}
+    built = write(tmp_path / "site", pages | {"index.html": a("install/#Set-Up", "v2/install/#Set-Up")})
+    docs = write(tmp_path / "docs", {"index.md": "[a](install.md#Set-Up) [b](v2/install.md#Set-Up)"})
+    failing(built, sources=docs, fix=True)
+    assert (docs / "index.md").read_text() == "[a](install.md#setup) [b](v2/install.md#Set-Up)"
+
+
+@pytest.mark.parametrize(
+    ("link", "to", "mended"),
+    [
+        ("/designing-apis", "/login", "/designing-apis"),
+        ("/design-in-figma", "/login", "/design-in-figma"),
+        ("/forms", "/designing-forms", "/designing-forms"),
+        ("/shop?utm_source=nav", "/shop/", "/shop/?utm_source=nav"),
+    ],
+)
+def test_a_mend_leads_to_the_same_page_with_the_same_parameters(site, tmp_path, link, to, mended):
+    site.update({"/": a(link), link.partition("?")[0]: redirect(to), to: "Here"})
+    docs = write(tmp_path / "docs", {"index.md": f"[a]({link})"})
+    failing(site.url, sources=docs, fix=True)
+    assert (docs / "index.md").read_text() == f"[a]({mended})"
+
+
+def test_a_mend_in_a_script_is_not_escaped_as_markup():
+    links = source_links.scan("a.html", b'<a href="/a"><script>location.href = "/b"</script>')
+    assert [link.is_markup for link in links] == [True, False]
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        '<!-- <meta http-equiv=refresh content="0; url=/other.html"> --><a href="/">Home</a>',
+        '<noscript><style>#app{display:none}</style><meta http-equiv=refresh content="0;url=/"></noscript>',
+        '<img data-lazy="true"><span data-original="N/A"></span><img srcset="{{thumb}} 1x">',
+    ],
+)
+def test_what_a_browser_does_not_follow_is_no_failure(tmp_path, markup):
+    assert failing(write(tmp_path, {"index.html": a("a.html#part"), "a.html": markup + "<h2 id=part>"})) == []
+
+
+def test_one_file_finds_the_top_of_its_site(tmp_path):
+    write(tmp_path, {"css/s.css": "", "index.html": "", "blog/index.html": ""})
+    write(tmp_path, {"blog/post.html": a("/css/s.css", "/index.html", "/lost.html")})
+    assert failing(tmp_path / "blog/post.html") == ["/lost.html"]
+
+
+@pytest.mark.parametrize(("start", "arguments"), [("a.html", {}), ("", {"exclude": "/b/"})])
+def test_a_partial_check_takes_no_other_pages_entries_from_the_baseline(tmp_path, start, arguments):
+    built = write(tmp_path / "site", {"index.html": "", "a.html": a("x"), "b/index.html": a("y")})
+    updating = {"baseline": tmp_path / "known.txt", "update_baseline": True}
+    failing(built, **updating)
+    known = updating["baseline"].read_text()
+    failing(built / start, **updating, **arguments)
+    assert updating["baseline"].read_text() == known and known.count(" -> /") == 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_file_name_that_is_not_utf_8_is_written_to_a_feed(tmp_path):
+    write(tmp_path / "site", {"index.html": "", "caf\udce9.html": a("lost")})
+    assert run([*SITECRAWL, "check", "./site", "-o", "rows.csv"], cwd=tmp_path).returncode == 3
+    assert "caf\ufffd.html" in (tmp_path / "rows.csv").read_text()

@@ -16,7 +16,7 @@ _STYLESHEET = re.compile(rb"<link\b([^>]*stylesheet[^>]*)>", re.IGNORECASE)
 _ADDRESS = re.compile(rb"""\s(?:src|href)\s*=\s*["']?([^"'\s?>]+)""", re.IGNORECASE)
 _DATA_IN_CODE = re.compile(rb""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^A-Za-z]""")
 # A script that every page has may act only on these.
-_HOOK = re.compile(
+_SCRIPT_TARGET = re.compile(
     rb"""<(?:canvas|video|audio|[a-z]+-[a-z-]+)| data-[a-z-]+|["' ](?:math|mermaid)["' ]| onload"""
 )
 _TRIALS, _MOST_COMPARED = 2, 40
@@ -35,7 +35,7 @@ class _Score:
     """What the browser has found in the pages of one template."""
 
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
-    hooks: set[bytes] = field(default_factory=set)
+    targets: set[bytes] = field(default_factory=set)
     tried: int = 0
     finds: int = 0  # pages in which it found something
     needs_snapshots: bool = False
@@ -58,15 +58,15 @@ class PageChooser:
 
     async def consider(self, url: Url, body: bytes, render: Callable[[bool], Awaitable[Rendering]]) -> None:
         """Render a page if that may add something. `render` is told whether the page is to be compared."""
-        score, hooks = self._scores[template(url, body)], set(_HOOK.findall(body))
+        score, targets = self._scores[template(url, body)], set(_SCRIPT_TARGET.findall(body))
         async with score.turn:
-            is_open = self._every_page or score.needs_snapshots or score.finds >= _TRIALS
-            is_early = score.tried < _TRIALS and (is_open or score.finds == score.tried)
-            if is_early or not (is_open or hooks <= score.hooks):
-                score.hooks |= hooks
+            renders_all = self._every_page or score.needs_snapshots or score.finds >= _TRIALS
+            is_early = score.tried < _TRIALS and (renders_all or score.finds == score.tried)
+            if is_early or not (renders_all or targets <= score.targets):
+                score.targets |= targets
                 self._note(url, score, await render(len(self.originals) < _MOST_COMPARED), is_early)
                 return
-        if is_open:
+        if renders_all:
             await render(False)
         else:
             score.last_passed_over = url
@@ -75,7 +75,7 @@ class PageChooser:
         unknown = {one for one in rendering.unnamed - self._found if not self._is_known(one)}
         self._found |= unknown
         score.tried += 1
-        # What a hook of its own makes a page load says nothing of the pages without it.
+        # Only a template's first pages count. A later one was rendered for an element that others lack.
         score.finds += is_early and bool(unknown or rendering.failure)
         score.needs_snapshots |= rendering.adds
         if rendering.look:

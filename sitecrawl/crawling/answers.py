@@ -65,7 +65,7 @@ def decide(
 def _reject_challenge(fetched: FetchedDocument) -> None:
     if fetched.response and fetched.record.kind is not Kind.PROBE:
         page = fetched.document if fetched.document and fetched.media_type in media.PAGES else None
-        if who := stand_ins.challenger(fetched.response.headers, page):
+        if who := stand_ins.bot_filter_name(fetched.response.headers, page):
             raise UrlSkipped(SkipReason.CHALLENGE, f"a bot challenge from {who} came in its place")
 
 

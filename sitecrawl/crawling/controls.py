@@ -18,7 +18,7 @@ from sitecrawl.model.records import Hint, UrlRecord
 from sitecrawl.model.urls import Url
 
 Listener = Callable[[FetchedDocument], None]
-_MOST_OF_A_SORT = 20
+_MOST_CONTROLS = 20
 _UNFOLLOWED = (Hint.PLUMBING, Hint.ACTION)
 
 
@@ -29,7 +29,7 @@ class Controls:
         """`go_on` gets each page that was held back, once its control has answered."""
         self._scope, self._frontier, self._go_on = scope, frontier, go_on
         self._listeners: defaultdict[Url, list[Listener]] = defaultdict(list)
-        self._made_up: dict[Url, stand_ins.Wording | None] = {}
+        self._made_up: dict[Url, stand_ins.PageWords | None] = {}
         self._tested: dict[Place, str] = {}  # with the value that it had
         self._testing: dict[Place, list[FetchedDocument]] = {}  # with the pages that wait for it
         self._first_cookies = ""
@@ -37,7 +37,7 @@ class Controls:
 
     def answered(self, control: FetchedDocument) -> None:
         if control.record.kind is Kind.MADE_UP:
-            self._made_up[control.record.url] = stand_ins.Wording.of(control.page) if control.page else None
+            self._made_up[control.record.url] = stand_ins.PageWords.of(control.page) if control.page else None
         for listener in self._listeners.pop(control.record.url, ()):
             listener(control)
 
@@ -66,11 +66,11 @@ class Controls:
             return False
         url = stand_ins.made_up_like(record.url)
         if url in self._made_up:
-            if (answer := self._made_up[url]) and stand_ins.Wording.of(page).repeats(answer):
+            if (answer := self._made_up[url]) and stand_ins.PageWords.of(page).repeats(answer):
                 raise UrlSkipped(SkipReason.NOT_FOUND, "it says so, as the site does for a made-up address")
             return False
         if url not in self._listeners:
-            if len(self._made_up) + len(self._listeners) >= _MOST_OF_A_SORT or self._scope.barred(url):
+            if len(self._made_up) + len(self._listeners) >= _MOST_CONTROLS or self._scope.barred(url):
                 return False
             self._request(UrlRecord(url, Kind.MADE_UP, 0))
         self._wait(fetched, url)
@@ -97,7 +97,7 @@ class Controls:
                 self._scope.rules.add(rule)
             elif not is_tested and sessions.is_worth_a_second_visit(place, seen):
                 untested[place] = seen
-        if not untested or len(self._tested.keys() - untested) >= _MOST_OF_A_SORT:
+        if not untested or len(self._tested.keys() - untested) >= _MOST_CONTROLS:
             return False
         control = self.visit_again(fetched.record, partial(self._compare_visits, fetched, list(untested)))
         for place, seen in untested.items():
@@ -132,7 +132,7 @@ class Controls:
         kind, answers = Kind.LINK if pair[0].is_page else Kind.ASSET, list[set[Part | str]]()
 
         def note(answer: FetchedDocument) -> None:
-            answers.append(_substance(answer))
+            answers.append(_content_parts(answer))
             if len(answers) == 1 or (len(answers) == 2 and answers[0] != answers[1]):
                 self.visit_again(UrlRecord(pair[len(answers) % 2].url, kind, 0), note)
             else:
@@ -163,7 +163,7 @@ class Controls:
         ]
 
 
-def _substance(answer: FetchedDocument) -> set[Part | str]:
+def _content_parts(answer: FetchedDocument) -> set[Part | str]:
     """Return what a reader gets from an answer. An error or a redirect gives nothing."""
     if answer.page and not answer.onward:
         return set(Fingerprint(answer.page).parts.values())

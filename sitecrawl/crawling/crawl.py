@@ -203,7 +203,7 @@ class Crawl:
         if record.kind is Kind.SITEMAP:
             return True
         if media_type not in media.PAGES and media_type not in (media.TEXT, media.SVG):
-            self._frontier.reveals_nothing(record)  # so that a large download holds up no page
+            self._frontier.stop_waiting_for(record)  # so that a large download holds up no page
         return self._policy.needs_body(record, media_type)
 
     def on_response(self, record: UrlRecord, response: HttpResponse) -> None:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from sitecrawl.arguments import Arguments
-from sitecrawl.crawling.known import KnownUrls, RecordTable
+from sitecrawl.crawling.known import KnownUrls
 from sitecrawl.crawling.queues import HostQueues, Overflow, UrlQueue
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.model import limits, media
@@ -22,6 +22,7 @@ from sitecrawl.model.records import (
     redirect_chain,
 )
 from sitecrawl.model.urls import Url
+from sitecrawl.storage.url_table import UrlTable
 
 _LEAD_TO_PAGES = PAGES | {Kind.SITEMAP, Kind.REVISIT}
 
@@ -148,7 +149,7 @@ class Frontier:
         self._await(record)
         self._queues.push(record)
 
-    def use(self, table: RecordTable, resumed: Resumption | None) -> None:
+    def use(self, table: UrlTable, resumed: Resumption | None) -> None:
         """Keep the records in a table, and go on from those that it has if a pass is resumed."""
         self._known.use(table, has_records=resumed is not None)
         if not resumed:
@@ -214,7 +215,7 @@ class Frontier:
         """Note that a request is over. All that its response reveals is about to be offered."""
         record.status = status
         self._queues.count_back(record)
-        self.reveals_nothing(record)
+        self.stop_waiting_for(record)
 
     def refund(self, record: UrlRecord) -> None:
         """Give the place under `max_pages` of a URL that was not requested, or is no page, to another."""
@@ -235,7 +236,7 @@ class Frontier:
             record.kind = Kind.ASSET
         record.status = skipped.status or record.status
         self.mark(record, state)
-        self.reveals_nothing(record)
+        self.stop_waiting_for(record)
 
     def mark(self, record: UrlRecord, state: State) -> None:
         self.counts[record.state] -= 1
@@ -251,12 +252,12 @@ class Frontier:
         return redirect_chain(url, self.get)
 
     def _await(self, record: UrlRecord) -> None:
-        self.reveals_nothing(record)
+        self.stop_waiting_for(record)
         if _may_reveal(record):
             record.awaited = record.depth
             self._depths[record.depth] += 1
 
-    def reveals_nothing(self, record: UrlRecord) -> None:
+    def stop_waiting_for(self, record: UrlRecord) -> None:
         """Stop waiting for a URL before depths below it count as settled."""
         if (depth := record.awaited) is not None:
             record.awaited = None

@@ -17,11 +17,11 @@ from sitecrawl.model.urls import Base, Url
 from sitecrawl.parsing import file_names
 from sitecrawl.quirks import webpack
 
-MISSES_PER_DOCUMENT, MISSES_PER_SORT = 10, 30  # to begin with; each hit allows `_EARNED` more
-_ALLOWANCES, _EARNED = (MISSES_PER_DOCUMENT, MISSES_PER_SORT), 3
+MISSES_PER_DOCUMENT, MISSES_PER_SORT = 10, 30  # to begin with; each hit allows `_TRIES_PER_HIT` more
+_ALLOWANCES, _TRIES_PER_HIT = (MISSES_PER_DOCUMENT, MISSES_PER_SORT), 3
 MOST, MOST_PER_FILE = 3000, 20  # guesses in a run, and more for each file that was no guess
 DEEPEST = 8  # files that name files that name files
-_Account = tuple[str | None, ...]
+_MissKey = tuple[str | None, ...]
 
 
 class Guesser:
@@ -32,11 +32,11 @@ class Guesser:
         self._bundles: dict[str, Url] = {}  # a script or stylesheet of the site, by each folder in its path
         self._patterns: dict[str, None] = {}
         self._chunk_ids: dict[str, None] = {}
-        self._debt: Counter[_Account] = Counter()  # misses, less what hits have earned
-        self._waiting: defaultdict[_Account, deque[tuple[Url, str]]] = defaultdict(
+        self._net_misses: Counter[_MissKey] = Counter()  # misses, less what hits have earned
+        self._waiting: defaultdict[_MissKey, deque[tuple[Url, str]]] = defaultdict(
             partial(deque, maxlen=file_names.MOST)
         )
-        self._open: dict[Url, tuple[_Account, _Account]] = {}  # the guesses that are not decided yet
+        self._open: dict[Url, tuple[_MissKey, _MissKey]] = {}  # the guesses that are not decided yet
         self._left = MOST
         self.ran_out = False
 
@@ -68,18 +68,18 @@ class Guesser:
                 record = UrlRecord(
                     url, Kind.GUESS, source.depth, source.url, name, nesting=source.nesting + 1
                 )
-                return record if self._charge(record, source, name) and self._spend() else None
+                return record if self._count_as_miss(record, source, name) and self._spend() else None
         return None
 
-    def _charge(self, record: UrlRecord, source: UrlRecord, name: str) -> bool:
-        """Count a guess as a miss until it is found. With no credit left, it waits for another's hit."""
-        accounts = _accounts(record)
-        for account, allowance in zip(accounts, _ALLOWANCES, strict=True):
-            if self._debt[account] >= allowance:
-                self._waiting[account].append((source.url, name))
+    def _count_as_miss(self, record: UrlRecord, source: UrlRecord, name: str) -> bool:
+        """Count a guess as a miss until it is found. With no tries left, it waits for another's hit."""
+        keys = _miss_keys(record)
+        for key, allowance in zip(keys, _ALLOWANCES, strict=True):
+            if self._net_misses[key] >= allowance:
+                self._waiting[key].append((source.url, name))
                 return False
-        self._debt.update(accounts)
-        self._open[record.url] = accounts
+        self._net_misses.update(keys)
+        self._open[record.url] = keys
         return True
 
     def _spend(self) -> bool:
@@ -106,24 +106,21 @@ class Guesser:
                 yield self._scope.clean(url)
 
     def settle(self, url: Url, found: bool) -> Iterator[tuple[Url, str]]:
-        """Note whether a guess was there.
-
-        Yield waiting names, with their documents, while there is credit.
-        """
-        accounts = self._open.pop(url, None)
-        if not accounts or not found:
+        """Note whether a guess was there. Yield each waiting document and name that may now be tried."""
+        keys = self._open.pop(url, None)
+        if not keys or not found:
             return
-        self._debt.subtract(dict.fromkeys(accounts, 1 + _EARNED))
-        for account, allowance in zip(accounts, _ALLOWANCES, strict=True):
-            while self._waiting.get(account) and self._debt[account] < allowance:
-                yield self._waiting[account].popleft()
+        self._net_misses.subtract(dict.fromkeys(keys, 1 + _TRIES_PER_HIT))
+        for key, allowance in zip(keys, _ALLOWANCES, strict=True):
+            while self._waiting.get(key) and self._net_misses[key] < allowance:
+                yield self._waiting[key].popleft()
 
 
 def _is_taken(record: UrlRecord) -> bool:
     return record.state is not State.REFUSED or record.is_set_aside
 
 
-def _accounts(record: UrlRecord) -> tuple[_Account, _Account]:
+def _miss_keys(record: UrlRecord) -> tuple[_MissKey, _MissKey]:
     """Return what a guess is scored under: its document and its extension, each with the form of its name."""
     name = (record.written or "").partition("?")[0]
     form = "whole" if "//" in name else "rooted" if name[:1] == "/" else "path" if "/" in name else "bare"

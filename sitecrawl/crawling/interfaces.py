@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Protocol
 
 from sitecrawl.crawling.fetched import FetchedDocument, StoredVersion
-from sitecrawl.crawling.known import RecordTable
 from sitecrawl.items import Item
 from sitecrawl.model.outcome import Outcome
 from sitecrawl.model.records import Outlink, Resumption, UrlRecord
 from sitecrawl.model.urls import Url
+from sitecrawl.storage.url_table import UrlTable
 
 if TYPE_CHECKING:
     from sitecrawl.crawling.crawl import Crawl
@@ -43,7 +43,7 @@ class Sink(Protocol):
 class CrawlStore(Protocol):
     """Keeps a crawl from one run to the next."""
 
-    def open(self, crawl: "Crawl") -> tuple[RecordTable, Resumption | None]:
+    def open(self, crawl: "Crawl") -> tuple[UrlTable, Resumption | None]:
         """Take hold of the store. Return its records, and the unfinished pass that this run continues."""
 
     def stored_version(self, url: Url) -> StoredVersion | None:

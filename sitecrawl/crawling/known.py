@@ -1,25 +1,13 @@
 """The records of a crawl: the recently used ones in memory, and the rest in a table on disk."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import Protocol
+from collections.abc import Callable, Iterator
 
 from sitecrawl.model.reasons import SkipReason
 from sitecrawl.model.records import Selection, UrlRecord
 from sitecrawl.model.urls import Url
+from sitecrawl.storage.url_table import UrlTable
 
 GENERATION = 5000  # records; two generations stay in memory
-
-
-class RecordTable(Protocol):
-    """Where records are stored."""
-
-    def record(self, url: str) -> UrlRecord | None: ...
-
-    def records(self, selection: Selection) -> Iterator[UrlRecord]: ...
-
-    def reasons(self) -> set[SkipReason]: ...
-
-    def put_records(self, records: Iterable[UrlRecord]) -> None: ...
 
 
 class KnownUrls:
@@ -30,10 +18,10 @@ class KnownUrls:
         self._young: dict[Url, UrlRecord] = {}
         self._old: dict[Url, UrlRecord] = {}
         self._changed: dict[Url, UrlRecord] = {}  # since they were last stored
-        self._table: RecordTable | None = None
+        self._table: UrlTable | None = None
         self._all_in_memory, self._room = True, GENERATION
 
-    def use(self, table: RecordTable, has_records: bool) -> None:
+    def use(self, table: UrlTable, has_records: bool) -> None:
         self._table, self._all_in_memory = table, not has_records
 
     def get(self, url: Url) -> UrlRecord | None:

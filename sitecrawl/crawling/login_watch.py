@@ -17,31 +17,31 @@ from sitecrawl.model.outcome import FAILED, FAULTS, CrawlStop
 from sitecrawl.model.records import UrlRecord
 from sitecrawl.model.urls import Url
 
-_OPEN, _LOGOUT = "it is a page", "it has a way to log out"
+_IS_A_PAGE, _LOGOUT = "it is a page", "it has a way to log out"
 _RENEW = "Sign in again, export the cookies anew, and run the same command"
 _IGNORED = "Warning: the start page is the same without the login, so the site ignores it or it has expired."
 _MOST_TRIED = 8  # pages
 
 
-class _Look(NamedTuple):
+class _LoginSigns(NamedTuple):
     """What an answer shows of who asked."""
 
     sure: frozenset[str] = frozenset()
     other: frozenset[str] = frozenset()  # its lines and links, which may also differ by chance
 
 
-def _look(fetched: FetchedDocument) -> _Look | None:
+def _login_signs(fetched: FetchedDocument) -> _LoginSigns | None:
     """Return None for a fault, which shows nothing."""
     response, page = fetched.response, fetched.served
     if not response or response.status in (408, 429) or response.status >= 500:
         return None
     if not page or not response.ok or fetched.onward:
-        return _Look(frozenset([_OPEN]) if response.ok and not fetched.onward else frozenset())
+        return _LoginSigns(frozenset([_IS_A_PAGE]) if response.ok and not fetched.onward else frozenset())
     named = (reference.url for reference in page.references if reference.url)
     logs_out = any(map(actions.logs_out, named)) or actions.on_page(page)[0]
     seen = Fingerprint(page)
-    return _Look(
-        frozenset([_OPEN, _LOGOUT] if logs_out else [_OPEN]),
+    return _LoginSigns(
+        frozenset([_IS_A_PAGE, _LOGOUT] if logs_out else [_IS_A_PAGE]),
         frozenset(map(form_of_text, (*seen.phrases, *seen.links))),
     )
 
@@ -57,7 +57,7 @@ class LoginWatch:
         self._front: UrlRecord | None = None  # the page that is watched
         self._tried: list[Url] = []
         self._has_warned = False
-        self._marks = _Look()  # that only a member's start page has
+        self._marks = _LoginSigns()  # that only a member's start page has
         self._checking: list[Callable[[], None]] | None = None  # what waits for the check that is under way
         self._waiting: list[Callable[[], None]] = []  # for the next
 
@@ -91,27 +91,29 @@ class LoginWatch:
     def _begin(self, signed_in: FetchedDocument) -> None:
         assert self._front
         self._tried.append(self._front.url)
-        front, own = self._front, _look(signed_in)
+        front, own = self._front, _login_signs(signed_in)
 
         def compare(anonymous: FetchedDocument) -> None:
-            theirs = _look(anonymous)
+            theirs = _login_signs(anonymous)
             if not own or not theirs:
                 self._conclude(None)
             elif (sure := own.sure - theirs.sure) or not (other := own.other - theirs.other):
-                self._conclude(_Look(sure))
+                self._conclude(_LoginSigns(sure))
             else:
                 self._controls.visit_again(
                     front,
-                    lambda again: self._conclude(_Look(other=other) if _look(again) == theirs else None),
+                    lambda again: self._conclude(
+                        _LoginSigns(other=other) if _login_signs(again) == theirs else None
+                    ),
                     Kind.ANONYMOUS,
                 )
 
         self._controls.visit_again(front, compare, Kind.ANONYMOUS)
 
-    def _conclude(self, marks: _Look | None) -> None:
+    def _conclude(self, marks: _LoginSigns | None) -> None:
         """With no marks, the site shows a stranger the same. None says that this cannot be told."""
         assert self._front
-        self._marks = marks or _Look()
+        self._marks = marks or _LoginSigns()
         if not any(self._marks) and self.witness and self.witness not in self._tried:
             self.resume(UrlRecord(self.witness, Kind.LINK, 0))
             return
@@ -128,7 +130,7 @@ class LoginWatch:
             self._warn(_IGNORED)
         self._release()
 
-    def _has_marks(self, look: _Look, every: bool) -> bool:
+    def _has_marks(self, look: _LoginSigns, every: bool) -> bool:
         if self._marks.sure:
             return self._marks.sure <= look.sure
         found = len(self._marks.other & look.other)
@@ -144,7 +146,7 @@ class LoginWatch:
             return False
         # Where a stranger is only kept out of the start page, a page in its place may still be a login form.
         is_a_form = fetched.served is not None and "password" in fetched.served.source.text
-        look = _look(fetched)
+        look = _login_signs(fetched)
         return look is not None and (
             not self._has_marks(look, every=False) or (is_a_form and _LOGOUT not in look.sure)
         )
@@ -155,7 +157,7 @@ class LoginWatch:
             self._controls.visit_again(self._front, self._checked)
 
     def _checked(self, front: FetchedDocument) -> None:
-        look = _look(front)
+        look = _login_signs(front)
         if look and not self._has_marks(look, every=True):
             self._halt(CrawlStop(f"the login has lapsed. {_RENEW}", FAULTS))
         else:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
@@ -54,7 +54,8 @@ def _references(document: Document, prefixes: Mapping[str, Url], signed_in: bool
     logouts, acting = actions.on_page(document) if signed_in else ((), ())
     text = document.source.text
     # Only a <link>, or a tag that holds this word, can give a hint. So most <a> tags are never read.
-    nofollow = {text.rfind("<", max(0, at - _LONGEST_TAG), at) for at in _places("nofollow", text)}
+    mentions = (found.start() for found in re.finditer("nofollow", text))
+    nofollow = {text.rfind("<", max(0, at - _LONGEST_TAG), at) for at in mentions}
     own = document.url + ("&" if "?" in document.url else "?")
     found, seen = [], defaultdict[Kind, set[Url]](set)
     for reference in document.references:
@@ -81,12 +82,6 @@ def _references(document: Document, prefixes: Mapping[str, Url], signed_in: bool
 def _has_anchor(markup: str, name: str) -> bool:
     forms = (f"{attribute}={value}" for attribute in (" id", " name") for value in (f'"{name}"', f"'{name}'"))
     return any(form in markup for form in (*forms, f" id={name}>", f" id={name} "))
-
-
-def _places(word: str, text: str) -> Iterator[int]:
-    place = -1
-    while (place := text.find(word, place + 1)) >= 0:
-        yield place
 
 
 @lru_cache(maxsize=256)  # a site's pages share most of their <link> elements

@@ -58,7 +58,7 @@ class Sampler:
             content.ReadingPace(),
             content.SecondVisits(),
         )
-        self._junk = junk.JunkShapes(self._is_asked_for, self.novelty.lasting)
+        self._junk = junk.JunkShapes(self._is_asked_for, self.novelty.stable_parts)
         self._gists: dict[Url, set[Part]] = {}  # of the pages that suspect addresses may repeat
         self._waiting_on = WaitingLists[Url]()  # the links that are set aside, by page that adds nothing
         self.close = self._waiting_on.clear
@@ -232,15 +232,15 @@ class Sampler:
             link.hint in junk.SUSPECT or "?" in link.url or shapes.names_an_action(link.url) for link in pages
         ):
             return True
-        if fetched.body and self._is_a_file_on_a_disk(fetched):
+        if fetched.body and self._looks_static(fetched):
             return not self.novelty.is_new(fetched.body.sha256)
         is_repeat = not self.novelty.is_new(f"title {fetched.title}")
         if is_repeat and pages:
             return True
         return (is_repeat or bool(pages)) and self._pace.is_due(shapes.area(record.url))
 
-    def _is_a_file_on_a_disk(self, fetched: FetchedDocument) -> bool:
-        """A disk has an end. A program can send a date too, but its endless spaces grow deep or wide."""
+    def _looks_static(self, fetched: FetchedDocument) -> bool:
+        """Whether a page has a date and is shallow, in a short queue. Endless spaces grow deep or wide."""
         is_dated = fetched.response is not None and "last-modified" in fetched.response.headers
         return is_dated and fetched.record.depth <= _SHALLOW and self._frontier.counts[State.QUEUED] < _WIDE
 
@@ -275,7 +275,7 @@ class Sampler:
         self, record: UrlRecord, page: Fingerprint, added: set[Part], only_values: bool, leads_on: bool
     ) -> None:
         """A clock or a token would make every page content, so now and then a page is visited again."""
-        is_sample, due = record.url in self._junk, self._visits.of_the_front(record.url, page, added)
+        is_sample, due = record.url in self._junk, self._visits.first_page_if_due(record.url, page, added)
         if added and only_values:
             if is_sample or (leads_on and record.referrer in self._only_values):
                 due = due or self._visits.due(record.url, page, added, urgent=is_sample)
@@ -350,7 +350,7 @@ class Sampler:
             url = page.referrer
 
     def _count_alike(self, url: Url, page: Fingerprint) -> None:
-        text = hash(frozenset(self.novelty.lasting([*map(part_of, page.phrases[:200])])))
+        text = hash(frozenset(self.novelty.stable_parts([*map(part_of, page.phrases[:200])])))
         count, first = self._alike.pop(text, (0, url))
         _remember(self._alike, text, (count + 1, first), _MOST_TEXTS)
         self.most_alike = max(self.most_alike, self._alike[text])

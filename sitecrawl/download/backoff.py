@@ -8,10 +8,9 @@ Scrapy's own limit per domain is no ceiling, as it counts a request only once it
 
 import asyncio
 from collections import deque
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
-from time import monotonic
+from time import monotonic, time
 
+from sitecrawl.model.messages import http_date
 from sitecrawl.model.reasons import SkipReason, UrlSkipped
 
 _FIRST_GAP, _LEAST_GAP = 0.1, 0.005
@@ -22,7 +21,7 @@ _SILENT = _UNREACHABLE | {SkipReason.BUSY, SkipReason.TIMEOUT, SkipReason.CUT_OF
 TRANSIENT = (_SILENT | {SkipReason.SERVER_ERROR}) - {SkipReason.NO_HOST}
 OF_ONE_URL = {SkipReason.SERVER_ERROR, SkipReason.TIMEOUT, SkipReason.CUT_OFF}  # it may not be the host's
 # A host is given up after this many tries in a row with no answer, if they took long enough.
-_HOPELESS, _PATIENCE_IF_UNREACHABLE = 20, 10.0
+_MOST_UNANSWERED, _PATIENCE_IF_UNREACHABLE = 20, 10.0
 
 
 class Backoff:
@@ -31,16 +30,16 @@ class Backoff:
     def __init__(self, concurrency: int, delay: float, max_wait: float) -> None:
         self._concurrency, self._delay, self._max_wait = concurrency, delay, max_wait
         self._delay_reason = "delay"
-        self._width, self._gap, self._error_rate = float(concurrency), 0.0, 0.0
+        self._max_in_flight, self._gap, self._error_rate = float(concurrency), 0.0, 0.0
         self._slowed_at = self._next = float("-inf")
-        self._silences, self._silent_since = 0, 0.0
+        self._unanswered, self._silent_since = 0, 0.0
         self.reason = ""  # for the wait, in words
         self.given_up: UrlSkipped | None = None
 
     @property
-    def width(self) -> int:
+    def max_in_flight(self) -> int:
         """How many requests may be in flight."""
-        return int(self._width)
+        return int(self._max_in_flight)
 
     def wait(self, now: float) -> float:
         return max(0.0, self._next - now)
@@ -56,8 +55,8 @@ class Backoff:
             self._give_up(SkipReason.ROBOTS, f"robots.txt asks for {self._delay:g} s between requests")
 
     def answered(self) -> None:
-        self._silences, self._error_rate = 0, self._error_rate * 0.8
-        self._width = min(self._concurrency, self._width + 0.2)
+        self._unanswered, self._error_rate = 0, self._error_rate * 0.8
+        self._max_in_flight = min(self._concurrency, self._max_in_flight + 0.2)
         self._gap *= min(0.97, max(0.75, 0.5 ** (self._gap / 10)))
         if self._gap < _LEAST_GAP:
             self._gap = 0.0
@@ -66,14 +65,13 @@ class Backoff:
         self, reason: SkipReason, started: float, now: float, retry: bool, retry_after: float | None
     ) -> None:
         self._error_rate = self._error_rate * 0.8 + 0.2
-        self._count_silence(reason, now)
+        self._count_unanswered(reason, now)
         if retry_after is not None and retry_after > self._max_wait:
             asked = f"it asks for a pause of {retry_after:,.0f} s, and the most is {self._max_wait:g} s"
             self._give_up(SkipReason.BUSY, asked)
         elif retry_after is not None:
             self._pause(now + retry_after, "the server asked for a pause")
-        # Requests that were already out are the same news, and a URL that fails again says more of
-        # itself than of its host.
+        # A request that began before the last slowdown causes no further one, and nor does a retry.
         if started < self._slowed_at or retry:
             return
         if reason is SkipReason.BUSY:
@@ -83,23 +81,25 @@ class Backoff:
             self._slow(now, _WIDEST_GAP_FOR_ERRORS, min(2, self._concurrency))
 
     def failed_as_expected(self, reason: SkipReason, now: float) -> None:
-        """Note a failure that is the address's own. It takes back a little of what its like have cost."""
-        silences = self._silences
+        """Note a failure that is the address's own. The host recovers as after a good answer."""
+        unanswered = self._unanswered
         self.answered()
-        self._silences = silences
-        self._count_silence(reason, now)
+        self._unanswered = unanswered
+        self._count_unanswered(reason, now)
 
-    def _count_silence(self, reason: SkipReason, now: float) -> None:
-        self._silences = self._silences + 1 if reason in _SILENT else 0
-        if self._silences == 1:
+    def _count_unanswered(self, reason: SkipReason, now: float) -> None:
+        self._unanswered = self._unanswered + 1 if reason in _SILENT else 0
+        if self._unanswered == 1:
             self._silent_since = now
         patience = min(_PATIENCE_IF_UNREACHABLE, self._max_wait) if reason in _UNREACHABLE else self._max_wait
-        if self._silences >= _HOPELESS and now - self._silent_since >= patience:
-            self._give_up(reason, f"no answer to {self._silences} tries in {now - self._silent_since:.0f} s")
+        if self._unanswered >= _MOST_UNANSWERED and now - self._silent_since >= patience:
+            self._give_up(
+                reason, f"no answer to {self._unanswered} tries in {now - self._silent_since:.0f} s"
+            )
 
     def _slow(self, now: float, widest: float, narrowest: int) -> None:
         self._gap = max(self._gap, min(widest, max(_FIRST_GAP, 2 * self._gap)))
-        self._width = min(self._width, max(narrowest, self._width / 2))
+        self._max_in_flight = min(self._max_in_flight, max(narrowest, self._max_in_flight / 2))
         self._slowed_at = now
 
     def _pause(self, until: float, reason: str) -> None:
@@ -117,17 +117,9 @@ def retry_after(header: str, date: str = "") -> float | None:
     """
     if header.strip().replace(".", "", 1).isdecimal():
         return float(header)
-    if not (until := _when(header)):
+    if not (until := http_date(header)):
         return None
-    return max(0.0, (until - (_when(date) or datetime.now(UTC))).total_seconds())
-
-
-def _when(header: str) -> datetime | None:
-    try:
-        moment = parsedate_to_datetime(header)
-    except (ValueError, OverflowError):
-        return None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return max(0.0, until - (http_date(date) or time()))
 
 
 def retry_pause(reason: SkipReason, tries: int, retry_times: int, on_site: bool) -> float | None:
@@ -175,7 +167,7 @@ class HostLimiter:
                 self._waiting.popleft()
             elif end := self.backoff.given_up:
                 self._waiting.popleft().set_exception(UrlSkipped(end.reason, end.detail, whole_host=True))
-            elif self._busy >= self.backoff.width:
+            elif self._busy >= self.backoff.max_in_flight:
                 return
             elif wait := self.backoff.wait(now):
                 self._timer = asyncio.get_running_loop().call_later(wait, self._admit)

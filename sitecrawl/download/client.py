@@ -13,7 +13,7 @@ from sitecrawl.config import CrawlConfig
 from sitecrawl.download import backoff, connections, decoding, failures
 from sitecrawl.download.backoff import HostLimiter
 from sitecrawl.download.connections import ClientSettings, Connections
-from sitecrawl.download.partial import BrokeOffFurtherOn, PartialDownload, PartialFolder
+from sitecrawl.download.partial import InterruptedWithProgress, PartialDownload, PartialFolder
 from sitecrawl.download.reader import BodyReader, read_briefly
 from sitecrawl.model import media, urls
 from sitecrawl.model.errors import CrawlError
@@ -93,9 +93,9 @@ class HttpClient:
                 if connections.out_of_handles(error):
                     raise CrawlError("this process ran out of file handles; raise `ulimit -n`") from None
                 skipped = failures.explain(error, self._arguments.timeout)
-                if part and part.gained_ground:
+                if part and part.made_progress:
                     limiter.backoff.answered()
-                    raise BrokeOffFurtherOn(skipped.reason, skipped.detail) from None
+                    raise InterruptedWithProgress(skipped.reason, skipped.detail) from None
                 _note_failure(limiter, request.url, options, skipped.reason, started, None)
                 raise skipped from None
             if response.status >= 400 and (reason := reason_for_status(response.status)) in backoff.TRANSIENT:

@@ -15,14 +15,13 @@ import time
 import uuid
 from collections.abc import Mapping
 from contextlib import suppress
-from email.utils import mktime_tz, parsedate_tz
 from pathlib import Path
 from typing import NamedTuple
 
 from sitecrawl.download import decoding
 from sitecrawl.model import limits
 from sitecrawl.model.errors import writing
-from sitecrawl.model.messages import SECRET_HEADERS, Body, HttpResponse
+from sitecrawl.model.messages import SECRET_HEADERS, Body, HttpResponse, http_date
 from sitecrawl.model.reasons import SkipReason, UrlSkipped
 
 _STRONG_TAG = re.compile(r'"[ !#-~]*"')
@@ -53,16 +52,9 @@ def version_of(headers: Mapping[str, str], length: int | None) -> Version | None
     if tag := headers.get("etag"):
         return Version("etag", tag, length) if _STRONG_TAG.fullmatch(tag) else None
     modified = headers.get("last-modified", "")
-    then, now = _seconds(modified), _seconds(headers.get("date", ""))
+    then, now = http_date(modified), http_date(headers.get("date", ""))
     settled = then is not None and now is not None and now - then >= _SETTLED
     return Version("last-modified", modified, length) if settled and modified.isascii() else None
-
-
-def _seconds(date: str) -> int | None:
-    try:
-        return mktime_tz(parts) if (parts := parsedate_tz(date)) else None
-    except (ValueError, OverflowError):
-        return None
 
 
 def range_headers(held: Version, size: int) -> dict[str, str]:
@@ -89,7 +81,7 @@ _HEADWAY = 16 * 1024  # bytes that a continuation must add for its break not to 
 _FRAMING = {"content-length", "content-range", "transfer-encoding", "content-md5", "content-digest"}
 
 
-class BrokeOffFurtherOn(UrlSkipped):
+class InterruptedWithProgress(UrlSkipped):
     """A continued download broke off again, after it had gained ground."""
 
 
@@ -200,7 +192,7 @@ class PartialDownload:
         return self._note.media_type if self._note and self.span else ""
 
     @property
-    def gained_ground(self) -> bool:
+    def made_progress(self) -> bool:
         return bool(self.span and self._note and self._note.size - self._held_size >= _HEADWAY)
 
     def begin(self, response: HttpResponse, media_type: str, length: int | None) -> Body | None:

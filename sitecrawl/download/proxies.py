@@ -103,7 +103,7 @@ class ProxyJudge:
     def __init__(self, resolver: Resolver, guard: AddressGuard, timeout: float) -> None:
         self._resolver, self._guard, self._timeout = resolver, guard, timeout
         self._unknown_here: set[str] = set()
-        self._knows_public_names = self._misses_live_names = False
+        self._knows_public_names = self._only_proxy_resolves = False
 
     async def admit(self, url: str) -> None:
         """Look the name up here too, which is all that the guard can do when a proxy makes the connection."""
@@ -137,13 +137,13 @@ class ProxyJudge:
         status = response.status
         tunnelled = request.url.startswith("https") or is_socks(request.proxy)
         if tunnelled or status < 400:
-            self._misses_live_names |= _raw_host(request.url) in self._unknown_here
+            self._only_proxy_resolves |= _raw_host(request.url) in self._unknown_here
             return None
         if status == 407:
             return _answered(status)
         if status >= 500 and (stated := _stated(response.headers)):
             return stated
-        # A live site may answer 503 or 504 itself, so those need a resolver that has shown its worth.
+        # A live site may answer 503 or 504 itself, so those count only if local DNS knows public names.
         trusted = status == 502 or self._knows_public_names or _raw_host(request.url).endswith(".invalid")
         if status in (502, 503, 504) and trusted and self._is_unknown(request.url):
             return _no_host()
@@ -151,7 +151,7 @@ class ProxyJudge:
 
     def _is_unknown(self, url: str) -> bool:
         host = _raw_host(url)
-        return host in self._unknown_here and (host.endswith(".invalid") or not self._misses_live_names)
+        return host in self._unknown_here and (host.endswith(".invalid") or not self._only_proxy_resolves)
 
     def _cause(self, request: HttpRequest, error: Exception) -> ProxyFailure:
         proxy, plain = URL(request.proxy or ""), failures.explain(error, self._timeout)

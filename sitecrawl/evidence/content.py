@@ -17,7 +17,7 @@ _FULL = _BITS // 32  # parts; past this, too many would seem known, so all are f
 _EMPTY = part_of("")
 _LONGEST_UNREAD_RUN = 32
 # The first second visit comes after 16 pages that add a few values, or 256 that add whole tables.
-_FEW_VALUES, _DOUBT_OF_FEW_VALUES, _FIRST_DOUBT = 10, 16, 256
+_FEW_VALUES, _WEIGHT_OF_FEW_VALUES, _FIRST_VISIT_AT = 10, 16, 256
 _VARYING, _FRONT_VISITS = 4, 3
 _MOST_REMEMBERED = 10_000
 
@@ -30,7 +30,7 @@ def unpack(packed: bytes) -> set[Part]:
     return {int.from_bytes(packed[at : at + 8]) for at in range(0, len(packed), 8)}
 
 
-def passing(parts: Collection[Part], volatile: Mapping[int, int]) -> set[Part]:
+def volatile_parts(parts: Collection[Part], volatile: Mapping[int, int]) -> set[Part]:
     """Return those of a page's parts that were seen to change between visits.
 
     `volatile` has their forms, and how many of each a page had. With more than that, they may be data.
@@ -106,8 +106,8 @@ class Novelty:
         """Note a page. Return the parts that it adds, and whether only their values are new."""
         seen = self._seen
         parts = {exact: page.plain(exact) for exact in page.exact_parts if exact not in seen}
-        new = self.lasting([exact for exact, plain in parts.items() if plain not in seen])
-        added = self.lasting({parts[exact] for exact in new})
+        new = self.stable_parts([exact for exact, plain in parts.items() if plain not in seen])
+        added = self.stable_parts({parts[exact] for exact in new})
         forms = ((form_of(exact), form_of(parts[exact])) for exact in new if parts[exact] in added)
         only_values = all(exact in seen or plain in seen for exact, plain in forms)
         self.restore({*parts, *parts.values()})
@@ -115,11 +115,11 @@ class Novelty:
 
     def settled(self, page: Fingerprint) -> dict[Part, Part]:
         """Return a page's parts, less those that would be different on another visit."""
-        return {exact: page.parts[exact] for exact in self.lasting(page.parts)}
+        return {exact: page.parts[exact] for exact in self.stable_parts(page.parts)}
 
-    def lasting(self, parts: Collection[Part]) -> set[Part]:
+    def stable_parts(self, parts: Collection[Part]) -> set[Part]:
         """Return some of a page's parts, less those that would be different on another visit."""
-        return set(parts) - passing(parts, self.volatile)
+        return set(parts) - volatile_parts(parts, self.volatile)
 
     def compare_visits(self, first: Collection[Part], second: Collection[Part]) -> None:
         gone, come = set(first).difference(second), set(map(form_of, set(second).difference(first)))
@@ -131,13 +131,13 @@ class SecondVisits:
     """Chooses pages to visit again. New values in a known line may be data, or a clock on every page."""
 
     def __init__(self) -> None:
-        self._doubt, self._checked_at = Counter[int](), Counter[int]()  # by form
+        self._suspicion, self._checked_at = Counter[int](), Counter[int]()  # by form
         self._earliest: dict[int, Visit] = {}
         self._front: Visit | None = None
         self._front_forms = Counter[int]()  # how many pages have had another value in each
         self._front_visits = 0
 
-    def of_the_front(self, url: Url, page: Fingerprint, added: set[Part]) -> Visit | None:
+    def first_page_if_due(self, url: Url, page: Fingerprint, added: set[Part]) -> Visit | None:
         """Note any page. Return the first, once several have had other values in one of its lines."""
         if not self._front:
             visit = Visit.of(url, page)
@@ -156,15 +156,15 @@ class SecondVisits:
     def due(self, url: Url, page: Fingerprint, added: set[Part], urgent: bool) -> Visit | None:
         """Note a page that adds only values. Ever more rarely, return the earliest like it."""
         form = min(map(form_of, added))
-        if form not in self._doubt and len(self._doubt) >= _MOST_REMEMBERED:
+        if form not in self._suspicion and len(self._suspicion) >= _MOST_REMEMBERED:
             return None
-        self._doubt[form] += _DOUBT_OF_FEW_VALUES if len(added) <= _FEW_VALUES else 1
+        self._suspicion[form] += _WEIGHT_OF_FEW_VALUES if len(added) <= _FEW_VALUES else 1
         if form not in self._earliest:
             self._earliest[form] = Visit.of(url, page)
-        enough = 4 * self._checked_at[form] or (0 if urgent else _FIRST_DOUBT)
-        if self._doubt[form] < enough:
+        enough = 4 * self._checked_at[form] or (0 if urgent else _FIRST_VISIT_AT)
+        if self._suspicion[form] < enough:
             return None
-        self._checked_at[form] = self._doubt[form]
+        self._checked_at[form] = self._suspicion[form]
         return self._earliest.pop(form)
 
 

@@ -48,7 +48,7 @@ class _Group:
     used: int = 0
     ahead: int = 0  # addresses that were requested, and are not drawn yet
     finds: int = 0  # samples that were content
-    piles: list["_Pile"] = field(default_factory=list)
+    queues: list["_ShapeQueue"] = field(default_factory=list)
 
     @property
     def left(self) -> int:
@@ -57,7 +57,7 @@ class _Group:
 
 
 @dataclass(slots=True, eq=False)
-class _Pile:
+class _ShapeQueue:
     """The addresses of one shape."""
 
     key: tuple[str, ...]
@@ -103,9 +103,9 @@ class EndlessSpaces:
         """Only the groups whose reason is among `limited` are sampled."""
         self._limited = limited
         self._groups: dict[str, _Group] = {}
-        self._piles: dict[tuple[str, ...], _Pile] = {}
-        self._due: dict[_Pile, None] = {}
-        self._pile_of: dict[Url, _Pile] = {}  # of each address that has not answered
+        self._queues: dict[tuple[str, ...], _ShapeQueue] = {}
+        self._due: dict[_ShapeQueue, None] = {}
+        self._queue_of: dict[Url, _ShapeQueue] = {}  # of each address that has not answered
         self._refundable: set[Url] = set()
         self._ahead: dict[Url, str | None] = {}  # with the worth of each that has answered
 
@@ -135,86 +135,86 @@ class EndlessSpaces:
             name, allowance = f"further shapes of {reason.code}", FOR_OTHERS
         return self._groups.setdefault(name, _Group(name.strip(), allowance, reason))
 
-    def _pile(self, record: UrlRecord) -> _Pile | None:
+    def _queue(self, record: UrlRecord) -> _ShapeQueue | None:
         if not (groups := self._groups_of(record)):
             return None
         is_plain = groups[0].allowance == FOR_OTHERS and not shapes.is_dated(record.url)
         numbers = shapes.numbers(record.url) if is_plain else []
         reach = 0 if not numbers else FOR_A_SERIES if len(numbers) == 1 else FOR_SEVERAL_NUMBERS
         key = (str(reach), "" if numbers else shapes.of(record.url), *(group.name for group in groups))
-        if key not in self._piles:
-            self._piles[key] = pile = _Pile(key, groups, reach, is_plain and "?" not in record.url)
+        if key not in self._queues:
+            self._queues[key] = queue = _ShapeQueue(key, groups, reach, is_plain and "?" not in record.url)
             for group in groups:
-                group.piles.append(pile)
-        return self._piles[key]
+                group.queues.append(queue)
+        return self._queues[key]
 
     def add(self, record: UrlRecord, was_unasked: bool, is_requested: bool = False) -> UrlSkipped | None:
         """Take in an address. Return why it waits, if it does.
 
         One that an earlier pass left unasked stays so, or each refresh would go further than the last.
         """
-        if not (pile := self._pile(record)):
+        if not (queue := self._queue(record)):
             return None
         if was_unasked:
-            return _verdict(pile)
-        pile.count(record.url)
-        if pile.has_end and pile.is_dense and shapes.number(record.url) <= pile.highest:
+            return _verdict(queue)
+        queue.count(record.url)
+        if queue.has_end and queue.is_dense and shapes.number(record.url) <= queue.highest:
             return None
-        self._pile_of[record.url] = pile
-        pile.fresh[record.url], self._due[pile] = record.depth, None
+        self._queue_of[record.url] = queue
+        queue.fresh[record.url], self._due[queue] = record.depth, None
         has_plenty = all(
-            one.allowance == FOR_OTHERS and one.left - one.ahead > _PLENTY for one in pile.groups
+            one.allowance == FOR_OTHERS and one.left - one.ahead > _PLENTY for one in queue.groups
         )
-        if not (is_requested or (has_plenty and not pile.waiting)):
+        if not (is_requested or (has_plenty and not queue.waiting)):
             return UrlSkipped(SkipReason.NOT_YET)
         self._ahead[record.url] = None
-        for group in pile.groups:
+        for group in queue.groups:
             group.ahead += 1
         return None
 
     def remove(self, url: Url) -> None:
-        if url not in self._ahead and (pile := self._pile_of.pop(url, None)):
-            pile.forget(url)
+        if url not in self._ahead and (queue := self._queue_of.pop(url, None)):
+            queue.forget(url)
 
     def restore(self, samples: Iterable[UrlRecord], settled: float) -> None:
         """Count the samples of this pass's earlier runs. Those deeper than `settled` were requested ahead."""
         for depth, drawn in groupby(sorted(samples, key=_DEPTH), _DEPTH):
-            piles = {record: pile for record in drawn if (pile := self._pile(record))}
-            for record, pile in piles.items():
+            queues = {record: queue for record in drawn if (queue := self._queue(record))}
+            for record, queue in queues.items():
                 if depth > settled:
                     self.add(record, was_unasked=False, is_requested=True)
                     continue
-                pile.count(record.url)
-                self._charge(pile, record.url)
-                self._pile_of[record.url] = pile
-            for record in piles:
+                queue.count(record.url)
+                self._charge(queue, record.url)
+                self._queue_of[record.url] = queue
+            for record in queues:
                 if not record.pending:
                     self.note(record.url, record.worth)
 
     def pass_on(self, url: Url, target: Url) -> None:
         """Let the target of a redirect answer for a sample."""
-        pile = self._pile_of.get(url)
+        queue = self._queue_of.get(url)
         self.note(url, Worth.LINKS)
-        if pile:
-            self._pile_of.setdefault(target, pile)
+        if queue:
+            self._queue_of.setdefault(target, queue)
 
     def note(self, url: Url, worth: str | None) -> bool:
         """Note what an address has brought. Return whether it was a sample."""
         if url in self._ahead:
             self._ahead[url] = worth or Worth.LINKS
             return True
-        if not (pile := self._pile_of.pop(url, None)):
+        if not (queue := self._queue_of.pop(url, None)):
             return False
-        pile.forget(url)
-        if pile.farthest == url:
-            pile.farthest, self._due[pile] = None, None
+        queue.forget(url)
+        if queue.farthest == url:
+            queue.farthest, self._due[queue] = None, None
         # A page that leads nowhere new makes no space endless.
         is_refunded = url in self._refundable and worth == Worth.NOTHING
         self._refundable.discard(url)
-        for group in pile.groups if is_refunded or worth == Worth.CONTENT else ():
+        for group in queue.groups if is_refunded or worth == Worth.CONTENT else ():
             group.used = max(0, group.used - 1) if is_refunded else 0
             group.finds += not is_refunded
-            self._due.update(dict.fromkeys(group.piles))
+            self._due.update(dict.fromkeys(group.queues))
         return True
 
     def draw(self, settled: float, at_rest: bool) -> Iterator[tuple[Url, UrlSkipped | None]]:
@@ -225,74 +225,76 @@ class EndlessSpaces:
         """
         has_chosen = False
         while not has_chosen:
-            due = [pile for pile in self._due if at_rest or pile.groups[0].allowance != FOR_LIKELY_JUNK]
-            depth = min((min(pile.fresh.values()) for pile in due if pile.fresh), default=settled)
-            new = {pile: self._take_fresh(pile, settled if at_rest else min(depth, settled)) for pile in due}
-            # The smallest go first, so that one large pile cannot use up what several share.
-            waiting = (pile for pile in due if pile.waiting)
-            for pile in sorted(waiting, key=lambda pile: (len(pile.waiting), pile.key)):
-                chosen = set(self._choose(pile))
-                for url in [url for url in pile.waiting if url in chosen] if chosen else ():
-                    del pile.waiting[url]
+            due = [queue for queue in self._due if at_rest or queue.groups[0].allowance != FOR_LIKELY_JUNK]
+            depth = min((min(queue.fresh.values()) for queue in due if queue.fresh), default=settled)
+            new = {
+                queue: self._take_fresh(queue, settled if at_rest else min(depth, settled)) for queue in due
+            }
+            # The smallest go first, so that one large queue cannot use up what several share.
+            waiting = (queue for queue in due if queue.waiting)
+            for queue in sorted(waiting, key=lambda queue: (len(queue.waiting), queue.key)):
+                chosen = set(self._choose(queue))
+                for url in [url for url in queue.waiting if url in chosen] if chosen else ():
+                    del queue.waiting[url]
                     has_chosen |= url not in self._ahead
                     yield url, None
-                yield from ((url, _verdict(pile)) for url in new[pile] if url in pile.waiting)
+                yield from ((url, _verdict(queue)) for url in new[queue] if url in queue.waiting)
             if not self._count_answers(new) and (depth >= settled or at_rest):
                 return
 
-    def _count_answers(self, drawn: Mapping[_Pile, list[Url]]) -> bool:
+    def _count_answers(self, drawn: Mapping[_ShapeQueue, list[Url]]) -> bool:
         """Note the answers that came ahead of their draw. Return whether there were any."""
         has_answers = False
-        for pile, url in [(one, url) for one in drawn for url in drawn[one] if url in self._ahead]:
-            pile.waiting.pop(url, None)
-            for group in pile.groups:
+        for queue, url in [(one, url) for one in drawn for url in drawn[one] if url in self._ahead]:
+            queue.waiting.pop(url, None)
+            for group in queue.groups:
                 group.ahead -= 1
             if worth := self._ahead.pop(url):
                 has_answers |= self.note(url, worth)
         return has_answers
 
-    def _take_fresh(self, pile: _Pile, depth: float) -> list[Url]:
-        taken = [url for url, own in pile.fresh.items() if own <= depth]
+    def _take_fresh(self, queue: _ShapeQueue, depth: float) -> list[Url]:
+        taken = [url for url, own in queue.fresh.items() if own <= depth]
         for url in taken:
-            pile.waiting[url] = shapes.number(url) if pile.is_series else 0
-            del pile.fresh[url]
-        if not pile.fresh:
-            del self._due[pile]
+            queue.waiting[url] = shapes.number(url) if queue.is_series else 0
+            del queue.fresh[url]
+        if not queue.fresh:
+            del self._due[queue]
         return taken
 
-    def _choose(self, pile: _Pile) -> list[Url]:
+    def _choose(self, queue: _ShapeQueue) -> list[Url]:
         chosen = []
-        if pile.is_series and not pile.farthest:
-            highest, farthest = max(zip(pile.waiting.values(), pile.waiting, strict=True))
-            pile.has_end = highest <= pile.highest
-            if pile.has_end and pile.is_dense:
-                return list(pile.waiting)
-            if not pile.has_end and pile.groups[0].used < pile.reach:
-                pile.farthest, chosen = farthest, [farthest]
-                self._charge(pile, farthest)
+        if queue.is_series and not queue.farthest:
+            highest, farthest = max(zip(queue.waiting.values(), queue.waiting, strict=True))
+            queue.has_end = highest <= queue.highest
+            if queue.has_end and queue.is_dense:
+                return list(queue.waiting)
+            if not queue.has_end and queue.groups[0].used < queue.reach:
+                queue.farthest, chosen = farthest, [farthest]
+                self._charge(queue, farthest)
                 self._refundable.discard(farthest)
-        count = min(group.left for group in pile.groups)
-        if all(group.left > -group.allowance for group in pile.groups) or any(
-            not group.used for group in pile.groups
+        count = min(group.left for group in queue.groups)
+        if all(group.left > -group.allowance for group in queue.groups) or any(
+            not group.used for group in queue.groups
         ):
-            count = max(count, _FIRST_SAMPLES - pile.tried)
+            count = max(count, _FIRST_SAMPLES - queue.tried)
         if count > 0:
-            for url in spread(in_order(pile.waiting.keys() - chosen), count):
-                self._charge(pile, url)
+            for url in spread(in_order(queue.waiting.keys() - chosen), count):
+                self._charge(queue, url)
                 chosen.append(url)
         return chosen
 
-    def _charge(self, pile: _Pile, url: Url) -> None:
-        pile.tried += 1
-        pile.highest = max(pile.highest, shapes.number(url)) if pile.is_series else 0
-        for group in pile.groups:
+    def _charge(self, queue: _ShapeQueue, url: Url) -> None:
+        queue.tried += 1
+        queue.highest = max(queue.highest, shapes.number(url)) if queue.is_series else 0
+        for group in queue.groups:
             group.used += 1
-        if pile.forgives_dead_ends:
+        if queue.forgives_dead_ends:
             self._refundable.add(url)
 
 
-def _verdict(pile: _Pile) -> UrlSkipped:
-    group = min(pile.groups, key=lambda group: group.left)
+def _verdict(queue: _ShapeQueue) -> UrlSkipped:
+    group = min(queue.groups, key=lambda group: group.left)
     return UrlSkipped(
         group.reason,
         f"{group.name}: that only pages with nothing new link to, and whose samples added nothing",

@@ -29,7 +29,7 @@ _SHORT = 1500  # characters of text
 _FEW_REFERENCES = 40
 
 
-def challenger(headers: Mapping[str, str], page: Document | None = None) -> str | None:
+def bot_filter_name(headers: Mapping[str, str], page: Document | None = None) -> str | None:
     """Return who has put a bot challenge in place of the answer, if anyone has."""
     if marks := bot_filters.HEADERS.keys() & headers.keys():
         return bot_filters.HEADERS[min(marks)]
@@ -96,19 +96,19 @@ def made_up_like(url: Url) -> Url:
     return Url(f"{urls.origin(url)}{_ID.sub(MADE_UP_NAME, folder)}{MADE_UP_NAME}{end}")
 
 
-class Wording(NamedTuple):
+class PageWords(NamedTuple):
     """The words of a page, less those of its own address, which a stand-in often repeats."""
 
     headings: frozenset[str]
     text: frozenset[str]
 
     @classmethod
-    def of(cls, page: Document) -> "Wording":
+    def of(cls, page: Document) -> "PageWords":
         seen = Fingerprint(page)
         headings, text = _words(f"{seen.title} {_headings(page)}"), _words(" ".join(seen.lines))
         return cls(headings - seen.echo, text - seen.echo)
 
-    def repeats(self, other: "Wording") -> bool:
+    def repeats(self, other: "PageWords") -> bool:
         """Return whether this page says nothing that the other does not, give or take a trail of visits."""
         spare = _words(MADE_UP_NAME)
         added = self.text - other.text - spare

@@ -101,7 +101,7 @@ class PageReader:
                 page.others.append((describe(*address, [reference], True), _CLIMBS_OUT))
             if climbing:
                 document.references = [r for r in document.references if r not in climbing]
-        for url, fragment, alike in occurrences.on_page(document, _as_it_is, self._assets):
+        for url, fragment, alike in occurrences.on_page(document, Url, self._assets):
             exists = self._exists.get(url)
             if exists is None:
                 if not self._host.serves(url):
@@ -126,10 +126,6 @@ class PageReader:
                     continue
                 if f"{(path := posixpath.normpath(folder + written))}/".startswith("../"):
                     yield reference, (Url(UNPUBLISHED + path), reference.fragment)
-
-
-def _as_it_is(url: Url) -> Url:
-    return url
 
 
 _SITEMAP = re.compile(r"(?:^|/)sitemap[^/]*\.xml(?:\.gz)?$")

@@ -62,7 +62,7 @@ class LinkChecker:
         document, response = fetched.document, fetched.response
         page = document if document and document.media_type in media.PAGES else None
         is_doubtful = page and fetched.record.kind is Kind.PROBE and stand_ins.may_be_a_challenge(page)
-        if is_doubtful or (response and stand_ins.challenger(response.headers, page)):
+        if is_doubtful or (response and stand_ins.bot_filter_name(response.headers, page)):
             evidence = PageEvidence(doubt=verdicts.CHALLENGE)
         elif page:
             evidence = verdicts.evidence_of(page)

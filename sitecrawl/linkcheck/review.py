@@ -98,7 +98,7 @@ class Review:
         existing = (
             one.url for one in crawl.records() if one.state is State.DONE and one.kind is not Kind.PROBE
         )
-        _add_leads(found, folder.addresses() if folder else existing, crawl.front)
+        _add_hints(found, folder.addresses() if folder else existing, crawl.front)
         findings = Findings(
             str(path or outcome.start),
             bool(path),
@@ -130,7 +130,7 @@ class Review:
         return findings
 
 
-def _add_leads(causes: list[Cause], pages: Iterable[str], root: str) -> None:
+def _add_hints(causes: list[Cause], pages: Iterable[str], root: str) -> None:
     """Name the nearest page for a missing one, and the Wayback Machine for a dead outside link."""
     by_name = defaultdict[str, list[str]](list)
     broken = [cause for cause in causes if cause.verdict == verdicts.BROKEN and cause.sort != "malformed"]

@@ -6,7 +6,7 @@ from itertools import takewhile
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from sitecrawl.evidence.stand_ins import Wording, is_named_not_found, says_not_found
+from sitecrawl.evidence.stand_ins import PageWords, is_named_not_found, says_not_found
 from sitecrawl.model import urls
 from sitecrawl.model.messages import PERMANENT
 from sitecrawl.model.reasons import BAD_GATEWAY, SkipReason, status_text
@@ -69,7 +69,7 @@ class PageEvidence(NamedTuple):
     scripted: bool = False
     forward: tuple[Url, str] | None = None  # where a forwarding page leads, and the fragment that it adds
     sign_in: bool = False  # it is a sign-in form
-    not_found: Wording | None = None  # its words, if it says "not found"
+    not_found: PageWords | None = None  # its words, if it says "not found"
     named_not_found: bool = False  # it says so only in words of its own address
 
 
@@ -84,7 +84,7 @@ def evidence_of(page: Document) -> PageEvidence:
         scripted=page.has_scripts,
         forward=(onward.url, onward.fragment) if onward and onward.url and urls.is_web(onward.url) else None,
         sign_in=bool(calls_itself and _PASSWORD_BOX.search(page.source.text)),
-        not_found=Wording.of(page) if is_suspect else None,
+        not_found=PageWords.of(page) if is_suspect else None,
         named_not_found=is_suspect and is_named_not_found(page),
     )
 

@@ -8,7 +8,7 @@ from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
 from sitecrawl.download import backoff
-from sitecrawl.download.partial import BrokeOffFurtherOn
+from sitecrawl.download.partial import InterruptedWithProgress
 from sitecrawl.evidence.shapes import FailingShapes
 from sitecrawl.model.kinds import Kind
 from sitecrawl.model.reasons import SkipReason, UrlSkipped, reason_for_status
@@ -41,16 +41,16 @@ class RetryMiddleware(Component):
 
     def process_exception(self, request: Request, exception: Exception) -> Request | None:
         if isinstance(exception, UrlSkipped) and not exception.whole_host:
-            return self._again(request, exception.reason, isinstance(exception, BrokeOffFurtherOn))
+            return self._again(request, exception.reason, isinstance(exception, InterruptedWithProgress))
         return None
 
-    def _again(self, request: Request, reason: SkipReason, gained_ground: bool = False) -> Request | None:
+    def _again(self, request: Request, reason: SkipReason, made_progress: bool = False) -> Request | None:
         options, on_site = translate.options(request), self.scope.is_site(request.url)
         retries = request.meta.get("max_retry_times", self.crawler.settings.getint("RETRY_TIMES"))
         # A download that gets further each time is not failing, however often it breaks.
-        tries = max(1, options.tries) if gained_ground else options.tries + 1
+        tries = max(1, options.tries) if made_progress else options.tries + 1
         pause, stats = backoff.retry_pause(reason, tries, retries, on_site), self.crawler.stats
-        if reason in backoff.OF_ONE_URL and not gained_ground:
+        if reason in backoff.OF_ONE_URL and not made_progress:
             self._failing.failed(request.url, is_first_try=tries == 1, is_last_try=pause is None)
             pause = None if self._failing.is_hopeless(request.url) else pause
         if pause is None or request.method != "GET" or request.meta.get("dont_retry"):

@@ -5,6 +5,8 @@ import io
 import uuid
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from datetime import UTC
+from email.utils import parsedate_to_datetime
 from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -206,3 +208,12 @@ class Rendering:
     needs_server: bool = False  # they could not add it under `serve` either
     look: Look | None = None  # if the copy is to be compared with it
     failure: str = ""  # why there is no snapshot, in which case the body is as served
+
+
+def http_date(header: str) -> float | None:
+    """Return the Unix time in a header such as Last-Modified, if it has one."""
+    try:
+        moment = parsedate_to_datetime(header)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    except (ValueError, OverflowError):
+        return None

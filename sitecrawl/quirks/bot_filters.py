@@ -31,12 +31,6 @@ MARKUP = {
 }
 # How their titles begin. A title proves nothing, so it only keeps a link to another site from being judged.
 TITLES = (
-    *(
-        "just a moment",
-        "one moment, please",
-        "attention required",
-        "checking your browser",
-        "making sure you",
-    ),
-    *("human verification", "bot verification", "client challenge", "pardon our interruption", "ddos-guard"),
-)
+    "just a moment", "one moment, please", "attention required", "checking your browser", "making sure you",
+    "human verification", "bot verification", "client challenge", "pardon our interruption", "ddos-guard",
+)  # fmt: skip

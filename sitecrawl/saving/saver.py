@@ -240,7 +240,7 @@ class SiteSaver:
         crawl.store_records()
         self._store_rules()
         if fetched.unchanged and (capture := self.view.document(fetched.record.url)):
-            # That the site has it as it was saved is news if it was gone or had moved.
+            # It is stored even though unchanged, in case the last answer was a 404 or a redirect.
             capture = replace(capture, run=self._run, fetched=time.time(), added=fetched.added)
             self._store.add(self._with_validators(capture, fetched) if fetched.body else capture)
         elif fetched.body:

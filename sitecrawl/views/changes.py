@@ -190,14 +190,14 @@ def _versions(view: SiteView, old: Capture, new: Capture) -> list[dict[str, Sequ
 def _ticks(pages: Sequence[Fingerprint], volatile: Mapping[int, int]) -> dict[str, str]:
     """Return the old wording of each new phrase that has only moved on, as it does with every visit."""
 
-    def passing(page: Fingerprint) -> list[str]:
-        parts = content.passing(list(map(part_of, page.phrases)), volatile)
+    def varying(page: Fingerprint) -> list[str]:
+        parts = content.volatile_parts(list(map(part_of, page.phrases)), volatile)
         return [phrase for phrase in page.phrases if part_of(phrase) in parts]
 
     earlier = defaultdict(list)
-    for phrase in passing(pages[0]) if volatile else ():
+    for phrase in varying(pages[0]) if volatile else ():
         earlier[form_of_text(phrase)].append(phrase)
-    pairs = ((new, olds.pop(0)) for new in passing(pages[1]) if (olds := earlier.get(form_of_text(new))))
+    pairs = ((new, olds.pop(0)) for new in varying(pages[1]) if (olds := earlier.get(form_of_text(new))))
     ticked = {new: old for new, old in pairs if has_ticked(old, new)} if earlier else {}
     aged = {plain: old for old in pages[0].phrases if (plain := without_ages(old)) != old}
     phrases = (*pages[0].phrases, *pages[1].phrases) if aged else ()

@@ -16,8 +16,6 @@ import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from datetime import UTC
-from email.utils import parsedate_to_datetime
 from functools import lru_cache
 from itertools import count
 from pathlib import Path
@@ -28,6 +26,7 @@ from sitecrawl.model.captures import STALE, Capture, SavedFile
 from sitecrawl.model.errors import writing
 from sitecrawl.model.formatting import format_count
 from sitecrawl.model.kinds import LINK, SCRIPT, Kind
+from sitecrawl.model.messages import http_date
 from sitecrawl.model.records import Outlink
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing import charsets, traits
@@ -405,8 +404,5 @@ class Folder:
 
 def _modified(capture: Capture) -> int | None:
     """Return the server's Last-Modified as a Unix time, if it names a moment that has passed."""
-    with suppress(ValueError, OverflowError):
-        date = parsedate_to_datetime(capture.last_modified or "")
-        seconds = int(date.replace(tzinfo=date.tzinfo or UTC).timestamp())
-        return seconds if 0 < seconds <= time.time() else None
-    return None
+    seconds = int(http_date(capture.last_modified or "") or 0)
+    return seconds if 0 < seconds <= time.time() else None

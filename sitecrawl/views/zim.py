@@ -234,10 +234,7 @@ def add_title_list(path: Path) -> None:
             file.seek(at)
             file.write(struct.pack("<Q", value))
         file.seek(0)
-        checksum = hashlib.md5(usedforsecurity=False)
-        while piece := file.read(limits.MIB):
-            checksum.update(piece)
-        file.write(checksum.digest())
+        file.write(hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False)).digest())
 
 
 def _sort_key(file: BinaryIO, at: int) -> bytes:

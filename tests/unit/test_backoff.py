@@ -26,11 +26,11 @@ def test_the_pace_slows_under_errors_and_recovers(reason):
     for now in range(6):
         host.failed(reason, now, now, retry=False, retry_after=None)
     host.start(10)
-    assert host.wait(10) >= 0.25 and host.width <= 2
+    assert host.wait(10) >= 0.25 and host.max_in_flight <= 2
     for _ in range(250):
         host.answered()
     host.start(99)
-    assert (host.wait(99), host.width) == (0, 8)
+    assert (host.wait(99), host.max_in_flight) == (0, 8)
 
 
 def test_one_bad_url_does_not_slow_its_host():
@@ -38,4 +38,4 @@ def test_one_bad_url_does_not_slow_its_host():
     for tries in range(9):
         host.failed(SkipReason.SERVER_ERROR, tries, tries, retry=tries > 0, retry_after=None)
     host.start(10)
-    assert (host.wait(10), host.width, host.given_up) == (0, 8, None)
+    assert (host.wait(10), host.max_in_flight, host.given_up) == (0, 8, None)

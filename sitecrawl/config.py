@@ -125,23 +125,28 @@ def _is_html_file(typed: str) -> bool:
     return typed.lower().endswith((".html", ".htm", ".xhtml")) and os.path.isfile(typed)
 
 
-def top_of(page: Path) -> tuple[Path, str]:
+def top_of(page: Path, has_base_url: bool) -> tuple[Path, str]:
     """Return the top of a page's site, and the page's path there.
 
-    That is as far up as its links climb, or the nearest folder that has the most of its links from the root.
+    That is as far up as its links climb, or a folder above that which has an index.html and more of its links
+    from the root. With a base URL, those links say nothing of the top.
     """
     try:
-        links = re.findall(r"""(?:href|src)=["']?((?:\.\./)+|/\w[^\s"'<>?#]*)""", page.read_text("latin-1"))
+        markup = page.read_text("utf-8", "replace")
     except OSError as error:
         raise UsageError(f"invalid start={page}: {error.strerror}") from None
-    whole, paths = page.resolve(), {unquote(link[1:]) for link in links if link.startswith("/")}
+    links = re.findall(r"""(?:href|src)=["']?((?:\.\./)+|/(?!/)[^\s"'<>?#]*)""", markup)
+    whole, paths = page.resolve(), {unquote(link) for link in links if link[0] == "/" and not has_base_url}
     folders = whole.parents[:-1] or whole.parents[:]
     climb = max((len(link) // 3 for link in links if link.startswith(".")), default=0)
 
     def files_found(folder: Path) -> int:
-        return sum(os.path.isfile(folder / path / end) for path in paths for end in ("", "index.html"))
+        return sum(
+            os.path.isfile(f"{folder}{path}{end}") for path in paths for end in ("", ".html", "/index.html")
+        )
 
-    top = max(folders[min(climb, len(folders) - 1) :], key=files_found)
+    lowest, *above = folders[min(climb, len(folders) - 1) :]
+    top = max([lowest, *(one for one in above if os.path.isfile(one / "index.html"))], key=files_found)
     return (page.parent, page.name) if top == whole.parent else (top, whole.relative_to(top).as_posix())
 
 

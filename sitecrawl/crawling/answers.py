@@ -9,12 +9,15 @@ from sitecrawl.crawling.outlinks import Onward, OutlinkFinder
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.evidence import stand_ins
 from sitecrawl.model import media
+from sitecrawl.model.captures import Capture
 from sitecrawl.model.kinds import PAGES, Kind
-from sitecrawl.model.messages import PERMANENT
+from sitecrawl.model.messages import PERMANENT, HttpResponse
 from sitecrawl.model.reasons import SkipCategory, SkipReason, UrlSkipped, reason_for_status, status_text
 from sitecrawl.model.records import LIKELY_JUNK
 from sitecrawl.parsing.file_names import looks_like_a_file, names_a_page
 from sitecrawl.parsing.html import TooManyReferences
+
+_SHORT = 512  # bytes
 
 
 class Rules(NamedTuple):
@@ -91,15 +94,24 @@ def _reject_empty_response(fetched: FetchedDocument, force: bool) -> None:
         problem = "only a part came, unasked"
     elif response.status in (202, 204, 205) and (record.kind in PAGES or body.size or had_content):
         problem = status_text(response.status)
-    elif (is_page or had_content) and body.size < 512 and not body.read().strip():
+    elif (is_page or had_content) and body.size < _SHORT and not body.read().strip():
         problem = "it is empty"
     elif was_a_file and (record.kind not in PAGES or media.is_download(record.url)):
         problem = "a page came in its place" if fetched.media_type in media.PAGES else ""
+        if stored and _is_a_notice(response, stored.capture):
+            problem = "a line of text came in its place"
     else:
         problem = ""
     if problem:
         needless = record.hint in LIKELY_JUNK and not stored
         raise UrlSkipped(SkipReason.NOT_FOUND if needless else SkipReason.NO_CONTENT, problem)
+
+
+def _is_a_notice(response: HttpResponse, stored: Capture) -> bool:
+    """Return whether a short plain text has come for a file that was of another type."""
+    body, types = response.body, map(media.stated, (stored.content_type, response.content_type))
+    has_turned_to_text = [one == media.TEXT for one in types] == [False, True]
+    return bool(has_turned_to_text and body and body.size < _SHORT and body.sha256 != stored.sha256)
 
 
 def change(fetched: FetchedDocument) -> str | None:

@@ -32,7 +32,7 @@ class Controls:
         self._made_up: dict[Url, stand_ins.PageWords | None] = {}
         self._tested: dict[Place, str] = {}  # with the value that it had
         self._testing: dict[Place, list[FetchedDocument]] = {}  # with the pages that wait for it
-        self._first_cookies = ""
+        self._first_cookies, self._retests = "", 0
         self.pauses: dict[Url, float] = {}  # before a second visit, so that a time stamp has moved on
 
     def answered(self, control: FetchedDocument) -> None:
@@ -147,6 +147,10 @@ class Controls:
     def _settle(self, place: Place, rule: AliasRule | None, holds: bool = True) -> None:
         if rule and holds:
             self._scope.rules.add(rule)
+            # The rule may hold only at some paths, so a value at any other is tested again.
+            if self._retests < _MOST_CONTROLS and not sessions.is_now(self._tested[place]):
+                self._retests += 1
+                del self._tested[place]
         for fetched in self._testing.pop(place):
             self._go_on(fetched)
 

@@ -59,7 +59,8 @@ _OF_THE_USER = re.compile(
     r"^/(?:accounts?|my|me|profile|user)/(?:edit|keys|tokens|security|sessions|e?mail)\b|^/account/?$"
 )
 _COLLECTION = re.compile(r"docs?|tags?|category")
-_READING = re.compile(rf"documentation|manual|reference|help|src|tree|blob|raw|{_COLLECTION.pattern}")
+_MANUAL_OR_SOURCE = re.compile(r"documentation|manual|reference|help|src|tree|blob|raw")
+_READING = re.compile(f"{_MANUAL_OR_SOURCE.pattern}|{_COLLECTION.pattern}")
 
 _TOKEN_NAME = re.compile(
     r"csrf|xsrf|token|nonce|sectok|sesskey|sesc|form_?key|^(?:hash|sid|t?key)$|sess", re.I
@@ -105,7 +106,7 @@ def acts(url: str) -> bool:
         if is_named or (not _SEARCH.match(pair) and any(map(_VERB.fullmatch, value.split("/")))):
             return True
     if media.is_download(url):
-        folders = takewhile(lambda folder: not _READING.fullmatch(folder), path.split("/")[:-1])
+        folders = takewhile(lambda folder: not _MANUAL_OR_SOURCE.fullmatch(folder), path.split("/")[:-1])
         return any(map(_VERB.fullmatch, folders))
     has_an_id = any(re.fullmatch(r"(?:\w*id|[ptn])=\d+", pair) for pair in shapes.pairs(url))
     path = re.sub(r"(\d/[^/]+)\.html?$", r"\1", path)
@@ -114,7 +115,9 @@ def acts(url: str) -> bool:
     for n, part in enumerate(parts):
         if _READING.fullmatch(part) and not any(is_id[n:]):
             # A manual has pages on deleting and on settings, but /docs/budget/delete may delete a document.
-            return bool(_COLLECTION.fullmatch(part) and parts[n + 2 :] and _VERB.fullmatch(parts[-1]))
+            return bool(
+                _COLLECTION.fullmatch(part) and parts[n + 2 :] and any(map(_VERB.fullmatch, parts[n:]))
+            )
         following = parts[n + 1] if n + 1 < len(parts) else ""
         is_beside_an_id = following.isdigit() or (
             n > 0 and any(is_id[max(0, n - 2) : n]) and n + 2 >= len(parts)

@@ -39,6 +39,11 @@ class Place(NamedTuple):
     def has_a_usual_name(self) -> bool:
         return self.sort != "/" and bool(_USUAL_NAME.fullmatch(self.before[:-1]))
 
+    @property
+    def never_names_a_page(self) -> bool:
+        """Of the usual names, `sid` may also be a story's or a section's id."""
+        return self.has_a_usual_name and self.before.lower() != "sid="
+
 
 class Link(NamedTuple):
     """One of a page's addresses in the site."""
@@ -107,7 +112,7 @@ def held_by_a_cookie(place: Place, seen: list[Sighting], cookies: str) -> AliasR
     if not is_held:
         return None
     # Under any other name, a value that only looks like the cookie's may be an id.
-    is_literal = not place.has_a_usual_name and not any(BLANK in one for one in values)
+    is_literal = not place.never_names_a_page and not any(BLANK in one for one in values)
     value = f"(?:{'|'.join(map(re.escape, sorted(values)))})" if is_literal else _values_like(place, seen)
     return _rule(place, seen, value, "a cookie holds its value", is_site_wide=True)
 
@@ -123,7 +128,7 @@ def changed(place: Place, first: list[Sighting], second: list[Link]) -> AliasRul
     seen, evidence = first + again, "the site changed its value from one visit to the next"
     having, linked = (len(_page_paths(links)) for links in (rests, second))
     is_widespread = having > 1 and (having > linked / 2 or is_now(first[0].value))
-    return _rule(place, seen, _values_like(place, seen), evidence, place.has_a_usual_name or is_widespread)
+    return _rule(place, seen, _values_like(place, seen), evidence, place.never_names_a_page or is_widespread)
 
 
 def _page_paths(links: Iterable[Link]) -> set[str]:

@@ -23,7 +23,9 @@ _NOT_FOUND = re.compile(
     re.IGNORECASE,
 )
 _HEADING = re.compile(r"<h[12]\b[^<>]*+>((?>[^<]|<(?!/h)){0,300}+)", re.IGNORECASE)
-_ID = re.compile(r"(?<=/)[\w-]*\d[\w-]*")
+# The last part of a path that is a number, begins with one, or is a long token. "v2" is no id.
+_LAST_ID = re.compile(r"^(.*/)(?:\d+(?:-[\w-]*)?|(?=[a-z]*\d)[a-z\d]{10,})(?=/|$)", re.IGNORECASE)
+_NO_SUCH_ID = r"\g<1>987654321"
 _TAG = re.compile(r"<[^<>]*+>")
 _SHORT = 1500  # characters of text
 _FEW_REFERENCES = 40
@@ -68,11 +70,11 @@ def is_named_not_found(page: Document) -> bool:
 
 
 def has_become_a_notice(page: Document, stored: Callable[[], Document | None]) -> bool:
-    """Return whether a short text says "not found" in place of a quarter of the stored version's words."""
+    """Return whether a short text says "not found" in place of the stored words, not beside them."""
     if len(page.text) >= _SHORT or not _NOT_FOUND.search(page.text) or not (before := stored()):
         return False
-    had = _words(before.text)
-    return len(had - _words(page.text)) >= len(had) / 4
+    had, has = _words(before.text), _words(page.text)
+    return len(had - has) > min(len(had) / 4, len(has - had))
 
 
 def _headings(page: Document) -> str:
@@ -83,17 +85,17 @@ def _headings(page: Document) -> str:
 def made_up_like(url: Url) -> Url:
     """Return an address that the same part of the site would answer, and that it cannot have.
 
-    It keeps no id, as many servers go by that alone and ignore the title after it.
+    An id is made up too, as many servers go by that alone and ignore the title after it.
     """
     path, _, query = urls.target(url).partition("?")
     if query:
         name, equals, _ = query.partition("&")[0].partition("=")
-        address = urls.origin(url) + _ID.sub(MADE_UP_NAME, path)
+        address = urls.origin(url) + _LAST_ID.sub(_NO_SUCH_ID, path)
         return Url(f"{address}?{name}={MADE_UP_NAME}" if equals else f"{address}?{MADE_UP_NAME}")
     folder, name, end = re.fullmatch(r"(.*/)(.*?)(/|\.\w{2,5}|)", path).groups()  # type: ignore[union-attr]
     if not name and folder != "/":
         folder, end = folder[: folder.rfind("/", 0, -1) + 1], "/"
-    return Url(f"{urls.origin(url)}{_ID.sub(MADE_UP_NAME, folder)}{MADE_UP_NAME}{end}")
+    return Url(f"{urls.origin(url)}{_LAST_ID.sub(_NO_SUCH_ID, folder)}{MADE_UP_NAME}{end}")
 
 
 class PageWords(NamedTuple):

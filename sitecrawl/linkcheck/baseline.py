@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from sitecrawl.config import CrawlConfig
-from sitecrawl.crawling.scope import Scope
+from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.linkcheck.occurrences import LinkOccurrence
 from sitecrawl.model import urls
 from sitecrawl.model.errors import UsageError
@@ -18,7 +18,13 @@ from sitecrawl.parsing import charsets
 from sitecrawl.storage.disk import write_whole
 
 _ARROW = " -> "
-_CHOSEN_OUT = {SkipReason.EXCLUDED, SkipReason.FILTERED, SkipReason.NOT_INCLUDED, SkipReason.OUTSIDE_PATH}
+_CHOSEN_OUT = {
+    SkipReason.EXCLUDED,
+    SkipReason.FILTERED,
+    SkipReason.NOT_INCLUDED,
+    SkipReason.OUTSIDE_PATH,
+    SkipReason.ROBOTS,
+}
 _HEAD = "# Known link failures, as PAGE -> LINK. sitecrawl rewrites this file with --update-baseline.\n"
 
 
@@ -63,16 +69,19 @@ class Baseline:
     def note_unverified(self, link: LinkOccurrence) -> None:
         self._doubtful.add(self._entry(link))
 
-    def mended(self, scope: Scope) -> list[str]:
+    def mended(self, crawl: Crawl) -> list[str]:
         """Return the entries that no longer fail, after a check of all that is in its scope."""
         gone = self._known - self._failing - self._doubtful
-        return sorted(entry for entry in gone if self._was_checked(entry, scope))
+        is_narrowed = not self._of_a_folder and not _CHOSEN_OUT.isdisjoint(crawl.reasons())
+        return sorted(entry for entry in gone if self._was_checked(entry, crawl, is_narrowed))
 
-    def _was_checked(self, entry: str, scope: Scope) -> bool:
+    def _was_checked(self, entry: str, crawl: Crawl, is_narrowed: bool) -> bool:
         page, _, link = entry.partition(_ARROW)
         if not (self._of_a_folder or page.startswith(("/", "http"))):
             return False  # a crawl does not reach every file of a folder
-        url_of = urls.Base(self._root).url_of
+        url_of, scope = urls.Base(self._root).url_of, crawl.scope
+        if is_narrowed and not ((url := url_of(page)) and (record := crawl.record(url)) and record.status):
+            return False  # it may lie behind a page that was left out
         pages = filter(None, map(url_of, (page, page.removesuffix("index.html") or "./")))
         reasons = {scope.refuses(url, Kind.LINK) for url in pages if url != self._root}
         return reasons.isdisjoint(_CHOSEN_OUT) and not scope.barred(url_of(link) or link)

@@ -51,7 +51,7 @@ class Review:
         self._trace(findings)
         is_partial = findings.stopped or findings.unread or checker.network_is_down or self._config.page
         if self._baseline and not is_partial:
-            findings.mended = self._baseline.mended(crawl.scope)
+            findings.mended = self._baseline.mended(crawl)
         if self._baseline and self._config.arguments.update_baseline:
             written = format_count(self._baseline.write(findings.mended), "known failure")
             findings.mended = []
@@ -134,8 +134,10 @@ def _add_hints(causes: list[Cause], pages: Iterable[str], root: str) -> None:
     """Name the nearest page for a missing one, and the Wayback Machine for a dead outside link."""
     by_name = defaultdict[str, list[str]](list)
     broken = [cause for cause in causes if cause.verdict == verdicts.BROKEN and cause.sort != "malformed"]
+    targets = {cause.target for cause in broken}  # a soft 404 is among the pages
     for url in pages if broken else ():
-        by_name[_last_name(url)].append(url)
+        if url not in targets:
+            by_name[_last_name(url)].append(url)
     letters = {name: frozenset(name) for name in by_name}
     for number, cause in enumerate(broken):
         if urls.host(cause.target) != urls.host(root):

@@ -161,11 +161,11 @@ class Sources:
         named, key = f"/{page_key(_beside(link))}", self._key(use.url)
         if urls.origin(use.url) != urls.origin(self._root):
             return False
-        # Where a page's path mirrors its address, the folder above that is the top of the site.
+        # Where a page's path mirrors its address, the top of the site is no lower than where that begins.
         own, own_key = PurePosixPath("/", page_key(link.file)), self._key(use.source)
         if str(own).endswith(f"/{own_key}") or not own_key:
-            top = str(own).removesuffix(own_key)
-            return PurePosixPath(named) == PurePosixPath(top, key)
+            top = PurePosixPath(str(own).removesuffix(own_key))
+            return any(PurePosixPath(named) == folder / key for folder in (top, *top.parents))
         return named.endswith(f"/{key}") if key else page_key(posixpath.basename(path)) == ""
 
     def _mended(self, link: SourceLink, use: Use, cause: Cause) -> str | None:

@@ -76,7 +76,7 @@ _RELS = {
 _PRELOADS = {"style": Kind.STYLE, "script": Kind.SCRIPT}
 _META_IMAGES = {"og:image", "og:image:url", "og:image:secure_url", "twitter:image", "msapplication-tileimage"}
 _LOOKS_LIKE_A_FILE = re.compile(r"\s*+[^\s\[\]]*?(/|\.[A-Za-z]\w{1,4}\b)")
-_NO_ADDRESS = re.compile(r"[{}<>]|^\s*(?:true|false|yes|no|lazy|[01]|n/a|\d+/[\d/]+)\s*$", re.IGNORECASE)
+_NO_ADDRESS = re.compile(r"[{}<>]|^\s*(?:true|false|yes|no|lazy|[01]|n/a|\d+/\d+/\d+)\s*$", re.IGNORECASE)
 _MEDIA = {"img", "source", "video", "audio", "iframe", "script"}
 
 
@@ -123,7 +123,7 @@ def _lazy(element: Tag) -> Syntax:
         likely = value.strip() if element.tag in _MEDIA else _LOOKS_LIKE_A_FILE.match(value)
         return [Reference(value, kind, 0, len(value))] if likely and not _NO_ADDRESS.search(value) else []
 
-    return None if element.tag in CONTROLS else scan
+    return scan
 
 
 def _srcset(value: str) -> Sequence[Part]:
@@ -169,7 +169,8 @@ ATTRIBUTES = {
     ),
     **_rules("srcset imagesrcset data-srcset data-lazy-srcset data-bgset", any=_always(_srcset)),
     **_rules(" ".join(STYLE_ATTRIBUTES), any=_always(css.scan)),
-    **_rules("data-src data-original data-lazy data-lazy-src data-poster", any=_lazy),
+    **_rules("data-original", any=_lazy, input_select_textarea=lambda field: None),  # its first value
+    **_rules("data-src data-lazy data-lazy-src data-poster", any=_lazy),
     **_rules("data-bg data-background data-background-image", any=_lazy),
     **_rules("poster background lowsrc dynsrc", any=Kind.ASSET),
     **_rules("data", object=Kind.ASSET),

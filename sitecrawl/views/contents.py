@@ -93,7 +93,7 @@ def _publishable(view: SiteView, markup: bytes) -> bytes:
 
 @lru_cache(maxsize=1)
 def _ids_in_paths(view: SiteView) -> set[str]:
-    return {one for url in view.site.manifest.addresses() for one in ids_in(url.partition("?")[0])}
+    return {one for entry in entries(view) for one in ids_in(entry.url.partition("?")[0])}
 
 
 def _lost(view: SiteView, capture: Capture) -> NoReturn:

@@ -43,6 +43,7 @@ _NOT_TEXT = re.compile(
     rb"""<(script|style)\b.*?(?:</\1|\Z)|<[a-z](?>[^<>"']++|"[^"]*+"|'[^']*+')*+>""",
     re.DOTALL | re.IGNORECASE,
 )
+_IN_AN_ADDRESS = re.compile(rb"(?:/|[?&;][\w-]+=)\Z")
 _PAYLOAD = re.compile(rb"(<script>self\.__next_f.*?</script>)", re.DOTALL)  # it counts its own bytes
 
 
@@ -66,8 +67,7 @@ class ExportRewriter:
         )
         self._hosts = urls.twins(addresses.front)
         hosts = f"(?:{'|'.join(map(re.escape, self._hosts))})"
-        # After "/" or "=" it is part of another site's address, such as a web archive's.
-        self._in_text = re.compile(rf"http(?<![/=]http)s?://{hosts}(?![\w.:@-])[^\s\"'<>\]]*".encode())
+        self._in_text = re.compile(rf"https?://{hosts}(?![\w.:@-])[^\s\"'<>\]]*".encode())
 
     def __reduce__(self) -> tuple[object, ...]:
         return ExportRewriter, self._made_of
@@ -147,6 +147,8 @@ class ExportRewriter:
         return self._addresses.rewrite_code(body, media_type, (self._base or "/")[:-1])
 
     def _moved(self, named: re.Match[bytes]) -> bytes:
+        if _IN_AN_ADDRESS.search(named.string, max(0, named.start() - 40), named.start()):
+            return named[0]  # such as a web archive's
         written = named[0].decode("latin-1")
         try:
             url, fragment = Base(self._addresses.front).resolve(

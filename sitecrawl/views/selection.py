@@ -1,7 +1,7 @@
 """A view of a site without the pages that an export is to leave out, or the files that only they use."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from urllib.parse import unquote
 
 from sitecrawl.model import limits, urls
@@ -37,9 +37,11 @@ class SelectedView(SiteView):
         self.feeds_and_indexes = list(self._naming(documents, unwanted))  # that tell of a page which is out
         unwanted.update(self.feeds_and_indexes)
         wanted = {url for url, is_chosen in chosen.items() if is_chosen}
-        used = self._reached(wanted, documents, unwanted)
-        once_theirs = self._used_by_earlier_versions(front) & documents.keys()
-        theirs = self._reached(unwanted | (once_theirs - wanted), documents, wanted)
+        used = self._reached(wanted, unwanted, lambda url: [documents[url]] if url in documents else [])
+        # The copy keeps an attachment after its page has replaced it, or has been pruned.
+        ever = site.manifest.captures("sha256 != '' AND NOT held")
+        once_unwanted = {one.url for one in ever if self._is_chosen(one, front) is False} - wanted
+        theirs = self._reached(unwanted | once_unwanted, wanted, site.manifest.versions) & documents.keys()
         orphans = {url for url, capture in documents.items() if include and capture.kind == Kind.LINK}
         self.left_out = (unwanted | theirs | orphans) - used
 
@@ -55,27 +57,19 @@ class SelectedView(SiteView):
             return is_included or not self._include
         return is_included or None
 
-    def _used_by_earlier_versions(self, front: Url) -> set[Url]:
-        """Return what any version of an unwanted page led to, as the copy keeps replaced attachments."""
-        versions = (one for one in self.site.manifest.captures("sha256 != '' AND NOT held") if one.is_page)
-        links = (
-            link.url
-            for page in versions
-            if self._is_chosen(page, front) is False
-            for link in contents.outlinks(self, page)
-        )
-        return {found.capture.url for found in map(self.find, set(links)) if found}
-
-    def _reached(self, sources: Iterable[Url], documents: dict[Url, Capture], barred: set[Url]) -> set[Url]:
+    def _reached(
+        self, sources: Iterable[Url], barred: set[Url], versions: Callable[[Url], list[Capture]]
+    ) -> set[Url]:
         """Return some documents, and those that they lead to without passing through `barred`."""
         waiting = list(sources)
         reached = set(waiting)
         while waiting:
-            for link in contents.outlinks(self, documents[waiting.pop()]):
-                target = found.capture.url if (found := self.find(link.url)) else None
-                if target in documents and target not in reached and target not in barred:
-                    reached.add(Url(target))
-                    waiting.append(Url(target))
+            documents = (one for one in versions(waiting.pop()) if one.sha256)
+            for url in {link.url for one in documents for link in contents.outlinks(self, one)}:
+                target = found.capture.url if (found := self.find(url)) else None
+                if target and target not in reached and target not in barred:
+                    reached.add(target)
+                    waiting.append(target)
         return reached
 
     def _naming(self, documents: dict[Url, Capture], unwanted: set[Url]) -> Iterator[Url]:
@@ -83,8 +77,8 @@ class SelectedView(SiteView):
         names = {re.sub(r"(?:/index)?\.html?$", "", path).strip("/") for path in paths} - {""}
         if not names:
             return
-        name = rf"(?:{'|'.join(map(re.escape, names))})(?:\.html?|\.md|/)?"
-        named = re.compile(rf"""["'/>]{name}["'<#]|/{name}(?:[\s?)\]]|$)""")
+        name = rf"(?:{'|'.join(map(re.escape, names))})(?:(?:/index)?\.(?:html?|md)|/)?"
+        named = re.compile(rf"""["'/>]{name}["'<#]|(?://[^/\s]+|[\s"'>(\[])/{name}(?:[\s?&)\]]|$)""")
         for url, capture in documents.items():
             is_data = _DATA.search(capture.media_type) and "image" not in capture.media_type
             is_index = SEARCH_INDEX.search(url) or _WHOLE_SITE_AS_TEXT.search(url)

@@ -170,6 +170,25 @@ def test_a_page_is_not_gone_for_a_line_that_it_gains(site, save, before, is_gone
     assert bool(left_out(save(prune=True))) == is_gone
 
 
+@pytest.mark.parametrize("folder", ["/shop/", "/v2/", "/item/7/"])
+def test_a_notice_in_a_long_template_replaces_no_page(site, save, out, folder):
+    def missing(seen):
+        return menu + "<p>Sorry, it was not found" if seen.target.startswith(folder[:4]) else None
+
+    menu = f"<nav>{prose('menu', 120)}</nav>"
+    site.update({"/": a(folder + "kettle"), folder + "kettle": menu + prose("kettle", 20), ...: missing})
+    save()
+    before = contents(out)
+    del site[folder + "kettle"]
+    assert (left_out(save()), contents(out)) == ({folder + "kettle": "not_found"}, before)
+
+
+def test_a_line_of_text_replaces_no_file(site, save, out, good):
+    before = contents(out)
+    site["/i.gif"] = Served("Down for maintenance", type="text/plain")
+    assert (left_out(save()), contents(out)) == ({"/i.gif": "no_content"}, before)
+
+
 def test_keep_frees_old_versions(site, save, out):
     site["/"] = lambda seen: f"<p>Same<!-- {seen.when} --><img src=/old.gif>"
     site["/old.gif"] = site["/new.gif"] = GIF

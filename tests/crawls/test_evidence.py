@@ -378,6 +378,8 @@ def test_a_list_that_is_only_sorted_anew_adds_nothing_as_a_file_either(site, sav
     [
         ("sid", "{n}", False),
         ("sid", "{n}", True),
+        ("sid", "{n}" + "a1" * 16, False),
+        ("sid", "{n}" + "a1" * 16, True),
         ("id", "{n}" + "a1" * 16, False),
         ("id", "{n}" + "a1" * 16, True),
     ],
@@ -393,3 +395,16 @@ def test_a_session_id_in_one_part_of_a_site_merges_no_ids_in_another(site, save,
     site[...] = lambda seen: prose(seen.target if seen.target in items else urlsplit(seen.target).path)
     paths = {item["path"].partition("/")[2] for item in save().items}
     assert {"cart.html", "pay.html"} < paths and len(paths) == 11
+
+
+def test_a_session_id_that_few_of_the_front_pages_links_have_is_known_further_in(site, save):
+    def marked(*paths):
+        token = "a1" + uuid.uuid4().hex
+        return links(*(f"{path}?s={token}" for path in paths))
+
+    def forum(seen):
+        return prose(urlsplit(seen.target).path) + marked("/forum", *(f"/thread/{name}" for name in "abcd"))
+
+    site.update({"/": lambda seen: links("/x", "/y", "/z") + marked("/forum", "/faq"), ...: forum})
+    site.update({f"/{name}": prose(name) for name in "xyz"})
+    assert save().counts["pages"] == 10

@@ -217,29 +217,35 @@ def test_an_excluded_page_takes_its_old_attachments_and_every_feed_along(site, s
     feeds = {
         "/cdata.xml": f"<rss><link><![CDATA[{pay}]]></link>SECRET</rss>",
         "/tracked.xml": f"<rss><link>{pay}?utm_source=rss</link>SECRET</rss>",
+        "/search.json": '{"url": "staff/pay/index.html", "text": "SECRET"}',
         "/llms-full.txt": f"Source: {pay}\nSECRET",
     }
     site.update(feeds | {"/": a(pay, *feeds, "/open.bin"), "/open.bin": "open", ...: "SECRET"})
+    site.update({"/": site["/"] + a("/prices.json"), "/prices.json": '["faculty/staff/pay and fees"]'})
     for year in (2025, 2026):
-        site["/staff/pay"] = a(f"/{year}.bin", "/open.bin")
+        site["/staff/pay"] = a(f"/{year}.bin", "/open.bin") + "<link rel=stylesheet href=/pay.css>"
+        site["/pay.css"] = f"p {{ background: url(/{year}.gif) }}"
         save()
     files = exported(out, tmp_path / "p", exclude="/staff/")
-    assert "open.bin" in files and not [path for path, body in files.items() if b"SECRET" in body]
+    assert {"open.bin", "prices.json"} < set(files) and not [
+        path for path, body in files.items() if b"SECRET" in body
+    ]
 
 
 @pytest.mark.parametrize("base_url", [None, "http://new.test/"])
 def test_the_old_address_stays_in_text_and_in_another_sites_address(site, save, out, tmp_path, base_url):
     kept = f"<pre>curl {site.url}install.sh</pre><a href='http://archive.test/2020/{site.url}old'>Old</a>"
-    site["/"] = page("Home", f"{kept}<meta itemprop=url content='{site.url}about'>")
+    site["/"] = page("Home", f"{kept}<meta itemprop=url content={site.url}about>")
     save()
     front = exported(out, tmp_path / "p", base_url=base_url)["index.html"].decode()
-    assert kept in front and f"content='{base_url or '/'}about'" in front
+    assert kept in front and f"content={base_url or '/'}about" in front
 
 
 def test_a_hidden_field_that_holds_a_pages_id_is_no_token(site, save, out, tmp_path):
     order, token = "3f2b8c1e-7a44-4d0b-9c55-0e1f2a3b4c5d", "k3Yq8Zr2LmN7vB5xT1cW9aHd"
     fields = "".join(f"<input type=hidden name=x value={value}>" for value in (order, token))
     site.update({"/": page(f"Order {order}", f"<img src=/{order}/i.gif>{fields}"), f"/{order}/i.gif": GIF})
+    site.update({"/": site["/"] + a("/private/"), "/private/": a(f"/private/{token}/"), ...: "Feed"})
     save(site.url.replace("//", "//ada:Tr0ub4dor@"))
-    front = exported(out, tmp_path / "p")["index.html"].decode()
+    front = exported(out, tmp_path / "p", exclude="/private/")["index.html"].decode()
     assert f"{order}/i.gif" in front and f"Order {order}" in front and token not in front

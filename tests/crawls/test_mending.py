@@ -301,6 +301,18 @@ def test_one_file_finds_the_top_of_its_site(tmp_path):
     assert failing(tmp_path / "blog/post.html") == ["/lost.html"]
 
 
+def test_one_file_is_not_judged_by_the_files_beside_its_site(tmp_path):
+    write(tmp_path, {"LICENSE.txt": "", "site/index.html": a("/LICENSE.txt")})
+    assert failing(tmp_path / "site/index.html") == ["/LICENSE.txt"]
+
+
+def test_a_baseline_keeps_the_pages_behind_an_excluded_one(site, tmp_path):
+    site.update({"/": a("/a"), "/a": a("/b"), "/b": a("/lost")})
+    for exclude in (None, "/a$"):
+        failing(site.url, baseline=tmp_path / "known.txt", update_baseline=True, exclude=exclude)
+        assert "/b -> /lost" in (tmp_path / "known.txt").read_text()
+
+
 @pytest.mark.parametrize(("start", "arguments"), [("a.html", {}), ("", {"exclude": "/b/"})])
 def test_a_partial_check_takes_no_other_pages_entries_from_the_baseline(tmp_path, start, arguments):
     built = write(tmp_path / "site", {"index.html": "", "a.html": a("x"), "b/index.html": a("y")})

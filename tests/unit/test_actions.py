@@ -37,6 +37,8 @@ KEY = "k3Yq8Zr2LmN7vB5xT1cW9aHd"
         ("/docs/budget/delete", True),
         ("/tags/python/unsubscribe", True),
         ("/tags/delete", False),
+        ("/tags/delete/tea", True),
+        ("/docs/7/delete/report.pdf", True),
         ("/reference/commands/delete", False),
         ("/members/mark/", False),
     ],

@@ -109,9 +109,9 @@ def _reject_empty_response(fetched: FetchedDocument, force: bool) -> None:
 
 def _is_a_notice(response: HttpResponse, stored: Capture) -> bool:
     """Return whether a short plain text has come for a file that was of another type."""
-    body, types = response.body, map(media.stated, (stored.content_type, response.content_type))
-    has_turned_to_text = [one == media.TEXT for one in types] == [False, True]
-    return bool(has_turned_to_text and body and body.size < _SHORT and body.sha256 != stored.sha256)
+    if media.stated(response.content_type) != media.TEXT or media.stated(stored.content_type) == media.TEXT:
+        return False
+    return bool(response.body and response.body.size < _SHORT and response.body.sha256 != stored.sha256)
 
 
 def change(fetched: FetchedDocument) -> str | None:

@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 
+from sitecrawl.crawling import outlinks
 from sitecrawl.crawling.fetched import FetchedDocument
 from sitecrawl.crawling.frontier import Frontier
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.evidence import sessions, stand_ins
 from sitecrawl.evidence.fingerprint import Fingerprint, Part
 from sitecrawl.evidence.sessions import Place, Sightings
-from sitecrawl.model import media
+from sitecrawl.model import media, urls
 from sitecrawl.model.aliases import AliasRule
 from sitecrawl.model.kinds import PAGES, Kind
 from sitecrawl.model.reasons import SkipReason, UrlSkipped
@@ -32,12 +33,18 @@ class Controls:
         self._made_up: dict[Url, stand_ins.PageWords | None] = {}
         self._tested: dict[Place, str] = {}  # with the value that it had
         self._testing: dict[Place, list[FetchedDocument]] = {}  # with the pages that wait for it
-        self._first_cookies, self._retests = "", 0
+        self._retests = 0
+        self._first_cookies = ""
+        self._held_by_cookies: set[Place] = set()
+        self._compared: dict[str, list[FetchedDocument] | None] = {}  # by path: the pages that still wait
+        self._error_pages: dict[Url, Url] = {}  # where each made-up address redirects to
         self.pauses: dict[Url, float] = {}  # before a second visit, so that a time stamp has moved on
 
     def answered(self, control: FetchedDocument) -> None:
         if control.record.kind is Kind.MADE_UP:
             self._made_up[control.record.url] = stand_ins.PageWords.of(control.page) if control.page else None
+            if onward := control.response and outlinks.of_redirect(control.record.url, control.response):
+                self._error_pages[control.record.url] = onward.url
         for listener in self._listeners.pop(control.record.url, ()):
             listener(control)
 
@@ -51,29 +58,38 @@ class Controls:
         if not (record := self._frontier.offer(control, exempt=True)).pending:
             self._frontier.requeue(record)  # it has answered before, perhaps in an earlier run of this pass
 
-    def _wait(self, fetched: FetchedDocument, control: Url) -> None:
-        self._listeners[control].append(lambda _: self._go_on(fetched))
-
     def waits_for_made_up(self, fetched: FetchedDocument) -> bool:
         """Hold back a page that says "not found". Raise if a made-up address gives the same page."""
         record, page = fetched.record, fetched.page
         if record.kind is not Kind.LINK or not page:
             return False
-        is_suspect = stand_ins.says_not_found(page) and not stand_ins.is_named_not_found(page)
+        if (says_so := stand_ins.says_not_found(page)) and record.hops:
+            # Beside the page, a made-up address may only redirect to the page's proper title.
+            top = stand_ins.made_up_like(Url(urls.origin(record.url) + "/"))
+            if self._waits_for(top, fetched):
+                return True
+            if self._error_pages.get(top) == record.url:
+                raise UrlSkipped(SkipReason.NOT_FOUND, "a made-up address redirects to it too")
+        is_suspect = says_so and not stand_ins.is_named_not_found(page)
         if not is_suspect and fetched.stored and record.change == "changed":
             is_suspect = stand_ins.has_become_a_notice(page, fetched.stored.page)
         if not is_suspect:
             return False
-        url = stand_ins.made_up_like(record.url)
-        if url in self._made_up:
-            if (answer := self._made_up[url]) and stand_ins.PageWords.of(page).repeats(answer):
-                raise UrlSkipped(SkipReason.NOT_FOUND, "it says so, as the site does for a made-up address")
+        if self._waits_for(url := stand_ins.made_up_like(record.url), fetched):
+            return True
+        if (answer := self._made_up.get(url)) and stand_ins.PageWords.of(page).repeats(answer):
+            raise UrlSkipped(SkipReason.NOT_FOUND, "it says so, as the site does for a made-up address")
+        return False
+
+    def _waits_for(self, made_up: Url, fetched: FetchedDocument) -> bool:
+        """Hold back a page until a made-up address has answered, unless it has or may not be asked for."""
+        if made_up in self._made_up:
             return False
-        if url not in self._listeners:
-            if len(self._made_up) + len(self._listeners) >= _MOST_CONTROLS or self._scope.barred(url):
+        if made_up not in self._listeners:
+            if len(self._made_up) + len(self._listeners) >= _MOST_CONTROLS or self._scope.barred(made_up):
                 return False
-            self._request(UrlRecord(url, Kind.MADE_UP, 0))
-        self._wait(fetched, url)
+            self._request(UrlRecord(made_up, Kind.MADE_UP, 0))
+        self._listeners[made_up].append(lambda _: self._go_on(fetched))
         return True
 
     def waits_for_second_visit(self, fetched: FetchedDocument, at_start: bool) -> bool:
@@ -93,8 +109,9 @@ class Controls:
             is_tested = place in self._tested and not sessions.has_outlived(
                 seen[0].value, self._tested[place]
             )
-            if rule := sessions.held_by_a_cookie(place, seen, holders):
+            if rule := sessions.held_by_a_cookie(place, seen, holders, place in self._held_by_cookies):
                 self._scope.rules.add(rule)
+                self._held_by_cookies.add(place)
             elif not is_tested and sessions.is_worth_a_second_visit(place, seen):
                 untested[place] = seen
         if not untested or len(self._tested.keys() - untested) >= _MOST_CONTROLS:
@@ -106,6 +123,31 @@ class Controls:
             self.pauses[control] = 1.0
         self._testing[next(iter(untested))].append(fetched)
         return True
+
+    def waits_for_comparison(self, fetched: FetchedDocument) -> bool:
+        """Hold back a page with two links that a rule would merge, until both are seen to give the same."""
+        scope, rules = self._scope, self._scope.rules
+        if not rules.has_learnt or fetched.record.kind not in PAGES:
+            return False
+        linked = (one.url for one in fetched.links if one.kind is Kind.LINK and one.hint not in _UNFOLLOWED)
+        with_queries = (url for url in linked if "?" in url and not rules.is_ignored_by_software(url))
+        for pair in sessions.merged_pairs(map(scope.without_dropped, with_queries), scope.clean):
+            path = pair[0].url.partition("?")[0]
+            if (waiting := self._compared.get(path)) is not None:
+                waiting.append(fetched)
+                return True
+            if path not in self._compared and len(self._compared) < _MOST_CONTROLS:
+                self._compared[path] = [fetched]
+                self._compare_answers(pair, partial(self._conclude_comparison, path))
+                return True
+        return False
+
+    def _conclude_comparison(self, path: str, are_the_same: bool) -> None:
+        if not are_the_same:
+            self._scope.rules.add(sessions.exception_for(path))
+        waiting, self._compared[path] = self._compared[path], None
+        for fetched in waiting or ():
+            self._go_on(fetched)
 
     def _suspects(self, fetched: FetchedDocument) -> list[sessions.Link]:
         found = [(fetched.onward.url, True)] if fetched.onward else []

@@ -292,6 +292,8 @@ class Crawl:
         self._follower.installation(fetched)  # what it ignores needs no second visit
         if self._controls.waits_for_second_visit(fetched, at_start=not self.has_start):
             return
+        if self._controls.waits_for_comparison(fetched):
+            return
         try:
             if fetched.onward:
                 self._redirect(record, fetched.onward)

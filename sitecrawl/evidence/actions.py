@@ -58,8 +58,8 @@ _ACCOUNT = re.compile(
 _OF_THE_USER = re.compile(
     r"^/(?:accounts?|my|me|profile|user)/(?:edit|keys|tokens|security|sessions|e?mail)\b|^/account/?$"
 )
-_COLLECTION = re.compile(r"docs?|tags?|category")
-_MANUAL_OR_SOURCE = re.compile(r"documentation|manual|reference|help|src|tree|blob|raw")
+_COLLECTION = re.compile(r"docs?|help|tags?|category")
+_MANUAL_OR_SOURCE = re.compile(r"documentation|manual|reference|src|tree|blob|raw")
 _READING = re.compile(f"{_MANUAL_OR_SOURCE.pattern}|{_COLLECTION.pattern}")
 
 _TOKEN_NAME = re.compile(

@@ -7,7 +7,7 @@ its look only says that a second visit is worth a request.
 import re
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from sitecrawl.model import urls
@@ -104,16 +104,21 @@ def is_worth_a_second_visit(place: Place, seen: list[Sighting]) -> bool:
     return place.has_a_usual_name or is_shared or (len(set(seen)) == 1 and is_now(seen[0].value))
 
 
-def held_by_a_cookie(place: Place, seen: list[Sighting], cookies: str) -> AliasRule | None:
+def held_by_a_cookie(
+    place: Place, seen: list[Sighting], cookies: str, held_another: bool
+) -> AliasRule | None:
+    """Return a rule if a cookie has each value. With `held_another`, one had an earlier value too."""
     values = {one.value for one in seen}
     is_held = all(
         BLANK in one or (len(one) >= _SHORTEST_IN_A_COOKIE and f"={one}" in cookies) for one in values
     )
     if not is_held:
         return None
-    # Under any other name, a value that only looks like the cookie's may be an id.
-    is_literal = not place.never_names_a_page and not any(BLANK in one for one in values)
-    value = f"(?:{'|'.join(map(re.escape, sorted(values)))})" if is_literal else _values_like(place, seen)
+    is_session = place.never_names_a_page or (place.has_a_usual_name and held_another)
+    if is_session or any(BLANK in one for one in values):
+        value = _values_like(place, seen)
+    else:  # a value that only looks like the cookie's may be an id
+        value = f"(?:{'|'.join(map(re.escape, sorted(values)))})"
     return _rule(place, seen, value, "a cookie holds its value", is_site_wide=True)
 
 
@@ -149,6 +154,18 @@ def links_to_compare(place: Place, first: list[Link], second: list[Link]) -> tup
         return next(having, rest)
 
     return as_written(first), as_written(second)
+
+
+def merged_pairs(links: Iterable[Url], clean: Callable[[Url], Url]) -> Iterator[tuple[Link, Link]]:
+    """Yield links of one page that differ only in an ignored value. A session id has one value on a page."""
+    first: dict[Url, Url] = {}
+    for url in links:
+        if (merged := clean(url)) != url and first.setdefault(merged, url) != url:
+            yield Link(first[merged], True), Link(url, True)
+
+
+def exception_for(path: str) -> AliasRule:
+    return AliasRule(Part.EXCEPTION, rf"^{re.escape(path)}\?", "two of its values gave different pages")
 
 
 def has_outlived(value: str, tested: str) -> bool:

@@ -19,6 +19,7 @@ class Part(StrEnum):
     PARAMETER = "parameter"  # a regular expression for all of "name=value"
     ADDRESS = "address"  # a regular expression; of what it matches, only its first group stays
     ORDER = "order"  # a regular expression for the addresses whose parameters come in any order
+    EXCEPTION = "exception"  # a regular expression for the addresses that only NAME rules apply to
 
 
 class AliasRule(NamedTuple):
@@ -48,12 +49,14 @@ class AliasRules:
 
     def add(self, *rules: AliasRule) -> None:
         self.rules += [rule for rule in dict.fromkeys(rules) if rule not in self.rules]
-        names, parameters, addresses, shuffled = (
+        names, parameters, addresses, shuffled, exceptions = (
             [r.pattern for r in self.rules if r.part == part] for part in Part
         )
         self._is_dropped = urls.named_like(names)
         self._is_ignored = re.compile("|".join(parameters) or "(?!)").fullmatch
         self._is_shuffled = re.compile("|".join(shuffled) or "(?!)").search
+        self._is_exception = re.compile("|".join(exceptions) or "(?!)").search
+        self.has_learnt = any(map(was_seen, self.rules))
         self._in_address = [re.compile(pattern) for pattern in addresses]
 
     def may_apply_to(self, url: str) -> bool:
@@ -68,6 +71,8 @@ class AliasRules:
 
     def strip(self, url: Url) -> Url:
         """Return the one address that stands for `url` and its like."""
+        if self._is_exception(url):
+            return self.without_dropped(url)
         for pattern in self._in_address:
             stripped, found = pattern.subn(r"\1" if pattern.groups else "", url)
             url = Url(stripped.rstrip("?&")) if found else url

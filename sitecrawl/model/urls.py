@@ -23,7 +23,8 @@ _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:")
 # Saved sites have "^" in their paths as it was written. The parser would escape it, so it gets this instead.
 _CARET = "$sitecrawl-caret$"
-_CREDENTIALS = re.compile(r"(?<=//)[^/?#\s]*@")
+# The second form has a password with an unescaped "?" or "#".
+_CREDENTIALS = re.compile(r"(?<=//)(?:[^/?#\s]*|[^/?#\s:\[]+:(?!\d*[?#])[^/\s]*)@")
 
 
 class Start(NamedTuple):

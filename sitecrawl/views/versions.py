@@ -110,7 +110,9 @@ def _document_at(view: SiteView, url: Url) -> Url | None:
         if any(capture.sha256 for capture in view.site.manifest.versions(one)):
             return one
     found = view.nearest(url)
-    return found.capture.url if found and found.match not in (Match.PAGE_QUERY, Match.ROUTE) else None
+    if not found or found.match in (Match.PAGE_QUERY, Match.ROUTE):
+        return None
+    return None if found.match is Match.FILE_QUERY and view.why_missing(url) else found.capture.url
 
 
 def _not_there(wanted: dict[SiteView, Url]) -> str:

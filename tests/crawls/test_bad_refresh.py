@@ -183,6 +183,20 @@ def test_a_notice_in_a_long_template_replaces_no_page(site, save, out, folder):
     assert (left_out(save()), contents(out)) == ({folder + "kettle": "not_found"}, before)
 
 
+def test_a_redirect_to_the_sites_error_page_is_no_move(site, save, out, good):
+    before = contents(out)
+    del site["/1"]
+    site.update({...: redirect("/not-found"), "/not-found": "<title>Not found</title>Sorry"})
+    assert (left_out(save()), contents(out)) == ({"/not-found": "not_found"}, before)
+
+
+def test_a_page_is_kept_on_a_server_that_redirects_to_its_proper_title(site, save, out):
+    essay = "/posts/luck/it-does-not-exist"
+    site.update({"/": a("/posts/luck/"), essay: "<title>Why luck does not exist</title>An essay"})
+    site[...] = lambda seen: redirect(essay) if seen.target.startswith("/posts/luck/") else None
+    assert left_out(save()) == {} and essay[1:] + ".html" in contents(out)
+
+
 def test_a_line_of_text_replaces_no_file(site, save, out, good):
     before = contents(out)
     site["/i.gif"] = Served("Down for maintenance", type="text/plain")

@@ -11,6 +11,8 @@ from urllib.parse import urlsplit
 import pytest
 
 import sitecrawl
+from sitecrawl.storage.layout import sites
+from sitecrawl.storage.site import SavedSite
 from tests.support import sprawl
 from tests.support.loopback import Served, a, redirect
 from tests.support.running import contents, left_out, scrapy_crawl
@@ -408,3 +410,30 @@ def test_a_session_id_that_few_of_the_front_pages_links_have_is_known_further_in
     site.update({"/": lambda seen: links("/x", "/y", "/z") + marked("/forum", "/faq"), ...: forum})
     site.update({f"/{name}": prose(name) for name in "xyz"})
     assert save().counts["pages"] == 10
+
+
+@pytest.mark.parametrize("name", ["sid", "s", "PHPSESSID"])
+def test_values_that_one_page_tells_apart_are_compared_before_they_are_merged(site, save, out, name):
+    def front(seen):
+        token = "a1" + uuid.uuid4().hex
+        return links(f"/about?{name}={token}", f"/news?{name}={token}")
+
+    stories = [f"/story?{name}=a{n}{uuid.uuid4().hex}" for n in range(4)]
+    site.update({story: prose(story) for story in stories} | {"/": front})
+    site[...] = lambda seen: links(*stories) if seen.target.startswith("/news") else prose("about")
+    site.etags = True
+    for _ in range(2):
+        assert save(prune=True).left_out == [] and len(contents(out)) == 7
+        assert len(set(re.findall(rb'href="(story.*?)"', contents(out)["news.html"]))) == 4
+
+
+def test_a_cookie_that_changes_with_each_page_does_not_give_a_rule_for_each(site, save, out):
+    def page(seen):
+        token, path = "a1" + uuid.uuid4().hex, urlsplit(seen.target).path
+        onward = links(f"/{min(int(path[1:] or 0) + 1, 12)}?sid={token}")
+        return Served(prose(path) + onward, headers={"Set-Cookie": f"sid={token}"})
+
+    site[...] = page
+    assert save().counts["pages"] == 13
+    with SavedSite(sites(out)[0]) as saved:
+        assert sum(rule.part == "parameter" for rule in saved.manifest.alias_rules()) == 2

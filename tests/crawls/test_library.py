@@ -181,9 +181,12 @@ def test_a_page_outlives_the_address_that_it_shared_a_file_with(site, save, out,
 def test_a_version_that_was_refused_is_not_shown_as_another(site, save, out):
     site.update({"/": a("/r.pdf?version=1", "/r.pdf?version=2"), "/r.pdf?version=2": Served(status=403)})
     site["/r.pdf?version=1"] = Served("%PDF- one", type="application/pdf")
+    site["/"] += "<img src=/p.gif?v=1><img src=/p.gif?v=2>"
+    site.update({"/p.gif?v=1": "one", "/p.gif?v=2": Served(status=403)})
     save()
-    with pytest.raises(sitecrawl.UsageError, match="no copy has"):
-        sitecrawl.show("/r.pdf?version=2", out)
+    for refused in ("/r.pdf?version=2", "/p.gif?v=2"):
+        with pytest.raises(sitecrawl.UsageError, match="no copy has"):
+            sitecrawl.show(refused, out)
 
 
 def test_show_writes_through_a_link_and_names_what_it_cannot_write(site, save, out, tmp_path):

@@ -38,6 +38,7 @@ KEY = "k3Yq8Zr2LmN7vB5xT1cW9aHd"
         ("/tags/python/unsubscribe", True),
         ("/tags/delete", False),
         ("/tags/delete/tea", True),
+        ("/help/tickets/printer/delete", True),
         ("/docs/7/delete/report.pdf", True),
         ("/reference/commands/delete", False),
         ("/members/mark/", False),

@@ -163,3 +163,15 @@ def test_only_the_sites_own_urls_lose_their_tracking_parameters():
     )
     assert scope().clean("https://example.test/?utm_id=1") == "https://example.test/"
     assert scope().clean("https://other.test/?utm_id=1") == "https://other.test/?utm_id=1"
+
+
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [
+        ("http://ada:secret#1@site.test/", "http://site.test/"),
+        ("http://site.test:8000?to=ada@site.test", "http://site.test:8000?to=ada@site.test"),
+        ("http://site.test/a:b#c@d", "http://site.test/a:b#c@d"),
+    ],
+)
+def test_a_password_with_an_unescaped_mark_is_not_shown(written, shown):
+    assert urls.without_credentials(written) == shown

@@ -22,7 +22,7 @@ from sitecrawl.config import FRONT, CrawlConfig, UrlFilter
 from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.crawling.pages import PageSink, PagesOnly
 from sitecrawl.crawling.scope import Scope
-from sitecrawl.hints import format_hints
+from sitecrawl.hints import spelling_hints
 from sitecrawl.items import PAGE_FIELDS, Link, Page
 from sitecrawl.model.errors import CrawlError, SitecrawlError, UsageError
 from sitecrawl.model.omissions import Omission
@@ -102,9 +102,8 @@ async def _run(
     crawler.signals.connect(collect, signals.item_scraped)
     crawling = runner.crawl(crawler, **given)
     try:
-        await asyncio.shield(crawling)
-    except SitecrawlError as skipped:
-        raise type(skipped)(format_hints(str(skipped), "python", spider.name)) from skipped.__cause__
+        with spelling_hints(spider.name):
+            await asyncio.shield(crawling)
     except asyncio.CancelledError:
         if not crawling.done() and crawler.spider:
             running(crawler).interrupt()

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from sitecrawl.arguments import Arguments
+from sitecrawl.hints import spelling_hints
 from sitecrawl.saving.refreshing import Refresh, refresh_all
 from sitecrawl.views import search as searching
 from sitecrawl.views import versions as versions_of
@@ -21,31 +22,37 @@ def _path(given: str | Path) -> Path:
     return Path(given).expanduser()
 
 
+@spelling_hints()
 def history(folder: str | Path = _OUT) -> list[Run]:
     """Return the runs of a saved site, or of each site in a folder, the oldest first."""
     return runs_in(_path(folder))
 
 
+@spelling_hints()
 def versions(url: str, folder: str | Path = _OUT) -> list[Version]:
     """Return the versions of one address, the oldest first."""
     return versions_of.in_folder(_path(folder), url)
 
 
+@spelling_hints()
 def show(url: str, folder: str | Path = _OUT, *, at: RunName | None = None) -> bytes:
     """Return one version of an address as it was served, by default its last."""
     return versions_of.body(_path(folder), url, at)[1].read()
 
 
+@spelling_hints()
 def search(words: str, folder: str | Path = _OUT, *, at: RunName | None = None) -> list[Hit]:
     """Return the pages that have all the words, the best first. With `at="all"`, every version counts."""
     return list(searching.in_folder(_path(folder), words, at))
 
 
+@spelling_hints()
 def refresh(folder: str | Path = _OUT, *, prune: bool = False) -> list[Refresh]:
     """Save each site in a folder again, as it was last saved. One that fails has that in its result."""
     return sorted(refresh_all(_path(folder), prune), key=lambda result: result.site)
 
 
+@spelling_hints()
 def changes(
     folder: str | Path = _OUT,
     *,
@@ -59,6 +66,7 @@ def changes(
     return [change for compared in comparisons for change in compared.changes]
 
 
+@spelling_hints()
 def export(
     folder: str | Path,
     target: str | Path,

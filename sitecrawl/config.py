@@ -125,18 +125,21 @@ def _is_html_file(typed: str) -> bool:
     return typed.lower().endswith((".html", ".htm", ".xhtml")) and os.path.isfile(typed)
 
 
-def top_of(page: Path, has_base_url: bool) -> tuple[Path, str]:
+def top_of(page: Path, base_url: Url | None) -> tuple[Path, str]:
     """Return the top of a page's site, and the page's path there.
 
     That is as far up as its links climb, or a folder above that which has an index.html and more of its links
-    from the root. With a base URL, those links say nothing of the top.
+    from the root, or from the base URL.
     """
     try:
         markup = page.read_text("utf-8", "replace")
     except OSError as error:
         raise UsageError(f"invalid start={page}: {error.strerror}") from None
-    links = re.findall(r"""(?:href|src)=["']?((?:\.\./)+|/(?!/)[^\s"'<>?#]*)""", markup)
-    whole, paths = page.resolve(), {unquote(link) for link in links if link[0] == "/" and not has_base_url}
+    links = re.findall(r"""(?:href|src)=["']?((?:\.\./)+|(?:https?:)?/[^\s"'<>?#]*)""", markup)
+    top_url = (base_url or UNPUBLISHED).removesuffix("/")
+    named = (urls.Base(top_url + "/").url_of(link) or "" for link in links if link[0] != ".")
+    whole = page.resolve()
+    paths = {unquote(url.removeprefix(top_url)) for url in named if url.startswith(top_url + "/")}
     folders = whole.parents[:-1] or whole.parents[:]
     climb = max((len(link) // 3 for link in links if link.startswith(".")), default=0)
 

@@ -2,9 +2,11 @@
 
 import re
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from sitecrawl import arguments
+from sitecrawl.model.errors import SitecrawlError
 
 HintFormatter = Callable[[str], str]
 _COMMANDS = {"changes", "serve", "verify"}
@@ -35,3 +37,13 @@ def format_hints(text: str, front: str = "sitecrawl", job: str = "") -> str:
         return f"--{name.replace('_', '-')}" + ("" if switch else f" {value}")
 
     return _MARKED.sub(spell, text)
+
+
+@contextmanager
+def spelling_hints(job: str = "") -> Iterator[None]:
+    """Spell the advice in an error for the Python API."""
+    try:
+        yield
+    except SitecrawlError as error:
+        error.args = (format_hints(str(error), "python", job),)
+        raise

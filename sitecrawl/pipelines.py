@@ -49,11 +49,11 @@ class SavePipeline(Component):
 
     spider: SaveSite
 
-    def process_item(self, item: Any) -> Any:
+    async def process_item(self, item: Any) -> Any:
         original = original_item.get()
         # The item is None if a pipeline forgot to return it, which the manager reports.
         if original is not None and item is not None:
-            path = self.spider.saver.save(self.crawl, original)
+            path = await self.spider.saver.save(self.crawl, original)
             if path and isinstance(item, dict) and "path" in item:
                 item["path"] = path
         return item

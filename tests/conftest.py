@@ -5,6 +5,7 @@ import socket
 import pytest
 
 import sitecrawl
+from sitecrawl import workers
 from tests.support import certificates
 from tests.support.loopback import Site
 from tests.support.running import PROJECT, program
@@ -66,6 +67,26 @@ def checkout(tmp_path):
 def save(site, out):
     """A real crawl of `site` in this process."""
     return lambda start=site.url, **arguments: sitecrawl.save(start, **{"out": out, **arguments})
+
+
+@pytest.fixture
+def eager_workers(monkeypatch):
+    """A worker takes even the smallest job. The list gets its replies, with None for each failure."""
+    replies = []
+
+    class Eager(workers._Worker):
+        def __init__(self, make_job):
+            super().__init__(make_job)
+            while not (self.is_ready or self._has_ended):
+                self.wait()
+
+        def call(self, call, size, listener):
+            super().call(call, size, lambda reply: (replies.append(reply), listener(reply)))
+
+    monkeypatch.setattr(workers, "_Worker", Eager)
+    monkeypatch.setattr(workers, "_WORTH_A_WORKER", 1)
+    monkeypatch.setattr(workers, "_cores", lambda: 2)
+    return replies
 
 
 @pytest.fixture

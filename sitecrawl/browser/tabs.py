@@ -20,7 +20,7 @@ from sitecrawl.browser.traffic import Fetch, Traffic
 from sitecrawl.model import urls
 from sitecrawl.model.messages import HttpResponse, Look
 
-_LONGEST_SETTLING = 5.0  # seconds, apart from waits for the network
+_LONGEST_SETTLING = 5.0  # seconds, apart from waits for the network and for WebAssembly to start
 _RELOADS = 5
 
 
@@ -67,12 +67,13 @@ class Tab:
         """Wait until nothing is being loaded, changed or timed, within limits: some pages never rest."""
         deadline, busy = monotonic() + 4 * self._timeout, 0.0
         while busy < longest and monotonic() < deadline:
-            began, requests, waiting = monotonic(), self.traffic.requests, self.traffic.pending
-            if waiting:
+            began, requests = monotonic(), self.traffic.requests
+            if self.traffic.pending:
                 await asyncio.sleep(0.01)
-            elif await self.evaluate("sitecrawl.rest()") and requests == self.traffic.requests:
-                return
-            busy += 0 if waiting else monotonic() - began
+            elif (is_at_rest := await self.evaluate("sitecrawl.rest()")) is not None:
+                if is_at_rest and requests == self.traffic.requests:
+                    return
+                busy += monotonic() - began
 
 
 _PAGES_A_PROFILE = 200  # a browser process grows with each page

@@ -31,7 +31,10 @@
     owner[name] = function (...values) { return before(...values) === false ? undefined : original.apply(this, values); };
   };
   wrap(Worker.prototype, "postMessage", () => expect(200));
-  for (const name of ["instantiate", "instantiateStreaming"]) wrap(WebAssembly, name, () => expect(2 * SOON));
+  // An app in WebAssembly starts with no timer or request to wait for, and a busy machine may take long over it.
+  let startsUntil = 0;
+  for (const name of ["instantiate", "instantiateStreaming"])
+    wrap(WebAssembly, name, () => (expect(2 * SOON), void (startsUntil ||= performance.now() + 20 * SOON)));
   wrap(IntersectionObserver.prototype, "observe", () => (scrolls = true));
   wrap(EventTarget.prototype, "addEventListener", (type) => void (scrolls ||= type == "scroll"));
   // Without this, a WebGL canvas is blank by the time that it is read.
@@ -82,8 +85,9 @@
   const page = (link) => link.href.split("#")[0];
 
   Object.defineProperty(window, "sitecrawl", { value: {
-    // Resolves to whether the page was at rest throughout.
+    // Resolves to whether the page was at rest throughout, or to null while an app has yet to show itself.
     async rest() {
+      if (performance.now() < startsUntil && wordsOf(document.body).length < 5) return await pause(30), null;
       const before = changes, busy = timers.size || document.readyState != "complete";
       await (busy ? pause(30) : idle());
       return !busy && !timers.size && changes == before;

@@ -11,16 +11,17 @@ import os
 import re
 import signal
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sitecrawl.arguments import Arguments
 from sitecrawl.browser import launch
 from sitecrawl.hints import format_hints
-from sitecrawl.model.errors import SitecrawlError, UsageError, writing
+from sitecrawl.model.errors import DamagedSiteWarning, PassedOverWarning, SitecrawlError, UsageError, writing
 from sitecrawl.model.formatting import format_count, printable
 from sitecrawl.model.outcome import DONE, FAULTS, INTERRUPTED
 from sitecrawl.storage import layout
@@ -64,12 +65,28 @@ def run(command: OfflineCommand, options: argparse.Namespace, extra: list[str], 
         elif extra:
             advice = "put several words in quotes" if "words" in options else "name one folder"
             raise UsageError(f"unexpected {' '.join(extra)}: {advice}")
-        return command.run(options, lambda line: show(format_hints(line, front)))
+        with _telling_what_is_passed_over() as sorts:
+            code = command.run(options, lambda line: show(format_hints(line, front)))
+        return code or (FAULTS if DamagedSiteWarning in sorts else DONE)
     except SitecrawlError as error:
         print(f"Error: {format_hints(printable(str(error)), front)}", file=sys.stderr)
         return error.exit_code
     except KeyboardInterrupt:
         return INTERRUPTED
+
+
+@contextmanager
+def _telling_what_is_passed_over() -> Iterator[set[type[Warning]]]:
+    """Print warnings as plain lines, and gather their sorts."""
+    sorts = set()
+
+    def tell(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+        sorts.add(category)
+        print(printable(str(message)), file=sys.stderr)
+
+    with warnings.catch_warnings(action="always", category=PassedOverWarning):
+        warnings.showwarning = tell
+        yield sorts
 
 
 def show(line: str) -> None:
@@ -92,14 +109,6 @@ def _writing_output() -> Iterator[None]:
 def discard_output() -> None:
     """Send standard output nowhere, or the interpreter's last flush would fail and change the exit code."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-
-
-def _name_passed_over(folder: Path, *runs: str | None) -> None:
-    from sitecrawl.views import history, search
-
-    for run in runs:
-        for line in history.passed_over(folder, run) if run and run.strip().lower() != search.ALL else ():
-            print(printable(line), file=sys.stderr)
 
 
 # sitecrawl verify
@@ -208,7 +217,6 @@ async def _listen(folder: Path, at: str | None, port: int | None, say: Say) -> N
 
     async with serve.Library() as library:
         await library.serve(history.sites_at(folder, at), port)
-        _name_passed_over(folder, at)
         for site in library.sites:
             address, _, run = site.described()
             say(f"Open {address} for the copy of {printable(run.start)}{f' as of {run}' if at else ''}")
@@ -298,6 +306,8 @@ def _show(options: argparse.Namespace, say: Say) -> int:
                 f"Wrote {options.output}: {version.url} from run {version.run}, {version.fetched:%Y-%m-%d}"
             )
         )
+    elif not sys.stdout:
+        raise UsageError("standard output is closed: add -o FILE")
     elif not sys.stdout.isatty():
         with _writing_output(), open(sys.stdout.fileno(), "wb", closefd=False) as output:
             output.writelines(body.pieces())
@@ -341,7 +351,6 @@ def _search(options: argparse.Namespace, say: Say) -> int:
             show(as_json(hit) if options.json else "\n".join(hit_lines(hit)))
     if not shown and not options.json:
         show("No page has those words." + ("" if options.at else " --at all searches earlier versions too."))
-    _name_passed_over(options.folder, options.at)
     return DONE
 
 
@@ -390,7 +399,6 @@ def _changes(options: argparse.Namespace, say: Say) -> int:
     comparisons = compare_in(
         options.folder, options.from_run, options.to_run, options.include, options.exclude
     )
-    _name_passed_over(options.folder, options.from_run, options.to_run)
     for comparison in comparisons:
         records = ({name: getattr(change, name) for name in _FIELDS} for change in comparison.changes)
         for line in map(json.dumps, records) if options.json else history.lines(comparison):

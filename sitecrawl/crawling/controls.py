@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
+from itertools import chain
 
 from sitecrawl.crawling import outlinks
 from sitecrawl.crawling.fetched import FetchedDocument
@@ -37,6 +38,7 @@ class Controls:
         self._first_cookies = ""
         self._held_by_cookies: set[Place] = set()
         self._compared: dict[str, list[FetchedDocument] | None] = {}  # by path: the pages that still wait
+        self._session = sessions.SessionValues()
         self._error_pages: dict[Url, Url] = {}  # where each made-up address redirects to
         self.pauses: dict[Url, float] = {}  # before a second visit, so that a time stamp has moved on
 
@@ -112,6 +114,7 @@ class Controls:
             if rule := sessions.held_by_a_cookie(place, seen, holders, place in self._held_by_cookies):
                 self._scope.rules.add(rule)
                 self._held_by_cookies.add(place)
+                self._session.note(place, seen[0].value)
             elif not is_tested and sessions.is_worth_a_second_visit(place, seen):
                 untested[place] = seen
         if not untested or len(self._tested.keys() - untested) >= _MOST_CONTROLS:
@@ -125,21 +128,27 @@ class Controls:
         return True
 
     def waits_for_comparison(self, fetched: FetchedDocument) -> bool:
-        """Hold back a page with two links that a rule would merge, until both are seen to give the same."""
+        """Hold back a page with a link that a rule may wrongly merge, until two values are compared."""
         scope, rules = self._scope, self._scope.rules
         if not rules.has_learnt or fetched.record.kind not in PAGES:
             return False
         linked = (one.url for one in fetched.links if one.kind is Kind.LINK and one.hint not in _UNFOLLOWED)
-        with_queries = (url for url in linked if "?" in url and not rules.is_ignored_by_software(url))
-        for pair in sessions.merged_pairs(map(scope.without_dropped, with_queries), scope.clean):
+        own = (url for url in linked if scope.is_site(url) and not rules.is_ignored_by_software(url))
+        links = [scope.without_dropped(url) for url in own]
+        doubtful = self._session.doubtful(fetched.record.url, links, rules.is_ignored)
+        for pair in chain(sessions.merged_pairs((url for url in links if "?" in url), scope.clean), doubtful):
             path = pair[0].url.partition("?")[0]
             if (waiting := self._compared.get(path)) is not None:
                 waiting.append(fetched)
                 return True
-            if path not in self._compared and len(self._compared) < _MOST_CONTROLS:
+            if path in self._compared or rules.is_exception(pair[0].url):
+                continue
+            if len(self._compared) < _MOST_CONTROLS:
                 self._compared[path] = [fetched]
                 self._compare_answers(pair, partial(self._conclude_comparison, path))
                 return True
+            if rules.has_exceptions:  # only if all that were compared gave the same are the rest trusted
+                rules.add(sessions.exception_for(path, "at other paths, such values gave different pages"))
         return False
 
     def _conclude_comparison(self, path: str, are_the_same: bool) -> None:
@@ -189,6 +198,7 @@ class Controls:
     def _settle(self, place: Place, rule: AliasRule | None, holds: bool = True) -> None:
         if rule and holds:
             self._scope.rules.add(rule)
+            self._session.note(place, self._tested[place])
             # The rule may hold only at some paths, so a value at any other is tested again.
             if self._retests < _MOST_CONTROLS and not sessions.is_now(self._tested[place]):
                 self._retests += 1

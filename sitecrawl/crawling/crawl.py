@@ -18,6 +18,7 @@ from sitecrawl.crawling.follower import Follower
 from sitecrawl.crawling.frontier import Frontier
 from sitecrawl.crawling.interfaces import CrawlPolicy, CrawlStore, Sink
 from sitecrawl.crawling.login_watch import LoginWatch
+from sitecrawl.crawling.prescan import PrescannedPage
 from sitecrawl.crawling.sampling import Sampler
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.items import Item
@@ -177,6 +178,11 @@ class Crawl:
 
     # What a spider calls for each request.
 
+    @property
+    def reads_text(self) -> bool:
+        """Whether the next page's text will most likely be read."""
+        return self._sampler.has_read_last_page
+
     def take(self) -> tuple[UrlRecord, dict[str, str]] | None:
         """Return the next URL to request and its validators, if there is room for a request."""
         deepest = self._frontier.settled_depth if len(self._held) >= _MOST_HELD else math.inf
@@ -206,10 +212,12 @@ class Crawl:
             self._frontier.stop_waiting_for(record)  # so that a large download holds up no page
         return self._policy.needs_body(record, media_type)
 
-    def on_response(self, record: UrlRecord, response: HttpResponse) -> None:
+    def on_response(
+        self, record: UrlRecord, response: HttpResponse, prescanned: PrescannedPage | None
+    ) -> None:
         self._frontier.mark_answered(record, response.status)
         self._responses += 1
-        fetched = FetchedDocument(record, response, self._stored.pop(record.url, None))
+        fetched = FetchedDocument(record, response, self._stored.pop(record.url, None), prescanned=prescanned)
         referrer = self.record(record.referrer) if record.referrer else None
         decision = answers.decide(fetched, self._rules, referrer.charset if referrer else None)
         if not decision and record.kind is Kind.GUESS and fetched.page:

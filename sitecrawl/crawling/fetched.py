@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from sitecrawl.crawling import outlinks
+from sitecrawl.crawling import outlinks, prescan
+from sitecrawl.crawling.prescan import PrescannedPage
 from sitecrawl.model import limits, media
 from sitecrawl.model.captures import Capture
 from sitecrawl.model.kinds import CONTROLS, Kind
 from sitecrawl.model.messages import Body, HttpResponse, Rendering, check_document
 from sitecrawl.model.records import Hint, Outlink, UrlRecord
 from sitecrawl.model.urls import Base, Url
+from sitecrawl.parsing import traits
 from sitecrawl.parsing.document import Document
 
 
@@ -42,6 +44,7 @@ class FetchedDocument:
     onward: outlinks.Onward | None = None  # where it redirects to
     added: bytes | None = None  # as in a `Capture`
     was_guessed: bool = False  # it is a page that only a script has named
+    prescanned: PrescannedPage | None = None
 
     @property
     def unchanged(self) -> bool:
@@ -73,6 +76,13 @@ class FetchedDocument:
         if self._standing:
             return self._standing.meta_fields
         return self.served.meta if self.served else {}
+
+    @property
+    def traits(self) -> str:
+        """Those of the document as it was served."""
+        if isinstance(self.served, PrescannedPage):
+            return self.served.traits
+        return traits.of(self.served) if self.served else ""
 
     @property
     def render_failure(self) -> str:
@@ -124,6 +134,11 @@ class FetchedDocument:
             return
         check_document(body.size)
         url = Url(record.spelling or record.address)  # relative links carry on a session id in the path
+        page = self.prescanned if self.media_type == media.HTML else None
+        if page and page.page == prescan.Page(body.read(), url, self.content_type):
+            self.served, self.document, self.links = page, page, page.links
+            finder.prefixes.update(page.prefixes)
+            return
         inherited = inherited_charset if record.kind is not Kind.MODULE else None
         self.served = self.document = Document(
             body.read(), url, self.media_type, self.content_type, inherited, finder.own_anchors

@@ -66,6 +66,7 @@ class Sampler:
         self._in_a_row = Counter[str]()  # answers that added nothing, by shape
         self._alike: dict[int, tuple[int, Url]] = {}  # how many pages had the very same text, and the first
         self.most_alike = 0, ""  # the largest of those
+        self.has_read_last_page = False
 
     def _is_asked_for(self, url: Url) -> bool:
         record = self._frontier.get(url)
@@ -189,6 +190,8 @@ class Sampler:
         if record.kind not in PAGES or not self._scope.is_site(record.url):
             return
         page = self._fingerprint(fetched) if self._is_worth_reading(fetched, new_links) else None
+        if fetched.page:
+            self.has_read_last_page = page is not None
         if page:
             self._read(fetched, page, new_links)
         elif fetched.stored and fetched.stored.capture.added is not None and record.change != "changed":

@@ -10,11 +10,12 @@ from urllib.parse import unquote, unquote_plus
 
 from sitecrawl.evidence import shapes
 from sitecrawl.model import media, urls
-from sitecrawl.model.kinds import Kind
+from sitecrawl.model.kinds import LINK, Kind
 from sitecrawl.model.messages import Body
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing import page_text
 from sitecrawl.parsing.document import Document
+from sitecrawl.parsing.page_text import LINK_EDGE
 from sitecrawl.parsing.tags import Tag
 from sitecrawl.quirks import software
 
@@ -24,7 +25,6 @@ Part = int
 _Simplifier = Callable[["Fingerprint", str], str]
 
 _TRAIL = re.compile("|".join(one.trail for one in software.SOFTWARE if one.trail))
-_LINK_EDGE = "\0"
 _IMAGE = re.compile(
     r"<!--.*?(?:-->|\Z)|<(script|textarea)\b.*?(?:</\1|\Z)|(?P<tag><img\s[^<>]*+>)", re.S | re.I
 )
@@ -131,7 +131,8 @@ class Fingerprint:
 
     @cached_property
     def _text(self) -> str:
-        return page_text.visible_text(self._markup, _LINK_EDGE)
+        has_trail = self._markup != self.page.markup
+        return page_text.visible_text(self._markup, LINK_EDGE) if has_trail else self.page.linked_text
 
     @cached_property
     def lines(self) -> list[str]:
@@ -140,13 +141,13 @@ class Fingerprint:
 
     def lines_with(self, others: Mapping[str, str]) -> list[str]:
         """Return the lines, with other text in place of some phrases."""
-        pieces = re.split(f"([\n{_LINK_EDGE}])", self._text)
+        pieces = re.split(f"([\n{LINK_EDGE}])", self._text)
         return _lines("".join(one.replace(key := one.strip(), others.get(key, key)) for one in pieces))
 
     @cached_property
     def phrases(self) -> list[str]:
         """The title and the lines, cut at each link, so that a row of known links is nothing new."""
-        pieces = [self.title, *self._text.replace(_LINK_EDGE, "\n").split("\n")]
+        pieces = [self.title, *self._text.replace(LINK_EDGE, "\n").split("\n")]
         return [*dict.fromkeys(filter(None, map(str.strip, pieces)))]
 
     @cached_property
@@ -162,7 +163,7 @@ class Fingerprint:
         page = self.page
         if self._markup != page.markup:
             page = Document(self._markup.encode("utf-8", "replace"), page.url, media.HTML, "charset=utf-8")
-        found = (r.url for r in page.references if r.url and r.kind is Kind.LINK)
+        found = (url for url, kind in page.targets if kind is LINK)
         return [*dict.fromkeys(map(self._clean, found))]
 
     @cached_property
@@ -223,15 +224,14 @@ class Fingerprint:
         data = filter(None, map(str.strip, _STATEMENT_END.split(code[:_MOST_CODE])))
         for text in (*self.phrases, *dict.fromkeys(data), code[_MOST_CODE:]):
             yield text, Fingerprint.without_echo
-        mail = (r.written for r in self.page.hostless if r.written.lower().startswith(("mailto:", "tel:")))
-        yield from ((written.partition("?")[0], lambda _, address: address) for written in mail)
+        yield from ((contact, lambda _, address: address) for contact in self.page.contacts)
         # In endless folders, every relative address is a new one.
         if not shapes.repeats_itself(self.page.url):
             yield from ((url, Fingerprint._query_without_echo) for url in self._files_and_other_sites())
 
     def _files_and_other_sites(self) -> set[Url]:
         hosts = urls.twins(self.page.url)
-        shown = {self._clean(r.url) for r in self.page.references if r.url and r.kind in _SHOWN}
+        shown = {self._clean(url) for url, kind in self.page.targets if kind in _SHOWN}
         # A site may add a page's parameters to all its links, and name a page like the file that it shows.
         own, shows_a_file = shapes.pairs(self.page.url), media.is_download(self.page.url)
         files = (
@@ -268,7 +268,7 @@ def risen(before: Sequence[str], after: Sequence[str]) -> list[str]:
 
 
 def _lines(text: str) -> list[str]:
-    return [*filter(None, map(page_text.collapse, text.replace(_LINK_EDGE, "").split("\n")))]
+    return [*filter(None, map(page_text.collapse, text.replace(LINK_EDGE, "").split("\n")))]
 
 
 def _shows(picture: Tag) -> bool:

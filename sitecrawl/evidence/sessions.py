@@ -7,9 +7,11 @@ its look only says that a second visit is worth a request.
 import re
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
+from sitecrawl.evidence import shapes
 from sitecrawl.model import urls
 from sitecrawl.model.aliases import AliasRule, Part
 from sitecrawl.model.secrets import BLANK
@@ -82,6 +84,7 @@ def _values(url: str) -> Iterator[tuple[Place, str, str]]:
         yield place, found[3] or found[2], rest
 
 
+@lru_cache(maxsize=4096)
 def may_hold_a_value(url: str) -> bool:
     return bool(_MAY_HOLD_ONE(urls.target(url)))
 
@@ -164,8 +167,42 @@ def merged_pairs(links: Iterable[Url], clean: Callable[[Url], Url]) -> Iterator[
             yield Link(first[merged], True), Link(url, True)
 
 
-def exception_for(path: str) -> AliasRule:
-    return AliasRule(Part.EXCEPTION, rf"^{re.escape(path)}\?", "two of its values gave different pages")
+class SessionValues:
+    """Tells the values of the session from others that a site-wide rule would merge too, such as ids."""
+
+    def __init__(self) -> None:
+        self._latest: dict[str, str] = {}  # "name=value" by name
+
+    def note(self, place: Place, value: str) -> None:
+        self._latest[place.before] = place.before + value
+
+    def doubtful(
+        self, page: Url, links: Sequence[Url], is_ignored: Callable[[str], object]
+    ) -> Iterator[tuple[Link, Link]]:
+        """Yield each link whose value is not known to be the session's, and the same link with one that is.
+
+        A value is the session's if most of a page's links have it, unless it is that page's own id.
+        """
+        having = defaultdict[str, list[Url]](list)
+        for url in links:
+            for pair in filter(is_ignored, shapes.pairs(url)):
+                having[pair].append(url)
+        paths = len({url.partition("?")[0] for url in links})
+        for pair, found in sorted(having.items(), key=lambda one: -len(one[1])):
+            name, equals, value = pair.partition("=")
+            place = Place("?", name + equals)
+            if place.never_names_a_page or BLANK in value or _STAMP.fullmatch(value):
+                continue
+            if len({url.partition("?")[0] for url in found}) > max(2, paths / 2) and pair not in page:
+                self.note(place, value)
+            elif (own := self._latest.get(place.before)) != pair:
+                for url in found:
+                    other = Url(url.replace(pair, own)) if own else shapes.without(url, [pair])
+                    yield Link(url, True), Link(other, True)
+
+
+def exception_for(path: str, evidence: str = "two of its values gave different pages") -> AliasRule:
+    return AliasRule(Part.EXCEPTION, rf"^{re.escape(path)}\?", evidence)
 
 
 def has_outlived(value: str, tested: str) -> bool:

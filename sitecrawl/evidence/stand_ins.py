@@ -35,7 +35,7 @@ def bot_filter_name(headers: Mapping[str, str], page: Document | None = None) ->
     """Return who has put a bot challenge in place of the answer, if anyone has."""
     if marks := bot_filters.HEADERS.keys() & headers.keys():
         return bot_filters.HEADERS[min(marks)]
-    if not page or len(page.references) > _FEW_REFERENCES:
+    if not page or len(page.targets) > _FEW_REFERENCES:
         return None
     signs = [sign for sign in bot_filters.MARKUP if sign in page.source.text]
     if not signs or len(page.text) >= _SHORT:

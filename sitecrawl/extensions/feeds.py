@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
@@ -22,6 +23,8 @@ class StandardOutput(StdoutFeedStorage):
     """Scrapy warns that standard output cannot be overwritten, but `-O -:jsonlines` is a fair request."""
 
     def __init__(self, uri: str, *, feed_options: dict[str, Any] | None = None) -> None:
+        if not sys.stdout:
+            raise UsageError("standard output is closed: name a file for the output")
         super().__init__(uri)
 
 

@@ -170,7 +170,7 @@ class BuildFolder:
         if not self._only and _is_unbuilt(host.files):
             return
         files = [one for one in sorted(host.files) if self._only in (None, one) and self._reads(host, one)]
-        results = workers.each(make_reader, files, sum(host.files[file] for file in files))
+        results = workers.each(make_reader, ((file, host.files[file]) for file in files))
         read = dict(zip(files, results, strict=True))
         pages = [page for page in read.values() if isinstance(page, FolderPage)]
         self.unread = [page for page in read.values() if isinstance(page, Omission)]

@@ -38,6 +38,10 @@ _IN_RST = (
     r"^[ \t]*(?:\.\. (?:_[^\n]+?:|(?:\|[^|\n]+\| )?(?:image|figure)::)|:target:|__)\s+(\S+)",
 )
 _BARE = re.compile(r"""(?<![\w/=\[`])https?://(?>[^\s"'`<>()\[\]]++|\([^\s()]*+\))++""", re.ASCII)
+# A template's own code may stand among the attributes.
+_IN_A_TAG = r"""[^<>"';]|"[^"]*+"|'[^']*+'|<[?%].*?[?%]>|=>"""
+_OPEN_TAG = re.compile(rf"""<[A-Za-z](?>{_IN_A_TAG})*+\Z""")
+_LONGEST_TAG = 4000
 _PREFORMATTED = re.compile(r"<(pre|code)\b.*?</\1", re.DOTALL)
 
 
@@ -59,6 +63,13 @@ class SourceLink(NamedTuple):
         return plain if self.is_markup else re.sub(r"\\([^\w\s])", r"\1", plain)
 
 
+def _is_in_a_tag(text: str, at: int) -> bool:
+    """Return whether an attribute may begin at a place, which is not so in a script or in prose."""
+    earliest = max(0, at - _LONGEST_TAG)
+    nearest = max(earliest, text.rfind("<", earliest, at))
+    return bool(_OPEN_TAG.match(text, nearest, at) or _OPEN_TAG.search(text, earliest, at))
+
+
 def scan(file: str, data: bytes) -> Iterator[SourceLink]:
     """Yield a file's links in order. An address in a comment or an example of code is none."""
     name, text = file.lower(), re.sub("^\xef\xbb\xbf", "   ", data.decode("latin-1"))
@@ -71,12 +82,16 @@ def scan(file: str, data: bytes) -> Iterator[SourceLink]:
     else:
         shown = source_text.of_config(text) if CONFIG.search(name) else source_text.of_markup(text)
     aligned = source_text.aligned_lines(text) if name.endswith(RST) else set()
+    prose = _PREFORMATTED.sub(lambda found: " " * len(found[0]), shown)
     spans: dict[tuple[int, int], bool] = {}
     for pattern in (*_IN_MARKUP, *own):
         for found in re.finditer(pattern, shown, re.ASCII | re.IGNORECASE | re.MULTILINE):
-            is_attribute = pattern == _IN_MARKUP[0] and not shown.endswith(".", 0, found.start())
-            spans.setdefault(found.span(found.lastindex or 0), is_attribute)  # else as in location.href
-    starts, prose = {start for start, _ in spans}, _PREFORMATTED.sub(lambda found: " " * len(found[0]), shown)
+            at = found.start()
+            is_attribute = pattern == _IN_MARKUP[0] and _is_in_a_tag(shown, at)
+            is_an_example = pattern in _IN_MARKUP and prose[at] == " " and not is_attribute
+            if not is_an_example:
+                spans.setdefault(found.span(found.lastindex or 0), is_attribute)
+    starts = {start for start, _ in spans}
     for bare in () if name.endswith(MARKUP) else _BARE.finditer(prose):
         if bare.start() not in starts:
             spans[bare.start(), bare.start() + len(bare[0].rstrip(".,:;!?*"))] = False

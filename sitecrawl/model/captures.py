@@ -62,6 +62,11 @@ class Capture:
         return self.media_type in media.PAGES
 
     @property
+    def shows_snapshot(self) -> bool:
+        """Whether the folder has the page as a browser built it."""
+        return bool(self.snapshot) and self.has("snapshot")
+
+    @property
     def meta_fields(self) -> dict[str, str]:
         return dict(json.loads(self.meta))
 

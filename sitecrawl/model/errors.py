@@ -22,6 +22,14 @@ class CrawlError(SitecrawlError):
     """The job could not be done: the start is unreachable, the disk is full, or the like."""
 
 
+class PassedOverWarning(UserWarning):
+    """One site in a folder of several was not read."""
+
+
+class DamagedSiteWarning(PassedOverWarning):
+    """That is because its manifest is damaged."""
+
+
 @contextmanager
 def writing(place: PathLike[str] | str) -> Iterator[None]:
     """Turn a disk's error into one that says where it happened."""

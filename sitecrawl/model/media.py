@@ -2,6 +2,7 @@
 
 import re
 from email.message import Message
+from functools import lru_cache
 from mimetypes import MimeTypes
 from posixpath import splitext
 from urllib.parse import unquote
@@ -87,6 +88,7 @@ def accept(url: str, kind: Kind) -> str | None:
     return _ACCEPT_IMAGE if is_image else "text/css,*/*;q=0.1" if likely == CSS else "*/*"
 
 
+@lru_cache(maxsize=4096)
 def is_download(url: str) -> bool:
     """Return whether a URL is named like a document, an archive, a picture or a film."""
     return bool(_DOWNLOAD.match(_extension_of(url)))

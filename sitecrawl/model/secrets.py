@@ -20,6 +20,13 @@ def blank(length: int) -> bytes:
     return (BLANK.encode() * length)[:length]
 
 
+def is_blanked_in(text: str, value: str) -> bool:
+    """Return whether a text has a blank of just this value's length."""
+    size = len(value.encode("utf-8", "replace"))
+    longer = blank(size + 1).decode()
+    return size >= _SHORTEST and longer[:size] in text and longer not in text
+
+
 class Secrets:
     """The secrets of one run."""
 

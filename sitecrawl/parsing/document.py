@@ -105,7 +105,18 @@ class Document:
             (self.references if reference.url else self.hostless).append(reference)
             last, last_url = (address, reference.url) if mark and reference.url else (None, None)
 
-    @property
+    @cached_property
+    def targets(self) -> list[tuple[Url, Kind]]:
+        """What its references lead to, each once, in document order."""
+        return [*dict.fromkeys((r.url, r.kind) for r in self.references if r.url)]
+
+    @cached_property
+    def contacts(self) -> list[str]:
+        """The mail addresses and telephone numbers that it links to."""
+        found = (r.written for r in self.hostless if r.written.lower().startswith(("mailto:", "tel:")))
+        return [written.partition("?")[0] for written in found]
+
+    @cached_property
     def code(self) -> str:
         """The text that may name files: all of a script, or the scripts and data attributes of a page."""
         return self.source.text if self.media_type == media.SCRIPT else "\n".join(self._context.code)
@@ -125,6 +136,11 @@ class Document:
     @cached_property
     def text(self) -> str:
         return page_text.visible_text(self.markup)
+
+    @cached_property
+    def linked_text(self) -> str:
+        """Its text, with `page_text.LINK_EDGE` before and after each link."""
+        return page_text.visible_text(self.markup, page_text.LINK_EDGE)
 
     @property
     def anchors(self) -> frozenset[str]:

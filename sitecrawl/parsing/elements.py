@@ -190,6 +190,7 @@ _SPECIAL = _CONTAINERS | {"base", "meta", "link", "img", "video", "audio", "imag
 CONTROLS = {"form", "input", "button", "select", "textarea"}
 EDITED = CONTROLS | {"a", "area", "link", "meta"}
 _NESTING = 8
+_LOOKED_BACK = 10_000  # characters
 # A template's placeholder, which a script fills in.
 _PLACEHOLDER = re.compile(r"[{$]\{[^{}]*\}|<%")
 
@@ -228,8 +229,8 @@ def scan(element: Tag, context: Context) -> list[Part]:
 def _refreshes_soon(meta: Tag) -> bool:
     if _lower(meta, "http-equiv") != "refresh" or not re.match(r"[0-5](?!\d)", _lower(meta, "content")):
         return False
-    before = meta.source[max(0, meta.start - 1000) : meta.start].lower()
-    return before.rfind("<noscript") <= before.rfind("</noscript")
+    before = meta.source[max(0, meta.start - _LOOKED_BACK) : meta.start].lower()
+    return all(before.rfind(f"<{name}") <= before.rfind(f"</{name}") for name in ("noscript", "template"))
 
 
 def _value(value: str, syntax: Syntax, element: Tag) -> Sequence[Part]:

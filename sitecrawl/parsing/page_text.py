@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from turbohtml import Token
 
+LINK_EDGE = "\0"
 _UNSEEN = {"script", "style", "template", "noscript", "noframes", "noembed", "iframe", "title"}
 _VOID = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"}
 _ENDS_ITS_SIBLING = {"p", "li", "dt", "dd", "tr", "td", "th", "option"}

@@ -5,6 +5,7 @@ from sitecrawl.linkcheck.verdicts import UNVERIFIED
 from sitecrawl.model.formatting import format_count
 from sitecrawl.model.outcome import BAD, BAD_USAGE, FAILED, GOOD, WARN, ComparedPage, Outcome, Standing
 from sitecrawl.model.reasons import NARROWING, SkipReason
+from sitecrawl.model.secrets import is_blanked_in
 
 UNFINISHED = Standing(
     "this run has not finished; if it is no longer going, run the same command again.", WARN
@@ -19,6 +20,17 @@ def of(outcome: Outcome, findings: Findings | None = None) -> Standing:
         return Standing("this run was stopped before it had any result; run it again.", WARN)
     found = _of_links(outcome, findings) if "rows" in outcome.counts else _of_save(outcome)
     return found._replace(tone=WARN) if found.tone == GOOD and outcome.exit_code else found
+
+
+def with_password(verdict: Standing, outcome: Outcome, password: str) -> Standing:
+    """Take back a good verdict if the password is a word in addresses, which were blanked and so not got."""
+    paths = (one.url.partition("?")[0] for one in outcome.left_out)
+    if verdict.tone != GOOD or not any(is_blanked_in(path, password) for path in paths):
+        return verdict
+    advice = "If it is only a word there, choose another password"
+    return Standing(
+        f"some addresses hold your password, so they were blanked and not fetched. {advice}.", WARN
+    )
 
 
 def _of_save(outcome: Outcome) -> Standing:

@@ -6,19 +6,22 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import asdict, replace
 from functools import partial
+from operator import methodcaller
 from typing import TYPE_CHECKING
 
 from sitecrawl.config import CrawlConfig
+from sitecrawl.crawling import prescan
 from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.crawling.fetched import FetchedDocument, StoredVersion
 from sitecrawl.crawling.pages import PageSink
+from sitecrawl.crawling.prescan import PrescannedPage
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.items import Item, Page, attach_body
 from sitecrawl.model import aliases, limits, media, urls
 from sitecrawl.model.captures import Capture, pack_links
 from sitecrawl.model.errors import CrawlError
 from sitecrawl.model.kinds import NEVER_FETCHED, Kind
-from sitecrawl.model.messages import SECRET_HEADERS
+from sitecrawl.model.messages import SECRET_HEADERS, HttpResponse
 from sitecrawl.model.outcome import FAILED, CrawlStop, Outcome
 from sitecrawl.model.reasons import SkipReason
 from sitecrawl.model.records import Outlink, Resumption, State, UrlRecord
@@ -35,6 +38,7 @@ if TYPE_CHECKING:
     from sitecrawl.views.warc import WarcFile
 
 _MISS_STANDS = 30 * 24 * 3600  # seconds until a guess is tried again
+_LARGEST_PRESCANNED = 4 * limits.MIB  # a page is in the memory of both processes
 _INDEX_NAMES = ("index.html", "index.htm", "index.php")
 # These describe one transfer, while a capture's body is stored whole and decoded.
 _NOT_KEPT = SECRET_HEADERS | {
@@ -210,6 +214,15 @@ class SiteSaver:
     def close(self) -> None:
         self._resources.close()
 
+    async def prescan(self, crawl: Crawl, url: Url, response: HttpResponse) -> PrescannedPage | None:
+        """Have a worker scan a page, if one can."""
+        if not response.body or response.body.size > _LARGEST_PRESCANNED:
+            return None
+        page = prescan.Page(response.body.read(), url, response.content_type)
+        call = methodcaller("scan", page, crawl.finder, crawl.reads_text)
+        found = await self._folder.pool.offer(call, len(page.body))
+        return found and PrescannedPage(page, found)
+
     # As the sink.
 
     def items(self, crawl: Crawl, fetched: FetchedDocument) -> Iterator[Page]:
@@ -231,7 +244,7 @@ class SiteSaver:
             document = self._store.document(capture, snapshot=True)
             page["text"] = document.text if document else None
 
-    def save(self, crawl: Crawl, item: Item) -> str | None:
+    async def save(self, crawl: Crawl, item: Item) -> str | None:
         """Save the document of an item, together with its record. Return the value for its `path`."""
         fetched = self._pages.document(item)
         if not fetched or not fetched.served_response or fetched.record.state is not State.ACTIVE:
@@ -249,7 +262,7 @@ class SiteSaver:
             if not capture.held and not self._manifest.path(capture.url) and not self._add_as_twin(capture):
                 document = fetched.document if capture.has(traits.SNAPSHOT) else fetched.served
                 body = None if document or capture.is_large else fetched.body.read()
-                self._folder.add(capture, document, fetched.links, body)
+                await self._folder.add(capture, document, fetched.links, body)
         else:
             return None
         return self._item_path(capture)
@@ -284,7 +297,7 @@ class SiteSaver:
         made.links, made.traits = pack_links(fetched.links) if served or fetched.links else None, ""
         if served and fetched.document:
             plain_script = made.media_type == media.SCRIPT and served.source.text.isascii()
-            made.charset, made.traits = None if plain_script else served.source.served, traits.of(served)
+            made.charset, made.traits = None if plain_script else served.source.served, fetched.traits
             if made.is_page:
                 made.title, made.meta = fetched.document.title, json.dumps(fetched.document.meta)
             if rendering := fetched.rendering:

@@ -137,7 +137,8 @@ class SiteSpider(Spider):
 
     def _on_response(self, record: UrlRecord, request: Request, response: Response) -> None:
         try:
-            self.crawl.on_response(record, translate.from_scrapy(request, response))
+            prescanned = request.meta.pop(translate.PRESCANNED, None)
+            self.crawl.on_response(record, translate.from_scrapy(request, response), prescanned)
             self._has_gained |= record.status == 200 and record.kind not in CONTROLS
             self._keep_to_max_total()
         except BaseException as error:
@@ -307,6 +308,8 @@ class SiteSpider(Spider):
     def settle(self, outcome: Outcome) -> None:
         """Give an outcome the verdict that the terminal, the report, its file and the history all show."""
         outcome.verdict = standing.of(outcome)
+        if (start := self.config.arguments.start) and start.login:
+            outcome.verdict = standing.with_password(outcome.verdict, outcome, start.login[1])
 
     # Ending early.
 

@@ -36,7 +36,8 @@ def crawl_config(spider: str, given: Mapping[str, object], settings: BaseSetting
     )
     folder, page = config.start_path(start) if start and spider == arguments.LINKS else None, None
     if folder and folder.is_file():
-        folder, page = config.top_of(folder, bool(given.get("base_url") or file.given.get("base_url")))
+        published = arguments.parse(spider, {"base_url": given.get("base_url") or file.given.get("base_url")})
+        folder, page = config.top_of(folder, published.base_url)
     defaults = arguments.CHECK_DEFAULTS if settings[COMMAND] == "check" else {}
     merged = {**defaults, **file.given, **stock_settings.as_arguments(settings)}
     if not folder and not _is_a_preview(start):

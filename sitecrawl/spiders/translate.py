@@ -15,6 +15,7 @@ from sitecrawl.model.reasons import UrlSkipped
 from sitecrawl.model.records import UrlRecord
 
 OPTIONS, RENDERING, _SPOOLED = "sitecrawl_options", "sitecrawl_rendering", "sitecrawl_spooled"  # meta keys
+PRESCANNED = "sitecrawl_prescanned"
 _UNREAD = "unread"  # the flag of a response whose body was not downloaded
 
 

@@ -25,6 +25,7 @@ DOWNLOAD_HANDLERS_BASE = dict.fromkeys(
 # Redirects are left to the spider, so that every hop is recorded, judged and de-duplicated like any URL.
 # The handler does decompression and time-outs, as it streams.
 DOWNLOADER_MIDDLEWARES_BASE = {
+    "sitecrawl.middlewares.prescan.PrescanMiddleware": 10,  # it sees a response last
     "sitecrawl.middlewares.offsite.SameHostMiddleware": 50,  # first, to spare other hosts' robots.txt
     "sitecrawl.middlewares.robots.RobotsMiddleware": 100,
     "sitecrawl.middlewares.render.RenderMiddleware": 200,  # before retry, so it sees final responses only

@@ -12,14 +12,16 @@ import hashlib
 import io
 import os
 import struct
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from sitecrawl.download.decoding import zstd
-from sitecrawl.model import limits
+from sitecrawl.model import limits, media
+from sitecrawl.model.captures import Capture
 from sitecrawl.model.messages import Body
+from sitecrawl.parsing.document import Document
 from sitecrawl.storage import disk
 
 _PACKED, _PATCH, _PLAIN = ".zst", ".patch", ""
@@ -73,6 +75,23 @@ class BodyFolder:
                     return StoredBody.of(data)
         places = (self._path(sha256, _PLAIN), *self._elsewhere.get(sha256, ()))
         return next(filter(None, (self.in_file(path, sha256, size) for path in places)), None)
+
+    def document(
+        self, capture: Capture, snapshot: bool = False, edit: Callable[[bytes], bytes] | None = None
+    ) -> Document | None:
+        """Parse a capture's body, or with `snapshot` the page as a browser built it, if there is one.
+
+        One that is edited first is open to a `TagEditor` too. Return None if it is lost, or is no document.
+        """
+        body, described = None, (capture.media_type, capture.content_type, capture.charset)
+        if snapshot and capture.snapshot:
+            body, described = (
+                self.get(capture.snapshot),
+                (media.HTML, "text/html; charset=utf-8", None),
+            )
+        elif capture.media_type in media.DOCUMENTS:
+            body = self.get(capture.sha256, capture.size)
+        return body and Document((edit or bytes)(body.read()), capture.url, *described, controls=bool(edit))
 
     def in_file(self, path: str, sha256: str, size: int) -> StoredBody | None:
         """Return the body that a file begins with, if it does. A player's many requests cost one reading."""

@@ -18,7 +18,6 @@ from sitecrawl.model.captures import Capture, RunRow
 from sitecrawl.model.errors import CrawlError, writing
 from sitecrawl.model.messages import Body
 from sitecrawl.model.urls import Url
-from sitecrawl.parsing.document import Document
 from sitecrawl.storage import disk
 from sitecrawl.storage.bodies import BodyFolder, StoredBody
 from sitecrawl.storage.database import Database
@@ -41,6 +40,7 @@ class SavedSite:
                 elsewhere.setdefault(file.body, []).extend(file.body_places)
             self._db.upgrade()
             self.bodies, self.manifest = BodyFolder(layout.bodies, elsewhere), Manifest(self._db)
+            self.document = self.bodies.document
             if not live:
                 self._db.run("BEGIN")
             self._open = stack.pop_all()
@@ -76,23 +76,6 @@ class SavedSite:
         """Return whether a capture's body, and its snapshot if it has one, can be read."""
         return bool(self.body(capture) and (not capture.snapshot or self.bodies.get(capture.snapshot)))
 
-    def document(
-        self, capture: Capture, snapshot: bool = False, edit: Callable[[bytes], bytes] | None = None
-    ) -> Document | None:
-        """Parse a capture's body, or with `snapshot` the page as a browser built it, if there is one.
-
-        One that is edited first is open to a `TagEditor` too. Return None if it is lost, or is no document.
-        """
-        body, described = None, (capture.media_type, capture.content_type, capture.charset)
-        if snapshot and capture.snapshot:
-            body, described = (
-                self.bodies.get(capture.snapshot),
-                (media.HTML, "text/html; charset=utf-8", None),
-            )
-        elif capture.media_type in media.DOCUMENTS:
-            body = self.body(capture)
-        return body and Document((edit or bytes)(body.read()), capture.url, *described, controls=bool(edit))
-
     def body_in_folder(self, capture: Capture) -> StoredBody | None:
         """Return a body from the folder, if a file there still is that body as it was served."""
         path = self.manifest.path(capture.url)
@@ -111,6 +94,7 @@ class Store(SavedSite):
 
     def __init__(self, layout: Layout) -> None:
         self.layout, self.bodies = layout, BodyFolder(layout.bodies, {})
+        self.document = self.bodies.document
         self._syncing: Future[None] | None = None
         self._next_sync = 0.0
         with ExitStack() as stack, writing(layout.out):
@@ -126,6 +110,10 @@ class Store(SavedSite):
             shutil.rmtree(layout.staging, ignore_errors=True)
             layout.staging.mkdir(exist_ok=True)
             self._open = stack.pop_all()
+
+    def on_close(self, callback: Callable[[], None]) -> None:
+        """Have something done while the lock is still held."""
+        self._open.callback(callback)
 
     def _migrate(self) -> None:
         for file in self._db.old_files(self.layout):

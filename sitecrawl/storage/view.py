@@ -114,6 +114,10 @@ class SiteView:
                 return kept if kept and not is_document else Resolved(url, fragment, answer)
         return kept or Resolved(url, fragment, None)
 
+    def is_unknown(self, url: Url) -> bool:
+        """Return quickly whether an address plainly leads to no answer."""
+        return not self.rules.may_apply_to(url) and not self._manifest.has_address(url)
+
     def _stripped(self, url: Url) -> Url:
         """Apply the alias rules, unless the latest pass took the address for one of its own."""
         stripped = self.rules.strip(url)

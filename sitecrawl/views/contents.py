@@ -36,14 +36,10 @@ def entries(view: SiteView) -> Iterator[Entry]:
             yield Entry(url, found.capture, found.fragment)
 
 
-def documents(view: SiteView) -> tuple[list[Url], int]:
-    """Return the addresses that have a document of their own, and the bytes of those that are parsed."""
-    found, size = [], 0
-    for entry in entries(view):
-        if not entry.is_redirect:
-            found.append(entry.url)
-            size += entry.capture.size if entry.capture.media_type in media.DOCUMENTS else 0
-    return found, size
+def documents(view: SiteView) -> dict[Url, int]:
+    """Return the addresses that have a document of their own, each with the bytes that are parsed."""
+    own = (entry.capture for entry in entries(view) if not entry.is_redirect)
+    return {one.url: one.size if one.media_type in media.DOCUMENTS else 0 for one in own}
 
 
 def nearest(view: SiteView) -> Callable[[Url], Found | None]:

@@ -11,16 +11,17 @@ kill leaves undone, the next `update` does. Only a file that has the hash in its
 import errno
 import hashlib
 import os
-import posixpath
-import re
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
-from functools import lru_cache
-from itertools import count
+from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import count, islice
+from operator import methodcaller
 from pathlib import Path
-from urllib.parse import unquote
 
+from sitecrawl import workers
+from sitecrawl.crawling.prescan import PrescannedPage
 from sitecrawl.model import media, urls
 from sitecrawl.model.captures import STALE, Capture, SavedFile
 from sitecrawl.model.errors import writing
@@ -29,40 +30,32 @@ from sitecrawl.model.kinds import LINK, SCRIPT, Kind
 from sitecrawl.model.messages import http_date
 from sitecrawl.model.records import Outlink
 from sitecrawl.model.urls import Url
-from sitecrawl.parsing import charsets, traits
+from sitecrawl.parsing import traits
 from sitecrawl.parsing.document import Document
-from sitecrawl.parsing.references import Reference, Target
 from sitecrawl.storage import disk
 from sitecrawl.storage.bodies import StoredBody
 from sitecrawl.storage.scratch import SpillingCache
 from sitecrawl.storage.site import Store
 from sitecrawl.storage.view import SiteView
-from sitecrawl.views import from_disk
-from sitecrawl.views.names import FileNames, relative
-from sitecrawl.views.rewrite import Place, Rewriter, fragment_of
+from sitecrawl.views import from_disk, relink
+from sitecrawl.views.names import FileNames
+from sitecrawl.views.relink import GO_INSIDE, NO_FILE, FileMaker, Order, Staged
+from sitecrawl.views.rewrite import Place
 
-_MANY_REFERENCES, _KEPT_REFERENCES = 5000, 50_000
 _NAMED = 10  # edited files, in a summary
-_GO_INSIDE = {Kind.SPRITE, Kind.MASK}
-_NO_FILE = {Kind.FOLDER, Kind.LIVE}
-_NOT_RELATIVE = re.compile(r"^\s*[/\\]|[:?\\]|//|%2f|%5c", re.IGNORECASE)
+_BATCH = 100  # files whose rows are committed together
 _OF_THE_WHOLE_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EFBIG)
 
 
-def _nothing_queued(url: Url) -> None:
-    return None
-
-
 class FolderLinks:
-    """Says which file stands for a URL, and rewrites documents to match. It only reads the store."""
+    """Says which file stands for a URL. It only reads the store."""
 
     def __init__(self, view: SiteView, names: FileNames) -> None:
         self._view, self._names, self._manifest = view, names, view.site.manifest
-        self._rewriter = Rewriter(self.place, as_written=_leads_to)
         self._places = SpillingCache[Place | None]()
         self._embedded = SpillingCache[Capture | None]()  # scripts, sprites and masks
         self._hosts: set[str] = set()  # that anything was captured from
-        self.queued_as: Callable[[Url], Kind | None] = _nothing_queued
+        self.queued_as: Callable[[Url], Kind | None] | None = None  # while a crawl runs
         self.forget()
 
     def forget(self, url: Url | None = None) -> None:
@@ -77,98 +70,43 @@ class FolderLinks:
             self._embedded.clear()
 
     def place(self, url: Url, kind: Kind = LINK) -> Place | None:
-        if kind in _NO_FILE:
+        if kind in NO_FILE:
             has_files = kind is Kind.FOLDER and urls.host(url) in self._hosts
             return Place(self._names.folder(url)) if has_files else None
         if url in self._places:
             return self._places[url]
-        if urls.host(url) not in self._hosts and not self.queued_as(url):
+        if urls.host(url) not in self._hosts and not (self.queued_as and self.queued_as(url)):
+            return None
+        if not self.queued_as and self._view.is_unknown(url):  # after an early stop, most are
             return None
         if self._places.recall(url):
             return self._places[url]
         end, fragment, answer = self._view.resolve(url)
         path = self._manifest.path(end) if answer else None
-        if not path and (queued_as := self.queued_as(end)):
+        if not path and self.queued_as and (queued_as := self.queued_as(end)):
             path = self._names.propose(end, media.guess(end, queued_as))
         place = self._places[url] = Place(path, fragment) if path else None
         return place
 
-    def _capture(self, url: Url) -> Capture | None:
+    def capture(self, url: Url) -> Capture | None:
         if url not in self._embedded and not self._embedded.recall(url):
             self._embedded[url] = found.capture if (found := self._view.find(url)) else None
         return self._embedded[url]
 
-    def digest(self, capture: Capture, links: Sequence[Url], kinds: Sequence[Kind]) -> str:
-        """Sum up all that the rewriting of a document depends on, apart from its own body."""
-        parts = [place.path + place.fragment if place else "" for place in map(self.place, links, kinds)]
-        if SCRIPT in kinds:
-            scripts = [url for url, kind in zip(links, kinds, strict=True) if kind is SCRIPT]
-            parts += [self._charset(url, capture) or "" for url in scripts]
-            parts += [traits.ROUTER for url in scripts if self._is_router(url)]
-        if not _GO_INSIDE.isdisjoint(kinds):
-            inside = (url for url, kind in zip(links, kinds, strict=True) if kind in _GO_INSIDE)
-            parts += [found.sha256 for found in map(self._capture, inside) if found]
-        return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:16]
-
-    def _is_router(self, url: Url) -> bool:
-        return bool((script := self._capture(url)) and script.has(traits.ROUTER))
-
-    def _charset(self, url: Url, page: Capture) -> str | None:
-        """Return the charset that a script's header named, if it needs one other than the page's."""
-        script = self._capture(url)
-        charset = script and script.charset and charsets.stated(script.content_type)
-        return charset if charset and charset != page.charset else None
-
-    def rewrite(self, file: SavedFile, document: Document) -> bytes:
-        base = self._stated_base(file, document)
-        sprites = from_disk.SpriteSheet()
-
-        def embed(reference: Reference, usual: Target) -> Target:
-            assert reference.url
-            if reference.kind in _GO_INSIDE and (inside := self._inside(reference, document, sprites)):
-                return Target(inside, local=True)
-            charset = self._charset(reference.url, file.capture) if reference.kind is SCRIPT else None
-            return usual._replace(charset=charset) if charset else usual
-
-        target = self._rewriter.targets(file.path if base is None else base, embed)
-        href = None if base is None else relative(_folder_of(file.path), base)
-        guard = self._guard(file.capture, document)
-        return document.rewrite(target, base=href, first_script=guard, end=sprites.markup)
-
-    def _stated_base(self, file: SavedFile, page: Document) -> str | None:
-        """Return the folder that a page's <base> goes on naming, unless that is its own."""
-        place = page.scripts_base and self.place(page.scripts_base, Kind.FOLDER)
-        return place.path if place and place.path != _folder_of(file.path) else None
-
-    def _inside(self, reference: Reference, document: Document, sprites: from_disk.SpriteSheet) -> str | None:
-        """Put a sprite or a mask inside the document, and return its address there."""
-        capture = self._capture(reference.url) if reference.url else None
-        if not capture or not (body := self._view.site.read(capture)):
-            return None
-        if reference.kind is Kind.SPRITE:
-            return sprites.add(body, reference.fragment) if document.media_type == media.HTML else None
-        small = capture.size <= from_disk.LARGEST_MASK
-        return from_disk.data_url(body, capture.media_type) + fragment_of(reference) if small else None
-
-    def _guard(self, capture: Capture, page: Document) -> str:
-        if page.media_type != media.HTML or capture.has(traits.SNAPSHOT) or capture.has(traits.SHELL):
-            return ""
-        scripts = (r.url for r in page.references if r.kind is SCRIPT and r.url)
-        is_app = capture.has(traits.APP)
-        is_routed = is_app or capture.has(traits.ROUTER) or any(map(self._is_router, scripts))
-        return from_disk.router_guard(page, is_app) if is_routed else ""
-
-
-def _folder_of(path: str) -> str:
-    return path[: path.rfind("/") + 1]
-
-
-@lru_cache(maxsize=8192)
-def _leads_to(folder: str, written: str) -> str | None:
-    """Return the file that a browser would open for a link as written, if it is a plain relative one."""
-    if _NOT_RELATIVE.search(written) or written.endswith(("/", ".")):
-        return None
-    return posixpath.normpath(folder + unquote(written))
+    def order(self, file: SavedFile, links: Sequence[Url], kinds: Sequence[Kind]) -> Order:
+        """Gather all that the rewriting of a document depends on."""
+        pairs = list(zip(links, kinds, strict=True))
+        found = list(map(self.place, links, kinds))
+        places = {url: place for (url, kind), place in zip(pairs, found, strict=True) if kind not in NO_FILE}
+        scripts = [url for url, kind in pairs if kind is SCRIPT]
+        inside = [url for url, kind in pairs if kind in GO_INSIDE]
+        embedded = {url: self.capture(url) for url in scripts + inside}
+        parts = [place.path + place.fragment if place else "" for place in found]
+        parts += [relink.script_charset(embedded[url], file.capture) or "" for url in scripts]
+        parts += [traits.ROUTER for url in scripts if relink.is_router(embedded[url])]
+        parts += [capture.sha256 for url in inside if (capture := embedded[url])]
+        digest = hashlib.sha256("\n".join(parts).encode()).hexdigest()[:16]
+        return Order(file.capture, file.path, digest, places, embedded)
 
 
 class Folder:
@@ -186,23 +124,34 @@ class Folder:
         self.set_aside: list[Path] = []  # where the files that the user had edited lie now
         self.unwritten: dict[Url, str] = {}  # the files that could not be put in place, and why
         self.written = self.deleted = 0
-        # A site's indexes mostly have some link that turns out dead, and cost most to scan again.
-        self._indexes: dict[int, Document] = {}  # by capture
-        self._room = _KEPT_REFERENCES
+        self.pool = workers.Pool(FileMaker(self._layout, self.links), partial(FileMaker, self._layout))
+        store.on_close(self.pool.close)
 
-    def add(
+    async def add(
         self, capture: Capture, document: Document | None, links: Sequence[Outlink], body: bytes | None
     ) -> None:
         """Write the file of a URL that has none, from what a crawl still has in memory."""
         file = self._new_file(capture)
         self._manifest.put_file(file)
         self.links.forget(capture.url)
-        digest = ""
-        if document and self._rewrites:
-            digest = self.links.digest(capture, [link.url for link in links], [link.kind for link in links])
-            if _MANY_REFERENCES <= len(document.references) <= self._room:
-                self._indexes[capture.id], self._room = document, self._room - len(document.references)
-        self._make(file, digest, document, None if body is None else StoredBody.of(body))
+        if not document:
+            self._copy(file, None if body is None else StoredBody.of(body))
+            return
+        order, staged = self._order(file, [one.url for one in links], [one.kind for one in links]), None
+        if isinstance(document, PrescannedPage):
+            staged = await self.pool.offer(methodcaller("stage", order), size=0)
+        with writing(self._layout.root):
+            staged = staged or self.pool.job.stage(order, document)
+        assert staged
+        self._install([(file, order.digest, staged)])
+
+    def _order(self, file: SavedFile, links: Sequence[Url], kinds: Sequence[Kind]) -> Order:
+        is_rewritten = self._rewrites and file.capture.media_type in media.DOCUMENTS
+        return (
+            self.links.order(file, links, kinds)
+            if is_rewritten
+            else Order(file.capture, file.path, "", {}, {})
+        )
 
     def path_for(self, capture: Capture) -> str:
         """Return the path that a document has, or will most likely have once its run is accepted."""
@@ -242,32 +191,44 @@ class Folder:
         With `relink`, links are brought up to date even in files that are whole. Without `hash_all`, a
         file counts as whole if it has the size and the date that it was given.
         """
-        self.links.queued_as, self.unwritten = _nothing_queued, {}
+        self.links.queued_as, self.unwritten = None, {}
         self.assign_files()
         self.delete(self._manifest.pruned_files())
         self._update_files(relink, hash_all)
         if self.unwritten:  # links to them are live again
             self._update_files(relink, hash_all=False)
-        self._indexes.clear()
         self.links.forget()
         self._write_front_page()
         self._manifest.commit()
 
     def _update_files(self, relink: bool, hash_all: bool) -> None:
         self.links.forget()
+        due: deque[tuple[SavedFile, str]] = deque()
+
+        def calls() -> Iterator[tuple[Callable[[FileMaker], Staged | None], int]]:
+            for file, order in self._outdated(relink, hash_all):
+                if order.digest or file.capture.shows_snapshot:
+                    due.append((file, order.digest))
+                    yield methodcaller("stage", order), file.capture.size
+                else:
+                    self._copy(file)
+                    self._store.tick()
+
+        # If a body is lost, whatever lies in the folder stays.
+        made = ((*due.popleft(), staged) for staged in self.pool.each(calls()))
+        with writing(self._layout.root):
+            while batch := list(islice(made, _BATCH)):
+                self._install([(file, digest, staged) for file, digest, staged in batch if staged])
+                self._store.tick()
+
+    def _outdated(self, relink: bool, hash_all: bool) -> Iterator[tuple[SavedFile, Order]]:
         for file in self._manifest.files():
             self.links.forget(file.capture.url)
             is_whole = file.linked != STALE and self._is_whole(file, hash_all)
             if not is_whole or (relink and not file.retired):
-                digest = self._digest(file.capture)
-                if not is_whole or digest != file.linked:
-                    scanned = self._indexes.pop(file.capture.id, None)
-                    self._make(file, digest, scanned if file.linked != STALE else None)
-                    self._store.tick()
-
-    def _digest(self, capture: Capture) -> str:
-        is_rewritten = self._rewrites and capture.media_type in media.DOCUMENTS
-        return self.links.digest(capture, *capture.link_columns()[:2]) if is_rewritten else ""
+                order = self._order(file, *file.capture.link_columns()[:2])
+                if not is_whole or order.digest != file.linked:
+                    yield file, order
 
     def _is_whole(self, file: SavedFile, hashes: bool) -> bool:
         path = self._layout.at(file.path)
@@ -281,57 +242,62 @@ class Folder:
             self._record(file, path)
         return is_whole
 
-    def _make(
-        self, file: SavedFile, digest: str, document: Document | None = None, body: StoredBody | None = None
-    ) -> None:
-        """Write a file from its capture. If its body is lost, whatever lies there stays."""
-        capture, sha256 = file.capture, file.capture.sha256
-        is_snapshot = capture.has(traits.SNAPSHOT) and bool(capture.snapshot)
-        if digest or is_snapshot:
-            if not (document := document or self._store.document(capture, is_snapshot)):
-                return
-            body = StoredBody.of(self.links.rewrite(file, document) if digest else document.body)
-            if is_snapshot or body.data is not document.body:
-                sha256 = hashlib.sha256(body.data).hexdigest()
-        if not (body := body or self._store.body(capture)):
-            return
-        is_new = not file.sha256
-        with writing(self._layout.root):
-            try:
-                self._write(file, body, sha256, digest)
-            except OSError as error:
-                if error.errno in _OF_THE_WHOLE_DISK:
-                    raise
-                self.unwritten[capture.url] = f"cannot write {file.path}: {error.strerror}"
-                if is_new:
-                    self._manifest.drop_file(file)
-                    self.links.forget(capture.url)
+    def _copy(self, file: SavedFile, body: StoredBody | None = None) -> None:
+        """Write a file as it was served. If its body is lost, whatever lies there stays."""
+        if body := body or self._store.body(file.capture):
+            if body.path:  # an edited file may be this very body under another name
+                with suppress(OSError):  # `_install` meets the error again
+                    self._set_aside_if_edited(file, self._layout.at(file.path), file.capture.sha256)
+            with writing(self._layout.root):
+                staged = relink.stage(self._layout, body, file.capture.sha256)
+            self._install([(file, "", staged)])
 
-    def _write(self, file: SavedFile, body: StoredBody, sha256: str, digest: str) -> None:
-        path, staged = self._layout.at(file.path), disk.long_path(f"{self._layout.staging}/file")
+    def _install(self, batch: Sequence[tuple[SavedFile, str, Staged]]) -> None:
+        """Put staged files in place, each with its digest."""
+        moves = []
+        for file, digest, staged in batch:
+            is_new = not file.sha256
+            with self._placing(file, staged, is_new):
+                if self._prepare(file, digest, staged):
+                    moves.append((file, staged, is_new))
+        if moves:
+            self._manifest.commit()
+        for file, staged, is_new in moves:
+            with self._placing(file, staged, is_new):
+                disk.move(staged.path, self._layout.at(file.path))
+                self.written += 1
+                if file.replacing:
+                    file.replacing = None
+                    self._manifest.put_file(file)
+
+    def _prepare(self, file: SavedFile, digest: str, staged: Staged) -> bool:
+        """Store the row of a staged file. Return False if the folder has that very file already."""
+        path = self._layout.at(file.path)
         if file.path == from_disk.FRONT_PAGE and from_disk.is_our_front_page(path):
             disk.remove(path)
-        ours = self._set_aside_if_edited(file, path, sha256)
-        file.sha256, file.linked = sha256, digest
-        if ours == sha256:
+        ours = self._set_aside_if_edited(file, path, staged.sha256)
+        file.sha256, file.linked = staged.sha256, digest
+        if ours == staged.sha256:
+            disk.remove(staged.path)
             self._record(file, path)
-            return
+            return False
+        self._record(file, staged.path, replacing=ours)
+        return True
+
+    @contextmanager
+    def _placing(self, file: SavedFile, staged: Staged, is_new: bool) -> Iterator[None]:
+        """Let an error cost only this file, unless it is one of the whole disk."""
         try:
-            if body.path:
-                disk.share(body.path, staged)
-            else:
-                with open(staged, "wb") as output:
-                    output.write(body.data)
-            self._record(file, staged, replacing=ours)
-            self._manifest.commit()
-            disk.move(staged, path)
-        except OSError:
-            disk.remove(staged)  # it may be another name of a stored body
-            raise
-        self.written += 1
-        if ours:
-            file.replacing = None
-            self._manifest.put_file(file)
+            yield
+        except OSError as error:
+            with writing(self._layout.root):
+                disk.remove(staged.path)  # it may be another name of a stored body
+                if error.errno in _OF_THE_WHOLE_DISK:
+                    raise
+            self.unwritten[file.capture.url] = f"cannot write {file.path}: {error.strerror}"
+            if is_new:
+                self._manifest.drop_file(file)
+                self.links.forget(file.capture.url)
 
     def _record(self, file: SavedFile, path: str, replacing: str | None = None) -> None:
         """Give a file the server's date, and store its row."""

@@ -5,7 +5,8 @@ last run that had begun by the end of that day, in local time unless it names a 
 """
 
 import json
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time
@@ -14,9 +15,10 @@ from typing import TypeVar
 
 from sitecrawl.hints import format_hints
 from sitecrawl.model.captures import RunRow
-from sitecrawl.model.errors import UsageError
+from sitecrawl.model.errors import DamagedSiteWarning, PassedOverWarning, SitecrawlError, UsageError
 from sitecrawl.model.outcome import GOOD, Standing
 from sitecrawl.storage import layout
+from sitecrawl.storage.database import DamagedManifest
 from sitecrawl.storage.site import SavedSite
 
 T = TypeVar("T")
@@ -46,13 +48,14 @@ class Run:
 
 
 def saved_sites(folder: Path) -> list[layout.Layout]:
-    """Return the sites in a folder that have anything in them."""
-    found = []
-    for one in layout.sites(folder):
-        with SavedSite(one, live=True) as site:
-            if site.start:
-                found.append(one)
-    if not found:
+    """Return the sites in a folder that have anything in them, or that are damaged."""
+
+    def is_empty(one: layout.Layout) -> bool:
+        with suppress(DamagedManifest), SavedSite(one, live=True) as site:
+            return not site.start
+        return False
+
+    if not (found := [one for one in layout.sites(folder) if not is_empty(one)]):
         raise UsageError(f"nothing has been saved in {folder} yet")
     return found
 
@@ -98,35 +101,28 @@ def find_run(site: SavedSite, name: RunName) -> Run:
     raise NoSuchRun(f"{site.layout.name} has no {missing}: it has {has}")
 
 
-def of_each(folder: Path, read: Callable[[SavedSite], T]) -> list[T]:
-    """Read each site in a folder, apart from those that lack the run asked for. At least one must have it."""
-    found, refusals = [], []
+def of_each(folder: Path, read: Callable[[SavedSite], T], live: bool = False) -> list[T]:
+    """Read each site in a folder. Warn of each that is damaged or lacks the run asked for, unless all do."""
+    found, refusals = [], list[SitecrawlError]()
     for one in saved_sites(folder):
-        with SavedSite(one) as site:
-            try:
+        try:
+            with SavedSite(one, live) as site:
                 found.append(read(site))
-            except NoSuchRun as refusal:
-                refusals.append(str(refusal))
+        except (NoSuchRun, DamagedManifest) as refusal:
+            refusals.append(refusal)
     if not found:
-        raise NoSuchRun("; ".join(refusals))
+        raise type(refusals[0])("; ".join(map(str, refusals)))
+    for error in refusals:
+        sort = DamagedSiteWarning if isinstance(error, DamagedManifest) else PassedOverWarning
+        warnings.warn(f"Passed over, as {error}.", sort, stacklevel=2)
     return found
-
-
-def passed_over(folder: Path, name: RunName) -> Iterator[str]:
-    """Yield why each site that lacks a run is passed over."""
-    for one in saved_sites(folder):
-        with SavedSite(one, live=True) as site:
-            try:
-                find_run(site, name)
-            except NoSuchRun as refusal:
-                yield f"Passed over, as {refusal}."
 
 
 def sites_at(folder: Path, at: RunName | None) -> list[tuple[layout.Layout, int | None]]:
     """Return the sites in a folder that have a run, each with its number if one is named."""
-    if at is None:
-        return [(site, None) for site in saved_sites(folder)]
-    return of_each(folder, lambda site: (site.layout, find_run(site, at).number))
+    return of_each(
+        folder, lambda site: (site.layout, None if at is None else find_run(site, at).number), True
+    )
 
 
 def _run(site: SavedSite, row: RunRow) -> Run:

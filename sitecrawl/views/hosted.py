@@ -7,7 +7,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from functools import partial
+from functools import cached_property, partial
 from html import escape, unescape
 from importlib.util import find_spec
 from itertools import chain
@@ -206,16 +206,25 @@ class _DocumentWriter:
             return _Written(counts, capture.is_page, _unspaced(document) if capture.is_page else "")
         body = contents.body(self._view, capture)
         with place.open("wb") as file:
-            is_download = capture.kind == Kind.LINK and not self._rewriter.has_base
-            if (
-                _NAMES_HOSTS.search(capture.media_type)
-                and capture.size <= limits.DATA_SIZE
-                and not is_download
-            ):
+            names_hosts = _NAMES_HOSTS.search(capture.media_type) and capture.size <= limits.DATA_SIZE
+            if names_hosts and (self._rewriter.has_base or not self._is_only_a_download(capture)):
                 file.write(self._rewriter.text(body.read(), capture.media_type))
             else:
                 file.writelines(body.pieces())
         return _Written(counts)
+
+    def _is_only_a_download(self, capture: Capture) -> bool:
+        return capture.kind == Kind.LINK and capture.url not in self._used_by_scripts
+
+    @cached_property
+    def _used_by_scripts(self) -> set[Url]:
+        links = (
+            link
+            for one in contents.entries(self._view)
+            for link in contents.outlinks(self._view, one.capture)
+        )
+        named = {link.url for link in links if link.kind in (Kind.GUESS, Kind.LOADED)}
+        return {found.capture.url for found in map(self._view.nearest, filter(urls.is_web, named)) if found}
 
 
 def _unspaced(page: Document) -> str:
@@ -238,11 +247,11 @@ class _HostedFolder:
         self._unspaced = Counter[str]()
 
     def write(self, step: Callable[[], None]) -> Iterator[str]:
-        counts, (documents, size) = Counter[str](), contents.documents(self._view)
+        counts, documents = Counter[str](), contents.documents(self._view)
         paths = [(url, path) for url in documents if (path := self._plan.paths.get(url))]
         writer = partial(_DocumentWriter, self._view, self._rewriter, self._folder)
-        tasks = [(url, path, self._head(path)) for url, path in paths]
-        with closing(workers.each(writer, tasks, size)) as results:
+        tasks = (((url, path, self._head(path)), documents[url]) for url, path in paths)
+        with closing(workers.each(writer, tasks)) as results:
             for (_, path), written in zip(paths, results, strict=True):
                 counts.update(written.counts)
                 self._pages += [path] if written.is_page else []

@@ -120,12 +120,16 @@ def _publishable(path: str) -> str:
     return _HIDDEN_FOLDER.sub("_", folder + slash) + _INNER_EXTENSION.sub("_", name)
 
 
+def _without_index(path: str) -> str:
+    return path.removesuffix("index.html") if f"/{path}".endswith("/index.html") else path
+
+
 def address_of(path: str) -> str:
     """Return the address of a file from the top of the export. An index file has that of its folder."""
-    return quote(re.sub(r"(^|/)index\.html$", r"\1", path), safe="/@=+,")
+    return quote(_without_index(path), safe="/@=+,")
 
 
 def link(folder: str, path: str) -> str:
     """Return the link to a file from one in `folder`. It begins with a dot, as a module's import must."""
-    relative = re.sub(r"(^|/)index\.html$", r"\1", names.relative(folder, path))
+    relative = _without_index(names.relative(folder, path))
     return relative if relative.startswith(("../", "./")) else "./" + relative

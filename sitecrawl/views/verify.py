@@ -64,9 +64,7 @@ def _some(lines: list[str], shown: int | None) -> Iterator[str]:
 def _references_in(layout: Layout, stored: _Stored) -> list[tuple[Url, Kind]]:
     path, media_type, charset = stored
     document = Document(Path(layout.at(path)).read_bytes(), Url(_HERE + quote(path)), media_type, "", charset)
-    return [
-        *dict.fromkeys((r.url, r.kind) for r in document.references if r.url and r.kind is not Kind.GUESS)
-    ]
+    return [(url, kind) for url, kind in document.targets if kind is not Kind.GUESS]
 
 
 class _Check:
@@ -78,7 +76,7 @@ class _Check:
         self._repair = f"`verify={site.layout.root}` --repair rebuilds the folder, with no network."
 
     def run(self, mention_scripts: bool) -> VerifyResult:
-        documents, size = list[_Stored](), 0
+        documents: dict[_Stored, int] = {}  # with their sizes
         for file in self._manifest.files():
             capture = file.capture
             self.result.files += 1
@@ -86,11 +84,10 @@ class _Check:
                 self._note("It has scripts, and what those ask for was not checked. --browser checks that.")
             if self._is_whole(file) and capture.links and capture.media_type in media.DOCUMENTS:
                 if file.linked:
-                    documents.append((file.path, capture.media_type, capture.charset))
-                    size += capture.size
+                    documents[file.path, capture.media_type, capture.charset] = capture.size
                 else:
                     self._note("It was saved with rewrite=0, so its links were not checked.")
-        read = workers.each(partial(partial, _references_in, self._layout), documents, size)
+        read = workers.each(partial(partial, _references_in, self._layout), documents.items())
         for (path, _, _), references in zip(documents, read, strict=True):
             self._check_references(path, references)
         for capture in self._manifest.captures("sha256 != ''"):

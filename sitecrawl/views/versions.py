@@ -82,7 +82,8 @@ def _found(folder: Path, typed: str) -> Iterator[tuple[SavedSite, Url]]:
     """Yield the site that has a document for an address as a person typed it, and that document's address."""
     with ExitStack() as opened:
         views = [
-            SiteView(opened.enter_context(SavedSite(one, live=True))) for one in history.saved_sites(folder)
+            SiteView(opened.enter_context(SavedSite(one, live=True)))
+            for one, _ in history.sites_at(folder, None)
         ]
         wanted = {view: _address(typed, view) for view in views}
         having = [(view, found) for view, url in wanted.items() if (found := _document_at(view, url))]

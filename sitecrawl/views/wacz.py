@@ -51,8 +51,7 @@ def write(view: SiteView, path: Path, step: Callable[[], None]) -> list[str]:
         package = _Package(file)
         with package.member(f"archive/{WARC_NAME}") as put:
             archive = _Archive(view, Records(put, index), index, pages)
-            documents, size = contents.documents(view)
-            with closing(workers.each(partial(_Reader, view), documents, size, takes_part=False)) as readings:
+            with closing(workers.each(partial(_Reader, view), contents.documents(view).items())) as readings:
                 for entry in contents.entries(view):
                     if entry.is_redirect:
                         archive.add_redirect(entry)

@@ -7,10 +7,10 @@ libzim reads each item later, on threads of its own, so an item never touches th
 import hashlib
 import os
 import struct
-import sys
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Generator, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -18,6 +18,7 @@ from urllib.parse import unquote
 
 from libzim.writer import Blob, ContentProvider, Creator, Hint, IndexData, Item, StringProvider
 
+from sitecrawl import workers
 from sitecrawl.model import limits, media
 from sitecrawl.model.captures import Capture
 from sitecrawl.model.errors import CrawlError
@@ -27,7 +28,7 @@ from sitecrawl.storage.view import SiteView
 from sitecrawl.views import contents, zim_metadata
 from sitecrawl.views.addresses import ServedAddresses
 from sitecrawl.views.contents import Entry
-from sitecrawl.views.zim_pages import ZimPages, main_text
+from sitecrawl.views.zim_pages import Rewritten, ZimPages
 
 _LARGEST_COMPRESSED = 8 * limits.MIB  # libzim compresses in memory
 _LISTED, _COMPRESS = Hint["FRONT_ARTICLE"], Hint["COMPRESS"]
@@ -45,6 +46,7 @@ class ZimFile:
         self._view, self._addresses = view, ServedAddresses(view)
         self._pages = ZimPages(view, self._addresses)
         self._taken = set(self._pages.paths.values())
+        self._counts = Counter[str]()
         self._first_with: dict[tuple[str, str], str] = {}  # by hash and media type
 
     def write(self, path: Path, step: Callable[[], None]) -> list[str]:
@@ -55,14 +57,17 @@ class ZimFile:
         page = self._pages.document(front.capture) if front.capture.media_type in media.PAGES else None
         language = zim_metadata.stated_language(front.capture, page)
         fields = zim_metadata.metadata(self._view, front.capture, language or "eng", page)
+        documents = workers.each(
+            partial(ZimPages, self._view, self._addresses), contents.documents(self._view).items()
+        )
         try:
-            with _creating(path, language or "eng") as creator:
+            with closing(documents), _creating(path, language or "eng") as creator:
                 creator.set_mainpath(self._pages.paths[front.capture.url])
                 creator.add_illustration(zim_metadata.ICON_SIZE, zim_metadata.icon(self._view, page))
                 for name, value in fields.items():
                     creator.add_metadata(name, value)
                 for entry in contents.entries(self._view):
-                    self._add(creator, entry)
+                    self._add(creator, entry, None if entry.is_redirect else next(documents))
                     if not entry.is_redirect:
                         step()
         except RuntimeError as error:
@@ -71,7 +76,7 @@ class ZimFile:
         add_title_list(path)
         return list(self._notes(language))
 
-    def _add(self, creator: Creator, entry: Entry) -> None:
+    def _add(self, creator: Creator, entry: Entry, document: Rewritten | None) -> None:
         capture = entry.capture
         if not (path := self._pages.paths.get(capture.url)):
             return
@@ -81,7 +86,7 @@ class ZimFile:
             if capture.media_type not in media.DOCUMENTS:
                 first = self._first_with.setdefault((capture.sha256, capture.media_type), path)
             if first == path:
-                creator.add_item(self._item(capture, path))
+                creator.add_item(self._item(capture, path, document))
             else:
                 creator.add_redirection(path, "", first, {_LISTED: False})
         old = unquote(self._addresses.target(entry.url) or "")[1:]
@@ -89,23 +94,21 @@ class ZimFile:
             self._taken.add(old)
             creator.add_redirection(old, "", path, {_LISTED: False})
 
-    def _item(self, capture: Capture, path: str) -> Item:
-        if capture.media_type not in media.DOCUMENTS:
+    def _item(self, capture: Capture, path: str, document: Rewritten | None) -> Item:
+        if not document:
             source = _Streamed(contents.body(self._view, capture)) if capture.size else StringProvider(b"\n")
             is_text = capture.media_type.startswith("text/")
             stated = is_text and capture.content_type.startswith(f"{capture.media_type};")
             return _Item(path, capture.content_type if stated else capture.media_type, source)
-        document = self._pages.document(capture)
-        source = StringProvider(self._pages.rewrite(document) or b"\n")  # zimcheck refuses an empty entry
-        if capture.media_type not in media.PAGES:
-            return _Item(path, capture.media_type, source)
-        title = " ".join((document.title or "").replace("\0", "").split()) or path
-        item = _Item(path, document.media_type, source, title)
-        item.get_indexdata = partial(_Words, title, main_text(document))
+        self._counts.update(document.counts)
+        source = StringProvider(document.body or b"\n")  # zimcheck refuses an empty entry
+        item = _Item(path, document.media_type, source, document.title)
+        if document.title:
+            item.get_indexdata = partial(_Words, document.title, document.text)
         return item
 
     def _notes(self, language: str | None) -> Iterator[str]:
-        counts = self._pages.counts
+        counts = self._counts
         if counts["links"] or counts["forms"]:
             off = f"{format_count(counts['links'], 'link')} and {format_count(counts['forms'], 'form')}"
             yield f"Switched off, as they needed the site's server: {off}. Use the reader's own search."
@@ -126,7 +129,7 @@ def _creating(path: Path, language: str) -> Iterator[Creator]:
         try:
             yield creator
         finally:
-            sys.stdout.flush()
+            print(end="", flush=True)
             output = os.dup(1)
             quiet.callback(os.close, output)
             quiet.callback(os.dup2, output, 1)

@@ -8,6 +8,7 @@ A ZIM file may load nothing from outside itself.
 import re
 from collections import Counter
 from html import escape
+from typing import NamedTuple
 from urllib.parse import quote
 
 from sitecrawl.model import media, urls
@@ -36,13 +37,22 @@ _HIDDEN = re.compile(r'\shidden(?:="[^"]*")?(?=[\s>])')
 _EMPTY_LINK = re.compile(r"""\s(href|src)=(?:""|'')""")
 
 
+class Rewritten(NamedTuple):
+    """A document as the ZIM file holds it."""
+
+    body: bytes
+    media_type: str
+    counts: Counter[str]  # of what was switched off
+    title: str = ""  # of a page
+    text: str = ""
+
+
 class ZimPages:
     """Knows the path of each document in one ZIM file, and makes links lead there."""
 
     def __init__(self, view: SiteView, addresses: ServedAddresses) -> None:
         self._view = view
         self._hosts = urls.twins(addresses.front)
-        self.counts = Counter[str]()
         self.paths: dict[Url, str] = {}
         self._place = contents.places(view, self.paths)
         self._rewriter = Rewriter(self._path_of, self._on_missing, _link)
@@ -63,7 +73,19 @@ class ZimPages:
         document.source.charset = charsets.UTF8  # Kiwix reads nothing else
         return document
 
-    def rewrite(self, document: Document) -> bytes:
+    def __call__(self, url: Url) -> Rewritten | None:
+        """Return what the ZIM file holds for an address, if that is a document."""
+        found, counts = self._view.find(url), Counter[str]()
+        if not found or found.capture.media_type not in media.DOCUMENTS or url not in self.paths:
+            return None
+        document = self.document(found.capture)
+        body = self._rewrite(document, counts)
+        if not found.capture.is_page:
+            return Rewritten(body, document.media_type, counts)
+        title = " ".join((document.title or "").replace("\0", "").split()) or self.paths[url]
+        return Rewritten(body, document.media_type, counts, title, _main_text(document))
+
+    def _rewrite(self, document: Document, counts: Counter[str]) -> bytes:
         path = self.paths[document.url]
         if document.media_type not in media.PAGES:
             return self._relinked(document, path)
@@ -76,9 +98,9 @@ class ZimPages:
             # The guard acts on one protocol, and each reader has its own.
             guard = from_disk.router_guard(document, False).replace('"file:"', "location.protocol")
         style = from_disk.style_without_scripts(document) if scripts_off else ""
-        body = self._relinked(document, path, guard, PageSwitches(self.counts, style))
+        body = self._relinked(document, path, guard, PageSwitches(counts, style))
         markup = _PIECES.sub(lambda piece: _tidied(piece, path, scripts_off), body.decode("latin-1"))
-        self.counts.update(apps=scripts_off, shells=is_shell)
+        counts.update(apps=scripts_off, shells=is_shell)
         return markup.encode("latin-1")
 
     def _relinked(
@@ -132,7 +154,7 @@ def _tidied(piece: re.Match[str], path: str, scripts_off: bool) -> str:
     return written
 
 
-def main_text(page: Document) -> str:
+def _main_text(page: Document) -> str:
     """Return the words of a page, without its menus if it marks its main part."""
     if page.media_type != media.HTML:
         return page.text

@@ -55,6 +55,14 @@ def test_an_apps_routes_are_kept_although_its_host_knows_none(site, save, out, c
     assert b"Steep it" in contents(out)["tea.html"] and b"<script" not in contents(out)["tea.html"]
 
 
+def test_an_app_in_webassembly_is_waited_for_until_it_shows_itself(site, save, out, chromium):
+    site["/"] = """<p id=p>Loading</p><script>
+        WebAssembly.instantiate(new Uint8Array([0, 97, 115, 109, 1, 0, 0, 0]));
+        setTimeout(async () => p.append(await (await fetch('/la' + 'te')).text()), 2600)</script>"""
+    site["/late"] = Served(" is over, and here is the app", type="text/plain")
+    assert save(render=True).exit_code == 0 and b"here is the app" in contents(out)["index.html"]
+
+
 def test_a_page_that_differs_is_named_and_shown(site, out, chromium, tmp_path):
     site["/"] = """<p id=p></p><script>
         if (location.hostname == '127.0.0.1') p.append('only the server knows')</script>"""

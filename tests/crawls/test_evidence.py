@@ -427,6 +427,27 @@ def test_values_that_one_page_tells_apart_are_compared_before_they_are_merged(si
         assert len(set(re.findall(rb'href="(story.*?)"', contents(out)["news.html"]))) == 4
 
 
+@pytest.mark.parametrize("name", ["sid", "s"])
+@pytest.mark.parametrize("paths", [1, 25])
+def test_ids_that_look_like_the_sessions_are_kept_though_no_page_links_two(site, save, out, name, paths):
+    def front(seen):
+        token = "a1" + uuid.uuid4().hex
+        return links(*(f"/{topic}?{name}={token}" for topic in ("art", "news", "sport")))
+
+    def answer(seen):
+        if seen.target.startswith("/story0"):
+            return prose(seen.target) + links(*(f"/note{n}?{urlsplit(seen.target).query}" for n in range(3)))
+        if seen.target.startswith(("/story", "/note", "/plain")):
+            return prose(seen.target)
+        topic = urlsplit(seen.target).path
+        own = (f"/story{n}?{name}=b2{uuid.uuid5(uuid.NAMESPACE_URL, topic).hex}" for n in range(paths))
+        return prose(topic) + links(*own, *(f"/plain{n}" for n in range(paths + 1)))
+
+    site.update({"/": front, ...: answer})
+    save()
+    assert sum(path.startswith(("story", "note")) for path in contents(out)) == 3 * (paths + 3)
+
+
 def test_a_cookie_that_changes_with_each_page_does_not_give_a_rule_for_each(site, save, out):
     def page(seen):
         token, path = "a1" + uuid.uuid4().hex, urlsplit(seen.target).path

@@ -10,7 +10,6 @@ from zipfile import ZipFile
 import pytest
 
 import sitecrawl
-from sitecrawl import workers
 from sitecrawl.views import hosted_extras
 from tests.crawls.test_format import unpack
 from tests.support.loopback import GIF, Served, a, redirect
@@ -112,18 +111,19 @@ def test_what_a_killed_export_left_is_cleared_and_its_repository_kept(out, wiki,
     assert (top / "public/.git").is_dir() and not (top / "public/half.html").exists()
 
 
-def test_workers_change_no_export(out, wiki, tmp_path, monkeypatch):
+def test_workers_change_no_export(out, wiki, tmp_path, request):
     def exported(name):
         notes = sitecrawl.export(out, tmp_path / name, exclude="id=a:b").notes
         sitecrawl.export(out, tmp_path / f"{name}.wacz", exclude="id=a:b")
+        notes += sitecrawl.export(out, tmp_path / f"{name}.zim").notes
         with ZipFile(tmp_path / f"{name}.wacz") as package:
             pages = package.read("pages/pages.jsonl")
         files = contents(tmp_path / name)
         return notes, pages, {path: body for path, body in files.items() if "pagefind" not in path}
 
     alone = exported("alone")
-    monkeypatch.setattr(workers, "BYTES_PER_PROCESS", 1)
-    assert exported("shared") == alone
+    replies = request.getfixturevalue("eager_workers")
+    assert exported("shared") == alone and replies and all(replies)
 
 
 def test_a_link_with_any_tracking_parameter_leads_to_its_page(site, save, out, tmp_path):
@@ -249,3 +249,13 @@ def test_a_hidden_field_that_holds_a_pages_id_is_no_token(site, save, out, tmp_p
     save(site.url.replace("//", "//ada:Tr0ub4dor@"))
     front = exported(out, tmp_path / "p", exclude="/private/")["index.html"].decode()
     assert f"{order}/i.gif" in front and f"Order {order}" in front and token not in front
+
+
+def test_data_that_is_also_a_download_names_the_new_home(site, save, out, tmp_path):
+    data = f'{{"next": "{site.url}tea"}}'
+    site["/"] = page("Front", a("/both.json", "/only.json") + "<script>fetch('/both.json')</script>")
+    site.update({"/both.json": data, "/only.json": data})
+    save()
+    sitecrawl.export(out, tmp_path / "public")
+    found = [(tmp_path / "public" / name).read_text() for name in ("both.json", "only.json")]
+    assert found == ['{"next": "/tea"}', data]

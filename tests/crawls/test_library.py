@@ -197,3 +197,36 @@ def test_show_writes_through_a_link_and_names_what_it_cannot_write(site, save, o
     assert (tmp_path / "real").read_text() == "Heron"
     done = run([*SITECRAWL, "show", "/", out, "-o", "."], cwd=tmp_path)
     assert (done.returncode, done.stderr.count("\n")) == (1, 1) and "cannot write" in done.stderr
+
+
+def test_a_damaged_site_is_named_and_holds_up_no_other(site, other, out):
+    site["/"] = other["/"] = "<p>A heron"
+    for one in (site, other, other):
+        sitecrawl.save(one.url, out=out)
+    (out / f".sitecrawl/127.0.0.1_{site.port}/manifest.sqlite").write_bytes(b"not a database" * 100)
+    for words in (["search", "heron"], ["history"]):
+        done = command(*words, out)
+        assert done.returncode == 3 and str(other.port) in done.stdout
+        assert (
+            done.stderr.startswith("Passed over") and f"{site.port}/manifest.sqlite is damaged" in done.stderr
+        )
+    with pytest.warns(UserWarning, match="is damaged"):
+        assert sitecrawl.show(other.url, out) == b"<p>A heron"
+    with pytest.raises(sitecrawl.UsageError, match="2 sites"):
+        sitecrawl.export(out, out / "site.wacz")
+
+
+def test_the_advice_in_an_error_is_spelt_out(site, save, out):
+    site["/"] = "<p>A heron"
+    save()
+    next(out.glob(".sitecrawl/*/bodies/*/*")).unlink()
+    with pytest.raises(sitecrawl.CrawlError, match="; sitecrawl verify /"):
+        sitecrawl.show(site.url, out)
+
+
+def test_output_that_is_closed_is_refused(site, save, out):
+    site["/"] = "<p>A heron"
+    save()
+    for words in (["links", site.url], ["show", "/", out]):
+        done = run(["sh", "-c", '"$@" >&-', "sh", *SITECRAWL, *words])
+        assert done.returncode == 2 and done.stderr.startswith("Error: standard output is closed")

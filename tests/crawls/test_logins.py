@@ -73,3 +73,11 @@ def test_through_a_tunnel_each_password_goes_to_its_owner(make_site, tls, other,
     for server, sent in ((other, (BASIC, None)), (secure, (None, "Basic YTpi"))):
         headers = server.seen[-1].headers
         assert (headers.get("Proxy-Authorization"), headers.get("Authorization")) == sent
+
+
+@pytest.mark.parametrize(("password", "is_whole"), [("documentation", False), ("open sesame", True)])
+def test_a_password_that_is_a_word_in_addresses_is_named_as_the_cause(site, save, out, password, is_whole):
+    site.update({"/": a("/documentation/intro"), "/documentation/intro": "<p>Begin here"})
+    save(site.url.replace("//", f"//ann:{password}@"))
+    [run] = sitecrawl.history(out)
+    assert (run.whole, "hold your password" in run.verdict) == (is_whole, not is_whole)

@@ -51,6 +51,7 @@ def failing(start, **arguments):
         ("a.njk", "<a href='/x?a&amp;b'>http://o.test/</a><img src=y.png>", ["/x?a&b", "y.png"]),
         ("mkdocs.yml", "# was https://o.test/q\nurl: https://o.test/r#s # x\r\n", ["https://o.test/r#s"]),
         ("a.html", '<pre>&lt;a href="x"&gt;<a href="y">z</a></pre>', ["y"]),
+        ("a.html", '<code>href="x"</code><pre>a { b: url(w) }</pre><code><img alt="" src="y"></code>', ["y"]),
         ("a.md", "{% highlight html %}\n<a href=x>\n{% endhighlight %}\n[a](y)", ["y"]),
         ("a.html", "{# <a href=x> #}{% comment %}<a href=y>{% endcomment %}<a href=z>", ["z"]),
         ("a.md", "A:\n\n    [a](x)\n\n- b\n\n    [b](y)\n\n        [c](z)\n\n> q\n>\n>     [d](w)", ["y"]),
@@ -281,6 +282,10 @@ def test_a_mend_leads_to_the_same_page_with_the_same_parameters(site, tmp_path, 
 def test_a_mend_in_a_script_is_not_escaped_as_markup():
     links = source_links.scan("a.html", b'<a href="/a"><script>location.href = "/b"</script>')
     assert [link.is_markup for link in links] == [True, False]
+    links = source_links.scan(
+        "a.php", b'<a <?= $b->c ?> title="1>0"\nhref="/a"><script>if (a<b) x(); const href="/b"'
+    )
+    assert [link.is_markup for link in links] == [True, False]
 
 
 @pytest.mark.parametrize(
@@ -288,6 +293,7 @@ def test_a_mend_in_a_script_is_not_escaped_as_markup():
     [
         '<!-- <meta http-equiv=refresh content="0; url=/other.html"> --><a href="/">Home</a>',
         '<noscript><style>#app{display:none}</style><meta http-equiv=refresh content="0;url=/"></noscript>',
+        f'<template><p>{"x" * 2000}<meta http-equiv=refresh content="0;url=/"></template>',
         '<img data-lazy="true"><span data-original="N/A"></span><img srcset="{{thumb}} 1x">',
     ],
 )
@@ -299,6 +305,12 @@ def test_one_file_finds_the_top_of_its_site(tmp_path):
     write(tmp_path, {"css/s.css": "", "index.html": "", "blog/index.html": ""})
     write(tmp_path, {"blog/post.html": a("/css/s.css", "/index.html", "/lost.html")})
     assert failing(tmp_path / "blog/post.html") == ["/lost.html"]
+
+
+@pytest.mark.parametrize("link", ["/docs/css/s.css", "https://o.test/docs/css/s.css"])
+def test_one_file_finds_the_top_of_a_site_that_is_published_in_a_folder(tmp_path, link):
+    write(tmp_path, {"css/s.css": "", "index.html": "", "blog/post.html": a(link, "/docs/lost.html")})
+    assert failing(tmp_path / "blog/post.html", base_url="https://o.test/docs/") == ["/docs/lost.html"]
 
 
 def test_one_file_is_not_judged_by_the_files_beside_its_site(tmp_path):

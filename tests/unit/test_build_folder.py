@@ -6,7 +6,6 @@ import sys
 
 import pytest
 
-from sitecrawl import workers
 from sitecrawl.linkcheck.build_folder import UNPUBLISHED, BuildFolder
 
 BASE = "https://docs.test/v2/"
@@ -138,36 +137,8 @@ def test_a_page_that_is_too_big_is_named(tmp_path):
     assert [(omission.url, omission.reason) for omission in built.unread] == [(BASE + "big.html", "too_big")]
 
 
-@pytest.fixture
-def two_processes(monkeypatch):
-    monkeypatch.setattr(workers, "BYTES_PER_PROCESS", 1)
-    monkeypatch.setattr(workers, "_cores", lambda: 2)
-
-
-def process_ids():
-    return lambda thing: (thing, os.getpid())
-
-
-def test_work_is_shared(two_processes):
-    things, processes = zip(*workers.each(process_ids, range(900), 900), strict=True)
-    assert things == tuple(range(900)) and len(set(processes)) == 2
-
-
-def test_a_worker_ends_with_the_work(two_processes):
-    results = workers.each(process_ids, range(100_000), 100_000, takes_part=False)
-    _, worker = next(results)
-    results.close()
-    with pytest.raises(ProcessLookupError):
-        os.kill(worker, 0)
-
-
-@pytest.mark.parametrize("trouble", ["none", "no interpreter", "worker fails"])
-def test_workers_change_no_finding(tmp_path, monkeypatch, request, trouble):
+def test_workers_change_no_finding(tmp_path, request):
     build(tmp_path, SITE | {"index.html": links("gone", "clean#nope", "lost", "http://")})
     alone = check(tmp_path)[1]
-    request.getfixturevalue("two_processes")
-    if trouble == "no interpreter":
-        monkeypatch.setattr(sys, "executable", str(tmp_path / "python"))
-    elif trouble == "worker fails":
-        monkeypatch.setattr(workers, "_PROGRAM", "raise SystemExit(1)")
-    assert check(tmp_path)[1] == alone
+    replies = request.getfixturevalue("eager_workers")
+    assert check(tmp_path)[1] == alone and replies and all(replies)

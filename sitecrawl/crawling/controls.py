@@ -1,5 +1,6 @@
 """Requests that are made only to judge other answers by: a made-up address, and a second visit to a page."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
@@ -10,7 +11,7 @@ from sitecrawl.crawling.fetched import FetchedDocument
 from sitecrawl.crawling.frontier import Frontier
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.evidence import sessions, stand_ins
-from sitecrawl.evidence.fingerprint import Fingerprint, Part
+from sitecrawl.evidence.fingerprint import Fingerprint, Part, part_of
 from sitecrawl.evidence.sessions import Place, Sightings
 from sitecrawl.model import media, urls
 from sitecrawl.model.aliases import AliasRule
@@ -21,6 +22,7 @@ from sitecrawl.model.urls import Url
 
 Listener = Callable[[FetchedDocument], None]
 _MOST_CONTROLS = 20
+_MOST_TRIES = 5  # comparisons at a path that gives nothing
 _UNFOLLOWED = (Hint.PLUMBING, Hint.ACTION)
 
 
@@ -38,6 +40,7 @@ class Controls:
         self._first_cookies = ""
         self._held_by_cookies: set[Place] = set()
         self._compared: dict[str, list[FetchedDocument] | None] = {}  # by path: the pages that still wait
+        self._inconclusive: dict[str, list[Url]] = {}  # by path: the links that gave nothing to compare
         self._session = sessions.SessionValues()
         self._error_pages: dict[Url, Url] = {}  # where each made-up address redirects to
         self.pauses: dict[Url, float] = {}  # before a second visit, so that a time stamp has moved on
@@ -141,20 +144,24 @@ class Controls:
             if (waiting := self._compared.get(path)) is not None:
                 waiting.append(fetched)
                 return True
-            if path in self._compared or rules.is_exception(pair[0].url):
-                continue
-            if len(self._compared) < _MOST_CONTROLS:
+            tried = self._inconclusive.get(path, ())
+            is_settled = (
+                path in self._compared or rules.is_exception(pair[0].url) or len(tried) >= _MOST_TRIES
+            )
+            if not is_settled and pair[0].url not in tried:
                 self._compared[path] = [fetched]
-                self._compare_answers(pair, partial(self._conclude_comparison, path))
+                self._compare_answers(pair, partial(self._conclude_comparison, pair[0].url))
                 return True
-            if rules.has_exceptions:  # only if all that were compared gave the same are the rest trusted
-                rules.add(sessions.exception_for(path, "at other paths, such values gave different pages"))
         return False
 
-    def _conclude_comparison(self, path: str, are_the_same: bool) -> None:
-        if not are_the_same:
-            self._scope.rules.add(sessions.exception_for(path))
+    def _conclude_comparison(self, url: Url, are_the_same: bool | None) -> None:
+        path = url.partition("?")[0]
         waiting, self._compared[path] = self._compared[path], None
+        if are_the_same is None:
+            del self._compared[path]
+            self._inconclusive.setdefault(path, []).append(url)
+        elif not are_the_same:
+            self._scope.rules.add(sessions.exception_for(path))
         for fetched in waiting or ():
             self._go_on(fetched)
 
@@ -178,24 +185,33 @@ class Controls:
             else:
                 self._settle(place, rule)
 
-    def _compare_answers(self, pair: tuple[sessions.Link, ...], conclude: Callable[[bool], None]) -> None:
-        """Find whether two links give the same. Where they differ, the first is asked what varies anyway."""
+    def _compare_answers(
+        self, pair: tuple[sessions.Link, ...], conclude: Callable[[bool | None], None]
+    ) -> None:
+        """Find whether two links give the same, which is None if neither gives anything.
+
+        Where they differ, the first is asked again, for what varies anyway.
+        """
         kind, answers = Kind.LINK if pair[0].is_page else Kind.ASSET, list[set[Part | str]]()
+        values, onward = sessions.differing_values(pair[0].url, pair[1].url), set[Url | None]()
 
         def note(answer: FetchedDocument) -> None:
-            answers.append(_content_parts(answer))
+            answers.append(_content_parts(answer, values))
+            onward.add(answer.onward and self._scope.clean(answer.onward.url))
             if len(answers) == 1 or (len(answers) == 2 and answers[0] != answers[1]):
                 self.visit_again(UrlRecord(pair[len(answers) % 2].url, kind, 0), note)
+            elif not any(answers) and len(onward) == 1:
+                conclude(None)
             else:
                 lasting = answers[0] & answers[-1]
                 conclude(bool(lasting) and lasting <= answers[1])
 
         if any(self._scope.refuses(link.url, kind) for link in pair):
-            conclude(False)
+            conclude(None)
         else:
             self.visit_again(UrlRecord(pair[0].url, kind, 0), note)
 
-    def _settle(self, place: Place, rule: AliasRule | None, holds: bool = True) -> None:
+    def _settle(self, place: Place, rule: AliasRule | None, holds: bool | None = True) -> None:
         if rule and holds:
             self._scope.rules.add(rule)
             self._session.note(place, self._tested[place])
@@ -219,8 +235,10 @@ class Controls:
         ]
 
 
-def _content_parts(answer: FetchedDocument) -> set[Part | str]:
-    """Return what a reader gets from an answer. An error or a redirect gives nothing."""
+def _content_parts(answer: FetchedDocument, values: set[str]) -> set[Part | str]:
+    """Return what a reader gets from an answer, less some values. An error or a redirect gives nothing."""
     if answer.page and not answer.onward:
-        return set(Fingerprint(answer.page).parts.values())
+        texts = (text for text, _ in Fingerprint(answer.page).exact_parts.values())
+        echo = re.compile("|".join(map(re.escape, sorted(values, reverse=True))))
+        return {part_of(echo.sub("", text)) for text in texts}
     return {answer.body.sha256} if answer.body and not answer.onward else set()

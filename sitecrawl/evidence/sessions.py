@@ -201,8 +201,14 @@ class SessionValues:
                     yield Link(url, True), Link(other, True)
 
 
-def exception_for(path: str, evidence: str = "two of its values gave different pages") -> AliasRule:
-    return AliasRule(Part.EXCEPTION, rf"^{re.escape(path)}\?", evidence)
+def differing_values(one: str, other: str) -> set[str]:
+    """Return the values that only one of two addresses has."""
+    ours, theirs = ({value for _, value, _ in _values(url)} for url in (one, other))
+    return ours ^ theirs
+
+
+def exception_for(path: str) -> AliasRule:
+    return AliasRule(Part.EXCEPTION, rf"^{re.escape(path)}\?", "two of its values gave different pages")
 
 
 def has_outlived(value: str, tested: str) -> bool:

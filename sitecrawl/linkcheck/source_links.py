@@ -39,7 +39,7 @@ _IN_RST = (
 )
 _BARE = re.compile(r"""(?<![\w/=\[`])https?://(?>[^\s"'`<>()\[\]]++|\([^\s()]*+\))++""", re.ASCII)
 # A template's own code may stand among the attributes.
-_IN_A_TAG = r"""[^<>"';]|"[^"]*+"|'[^']*+'|<[?%].*?[?%]>|=>"""
+_IN_A_TAG = r"""<[?%].*?[?%]>|\{[{%].*?[%}]\}|=>|[^<>"';]|"[^"]*+"|'[^']*+'"""
 _OPEN_TAG = re.compile(rf"""<[A-Za-z](?>{_IN_A_TAG})*+\Z""")
 _LONGEST_TAG = 4000
 _PREFORMATTED = re.compile(r"<(pre|code)\b.*?</\1", re.DOTALL)
@@ -65,6 +65,8 @@ class SourceLink(NamedTuple):
 
 def _is_in_a_tag(text: str, at: int) -> bool:
     """Return whether an attribute may begin at a place, which is not so in a script or in prose."""
+    if text.endswith(".", 0, at):  # as in `if (a<b) location.href = c`
+        return False
     earliest = max(0, at - _LONGEST_TAG)
     nearest = max(earliest, text.rfind("<", earliest, at))
     return bool(_OPEN_TAG.match(text, nearest, at) or _OPEN_TAG.search(text, earliest, at))

@@ -56,7 +56,6 @@ class AliasRules:
         self.is_ignored = re.compile("|".join(parameters) or "(?!)").fullmatch
         self._is_shuffled = re.compile("|".join(shuffled) or "(?!)").search
         self.is_exception = re.compile("|".join(exceptions) or "(?!)").search
-        self.has_exceptions = bool(exceptions)
         self.has_learnt = any(map(was_seen, self.rules))
         self._in_address = [re.compile(pattern) for pattern in addresses]
 

@@ -1,6 +1,5 @@
 """Errors that end a run. Their message is one line, written for the user."""
 
-import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
@@ -41,6 +40,8 @@ def writing(place: PathLike[str] | str) -> Iterator[None]:
 
 def is_failure(error: BaseException) -> bool:
     """Return whether an exception is some code's failure, rather than Ctrl-C or a cancellation."""
+    import asyncio  # slow to import, and workers need none of it
+
     if isinstance(error, asyncio.CancelledError):
         task = asyncio.current_task()
         return task is not None and not task.cancelling()

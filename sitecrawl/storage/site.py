@@ -109,6 +109,7 @@ class Store(SavedSite):
             self.manifest = Manifest(self._db)
             shutil.rmtree(layout.staging, ignore_errors=True)
             layout.staging.mkdir(exist_ok=True)
+            stack.callback(_empty, layout.staging)
             self._open = stack.pop_all()
 
     def on_close(self, callback: Callable[[], None]) -> None:
@@ -193,6 +194,12 @@ class Store(SavedSite):
                 self.sync()
                 for name in spare:
                     self.bodies.remove(name)
+
+
+def _empty(folder: Path) -> None:
+    with suppress(OSError):
+        for file in folder.iterdir():
+            disk.remove(str(file))
 
 
 def _answer(capture: Capture) -> tuple[object, ...]:

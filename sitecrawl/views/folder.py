@@ -16,7 +16,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
-from itertools import count, islice
+from itertools import count
 from operator import methodcaller
 from pathlib import Path
 
@@ -44,6 +44,7 @@ from sitecrawl.views.rewrite import Place
 
 _NAMED = 10  # edited files, in a summary
 _BATCH = 100  # files whose rows are committed together
+_LARGEST_IN_A_BATCH = 20_000  # bytes; beside the work on a larger file, a commit costs nothing
 _OF_THE_WHOLE_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EFBIG)
 
 
@@ -214,12 +215,19 @@ class Folder:
                     self._copy(file)
                     self._store.tick()
 
-        # If a body is lost, whatever lies in the folder stays.
-        made = ((*due.popleft(), staged) for staged in self.pool.each(calls()))
-        with writing(self._layout.root):
-            while batch := list(islice(made, _BATCH)):
-                self._install([(file, digest, staged) for file, digest, staged in batch if staged])
-                self._store.tick()
+        batch: list[tuple[SavedFile, str, Staged]] = []
+        try:
+            with writing(self._layout.root):
+                for staged in self.pool.each(calls()):
+                    file, digest = due.popleft()
+                    if staged:  # else its body is lost, and whatever lies in the folder stays
+                        batch.append((file, digest, staged))
+                    if len(batch) >= _BATCH or file.capture.size > _LARGEST_IN_A_BATCH:
+                        full, batch = batch, []
+                        self._install(full)
+                        self._store.tick()
+        finally:
+            self._install(batch)  # even on a full disk, so that the next try has less to do
 
     def _outdated(self, relink: bool, hash_all: bool) -> Iterator[tuple[SavedFile, Order]]:
         for file in self._manifest.files():

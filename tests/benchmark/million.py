@@ -1,14 +1,13 @@
 """Very large saves, which are killed or interrupted on the way."""
 
 import os
-import re
 import signal
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 
-from tests.benchmark.measure import PROJECT, SCRAPY, Figures, show
+from tests.benchmark.measure import PROJECT, SCRAPY, Figures, children, peak_kilobytes, show
 from tests.benchmark.reading import command
 from tests.benchmark.server import Small, serving
 
@@ -54,8 +53,8 @@ def save(words, tally, served, until):
     began, first, last, megabytes, before = time.monotonic(), None, 0, 0, served.count(1)
     with subprocess.Popen(words, cwd=PROJECT, stderr=subprocess.DEVNULL) as process:
         while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
-            if peak := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text()):
-                megabytes = int(peak[1]) * 1024 / 1e6
+            kilobytes = sum(map(peak_kilobytes, [process.pid, *children(process.pid)]))
+            megabytes = max(megabytes, kilobytes * 1024 / 1e6)
             if note(tally(), served):
                 last = time.monotonic() - began
                 first = first or last

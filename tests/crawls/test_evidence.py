@@ -448,6 +448,26 @@ def test_ids_that_look_like_the_sessions_are_kept_though_no_page_links_two(site,
     assert sum(path.startswith(("story", "note")) for path in contents(out)) == 3 * (paths + 3)
 
 
+def test_a_session_id_on_few_links_neither_hides_ids_nor_makes_copies(site, save, out):
+    stories = [f"/story?sid=a{n}{uuid.uuid4().hex}" for n in range(3)]
+
+    def answer(seen):
+        token, path = "a1" + uuid.uuid4().hex, urlsplit(seen.target).path
+        n = int(path[2:] or 0)
+        onward = [f"/p{n + 1}?sid={token}", f"/gone?sid={token}"] if n < 25 else stories
+        more = [f"/p1?sid={token}"] if n < 2 else []
+        return (
+            f"<p>Page {n % 10}</p>"
+            + prose(path)
+            + "".join(f'<a href="{one}">On</a>' for one in onward + more)
+        )
+
+    site.update({story: prose(story) for story in stories})
+    site[...] = lambda seen: answer(seen) if re.match(r"/p|/$", seen.target) else None
+    for _ in range(2):
+        assert save().counts["pages"] == 29
+
+
 def test_a_cookie_that_changes_with_each_page_does_not_give_a_rule_for_each(site, save, out):
     def page(seen):
         token, path = "a1" + uuid.uuid4().hex, urlsplit(seen.target).path

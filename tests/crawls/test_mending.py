@@ -280,8 +280,9 @@ def test_a_mend_leads_to_the_same_page_with_the_same_parameters(site, tmp_path, 
 
 
 def test_a_mend_in_a_script_is_not_escaped_as_markup():
-    links = source_links.scan("a.html", b'<a href="/a"><script>location.href = "/b"</script>')
+    links = source_links.scan("a.html", b'<a href="/a"><script>if (a<b) location.href = "/b"</script>')
     assert [link.is_markup for link in links] == [True, False]
+    assert next(source_links.scan("a.njk", b'<a {% if n > 1 %}id=n{% endif %} href="/a">')).is_markup
     links = source_links.scan(
         "a.php", b'<a <?= $b->c ?> title="1>0"\nhref="/a"><script>if (a<b) x(); const href="/b"'
     )

@@ -1,6 +1,8 @@
 """Workers change no result, whatever becomes of them."""
 
+import errno
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -13,7 +15,7 @@ from scrapy.http import Response
 import sitecrawl
 from sitecrawl import workers
 from sitecrawl.storage.layout import sites
-from sitecrawl.views import verify
+from sitecrawl.views import relink, verify
 from tests.support.loopback import GIF, Served, a, redirect
 from tests.support.running import PROJECT, contents, crawl_command, until
 
@@ -100,6 +102,23 @@ def test_a_repair_with_workers_gives_the_same_folder(site, save, out, eager_work
     eager_workers.clear()
     assert f"{len(before)} files rebuilt" in next(verify.repair(layout))
     assert contents(out) == before and any(eager_workers) and not os.listdir(layout.staging)
+
+
+def test_a_full_disk_keeps_the_files_that_were_made(site, save, out, monkeypatch):
+    site.update({"/": a(*range(9)), ...: lambda seen: a("/", seen.target)})
+    save()
+    [layout], room, real = sites(out), iter(range(6)), relink.stage
+    shutil.rmtree(layout.root)
+
+    def stage(*arguments):
+        if next(room, None) is None:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return real(*arguments)
+
+    monkeypatch.setattr(relink, "stage", stage)
+    with pytest.raises(sitecrawl.CrawlError, match="No space"):
+        next(verify.repair(layout))
+    assert len(contents(out)) == 6 and not os.listdir(layout.staging)
 
 
 def test_a_page_that_a_worker_writes_is_there_for_the_next_pipeline(site, save, out, eager_workers):

@@ -23,7 +23,7 @@ def on_repeats(count: int, example: str) -> list[str]:
 def on_queue(
     left_out: Omissions, done: int, records: Callable[[Selection], Iterable[UrlRecord]]
 ) -> list[str]:
-    """Name the `exclude` that would end a swelling queue. It never matches what has brought content."""
+    """Name the `exclude` that would end a swelling queue. It never matches content, or a redirect."""
     reasons = (SkipReason.NOT_YET, SkipReason.MAX_PAGES)
     if (queued := sum(left_out.counts[reason] for reason in reasons)) <= done:
         return []
@@ -31,10 +31,10 @@ def on_queue(
     sizes = Counter(_pattern(one.url) for one in islice(left_out.having(*reasons), 0, None, step))
     least = max(_SMALLEST_NAMED // step, sizes.total() // 20)
     large = {pattern: re.compile(pattern) for pattern, size in sizes.most_common(20) if size >= least}
-    for record in records(Selection.DONE):
+    for record in records(Selection.ANSWERED):
         if not large:
             return []
-        if record.state is State.DONE and not record.adds_nothing:
+        if record.redirect or (record.state is State.DONE and not record.adds_nothing):
             large = {pattern: one for pattern, one in large.items() if not one.search(record.url)}
     if not (named := list(large)[:_SHAPES_NAMED]):
         return []

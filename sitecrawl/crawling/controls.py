@@ -22,6 +22,7 @@ from sitecrawl.model.urls import Url
 
 Listener = Callable[[FetchedDocument], None]
 _MOST_CONTROLS = 20
+_RECENT_COOKIES = 4000  # characters
 _MOST_TRIES = 5  # comparisons at a path that gives nothing
 _UNFOLLOWED = (Hint.PLUMBING, Hint.ACTION)
 
@@ -37,7 +38,7 @@ class Controls:
         self._tested: dict[Place, str] = {}  # with the value that it had
         self._testing: dict[Place, list[FetchedDocument]] = {}  # with the pages that wait for it
         self._retests = 0
-        self._first_cookies = ""
+        self._first_cookies = self._recent_cookies = ""
         self._held_by_cookies: set[Place] = set()
         self._compared: dict[str, list[FetchedDocument] | None] = {}  # by path: the pages that still wait
         self._inconclusive: dict[str, list[Url]] = {}  # by path: the links that gave nothing to compare
@@ -52,6 +53,12 @@ class Controls:
                 self._error_pages[control.record.url] = onward.url
         for listener in self._listeners.pop(control.record.url, ()):
             listener(control)
+
+    def note_cookie(self, value: str, from_robots: bool) -> None:
+        """Note a cookie that the site has set. A session may begin with any answer, even with robots.txt."""
+        self._recent_cookies = f"{self._recent_cookies[-_RECENT_COOKIES:]}={value};"
+        if from_robots:
+            self._first_cookies += f"={value};"
 
     def visit_again(self, page: UrlRecord, listener: Listener, kind: Kind = Kind.REVISIT) -> Url:
         again = UrlRecord(Url(f"{page.url}#{kind}"), kind, page.depth, spelling=page.spelling)
@@ -108,6 +115,7 @@ class Controls:
         for place, seen in sessions.sightings(self._suspects(fetched)).items():
             # A cookie that is set later may only record what the visitor has looked at.
             holders = self._first_cookies + (cookies if place.has_a_usual_name else "")
+            holders += self._recent_cookies if place.never_names_a_page else ""
             if place in self._testing:
                 self._testing[place].append(fetched)
                 return True

@@ -73,7 +73,7 @@ class Crawl:
         self._sampler = Sampler(config, scope, frontier, self._controls, store)
         self.volatile, self.pauses = self._sampler.novelty.volatile, self._controls.pauses
         self._follower = Follower(config, scope, frontier, policy, store, self._sampler)
-        self.visit_again = self._controls.visit_again
+        self.visit_again, self.note_cookie = self._controls.visit_again, self._controls.note_cookie
         self.robots_sitemaps: list[str] = []  # those that robots.txt names
         self._held: dict[Url, FetchedDocument] = {}
         self._stored: dict[Url, StoredVersion] = {}  # of the URLs in flight

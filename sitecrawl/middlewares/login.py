@@ -62,6 +62,7 @@ class LoginMiddleware(Component):
             else:
                 is_a_choice = await self._switches_the_site(cookie, request)
                 self._own.add(cookie, request.url, self.crawl.has_start, is_a_choice)
+                self.crawl.note_cookie(cookie.value, translate.options(request).kind is Kind.ROBOTS)
         return response
 
     async def _switches_the_site(self, cookie: Cookie, request: Request) -> bool:

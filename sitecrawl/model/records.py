@@ -29,7 +29,7 @@ class Selection(StrEnum):
     """Some of a crawl's records, as a condition in SQL. A crawl may give more than is selected."""
 
     ALL = "1"
-    DONE = "state = 'done'"
+    ANSWERED = "state IN ('done', 'redirect')"
     NOT_DONE = "state != 'done' OR reason IS NOT NULL"
     WITH_CHANGE = "change IS NOT NULL"
     FOR_SAMPLING = "sampled OR hint NOT IN ('listed', 'index') OR reason IN ('junk', 'trap')"

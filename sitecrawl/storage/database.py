@@ -84,9 +84,10 @@ class Database:
             raise self._plain(error) from error
 
     def _plain(self, error: sqlite3.DatabaseError) -> CrawlError:
-        if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE:
+        if (code := getattr(error, "sqlite_errorcode", 0) & 0xFF) in _DAMAGE:
             return self._damaged(str(error))
-        return CrawlError(f"cannot use the manifest {self.path}: {error}")
+        cause = "; the disk may be full" if code == sqlite3.SQLITE_IOERR else ""
+        return CrawlError(f"cannot use the manifest {self.path}: {error}{cause}")
 
     def _damaged(self, how: str) -> DamagedManifest:
         advice = "It was left as it is. Restore it from a backup, or save into another folder"

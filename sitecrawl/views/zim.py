@@ -4,9 +4,11 @@ Each document has the kind of name that it has in the saved folder. The site's o
 libzim reads each item later, on threads of its own, so an item never touches the manifest.
 """
 
+import ctypes
 import hashlib
 import os
 import struct
+import time
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator
@@ -60,19 +62,15 @@ class ZimFile:
         documents = workers.each(
             partial(ZimPages, self._view, self._addresses), contents.documents(self._view).items()
         )
-        try:
-            with closing(documents), _creating(path, language or "eng") as creator:
-                creator.set_mainpath(self._pages.paths[front.capture.url])
-                creator.add_illustration(zim_metadata.ICON_SIZE, zim_metadata.icon(self._view, page))
-                for name, value in fields.items():
-                    creator.add_metadata(name, value)
-                for entry in contents.entries(self._view):
-                    self._add(creator, entry, None if entry.is_redirect else next(documents))
-                    if not entry.is_redirect:
-                        step()
-        except RuntimeError as error:
-            reason = str(error).strip().rpartition("\n")[2]
-            raise CrawlError(f"libzim could not write the file: {reason}") from error
+        with closing(documents), _creating(path, language or "eng") as creator:
+            creator.set_mainpath(self._pages.paths[front.capture.url])
+            creator.add_illustration(zim_metadata.ICON_SIZE, zim_metadata.icon(self._view, page))
+            for name, value in fields.items():
+                creator.add_metadata(name, value)
+            for entry in contents.entries(self._view):
+                self._add(creator, entry, None if entry.is_redirect else next(documents))
+                if not entry.is_redirect:
+                    step()
         add_title_list(path)
         return list(self._notes(language))
 
@@ -125,16 +123,33 @@ class ZimFile:
 @contextmanager
 def _creating(path: Path, language: str) -> Iterator[Creator]:
     """Yield libzim's writer. It prints its last steps whatever it is told, so those go to the null device."""
-    with ExitStack() as quiet, Creator(path).config_indexing(True, language) as creator:
-        try:
-            yield creator
-        finally:
-            print(end="", flush=True)
-            output = os.dup(1)
-            quiet.callback(os.close, output)
-            quiet.callback(os.dup2, output, 1)
-            with open(os.devnull, "wb") as nowhere:
-                os.dup2(nowhere.fileno(), 1)
+    creator = Creator(path).config_indexing(True, language)
+    try:
+        with ExitStack() as quiet, creator:
+            try:
+                yield creator
+            finally:
+                print(end="", flush=True)
+                output = os.dup(1)
+                quiet.callback(os.close, output)
+                quiet.callback(os.dup2, output, 1)
+                with open(os.devnull, "wb") as nowhere:
+                    os.dup2(nowhere.fileno(), 1)
+    except RuntimeError as error:
+        _abandon(creator)
+        reason = str(error).strip().rpartition("\n")[2]
+        raise CrawlError(f"libzim could not write the file ({reason}); the disk may be full") from error
+
+
+def _abandon(creator: Creator) -> None:
+    """Let go of a writer that has failed. Freeing it would wait for its threads for ever."""
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(creator))
+    # They first finish their queue, and one that calls into Python as that exits aborts the process.
+    for _ in range(100):
+        before = time.process_time()
+        time.sleep(0.3)
+        if time.process_time() - before < 0.03:
+            return
 
 
 class _Item(Item):

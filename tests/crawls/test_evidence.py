@@ -468,6 +468,22 @@ def test_a_session_id_on_few_links_neither_hides_ids_nor_makes_copies(site, save
         assert save().counts["pages"] == 29
 
 
+@pytest.mark.parametrize(
+    ("name", "setter"), [("sid", "/robots.txt"), ("s", "/robots.txt"), ("PHPSESSID", "/in")]
+)
+def test_a_session_may_begin_with_any_answer(site, save, out, name, setter):
+    def answer(seen):
+        path, held = urlsplit(seen.target).path, seen.headers.get("Cookie", "").partition("=")[2]
+        if path == setter:
+            return Served(links("/hall"), headers={"Set-Cookie": f"session=a1{uuid.uuid4().hex}"})
+        return prose(path) + (links(f"/a?{name}={held}", f"/b?{name}={held}") if held else links("/in"))
+
+    site[...] = site["/robots.txt"] = answer
+    for _ in range(2):
+        save()
+        assert {"a.html", "b.html"} <= set(contents(out)) and not any("@" in path for path in contents(out))
+
+
 def test_a_cookie_that_changes_with_each_page_does_not_give_a_rule_for_each(site, save, out):
     def page(seen):
         token, path = "a1" + uuid.uuid4().hex, urlsplit(seen.target).path

@@ -120,3 +120,13 @@ def test_a_missing_library_is_named_with_its_command(out, tmp_path, monkeypatch)
     with pytest.raises(CrawlError, match="pip install libzim"):
         sitecrawl.export(out, tmp_path / "old.zim")
     assert not list(tmp_path.glob("*old.zim*"))
+
+
+def test_a_full_disk_ends_the_export(site, out, save, tmp_path):
+    noise = random.Random(1).randbytes
+    site.update({"/": a(*range(60)), ...: lambda seen: "<p>" + noise(40_000).hex(" ", 3)})
+    save()
+    export = [sys.executable, "-m", "sitecrawl", "export", out, tmp_path / "site.zim"]
+    done = run(["sh", "-c", 'ulimit -f 400; exec "$@"', "sh", *export])
+    assert done.returncode == 1 and "the disk may be full" in done.stderr
+    assert not list(tmp_path.glob("*.zim*"))

@@ -33,6 +33,7 @@ from sitecrawl.model.urls import Url
 from sitecrawl.storage.url_table import ScratchTable
 
 _MOST_HELD = 64  # documents that wait for a slower page; past this, deeper pages are not requested
+_READ_IN_A_ROW = 4  # pages, after which a worker finds the text of the next unasked
 _NEVER_SENT = {SkipReason.ROBOTS, SkipReason.ROBOTS_DOWN, SkipReason.NOT_YET}
 _RESPELLINGS = 3  # redirects of a URL to another spelling of itself
 
@@ -181,7 +182,7 @@ class Crawl:
     @property
     def reads_text(self) -> bool:
         """Whether the next page's text will most likely be read."""
-        return self._sampler.has_read_last_page
+        return self._sampler.pages_read_in_a_row >= _READ_IN_A_ROW
 
     def take(self) -> tuple[UrlRecord, dict[str, str]] | None:
         """Return the next URL to request and its validators, if there is room for a request."""

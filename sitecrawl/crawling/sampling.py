@@ -66,7 +66,7 @@ class Sampler:
         self._in_a_row = Counter[str]()  # answers that added nothing, by shape
         self._alike: dict[int, tuple[int, Url]] = {}  # how many pages had the very same text, and the first
         self.most_alike = 0, ""  # the largest of those
-        self.has_read_last_page = False
+        self.pages_read_in_a_row = 0
 
     def _is_asked_for(self, url: Url) -> bool:
         record = self._frontier.get(url)
@@ -191,7 +191,7 @@ class Sampler:
             return
         page = self._fingerprint(fetched) if self._is_worth_reading(fetched, new_links) else None
         if fetched.page:
-            self.has_read_last_page = page is not None
+            self.pages_read_in_a_row = self.pages_read_in_a_row + 1 if page else 0
         if page:
             self._read(fetched, page, new_links)
         elif fetched.stored and fetched.stored.capture.added is not None and record.change != "changed":

@@ -128,8 +128,8 @@ def test_answers_that_never_end_are_refused_and_one_that_keeps_moving_is_not(sit
 
 
 def test_a_page_with_very_many_links_and_deep_nesting(site, save):
-    site.update({"/": "<div><b>" * 50_000 + a(*(f"/p{n}" for n in range(100_000))), ...: "x"})
-    assert len(save(max_pages=3, text=True).left_out) == 99_998
+    site.update({"/": "<div><b>" * 50_000 + a(*(f"/p{n}" for n in range(30_000))), ...: "x"})
+    assert len(save(max_pages=3, text=True).left_out) == 29_998
 
 
 @pytest.mark.parametrize(

@@ -96,11 +96,12 @@ class FolderLinks:
 
     def order(self, file: SavedFile, links: Sequence[Url], kinds: Sequence[Kind]) -> Order:
         """Gather all that the rewriting of a document depends on."""
-        pairs = list(zip(links, kinds, strict=True))
         found = list(map(self.place, links, kinds))
-        places = {url: place for (url, kind), place in zip(pairs, found, strict=True) if kind not in NO_FILE}
-        scripts = [url for url, kind in pairs if kind is SCRIPT]
-        inside = [url for url, kind in pairs if kind in GO_INSIDE]
+        places = {
+            url: place for url, kind, place in zip(links, kinds, found, strict=True) if kind not in NO_FILE
+        }
+        scripts = [url for url, kind in zip(links, kinds, strict=True) if kind is SCRIPT]
+        inside = [url for url, kind in zip(links, kinds, strict=True) if kind in GO_INSIDE]
         embedded = {url: self.capture(url) for url in scripts + inside}
         parts = [place.path + place.fragment if place else "" for place in found]
         parts += [relink.script_charset(embedded[url], file.capture) or "" for url in scripts]

@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
-from itertools import chain
 
 from sitecrawl.crawling import outlinks
 from sitecrawl.crawling.fetched import FetchedDocument
@@ -23,7 +22,6 @@ from sitecrawl.model.urls import Url
 Listener = Callable[[FetchedDocument], None]
 _MOST_CONTROLS = 20
 _RECENT_COOKIES = 4000  # characters
-_MOST_TRIES = 5  # comparisons at a path that gives nothing
 _UNFOLLOWED = (Hint.PLUMBING, Hint.ACTION)
 
 
@@ -40,9 +38,8 @@ class Controls:
         self._retests = 0
         self._first_cookies = self._recent_cookies = ""
         self._held_by_cookies: set[Place] = set()
-        self._compared: dict[str, list[FetchedDocument] | None] = {}  # by path: the pages that still wait
-        self._inconclusive: dict[str, list[Url]] = {}  # by path: the links that gave nothing to compare
-        self._session = sessions.SessionValues()
+        self._comparing: dict[str, list[FetchedDocument]] = {}  # by path: the pages that wait
+        self._session = sessions.SessionValues(scope.clean)
         self._error_pages: dict[Url, Url] = {}  # where each made-up address redirects to
         self.pauses: dict[Url, float] = {}  # before a second visit, so that a time stamp has moved on
 
@@ -146,31 +143,30 @@ class Controls:
         linked = (one.url for one in fetched.links if one.kind is Kind.LINK and one.hint not in _UNFOLLOWED)
         own = (url for url in linked if scope.is_site(url) and not rules.is_ignored_by_software(url))
         links = [scope.without_dropped(url) for url in own]
-        doubtful = self._session.doubtful(fetched.record.url, links, rules.is_ignored)
-        for pair in chain(sessions.merged_pairs((url for url in links if "?" in url), scope.clean), doubtful):
-            path = pair[0].url.partition("?")[0]
-            if (waiting := self._compared.get(path)) is not None:
-                waiting.append(fetched)
-                return True
-            tried = self._inconclusive.get(path, ())
-            is_settled = (
-                path in self._compared or rules.is_exception(pair[0].url) or len(tried) >= _MOST_TRIES
-            )
-            if not is_settled and pair[0].url not in tried:
-                self._compared[path] = [fetched]
-                self._compare_answers(pair, partial(self._conclude_comparison, pair[0].url))
-                return True
-        return False
+        cookies = self._first_cookies + self._recent_cookies
+        doubtful = self._session.doubtful(fetched.record, links, cookies)
+        if not (doubtful := [one for one in doubtful if not scope.refuses(one.url, Kind.LINK)]):
+            return False
+        if fetched.linked_again is None:
+            self.visit_again(fetched.record, partial(self._note_second_visit, fetched, links))
+            return True
+        if not (due := next(self._session.comparisons(doubtful, links, fetched.linked_again), None)):
+            return False
+        self._comparing.setdefault(due.link.path, []).append(fetched)
+        if len(self._comparing[due.link.path]) == 1:
+            pair = sessions.Link(due.link.url, True), sessions.Link(due.other, True)
+            self._compare_answers(pair, partial(self._conclude_comparison, due))
+        return True
 
-    def _conclude_comparison(self, url: Url, are_the_same: bool | None) -> None:
-        path = url.partition("?")[0]
-        waiting, self._compared[path] = self._compared[path], None
-        if are_the_same is None:
-            del self._compared[path]
-            self._inconclusive.setdefault(path, []).append(url)
-        elif not are_the_same:
-            self._scope.rules.add(sessions.exception_for(path))
-        for fetched in waiting or ():
+    def _note_second_visit(self, first: FetchedDocument, links: list[Url], second: FetchedDocument) -> None:
+        """A visit that fails shows no value to have changed."""
+        first.linked_again = " ".join([url for url, _ in second.page.targets] if second.page else links)
+        self._go_on(first)
+
+    def _conclude_comparison(self, compared: sessions.Comparison, are_the_same: bool | None) -> None:
+        if exception := self._session.conclude(compared, are_the_same):
+            self._scope.rules.add(exception)
+        for fetched in self._comparing.pop(compared.link.path):
             self._go_on(fetched)
 
     def _suspects(self, fetched: FetchedDocument) -> list[sessions.Link]:

@@ -6,7 +6,7 @@ its look only says that a second visit is worth a request.
 
 import re
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from typing import NamedTuple
 from sitecrawl.evidence import shapes
 from sitecrawl.model import urls
 from sitecrawl.model.aliases import AliasRule, Part
+from sitecrawl.model.records import UrlRecord
 from sitecrawl.model.secrets import BLANK
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing.file_names import looks_like_a_file
@@ -29,6 +30,7 @@ _STAMP = re.compile(r"([a-z]*)(\d{10})(?:\d{3,9}|\.\d+)?")
 _MAY_HOLD_ONE = re.compile(r"[?;]|[A-Za-z0-9]{12}[^/]*/|\d{10}").search
 _CLOCK_ERROR, _STAMP_LIFE = 3600, 600  # seconds
 _SHORTEST, _SHORTEST_IN_A_COOKIE = 4, 12
+_ENOUGH_ALIKE = 3  # values that have stayed, and gave the same page as the session's
 
 
 class Place(NamedTuple):
@@ -112,10 +114,7 @@ def held_by_a_cookie(
 ) -> AliasRule | None:
     """Return a rule if a cookie has each value. With `held_another`, one had an earlier value too."""
     values = {one.value for one in seen}
-    is_held = all(
-        BLANK in one or (len(one) >= _SHORTEST_IN_A_COOKIE and f"={one}" in cookies) for one in values
-    )
-    if not is_held:
+    if not all(BLANK in one or _is_in(cookies, one) for one in values):
         return None
     is_session = place.never_names_a_page or (place.has_a_usual_name and held_another)
     if is_session or any(BLANK in one for one in values):
@@ -123,6 +122,10 @@ def held_by_a_cookie(
     else:  # a value that only looks like the cookie's may be an id
         value = f"(?:{'|'.join(map(re.escape, sorted(values)))})"
     return _rule(place, seen, value, "a cookie holds its value", is_site_wide=True)
+
+
+def _is_in(cookies: str, value: str) -> bool:
+    return len(value) >= _SHORTEST_IN_A_COOKIE and f"={value}" in cookies
 
 
 def changed(place: Place, first: list[Sighting], second: list[Link]) -> AliasRule | None:
@@ -159,56 +162,101 @@ def links_to_compare(place: Place, first: list[Link], second: list[Link]) -> tup
     return as_written(first), as_written(second)
 
 
-def merged_pairs(links: Iterable[Url], clean: Callable[[Url], Url]) -> Iterator[tuple[Link, Link]]:
-    """Yield links of one page that differ only in an ignored value. A session id has one value on a page."""
-    first: dict[Url, Url] = {}
-    for url in links:
-        if (merged := clean(url)) != url and first.setdefault(merged, url) != url:
-            yield Link(first[merged], True), Link(url, True)
+class IgnoredValue(NamedTuple):
+    """A value that a rule takes out of a link."""
+
+    url: Url
+    place: Place
+    value: str
+    rest: Url  # the link without it
+
+    @property
+    def path(self) -> str:
+        return self.rest.partition("?")[0]
+
+    @property
+    def shape(self) -> str:
+        return shapes.with_parameters(self.path, map(shapes.masked, shapes.pairs(self.rest)))
+
+
+class Comparison(NamedTuple):
+    """A link, and the same with the session's value or with none."""
+
+    link: IgnoredValue
+    other: Url
+    has_changed: bool  # its value was gone on a second visit
 
 
 class SessionValues:
-    """Tells the values of the session from others that a site-wide rule would merge too, such as ids."""
+    """Tells the values of the session from others that a rule would merge too, such as ids."""
 
-    def __init__(self) -> None:
-        self._latest: dict[str, str] = {}  # "name=value" by name
+    def __init__(self, clean: Callable[[Url], Url]) -> None:
+        self._clean = clean
+        self._latest: dict[Place, str] = {}
+        self._lasting: set[str] = set()  # values that a second visit had too
+        self._compared: set[Url] = set()
+        self._alike = Counter[tuple[str, bool]]()  # comparisons, by shape and `has_changed`
 
     def note(self, place: Place, value: str) -> None:
-        self._latest[place.before] = place.before + value
+        self._latest[place] = value
 
-    def doubtful(
-        self, page: Url, links: Sequence[Url], is_ignored: Callable[[str], object]
-    ) -> Iterator[tuple[Link, Link]]:
-        """Yield each link whose value is not known to be the session's, and the same link with one that is.
+    def doubtful(self, page: UrlRecord, links: Iterable[Url], cookies: str) -> list[IgnoredValue]:
+        """Return the values that are ignored in a page's links, and are not known to be the session's."""
+        found = [one for url in links for one in self._ignored_in(url)]
+        counts = Counter(place for place, _ in {(one.place, one.value) for one in found})
 
-        A value is the session's if most of a page's links have it, unless it is that page's own id.
+        def is_the_sessions(place: Place, value: str) -> bool:
+            is_passed_on = value in (page.spelling or "") and value not in page.url
+            if BLANK in value or value == self._latest.get(place) or _is_in(cookies, value):
+                return True
+            if is_passed_on and value not in self._lasting:
+                return True
+            return counts[place] == 1 and bool(place.never_names_a_page or _STAMP.fullmatch(value))
+
+        return [one for one in found if not is_the_sessions(one.place, one.value)]
+
+    def _ignored_in(self, url: Url) -> Iterator[IgnoredValue]:
+        if (merged := self._clean(url)) != url:
+            found = (IgnoredValue(url, place, value, Url(rest)) for place, value, rest in _values(url))
+            yield from (one for one in found if self._clean(one.rest) == merged)
+
+    def comparisons(
+        self, doubtful: list[IgnoredValue], links: Sequence[Url], linked_again: str
+    ) -> Iterator[Comparison]:
+        """Yield what is still to be compared, given all the addresses that a second visit linked to.
+
+        A value that has changed, and that most of a page's links have, is the session's. Any other that has
+        changed may be a page that is chosen at random, which one comparison shows. One that has stayed may be
+        an id, or an old session's. A site may show one of its pages for any unknown id, so that takes more.
         """
-        having = defaultdict[str, list[Url]](list)
-        for url in links:
-            for pair in filter(is_ignored, shapes.pairs(url)):
-                having[pair].append(url)
-        paths = len({url.partition("?")[0] for url in links})
-        for pair, found in sorted(having.items(), key=lambda one: -len(one[1])):
-            name, equals, value = pair.partition("=")
-            place = Place("?", name + equals)
-            if place.never_names_a_page or BLANK in value or _STAMP.fullmatch(value):
-                continue
-            if len({url.partition("?")[0] for url in found}) > max(2, paths / 2) and pair not in page:
+        paths, having = {url.partition("?")[0] for url in links}, defaultdict(set)
+        for one in doubtful:
+            having[one.place, one.value].add(one.path)
+        for (place, value), found in having.items():
+            if value in linked_again:
+                self._lasting.add(value)
+            elif len(found) > max(2, len(paths) / 2):
                 self.note(place, value)
-            elif (own := self._latest.get(place.before)) != pair:
-                for url in found:
-                    other = Url(url.replace(pair, own)) if own else shapes.without(url, [pair])
-                    yield Link(url, True), Link(other, True)
+        for one in doubtful:
+            has_changed, own = one.value not in self._lasting, self._latest.get(one.place)
+            is_cleared = self._alike[one.shape, has_changed] >= (1 if has_changed else _ENOUGH_ALIKE)
+            if one.value != own and not is_cleared and one.url not in self._compared:
+                yield Comparison(one, Url(one.url.replace(one.value, own)) if own else one.rest, has_changed)
+
+    def conclude(self, compared: Comparison, are_the_same: bool | None) -> AliasRule | None:
+        """Note a result, which is None if neither link gave anything. Return the exception that it needs."""
+        self._compared.add(url := compared.link.url)
+        if are_the_same is False:
+            path = re.escape(url.partition("?")[0])
+            return AliasRule(Part.EXCEPTION, rf"^{path}(?:\?|$)", "two of its values gave different pages")
+        self._alike[compared.link.shape, compared.has_changed] += are_the_same or compared.has_changed
+        return None
 
 
 def differing_values(one: str, other: str) -> set[str]:
     """Return the values that only one of two addresses has."""
     ours, theirs = ({value for _, value, _ in _values(url)} for url in (one, other))
     return ours ^ theirs
-
-
-def exception_for(path: str) -> AliasRule:
-    return AliasRule(Part.EXCEPTION, rf"^{re.escape(path)}\?", "two of its values gave different pages")
 
 
 def has_outlived(value: str, tested: str) -> bool:

@@ -53,9 +53,9 @@ class AliasRules:
             [r.pattern for r in self.rules if r.part == part] for part in Part
         )
         self._is_dropped = urls.named_like(names)
-        self.is_ignored = re.compile("|".join(parameters) or "(?!)").fullmatch
+        self._is_ignored = re.compile("|".join(parameters) or "(?!)").fullmatch
         self._is_shuffled = re.compile("|".join(shuffled) or "(?!)").search
-        self.is_exception = re.compile("|".join(exceptions) or "(?!)").search
+        self._is_exception = re.compile("|".join(exceptions) or "(?!)").search
         self.has_learnt = any(map(was_seen, self.rules))
         self._in_address = [re.compile(pattern) for pattern in addresses]
 
@@ -71,7 +71,7 @@ class AliasRules:
 
     def strip(self, url: Url) -> Url:
         """Return the one address that stands for `url` and its like."""
-        if self.is_exception(url):
+        if self._is_exception(url):
             return self.without_dropped(url)
         for pattern in self._in_address:
             stripped, found = pattern.subn(r"\1" if pattern.groups else "", url)
@@ -80,7 +80,7 @@ class AliasRules:
             return url
         address, _, query = self.without_dropped(url).partition("?")
         pairs = sorted(query.split("&")) if self._is_shuffled(url) else query.split("&")
-        kept = [pair for pair in pairs if not self.is_ignored(pair)]
+        kept = [pair for pair in pairs if not self._is_ignored(pair)]
         if url.endswith("?") or (query and kept):
             return Url(f"{address}?{'&'.join(kept)}")
         return Url(address)

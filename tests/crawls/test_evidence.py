@@ -448,6 +448,69 @@ def test_ids_that_look_like_the_sessions_are_kept_though_no_page_links_two(site,
     assert sum(path.startswith(("story", "note")) for path in contents(out)) == 3 * (paths + 3)
 
 
+def with_a_session(site, **pages):
+    """Link some pages from a front page that has a new session id on every link."""
+
+    def front(seen):
+        token = "a1" + uuid.uuid4().hex
+        return links(*(f"/{name}?sid={token}" for name in (*pages, "help", "terms")))
+
+    site.update({"/": front, **{f"/{name}": page for name, page in pages.items()}})
+    return lambda seen: pages.get(name := urlsplit(seen.target).path[1:]) or prose(name)
+
+
+def like_a_session_id(name):
+    return "b2" + uuid.uuid5(uuid.NAMESPACE_URL, name).hex
+
+
+def test_an_id_that_all_of_a_pages_links_have_is_no_session_id(site, save, out):
+    shops = {
+        name: prose(name) + links(*(f"/stock{n}?sid={like_a_session_id(name)}" for n in range(4)))
+        for name in ("bakery", "dairy", "forge")
+    }
+    others = with_a_session(site, **shops)
+    site[...] = lambda seen: prose(seen.target) if seen.target.startswith("/stock") else others(seen)
+    save()
+    assert sum(path.startswith("stock") for path in contents(out)) == 12
+
+
+@pytest.mark.parametrize("first", ["the default", "gone"])
+def test_the_first_ids_at_a_path_do_not_speak_for_the_rest(site, save, out, first):
+    """Each page links one story. An unknown id gives the latest story, or nothing."""
+    names = [f"n{n}" for n in range(10)]
+    ids = [like_a_session_id(name) for name in names]
+    live = ids if first == "the default" else ids[7:]
+
+    def answer(seen):
+        path, value = urlsplit(seen.target).path, query(seen).get("sid", "")
+        if path == "/story":
+            return prose(value) if value in live else prose(ids[0]) if first == "the default" else None
+        if path[1:] in names:
+            at = names.index(path[1:])
+            return prose(path) + links(
+                f"/story?sid={ids[at]}", *(f"/{name}" for name in names[at + 1 : at + 2])
+            )
+        return others(seen)
+
+    others = with_a_session(site, news=links("/n0"))
+    site[...] = answer
+    save()
+    stories = [body for path, body in contents(out).items() if path.startswith("story")]
+    assert {one for one in live if any(prose(one).encode() in body for body in stories)} == set(live)
+
+
+def test_an_old_session_id_in_each_cached_page_makes_no_copies(site, save, out):
+    names = [f"p{n}" for n in range(20)]
+
+    def answer(seen):
+        path = urlsplit(seen.target).path
+        return prose(path) + links(*(f"/{name}?sid={like_a_session_id(path)}" for name in names))
+
+    with_a_session(site)
+    site[...] = answer
+    assert save().counts["pages"] == 23 and len(site.asked) < 8 * 23
+
+
 def test_a_session_id_on_few_links_neither_hides_ids_nor_makes_copies(site, save, out):
     stories = [f"/story?sid=a{n}{uuid.uuid4().hex}" for n in range(3)]
 

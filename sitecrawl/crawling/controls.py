@@ -72,14 +72,14 @@ class Controls:
         record, page = fetched.record, fetched.page
         if record.kind is not Kind.LINK or not page:
             return False
-        if (says_so := stand_ins.says_not_found(page)) and record.hops:
+        if fetched.says_not_found and record.hops:
             # Beside the page, a made-up address may only redirect to the page's proper title.
             top = stand_ins.made_up_like(Url(urls.origin(record.url) + "/"))
             if self._waits_for(top, fetched):
                 return True
             if self._error_pages.get(top) == record.url:
                 raise UrlSkipped(SkipReason.NOT_FOUND, "a made-up address redirects to it too")
-        is_suspect = says_so and not stand_ins.is_named_not_found(page)
+        is_suspect = fetched.says_not_found and not stand_ins.is_named_not_found(page)
         if not is_suspect and fetched.stored and record.change == "changed":
             is_suspect = stand_ins.has_become_a_notice(page, fetched.stored.page)
         if not is_suspect:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from sitecrawl.crawling import outlinks, prescan
 from sitecrawl.crawling.prescan import PrescannedPage
+from sitecrawl.evidence import stand_ins
 from sitecrawl.model import limits, media
 from sitecrawl.model.captures import Capture
 from sitecrawl.model.kinds import CONTROLS, Kind
@@ -84,6 +85,10 @@ class FetchedDocument:
         if isinstance(self.served, PrescannedPage):
             return self.served.traits
         return traits.of(self.served) if self.served else ""
+
+    @cached_property
+    def says_not_found(self) -> bool:
+        return bool(self.page and stand_ins.says_not_found(self.page))
 
     @property
     def render_failure(self) -> str:

@@ -2,8 +2,11 @@
 
 from typing import Any, NamedTuple
 
+from sitecrawl.config import CrawlConfig
 from sitecrawl.crawling.outlinks import OutlinkFinder
-from sitecrawl.model import media
+from sitecrawl.model import limits, media
+from sitecrawl.model.kinds import PAGES
+from sitecrawl.model.messages import FetchOptions, HttpResponse
 from sitecrawl.model.records import Outlink
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing import traits
@@ -12,6 +15,7 @@ from sitecrawl.parsing.document import Document
 
 # What a crawl asks of nearly every page. Its references cost as much to send as to find again.
 _PASSED_ON = ("title", "meta", "prefixes", "targets", "contacts", "code")
+_LARGEST = 4 * limits.MIB  # a page is in the memory of both processes
 
 
 class Page(NamedTuple):
@@ -28,6 +32,14 @@ class Findings(NamedTuple):
     attributes: dict[str, Any]  # of the document
     links: list[Outlink]
     traits: str
+
+
+def suits(config: CrawlConfig, options: FetchOptions, response: HttpResponse) -> bool:
+    """Return whether a page is for a worker. The browser and the watch on a login need all of it here."""
+    if config.arguments.render or config.arguments.complete or config.has_session or options.in_memory:
+        return False
+    is_small = response.body is not None and response.body.size <= _LARGEST
+    return response.status == 200 and options.kind in PAGES and is_small
 
 
 def scan(page: Page, finder: OutlinkFinder, with_text: bool) -> tuple[Document, Findings]:

@@ -5,7 +5,6 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import HtmlResponse, Response
 
-from sitecrawl.model.kinds import PAGES
 from sitecrawl.model.urls import Url
 from sitecrawl.spiders import translate
 from sitecrawl.spiders.base import Component
@@ -19,14 +18,12 @@ class PrescanMiddleware(Component):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        # The browser and the watch on a login need all of each page in this process.
-        if not isinstance(self.spider, SaveSite) or self.spider.chromium or self.spider.config.has_session:
+        if not isinstance(self.spider, SaveSite):
             raise NotConfigured
 
     async def process_response(self, request: Request, response: Response) -> Response:
-        if response.status == 200 and isinstance(response, HtmlResponse):
+        if isinstance(response, HtmlResponse):
             options, plain = translate.options(request), translate.from_scrapy(request, response)
-            if options.kind in PAGES and not options.in_memory:
-                page = await self.spider.saver.prescan(self.crawl, Url(request.url), plain)
-                request.meta[translate.PRESCANNED] = page
+            page = await self.spider.saver.prescan(self.crawl, Url(request.url), options, plain)
+            request.meta[translate.PRESCANNED] = page
         return response

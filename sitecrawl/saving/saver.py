@@ -21,7 +21,7 @@ from sitecrawl.model import aliases, limits, media, urls
 from sitecrawl.model.captures import Capture, pack_links
 from sitecrawl.model.errors import CrawlError
 from sitecrawl.model.kinds import NEVER_FETCHED, Kind
-from sitecrawl.model.messages import SECRET_HEADERS, HttpResponse
+from sitecrawl.model.messages import SECRET_HEADERS, FetchOptions, HttpResponse
 from sitecrawl.model.outcome import FAILED, CrawlStop, Outcome
 from sitecrawl.model.reasons import SkipReason
 from sitecrawl.model.records import Outlink, Resumption, State, UrlRecord
@@ -38,7 +38,6 @@ if TYPE_CHECKING:
     from sitecrawl.views.warc import WarcFile
 
 _MISS_STANDS = 30 * 24 * 3600  # seconds until a guess is tried again
-_LARGEST_PRESCANNED = 4 * limits.MIB  # a page is in the memory of both processes
 _INDEX_NAMES = ("index.html", "index.htm", "index.php")
 # These describe one transfer, while a capture's body is stored whole and decoded.
 _NOT_KEPT = SECRET_HEADERS | {
@@ -214,9 +213,11 @@ class SiteSaver:
     def close(self) -> None:
         self._resources.close()
 
-    async def prescan(self, crawl: Crawl, url: Url, response: HttpResponse) -> PrescannedPage | None:
+    async def prescan(
+        self, crawl: Crawl, url: Url, options: FetchOptions, response: HttpResponse
+    ) -> PrescannedPage | None:
         """Have a worker scan a page, if one can."""
-        if not response.body or response.body.size > _LARGEST_PRESCANNED:
+        if not response.body or not prescan.suits(self._config, options, response):
             return None
         page = prescan.Page(response.body.read(), url, response.content_type)
         call = methodcaller("scan", page, crawl.finder, crawl.reads_text)
@@ -300,6 +301,8 @@ class SiteSaver:
             made.charset, made.traits = None if plain_script else served.source.served, fetched.traits
             if made.is_page:
                 made.title, made.meta = fetched.document.title, json.dumps(fetched.document.meta)
+            if fetched.says_not_found:
+                made.traits += f" {traits.NOT_FOUND}"
             if rendering := fetched.rendering:
                 made.snapshot, made.errors = fetched.body.sha256, json.dumps(rendering.errors)
                 if rendering.adds:

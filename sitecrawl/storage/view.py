@@ -16,6 +16,7 @@ from sitecrawl.model.captures import Capture
 from sitecrawl.model.kinds import Kind
 from sitecrawl.model.reasons import SkipReason
 from sitecrawl.model.urls import Url
+from sitecrawl.parsing import traits
 from sitecrawl.parsing.file_names import looks_like_a_file
 from sitecrawl.storage.manifest import LATEST
 from sitecrawl.storage.site import SavedSite
@@ -110,8 +111,9 @@ class SiteView:
             elif not answer and (stripped := self._stripped(url)) != url:
                 url = stripped
             else:
-                is_document = answer and answer.sha256
-                return kept if kept and not is_document else Resolved(url, fragment, answer)
+                return (
+                    kept if kept and not _replaces(answer, kept.answer) else Resolved(url, fragment, answer)
+                )
         return kept or Resolved(url, fragment, None)
 
     def is_unknown(self, url: Url) -> bool:
@@ -186,6 +188,13 @@ class SiteView:
         if chain and chain[-1].redirect:
             return SkipReason.REDIRECT_LOOP
         return chain[-1].reason if chain and chain[-1].reason is not SkipReason.MISSED else None
+
+
+def _replaces(answer: Capture | None, moved: Capture | None) -> bool:
+    """Return whether a document has moved to another, rather than to nothing or to an error page."""
+    if not answer or not answer.sha256:
+        return False
+    return not answer.has(traits.NOT_FOUND) or bool(moved and moved.has(traits.NOT_FOUND))
 
 
 @lru_cache(10_000)

@@ -1,6 +1,7 @@
 """A refresh of a site that has gone bad, and a disk that has."""
 
 import os
+import re
 import shutil
 from contextlib import nullcontext
 
@@ -188,6 +189,13 @@ def test_a_redirect_to_the_sites_error_page_is_no_move(site, save, out, good):
     del site["/1"]
     site.update({...: redirect("/not-found"), "/not-found": "<title>Not found</title>Sorry"})
     assert (left_out(save()), contents(out)) == ({"/not-found": "not_found"}, before)
+
+
+@pytest.mark.parametrize(("title", "leads_to"), [("Page not found", b"1.html"), ("On birch", b"new.html")])
+def test_links_follow_a_page_that_has_moved_but_not_to_an_error_page(site, save, out, good, title, leads_to):
+    site.update({"/1": redirect("/new"), "/new": f"<title>{title}</title>Other words"})
+    save()
+    assert re.search(rb'href="([^"]*)">1<', contents(out)["index.html"])[1] == leads_to
 
 
 def test_a_page_is_kept_on_a_server_that_redirects_to_its_proper_title(site, save, out):

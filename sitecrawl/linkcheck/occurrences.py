@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from html import escape
+from itertools import accumulate
 from typing import NamedTuple
 
 from sitecrawl.items import VERDICT_FIELDS, Link
@@ -18,6 +19,7 @@ from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.references import Label, Reference
 
 _EXEMPTING_TAG = re.compile(r"<[A-Za-z][^<>]*?\sdata-(?:sitecrawl|proofer)-ignore[\s=/>]")
+_BLOCK = 2048  # characters
 _NEARLY_HTTP = re.compile(r"h+t*p*s*|t+p+s*|h[htps]{2,5}|.https?|https?.")
 
 
@@ -151,18 +153,21 @@ class Lines:
 
     def __init__(self, document: Document) -> None:
         self._text = document.source.text
-        self._position, self._line = 0, 1  # of the last reference, as the next is mostly near
 
     @cached_property
     def _with_newlines(self) -> str:
         """The text with a newline for each line ending, and all else in its place."""
         return self._text.replace("\r\n", " \n").replace("\r", "\n")
 
+    @cached_property
+    def _first_lines(self) -> list[int]:
+        """The line on which each block of the text begins."""
+        count, starts = self._with_newlines.count, range(0, len(self._text), _BLOCK)
+        return [*accumulate((count("\n", start, start + _BLOCK) for start in starts), initial=1)]
+
     def _line_at(self, position: int) -> int:
-        count = self._with_newlines.count
-        self._line += count("\n", self._position, position) - count("\n", position, self._position)
-        self._position = position
-        return self._line
+        block, offset = divmod(position, _BLOCK)
+        return self._first_lines[block] + self._with_newlines.count("\n", position - offset, position)
 
     def places(self, references: Iterable[Reference]) -> tuple[Place, ...]:
         return tuple(Place(self.of(r), urls.without_credentials(r.written), r.label.text) for r in references)

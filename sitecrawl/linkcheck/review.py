@@ -138,7 +138,7 @@ def _add_hints(causes: list[Cause], pages: Iterable[str], root: str) -> None:
     for url in pages if broken else ():
         if url not in targets:
             by_name[_last_name(url)].append(url)
-    letters = {name: frozenset(name) for name in by_name}
+    letters = {name: _letters(name) for name in by_name}
     for number, cause in enumerate(broken):
         if urls.host(cause.target) != urls.host(root):
             cause.uses = [
@@ -153,11 +153,20 @@ def _add_hints(causes: list[Cause], pages: Iterable[str], root: str) -> None:
             cause.uses = [use if use.suggestion else use._replace(lead=lead) for use in cause.uses]
 
 
-def _closest(name: str, letters: Mapping[str, frozenset[str]]) -> list[str]:
+def _closest(name: str, letters: Mapping[str, int]) -> list[str]:
     """Return the name that is most like this one, if any is. Few have enough of its letters to be tried."""
-    own, size, cutoff = frozenset(name), len(name), 0.75 if name[3:] else 1
-    likely = (one for one in letters if 2 * (size - len(own - letters[one])) >= cutoff * (size + len(one)))
+    own, size, cutoff = _letters(name), len(name), 0.75 if name[3:] else 1
+    likely = (
+        one for one in letters if 2 * (size - (own & ~letters[one]).bit_count()) >= cutoff * (size + len(one))
+    )
     return get_close_matches(name, likely, 1, cutoff)
+
+
+def _letters(name: str) -> int:
+    """Return a name's letters as bits, with another bit for each time that one comes again."""
+    return sum(
+        {1 << (ord(letter) % 128 + 128 * name.count(letter, 0, at)) for at, letter in enumerate(name[:200])}
+    )
 
 
 def _last_name(url: str) -> str:

@@ -26,6 +26,9 @@ _TAG = re.compile(
     r"""<!--.*?-->|<(script|style)\b.*?</\1\s*>|<(?P<closes>/?)(?P<name>[a-z][^\s/>]*)(?>[^>"']|"[^"]*+"|'[^']*+')*+>""",
     re.DOTALL | re.IGNORECASE,
 )
+# In highlighted code, most tags are these. They change the text only where they end a hidden element.
+_INLINE, _SHOWS_TAGS = ("span", "code", "em", "strong"), {"textarea", "xmp", "plaintext"}
+_PLAIN_INLINE_TAG = re.compile(rf'<(?<![<&]<)/?(?:{"|".join(_INLINE)})(?: class="[^"<>]*+")?>')
 _GAPS = dict.fromkeys(_BLOCKS, "\n") | {"td": " ", "th": " "}
 
 
@@ -52,6 +55,12 @@ def anchors(markup: str) -> frozenset[str]:
 
 def visible_text(markup: str, around_links: str = "") -> str:
     """Return the text that a reader sees, with one line for each block."""
+    text = _text(_PLAIN_INLINE_TAG.sub("", markup), around_links, is_thinned=True)
+    return text if text is not None else _text(markup, around_links, is_thinned=False) or ""
+
+
+def _text(markup: str, around_links: str, is_thinned: bool) -> str | None:
+    """Return None for markup that `is_thinned` of tags which turn out to matter."""
     import turbohtml  # slow to import
 
     start_tag, text = turbohtml.TokenType.START_TAG, turbohtml.TokenType.TEXT
@@ -72,11 +81,15 @@ def visible_text(markup: str, around_links: str = "") -> str:
                 closes = closed != tag
             if unseen > len(stack):
                 unseen = 0
-            if sort is start_tag and tag not in _VOID and not token.self_closing:
+            if sort is not start_tag or tag in _VOID or token.self_closing:
+                continue
+            hides = not unseen and (tag in _UNSEEN or token.attr("hidden") is not None)
+            if is_thinned and (tag in _SHOWS_TAGS or (hides and tag in _INLINE)):
+                return None
+            if not (is_thinned and tag in _INLINE):
                 opened[tag] += 1
                 stack.append(tag)
-                if not unseen and (tag in _UNSEEN or token.attr("hidden") is not None):
-                    unseen = len(stack)
+                unseen = len(stack) if hides else unseen
     return "\n".join(filter(None, map(collapse, "".join(pieces).split("\n"))))
 
 

@@ -6,6 +6,7 @@ string is taken for a reference; file_names.py finds those that are worth a gues
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from sitecrawl.model.kinds import Kind
 from sitecrawl.parsing.references import Reference, well_formed
@@ -100,8 +101,12 @@ _KEEPS_THE_REST = re.compile(r"\+\s*(?:\w+\.)?location\.(?:search|hash)")
 
 
 def forwards(text: str) -> list[Reference]:
-    if "location" not in text or len(text) > _LONGEST_FORWARD:
-        return []
+    spans = _forwarding_spans(text) if "location" in text and len(text) <= _LONGEST_FORWARD else []
+    return [Reference(text[a:b].replace("\\/", "/"), Kind.LINK, a, b, escape) for a, b in spans]
+
+
+@lru_cache(maxsize=64)  # a site's pages share their inline scripts
+def _forwarding_spans(text: str) -> list[tuple[int, int]]:
     text = _ANY_COMMENT.sub(lambda comment: " " * len(comment[0]), text)
     if _WAITS_FOR_A_PERSON.search(text) or any(
         text.count(name) < 2 for name in re.findall(r"function\s+(\w+)", text)
@@ -117,7 +122,4 @@ def forwards(text: str) -> list[Reference]:
             literals += re.compile(rf"(?:(?<![=!]=)(?<=[=(])|[?:])\s*{_ADDRESS}").finditer(
                 text, *forward.span()
             )
-    return [
-        Reference(found["url"].replace("\\/", "/"), Kind.LINK, *found.span("url"), escape)
-        for found in {found.span("url"): found for found in literals}.values()
-    ]
+    return [*dict.fromkeys(found.span("url") for found in literals)]

@@ -87,8 +87,8 @@ class Records:
         self._put(warc.introduction(self._writer, WARC_NAME))
 
     def _put(self, record: ArcWarcRecord) -> None:
-        """Write one gzip member. warcio's own level is far slower, and saves under 1% of the size."""
-        self._gzip = zlib.compressobj(wbits=31)
+        """Write one gzip member. warcio's own level is far slower, and saves about 3% of the size."""
+        self._gzip = zlib.compressobj(5, wbits=31)
         self._writer.write_record(record)
         self._emit(self._gzip.flush())
 

@@ -195,6 +195,10 @@ def test_title_meta_text_and_labels():
     ("markup", "text"),
     [
         ("<p hidden>no<p>yes", "yes"),
+        ("<p hidden><span id=a>no</span><p>yes", "yes"),
+        ("<span hidden><span>no</span>no</span>y<em>e</em>s", "yes"),
+        ("<textarea><span>a</span></textarea>", "<span>a</span>"),
+        ("a <<code>b</code> &<em>lt;</em>", "a <b &lt;"),
         ("<ul><li hidden><b>no</ul>yes", "yes"),
         ("<div hidden><div>no</div>no</div>yes<img hidden>!", "yes!"),
         ("<table><tr><td>a<td>b<tr><td>c</table>", "a b\nc"),

@@ -20,6 +20,7 @@ from sitecrawl import arguments
 from sitecrawl.arguments import Arguments
 from sitecrawl.model import urls
 from sitecrawl.model.errors import UsageError
+from sitecrawl.model.messages import UNSENDABLE
 from sitecrawl.model.secrets import SECRET_NAME
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing import charsets
@@ -31,7 +32,6 @@ COMMAND = "_SITECRAWL_COMMAND"  # under `sitecrawl`: save, links or check
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)  # RFC 9110, 5.6.2
 _VARIABLE = re.compile(r"\$\$\{|\$\{([^}]*)\}")
-_CONTROL = re.compile("[\\x00-\\x08\\x0a-\\x1f\\x7f\\ud800-\\udfff]")
 _OF_THE_TRANSFER = {"connection", "content-length", "transfer-encoding", "proxy-authorization"}
 
 
@@ -86,7 +86,7 @@ def _header_value(name: str, written: object) -> str:
     if isinstance(written, bool) or not isinstance(written, str | int):
         raise ValueError(f"the header {name} must be text, in quotes")
     value = _VARIABLE.sub(look_up, str(written)).strip()
-    if _CONTROL.search(value):
+    if UNSENDABLE.search(value):
         raise ValueError(f"the header {name} holds a line break or another control character")
     return value
 

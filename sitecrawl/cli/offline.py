@@ -23,7 +23,7 @@ from sitecrawl.browser import launch
 from sitecrawl.hints import format_hints
 from sitecrawl.model.errors import DamagedSiteWarning, PassedOverWarning, SitecrawlError, UsageError, writing
 from sitecrawl.model.formatting import format_count, printable
-from sitecrawl.model.outcome import DONE, FAULTS, INTERRUPTED
+from sitecrawl.model.outcome import DONE, FAILED, FAULTS, INTERRUPTED
 from sitecrawl.storage import layout
 from sitecrawl.storage.database import DamagedManifest
 from sitecrawl.storage.disk import write_whole
@@ -56,6 +56,7 @@ def run(command: OfflineCommand, options: argparse.Namespace, extra: list[str], 
     """Run a command, and return its exit code. `front` is the program that the user typed."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a file's name may be beyond the locale
+    sorts: set[type[Warning]] = set()
     try:
         if unknown := [word for word in extra if word.startswith("-")]:
             raise UsageError(f"unknown option {unknown[0]}: --help lists them")
@@ -65,20 +66,19 @@ def run(command: OfflineCommand, options: argparse.Namespace, extra: list[str], 
         elif extra:
             advice = "put several words in quotes" if "words" in options else "name one folder"
             raise UsageError(f"unexpected {' '.join(extra)}: {advice}")
-        with _telling_what_is_passed_over() as sorts:
+        with _telling_what_is_passed_over(sorts):
             code = command.run(options, lambda line: show(format_hints(line, front)))
-        return code or (FAULTS if DamagedSiteWarning in sorts else DONE)
     except SitecrawlError as error:
         print(f"Error: {format_hints(printable(str(error)), front)}", file=sys.stderr)
-        return error.exit_code
+        code = error.exit_code
     except KeyboardInterrupt:
         return INTERRUPTED
+    return FAILED if DamagedSiteWarning in sorts else code
 
 
 @contextmanager
-def _telling_what_is_passed_over() -> Iterator[set[type[Warning]]]:
+def _telling_what_is_passed_over(sorts: set[type[Warning]]) -> Iterator[None]:
     """Print warnings as plain lines, and gather their sorts."""
-    sorts = set()
 
     def tell(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
         sorts.add(category)
@@ -86,7 +86,7 @@ def _telling_what_is_passed_over() -> Iterator[set[type[Warning]]]:
 
     with warnings.catch_warnings(action="always", category=PassedOverWarning):
         warnings.showwarning = tell
-        yield sorts
+        yield
 
 
 def show(line: str) -> None:

@@ -3,7 +3,6 @@
 import asyncio
 import errno
 import os
-import re
 import ssl
 import sys
 from collections.abc import Callable
@@ -23,7 +22,7 @@ from sitecrawl.download.auth import Password
 from sitecrawl.download.proxies import ProxyJudge
 from sitecrawl.model import limits, urls
 from sitecrawl.model.kinds import Kind
-from sitecrawl.model.messages import FetchOptions, HttpRequest, HttpResponse
+from sitecrawl.model.messages import UNSENDABLE, FetchOptions, HttpRequest, HttpResponse
 
 _MOST_SOCKETS = 500  # select(), which Windows has, fails above 512
 _OTHER_FILES = 32
@@ -111,7 +110,6 @@ class Sessions:
 
 _Opened = tuple[aiohttp.ClientResponse, HttpResponse]
 _NO_ISSUER = 20  # OpenSSL's X509_V_ERR_UNABLE_TO_GET_ISSUER_CERT_LOCALLY
-_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
 
 @dataclass(frozen=True)
@@ -184,7 +182,7 @@ class Connections:
         # Through a tunnel, the request's own headers are for the site's eyes.
         for_proxy = {"Proxy-Authorization": request.proxy_login} if proxy and request.proxy_login else {}
         # A site's ETag or cookie may hold what cannot be sent back.
-        headers = {name: value for name, value in request.headers.items() if not _CONTROL.search(value)}
+        headers = {name: value for name, value in request.headers.items() if not UNSENDABLE.search(value)}
         sent = monotonic()
         async with asyncio.timeout(self._timeout):
             wire = await self._sessions.of(request, self._keeps_alive(request.url)).request(

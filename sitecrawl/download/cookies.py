@@ -9,12 +9,12 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from sitecrawl.model import urls
+from sitecrawl.model.messages import UNSENDABLE
 
 if TYPE_CHECKING:
     from tldextract import TLDExtract
 
 _LONGEST, _MOST_PER_DOMAIN = 4096, 180
-_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _DATE_PARTS = {
     "time": r"(\d\d?):(\d\d?):(\d\d?)(?!\d)",
@@ -47,7 +47,7 @@ def parse(header: str, url: str) -> Cookie | None:
     pair, *rest = (part.strip(" \t") for part in header.split(";"))
     name, equals, value = (part.strip(" \t") for part in pair.partition("="))
     name, value = (name, value) if equals else ("", name)
-    if not (name or value) or len(name + value) > _LONGEST or _CONTROL.search(header):
+    if not (name or value) or len(name + value) > _LONGEST or UNSENDABLE.search(header):
         return None
     hostname, path = urls.hostname(url), urls.target(urls.folder(url)).rstrip("/") or "/"
     attributes: dict[str, str] = {}

@@ -75,7 +75,7 @@ _TEXT = re.compile(
     r"|(?:de)?activate|disable|(?:watch|follow|close|move|report|bookmark|clear)(?= ))"
     r"(?: (?:this|my|all|to|from|the))*"
     r"(?: (?:post|topic|thread|forum|comment|user|account|file|item|message|page|notification|all)s?)?"
-    r"|like|mark (?:\w+ ){0,3}(?:un)?read"
+    r"|(?:delete|remove) (?:this|my) \w+|like|mark (?:\w+ ){0,3}(?:un)?read"
     r"|(?:\w+ )?(?:löschen|entfernen|(?:ent)?sperren|abonnieren|abbestellen)"
     r"|(?:\w+ ){0,3}als (?:un)?gelesen markieren"
     r"|(?:supprimer|effacer|(?:dé)?verrouiller|s['’]abonner|se désabonner)(?: (?:le|la|ce|cette) \w+)?"
@@ -146,11 +146,18 @@ def on_page(page: Document) -> tuple[set[Url], set[Url]]:
         tag = Tag(markup, link.tag_start) if link.labeler and _LINK.match(markup, link.tag_start) else None
         if tag and _sends(tag):
             sending.add(url)  # a script sends the request, and GET on the address may show a page
-        elif (tag and _confirms(tag)) or _TEXT.fullmatch(link.label.text):
+        elif (tag and _confirms(tag)) or _reads_as_an_action(link.label.text, url):
             acting.add(url)
         else:
             plain.add(url)
     return logouts, acting | (sending - plain)
+
+
+def _reads_as_an_action(text: str, url: str) -> bool:
+    """An icon that leads to a verb is a button even in a manual, whose pages are linked by their titles."""
+    if any(map(str.isalnum, text)):
+        return bool(_TEXT.fullmatch(text))
+    return bool(_VERB.fullmatch(urls.target(url).partition("?")[0].rstrip("/").rpartition("/")[2]))
 
 
 def _tokens(url: str) -> set[str]:

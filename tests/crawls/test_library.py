@@ -204,12 +204,13 @@ def test_a_damaged_site_is_named_and_holds_up_no_other(site, other, out):
     for one in (site, other, other):
         sitecrawl.save(one.url, out=out)
     (out / f".sitecrawl/127.0.0.1_{site.port}/manifest.sqlite").write_bytes(b"not a database" * 100)
-    for words in (["search", "heron"], ["history"]):
+    for words in (["search", "heron"], ["history"], ["changes", "--exit-code"]):
         done = command(*words, out)
-        assert done.returncode == 3 and str(other.port) in done.stdout
+        assert done.returncode == 1 and str(other.port) in done.stdout
         assert (
             done.stderr.startswith("Passed over") and f"{site.port}/manifest.sqlite is damaged" in done.stderr
         )
+    assert command("show", site.url, out).returncode == 1
     with pytest.warns(UserWarning, match="is damaged"):
         assert sitecrawl.show(other.url, out) == b"<p>A heron"
     with pytest.raises(sitecrawl.UsageError, match="2 sites"):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -14,7 +15,8 @@ from urllib.request import urlopen
 
 import pytest
 
-from tests.support.loopback import a
+from sitecrawl import workers
+from tests.support.loopback import Served, a
 from tests.support.running import SCRAPY, contents, rows, run, until
 
 PROGRAMS = Path(sys.executable).parent
@@ -80,7 +82,17 @@ def outcome(out, job):
     return {"state": None}
 
 
-def test_both_spiders_run_from_the_egg(deploy, site, out, chromium):
+def has_a_busy_worker(process):
+    """A worker writes nothing but its results and the files that it makes."""
+    with suppress(OSError):
+        folder = Path(f"/proc/{process}")
+        if b"pickle.load" in (folder / "cmdline").read_bytes():
+            return int(re.search(r"syscw: (\d+)", (folder / "io").read_text())[1]) > 10
+        return any(map(has_a_busy_worker, (folder / f"task/{process}/children").read_text().split()))
+    return False
+
+
+def test_both_spiders_run_from_the_egg(deploy, site, other, out, chromium):
     site.update({"/": a("/two", "https://o.test/"), "/two": "two"})
     node, report = deploy(), out / "report.html"
     (config := out.with_name("options.toml")).write_text('exclude = ["/never"]')
@@ -99,6 +111,18 @@ def test_both_spiders_run_from_the_egg(deploy, site, out, chromium):
     )
     whole = node.schedule("savesite", start=site.url + "app", out=out / "app", complete=1)
     node.wait_for(saving, listing, failing, refused, whole)
+    if workers._cores() > 1 and sys.platform == "linux":
+        # The pages go on until a worker has started from the egg, and has taken some.
+        other[...] = lambda seen: (
+            "<p>Last"
+            if has_a_busy_worker(node.process.pid)
+            else Served(f"<p>{'word ' * 40_000}" + a(f"/{len(other.asked)}"), after=0.1)
+        )
+        node.wait_for(large := node.schedule("savesite", start=other.url, out=out / "large", max_pages=300))
+        assert (
+            outcome(out / "large", large)["state"] == "done"
+            and b"<p>Last" in contents(out / "large").values()
+        )
     assert "like the original on 1 of 1 page" in outcome(out / "app", whole)["verdict"]
     assert {"index.html", "two.html"} <= set(contents(out)) and "<script>" in report.read_text()
     [link] = rows(node.folder / f"items/sitecrawl/extlinks/{listing}.jl")

@@ -215,11 +215,11 @@ class Arguments:
     urls: Path | None = _argument(path, "", "FILE",
         "a file of further addresses in the site to start from, one a line")
     junk: str = _argument(one_of("skip", "keep"), "skip", "skip|keep",
-        "keep also fetches edit forms, re-sorted lists and the like")
+        "whether to fetch edit forms, re-sorted lists and the like: skip or keep")
     cookies: Path | None = _argument(path, "", "FILE",
         "a browser's cookies.txt")
     actions: str = _argument(one_of("skip", "follow"), "skip", "skip|follow",
-        "follow also requests, when signed in, links that act and account pages")
+        "when signed in, whether to request links that act, and account pages: skip or follow")
     render: bool = _argument(yes_no, "0", "",
         "load and explore pages in Chromium, to see what scripts add and fetch")
     complete: bool = _argument(yes_no, "0", "",
@@ -238,7 +238,7 @@ class Arguments:
     prune: bool = _argument(yes_no, "0", "",
         "after a complete, fault-free refresh, delete what the site no longer has", SAVE)
     refetch: bool = _argument(yes_no, "0", "",
-        "begin a new pass, and trust no ETag or date", SAVE)
+        "download everything again, without resuming and without asking by ETag or date", SAVE)
     force: bool = _argument(yes_no, "0", "",
         "accept a refresh that looks as if the site has gone bad", SAVE)
     keep: int | None = _argument(runs, "all", "N",

@@ -44,6 +44,8 @@ _AGE = re.compile(
     r"\b(?:\d+|an?|one) (?:second|minute|hour|day|week|month)s? ago\b|^\d+ years? ago$"
     r"|\b(?:vor|il y a|hace|há) \d+ (?:se[ckgm]|min|stund|heur|hora|tag|jour|d[ií]a|woch|mo[ni]|m[eê]s)\w*"
 )
+_SENTENCE_GOES_ON = re.compile(r",? (?!(?:by|in|on|at|from|via|von|par|dans|por|en|em)\b)[a-z]{2}")
+_LONGEST_BYLINE = 12  # words
 _VALUE = re.compile(r"[A-Za-z0-9_+=-]{16,}|[A-Za-z]{0,15}+\d[A-Za-z0-9]*")
 _LONG_VALUE = re.compile(r"[A-Za-z0-9]{16,}|\d{8,}")
 _NUMBER = re.compile(r"\d+")
@@ -86,14 +88,16 @@ _cached_hash = lru_cache(2000)(_hash)  # the pages of a site share many lines
 
 def form_of_text(text: str) -> str:
     if not urls.is_web(text):
-        return _VALUE.sub("#", without_ages(text))
+        return _VALUE.sub("#", _AGE.sub("#", text))
     address, mark, query = text.partition("?")  # a small number in a path names a file
     return _LONG_VALUE.sub("#", address) + mark + _VALUE.sub("#", query)
 
 
 def without_ages(text: str) -> str:
-    """Return a text less words such as "3 hours ago", which change while the page does not."""
-    return _AGE.sub("#", text)
+    """Return a byline less words such as "3 hours ago". In a sentence, those are the author's own."""
+    if len(text.split()) > _LONGEST_BYLINE:
+        return text
+    return _AGE.sub(lambda age: age[0] if _SENTENCE_GOES_ON.match(text, age.end()) else "#", text)
 
 
 def parts_of_file(body: Body, url: str, media_type: str) -> set[Part]:

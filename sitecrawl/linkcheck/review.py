@@ -148,7 +148,12 @@ def _add_hints(causes: list[Cause], pages: Iterable[str], root: str) -> None:
             [nearest] = get_close_matches(cause.target, by_name[names[0]], 1, 0)
             lead = f"the nearest that exists is {urls.target(nearest)}"
             above = urls.target(cause.target).removesuffix(urls.target(nearest))
-            if root.startswith(UNPUBLISHED) and above != urls.target(cause.target) and above:
+            is_from_the_top = any(use.written.startswith("/") for use in cause.uses)
+            if (
+                root.startswith(UNPUBLISHED)
+                and is_from_the_top
+                and above not in ("", urls.target(cause.target))
+            ):
                 lead += f"; if the site is published under {above}/, give its address as `base_url=URL`"
             cause.uses = [use if use.suggestion else use._replace(lead=lead) for use in cause.uses]
 

@@ -39,9 +39,24 @@ def render(
     if outcome:
         stopped = outcome.failure if outcome.exit_code == FAILED else outcome.stopped or ""
     findings = replace(findings or Findings(start, False, 0, counts, [], []), stopped=hints(stopped) or None)
+    findings.failures, findings.others = (
+        [_readable(cause, findings, hints) for cause in causes]
+        for causes in (findings.failures, findings.others)
+    )
     return {"markdown": markdown, "junit": junit, "sarif": sarif}[str(config.arguments.report_format)](
         findings
     )
+
+
+def _readable(cause: Cause, findings: Findings, hints: HintFormatter) -> Cause:
+    """Return a cause with its addresses and its advice as the terminal shows them."""
+    uses = [
+        use._replace(
+            suggestion=use.suggestion and findings.short(use.suggestion), lead=use.lead and hints(use.lead)
+        )
+        for use in cause.uses
+    ]
+    return replace(cause, target=findings.short(cause.target), uses=uses)
 
 
 def _describe_tally(findings: Findings) -> str:

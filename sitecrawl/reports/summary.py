@@ -127,8 +127,7 @@ def _cause(cause: Cause, findings: Findings) -> Iterator[str]:
     pages = len({use.source for use in uses})
     if cause.in_template:
         yield f"    on {pages:,} of {findings.pages:,} pages, so most likely in a template; for instance"
-    uses = [*{(use.place, use.written): use for use in uses}.values()]
-    listed = uses[: 1 if cause.in_template else _USES]
+    listed = [*{(use.place, use.written): use for use in uses}.values()][: 1 if cause.in_template else _USES]
     for use in listed:
         better = f"; use {shortened(findings.short(use.suggestion))}" if use.suggestion else ""
         yield f"    on {shortened(use.place)} as {shortened(use.written, 100)}{better}"

@@ -66,13 +66,12 @@ def _hits(view: SiteView, index: TextIndex, words: str, every_version: bool) -> 
         found = (view_of(max(first_run, page.run)) if every_version else view).find(page.url)
         return bool(found and found.capture.id == page.capture)
 
-    terms = re.findall(r"[^\W_]+", folded(words))
     for page in index.find(words):
         if (page.url, page.text) not in seen and is_shown(page):
             seen.add((page.url, page.text))
             title, text = index.text(page)
             when = max(first_run, page.run), history.local(page.fetched)
-            yield page.rank, Hit(view.site.layout.name, page.url, title or None, *when, _context(text, terms))
+            yield page.rank, Hit(view.site.layout.name, page.url, title or None, *when, _context(text, words))
 
 
 def _text(site: SavedSite, page: Capture) -> str | None:
@@ -82,15 +81,19 @@ def _text(site: SavedSite, page: Capture) -> str | None:
     return page_text.visible_text(xml.as_html(markup) if page.media_type == media.XHTML else markup)
 
 
-def _context(text: str, terms: list[str]) -> str:
-    """Return the words around a hit, from the line with most of the terms. A menu's are the shortest."""
+def _context(text: str, words: str) -> str:
+    """Return the words around a hit, from the line that has most of them. A menu's lines are the shortest."""
     lines = zip(text.split("\n"), folded(text).split("\n"), strict=False)
+    typed, terms = folded(words).split(), re.findall(r"[^\W_]+", folded(words))
+    as_typed = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, typed))})(?!\w)")
 
-    def worth(pair: tuple[str, str]) -> tuple[int, bool, int]:
-        return sum(term in pair[1] for term in terms), "://" not in pair[0], min(len(pair[0]), _BEFORE)
+    def worth(pair: tuple[str, str]) -> tuple[int, int, bool, int]:
+        whole, pieces = len(set(as_typed.findall(pair[1]))), sum(term in pair[1] for term in terms)
+        return whole, pieces, "://" not in pair[0], min(len(pair[0]), _BEFORE)
 
     line, plain = max(lines, key=worth)
     place = min((at for term in terms if (at := plain.find(term)) >= 0), default=0)
+    place = found.start() if (found := as_typed.search(plain)) else place
     start = max(0, place * len(line) // (len(plain) or 1) - _BEFORE)
     start = start and (line.find(" ", start, start + _BEFORE // 2) + 1 or start)
     shown = line[start : start + _CONTEXT]

@@ -67,12 +67,7 @@ def write(view: SiteView, path: Path, step: Callable[[], None]) -> list[str]:
             for line in pages:
                 put(line)
         package.describe(front.capture, created)
-    if not archive.headerless:
-        return []
-    return [
-        f"The copy kept no headers for {format_count(archive.headerless, 'file')}, "
-        "so their records are marked as reconstructed."
-    ]
+    return list(archive.notes())
 
 
 class _Package:
@@ -156,7 +151,15 @@ class _Archive:
 
     def __init__(self, view: SiteView, records: Records, index: Index, pages: IO[bytes]) -> None:
         self._view, self._records, self._index, self._pages = view, records, index, pages
-        self.headerless = 0
+        self._headerless = self._long_pages = 0
+
+    def notes(self) -> Iterator[str]:
+        if self._headerless:
+            files = format_count(self._headerless, "file")
+            yield f"The copy kept no headers for {files}, so their records are marked as reconstructed."
+        if self._long_pages:
+            pages = format_count(self._long_pages, "long page")
+            yield f"A reader's search covers only the first {_SEARCHED_TEXT:,} characters of {pages}."
 
     def add_redirect(self, entry: Entry) -> None:
         self._records.add(entry.url, self._redirect(entry), None)
@@ -164,7 +167,8 @@ class _Archive:
     def add(self, entry: Entry, reading: _Reading) -> None:
         capture = entry.capture
         self._document(entry.url, capture)
-        self.headerless += capture.headers is None
+        self._headerless += capture.headers is None
+        self._long_pages += len(reading.text) == _SEARCHED_TEXT
         self._add_aliases(reading, capture.fetched)
         if capture.media_type in media.PAGES:
             page = {

@@ -134,3 +134,13 @@ def test_every_link_of_a_page_to_a_missing_one_is_named(site, tmp_path, as_a_fol
     done = run([*SITECRAWL, "check", folder if as_a_folder else site.url], tmp_path)
     said = done.stdout + done.stderr
     assert "1 cause, in 3 links" in said and all(f":{line} as " in said for line in (1, 2, 3))
+
+
+def test_a_folders_report_gives_advice_as_the_terminal_does(tmp_path):
+    (folder := tmp_path / "built" / "ref").mkdir(parents=True)
+    (folder.parent / "index.html").write_text(a("/old/tea.html", "Tea.html"))
+    (folder.parent / "tea.html").write_text("<p>Tea")
+    (folder / "moved.html").write_text(a("tea.html"))
+    done = run([*SITECRAWL, "check", folder.parent, "--report", report := tmp_path / "links.md"])
+    for said in (report.read_text(), done.stderr):
+        assert "invalid" not in said and said.count("--base-url") == 1 and "under /old/" in said

@@ -347,6 +347,21 @@ def test_an_age_is_no_change_and_a_line_of_counters_is_no_loss(site, save, out):
     assert save().counts["edited"] == 9
 
 
+@pytest.mark.parametrize(
+    ("line", "edited"),
+    [
+        ("Posted {} days ago by Ann", 0),
+        ("Orders placed {} days ago cannot be refunded", 1),
+        ("Objects that nothing refers to are pruned after a while, and the default is {} days ago.", 1),
+    ],
+)
+def test_an_age_in_a_sentence_is_an_edit(site, save, line, edited):
+    for days in (30, 7):
+        site["/"] = prose("rules") + f"<p>{line.format(days)}"
+        counts = save().counts
+    assert counts["edited"] == edited
+
+
 def test_a_setting_that_every_link_passes_on_does_not_multiply_the_site(site, save):
     def answer(seen):
         path, count = urlsplit(seen.target).path, int(query(seen).get("count", 60))

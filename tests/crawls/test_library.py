@@ -199,6 +199,12 @@ def test_show_writes_through_a_link_and_names_what_it_cannot_write(site, save, o
     assert (done.returncode, done.stderr.count("\n")) == (1, 1) and "cannot write" in done.stderr
 
 
+def test_a_hit_shows_the_word_as_it_was_typed(site, save, out):
+    site["/"] = "<p>Memory and work are both needed by maintenance_work_mem, which is large<p>Set work_mem"
+    save()
+    assert sitecrawl.search("work_mem", out)[0].context == "Set work_mem"
+
+
 def test_a_damaged_site_is_named_and_holds_up_no_other(site, other, out):
     site["/"] = other["/"] = "<p>A heron"
     for one in (site, other, other):

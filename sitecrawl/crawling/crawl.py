@@ -21,6 +21,7 @@ from sitecrawl.crawling.login_watch import LoginWatch
 from sitecrawl.crawling.prescan import PrescannedPage
 from sitecrawl.crawling.sampling import Sampler
 from sitecrawl.crawling.scope import Scope
+from sitecrawl.crawling.session_watch import SessionWatch
 from sitecrawl.items import Item
 from sitecrawl.model import limits, media, omissions, urls
 from sitecrawl.model.kinds import CONTROLS, PAGES, SPECULATIVE, Kind
@@ -69,12 +70,13 @@ class Crawl:
         )
         self._rules = answers.Rules(scope, self.finder, store is not None, config.arguments.force)
         self._controls = Controls(scope, frontier, self._act)
+        self._sessions = SessionWatch(scope, frontier, self._controls, self._act)
         self.warn: Callable[[str], None] = config.notes.append
         self.login = LoginWatch(self._controls, self.halt, lambda warning: self.warn(warning))
         self._sampler = Sampler(config, scope, frontier, self._controls, store)
-        self.volatile, self.pauses = self._sampler.novelty.volatile, self._controls.pauses
+        self.volatile, self.pauses = self._sampler.novelty.volatile, self._sessions.pauses
         self._follower = Follower(config, scope, frontier, policy, store, self._sampler)
-        self.visit_again, self.note_cookie = self._controls.visit_again, self._controls.note_cookie
+        self.visit_again, self.note_cookie = self._controls.visit_again, self._sessions.note_cookie
         self.robots_sitemaps: list[str] = []  # those that robots.txt names
         self._held: dict[Url, FetchedDocument] = {}
         self._stored: dict[Url, StoredVersion] = {}  # of the URLs in flight
@@ -143,7 +145,8 @@ class Crawl:
     def outcome(self, left_out: Omissions | None = None) -> Outcome:
         """Describe the run as it stands. `left_out` replaces the crawl's own list."""
         if not self.has_start and not (self.stop and self.stop.exit_code):
-            self.halt(CrawlStop(f"no answer from {self.config.start} before the crawl ended", FAILED))
+            why = f": {self.stop.reason}" if self.stop else ""
+            self.halt(CrawlStop(f"no answer from {self.config.start} before the crawl ended{why}", FAILED))
         outcome = Outcome.of(
             self.config.start,
             self.stop,
@@ -189,6 +192,7 @@ class Crawl:
         deepest = self._frontier.settled_depth if len(self._held) >= _MOST_HELD else math.inf
         if self.stop or not (record := self._frontier.take(deepest, self._sampler.is_unpromising)):
             return None
+        self._frontier.respell(record, self._sessions.spelling(record))
         if stored := self._store and self._store.stored_version(record.url):
             self._stored[record.url] = stored
             # A page may repeat the parameter that says where its visitor came from, so that stays the same.
@@ -223,10 +227,15 @@ class Crawl:
         decision = answers.decide(fetched, self._rules, referrer.charset if referrer else None)
         if not decision and record.kind is Kind.GUESS and fetched.page:
             decision = self._take_guessed_page(fetched)
+        fetched.onward = None if isinstance(decision, UrlSkipped) else decision
+        try:
+            if self._sessions.asks_again(fetched, self.front):
+                return
+        except UrlSkipped as expired:
+            decision = expired
+        go_on = partial(self._act, fetched)
         if isinstance(decision, UrlSkipped):
             go_on = partial(self._leave_out, fetched, decision)
-        else:
-            fetched.onward, go_on = decision, partial(self._act, fetched)
         if fetched.render_failure:
             detail = f"{fetched.render_failure}; it was taken as served"
             self._unrendered.append(
@@ -299,9 +308,9 @@ class Crawl:
             self._leave_out(fetched, UrlSkipped(SkipReason.MISSED))
             return
         self._follower.installation(fetched)  # what it ignores needs no second visit
-        if self._controls.waits_for_second_visit(fetched, at_start=not self.has_start):
+        if self._sessions.waits_for_second_visit(fetched, at_start=not self.has_start):
             return
-        if self._controls.waits_for_comparison(fetched):
+        if self._sessions.waits_for_comparison(fetched):
             return
         try:
             if fetched.onward:

@@ -45,6 +45,7 @@ class FetchedDocument:
     onward: outlinks.Onward | None = None  # where it redirects to
     added: bytes | None = None  # as in a `Capture`
     was_guessed: bool = False  # it is a page that only a script has named
+    was_tested: bool = False  # it was visited again, to learn whether its links hold a session id
     linked_again: str | None = None  # the addresses on a second visit, if its links needed one
     prescanned: PrescannedPage | None = None
 

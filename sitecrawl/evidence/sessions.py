@@ -4,6 +4,7 @@ A value names nothing if a cookie holds it, or if the site changes it from one v
 its look only says that a second visit is worth a request.
 """
 
+import math
 import re
 import time
 from collections import Counter, defaultdict
@@ -30,7 +31,8 @@ _STAMP = re.compile(r"([a-z]*)(\d{10})(?:\d{3,9}|\.\d+)?")
 _MAY_HOLD_ONE = re.compile(r"[?;]|[A-Za-z0-9]{12}[^/]*/|\d{10}").search
 _CLOCK_ERROR, _STAMP_LIFE = 3600, 600  # seconds
 _SHORTEST, _SHORTEST_IN_A_COOKIE = 4, 12
-_ENOUGH_ALIKE = 3  # values that have stayed, and gave the same page as the session's
+_FEW_LINKS, _ENOUGH_SHARED = 2, 3
+_MOST_EXCEPTIONS = 200  # for single values; each further one is for its whole path
 
 
 class Place(NamedTuple):
@@ -109,13 +111,13 @@ def is_worth_a_second_visit(place: Place, seen: list[Sighting]) -> bool:
     return place.has_a_usual_name or is_shared or (len(set(seen)) == 1 and is_now(seen[0].value))
 
 
-def held_by_a_cookie(
-    place: Place, seen: list[Sighting], cookies: str, held_another: bool
-) -> AliasRule | None:
-    """Return a rule if a cookie has each value. With `held_another`, one had an earlier value too."""
+def is_held(value: str, cookies: str) -> bool:
+    return BLANK in value or (len(value) >= _SHORTEST_IN_A_COOKIE and f"={value}" in cookies)
+
+
+def held_by_a_cookie(place: Place, seen: list[Sighting], held_another: bool) -> AliasRule:
+    """Return the rule for values that a cookie has. With `held_another`, one had an earlier value too."""
     values = {one.value for one in seen}
-    if not all(BLANK in one or _is_in(cookies, one) for one in values):
-        return None
     is_session = place.never_names_a_page or (place.has_a_usual_name and held_another)
     if is_session or any(BLANK in one for one in values):
         value = _values_like(place, seen)
@@ -124,15 +126,15 @@ def held_by_a_cookie(
     return _rule(place, seen, value, "a cookie holds its value", is_site_wide=True)
 
 
-def _is_in(cookies: str, value: str) -> bool:
-    return len(value) >= _SHORTEST_IN_A_COOKIE and f"={value}" in cookies
+def carried_on(place: Place, seen: list[Sighting]) -> AliasRule:
+    """Return the rule for the session's value on links to paths that had none so far."""
+    evidence = "the site passes on a value that it changes from one visit to the next"
+    return _rule(place, seen, _values_like(place, seen), evidence, not _STAMP.fullmatch(seen[0].value))
 
 
 def changed(place: Place, first: list[Sighting], second: list[Link]) -> AliasRule | None:
     """Return a rule if a second visit has the same links, with other values in this place or with none."""
     again = sightings(second).get(place, [])
-    if not {one.value for one in first}.isdisjoint(one.value for one in again):
-        return None
     rests = {one.rest for one in first}
     if not (rests <= {one.rest for one in again} or rests <= set(second)):
         return None
@@ -184,7 +186,7 @@ class Comparison(NamedTuple):
 
     link: IgnoredValue
     other: Url
-    has_changed: bool  # its value was gone on a second visit
+    enough: float  # values that may show the same page at its shape, before no more are compared
 
 
 class SessionValues:
@@ -195,10 +197,53 @@ class SessionValues:
         self._latest: dict[Place, str] = {}
         self._lasting: set[str] = set()  # values that a second visit had too
         self._compared: set[Url] = set()
-        self._alike = Counter[tuple[str, bool]]()  # comparisons, by shape and `has_changed`
+        self._alike = defaultdict[tuple[str, float], set[str]](set)  # values, by shape and `enough`
+        self._exceptions = 0
 
     def note(self, place: Place, value: str) -> None:
         self._latest[place] = value
+
+    def is_latest(self, place: Place, value: str) -> bool:
+        return self._latest.get(place) == value
+
+    def less_lasting(
+        self, place: Place, first: list[Link], second: list[Link]
+    ) -> tuple[list[Link], list[Link]]:
+        """Return the links of two visits, without those whose value both had."""
+        before, after = ({one.value for one in sightings(links).get(place, ())} for links in (first, second))
+        self._lasting |= (both := before & after)
+
+        def others(links: list[Link]) -> list[Link]:
+            return [link for link in links if both.isdisjoint(value for _, value, _ in _values(link.url))]
+
+        return others(first), others(second)
+
+    def is_worth_another_test(self, place: Place, seen: list[Sighting]) -> bool:
+        """A rule may hold only at some paths. With none yet, it takes a new value that many links share."""
+        fresh = Counter(one.value for one in seen if one.value not in self._lasting and not is_now(one.value))
+        return max(fresh.values(), default=0) > (0 if place in self._latest else _FEW_LINKS)
+
+    def _ignored_in(self, url: Url) -> Iterator[IgnoredValue]:
+        if (merged := self._clean(url)) != url:
+            found = (IgnoredValue(url, place, value, Url(rest)) for place, value, rest in _values(url))
+            yield from (one for one in found if self._clean(one.rest) == merged)
+
+    def sent_with(self, url: Url, cookies: str) -> IgnoredValue | None:
+        """Return the value in a request's address that alone names its session, if it has one."""
+        found = (one for one in self._ignored_in(url) if not _STAMP.fullmatch(one.value))
+        return next((one for one in found if not is_held(one.value, cookies)), None)
+
+    def note_commonest(self, place: Place, links: Iterable[Url]) -> bool:
+        """Take the session from the links of a new visit. Return whether they have one."""
+        values = Counter(one.value for url in links for one in self._ignored_in(url) if one.place == place)
+        if value := next((one for one, _ in values.most_common() if one not in self._lasting), None):
+            self.note(place, value)
+        return bool(value)
+
+    def with_latest(self, link: IgnoredValue) -> Url:
+        """Return a link with the session's value, or with none if that is unknown."""
+        own = self._latest.get(link.place)
+        return Url(link.url.replace(link.value, own)) if own else link.rest
 
     def doubtful(self, page: UrlRecord, links: Iterable[Url], cookies: str) -> list[IgnoredValue]:
         """Return the values that are ignored in a page's links, and are not known to be the session's."""
@@ -206,19 +251,13 @@ class SessionValues:
         counts = Counter(place for place, _ in {(one.place, one.value) for one in found})
 
         def is_the_sessions(place: Place, value: str) -> bool:
-            is_passed_on = value in (page.spelling or "") and value not in page.url
-            if BLANK in value or value == self._latest.get(place) or _is_in(cookies, value):
+            if self.is_latest(place, value) or is_held(value, cookies):
                 return True
-            if is_passed_on and value not in self._lasting:
-                return True
+            if value in (page.spelling or "") and value not in page.url and value not in self._lasting:
+                return True  # the page only passes it on
             return counts[place] == 1 and bool(place.never_names_a_page or _STAMP.fullmatch(value))
 
         return [one for one in found if not is_the_sessions(one.place, one.value)]
-
-    def _ignored_in(self, url: Url) -> Iterator[IgnoredValue]:
-        if (merged := self._clean(url)) != url:
-            found = (IgnoredValue(url, place, value, Url(rest)) for place, value, rest in _values(url))
-            yield from (one for one in found if self._clean(one.rest) == merged)
 
     def comparisons(
         self, doubtful: list[IgnoredValue], links: Sequence[Url], linked_again: str
@@ -227,30 +266,38 @@ class SessionValues:
 
         A value that has changed, and that most of a page's links have, is the session's. Any other that has
         changed may be a page that is chosen at random, which one comparison shows. One that has stayed may be
-        an id, or an old session's. A site may show one of its pages for any unknown id, so that takes more.
+        an id, and is always compared, unless many links share it, as with an old session in a cached page.
         """
-        paths, having = {url.partition("?")[0] for url in links}, defaultdict(set)
+        paths, having = {url.partition("?")[0] for url in links}, defaultdict(list)
         for one in doubtful:
-            having[one.place, one.value].add(one.path)
+            having[one.place, one.value].append(one)
         for (place, value), found in having.items():
             if value in linked_again:
                 self._lasting.add(value)
-            elif len(found) > max(2, len(paths) / 2):
+            elif len({one.path for one in found}) > max(_FEW_LINKS, len(paths) / 2):
                 self.note(place, value)
         for one in doubtful:
-            has_changed, own = one.value not in self._lasting, self._latest.get(one.place)
-            is_cleared = self._alike[one.shape, has_changed] >= (1 if has_changed else _ENOUGH_ALIKE)
-            if one.value != own and not is_cleared and one.url not in self._compared:
-                yield Comparison(one, Url(one.url.replace(one.value, own)) if own else one.rest, has_changed)
+            is_shared = len(having[one.place, one.value]) > _FEW_LINKS
+            enough = 1 if one.value not in self._lasting else _ENOUGH_SHARED if is_shared else math.inf
+            alike = self._alike[one.shape, enough]
+            is_cleared = len(alike) >= enough or (is_shared and one.value in alike)
+            if not (is_cleared or self.is_latest(one.place, one.value) or one.url in self._compared):
+                yield Comparison(one, self.with_latest(one), enough)
 
     def conclude(self, compared: Comparison, are_the_same: bool | None) -> AliasRule | None:
         """Note a result, which is None if neither link gave anything. Return the exception that it needs."""
-        self._compared.add(url := compared.link.url)
-        if are_the_same is False:
-            path = re.escape(url.partition("?")[0])
-            return AliasRule(Part.EXCEPTION, rf"^{path}(?:\?|$)", "two of its values gave different pages")
-        self._alike[compared.link.shape, compared.has_changed] += are_the_same or compared.has_changed
-        return None
+        link = compared.link
+        self._compared.add(link.url)
+        if are_the_same is not False:
+            if are_the_same or link.value not in self._lasting:
+                self._alike[link.shape, compared.enough].add(link.value)
+            return None
+        self._exceptions += 1
+        if self._exceptions > _MOST_EXCEPTIONS and link.place.sort == "?":
+            return AliasRule(Part.EXCEPTION, rf"^{re.escape(link.path)}\?", "its values give different pages")
+        return AliasRule(
+            Part.EXCEPTION, re.escape(link.value), "it gave another page than the session's value"
+        )
 
 
 def differing_values(one: str, other: str) -> set[str]:

@@ -22,6 +22,9 @@ _NOT_FOUND = re.compile(
     r"|nie znaleziono|не найден|не существует|見つかりません|不存在|未找到",
     re.IGNORECASE,
 )
+_ERROR = re.compile(
+    r"\b(?:error|oops|fehler|erreur|errore|erro|fout|błąd|ошибка)\b|エラー|错误", re.IGNORECASE
+)
 _HEADING = re.compile(r"<h[12]\b[^<>]*+>((?>[^<]|<(?!/h)){0,300}+)", re.IGNORECASE)
 # The last part of a path that is a number, begins with one, or is a long token. "v2" is no id.
 _LAST_ID = re.compile(r"^(.*/)(?:\d+(?:-[\w-]*)?|(?=[a-z]*\d)[a-z\d]{10,})(?=/|$)", re.IGNORECASE)
@@ -61,6 +64,10 @@ def _in_meta(sign: str, page: Document) -> int:
 def says_not_found(page: Document) -> bool:
     """Return whether a page's title or first headings say so."""
     return bool(_NOT_FOUND.search(f"{page.title} {_headings(page)}"))
+
+
+def is_titled_as_an_error(title: str) -> bool:
+    return bool(_ERROR.search(title))
 
 
 def is_named_not_found(page: Document) -> bool:

@@ -15,7 +15,7 @@ MODULES = "modules"  # the page loads ES modules
 FETCHES = "fetches"  # the script, or a script in the page, may make links or load files by itself
 FORM = "form"
 POSTS = "posts"  # the page shows what it got by POST, which no copy can answer
-NOT_FOUND = "not-found"  # its title or first headings say so
+ERROR_PAGE = "error-page"  # by its title or first headings
 SNAPSHOT = "snapshot"  # the folder shows the page as a browser built it
 _FETCHING = (
     *("fetch(", "XMLHttpRequest", "import(", "document.write", "<a href", ".src=", ".src ="),

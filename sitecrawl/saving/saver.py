@@ -16,6 +16,7 @@ from sitecrawl.crawling.fetched import FetchedDocument, StoredVersion
 from sitecrawl.crawling.pages import PageSink
 from sitecrawl.crawling.prescan import PrescannedPage
 from sitecrawl.crawling.scope import Scope
+from sitecrawl.evidence import stand_ins
 from sitecrawl.items import Item, Page, attach_body
 from sitecrawl.model import aliases, limits, media, urls
 from sitecrawl.model.captures import Capture, pack_links
@@ -301,8 +302,8 @@ class SiteSaver:
             made.charset, made.traits = None if plain_script else served.source.served, fetched.traits
             if made.is_page:
                 made.title, made.meta = fetched.document.title, json.dumps(fetched.document.meta)
-            if fetched.says_not_found:
-                made.traits += f" {traits.NOT_FOUND}"
+            if fetched.says_not_found or stand_ins.is_titled_as_an_error(made.title or ""):
+                made.traits += f" {traits.ERROR_PAGE}"
             if rendering := fetched.rendering:
                 made.snapshot, made.errors = fetched.body.sha256, json.dumps(rendering.errors)
                 if rendering.adds:

@@ -191,10 +191,12 @@ class SiteView:
 
 
 def _replaces(answer: Capture | None, moved: Capture | None) -> bool:
-    """Return whether a document has moved to another, rather than to nothing or to an error page."""
-    if not answer or not answer.sha256:
+    """Return whether a document has moved to another, and not to nothing, an error page or the front page."""
+    if not answer or not answer.sha256 or not moved:
         return False
-    return not answer.has(traits.NOT_FOUND) or bool(moved and moved.has(traits.NOT_FOUND))
+    is_an_error = answer.has(traits.ERROR_PAGE) and not moved.has(traits.ERROR_PAGE)
+    is_the_front = urls.target(answer.url) == "/" and urls.target(moved.url) != "/" and moved.depth > 0
+    return not (is_an_error or is_the_front) or (bool(answer.title) and answer.title == moved.title)
 
 
 @lru_cache(10_000)

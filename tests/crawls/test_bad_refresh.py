@@ -191,9 +191,17 @@ def test_a_redirect_to_the_sites_error_page_is_no_move(site, save, out, good):
     assert (left_out(save()), contents(out)) == ({"/not-found": "not_found"}, before)
 
 
-@pytest.mark.parametrize(("title", "leads_to"), [("Page not found", b"1.html"), ("On birch", b"new.html")])
-def test_links_follow_a_page_that_has_moved_but_not_to_an_error_page(site, save, out, good, title, leads_to):
-    site.update({"/1": redirect("/new"), "/new": f"<title>{title}</title>Other words"})
+@pytest.mark.parametrize(
+    ("target", "title", "leads_to"),
+    [
+        ("/new", "Page not found", b"1.html"),
+        ("/new", "Error", b"1.html"),
+        ("/", None, b"1.html"),
+        ("/new", "On birches", b"new.html"),
+    ],
+)
+def test_links_follow_a_page_only_if_it_has_really_moved(site, save, out, good, target, title, leads_to):
+    site.update({"/1": redirect(target), "/new": f"<title>{title}</title>Other words"})
     save()
     assert re.search(rb'href="([^"]*)">1<', contents(out)["index.html"])[1] == leads_to
 

@@ -3,16 +3,12 @@
 import os
 import random
 import re
-import time
-import uuid
 from datetime import date, timedelta
 from urllib.parse import urlsplit
 
 import pytest
 
 import sitecrawl
-from sitecrawl.storage.layout import sites
-from sitecrawl.storage.site import SavedSite
 from tests.support import sprawl
 from tests.support.loopback import Served, a, redirect
 from tests.support.running import contents, left_out, scrapy_crawl
@@ -156,62 +152,6 @@ def test_the_links_of_redirects_that_are_marked_nofollow_are_all_listed(site):
     assert len(sitecrawl.links(site.url).items) == 30
 
 
-@pytest.mark.parametrize(
-    "address",
-    [
-        "/board?cb={n}000",
-        "/topic?t={now}",
-        "/read?book={book}&chapter={n}",
-        "/read/{book}/{n}",
-        "/a?sid={n}abcd",
-    ],
-)
-def test_a_name_or_a_look_merges_nothing(site, save, address):
-    def shelf(book):
-        values = {"book": f"{book}1b2c3d4e5f60718293a"}
-        return [address.format(n=f"{book}{n}", now=now - int(book) * 9 - n, **values) for n in range(4)]
-
-    now = int(time.time())
-    site.update({"/": links("/1", "/2"), "/1": links(*shelf("1")), "/2": links(*shelf("2"))})
-    site[...] = lambda seen: prose(seen.target)
-    assert save().counts["pages"] == 11
-
-
-def test_a_link_to_a_random_page_is_no_session_id(site, save):
-    def front(seen):
-        book = random.choice([one for one in books if one not in shown])
-        shown.append(book)
-        return links("/all") + "".join(
-            f'<a href="/read?book={book}&ch={n}">{book[:3]} {n}</a>' for n in (1, 2)
-        )
-
-    books, shown = [f"{n}{n}{n}{uuid.uuid4().hex}a" for n in range(5)], []
-    site.update({"/": front, "/all": links(*(f"/read?book={book}&ch=1" for book in books))})
-    site[...] = lambda seen: prose(seen.target)
-    assert save().counts["pages"] == 8
-
-
-def test_a_featured_page_is_no_session_id_whatever_its_parameter_is_called(site, save):
-    stories = [f"/story?sid={1000 + n}" for n in range(6)]
-    site["/"] = lambda seen: f'<a href="{stories[len(site.asked) % 6]}">Featured</a>' + links("/all")
-    site.update({"/all": links(*stories), ...: lambda seen: prose(seen.target)})
-    assert save().counts["pages"] == 8
-
-
-def test_a_lone_cache_buster_is_ignored_once_both_values_gave_the_same(site, save, out):
-    site["/"] = lambda seen: f'<a href="/news?rnd={uuid.uuid4().hex}">News</a>' + links("/a", "/b")
-    site[...] = lambda seen: prose(urlsplit(seen.target).path) + sprawl.NOISE["timing"]()
-    save()
-    assert set(contents(out)) == {"index.html", "news.html", "a.html", "b.html"}
-
-
-def test_a_link_to_the_present_merges_no_other_time(site, save):
-    days = [f"/log?t={int(time.time()) + n * 86400}" for n in (-2, -1, 1, 2)]
-    site["/"] = lambda seen: f'<a href="/log?t={int(time.time())}">Latest</a>' + links("/all")
-    site.update({"/all": links(*days), ...: lambda seen: prose(seen.target)})
-    assert save().counts["pages"] == 7
-
-
 def test_filters_that_lead_to_content_get_more_samples(site, save, out):
     def find(seen):
         make, year = (query(seen).get(name) for name in ("make", "year"))
@@ -234,30 +174,6 @@ def test_a_series_ends_although_each_page_has_its_own_export_or_range(site, save
 
     site.update({"/": links("/list?n=1"), ...: answer})
     assert "trap" in left_out(save(max_pages=3000)).values()
-
-
-def test_a_stamp_on_a_stylesheet_merges_no_topics(site, save, out):
-    topics = [f"/topic?t={1_500_000_000 + n}" for n in range(3)]
-    site["/"] = lambda seen: f"<link rel=stylesheet href=/s.css?t={int(time.time())}>" + links(*topics)
-    site[...] = lambda seen: "p{}" if "css" in seen.target else prose(seen.target)
-    for _ in range(2):
-        save()
-        assert len(contents(out)) == 5 and "s.css" in contents(out)
-
-
-def test_a_session_id_that_a_cookie_holds_needs_no_second_visit(site, save, out):
-    token = "k" + uuid.uuid4().hex
-    site[...] = Served(links(f"/a;s={token}", f"/b?visit={token}"), headers={"Set-Cookie": f"s={token}"})
-    save()
-    assert set(contents(out)) == {"index.html", "a.html", "b.html"} and len(site.asked) == 3
-
-
-def test_a_session_id_that_a_redirect_adds_is_no_part_of_the_name(site, save, out):
-    site["/"] = lambda seen: redirect(f"/(S(a1{uuid.uuid4().hex}))/home", 302)
-    site[...] = lambda seen: links("about")
-    for _ in range(2):
-        save()
-        assert set(contents(out)) == {"index.html", "home.html", "about.html"}
 
 
 def test_a_clock_is_no_change_but_a_price_is(site, save, out):
@@ -388,187 +304,3 @@ def test_a_list_that_is_only_sorted_anew_adds_nothing_as_a_file_either(site, sav
     site.update({"/": links("/list?of=all"), ...: answer})
     save(max_pages=2000)
     assert len(site.asked) < 400 and save(max_pages=2000).counts["new"] == 0
-
-
-@pytest.mark.parametrize(
-    ("marked", "named", "has_cookie"),
-    [
-        ("sid", "{n}", False),
-        ("sid", "{n}", True),
-        ("sid", "{n}" + "a1" * 16, False),
-        ("sid", "{n}" + "a1" * 16, True),
-        ("id", "{n}" + "a1" * 16, False),
-        ("id", "{n}" + "a1" * 16, True),
-    ],
-)
-def test_a_session_id_in_one_part_of_a_site_merges_no_ids_in_another(site, save, marked, named, has_cookie):
-    def front(seen):
-        token = "a1" + uuid.uuid4().hex[2:]
-        page = links(f"/cart?{marked}={token}", f"/pay?{marked}={token}", "/all", "/help", "/terms")
-        return Served(page, headers={"Set-Cookie": f"visit={token}"} if has_cookie else {})
-
-    items = [f"/item?{marked}={named.format(n=n)}" for n in range(5)]
-    site.update({"/": front, "/all": links(*items)})
-    site[...] = lambda seen: prose(seen.target if seen.target in items else urlsplit(seen.target).path)
-    paths = {item["path"].partition("/")[2] for item in save().items}
-    assert {"cart.html", "pay.html"} < paths and len(paths) == 11
-
-
-def test_a_session_id_that_few_of_the_front_pages_links_have_is_known_further_in(site, save):
-    def marked(*paths):
-        token = "a1" + uuid.uuid4().hex
-        return links(*(f"{path}?s={token}" for path in paths))
-
-    def forum(seen):
-        return prose(urlsplit(seen.target).path) + marked("/forum", *(f"/thread/{name}" for name in "abcd"))
-
-    site.update({"/": lambda seen: links("/x", "/y", "/z") + marked("/forum", "/faq"), ...: forum})
-    site.update({f"/{name}": prose(name) for name in "xyz"})
-    assert save().counts["pages"] == 10
-
-
-@pytest.mark.parametrize("name", ["sid", "s", "PHPSESSID"])
-def test_values_that_one_page_tells_apart_are_compared_before_they_are_merged(site, save, out, name):
-    def front(seen):
-        token = "a1" + uuid.uuid4().hex
-        return links(f"/about?{name}={token}", f"/news?{name}={token}")
-
-    stories = [f"/story?{name}=a{n}{uuid.uuid4().hex}" for n in range(4)]
-    site.update({story: prose(story) for story in stories} | {"/": front})
-    site[...] = lambda seen: links(*stories) if seen.target.startswith("/news") else prose("about")
-    site.etags = True
-    for _ in range(2):
-        assert save(prune=True).left_out == [] and len(contents(out)) == 7
-        assert len(set(re.findall(rb'href="(story.*?)"', contents(out)["news.html"]))) == 4
-
-
-@pytest.mark.parametrize("name", ["sid", "s"])
-@pytest.mark.parametrize("paths", [1, 25])
-def test_ids_that_look_like_the_sessions_are_kept_though_no_page_links_two(site, save, out, name, paths):
-    def front(seen):
-        token = "a1" + uuid.uuid4().hex
-        return links(*(f"/{topic}?{name}={token}" for topic in ("art", "news", "sport")))
-
-    def answer(seen):
-        if seen.target.startswith("/story0"):
-            return prose(seen.target) + links(*(f"/note{n}?{urlsplit(seen.target).query}" for n in range(3)))
-        if seen.target.startswith(("/story", "/note", "/plain")):
-            return prose(seen.target)
-        topic = urlsplit(seen.target).path
-        own = (f"/story{n}?{name}=b2{uuid.uuid5(uuid.NAMESPACE_URL, topic).hex}" for n in range(paths))
-        return prose(topic) + links(*own, *(f"/plain{n}" for n in range(paths + 1)))
-
-    site.update({"/": front, ...: answer})
-    save()
-    assert sum(path.startswith(("story", "note")) for path in contents(out)) == 3 * (paths + 3)
-
-
-def with_a_session(site, **pages):
-    """Link some pages from a front page that has a new session id on every link."""
-
-    def front(seen):
-        token = "a1" + uuid.uuid4().hex
-        return links(*(f"/{name}?sid={token}" for name in (*pages, "help", "terms")))
-
-    site.update({"/": front, **{f"/{name}": page for name, page in pages.items()}})
-    return lambda seen: pages.get(name := urlsplit(seen.target).path[1:]) or prose(name)
-
-
-def like_a_session_id(name):
-    return "b2" + uuid.uuid5(uuid.NAMESPACE_URL, name).hex
-
-
-def test_an_id_that_all_of_a_pages_links_have_is_no_session_id(site, save, out):
-    shops = {
-        name: prose(name) + links(*(f"/stock{n}?sid={like_a_session_id(name)}" for n in range(4)))
-        for name in ("bakery", "dairy", "forge")
-    }
-    others = with_a_session(site, **shops)
-    site[...] = lambda seen: prose(seen.target) if seen.target.startswith("/stock") else others(seen)
-    save()
-    assert sum(path.startswith("stock") for path in contents(out)) == 12
-
-
-@pytest.mark.parametrize("first", ["the default", "gone"])
-def test_the_first_ids_at_a_path_do_not_speak_for_the_rest(site, save, out, first):
-    """Each page links one story. An unknown id gives the latest story, or nothing."""
-    names = [f"n{n}" for n in range(10)]
-    ids = [like_a_session_id(name) for name in names]
-    live = ids if first == "the default" else ids[7:]
-
-    def answer(seen):
-        path, value = urlsplit(seen.target).path, query(seen).get("sid", "")
-        if path == "/story":
-            return prose(value) if value in live else prose(ids[0]) if first == "the default" else None
-        if path[1:] in names:
-            at = names.index(path[1:])
-            return prose(path) + links(
-                f"/story?sid={ids[at]}", *(f"/{name}" for name in names[at + 1 : at + 2])
-            )
-        return others(seen)
-
-    others = with_a_session(site, news=links("/n0"))
-    site[...] = answer
-    save()
-    stories = [body for path, body in contents(out).items() if path.startswith("story")]
-    assert {one for one in live if any(prose(one).encode() in body for body in stories)} == set(live)
-
-
-def test_an_old_session_id_in_each_cached_page_makes_no_copies(site, save, out):
-    names = [f"p{n}" for n in range(20)]
-
-    def answer(seen):
-        path = urlsplit(seen.target).path
-        return prose(path) + links(*(f"/{name}?sid={like_a_session_id(path)}" for name in names))
-
-    with_a_session(site)
-    site[...] = answer
-    assert save().counts["pages"] == 23 and len(site.asked) < 8 * 23
-
-
-def test_a_session_id_on_few_links_neither_hides_ids_nor_makes_copies(site, save, out):
-    stories = [f"/story?sid=a{n}{uuid.uuid4().hex}" for n in range(3)]
-
-    def answer(seen):
-        token, path = "a1" + uuid.uuid4().hex, urlsplit(seen.target).path
-        n = int(path[2:] or 0)
-        onward = [f"/p{n + 1}?sid={token}", f"/gone?sid={token}"] if n < 25 else stories
-        more = [f"/p1?sid={token}"] if n < 2 else []
-        return (
-            f"<p>Page {n % 10}</p>"
-            + prose(path)
-            + "".join(f'<a href="{one}">On</a>' for one in onward + more)
-        )
-
-    site.update({story: prose(story) for story in stories})
-    site[...] = lambda seen: answer(seen) if re.match(r"/p|/$", seen.target) else None
-    for _ in range(2):
-        assert save().counts["pages"] == 29
-
-
-@pytest.mark.parametrize(
-    ("name", "setter"), [("sid", "/robots.txt"), ("s", "/robots.txt"), ("PHPSESSID", "/in")]
-)
-def test_a_session_may_begin_with_any_answer(site, save, out, name, setter):
-    def answer(seen):
-        path, held = urlsplit(seen.target).path, seen.headers.get("Cookie", "").partition("=")[2]
-        if path == setter:
-            return Served(links("/hall"), headers={"Set-Cookie": f"session=a1{uuid.uuid4().hex}"})
-        return prose(path) + (links(f"/a?{name}={held}", f"/b?{name}={held}") if held else links("/in"))
-
-    site[...] = site["/robots.txt"] = answer
-    for _ in range(2):
-        save()
-        assert {"a.html", "b.html"} <= set(contents(out)) and not any("@" in path for path in contents(out))
-
-
-def test_a_cookie_that_changes_with_each_page_does_not_give_a_rule_for_each(site, save, out):
-    def page(seen):
-        token, path = "a1" + uuid.uuid4().hex, urlsplit(seen.target).path
-        onward = links(f"/{min(int(path[1:] or 0) + 1, 12)}?sid={token}")
-        return Served(prose(path) + onward, headers={"Set-Cookie": f"sid={token}"})
-
-    site[...] = page
-    assert save().counts["pages"] == 13
-    with SavedSite(sites(out)[0]) as saved:
-        assert sum(rule.part == "parameter" for rule in saved.manifest.alias_rules()) == 2

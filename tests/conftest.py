@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import socket
@@ -9,6 +10,8 @@ from sitecrawl import workers
 from tests.support import certificates
 from tests.support.loopback import Site
 from tests.support.running import PROJECT, program
+
+gc.set_threshold(20_000, 20, 20)  # as the commands do, since most crawls here run in this process
 
 CHROMIUM_FLAGS = [
     "--disable-background-networking",

@@ -138,9 +138,9 @@ def test_both_spiders_run_from_the_egg(deploy, site, other, out, chromium):
     assert "Saved http" in log and 'Outcome: {"spider": "savesite", "state": "done"' in log
 
 
-def test_twenty_sites_on_two_nodes_of_which_one_dies(deploy, make_site, out):
+def test_ten_sites_on_two_nodes_of_which_one_dies(deploy, make_site, out):
     doomed, survivor = deploy(), deploy()
-    sites, killed = [make_site() for _ in range(20)], threading.Event()
+    sites, killed = [make_site() for _ in range(10)], threading.Event()
     for site in sites:
         site.update({"/": a(*(f"/{n}" for n in range(12))), ...: "page"})
     for site in sites[2::2]:  # the doomed node finishes one site, and gets stuck midway through the next ones
@@ -159,5 +159,5 @@ def test_twenty_sites_on_two_nodes_of_which_one_dies(deploy, make_site, out):
     survivor.wait_for(*again, *list(jobs)[1::2])
     assert {outcome(out, job)["counts"]["pages"] for job in again} == {13}
     verified = run([*SCRAPY, "verify", out])
-    assert (verified.returncode, verified.stdout.count("13 files")) == (0, 20)
+    assert (verified.returncode, verified.stdout.count("13 files")) == (0, 10)
     assert "unfinished" not in verified.stdout

@@ -17,7 +17,7 @@ from sitecrawl.evidence.fingerprint import Fingerprint, Part, part_of
 from sitecrawl.evidence.sessions import IgnoredValue, Place, Sighting, Sightings
 from sitecrawl.model import media
 from sitecrawl.model.aliases import AliasRule
-from sitecrawl.model.kinds import PAGES, SPECULATIVE, Kind
+from sitecrawl.model.kinds import ASSETS, PAGES, SPECULATIVE, Kind
 from sitecrawl.model.reasons import SkipReason, UrlSkipped
 from sitecrawl.model.records import Hint, UrlRecord
 from sitecrawl.model.urls import Url
@@ -158,24 +158,32 @@ class SessionWatch:
         scope = self._scope
         if not scope.rules.has_learnt or fetched.record.kind not in PAGES:
             return False
-        links = self._own_links(fetched)
-        doubtful = self._values.doubtful(fetched.record, links, self._first_cookies + self._recent_cookies)
-        if not (doubtful := [one for one in doubtful if not scope.refuses(one.url, Kind.LINK)]):
+        links, files = self._own_links(fetched, PAGES), self._own_links(fetched, ASSETS)
+        doubtful = partial(
+            self._values.doubtful, fetched.record, cookies=self._first_cookies + self._recent_cookies
+        )
+        found = [one for one in doubtful(links) if not scope.refuses(one.url, Kind.LINK)]
+        found += (
+            one for one in doubtful(files) if one.may_be_an_id and not scope.refuses(one.url, Kind.ASSET)
+        )
+        if not found:
             return False
         if fetched.linked_again is None:
-            self._controls.visit_again(fetched.record, partial(self._note_second_visit, fetched, links))
+            self._controls.visit_again(
+                fetched.record, partial(self._note_second_visit, fetched, links + files)
+            )
             return True
-        if not (due := next(self._values.comparisons(doubtful, links, fetched.linked_again), None)):
+        if not (due := next(self._values.comparisons(found, links, fetched.linked_again), None)):
             return False
         self._comparing.setdefault(due.link.path, []).append(fetched)
         if len(self._comparing[due.link.path]) == 1:
-            pair = sessions.Link(due.link.url, True), sessions.Link(due.other, True)
+            pair = tuple(sessions.Link(url, due.link.url in links) for url in (due.link.url, due.other))
             self._compare_answers(pair, partial(self._conclude_comparison, due))
         return True
 
-    def _own_links(self, fetched: FetchedDocument) -> list[Url]:
+    def _own_links(self, fetched: FetchedDocument, kinds: frozenset[Kind]) -> list[Url]:
         scope = self._scope
-        linked = (one.url for one in fetched.links if one.kind is Kind.LINK and one.hint not in _UNFOLLOWED)
+        linked = (one.url for one in fetched.links if one.kind in kinds and one.hint not in _UNFOLLOWED)
         own = (url for url in linked if scope.is_site(url) and not scope.rules.is_ignored_by_software(url))
         return [scope.without_dropped(url) for url in own]
 
@@ -259,7 +267,7 @@ class SessionWatch:
         if (text := _text_of(fetched)) and not earlier:
             self._texts[text] += 1
         may_be_a_notice = self._texts[text] > 1 or text in self._notices
-        if earlier and not may_be_a_notice and self._own_links(fetched):
+        if earlier and not may_be_a_notice and self._own_links(fetched, PAGES):
             self._passes_on.setdefault(sent.place, False)
         if text in self._notices and len(earlier) >= _MOST_RENEWALS:
             raise UrlSkipped(SkipReason.NO_CONTENT, "its session expired each time")

@@ -173,6 +173,10 @@ class IgnoredValue(NamedTuple):
     rest: Url  # the link without it
 
     @property
+    def may_be_an_id(self) -> bool:
+        return not (self.place.never_names_a_page or _STAMP.fullmatch(self.value))
+
+    @property
     def path(self) -> str:
         return self.rest.partition("?")[0]
 
@@ -250,14 +254,15 @@ class SessionValues:
         found = [one for url in links for one in self._ignored_in(url)]
         counts = Counter(place for place, _ in {(one.place, one.value) for one in found})
 
-        def is_the_sessions(place: Place, value: str) -> bool:
+        def is_the_sessions(one: IgnoredValue) -> bool:
+            place, value = one.place, one.value
             if self.is_latest(place, value) or is_held(value, cookies):
                 return True
             if value in (page.spelling or "") and value not in page.url and value not in self._lasting:
                 return True  # the page only passes it on
-            return counts[place] == 1 and bool(place.never_names_a_page or _STAMP.fullmatch(value))
+            return counts[place] == 1 and not one.may_be_an_id
 
-        return [one for one in found if not is_the_sessions(one.place, one.value)]
+        return [one for one in found if not is_the_sessions(one)]
 
     def comparisons(
         self, doubtful: list[IgnoredValue], links: Sequence[Url], linked_again: str

@@ -224,6 +224,19 @@ def test_the_first_ids_at_a_path_do_not_speak_for_the_rest(site, save, out, firs
     assert {one for one in live if any(prose(one).encode() in body for body in stories)} == set(live)
 
 
+def test_pictures_and_frames_keep_ids_that_look_like_the_sessions(site, save, out):
+    ids = [like_a_session_id(name) for name in "abc"]
+    album = "".join(f"<img src=/thumb?sid={one}><iframe src=/clip?sid={one}></iframe>" for one in ids)
+    with_a_session(site, album=album)
+    site[...] = lambda seen: {
+        "/album": album,
+        "/thumb": Served(b"GIF89a" + seen.target[::-1].encode(), type="image/gif"),
+        "/clip": prose(seen.target),
+    }.get(urlsplit(seen.target).path, "<p>Help")
+    save()
+    assert sum(path.startswith(("thumb@", "clip@")) for path in contents(out)) == 6
+
+
 def test_an_old_session_id_in_each_cached_page_makes_no_copies(site, save, out):
     names = [f"p{n}" for n in range(20)]
 

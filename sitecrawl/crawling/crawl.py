@@ -13,6 +13,7 @@ from time import monotonic
 from sitecrawl.config import CrawlConfig
 from sitecrawl.crawling import advice, answers, outlinks
 from sitecrawl.crawling.controls import Controls
+from sitecrawl.crawling.expiry import ExpiryWatch
 from sitecrawl.crawling.fetched import FetchedDocument, StoredVersion
 from sitecrawl.crawling.follower import Follower
 from sitecrawl.crawling.frontier import Frontier
@@ -71,6 +72,7 @@ class Crawl:
         self._rules = answers.Rules(scope, self.finder, store is not None, config.arguments.force)
         self._controls = Controls(scope, frontier, self._act)
         self._sessions = SessionWatch(scope, frontier, self._controls, self._act)
+        self._expiry = ExpiryWatch(scope, frontier, self._controls, self._sessions, self._leave_out)
         self.warn: Callable[[str], None] = config.notes.append
         self.login = LoginWatch(self._controls, self.halt, lambda warning: self.warn(warning))
         self._sampler = Sampler(config, scope, frontier, self._controls, store)
@@ -192,7 +194,7 @@ class Crawl:
         deepest = self._frontier.settled_depth if len(self._held) >= _MOST_HELD else math.inf
         if self.stop or not (record := self._frontier.take(deepest, self._sampler.is_unpromising)):
             return None
-        self._frontier.respell(record, self._sessions.spelling(record))
+        self._frontier.respell(record, self._expiry.spelling(record))
         if stored := self._store and self._store.stored_version(record.url):
             self._stored[record.url] = stored
             # A page may repeat the parameter that says where its visitor came from, so that stays the same.
@@ -227,15 +229,15 @@ class Crawl:
         decision = answers.decide(fetched, self._rules, referrer.charset if referrer else None)
         if not decision and record.kind is Kind.GUESS and fetched.page:
             decision = self._take_guessed_page(fetched)
-        fetched.onward = None if isinstance(decision, UrlSkipped) else decision
-        try:
-            if self._sessions.asks_again(fetched, self.front):
-                return
-        except UrlSkipped as expired:
-            decision = expired
-        go_on = partial(self._act, fetched)
         if isinstance(decision, UrlSkipped):
             go_on = partial(self._leave_out, fetched, decision)
+        else:
+            fetched.onward, go_on = decision, partial(self._act, fetched)
+        if not self._expiry.holds_back(fetched, accept := partial(self._accept, fetched, go_on)):
+            accept()
+
+    def _accept(self, fetched: FetchedDocument, go_on: Callable[[], None]) -> None:
+        record = fetched.record
         if fetched.render_failure:
             detail = f"{fetched.render_failure}; it was taken as served"
             self._unrendered.append(

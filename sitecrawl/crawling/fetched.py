@@ -46,7 +46,7 @@ class FetchedDocument:
     added: bytes | None = None  # as in a `Capture`
     was_guessed: bool = False  # it is a page that only a script has named
     was_tested: bool = False  # it was visited again, to learn whether its links hold a session id
-    linked_again: str | None = None  # the addresses on a second visit, if its links needed one
+    linked_again: list[Url] | None = None  # the addresses on a second visit, if its links needed one
     prescanned: PrescannedPage | None = None
 
     @property
@@ -60,6 +60,13 @@ class FetchedDocument:
     @property
     def page(self) -> Document | None:
         return self.document if self.document and self.document.media_type in media.PAGES else None
+
+    @property
+    def addresses(self) -> list[Url]:
+        """Where it redirects to, or all that its page refers to."""
+        if self.onward:
+            return [self.onward.url]
+        return [url for url, _ in self.page.targets] if self.page else []
 
     @property
     def _standing(self) -> Capture | None:

@@ -1,10 +1,9 @@
-"""The requests that tell a session id from a page's id, and that replace a session which has expired.
+"""The requests that tell a session id from a page's id.
 
 `evidence/sessions.py` draws the conclusions. An answer is held back until those that it needs are drawn.
 """
 
 import re
-from collections import Counter
 from collections.abc import Callable
 from functools import partial
 
@@ -17,14 +16,12 @@ from sitecrawl.evidence.fingerprint import Fingerprint, Part, part_of
 from sitecrawl.evidence.sessions import IgnoredValue, Place, Sighting, Sightings
 from sitecrawl.model import media
 from sitecrawl.model.aliases import AliasRule
-from sitecrawl.model.kinds import ASSETS, PAGES, SPECULATIVE, Kind
-from sitecrawl.model.reasons import SkipReason, UrlSkipped
+from sitecrawl.model.kinds import ASSETS, PAGES, Kind
 from sitecrawl.model.records import Hint, UrlRecord
 from sitecrawl.model.urls import Url
 
 _MOST_PLACES = _MOST_RETESTS = 20
 _RECENT_COOKIES = 4000  # characters
-_MOST_RENEWALS = 5  # for one URL
 _UNFOLLOWED = (Hint.PLUMBING, Hint.ACTION)
 
 
@@ -34,20 +31,13 @@ class SessionWatch:
     def __init__(self, scope: Scope, frontier: Frontier, controls: Controls, go_on: Listener) -> None:
         """`go_on` gets each answer that was held back."""
         self._scope, self._frontier, self._controls, self._go_on = scope, frontier, controls, go_on
-        self._values = sessions.SessionValues(scope.clean)
+        self.values = sessions.SessionValues(scope.clean)
         self._first_cookies = self._recent_cookies = ""
         self._held_by_cookies: set[Place] = set()
         self._tested: dict[Place, str] = {}  # with the value that it had
         self._retests = 0
         self._testing: dict[Place, list[FetchedDocument]] = {}  # with the pages that wait for it
         self._comparing: dict[str, list[FetchedDocument]] = {}  # by path: the pages that wait
-        self._passes_on: dict[
-            Place, bool
-        ] = {}  # whether a page's links have the value that it was asked with
-        self._refusals: dict[Url, list[int]] = {}  # the texts that came, of each URL that is asked for again
-        self._texts = Counter[int]()  # how many URLs have had each of those
-        self._notices: set[int] = set()  # those that a new session has put an end to
-        self._replaced: set[str] = set()  # the values of old sessions
         self.pauses: dict[Url, float] = {}  # before a second visit, so that a time stamp has moved on
 
     def note_cookie(self, value: str, from_robots: bool) -> None:
@@ -55,6 +45,13 @@ class SessionWatch:
         self._recent_cookies = f"{self._recent_cookies[-_RECENT_COOKIES:]}={value};"
         if from_robots:
             self._first_cookies += f"={value};"
+
+    def sent_with(self, record: UrlRecord) -> IgnoredValue | None:
+        """Return the value in a request's address that alone names its session, if it has one."""
+        rules, cookies = self._scope.rules, self._first_cookies + self._recent_cookies
+        if not record.spelling or not rules.has_learnt or rules.is_ignored_by_software(record.spelling):
+            return None
+        return self.values.sent_with(Url(record.spelling), cookies)
 
     # Learning a rule.
 
@@ -104,11 +101,11 @@ class SessionWatch:
         if held := [one for one in seen if sessions.is_held(one.value, holders)]:
             self._scope.rules.add(sessions.held_by_a_cookie(place, held, place in self._held_by_cookies))
             self._held_by_cookies.add(place)
-            self._values.note(place, held[0].value)
+            self.values.note(place, held[0].value)
         seen = [one for one in seen if not sessions.is_held(one.value, holders)]
-        if carried := [one for one in seen if self._values.is_latest(place, one.value)]:
+        if carried := [one for one in seen if self.values.is_latest(place, one.value)]:
             self._scope.rules.add(sessions.carried_on(place, carried))
-        return [one for one in seen if not self._values.is_latest(place, one.value)]
+        return [one for one in seen if not self.values.is_latest(place, one.value)]
 
     def _is_due(self, place: Place, seen: list[Sighting], fetched: FetchedDocument) -> bool:
         """A place may hold ids in one part of a site and a session in another, so it may be tested again."""
@@ -118,12 +115,12 @@ class SessionWatch:
         if place not in self._tested or sessions.has_outlived(seen[0].value, self._tested[place]):
             return True
         may_be_tested = self._retests < _MOST_RETESTS and not fetched.was_tested
-        return may_be_tested and self._values.is_worth_another_test(place, seen)
+        return may_be_tested and self.values.is_worth_another_test(place, seen)
 
     def _compare_visits(self, first: FetchedDocument, places: list[Place], second: FetchedDocument) -> None:
         links = self._labelled_links(first), self._labelled_links(second)
         for place in reversed(places):  # the page itself waits for the first
-            before, after = self._values.less_lasting(place, *links)
+            before, after = self.values.less_lasting(place, *links)
             seen = sessions.sightings(before).get(place, [])
             rule = sessions.changed(place, seen, after) if seen else None
             settle = partial(self._settle, place, rule, seen)
@@ -147,7 +144,7 @@ class SessionWatch:
     def _settle(self, place: Place, rule: AliasRule | None, seen: list[Sighting], holds: bool | None) -> None:
         if rule and holds:
             self._scope.rules.add(rule)
-            self._values.note(place, seen[0].value)
+            self.values.note(place, seen[0].value)
         for fetched in self._testing.pop(place):
             self._go_on(fetched)
 
@@ -160,7 +157,7 @@ class SessionWatch:
             return False
         links, files = self._own_links(fetched, PAGES), self._own_links(fetched, ASSETS)
         doubtful = partial(
-            self._values.doubtful, fetched.record, cookies=self._first_cookies + self._recent_cookies
+            self.values.doubtful, fetched.record, cookies=self._first_cookies + self._recent_cookies
         )
         found = [one for one in doubtful(links) if not scope.refuses(one.url, Kind.LINK)]
         found += (
@@ -173,7 +170,7 @@ class SessionWatch:
                 fetched.record, partial(self._note_second_visit, fetched, links + files)
             )
             return True
-        if not (due := next(self._values.comparisons(found, links, fetched.linked_again), None)):
+        if not (due := next(self.values.comparisons(found, links, fetched.linked_again), None)):
             return False
         self._comparing.setdefault(due.link.path, []).append(fetched)
         if len(self._comparing[due.link.path]) == 1:
@@ -189,13 +186,13 @@ class SessionWatch:
 
     def _note_second_visit(self, first: FetchedDocument, links: list[Url], second: FetchedDocument) -> None:
         """A visit that gets an error, or another page, shows no value to have changed."""
-        again, addresses = _addresses_in(second), set(map(self._scope.clean, links))
+        again, addresses = second.addresses, set(map(self._scope.clean, links))
         is_the_same = len(addresses.intersection(map(self._scope.clean, again))) > len(addresses) / 2
-        first.linked_again = " ".join(again if is_the_same else links)
+        first.linked_again = again if is_the_same else links
         self._go_on(first)
 
     def _conclude_comparison(self, compared: sessions.Comparison, are_the_same: bool | None) -> None:
-        if exception := self._values.conclude(compared, are_the_same):
+        if exception := self.values.conclude(compared, are_the_same):
             self._scope.rules.add(exception)
         for fetched in self._comparing.pop(compared.link.path):
             self._go_on(fetched)
@@ -233,75 +230,6 @@ class SessionWatch:
             conclude(None)
         else:
             ask(pair[0].url)
-
-    # A session that has expired.
-
-    def spelling(self, record: UrlRecord) -> str | None:
-        """Return how to request a URL, whose session may have been replaced since it was queued."""
-        sent = self._sent_with(record) if self._replaced else None
-        return self._values.with_latest(sent) if sent and sent.value in self._replaced else record.spelling
-
-    def _sent_with(self, record: UrlRecord) -> IgnoredValue | None:
-        rules, cookies = self._scope.rules, self._first_cookies + self._recent_cookies
-        if not record.spelling or not rules.has_learnt or rules.is_ignored_by_software(record.spelling):
-            return None
-        return self._values.sent_with(Url(record.spelling), cookies)
-
-    def asks_again(self, fetched: FetchedDocument, front: Url) -> bool:
-        """Request a URL again with a new session, if its answer may only say that the old one has expired.
-
-        That is so if the answer does not pass on the session's value, on a site whose pages do. Raise if a
-        known notice of expiry is all that ever comes.
-        """
-        record, sent = fetched.record, self._sent_with(fetched.record)
-        earlier = self._refusals.pop(record.url, [])
-        if not sent or record.kind in SPECULATIVE or not _may_be_a_refusal(fetched):
-            return False
-        if any(sent.value in url for url in _addresses_in(fetched)):
-            self._passes_on[sent.place] = True
-            self._notices.update(text for text in earlier if text and text != _text_of(fetched))
-            return False
-        renews_itself = fetched.onward and self._scope.clean(fetched.onward.url) == record.url
-        if renews_itself or self._passes_on.get(sent.place) is False:
-            return False
-        if (text := _text_of(fetched)) and not earlier:
-            self._texts[text] += 1
-        may_be_a_notice = self._texts[text] > 1 or text in self._notices
-        if earlier and not may_be_a_notice and self._own_links(fetched, PAGES):
-            self._passes_on.setdefault(sent.place, False)
-        if text in self._notices and len(earlier) >= _MOST_RENEWALS:
-            raise UrlSkipped(SkipReason.NO_CONTENT, "its session expired each time")
-        if len(earlier) >= (
-            _MOST_RENEWALS if may_be_a_notice else 2 if self._passes_on.get(sent.place) else 1
-        ):
-            return False
-        self._refusals[record.url] = [*earlier, text]
-        fetched.discard()
-        self._controls.visit_again(
-            UrlRecord(front, Kind.LINK, record.depth), partial(self._renew, record, sent)
-        )
-        return True
-
-    def _renew(self, record: UrlRecord, sent: IgnoredValue, front: FetchedDocument) -> None:
-        if has_new_one := self._values.note_commonest(sent.place, _addresses_in(front)):
-            self._replaced.add(sent.value)
-        self._frontier.respell(record, self._values.with_latest(sent) if has_new_one else sent.rest)
-        self._frontier.requeue(record)
-
-
-def _text_of(answer: FetchedDocument) -> int:
-    """Return a hash of a page's text, or 0 if there is none."""
-    return hash(answer.page.text) if answer.page and answer.page.text else 0
-
-
-def _may_be_a_refusal(fetched: FetchedDocument) -> bool:
-    return bool(fetched.page or fetched.onward) or 400 <= (fetched.record.status or 0) < 500
-
-
-def _addresses_in(answer: FetchedDocument) -> list[Url]:
-    if answer.onward:
-        return [answer.onward.url]
-    return [url for url, _ in answer.page.targets] if answer.page else []
 
 
 def _content_parts(answer: FetchedDocument, values: set[str]) -> set[Part | str]:

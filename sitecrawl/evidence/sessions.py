@@ -98,10 +98,22 @@ def sightings(links: Iterable[Link]) -> Sightings:
     found = defaultdict(list)
     for link in links:
         for place, value, rest in _values(link.url):
-            is_usual = place.has_a_usual_name and len(value) >= _SHORTEST
-            if is_usual or BLANK in value or is_now(value) or (link.is_page and _TOKEN.fullmatch(value)):
+            if _looks_transient(place, value, link.is_page):
                 found[place].append(Sighting(value, link._replace(url=Url(rest))))
     return found
+
+
+def _looks_transient(place: Place, value: str, is_page: bool) -> bool:
+    is_usual = place.has_a_usual_name and len(value) >= _SHORTEST
+    return is_usual or BLANK in value or is_now(value) or bool(is_page and _TOKEN.fullmatch(value))
+
+
+def _less_stamps(link: Link) -> Link:
+    """Return a link without the cache busters and session ids that may change beside another value."""
+    for place, value, rest in _values(link.url):
+        if place.has_a_usual_name or is_now(value):
+            return _less_stamps(link._replace(url=Url(rest)))
+    return link
 
 
 def is_worth_a_second_visit(place: Place, seen: list[Sighting]) -> bool:
@@ -135,8 +147,8 @@ def carried_on(place: Place, seen: list[Sighting]) -> AliasRule:
 def changed(place: Place, first: list[Sighting], second: list[Link]) -> AliasRule | None:
     """Return a rule if a second visit has the same links, with other values in this place or with none."""
     again = sightings(second).get(place, [])
-    rests = {one.rest for one in first}
-    if not (rests <= {one.rest for one in again} or rests <= set(second)):
+    rests = {_less_stamps(one.rest) for one in first}
+    if not (rests <= {_less_stamps(one.rest) for one in again} or rests <= set(second)):
         return None
     seen, evidence = first + again, "the site changed its value from one visit to the next"
     having, linked = (len(_page_paths(links)) for links in (rests, second))
@@ -158,7 +170,8 @@ def links_to_compare(place: Place, first: list[Link], second: list[Link]) -> tup
     rest = max((one.rest for one in seen), key=lambda link: link.is_page)
 
     def as_written(links: list[Link]) -> Link:
-        having = (link for link in links if rest in [one.rest for one in sightings([link]).get(place, ())])
+        found = ((link, one) for link in links for one in sightings([link]).get(place, ()))
+        having = (link for link, one in found if _less_stamps(one.rest) == _less_stamps(rest))
         return next(having, rest)
 
     return as_written(first), as_written(second)
@@ -171,6 +184,9 @@ class IgnoredValue(NamedTuple):
     place: Place
     value: str
     rest: Url  # the link without it
+
+    def with_value(self, value: str) -> Url:
+        return Url(self.url.replace(self.value, value))
 
     @property
     def may_be_an_id(self) -> bool:
@@ -186,7 +202,7 @@ class IgnoredValue(NamedTuple):
 
 
 class Comparison(NamedTuple):
-    """A link, and the same with the session's value or with none."""
+    """A link, and the same with the session's value, or as a second visit had it."""
 
     link: IgnoredValue
     other: Url
@@ -237,17 +253,15 @@ class SessionValues:
         found = (one for one in self._ignored_in(url) if not _STAMP.fullmatch(one.value))
         return next((one for one in found if not is_held(one.value, cookies)), None)
 
-    def note_commonest(self, place: Place, links: Iterable[Url]) -> bool:
-        """Take the session from the links of a new visit. Return whether they have one."""
-        values = Counter(one.value for url in links for one in self._ignored_in(url) if one.place == place)
-        if value := next((one for one, _ in values.most_common() if one not in self._lasting), None):
-            self.note(place, value)
-        return bool(value)
+    def commonest(self, place: Place, links: Iterable[Url]) -> list[IgnoredValue]:
+        """Return the links of a new visit that have its session."""
+        found = [one for url in links for one in self._ignored_in(url) if one.place == place]
+        counts = Counter(one.value for one in found if one.value not in self._lasting)
+        return [one for value, _ in counts.most_common(1) for one in found if one.value == value]
 
     def with_latest(self, link: IgnoredValue) -> Url:
         """Return a link with the session's value, or with none if that is unknown."""
-        own = self._latest.get(link.place)
-        return Url(link.url.replace(link.value, own)) if own else link.rest
+        return link.with_value(own) if (own := self._latest.get(link.place)) else link.rest
 
     def doubtful(self, page: UrlRecord, links: Iterable[Url], cookies: str) -> list[IgnoredValue]:
         """Return the values that are ignored in a page's links, and are not known to be the session's."""
@@ -265,7 +279,7 @@ class SessionValues:
         return [one for one in found if not is_the_sessions(one)]
 
     def comparisons(
-        self, doubtful: list[IgnoredValue], links: Sequence[Url], linked_again: str
+        self, doubtful: list[IgnoredValue], links: Sequence[Url], linked_again: Sequence[Url]
     ) -> Iterator[Comparison]:
         """Yield what is still to be compared, given all the addresses that a second visit linked to.
 
@@ -274,10 +288,12 @@ class SessionValues:
         an id, and is always compared, unless many links share it, as with an old session in a cached page.
         """
         paths, having = {url.partition("?")[0] for url in links}, defaultdict(list)
+        again, written = " ".join(linked_again), {one.url for one in doubtful}
+        counterparts = {self._clean(url): url for url in linked_again if url not in written}
         for one in doubtful:
             having[one.place, one.value].append(one)
         for (place, value), found in having.items():
-            if value in linked_again:
+            if value in again:
                 self._lasting.add(value)
             elif len({one.path for one in found}) > max(_FEW_LINKS, len(paths) / 2):
                 self.note(place, value)
@@ -287,7 +303,8 @@ class SessionValues:
             alike = self._alike[one.shape, enough]
             is_cleared = len(alike) >= enough or (is_shared and one.value in alike)
             if not (is_cleared or self.is_latest(one.place, one.value) or one.url in self._compared):
-                yield Comparison(one, self.with_latest(one), enough)
+                other = None if one.value in self._lasting else counterparts.get(self._clean(one.url))
+                yield Comparison(one, other or self.with_latest(one), enough)
 
     def conclude(self, compared: Comparison, are_the_same: bool | None) -> AliasRule | None:
         """Note a result, which is None if neither link gave anything. Return the exception that it needs."""
@@ -296,6 +313,8 @@ class SessionValues:
         if are_the_same is not False:
             if are_the_same or link.value not in self._lasting:
                 self._alike[link.shape, compared.enough].add(link.value)
+            if are_the_same and link.value not in self._lasting:
+                self._latest.setdefault(link.place, link.value)
             return None
         self._exceptions += 1
         if self._exceptions > _MOST_EXCEPTIONS and link.place.sort == "?":

@@ -342,11 +342,40 @@ def test_a_save_is_resumed_after_its_session_has_expired(site, save, out):
     assert save().exit_code == 0 and forum.is_whole_in(out)
 
 
-def test_a_page_that_only_ever_says_expired_is_a_fault(site, save, out):
-    forum = Forum(site, "sid", 200, life=16)
-    notice = "<h1>Your session has expired</h1>" + links("/")
-    site[...] = lambda seen: notice if query(seen).get("t") == "23" else forum(seen)
-    assert left_out(save()) == {"/topic?t=23": "no_content"}
+def test_a_page_whose_session_expires_each_time_is_a_fault(site, save, out):
+    forum = Forum(site, "sid", 200)
+    site[...] = lambda seen: (query(seen).get("t") == "23" and forum.born.clear()) or forum(seen)
+    assert left_out(save(concurrency=1))["/topic?t=23"] == "no_content"
+
+
+@pytest.mark.parametrize("ends_at", [None, 12])
+def test_pages_without_links_are_kept_where_a_dead_session_leads_home(site, save, out, ends_at):
+    def answer(seen):
+        path, value = urlsplit(seen.target).path, query(seen).get("sid")
+        if len(site.asked) == ends_at:
+            alive.clear()
+        if path == "/":
+            return links("/shop/")
+        if value not in alive:
+            alive.add(value := "a1" + uuid.uuid4().hex)
+            if seen.target != "/shop/":
+                return redirect(f"/shop/?sid={value}", 302)
+        leaves = (f"/shop/leaf?n={n}&sid={value}" for n in range(12))
+        return links(f"/shop/?sid={value}", *leaves) if path == "/shop/" else prose(query(seen)["n"])
+
+    alive, site[...] = set(), answer
+    for _ in range(2):
+        assert save().exit_code == 0 and len(found := contents(out)) == 14
+        assert all(prose(n).encode() in found[f"shop/leaf@n={n}.html"] for n in range(12))
+
+
+def test_a_session_id_and_a_cache_buster_may_change_together(site, save):
+    def answer(seen):
+        marks = f"sid=a1{uuid.uuid4().hex}&rnd={random.randrange(10**8, 10**9)}"
+        return prose(urlsplit(seen.target).path) + links(*(f"/{name}?{marks}" for name in "abcde"))
+
+    site[...] = answer
+    assert save(max_pages=50).counts["pages"] == 6
 
 
 @pytest.mark.parametrize("name", ["sid", "PHPSESSID"])

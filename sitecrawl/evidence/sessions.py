@@ -216,7 +216,7 @@ class SessionValues:
         self._clean = clean
         self._latest: dict[Place, str] = {}
         self._lasting: set[str] = set()  # values that a second visit had too
-        self._compared: set[Url] = set()
+        self._compared: set[str] = set()  # links, and their values
         self._alike = defaultdict[tuple[str, float], set[str]](set)  # values, by shape and `enough`
         self._exceptions = 0
 
@@ -285,7 +285,8 @@ class SessionValues:
 
         A value that has changed, and that most of a page's links have, is the session's. Any other that has
         changed may be a page that is chosen at random, which one comparison shows. One that has stayed may be
-        an id, and is always compared, unless many links share it, as with an old session in a cached page.
+        an id, so each of its links is compared. If many share it, as with an old session in a cached page,
+        one will do at the paths where several such values have changed nothing.
         """
         paths, having = {url.partition("?")[0] for url in links}, defaultdict(list)
         again, written = " ".join(linked_again), {one.url for one in doubtful}
@@ -301,7 +302,8 @@ class SessionValues:
             is_shared = len(having[one.place, one.value]) > _FEW_LINKS
             enough = 1 if one.value not in self._lasting else _ENOUGH_SHARED if is_shared else math.inf
             alike = self._alike[one.shape, enough]
-            is_cleared = len(alike) >= enough or (is_shared and one.value in alike)
+            is_untried = one.value in self._lasting and one.value not in self._compared
+            is_cleared = (len(alike) >= enough and not is_untried) or (is_shared and one.value in alike)
             if not (is_cleared or self.is_latest(one.place, one.value) or one.url in self._compared):
                 other = None if one.value in self._lasting else counterparts.get(self._clean(one.url))
                 yield Comparison(one, other or self.with_latest(one), enough)
@@ -309,7 +311,7 @@ class SessionValues:
     def conclude(self, compared: Comparison, are_the_same: bool | None) -> AliasRule | None:
         """Note a result, which is None if neither link gave anything. Return the exception that it needs."""
         link = compared.link
-        self._compared.add(link.url)
+        self._compared |= {link.url, link.value}
         if are_the_same is not False:
             if are_the_same or link.value not in self._lasting:
                 self._alike[link.shape, compared.enough].add(link.value)

@@ -195,6 +195,22 @@ def test_an_id_that_all_of_a_pages_links_have_is_no_session_id(site, save, out):
     assert sum(path.startswith("stock") for path in contents(out)) == 12
 
 
+def test_books_that_are_withdrawn_do_not_speak_for_the_next(site, save, out):
+    def answer(seen):
+        path, value = urlsplit(seen.target).path, query(seen).get("sid")
+        if path == "/read":
+            return prose(seen.target) if value == like_a_session_id("5") else "<p>Withdrawn"
+        if not path.startswith("/book"):
+            return others(seen)
+        chapters = (f"/read?ch={n}&sid={like_a_session_id(path[5:])}" for n in range(4))
+        return prose(path) + links(*chapters, f"/book{min(5, int(path[5:]) + 1)}")
+
+    others = with_a_session(site, news=links("/book0"))
+    site[...] = answer
+    save()
+    assert sum(like_a_session_id("5") in path for path in contents(out)) == 4
+
+
 @pytest.mark.parametrize("first", ["the default", "gone", "withdrawn"])
 def test_the_first_ids_at_a_path_do_not_speak_for_the_rest(site, save, out, first):
     """Each page links one story. An unknown id gives the latest story, nothing, or a notice."""
@@ -246,7 +262,7 @@ def test_an_old_session_id_in_each_cached_page_makes_no_copies(site, save, out):
 
     with_a_session(site)
     site[...] = answer
-    assert save().counts["pages"] == 23 and len(site.asked) < 8 * 23
+    assert save().counts["pages"] == 23 and len(site.asked) < 10 * 23
 
 
 def test_a_session_id_on_few_links_neither_hides_ids_nor_makes_copies(site, save, out):

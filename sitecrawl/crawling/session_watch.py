@@ -120,7 +120,7 @@ class SessionWatch:
     def _compare_visits(self, first: FetchedDocument, places: list[Place], second: FetchedDocument) -> None:
         links = self._labelled_links(first), self._labelled_links(second)
         for place in reversed(places):  # the page itself waits for the first
-            before, after = self.values.less_lasting(place, *links)
+            before, after = self.values.without_lasting_values(place, *links)
             seen = sessions.sightings(before).get(place, [])
             rule = sessions.changed(place, seen, after) if seen else None
             settle = partial(self._settle, place, rule, seen)

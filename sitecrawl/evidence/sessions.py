@@ -108,11 +108,11 @@ def _looks_transient(place: Place, value: str, is_page: bool) -> bool:
     return is_usual or BLANK in value or is_now(value) or bool(is_page and _TOKEN.fullmatch(value))
 
 
-def _less_stamps(link: Link) -> Link:
+def _without_transient(link: Link) -> Link:
     """Return a link without the cache busters and session ids that may change beside another value."""
     for place, value, rest in _values(link.url):
         if place.has_a_usual_name or is_now(value):
-            return _less_stamps(link._replace(url=Url(rest)))
+            return _without_transient(link._replace(url=Url(rest)))
     return link
 
 
@@ -147,8 +147,8 @@ def carried_on(place: Place, seen: list[Sighting]) -> AliasRule:
 def changed(place: Place, first: list[Sighting], second: list[Link]) -> AliasRule | None:
     """Return a rule if a second visit has the same links, with other values in this place or with none."""
     again = sightings(second).get(place, [])
-    rests = {_less_stamps(one.rest) for one in first}
-    if not (rests <= {_less_stamps(one.rest) for one in again} or rests <= set(second)):
+    rests = {_without_transient(one.rest) for one in first}
+    if not (rests <= {_without_transient(one.rest) for one in again} or rests <= set(second)):
         return None
     seen, evidence = first + again, "the site changed its value from one visit to the next"
     having, linked = (len(_page_paths(links)) for links in (rests, second))
@@ -171,7 +171,7 @@ def links_to_compare(place: Place, first: list[Link], second: list[Link]) -> tup
 
     def as_written(links: list[Link]) -> Link:
         found = ((link, one) for link in links for one in sightings([link]).get(place, ()))
-        having = (link for link, one in found if _less_stamps(one.rest) == _less_stamps(rest))
+        having = (link for link, one in found if _without_transient(one.rest) == _without_transient(rest))
         return next(having, rest)
 
     return as_written(first), as_written(second)
@@ -226,7 +226,7 @@ class SessionValues:
     def is_latest(self, place: Place, value: str) -> bool:
         return self._latest.get(place) == value
 
-    def less_lasting(
+    def without_lasting_values(
         self, place: Place, first: list[Link], second: list[Link]
     ) -> tuple[list[Link], list[Link]]:
         """Return the links of two visits, without those whose value both had."""

@@ -15,7 +15,8 @@ from sitecrawl.crawling.fetched import FetchedDocument
 from sitecrawl.crawling.frontier import Frontier
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.crawling.session_watch import SessionWatch
-from sitecrawl.evidence.sessions import IgnoredValue, Place
+from sitecrawl.evidence.session_values import IgnoredValue
+from sitecrawl.evidence.sessions import Place
 from sitecrawl.model import limits
 from sitecrawl.model.kinds import SPECULATIVE, Kind
 from sitecrawl.model.reasons import SkipReason, UrlSkipped

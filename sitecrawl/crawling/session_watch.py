@@ -1,6 +1,6 @@
 """The requests that tell a session id from a page's id.
 
-`evidence/sessions.py` draws the conclusions. An answer is held back until those that it needs are drawn.
+`evidence/` draws the conclusions. An answer is held back until those that it needs are drawn.
 """
 
 import re
@@ -13,7 +13,8 @@ from sitecrawl.crawling.frontier import Frontier
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.evidence import sessions
 from sitecrawl.evidence.fingerprint import Fingerprint, Part, part_of
-from sitecrawl.evidence.sessions import IgnoredValue, Place, Sighting, Sightings
+from sitecrawl.evidence.session_values import Comparison, IgnoredValue, SessionValues
+from sitecrawl.evidence.sessions import Place, Sighting, Sightings
 from sitecrawl.model import media
 from sitecrawl.model.aliases import AliasRule
 from sitecrawl.model.kinds import ASSETS, PAGES, Kind
@@ -31,7 +32,7 @@ class SessionWatch:
     def __init__(self, scope: Scope, frontier: Frontier, controls: Controls, go_on: Listener) -> None:
         """`go_on` gets each answer that was held back."""
         self._scope, self._frontier, self._controls, self._go_on = scope, frontier, controls, go_on
-        self.values = sessions.SessionValues(scope.clean)
+        self.values = SessionValues(scope.clean)
         self._first_cookies = self._recent_cookies = ""
         self._held_by_cookies: set[Place] = set()
         self._tested: dict[Place, str] = {}  # with the value that it had
@@ -191,7 +192,7 @@ class SessionWatch:
         first.linked_again = again if is_the_same else links
         self._go_on(first)
 
-    def _conclude_comparison(self, compared: sessions.Comparison, are_the_same: bool | None) -> None:
+    def _conclude_comparison(self, compared: Comparison, are_the_same: bool | None) -> None:
         if exception := self.values.conclude(compared, are_the_same):
             self._scope.rules.add(exception)
         for fetched in self._comparing.pop(compared.link.path):

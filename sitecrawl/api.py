@@ -65,7 +65,7 @@ class _Pages(SiteSpider):
     columns = PAGE_FIELDS
 
     def make_crawl(self, config: CrawlConfig) -> Crawl:
-        return Crawl(config, Scope(config), PagesOnly(), PageSink())
+        return Crawl(config, Scope(config), self.download, PagesOnly(), PageSink())
 
 
 class _Steps(Component):

@@ -35,7 +35,7 @@ class Comparison:
         if sum(crawl.enqueue(url, Kind.LOADED, 1).pending for url in missing):
             return
         on_finish(outcome := self._saver.finish(crawl))
-        if not crawl.failed:
+        if not crawl.course.failed:
             outcome.compared = []
             outcome.add_comparison(await self._judge())
 

@@ -13,7 +13,7 @@ from sitecrawl.model.captures import Capture
 from sitecrawl.model.kinds import PAGES, Kind
 from sitecrawl.model.messages import PERMANENT, HttpResponse
 from sitecrawl.model.reasons import SkipCategory, SkipReason, UrlSkipped, reason_for_status, status_text
-from sitecrawl.model.records import LIKELY_JUNK
+from sitecrawl.model.records import LIKELY_JUNK, UrlRecord
 from sitecrawl.parsing.file_names import looks_like_a_file, names_a_page
 from sitecrawl.parsing.html import TooManyReferences
 
@@ -29,40 +29,42 @@ class Rules(NamedTuple):
     force: bool
 
 
-def decide(
-    fetched: FetchedDocument, rules: Rules, inherited_charset: str | None
-) -> Onward | UrlSkipped | None:
-    """Return where a response leads on to, or why its URL is left out. With neither, it is the content.
-
-    A document is scanned on the way.
-    """
-    record, response = fetched.record, fetched.response
+def read(fetched: FetchedDocument, rules: Rules, inherited_charset: str | None = None) -> None:
+    """Find where a response redirects to, or scan its document. Raise `UrlSkipped` if it is neither."""
+    record = fetched.record
+    response = fetched.response
     assert response
+    _reject_challenge(fetched)
+
+    if onward := outlinks.of_redirect(record.requested, response):
+        _reject_missed_guess(record, onward)
+        fetched.onward = onward
+        return
+    if response.status == 304 and fetched.stored and fetched.stored.validators:
+        return
+    if not response.ok:
+        raise UrlSkipped(reason_for_status(response.status), status_text(response.status))
+
+    if record.kind is Kind.SITEMAP:
+        fetched.links = sitemaps.read(record.address, response.body) if response.body else ()
+        return
+
+    _reject_wrong_sort(fetched, rules.scope)
+    if rules.saves:
+        _reject_empty_response(fetched, rules.force)
     try:
-        _reject_challenge(fetched)
-        if onward := outlinks.of_redirect(record.spelling or record.address, response):
-            is_tidied = onward.url.rstrip("/") == re.sub(r"(?:/index)?\.html?$", "", record.url)
-            is_a_miss = record.kind is Kind.GUESS and not (looks_like_a_file(onward.url) or is_tidied)
-            if record.kind is Kind.MADE_UP or is_a_miss:
-                return UrlSkipped(SkipReason.NOT_FOUND, "it redirects to a page")
-            return onward
-        if response.status == 304 and fetched.stored and fetched.stored.validators:
-            return None
-        if not response.ok:
-            return UrlSkipped(reason_for_status(response.status), status_text(response.status))
-        if record.kind is Kind.SITEMAP:
-            fetched.links = sitemaps.read(record.address, response.body) if response.body else ()
-            return None
-        _reject_wrong_sort(fetched, rules.scope)
-        if rules.saves:
-            _reject_empty_response(fetched, rules.force)
         fetched.scan(inherited_charset, rules.finder)
-        _reject_challenge(fetched)
     except TooManyReferences as error:
-        return UrlSkipped(SkipReason.TOO_BIG, str(error))
-    except UrlSkipped as skipped:
-        return skipped
-    return None
+        raise UrlSkipped(SkipReason.TOO_BIG, str(error)) from None
+    _reject_challenge(fetched)
+
+
+def _reject_missed_guess(record: UrlRecord, onward: Onward) -> None:
+    if record.kind is not Kind.GUESS or looks_like_a_file(onward.url):
+        return
+    without_extension = re.sub(r"(?:/index)?\.html?$", "", record.url)
+    if onward.url.rstrip("/") != without_extension:
+        raise UrlSkipped(SkipReason.NOT_FOUND, "it redirects to a page")
 
 
 def _reject_challenge(fetched: FetchedDocument) -> None:

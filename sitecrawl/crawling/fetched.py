@@ -147,7 +147,7 @@ class FetchedDocument:
                 self.links = finder.of_data(record.url, self.media_type, body.read)
             return
         check_document(body.size)
-        url = Url(record.spelling or record.address)  # relative links carry on a session id in the path
+        url = Url(record.requested)  # relative links carry on a session id in the path
         page = self.prescanned if self.media_type == media.HTML else None
         if page and page.page == prescan.Page(body.read(), url, self.content_type):
             self.served, self.document, self.links = page, page, page.links

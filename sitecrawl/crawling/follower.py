@@ -5,18 +5,16 @@ from collections.abc import Iterable, Sequence
 from sitecrawl.config import CrawlConfig
 from sitecrawl.crawling import sitemaps
 from sitecrawl.crawling.fetched import FetchedDocument
-from sitecrawl.crawling.frontier import Frontier, hop
+from sitecrawl.crawling.frontier import Frontier
 from sitecrawl.crawling.guesses import Guesser
 from sitecrawl.crawling.interfaces import CrawlPolicy, CrawlStore
-from sitecrawl.crawling.outlinks import Onward
 from sitecrawl.crawling.sampling import Sampler
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.evidence import shapes
-from sitecrawl.model import aliases, media, urls
+from sitecrawl.model import aliases, media
 from sitecrawl.model.kinds import PAGES, Kind
 from sitecrawl.model.reasons import SkipReason, UrlSkipped
 from sitecrawl.model.records import NEVER_JUNK, Hint, Outlink, State, UrlRecord
-from sitecrawl.model.secrets import BLANK
 from sitecrawl.model.urls import Base, Url
 from sitecrawl.parsing.file_names import names_a_page
 from sitecrawl.quirks import software
@@ -129,7 +127,8 @@ class Follower:
         if way.url != link.url or "%" in link.written:
             spelling = Base(page.spelling or page.address).spell(link.written)
             right = spelling and Base(spelling).resolve(spelling)[0] == link.url  # the page may have a <base>
-            self._spell(way, spelling if spelling and right else link.url.removesuffix("#sitemap"))
+            written = spelling if spelling and right else link.url.removesuffix("#sitemap")
+            way.spelling = self._scope.spelling(way.address, written)
         is_link = way.kind is Kind.LINK
         if is_link and not on_site and self._scope.takes_foreign_assets and media.is_download(way.url):
             way.kind, way.depth = Kind.ASSET, page.depth
@@ -161,32 +160,6 @@ class Follower:
         if repeating and self._store and not made_by.tool(url, page):
             self._store.add_alias(url, shapes.without(url, repeating), detail)
         return UrlSkipped(SkipReason.JUNK, detail)
-
-    def _spell(self, record: UrlRecord, spelling: str) -> None:
-        spelling = self._scope.without_dropped(Url(spelling))
-        record.spelling = spelling if spelling != record.address and BLANK not in spelling else None
-
-    def way_onward(self, record: UrlRecord, onward: Onward) -> UrlRecord:
-        """Return the way through a redirect."""
-        url = onward.url if record.kind is Kind.PROBE else self._scope.clean(onward.url)
-        way = hop(record, Url(url + "#sitemap") if record.kind is Kind.SITEMAP else url)
-        # A site may insist on a parameter that `drop_params` names.
-        way.spelling = onward.spelling if onward.spelling != way.address else None
-        if way.spelling and way.url != record.url and record.kind is not Kind.PROBE:
-            self._spell(way, way.spelling)
-        # One of the site's own downloads may lie on another host. If that is a page, it is not saved.
-        leaves = way.kind is Kind.LINK and self._scope.takes_foreign_assets and not self._scope.is_site(url)
-        if way.kind is Kind.OUTSIDE and self._scope.is_site(url):
-            way.kind = Kind.LINK
-        elif leaves and record.depth and self._config.arguments.outside:
-            way.kind = Kind.OUTSIDE
-        elif (
-            leaves
-            and record.depth
-            and not urls.target(url).partition("?")[0].endswith(("/", ".html", ".htm"))
-        ):
-            way.kind = Kind.ASSET
-        return way
 
     def _follow_guess(self, source: UrlRecord, link: Outlink) -> None:
         if self.guesser:

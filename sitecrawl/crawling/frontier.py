@@ -24,7 +24,7 @@ from sitecrawl.model.records import (
 from sitecrawl.model.urls import Url
 from sitecrawl.storage.url_table import UrlTable
 
-_LEAD_TO_PAGES = PAGES | {Kind.SITEMAP, Kind.REVISIT}
+_LEAD_TO_PAGES = PAGES | {Kind.SITEMAP}
 
 
 class Frontier:
@@ -211,11 +211,13 @@ class Frontier:
         record.redirect, record.fragment = url, fragment
         self.mark(record, State.REDIRECT)
 
-    def mark_answered(self, record: UrlRecord, status: int | None = None) -> None:
-        """Note that a request is over. All that its response reveals is about to be offered."""
-        record.status = status
+    def mark_done(self, record: UrlRecord) -> None:
+        if record.state is State.ACTIVE:
+            self.mark(record, State.DONE)
+
+    def end_request(self, record: UrlRecord) -> None:
+        """Give a request's place to the next, now that its response has been judged."""
         self._queues.count_back(record)
-        self.stop_waiting_for(record)
 
     def refund(self, record: UrlRecord) -> None:
         """Give the place under `max_pages` of a URL that was not requested, or is no page, to another."""

@@ -5,22 +5,27 @@ out. If they do not differ, a few other pages are tried. An answer that lacks th
 has been seen with them again.
 """
 
+import asyncio
 from collections.abc import Callable
 from typing import NamedTuple
 
-from sitecrawl.crawling.controls import Controls
+from sitecrawl.crawling.course import Course, Stopped
 from sitecrawl.crawling.fetched import FetchedDocument
+from sitecrawl.crawling.probes import Prober
 from sitecrawl.evidence import actions, shapes
 from sitecrawl.evidence.fingerprint import Fingerprint, form_of_text
-from sitecrawl.model.kinds import CONTROLS, Kind
+from sitecrawl.model.kinds import Kind
 from sitecrawl.model.outcome import FAILED, FAULTS, CrawlStop
-from sitecrawl.model.records import UrlRecord
 from sitecrawl.model.urls import Url
 
-_IS_A_PAGE, _LOGOUT = "it is a page", "it has a way to log out"
+_IS_A_PAGE = "it is a page"
+_LOGOUT = "it has a way to log out"
 _RENEW = "Sign in again, export the cookies anew, and run the same command"
 _IGNORED = "Warning: the start page is the same without the login, so the site ignores it or it has expired."
-_MOST_TRIED = 8  # pages
+# Pages that are compared with and without the login. Past these, the site most likely ignores it.
+_MOST_TRIED = 8
+# Of those, pages in one part of the site, so that the others are spread over it.
+_MOST_TRIED_ALIKE = 2
 
 
 class _LoginSigns(NamedTuple):
@@ -32,141 +37,143 @@ class _LoginSigns(NamedTuple):
 
 def _login_signs(fetched: FetchedDocument) -> _LoginSigns | None:
     """Return None for a fault, which shows nothing."""
-    response, page = fetched.response, fetched.served
+    response = fetched.response
     if not response or response.status in (408, 429) or response.status >= 500:
         return None
-    if not page or not response.ok or fetched.onward:
-        return _LoginSigns(frozenset([_IS_A_PAGE]) if response.ok and not fetched.onward else frozenset())
-    named = (reference.url for reference in page.references if reference.url)
-    logs_out = any(map(actions.logs_out, named)) or actions.on_page(page)[0]
+    if not response.ok or fetched.onward:
+        return _LoginSigns()
+
+    page = fetched.served
+    sure = {_IS_A_PAGE}
+    if not page:
+        return _LoginSigns(frozenset(sure))
+
+    addresses = (reference.url for reference in page.references if reference.url)
+    if any(map(actions.logs_out, addresses)) or actions.on_page(page)[0]:
+        sure.add(_LOGOUT)
     seen = Fingerprint(page)
-    return _LoginSigns(
-        frozenset([_IS_A_PAGE, _LOGOUT] if logs_out else [_IS_A_PAGE]),
-        frozenset(map(form_of_text, (*seen.phrases, *seen.links))),
-    )
+    return _LoginSigns(frozenset(sure), frozenset(map(form_of_text, (*seen.phrases, *seen.links))))
 
 
 class LoginWatch:
-    """Holds back answers until it is known that they were given to a member."""
+    """Lets an answer pass only once it is known that it was given to a member."""
 
-    def __init__(self, controls: Controls, halt: Callable[[CrawlStop], None], warn: Callable[[str], None]):
-        self._controls, self._halt, self._warn = controls, halt, warn
+    def __init__(self, course: Course, prober: Prober, warn: Callable[[str], None]) -> None:
+        self._course = course
+        self._prober = prober
+        self.warn = warn
         self.must_be_member = False  # the copy has a member's pages
-        self.is_member: bool | None = None
+        self.is_member: bool | None = None  # None until a page has been tried
         self.witness: Url | None = None  # the page that has shown it, also in an earlier run
-        self._front: UrlRecord | None = None  # the page that is watched
+        self._watched = ""  # the address at which the login is checked
+        self._marks = _LoginSigns()  # that only a member gets there
         self._tried: list[Url] = []
         self._has_warned = False
-        self._marks = _LoginSigns()  # that only a member's start page has
-        self._checking: list[Callable[[], None]] | None = None  # what waits for the check that is under way
-        self._waiting: list[Callable[[], None]] = []  # for the next
+        self._checking = asyncio.Lock()
+        self._checks_begun = 0
+        self._last_check_passed = 0
 
-    def resume(self, front: UrlRecord) -> None:
-        self._front, self._checking = front, self._checking or []
-        self._controls.visit_again(front, self._begin)
+    async def confirm(self, fetched: FetchedDocument) -> None:
+        """Return if an answer can be trusted. Otherwise halt the run, and raise `Stopped`."""
+        if fetched.record.kind is Kind.PROBE:
+            return
+        if self.is_member and not self._is_doubtful(fetched):
+            return
 
-    def holds_back(self, fetched: FetchedDocument, is_front: bool, go_on: Callable[[], None]) -> bool:
-        if fetched.record.kind in CONTROLS or fetched.record.kind is Kind.PROBE:
-            return False
-        is_ok = fetched.response and fetched.response.ok and not fetched.onward
-        if is_ok and ((is_front and not self._front) or self._is_worth_trying(fetched)):
-            self._front, self._checking, self.is_member = fetched.record, [go_on], None
-            self._begin(fetched)
-        elif self.is_member is None and self._checking is not None:
-            self._waiting.append(go_on)
-        elif self.is_member and self._is_doubtful(fetched):
-            self._waiting.append(go_on)
-            self._check()
-        else:
-            return False
-        return True
+        checks_before_answer = self._checks_begun
+        async with self._checking:
+            if self.is_member is None and self._course.has_start:  # this run resumes another
+                await self._learn_from(await self._prober.probe(self._course.front))
+
+            if self._is_worth_trying(fetched):
+                await self._learn_from(fetched)
+            elif self.is_member and self._is_doubtful(fetched):
+                await self._check(checks_before_answer)
 
     def _is_worth_trying(self, fetched: FetchedDocument) -> bool:
-        """Return whether a page may show the login, although those that were tried do not."""
-        if self.is_member is not False or not fetched.served or len(self._tried) >= _MOST_TRIED:
+        """Return whether a page is the first, or may show the login although those that were tried do not."""
+        if self.is_member or not fetched.response or not fetched.response.ok or fetched.onward:
             return False
-        alike = [url for url in self._tried if shapes.area(url) == shapes.area(fetched.record.url)]
-        return fetched.record.kind is Kind.LINK and fetched.is_page and len(alike) < 2
+        record = fetched.record
+        if self.is_member is None:
+            return record.kind is Kind.LINK
 
-    def _begin(self, signed_in: FetchedDocument) -> None:
-        assert self._front
-        self._tried.append(self._front.url)
-        front, own = self._front, _login_signs(signed_in)
+        if record.kind is not Kind.LINK or not fetched.page or len(self._tried) >= _MOST_TRIED:
+            return False
+        alike = [url for url in self._tried if shapes.area(url) == shapes.area(record.url)]
+        return len(alike) < _MOST_TRIED_ALIKE
 
-        def compare(anonymous: FetchedDocument) -> None:
-            theirs = _login_signs(anonymous)
-            if not own or not theirs:
-                self._conclude(None)
-            elif (sure := own.sure - theirs.sure) or not (other := own.other - theirs.other):
-                self._conclude(_LoginSigns(sure))
-            else:
-                self._controls.visit_again(
-                    front,
-                    lambda again: self._conclude(
-                        _LoginSigns(other=other) if _login_signs(again) == theirs else None
-                    ),
-                    Kind.ANONYMOUS,
-                )
+    async def _learn_from(self, signed_in: FetchedDocument) -> None:
+        """Find whether the site takes the login, from a page that was requested with it."""
+        record = signed_in.record
+        self._tried.append(record.url)
+        self._watched = record.requested
+        marks = await self._marks_of_a_member(signed_in)
+        is_member = bool(marks and any(marks))
 
-        self._controls.visit_again(front, compare, Kind.ANONYMOUS)
-
-    def _conclude(self, marks: _LoginSigns | None) -> None:
-        """With no marks, the site shows a stranger the same. None says that this cannot be told."""
-        assert self._front
-        self._marks = marks or _LoginSigns()
-        if not any(self._marks) and self.witness and self.witness not in self._tried:
-            self.resume(UrlRecord(self.witness, Kind.LINK, 0))
+        if not is_member and self.witness and self.witness not in self._tried:
+            await self._learn_from(await self._prober.probe(self.witness))
             return
-        self.is_member, was_warned = any(self._marks), self._has_warned
-        self.witness = self._front.url if self.is_member else self.witness
-        if self.is_member and was_warned:
-            self._warn(f"The site does take the login, as {self.witness} shows.")
-        if marks and not self.is_member and self.must_be_member:
+
+        if marks and is_member:
+            self._marks = marks
+            self.witness = record.url
+            if self._has_warned:
+                self.warn(f"The site does take the login, as {self.witness} shows.")
+        elif marks and self.must_be_member:
             lost = "the copy was saved while signed in, but the site no longer takes this login"
-            self._halt(CrawlStop(f"{lost}. {_RENEW}; `force=1` saves the site as a stranger sees it", FAILED))
-            return
-        if marks and not self.is_member and not was_warned:
+            advice = f"{_RENEW}; `force=1` saves the site as a stranger sees it"
+            self._course.halt(CrawlStop(f"{lost}. {advice}", FAILED))
+            raise Stopped
+        elif marks and not self._has_warned:
             self._has_warned = True
-            self._warn(_IGNORED)
-        self._release()
+            self.warn(_IGNORED)
+        self.is_member = is_member
 
-    def _has_marks(self, look: _LoginSigns, every: bool) -> bool:
-        if self._marks.sure:
-            return self._marks.sure <= look.sure
-        found = len(self._marks.other & look.other)
-        return found > len(self._marks.other) / 2 if every else found > 0
+    async def _marks_of_a_member(self, signed_in: FetchedDocument) -> _LoginSigns | None:
+        """Return what a stranger does not get at the watched address, or None if that cannot be told."""
+        ours = _login_signs(signed_in)
+        theirs = _login_signs(await self._prober.probe(self._watched, Kind.ANONYMOUS))
+        if not ours or not theirs:
+            return None
+
+        sure = ours.sure - theirs.sure
+        other = ours.other - theirs.other
+        if sure or not other:
+            return _LoginSigns(sure)
+
+        # Lines and links count only if the page stays the same from one visit to the next.
+        again = _login_signs(await self._prober.probe(self._watched, Kind.ANONYMOUS))
+        return _LoginSigns(other=other) if again == theirs else None
 
     def _is_doubtful(self, fetched: FetchedDocument) -> bool:
         response = fetched.response
-        if (
-            not response
-            or response.status == 304
-            or (response.ok and not fetched.is_page and not fetched.onward)
-        ):
+        if not response or response.status == 304:
             return False
+        is_a_file = response.ok and not fetched.is_page and not fetched.onward
+        signs = None if is_a_file else _login_signs(fetched)
+        if not signs:
+            return False
+
         # Where a stranger is only kept out of the start page, a page in its place may still be a login form.
-        is_a_form = fetched.served is not None and "password" in fetched.served.source.text
-        look = _login_signs(fetched)
-        return look is not None and (
-            not self._has_marks(look, every=False) or (is_a_form and _LOGOUT not in look.sure)
-        )
+        asks_for_a_password = fetched.served is not None and "password" in fetched.served.source.text
+        if asks_for_a_password and _LOGOUT not in signs.sure:
+            return True
+        return self._share_of_marks(signs) == 0
 
-    def _check(self) -> None:
-        if self._checking is None and self._waiting and self._front:
-            self._checking, self._waiting = self._waiting, []
-            self._controls.visit_again(self._front, self._checked)
+    def _share_of_marks(self, signs: _LoginSigns) -> float:
+        if self._marks.sure:
+            return float(self._marks.sure <= signs.sure)
+        return len(self._marks.other & signs.other) / len(self._marks.other)
 
-    def _checked(self, front: FetchedDocument) -> None:
-        look = _login_signs(front)
-        if look and not self._has_marks(look, every=True):
-            self._halt(CrawlStop(f"the login has lapsed. {_RENEW}", FAULTS))
-        else:
-            self._release()
+    async def _check(self, checks_before_answer: int) -> None:
+        """See the watched page with its marks again. One check does for all the answers that came before."""
+        if self._last_check_passed > checks_before_answer:
+            return
 
-    def _release(self) -> None:
-        released, self._checking = self._checking or [], None
-        if not self.is_member:
-            released, self._waiting = [*released, *self._waiting], []
-        for go_on in released:
-            go_on()
-        self._check()
+        self._checks_begun += 1
+        signs = _login_signs(await self._prober.probe(self._watched))
+        if signs and self._share_of_marks(signs) <= 1 / 2:
+            self._course.halt(CrawlStop(f"the login has lapsed. {_RENEW}", FAULTS))
+            raise Stopped
+        self._last_check_passed = self._checks_begun

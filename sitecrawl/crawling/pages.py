@@ -6,7 +6,7 @@ from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.crawling.fetched import FetchedDocument
 from sitecrawl.items import PAGE_FIELDS, Item, Page
 from sitecrawl.model import media
-from sitecrawl.model.kinds import ASSETS, NEVER_FETCHED, Kind
+from sitecrawl.model.kinds import ASSETS, NEVER_FETCHED
 from sitecrawl.model.outcome import Outcome
 from sitecrawl.model.reasons import SkipCategory, SkipReason, UrlSkipped
 from sitecrawl.model.records import Outlink, State, UrlRecord
@@ -31,9 +31,7 @@ class PageSink:
 
     def items(self, crawl: Crawl, fetched: FetchedDocument) -> Iterator[Page]:
         record = fetched.record
-        if record.kind is Kind.MADE_UP:
-            crawl.mark_done(record)
-        elif record.state is State.ACTIVE:
+        if record.state is State.ACTIVE:
             page = _page(fetched, crawl.config.arguments.text)
             self._documents[id(page)] = fetched
             yield page
@@ -49,15 +47,15 @@ class PageSink:
             return
         fetched.discard()
         if dropped is not None and fetched.record.state is State.ACTIVE:
-            crawl.skip(fetched.record, UrlSkipped(SkipReason.DROPPED, dropped))
-        crawl.mark_done(fetched.record)
+            crawl.frontier.leave_out(fetched.record, UrlSkipped(SkipReason.DROPPED, dropped))
+        crawl.frontier.mark_done(fetched.record)
 
     def next_phase(self, crawl: Crawl) -> None:
         return None
 
     def finish(self, crawl: Crawl) -> Outcome:
         outcome = crawl.outcome()
-        outcome.counts["pages"] = crawl.counts[State.DONE]
+        outcome.counts["pages"] = crawl.frontier.counts[State.DONE]
         return outcome
 
 

@@ -5,14 +5,13 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
 from typing import TypeVar
 
 from sitecrawl.config import CrawlConfig
-from sitecrawl.crawling.controls import Controls
 from sitecrawl.crawling.fetched import FetchedDocument
 from sitecrawl.crawling.frontier import Frontier
 from sitecrawl.crawling.interfaces import CrawlStore
+from sitecrawl.crawling.probes import Prober
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.evidence import content, junk, shapes
 from sitecrawl.evidence.endless import EndlessSpaces
@@ -46,10 +45,11 @@ class Sampler:
         config: CrawlConfig,
         scope: Scope,
         frontier: Frontier,
-        controls: Controls,
+        prober: Prober,
         store: CrawlStore | None,
     ) -> None:
-        self._scope, self._frontier, self._controls, self._store = scope, frontier, controls, store
+        self._scope, self._frontier, self._prober, self._store = scope, frontier, prober, store
+        self._due_visits: list[content.Visit] = []
         self.skips_junk = config.arguments.junk == "skip"
         wanted = {SkipReason.JUNK: self.skips_junk, SkipReason.TRAP: config.detect_traps}
         self._endless = EndlessSpaces({reason for reason, is_limited in wanted.items() if is_limited})
@@ -67,6 +67,10 @@ class Sampler:
         self._alike: dict[int, tuple[int, Url]] = {}  # how many pages had the very same text, and the first
         self.most_alike = 0, ""  # the largest of those
         self.pages_read_in_a_row = 0
+
+    @property
+    def reads_text(self) -> bool:
+        return self.pages_read_in_a_row >= 4
 
     def _is_asked_for(self, url: Url) -> bool:
         record = self._frontier.get(url)
@@ -283,12 +287,15 @@ class Sampler:
             if is_sample or (leads_on and record.referrer in self._only_values):
                 due = due or self._visits.due(record.url, page, added, urgent=is_sample)
             _remember(self._only_values, record.url, None)
-        if due and (earliest := self._frontier.get(due.url)):
-            self._controls.visit_again(earliest, partial(self._compare_visits, due))
+        if due:
+            self._due_visits.append(due)
 
-    def _compare_visits(self, first: content.Visit, again: FetchedDocument) -> None:
-        if second := self._fingerprint(again):
-            self.novelty.compare_visits(first.parts, content.Visit.of(first.url, second).parts)
+    async def learn_what_varies(self) -> None:
+        while self._due_visits:
+            first = self._due_visits.pop()
+            record = self._frontier.get(first.url)
+            if record and (second := self._fingerprint(await self._prober.probe(record.requested))):
+                self.novelty.compare_visits(first.parts, content.Visit.of(first.url, second).parts)
 
     def _sample(self, fetched: FetchedDocument, page: Fingerprint | None) -> junk.Sample | None:
         record, original = fetched.record, self._junk.original_of(fetched.record.url)

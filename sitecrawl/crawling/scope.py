@@ -10,6 +10,7 @@ from sitecrawl.model import aliases, limits, urls
 from sitecrawl.model.errors import CrawlError
 from sitecrawl.model.kinds import ASSETS, Kind
 from sitecrawl.model.reasons import SkipReason
+from sitecrawl.model.secrets import BLANK
 from sitecrawl.model.urls import Url
 from sitecrawl.quirks.trackers import is_tracker
 
@@ -47,6 +48,11 @@ class Scope:
 
     def without_dropped(self, url: Url) -> Url:
         return self.rules.without_dropped(url) if "?" in url and self.is_site(url) else url
+
+    def spelling(self, address: str, written: str) -> str | None:
+        """Return how to request an address that a link spells in another way, if that differs at all."""
+        spelling = self.without_dropped(Url(written))
+        return spelling if spelling != address and BLANK not in spelling else None
 
     def offsite(self, url: str, kind: Kind) -> SkipReason | None:
         """Return why the host of a URL may not be asked for it, if it may not."""

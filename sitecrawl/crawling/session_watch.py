@@ -3,20 +3,19 @@
 `evidence/` draws the conclusions. An answer is held back until those that it needs are drawn.
 """
 
+import asyncio
 import re
-from collections.abc import Callable
 from functools import partial
 
-from sitecrawl.crawling.controls import Controls, Listener
 from sitecrawl.crawling.fetched import FetchedDocument
 from sitecrawl.crawling.frontier import Frontier
+from sitecrawl.crawling.probes import Prober
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.evidence import sessions
 from sitecrawl.evidence.fingerprint import Fingerprint, Part, part_of
-from sitecrawl.evidence.session_values import Comparison, IgnoredValue, SessionValues
+from sitecrawl.evidence.session_values import IgnoredValue, SessionValues
 from sitecrawl.evidence.sessions import Place, Sighting, Sightings
 from sitecrawl.model import media
-from sitecrawl.model.aliases import AliasRule
 from sitecrawl.model.kinds import ASSETS, PAGES, Kind
 from sitecrawl.model.records import Hint, UrlRecord
 from sitecrawl.model.urls import Url
@@ -29,17 +28,20 @@ _UNFOLLOWED = (Hint.PLUMBING, Hint.ACTION)
 class SessionWatch:
     """Learns one crawl's rules for session ids and time stamps, and their exceptions."""
 
-    def __init__(self, scope: Scope, frontier: Frontier, controls: Controls, go_on: Listener) -> None:
-        """`go_on` gets each answer that was held back."""
-        self._scope, self._frontier, self._controls, self._go_on = scope, frontier, controls, go_on
+    def __init__(self, scope: Scope, frontier: Frontier, prober: Prober) -> None:
+        self._scope, self._frontier, self._prober = scope, frontier, prober
         self.values = SessionValues(scope.clean)
         self._first_cookies = self._recent_cookies = ""
         self._held_by_cookies: set[Place] = set()
         self._tested: dict[Place, str] = {}  # with the value that it had
         self._retests = 0
-        self._testing: dict[Place, list[FetchedDocument]] = {}  # with the pages that wait for it
-        self._comparing: dict[str, list[FetchedDocument]] = {}  # by path: the pages that wait
-        self.pauses: dict[Url, float] = {}  # before a second visit, so that a time stamp has moved on
+        self._settling = asyncio.Lock()
+
+    async def settle(self, fetched: FetchedDocument, at_start: bool) -> None:
+        """Learn the rules that an answer's links need, and their exceptions."""
+        async with self._settling:
+            while await self._test(fetched, at_start) or await self._compare(fetched):
+                pass
 
     def note_cookie(self, value: str, from_robots: bool) -> None:
         """Note a cookie that the site has set. A session may begin with any answer, even with robots.txt."""
@@ -56,7 +58,7 @@ class SessionWatch:
 
     # Learning a rule.
 
-    def waits_for_second_visit(self, fetched: FetchedDocument, at_start: bool) -> bool:
+    async def _test(self, fetched: FetchedDocument, at_start: bool) -> bool:
         """Hold back an answer whose links may hold a session id or a time stamp, until that is known."""
         if fetched.record.kind not in PAGES or not fetched.response:
             return False
@@ -65,23 +67,20 @@ class SessionWatch:
             self._first_cookies += cookies
         untested: Sightings = {}
         for place, seen in sessions.sightings(self._suspects(fetched)).items():
-            if place in self._testing:
-                self._testing[place].append(fetched)
-                return True
             unknown = self._less_known_values(place, seen, cookies)
             if unknown and self._is_due(place, unknown, fetched):
                 untested[place] = unknown
         if not untested or len(self._tested.keys() - untested) >= _MOST_PLACES:
             return False
-        listener = partial(self._compare_visits, fetched, list(untested))
-        control = self._controls.visit_again(fetched.record, listener)
         fetched.was_tested = True
         for place, seen in untested.items():
             self._retests += place in self._tested and not sessions.is_now(seen[0].value)
-            self._tested[place], self._testing[place] = seen[0].value, []
+            self._tested[place] = seen[0].value
         if any(sessions.is_now(one.value) for seen in untested.values() for one in seen):
-            self.pauses[control] = 1.0
-        self._testing[next(iter(untested))].append(fetched)
+            await asyncio.sleep(1.0)
+        await self._compare_visits(
+            fetched, list(untested), await self._prober.probe(fetched.record.requested)
+        )
         return True
 
     def _suspects(self, fetched: FetchedDocument) -> list[sessions.Link]:
@@ -118,17 +117,18 @@ class SessionWatch:
         may_be_tested = self._retests < _MOST_RETESTS and not fetched.was_tested
         return may_be_tested and self.values.is_worth_another_test(place, seen)
 
-    def _compare_visits(self, first: FetchedDocument, places: list[Place], second: FetchedDocument) -> None:
+    async def _compare_visits(
+        self, first: FetchedDocument, places: list[Place], second: FetchedDocument
+    ) -> None:
         links = self._labelled_links(first), self._labelled_links(second)
         for place in reversed(places):  # the page itself waits for the first
             before, after = self.values.without_lasting_values(place, *links)
             seen = sessions.sightings(before).get(place, [])
             rule = sessions.changed(place, seen, after) if seen else None
-            settle = partial(self._settle, place, rule, seen)
-            if rule and (pair := sessions.links_to_compare(place, before, after)):
-                self._compare_answers(pair, settle)
-            else:
-                settle(True)
+            pair = rule and sessions.links_to_compare(place, before, after)
+            if rule and (not pair or await self._give_the_same(pair)):
+                self._scope.rules.add(rule)
+                self.values.note(place, seen[0].value)
 
     def _labelled_links(self, fetched: FetchedDocument) -> list[sessions.Link]:
         """A link to a page that is chosen at random changes its words together with its address."""
@@ -142,16 +142,9 @@ class SessionWatch:
             if r.url and self._scope.is_site(r.url)
         ]
 
-    def _settle(self, place: Place, rule: AliasRule | None, seen: list[Sighting], holds: bool | None) -> None:
-        if rule and holds:
-            self._scope.rules.add(rule)
-            self.values.note(place, seen[0].value)
-        for fetched in self._testing.pop(place):
-            self._go_on(fetched)
-
     # Its exceptions.
 
-    def waits_for_comparison(self, fetched: FetchedDocument) -> bool:
+    async def _compare(self, fetched: FetchedDocument) -> bool:
         """Hold back a page with a link that a rule may wrongly merge, until two values are compared."""
         scope = self._scope
         if not scope.rules.has_learnt or fetched.record.kind not in PAGES:
@@ -167,16 +160,15 @@ class SessionWatch:
         if not found:
             return False
         if fetched.linked_again is None:
-            self._controls.visit_again(
-                fetched.record, partial(self._note_second_visit, fetched, links + files)
+            self._note_second_visit(
+                fetched, links + files, await self._prober.probe(fetched.record.requested)
             )
             return True
         if not (due := next(self.values.comparisons(found, links, fetched.linked_again), None)):
             return False
-        self._comparing.setdefault(due.link.path, []).append(fetched)
-        if len(self._comparing[due.link.path]) == 1:
-            pair = tuple(sessions.Link(url, due.link.url in links) for url in (due.link.url, due.other))
-            self._compare_answers(pair, partial(self._conclude_comparison, due))
+        pair = tuple(sessions.Link(url, due.link.url in links) for url in (due.link.url, due.other))
+        if exception := self.values.conclude(due, await self._give_the_same(pair)):
+            self._scope.rules.add(exception)
         return True
 
     def _own_links(self, fetched: FetchedDocument, kinds: frozenset[Kind]) -> list[Url]:
@@ -190,47 +182,27 @@ class SessionWatch:
         again, addresses = second.addresses, set(map(self._scope.clean, links))
         is_the_same = len(addresses.intersection(map(self._scope.clean, again))) > len(addresses) / 2
         first.linked_again = again if is_the_same else links
-        self._go_on(first)
 
-    def _conclude_comparison(self, compared: Comparison, are_the_same: bool | None) -> None:
-        if exception := self.values.conclude(compared, are_the_same):
-            self._scope.rules.add(exception)
-        for fetched in self._comparing.pop(compared.link.path):
-            self._go_on(fetched)
-
-    def _compare_answers(
-        self, pair: tuple[sessions.Link, ...], conclude: Callable[[bool | None], None]
-    ) -> None:
-        """Find whether two links give the same, which is None if neither gives anything.
-
-        Where they differ, the first is asked again, for what varies anyway.
-        """
-        kind, answers = Kind.LINK if pair[0].is_page else Kind.ASSET, list[set[Part | str]]()
+    async def _give_the_same(self, pair: tuple[sessions.Link, ...]) -> bool | None:
+        """Find whether two links give the same, which is None if neither gives anything."""
+        kind = Kind.LINK if pair[0].is_page else Kind.ASSET
         values, onward = sessions.differing_values(pair[0].url, pair[1].url), set[Url | None]()
 
-        def ask(url: Url, is_redirected: bool = False) -> None:
-            self._controls.visit_again(UrlRecord(url, kind, 0), partial(note, url, is_redirected))
-
-        def note(url: Url, is_redirected: bool, answer: FetchedDocument) -> None:
-            target = answer.onward and self._scope.clean(answer.onward.url)
-            if answer.onward and target == self._scope.clean(url) and not is_redirected:  # for a new session
+        async def ask(url: Url) -> set[Part | str]:
+            answer = await self._prober.probe(url)
+            if answer.onward and self._scope.clean(answer.onward.url) == self._scope.clean(url):
                 values.update(sessions.differing_values(url, answer.onward.url))
-                ask(answer.onward.url, is_redirected=True)
-                return
-            answers.append(_content_parts(answer, values))
-            onward.add(target)
-            if len(answers) == 1 or (len(answers) == 2 and answers[0] != answers[1]):
-                ask(pair[len(answers) % 2].url)
-            elif not any(answers) and len(onward) == 1:
-                conclude(None)
-            else:
-                lasting = answers[0] & answers[-1]
-                conclude(bool(lasting) and lasting <= answers[1])
+                answer = await self._prober.probe(answer.onward.url)
+            onward.add(answer.onward and self._scope.clean(answer.onward.url))
+            return _content_parts(answer, values)
 
         if any(self._scope.refuses(link.url, kind) for link in pair):
-            conclude(None)
-        else:
-            ask(pair[0].url)
+            return None
+        first, second = await ask(pair[0].url), await ask(pair[1].url)
+        again = first if first == second else await ask(pair[0].url)
+        if not (first or second or again) and len(onward) == 1:
+            return None
+        return bool(first & again) and first & again <= second
 
 
 def _content_parts(answer: FetchedDocument, values: set[str]) -> set[Part | str]:

@@ -107,7 +107,7 @@ class ProgressExtension(Component):
 
     def _tick(self) -> None:
         now, client = monotonic(), self.spider.client
-        self._meter.read(now, self.crawl.counts, client.received, len(self.crawl.faults))
+        self._meter.read(now, self.crawl.frontier.counts, client.received, len(self.crawl.frontier.faults))
         wait = progress.longest_wait(client.limiters)
         if self._live:
             columns = os.get_terminal_size(sys.stderr.fileno()).columns or 80
@@ -121,7 +121,7 @@ class ProgressExtension(Component):
             self._loop.stop()
         if self._live:
             print(_ERASE, end="", file=sys.stderr, flush=True)
-        if words := progress.finishing(self.crawl.counts):
+        if words := progress.finishing(self.crawl.frontier.counts):
             self._console.say(words)
 
 
@@ -131,7 +131,7 @@ class Summary(Component):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._console = Console(crawler.settings, self.spider.arguments_of)
-        self.crawl.warn = self._warn
+        self.crawl.judge.login.warn = self._warn
         for warning in self.spider.warnings:
             self._warn(warning)
         crawler.signals.connect(self._begin, signals.spider_opened)
@@ -160,8 +160,11 @@ class Summary(Component):
         outcome, console = self.spider.outcome, self._console
         with closing(self.crawl):
             assert outcome
-            if self.crawl.stop and self.crawl.failed:
-                outcome.stopped, outcome.exit_code = self.crawl.stop.reason, self.crawl.stop.exit_code
+            if self.crawl.course.stop and self.crawl.course.failed:
+                outcome.stopped, outcome.exit_code = (
+                    self.crawl.course.stop.reason,
+                    self.crawl.course.stop.exit_code,
+                )
             outcome.notes += self.spider.last_notes
             self.spider.settle(outcome)
             if self.arguments.report:

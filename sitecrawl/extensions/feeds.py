@@ -102,18 +102,18 @@ class StrictFeedExporter(HookedFeedExporter):
 
     async def close_feed(self, slot: FeedSlot, close: Callable[[], Awaitable[None]]) -> None:
         # A feed's file is opened by its first item, or else here, to be emptied.
-        slot.store_empty &= self._spider.crawl.has_start and not self._spider.crawl.failed
+        slot.store_empty &= self._spider.crawl.course.has_start and not self._spider.crawl.course.failed
         replacing = slot.storage if isinstance(slot.storage, ReplacingFeedStorage) else None
         try:
             with writing(slot.uri):
                 await close()
             if any(name.startswith("feedexport/failed_count") for name in self.crawler.stats.get_stats()):
                 raise CrawlError(f"cannot store {slot.uri}")
-            stop = self._spider.crawl.stop
+            stop = self._spider.crawl.course.stop
             with writing(slot.uri):
                 if replacing and not (stop and stop.exit_code):
                     replacing.replace()
-                elif replacing and not self._spider.crawl.failed and (note := replacing.keep_apart()):
+                elif replacing and not self._spider.crawl.course.failed and (note := replacing.keep_apart()):
                     self._spider.last_notes.append(note)
         except CrawlError as error:
             self._failed(error)

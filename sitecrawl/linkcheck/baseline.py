@@ -72,7 +72,7 @@ class Baseline:
     def mended(self, crawl: Crawl) -> list[str]:
         """Return the entries that no longer fail, after a check of all that is in its scope."""
         gone = self._known - self._failing - self._doubtful
-        is_narrowed = not self._of_a_folder and not _CHOSEN_OUT.isdisjoint(crawl.reasons())
+        is_narrowed = not self._of_a_folder and not _CHOSEN_OUT.isdisjoint(crawl.frontier.reasons())
         return sorted(entry for entry in gone if self._was_checked(entry, crawl, is_narrowed))
 
     def _was_checked(self, entry: str, crawl: Crawl, is_narrowed: bool) -> bool:
@@ -80,7 +80,9 @@ class Baseline:
         if not (self._of_a_folder or page.startswith(("/", "http"))):
             return False  # a crawl does not reach every file of a folder
         url_of, scope = urls.Base(self._root).url_of, crawl.scope
-        if is_narrowed and not ((url := url_of(page)) and (record := crawl.record(url)) and record.status):
+        if is_narrowed and not (
+            (url := url_of(page)) and (record := crawl.frontier.get(url)) and record.status
+        ):
             return False  # it may lie behind a page that was left out
         pages = filter(None, map(url_of, (page, page.removesuffix("index.html") or "./")))
         reasons = {scope.refuses(url, Kind.LINK) for url in pages if url != self._root}

@@ -73,7 +73,7 @@ class LinkChecker:
     def end_crawl(self) -> Iterator[Judged]:
         """Queue the requests for the site's own URLs, and yield the links that need none."""
         occurrences, self._later, self._crawling = self._later, [], False
-        for record in self._crawl.records():
+        for record in self._crawl.frontier.records():
             if record.state is State.DONE and self._crawl.scope.is_site(record.url):
                 key = _with_lower_case_path(record.url)
                 self._by_lower_case[key] = None if key in self._by_lower_case else record.url
@@ -97,7 +97,7 @@ class LinkChecker:
         yield occurrence, self._verdict(occurrence)
 
     def _is_plainly_there(self, url: Url) -> bool:
-        record, evidence = self._crawl.record(url), self._evidence.get(url)
+        record, evidence = self._crawl.frontier.get(url), self._evidence.get(url)
         is_read = record and record.state is State.DONE and evidence and not evidence.unread
         return bool(is_read and evidence and not evidence.forward and not evidence.not_found)
 
@@ -105,7 +105,7 @@ class LinkChecker:
         """Return the records that a URL redirects and forwards through, and the fragment at their end."""
         way: list[UrlRecord] = []
         for _ in range(_MOST_FORWARDS):
-            chain = self._crawl.chain(url) or [UrlRecord(url, Kind.PROBE, 0, state=State.REFUSED)]
+            chain = self._crawl.frontier.chain(url) or [UrlRecord(url, Kind.PROBE, 0, state=State.REFUSED)]
             if chain[-1] in way:
                 break
             way += chain
@@ -126,12 +126,12 @@ class LinkChecker:
             self._need_anchors.add(end.url)
             if evidence.unread and end.state is State.DONE and end.url not in self._asked_again:
                 self._asked_again.add(end.url)
-                crawl.fetch_again(end, Kind.PROBE)
+                crawl.frontier.requeue(end, Kind.PROBE)
         if end.pending or end.reason in _UNREACHED:  # the latter wait until it is known whose fault that is
             return end.url
         if end.state is State.DONE and (doubted := verdicts.suspected_soft_404(way, evidence)):
             made_up = self._made_up.setdefault(urls.host(doubted), stand_ins.made_up_like(doubted))
-            answer = crawl.chain(crawl.enqueue(made_up, Kind.PROBE, occurrence.depth).url)[-1]
+            answer = crawl.frontier.chain(crawl.enqueue(made_up, Kind.PROBE, occurrence.depth).url)[-1]
             return answer.url if answer.pending else None
         return None
 
@@ -142,7 +142,7 @@ class LinkChecker:
         evidence = self._evidence.get(way[-1].url, PageEvidence())
         verdict = verdicts.judge(way, fragment, evidence, self._arguments.accept or ())
         if way[-1].state is State.DONE and (doubted := verdicts.suspected_soft_404(way, evidence)):
-            control = self._crawl.chain(self._made_up.get(urls.host(doubted), Url("")))
+            control = self._crawl.frontier.chain(self._made_up.get(urls.host(doubted), Url("")))
             shown = self._evidence.get(control[-1].url) if control else None
             verdict = verdicts.judge_soft_404(verdict, way, evidence, control, shown)
         elif verdict.verdict == verdicts.BROKEN:
@@ -162,7 +162,7 @@ class LinkChecker:
         crawl = self._crawl
         others = [
             record
-            for record in crawl.records()
+            for record in crawl.frontier.records()
             if record.kind is Kind.PROBE
             and record.state is not State.REFUSED
             and not (record.pending or crawl.scope.is_site(record.url))
@@ -175,7 +175,9 @@ class LinkChecker:
             and (SkipReason.OFFLINE in reasons or not site_has_a_name)
         )
         for record in others if self.network_is_down else ():
-            crawl.skip(record, UrlSkipped(SkipReason.OFFLINE, "this machine's network seems to be down"))
+            crawl.frontier.leave_out(
+                record, UrlSkipped(SkipReason.OFFLINE, "this machine's network seems to be down")
+            )
         while self._waiting:
             self._later += self._waiting.popitem()[1]
         return ((occurrence, self._verdict(occurrence)) for occurrence in self._later)

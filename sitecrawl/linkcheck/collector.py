@@ -88,7 +88,7 @@ class LinkCollector:
 
     def items(self, crawl: Crawl, fetched: FetchedDocument) -> Iterator[Item]:
         record, rows = fetched.record, list[Link]()
-        crawl.mark_done(record)
+        crawl.frontier.mark_done(record)
         if self._checker:
             self._checker.look(fetched)
         if fetched.document and record.kind is not Kind.PROBE:
@@ -134,11 +134,11 @@ class LinkCollector:
             yield from self._list(found, Verdict(verdicts.BROKEN, None, None, reason))
 
     def _may_leave(self, crawl: Crawl, url: Url) -> bool:
-        record = crawl.record(url)
+        record = crawl.frontier.get(url)
         return record is not None and (record.status is None or record.redirect is not None)
 
     def _watch(self, crawl: Crawl, occurrence: LinkOccurrence) -> Iterator[Link]:
-        chain = crawl.chain(occurrence.url)
+        chain = crawl.frontier.chain(occurrence.url)
         for last, record in pairwise(chain):
             if not self.scope.is_site(record.url):
                 fragment = last.fragment or occurrence.fragment
@@ -189,11 +189,11 @@ class LinkCollector:
 
     def next_phase(self, crawl: Crawl) -> list[Item] | None:
         """Read the folder if there is one, then check the site's own URLs, then give the last rows."""
-        if self._folder and not crawl.stop and (rows := list[Item](islice(self._folder_rows, _BATCH))):
+        if self._folder and not crawl.course.stop and (rows := list[Item](islice(self._folder_rows, _BATCH))):
             return rows
         if not self._checker or self._finished:
             return None
-        if self._left_out is None and not crawl.stop:
+        if self._left_out is None and not crawl.course.stop:
             self._left_out = self._omissions(crawl)
             self._watched.clear()
             return [*self._rows(self._checker.end_crawl())]
@@ -205,13 +205,13 @@ class LinkCollector:
         self._watched.clear()
         tally, folder = self.tally, self._folder
         pages = folder.pages if folder else self._pages
-        if self.review and crawl.has_start and not pages and not crawl.stop:
+        if self.review and crawl.course.has_start and not pages and not crawl.course.stop:
             why = folder.why_empty() if folder else "the start is no HTML page"
-            crawl.halt(
+            crawl.course.halt(
                 CrawlStop(f"no page of {crawl.config.folder or crawl.config.start} was read: {why}", FAILED)
             )
         outcome = crawl.outcome(self._omissions(crawl) if self._left_out is None else self._left_out)
-        if crawl.has_start and (pages or not crawl.failed):
+        if crawl.course.has_start and (pages or not crawl.course.failed):
             if folder and self.arguments.internal:
                 tally.count_fine(folder.fine_urls)
             outcome.counts = {
@@ -242,5 +242,5 @@ class LinkCollector:
             for omission in crawl.omissions()
             if omission.skip_reason not in elsewhere
             and omission.url not in exempt
-            and not ((record := crawl.record(Url(omission.url))) and record.kind is Kind.PROBE)
+            and not ((record := crawl.frontier.get(Url(omission.url))) and record.kind is Kind.PROBE)
         )

@@ -68,7 +68,7 @@ class Review:
             )
         if checker.network_is_down:
             outcome.notes.append("No other host could be reached: this machine's network seems to be down.")
-        elif SkipReason.OFFLINE in crawl.reasons():
+        elif SkipReason.OFFLINE in crawl.frontier.reasons():
             outcome.notes.append(
                 "Some hosts were out of reach, so this machine's network may have been down."
             )
@@ -96,9 +96,11 @@ class Review:
             prefix = from_here(path or Path())
             cause.uses = [use._replace(path=posixpath.normpath(f"{prefix}/{use.file}")) for use in cause.uses]
         existing = (
-            one.url for one in crawl.records() if one.state is State.DONE and one.kind is not Kind.PROBE
+            one.url
+            for one in crawl.frontier.records()
+            if one.state is State.DONE and one.kind is not Kind.PROBE
         )
-        _add_hints(found, folder.addresses() if folder else existing, crawl.front)
+        _add_hints(found, folder.addresses() if folder else existing, crawl.course.front)
         findings = Findings(
             str(path or outcome.start),
             bool(path),
@@ -118,11 +120,11 @@ class Review:
         reached = {
             record.url
             for url in (*self.linked, *self.exempt, self._config.start)
-            for record in crawl.chain(url)
+            for record in crawl.frontier.chain(url)
         }
         read_all = not findings.unread and not findings.stopped
         for url in self.in_sitemap:
-            end = next(reversed(crawl.chain(url)), None)
+            end = next(reversed(crawl.frontier.chain(url)), None)
             if end and end.reason is SkipReason.NOT_FOUND:
                 findings.dead_in_sitemap.append(url)
             elif end and end.state is State.DONE and end.url not in reached and read_all:

@@ -48,7 +48,7 @@ class LoginMiddleware(Component):
             request.headers.pop("Cookie", None)
         if _is_anonymous(request):
             return
-        header = self._own.header(url, self.crawl.has_start) if on_site else self._others.header(url)
+        header = self._own.header(url, self.crawl.course.has_start) if on_site else self._others.header(url)
         if header and "Cookie" not in request.headers:
             request.headers["Cookie"], request.meta[_FROM_JAR] = header, True
 
@@ -61,8 +61,10 @@ class LoginMiddleware(Component):
                 self._others.add(cookie)
             else:
                 is_a_choice = await self._switches_the_site(cookie, request)
-                self._own.add(cookie, request.url, self.crawl.has_start, is_a_choice)
-                self.crawl.note_cookie(cookie.value, translate.options(request).kind is Kind.ROBOTS)
+                self._own.add(cookie, request.url, self.crawl.course.has_start, is_a_choice)
+                self.crawl.judge.sessions.note_cookie(
+                    cookie.value, translate.options(request).kind is Kind.ROBOTS
+                )
         return response
 
     async def _switches_the_site(self, cookie: Cookie, request: Request) -> bool:
@@ -70,7 +72,11 @@ class LoginMiddleware(Component):
         may_be_a_choice = (
             len(cookie.value) <= preferences.LONGEST_CHOICE and translate.options(request).kind in PAGES
         )
-        if not self.crawl.has_start or not may_be_a_choice or not self._own.is_news(cookie, request.url):
+        if (
+            not self.crawl.course.has_start
+            or not may_be_a_choice
+            or not self._own.is_news(cookie, request.url)
+        ):
             return False
         if preferences.is_chosen_by(cookie.name, cookie.value, request.url):
             return True
@@ -84,7 +90,9 @@ class LoginMiddleware(Component):
         return key in self._trials and await self._trials[key]
 
     async def _try(self, cookie: Cookie) -> bool:
-        sent = [pair for pair in self._own.header(self.crawl.front, has_start=False).split("; ") if pair]
+        sent = [
+            pair for pair in self._own.header(self.crawl.course.front, has_start=False).split("; ") if pair
+        ]
         others = [pair for pair in sent if not pair.startswith(f"{cookie.name}=")]
         without, with_it = (
             await self._front(sent),
@@ -93,7 +101,7 @@ class LoginMiddleware(Component):
         return bool(without and with_it and preferences.changes_the_look(without, with_it))
 
     async def _front(self, pairs: list[str]) -> Document | None:
-        url, headers = self.crawl.front, {"Cookie": "; ".join(pairs)} if pairs else {}
+        url, headers = self.crawl.course.front, {"Cookie": "; ".join(pairs)} if pairs else {}
         options = FetchOptions(Kind.REVISIT, in_memory=True)
         request = translate.request(url, options, {_TRIAL: True}, headers=headers, callback=NO_CALLBACK)
         try:

@@ -81,8 +81,8 @@ class RobotsMiddleware(RobotsTxtMiddleware):
             load_object(self.crawler.settings["ROBOTSTXT_PARSER"]), self.crawler, body
         )
         spider.client.limiter(origin).backoff.crawl_delay(parser.crawl_delay(self._agent) or 0)
-        if not spider.crawl.has_start:
-            spider.crawl.robots_sitemaps += Protego.parse(body.decode()).sitemaps
+        if not spider.crawl.course.has_start:
+            spider.crawl.course.robots_sitemaps += Protego.parse(body.decode()).sitemaps
         await self.crawler.signals.send_catch_log_async(
             signals.robots_parsed, robotparser=parser, request=request
         )

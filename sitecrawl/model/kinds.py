@@ -45,4 +45,3 @@ EMBEDDED = ASSETS | {Kind.FRAME}
 PAGES = frozenset({Kind.LINK, Kind.FRAME})
 NEVER_FETCHED = frozenset({Kind.ADDRESS, Kind.LIVE, Kind.FOLDER, Kind.CHUNK_PATTERN, Kind.CHUNK_ID})
 CONTROLS = frozenset({Kind.MADE_UP, Kind.REVISIT, Kind.ANONYMOUS})  # requested only to judge other answers by
-SPECULATIVE = CONTROLS | {Kind.GUESS}  # if one of these is not there, nothing is wrong

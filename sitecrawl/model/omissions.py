@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from sitecrawl.model.kinds import SPECULATIVE
+from sitecrawl.model.kinds import Kind
 from sitecrawl.model.reasons import BY_CODE, SkipCategory, SkipReason
 from sitecrawl.model.records import Hint, UrlRecord
 
@@ -30,7 +30,7 @@ class Omission:
 def among(records: Iterable[UrlRecord]) -> Iterator[Omission]:
     """Yield what was left out, apart from what was only tried on the chance that it is there."""
     for record in records:
-        if not (record.reason or record.pending) or record.kind in SPECULATIVE:
+        if not (record.reason or record.pending) or record.kind is Kind.GUESS:
             continue
         reason = record.reason or SkipReason.NOT_YET
         is_switched_off = record.hint == Hint.INDEX and reason.category in _NO_GAP

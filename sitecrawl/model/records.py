@@ -109,8 +109,13 @@ class UrlRecord:
 
     @property
     def address(self) -> str:
-        """The URL itself. A sitemap or a second visit has a fragment, to tell its record from a link's."""
-        return self.url.removesuffix("#sitemap").removesuffix("#revisit").removesuffix("#anonymous")
+        """The URL itself. A sitemap has a fragment, to tell its record from a link's."""
+        return self.url.removesuffix("#sitemap")
+
+    @property
+    def requested(self) -> str:
+        """The address that is sent to the site."""
+        return self.spelling or self.address
 
 
 def redirect_chain(url: Url, record_of: Callable[[Url], UrlRecord | None]) -> list[UrlRecord]:

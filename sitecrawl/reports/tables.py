@@ -12,7 +12,7 @@ from sitecrawl.hints import HintFormatter
 from sitecrawl.linkcheck import verdicts
 from sitecrawl.linkcheck.findings import Findings
 from sitecrawl.linkcheck.tally import LinkTally, Source
-from sitecrawl.model.kinds import SPECULATIVE
+from sitecrawl.model.kinds import Kind
 from sitecrawl.model.omissions import Omission
 from sitecrawl.model.outcome import Outcome
 from sitecrawl.model.reasons import SkipCategory, SkipReason
@@ -225,6 +225,6 @@ def _result(
         return group, cause_of(reason, format_hints), omission.detail or reason.label
     if record.change and record.state is State.DONE:
         return record.change, (f"{record.change}: {media_type or 'the same as another page'}", ""), ""
-    if record.redirect and record.kind not in SPECULATIVE:
+    if record.redirect and record.kind is not Kind.GUESS:
         return "left out", ("redirects, which links in the copy follow", ""), f"leads to {record.redirect}"
     return None

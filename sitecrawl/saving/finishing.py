@@ -44,33 +44,40 @@ def finish(store: Store, folder: Folder, crawl: Crawl, run: int, login: str) -> 
     manifest, arguments = store.manifest, crawl.config.arguments
     is_refresh = manifest.runs()[0].id != run
     is_judged = is_refresh and not arguments.force
-    seen, news = refresh.judge(store, run, arguments.prune, bool(crawl.stop)) if is_judged else (None, None)
+    seen, news = (
+        refresh.judge(store, run, arguments.prune, bool(crawl.course.stop)) if is_judged else (None, None)
+    )
     if seen:
         _refuse(store, folder, run)
         advice = "The copy was left as it was. If the site really is like this now, add `force=1`"
-        crawl.halt(CrawlStop(f"the site looks as if it has gone bad: {seen}. {advice}", FAILED))
+        crawl.course.halt(CrawlStop(f"the site looks as if it has gone bad: {seen}. {advice}", FAILED))
         return crawl.outcome(Omissions())
     if is_refresh:
         store.sync()  # no file is replaced on the strength of a body that a power cut could take
     manifest.accept_run(run)
     gaps = (SkipCategory.FAULT, SkipCategory.LIMIT)
-    prunes = arguments.prune and not crawl.stop and all(r.category not in gaps for r in crawl.reasons())
+    prunes = (
+        arguments.prune
+        and not crawl.course.stop
+        and all(r.category not in gaps for r in crawl.frontier.reasons())
+    )
     if prunes:
         folder.assign_files()
         _prune(folder.view, crawl, run)
     manifest.commit()
     folder.update()
     for url, why in folder.unwritten.items():
-        crawl.skip(
-            crawl.record(url) or crawl.enqueue(url, Kind.ASSET, 1), UrlSkipped(SkipReason.NOT_WRITTEN, why)
+        crawl.frontier.leave_out(
+            crawl.frontier.get(url) or crawl.enqueue(url, Kind.ASSET, 1),
+            UrlSkipped(SkipReason.NOT_WRITTEN, why),
         )
     outcome = crawl.outcome()
     summary.describe(outcome, store, folder, crawl, prunes)
     if news:
         outcome.notes.append(f"In this refresh, {news}. The history keeps the versions before.")
-    crawl.store_records()
+    crawl.frontier.store()
     manifest.end_run(run, outcome.state, outcome.counts_with_gaps)
-    if not crawl.stop:
+    if not crawl.course.stop:
         manifest.set_facts(run, unfinished=None, login=login)
         manifest.remember_unasked()
         if arguments.keep and len(runs := manifest.runs()) > arguments.keep:
@@ -78,7 +85,7 @@ def finish(store: Store, folder: Folder, crawl: Crawl, run: int, login: str) -> 
             outcome.notes.append(f"The runs before run {first} were discarded (`keep={arguments.keep}`).")
     manifest.commit()
     store.sync()
-    if is_refresh and not crawl.stop:
+    if is_refresh and not crawl.course.stop:
         store.remove_spare_bodies()
     return outcome
 
@@ -86,8 +93,8 @@ def finish(store: Store, folder: Folder, crawl: Crawl, run: int, login: str) -> 
 def _prune(view: SiteView, crawl: Crawl, run: int) -> None:
     """Take out of the folder's view what the site no longer has, and unused assets."""
     manifest = view.site.manifest
-    for record in crawl.records(Selection.NOT_DONE):
-        end = crawl.chain(record.url)[-1]
+    for record in crawl.frontier.records(Selection.NOT_DONE):
+        end = crawl.frontier.chain(record.url)[-1]
         # A redirect that leads nowhere is the server's mistake, and no word that a page has moved.
         if end.reason is SkipReason.REDIRECT_LOOP or end.redirect:
             continue
@@ -101,13 +108,13 @@ def _prune(view: SiteView, crawl: Crawl, run: int) -> None:
 def _unused(view: SiteView, crawl: Crawl) -> Iterator[Url]:
     """Yield the assets that this pass was not led to, and that no document which stays refers to."""
     manifest = view.site.manifest
-    guessed_all = crawl.config.arguments.guess and not crawl.reasons() & NARROWING
+    guessed_all = crawl.config.arguments.guess and not crawl.frontier.reasons() & NARROWING
     unused = {
         capture.url
         for capture in manifest.documents()
         if capture.kind not in PAGES
         and (guessed_all or capture.kind != Kind.GUESS)
-        and not ((record := crawl.record(capture.url)) and record.referrer)
+        and not ((record := crawl.frontier.get(capture.url)) and record.referrer)
     }
     unused -= {crawl.scope.clean(url) for url, _ in layout.read_wanted(view.site.layout)}
     resolve = lru_cache(10_000)(lambda url: view.resolve(url).url)

@@ -8,13 +8,11 @@ import hashlib
 import json
 import re
 from collections import Counter
-from functools import partial
 from itertools import islice
 from typing import Any
 
 from sitecrawl.config import CrawlConfig
 from sitecrawl.crawling.crawl import Crawl
-from sitecrawl.crawling.fetched import FetchedDocument
 from sitecrawl.evidence import shapes, stand_ins
 from sitecrawl.evidence.fingerprint import Fingerprint, risen
 from sitecrawl.model import urls
@@ -28,10 +26,10 @@ from sitecrawl.storage import layout
 from sitecrawl.storage.site import SavedSite, Store
 from sitecrawl.storage.view import SiteView
 
-_SEARCHED_FOR_COUNTERS, _RISEN = (
-    100,
-    3,
-)  # changed pages, and the numbers in one area that cause a second visit
+# Changed pages that are read for counters. A site that counts visits shows it on its first pages.
+_SEARCHED_FOR_COUNTERS = 100
+# Risen numbers in one part of the site that are worth a second visit. Fewer may well be edits.
+_FEWEST_RISES = 3
 # A run goes on with an unfinished pass only if these are the same, as they decide what belongs to it.
 _PASS_ARGUMENTS = (
     *("scope", "hosts", "include", "exclude", "max_pages", "max_depth", "max_size"),
@@ -97,17 +95,9 @@ class LastRequests:
 
     def __init__(self, store: Store, view: SiteView, run: int, resumed: bool) -> None:
         self._store, self._view, self._run, self._resumed = store, view, run, resumed
-        self._phases = iter(
-            (
-                self._request_wanted,
-                self._request_made_up,
-                self._request_strays,
-                self._request_damaged,
-                self._request_counters,
-            )
-        )
+        self._phases = iter((self._request_wanted, self._request_strays, self._request_damaged))
         self.damaged: set[Url] = set()
-        self.made_up: Url | None = None
+        self.has_probed = False
 
     def queue_next(self, crawl: Crawl) -> bool:
         """Queue the requests of the next phase. Return False if no phase is left."""
@@ -122,54 +112,81 @@ class LastRequests:
             if not is_lacking and not crawl.scope.refuses(url, kind):
                 crawl.enqueue(crawl.scope.clean(url), kind, 1)
 
-    def _request_made_up(self, crawl: Crawl) -> None:
-        """Learn whether an app's server answers any address with the app's shell."""
-        front = crawl.front
-        page = self._store.manifest.held(front) or self._view.document(front)
-        if page and page.has(traits.SHELL) and (page.has(traits.ROUTER) or self._store.manifest.has_router()):
-            self.made_up = stand_ins.made_up_like(Url(urls.folder(front) + "route"))
-            if (record := crawl.enqueue(self.made_up, Kind.MADE_UP, 0)).status:  # it was asked for a soft 404
-                crawl.fetch_again(record)
-
     def _request_strays(self, crawl: Crawl) -> None:
         """Request the saved URLs that no link has led to, to learn whether they are gone."""
-        reasons = crawl.reasons()
+        reasons = crawl.frontier.reasons()
         if any(reason.category is SkipCategory.LIMIT for reason in reasons):
             return
         for capture in self._store.manifest.documents(before=self._run):
             url, kind = capture.url, Kind(capture.kind)
             # Where the crawl was narrowed, an asset may belong to a page that was left out.
             is_refused = crawl.scope.refuses(url, Kind.LINK if reasons & NARROWING else kind)
-            if not crawl.record(url) and crawl.scope.clean(url) == url and not is_refused:
+            if not crawl.frontier.get(url) and crawl.scope.clean(url) == url and not is_refused:
                 crawl.enqueue(url, kind, capture.depth)
 
     def _request_damaged(self, crawl: Crawl) -> None:
         """Request again each lost body that this run has not checked: a large one, or an earlier run's."""
         for capture in self._store.manifest.documents(before=self._run):
-            record = crawl.record(capture.url) if self._resumed or capture.is_large else None
+            record = crawl.frontier.get(capture.url) if self._resumed or capture.is_large else None
             if not record or record.state is not State.DONE or self._store.manifest.held(capture.url):
                 continue
             if not self._store.mend(capture):
                 self.damaged.add(capture.url)
                 self._store.manifest.mark_stale(capture.url)  # its file may be the same bytes on the disk
-                crawl.fetch_again(record)
+                crawl.frontier.requeue(record)
 
-    def _request_counters(self, crawl: Crawl) -> None:
+    async def probe(self, crawl: Crawl) -> None:
+        """Ask what the copy needs to know of the site as a whole, once all its pages are in."""
+        self.has_probed = True
+        await self._find_shell(crawl)
+        await self._find_counters(crawl)
+
+    async def _find_shell(self, crawl: Crawl) -> None:
+        """Learn whether an app's server answers any address with the app's shell."""
+        manifest = self._store.manifest
+        front = crawl.course.front
+        page = manifest.held(front) or self._view.document(front)
+        if not page or not page.has(traits.SHELL):
+            return
+        if not page.has(traits.ROUTER) and not manifest.has_router():
+            return
+
+        made_up = stand_ins.made_up_like(Url(urls.folder(front) + "route"))
+        if crawl.scope.barred(made_up):
+            return
+        answer = await crawl.prober.probe(made_up, Kind.MADE_UP)
+        if answer.response and answer.response.status < 500:
+            is_the_shell = answer.page is not None and answer.page.is_script_shell
+            manifest.set_facts(self._run, shell=front if is_the_shell else None)
+
+    async def _find_counters(self, crawl: Crawl) -> None:
         """Learn whether numbers that have risen since the last run only count visits, such as ours."""
-        counts, first = Counter[str](), dict[str, tuple[Url, list[str]]]()
+        manifest = self._store.manifest
+        for area, (url, lines) in self._pages_with_risen_numbers().items():
+            record = crawl.frontier.get(url)
+            again = await crawl.prober.probe(record.requested if record else url)
+            forms = risen(lines, Fingerprint(again.page).lines) if again.page else []
+            if forms:
+                counters = manifest.fact("counters") or {}
+                counters[area] = sorted({*counters.get(area, ()), *forms})
+                manifest.set_facts(self._run, counters=counters)
+
+    def _pages_with_risen_numbers(self) -> dict[str, tuple[Url, list[str]]]:
+        """Return a page and its lines for each part of the site in which several numbers have risen."""
+        rises = Counter[str]()
+        examples: dict[str, tuple[Url, list[str]]] = {}
         for new in islice(self._store.manifest.held_documents(), _SEARCHED_FOR_COUNTERS):
             old = self._view.document(new.url)
-            pages = [self._store.document(one) for one in (old, new) if one and one.is_page]
-            lines = [Fingerprint(page).lines for page in pages if page]
-            if len(lines) == 2 and (forms := risen(*lines)):
-                counts[shapes.area(new.url)] += len(forms)
-                first.setdefault(shapes.area(new.url), (new.url, lines[1]))
-        for area, (url, lines_now) in first.items():
-            if counts[area] >= _RISEN and (record := crawl.record(url)):
-                crawl.visit_again(record, partial(self._note_counters, area, lines_now))
+            if not old or not old.is_page or not new.is_page:
+                continue
+            before = self._store.document(old)
+            now = self._store.document(new)
+            if not before or not now:
+                continue
 
-    def _note_counters(self, area: str, lines: list[str], again: FetchedDocument) -> None:
-        counters = self._store.manifest.fact("counters") or {}
-        if forms := risen(lines, Fingerprint(again.page).lines) if again.page else None:
-            counters = counters | {area: sorted({*counters.get(area, ()), *forms})}
-            self._store.manifest.set_facts(self._run, counters=counters)
+            lines = Fingerprint(now).lines
+            if forms := risen(Fingerprint(before).lines, lines):
+                area = shapes.area(new.url)
+                rises[area] += len(forms)
+                examples.setdefault(area, (new.url, lines))
+        return {area: example for area, example in examples.items() if rises[area] >= _FEWEST_RISES}

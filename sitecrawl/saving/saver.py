@@ -102,16 +102,16 @@ class SiteSaver:
             others = ", ".join(name for name, value in unfinished.items() if shape.get(name) != value)
             self._config.notes.append(f"This run began anew, as the unfinished one differed in: {others}.")
         self._login = passes.login(self._config)
-        crawl.login.must_be_member = not self._arguments.force and passes.has_members_pages(store)
-        crawl.login.witness = manifest.fact("member") or None
-        if crawl.login.must_be_member and not crawl.scope.signed_in:
+        crawl.judge.login.must_be_member = not self._arguments.force and passes.has_members_pages(store)
+        crawl.judge.login.witness = manifest.fact("member") or None
+        if crawl.judge.login.must_be_member and not crawl.scope.signed_in:
             advice = "Give `cookies=FILE` again; `force=1` saves the site as a stranger sees it"
             raise CrawlError(f"the copy was saved while signed in, and this run is not. {advice}")
         self._trusts_validators = not self._arguments.refetch and self._login == (
             manifest.fact("login") or ""
         )
         crawl.scope.rules.add(*filter(aliases.was_seen, manifest.alias_rules()))
-        crawl.volatile.update(manifest.fact("volatile") or ())
+        crawl.judge.sampler.novelty.volatile.update(manifest.fact("volatile") or ())
         # None of this is committed until the start page is in.
         self._run = run = manifest.begin_run(self._config.start)
         manifest.set_facts(
@@ -121,9 +121,9 @@ class SiteSaver:
         manifest.add_alias_rules(crawl.scope.rules.rules, run)
         self._folder = Folder(store)
         self.view = self._folder.view
-        self._folder.links.queued_as = lambda url: _queued_as(crawl.record(url))
+        self._folder.links.queued_as = lambda url: _queued_as(crawl.frontier.get(url))
         self._spellings = {} if resumes else manifest.spellings()
-        self._last_requests = passes.LastRequests(store, self.view, run, resumes)
+        self.last_requests = passes.LastRequests(store, self.view, run, resumes)
         self._learnt: object = None
         self._rules, self._known_rules = crawl.scope.rules, len(crawl.scope.rules.rules)
         self._is_first = manifest.runs()[0].id == run
@@ -138,7 +138,7 @@ class SiteSaver:
         if not (capture := self.view.document(url)):
             return None
         # A large body is checked in the last phase, when reading it holds up no download.
-        intact = url not in self._last_requests.damaged and (capture.is_large or self._store.mend(capture))
+        intact = url not in self.last_requests.damaged and (capture.is_large or self._store.mend(capture))
         if capture.traits is None and intact:
             self._rescan(capture)
         # A script can build another page from the same source, and a WARC file needs each body once.
@@ -181,23 +181,21 @@ class SiteSaver:
     def note_response(self, fetched: FetchedDocument) -> None:
         record = fetched.record
         self._manifest.drop_held(record.url)
-        if record.url == self._last_requests.made_up:
-            self._manifest.set_facts(self._run, shell=None)
-        elif record.reason is SkipReason.MISSED:
+        if record.reason is SkipReason.MISSED:
             self._manifest.add_miss(record.url)
         if fetched.response and (record.redirect or record.reason is SkipReason.NOT_FOUND):
             self._store.add(self._capture(fetched))
         self._folder.links.forget(record.url)
 
     def checkpoint(self, crawl: Crawl) -> None:
-        crawl.store_records()
+        crawl.frontier.store()
         self._store_rules()
         learnt: dict[str, object] = {
             "prefixes": dict(crawl.finder.prefixes),
-            "volatile": sorted(crawl.volatile.items()),
+            "volatile": sorted(crawl.judge.sampler.novelty.volatile.items()),
         }
-        if crawl.login.is_member or not crawl.login.must_be_member:
-            learnt["member"] = crawl.login.witness if crawl.login.is_member else False
+        if crawl.judge.login.is_member or not crawl.judge.login.must_be_member:
+            learnt["member"] = crawl.judge.login.witness if crawl.judge.login.is_member else False
         if learnt != self._learnt:
             self._manifest.set_facts(self._run, **learnt)
             self._learnt = learnt
@@ -221,17 +219,13 @@ class SiteSaver:
         if not response.body or not prescan.suits(self._config, options, response):
             return None
         page = prescan.Page(response.body.read(), url, response.content_type)
-        call = methodcaller("scan", page, crawl.finder, crawl.reads_text)
+        call = methodcaller("scan", page, crawl.finder, crawl.judge.sampler.reads_text)
         found = await self._folder.pool.offer(call, len(page.body))
         return found and PrescannedPage(page, found)
 
     # As the sink.
 
     def items(self, crawl: Crawl, fetched: FetchedDocument) -> Iterator[Page]:
-        if fetched.record.url == self._last_requests.made_up and fetched.document:
-            self._manifest.set_facts(
-                self._run, shell=crawl.front if fetched.document.is_script_shell else None
-            )
         for page in self._pages.items(crawl, fetched):
             if not fetched.body and (capture := self.view.document(fetched.record.url)):
                 self._fill_in(page, capture)
@@ -251,8 +245,8 @@ class SiteSaver:
         fetched = self._pages.document(item)
         if not fetched or not fetched.served_response or fetched.record.state is not State.ACTIVE:
             return None
-        crawl.mark_done(fetched.record)
-        crawl.store_records()
+        crawl.frontier.mark_done(fetched.record)
+        crawl.frontier.store()
         self._store_rules()
         if fetched.unchanged and (capture := self.view.document(fetched.record.url)):
             # It is stored even though unchanged, in case the last answer was a 404 or a redirect.
@@ -322,15 +316,15 @@ class SiteSaver:
         return f"{self.layout.name}/{self._folder.path_for(capture)}"
 
     def next_phase(self, crawl: Crawl) -> list[Item] | None:
-        return [] if not crawl.stop and self._last_requests.queue_next(crawl) else None
+        return [] if not crawl.course.stop and self.last_requests.queue_next(crawl) else None
 
     def finish(self, crawl: Crawl) -> Outcome:
-        if crawl.has_start and not crawl.failed:
+        if crawl.course.has_start and not crawl.course.failed:
             try:
                 self.checkpoint(crawl)
                 return finishing.finish(self._store, self._folder, crawl, self._run, self._login)
             except CrawlError as error:
-                crawl.halt(CrawlStop(str(error), FAILED))
+                crawl.course.halt(CrawlStop(str(error), FAILED))
         return self._pages.finish(crawl)
 
     # For a comparison with the original.

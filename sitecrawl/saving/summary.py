@@ -46,8 +46,8 @@ def _census(site: SavedSite, unsaved: dict[Url, Kind]) -> tuple[Counter[str], Co
 
 def _unsaved(crawl: Crawl) -> dict[Url, Kind]:
     """Return the files that pages need, and that lie on another host or are forbidden by robots.txt."""
-    reasons = crawl.reasons() & {SkipReason.OTHER_HOST_ASSET, SkipReason.ROBOTS}
-    records = crawl.records(Selection.NOT_DONE) if reasons else ()
+    reasons = crawl.frontier.reasons() & {SkipReason.OTHER_HOST_ASSET, SkipReason.ROBOTS}
+    records = crawl.frontier.records(Selection.NOT_DONE) if reasons else ()
     needed = (one for one in records if one.reason in reasons and one.kind in _LACKS)
     return {one.url: one.kind for one in needed if not is_tracker(one.url)}
 
@@ -76,7 +76,7 @@ def describe(outcome: Outcome, site: SavedSite, folder: Folder, crawl: Crawl, pr
     outcome.doubts, arguments = list(_doubts(found)), crawl.config.arguments
     is_scripted = any(found[name] for name in (traits.APP, traits.MODULES, traits.FETCHES))
     outcome.is_scripted = is_scripted and not (arguments.render or arguments.complete)
-    records = crawl.records(Selection.WITH_CHANGE)
+    records = crawl.frontier.records(Selection.WITH_CHANGE)
     counts.update(r.change for r in records if r.change and (r.state is State.DONE or r.change == "gone"))
     outcome.counts = dict(counts)
     held = f"{format_count(counts['pages'], 'page')} and {format_count(counts['other_files'], 'other file')}"

@@ -17,6 +17,7 @@ from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider, DontCloseSpider, IgnoreRequest
 from scrapy.http import HtmlResponse, Response
+from scrapy.http.request import NO_CALLBACK
 from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure
 
@@ -24,6 +25,7 @@ from sitecrawl import compat
 from sitecrawl.browser import launch
 from sitecrawl.browser.templates import PageChooser
 from sitecrawl.config import CrawlConfig
+from sitecrawl.crawling.course import Stopped
 from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.download.client import HttpClient
 from sitecrawl.hints import HintFormatter
@@ -31,8 +33,8 @@ from sitecrawl.items import Item
 from sitecrawl.model import urls
 from sitecrawl.model.errors import SitecrawlError, UsageError, is_failure
 from sitecrawl.model.formatting import format_size
-from sitecrawl.model.kinds import CONTROLS
-from sitecrawl.model.messages import FetchOptions
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.messages import FetchOptions, HttpResponse
 from sitecrawl.model.outcome import FAILED, INTERRUPTED, CrawlStop, Outcome
 from sitecrawl.model.reasons import SkipReason, UrlSkipped
 from sitecrawl.model.records import State, UrlRecord
@@ -116,7 +118,7 @@ class SiteSpider(Spider):
         for output in self._hand_over(self._due()):
             yield output
 
-    def parse(self, response: Response) -> Iterator[Request | Item]:
+    async def parse(self, response: Response) -> AsyncIterator[Request | Item]:
         assert response.request
         if _URL in response.meta:
             record = self.handover.requests.pop(response.meta[_URL], None)
@@ -125,21 +127,22 @@ class SiteSpider(Spider):
         if not record:
             return
         with self.guarded():
-            self._on_response(record, response.request, response)
+            await self._on_response(record, response.request, response)
         output = self._due()
         if compat.is_from_parse_command(response):  # it follows the links itself, as deep as it is told
-            self.crawl.halt(CrawlStop("scrapy parse reads one page"))
+            self.crawl.course.halt(CrawlStop("scrapy parse reads one page"))
         elif self._has_middlewares:
             # A middleware may judge all the output by its response, so that of other pages goes separately.
             self._emit_later([one for one in output if self._source(one) != record.url])
             output = [one for one in output if self._source(one) == record.url]
-        yield from self._hand_over(output)
+        for due in self._hand_over(output):
+            yield due
 
-    def _on_response(self, record: UrlRecord, request: Request, response: Response) -> None:
+    async def _on_response(self, record: UrlRecord, request: Request, response: Response) -> None:
         try:
             prescanned = request.meta.pop(translate.PRESCANNED, None)
-            self.crawl.on_response(record, translate.from_scrapy(request, response), prescanned)
-            self._has_gained |= record.status == 200 and record.kind not in CONTROLS
+            await self.crawl.on_response(record, translate.from_scrapy(request, response), prescanned)
+            self._has_gained |= record.status == 200
             self._keep_to_max_total()
         except BaseException as error:
             if isinstance(error, SitecrawlError) or not is_failure(error):
@@ -150,10 +153,15 @@ class SiteSpider(Spider):
     def _keep_to_max_total(self) -> None:
         """Stop at the limit, unless the next run would only begin the same download again."""
         limit, parts = self.config.arguments.max_total, self.client.partials
-        if not limit or self.client.received < limit or not self.crawl.has_start or self.crawl.stop:
+        if (
+            not limit
+            or self.client.received < limit
+            or not self.crawl.course.has_start
+            or self.crawl.course.stop
+        ):
             return
         can_go_on = self._has_gained or (parts and parts.has_grown and not parts.was_refused)
-        if can_go_on and (self.crawl.counts[State.QUEUED] or self.handover.requests):
+        if can_go_on and (self.crawl.frontier.counts[State.QUEUED] or self.handover.requests):
             reached = f"it has downloaded {format_size(limit)} (`max_total=SIZE`)"
             self.halt(CrawlStop(reached, finish_reason="closespider_bytecount"))
 
@@ -172,6 +180,17 @@ class SiteSpider(Spider):
                 self.crawl.on_no_response(record, skipped)
         self._emit_later(self._due())  # what an errback yields would bypass the spider middlewares
 
+    async def download(self, url: str, kind: Kind) -> HttpResponse:
+        """Send one of the crawl's probes through the downloader middlewares."""
+        request = translate.request(url, FetchOptions(kind, in_memory=True), callback=NO_CALLBACK)
+        try:
+            response = await self.crawler.engine.download_async(request)
+        except UrlSkipped:
+            raise
+        except IgnoreRequest as error:  # from a user's middleware
+            raise UrlSkipped(SkipReason.FILTERED, str(error)) from None
+        return translate.from_scrapy(response.request or request, response)
+
     # Output.
 
     def _due(self) -> Output:
@@ -189,11 +208,10 @@ class SiteSpider(Spider):
         self.crawler.stats.max_value("request_depth_max", record.depth)
         if self._counts_depths:
             self.crawler.stats.inc_value(f"request_depth_count/{record.depth}")
-        pause = self.crawl.pauses.pop(record.url, 0.0)
-        options = FetchOptions(record.kind, partial(self.crawl.on_headers, record), pause=pause)
+        options = FetchOptions(record.kind, partial(self.crawl.on_headers, record))
         meta = {_URL: record.url, "depth": record.depth}
         return translate.request(
-            record.spelling or record.address,
+            record.requested,
             options,
             meta,
             headers=headers | self._headers.of(record),
@@ -243,7 +261,7 @@ class SiteSpider(Spider):
     def _checkpoint(self) -> None:
         with self.guarded():
             self.crawl.checkpoint()
-        if self.crawl.stop or compat.is_closing(self.crawler):
+        if self.crawl.course.stop or compat.is_closing(self.crawler):
             self._abort_downloads()
         self._timers["checkpoint"] = asyncio.get_running_loop().call_later(
             _CHECKPOINT_EVERY, self._checkpoint
@@ -260,24 +278,24 @@ class SiteSpider(Spider):
                 output = [*self._due(), *items]
         if output:
             self._emit_later(output)
-        elif not self.crawl.stop and (step := self.last_step()):
+        elif not self.crawl.course.stop and (step := self.last_step()):
             self._step = asyncio.create_task(self._await_step(step))
         else:
             raise CloseSpider(self.crawl.finish_reason())
         raise DontCloseSpider
 
     async def _await_step(self, step: Coroutine[Any, Any, None]) -> None:
-        with self.guarded(), suppress(UrlSkipped):  # that is how a stop cuts it short
+        with self.guarded(), suppress(UrlSkipped, Stopped):  # that is how a stop cuts it short
             await self.client.abortable(step)
         self._step = None
         compat.wake(self.crawler)
 
     def _write_off_lost(self) -> None:
         records, items = self.handover.lost()
-        reason = SkipReason.NOT_YET if self.crawl.stop else SkipReason.FILTERED
+        reason = SkipReason.NOT_YET if self.crawl.course.stop else SkipReason.FILTERED
         for record in records:
             self.crawl.on_no_response(record, UrlSkipped(reason, "dropped by a middleware or signal handler"))
-        for item in items if self.takes_items and not self.crawl.stop else ():
+        for item in items if self.takes_items and not self.crawl.course.stop else ():
             self.crawl.sink.item_left(self.crawl, item, "dropped by a spider middleware")
 
     def _on_error(self, failure: Failure) -> None:
@@ -297,7 +315,7 @@ class SiteSpider(Spider):
 
     def conclude(self) -> Outcome:
         """Complete the work on disk."""
-        if self.client.password and not self.client.password.was_sent and self.crawl.has_start:
+        if self.client.password and not self.client.password.was_sent and self.crawl.course.has_start:
             self.last_notes.append(
                 "The password was not sent: over plain http, that takes a 401 that asks for it."
             )
@@ -315,8 +333,8 @@ class SiteSpider(Spider):
 
     def halt(self, stop: CrawlStop) -> None:
         """End the crawl now. What is in flight is abandoned, and stays queued."""
-        self.crawl.halt(stop)
-        self.takes_items &= not self.crawl.failed
+        self.crawl.course.halt(stop)
+        self.takes_items &= not self.crawl.course.failed
         if self._timers:
             self._abort_downloads()
 

@@ -30,7 +30,7 @@ class ExtLinks(SiteSpider):
         self.collector = collector = LinkCollector(
             config, scope, has_readers=own_code or self.settings[FRONT] != "sitecrawl"
         )
-        collector.attach(crawl := Crawl(config, scope, policy=collector, sink=collector))
+        collector.attach(crawl := Crawl(config, scope, self.download, policy=collector, sink=collector))
         return crawl
 
     def conclude(self) -> Outcome:

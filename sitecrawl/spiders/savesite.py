@@ -35,9 +35,11 @@ class SaveSite(SiteSpider):
 
     def make_crawl(self, config: CrawlConfig) -> Crawl:
         scope, self.saver = Scope(config), SiteSaver(config)
-        crawl = Crawl(config, scope, SavePolicy(scope), sink=self.saver, store=self.saver)
+        crawl = Crawl(config, scope, self.download, SavePolicy(scope), sink=self.saver, store=self.saver)
         if config.arguments.complete:
-            self.chooser = PageChooser(config.arguments.render, lambda url: crawl.record(scope.clean(url)))
+            self.chooser = PageChooser(
+                config.arguments.render, lambda url: crawl.frontier.get(scope.clean(url))
+            )
         return crawl
 
     def open_crawl(self) -> None:
@@ -49,7 +51,11 @@ class SaveSite(SiteSpider):
         self.client.recorder = self.saver.warc.record if self.saver.warc else None
 
     def last_step(self) -> Coroutine[Any, Any, None] | None:
-        if not self.chooser or not self.crawl.has_start or self.outcome:
+        if not self.crawl.course.has_start or self.outcome:
+            return None
+        if not self.saver.last_requests.has_probed:
+            return self.saver.last_requests.probe(self.crawl)
+        if not self.chooser:
             return None
         if not self._comparison:
             from sitecrawl.browser.compare import Comparison  # it needs the optional Playwright
@@ -61,7 +67,7 @@ class SaveSite(SiteSpider):
 
     def conclude(self) -> Outcome:
         outcome = super().conclude()
-        if (stop := self.crawl.stop) and outcome.compared == []:  # the comparison was cut short
+        if (stop := self.crawl.course.stop) and outcome.compared == []:  # the comparison was cut short
             outcome.stopped, outcome.exit_code = stop.reason, stop.exit_code or outcome.exit_code
         return outcome
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
         save,
         save_async,
     )
-    from sitecrawl.api_offline import changes, export, history, refresh, search, show, versions
+    from sitecrawl.api_offline import changes, export, fates, history, refresh, search, show, versions
     from sitecrawl.items import Link, Page
     from sitecrawl.model.errors import CrawlError, SitecrawlError, UsageError
     from sitecrawl.model.omissions import Omission
@@ -27,15 +27,17 @@ if TYPE_CHECKING:
     from sitecrawl.views.changes import Change
     from sitecrawl.views.export import Export
     from sitecrawl.views.history import Run
+    from sitecrawl.views.ledger import Fate
     from sitecrawl.views.search import Hit
     from sitecrawl.views.versions import Version
 
-__version__ = "2.0.0"
+__version__ = "2.1.0"
 __all__ = [
     "Change",
     "CrawlError",
     "Drop",
     "Export",
+    "Fate",
     "Hit",
     "Link",
     "Omission",
@@ -51,6 +53,7 @@ __all__ = [
     "crawl",
     "crawl_async",
     "export",
+    "fates",
     "history",
     "links",
     "links_async",
@@ -70,8 +73,8 @@ if "scrapy.cmdline" in sys.modules:
 
 _WITHOUT_SCRAPY = {
     "api_offline": (
-        *("Change", "Export", "Hit", "Refresh", "Run", "Version"),
-        *("changes", "export", "history", "refresh", "search", "show", "versions"),
+        *("Change", "Export", "Fate", "Hit", "Refresh", "Run", "Version"),
+        *("changes", "export", "fates", "history", "refresh", "search", "show", "versions"),
     ),
     "model.omissions": ("Omission",),
     "model.errors": ("CrawlError", "SitecrawlError", "UsageError"),

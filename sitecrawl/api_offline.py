@@ -11,6 +11,7 @@ from sitecrawl.views import versions as versions_of
 from sitecrawl.views.changes import Change, compare_in
 from sitecrawl.views.export import Export, make_export
 from sitecrawl.views.history import Run, RunName, runs_in
+from sitecrawl.views.ledger import Fate, fate_in
 from sitecrawl.views.search import Hit
 from sitecrawl.views.versions import Version
 
@@ -32,6 +33,12 @@ def history(folder: str | Path = _OUT) -> list[Run]:
 def versions(url: str, folder: str | Path = _OUT) -> list[Version]:
     """Return the versions of one address, the oldest first."""
     return versions_of.in_folder(_path(folder), url)
+
+
+@spelling_hints()
+def fates(url: str, folder: str | Path = _OUT) -> list[Fate]:
+    """Return what became of one address, in each saved site that has met it."""
+    return fate_in(_path(folder), url)
 
 
 @spelling_hints()

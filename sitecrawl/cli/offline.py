@@ -14,6 +14,8 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import asdict
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -56,6 +58,7 @@ def run(command: OfflineCommand, options: argparse.Namespace, extra: list[str], 
     """Run a command, and return its exit code. `front` is the program that the user typed."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a file's name may be beyond the locale
+    options.front = front
     sorts: set[type[Warning]] = set()
     try:
         if unknown := [word for word in extra if word.startswith("-")]:
@@ -280,6 +283,30 @@ def _history(options: argparse.Namespace, say: Say) -> int:
     return DONE
 
 
+# sitecrawl status
+
+
+def _status_options(parser: argparse.ArgumentParser) -> None:
+    add_folder(parser)
+    parser.add_argument("--url", metavar="URL", help="say what became of this address, and what led to it")
+    parser.add_argument("--json", action="store_true", help="print a line of JSON for each site")
+
+
+def _status(options: argparse.Namespace, say: Say) -> int:
+    from sitecrawl.reports import status
+    from sitecrawl.views import ledger
+
+    if options.url is None:
+        for site in ledger.status_in(options.folder):
+            show(json.dumps(asdict(site)) if options.json else "\n".join(status.site_lines(site)))
+        return DONE
+
+    spell = partial(format_hints, front=options.front)
+    for fate in ledger.fate_in(options.folder, options.url):
+        show(json.dumps(asdict(fate)) if options.json else "\n".join(status.fate_lines(fate, spell)))
+    return DONE
+
+
 # sitecrawl show
 
 
@@ -363,6 +390,7 @@ def _refresh_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _refresh(options: argparse.Namespace, say: Say) -> int:
+    from sitecrawl.reports.history import unchecked_lines
     from sitecrawl.saving import refreshing
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the saves are stopped too
@@ -371,6 +399,8 @@ def _refresh(options: argparse.Namespace, say: Say) -> int:
         for result in ending:
             results.append(result)
             show(printable(str(result)))
+            for line in unchecked_lines(result.unchecked, "`changes --report FILE` names them all"):
+                show(line)
     return refreshing.worst(results)
 
 
@@ -403,6 +433,9 @@ def _changes(options: argparse.Namespace, say: Say) -> int:
         records = ({name: getattr(change, name) for name in _FIELDS} for change in comparison.changes)
         for line in map(json.dumps, records) if options.json else history.lines(comparison):
             show(line)
+        if options.json:  # each line of standard output is a change
+            for line in history.unchecked_lines(comparison.unchecked, "--report names them all"):
+                print(line, file=sys.stderr)
     if options.report:
         write_whole(options.report, history.html(comparisons))
         written = f"Report: {options.report.absolute()}"
@@ -415,6 +448,9 @@ def _changes(options: argparse.Namespace, say: Say) -> int:
 
 COMMANDS = {
     "refresh": OfflineCommand("Save each site again, as it was last saved", _refresh_options, _refresh),
+    "status": OfflineCommand(
+        "Say how each saved site stands, or what became of one address", _status_options, _status
+    ),
     "search": OfflineCommand("Find saved pages by their words", _search_options, _search),
     "show": OfflineCommand("Write out one version of an address, as it was served", _show_options, _show),
     "verify": OfflineCommand("Check a saved copy, with no network", _verify_options, _verify),

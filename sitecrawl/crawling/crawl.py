@@ -5,6 +5,7 @@ shorter way to it. So depths are exact, and a slow page holds up little.
 """
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from time import monotonic
 
@@ -20,6 +21,7 @@ from sitecrawl.crawling.outlinks import OutlinkFinder
 from sitecrawl.crawling.prescan import PrescannedPage
 from sitecrawl.crawling.probes import Download, Prober
 from sitecrawl.crawling.scope import Scope
+from sitecrawl.evidence import content
 from sitecrawl.items import Item
 from sitecrawl.model import media, omissions, urls
 from sitecrawl.model.kinds import Kind
@@ -71,7 +73,6 @@ class Crawl:
         self._scratch = ScratchTable()  # for the records of a crawl that has no store
         self._stored: dict[Url, StoredVersion] = {}  # of the URLs in flight
         self._unrendered: list[Omission] = []  # pages that were taken as served
-        self._sampled_at = 0.0  # the settled depth
         self._has_responses = False
         self._began = monotonic()
 
@@ -93,23 +94,14 @@ class Crawl:
             self.scope.follow_start(record.url)
             self.course.front = record.url
         self.course.has_start = True
-        self.judge.sampler.restore(resumed.added, self._earlier_answer)
-        self._sampled_at = self.frontier.settled_depth
+        for added in resumed.added:
+            self.judge.reader.novelty.restore(content.unpack(added))
+        self.judge.sampler.restore()
 
         done = self.frontier.counts[State.DONE]
         self.config.notes.append(
             f"Went on from an unfinished run, which had {done:,} done. "
             "Those were not checked again; the next run refreshes them all."
-        )
-
-    def _earlier_answer(self, record: UrlRecord) -> FetchedDocument:
-        stored = (
-            self._store.stored_version(record.url) if self._store and record.state is State.DONE else None
-        )
-        if not stored:
-            return FetchedDocument(record)
-        return FetchedDocument(
-            record, None, stored, links=stored.capture.outlinks(), added=stored.capture.added
         )
 
     def checkpoint(self) -> None:
@@ -119,9 +111,11 @@ class Crawl:
 
     def next_phase(self) -> list[Item] | None:
         """Start further work once nothing is in flight, and return its first items. None ends the crawl."""
+        if self.course.without_start and not self.course.has_start:  # and no other page has come
+            self.course.halt(self.course.without_start)
         if self.course.failed:
             return None
-        if not self.course.stop and self.judge.sampler.decide():
+        if not self.course.stop and self.judge.merger.undo_where_unsaved():
             return []
         return self.sink.next_phase(self)
 
@@ -146,12 +140,10 @@ class Crawl:
         outcome = Outcome.of(self.config.start, course.stop, left_out, monotonic() - self._began)
 
         outcome.notes += self.config.notes
-        guesser = self.judge.follower.guesser
-        if guesser and guesser.ran_out:
-            outcome.notes.append(
-                "The site's scripts name more files than are guessed at, so some are missing."
-            )
-        outcome.notes += advice.on_repeats(*self.judge.sampler.most_alike)
+        outcome.merged = self._merged()
+        front = self.frontier.get(course.front)
+        outcome.lacks_start = front is not None and front.reason is SkipReason.NOT_FOUND
+        outcome.notes += advice.on_repeats(*self.judge.reader.most_alike)
         outcome.notes += advice.on_queue(left_out, self.frontier.counts[State.DONE], self.frontier.records)
         return outcome
 
@@ -159,6 +151,19 @@ class Crawl:
         if self.course.has_start:
             yield from omissions.among(self.frontier.records(Selection.NOT_DONE))
             yield from self._unrendered
+            guesser = self.judge.follower.guesser
+            for url in guesser.unfinished if guesser else ():
+                yield Omission(url, SkipReason.UNGUESSED.code, "", None)
+
+    def _merged(self) -> Counter[str]:
+        """Count the addresses that stand for another, by what shows it."""
+        merged = Counter[str]()
+        if self.frontier.counts[State.SAME]:
+            records = self.frontier.records(Selection.SAME)
+            merged.update(record.detail for record in records if record.state is State.SAME)
+        if with_values := self.judge.sessions.merged:
+            merged["with a session id or a time stamp, which changed nothing in comparisons"] = with_values
+        return merged
 
     def close(self) -> None:
         self.frontier.close()
@@ -174,7 +179,7 @@ class Crawl:
         if self.course.stop:
             return None
         deepest = self.frontier.settled_depth if self._outbox.is_full else math.inf
-        record = self.frontier.take(deepest, self.judge.sampler.is_unpromising)
+        record = self.frontier.take(deepest, self._is_diverted)
         if not record:
             return None
 
@@ -188,6 +193,9 @@ class Crawl:
         if record.spelling and stored.spelling and self.scope.rules.is_ignored_by_software(stored.spelling):
             self.frontier.respell(record, stored.spelling)
         return record, dict(stored.validators)
+
+    def _is_diverted(self, record: UrlRecord) -> bool:
+        return self.judge.merger.merges_unasked(record) or self.judge.sampler.holds_back(record)
 
     def adopt(self, url: Url) -> UrlRecord | None:
         """Take in a URL that another component requested. Return its record, unless it is dealt with."""
@@ -211,9 +219,8 @@ class Crawl:
         try:
             await self.judge.judge(fetched)
         except Stopped:
-            if record.state is State.ACTIVE and not self._outbox.get(record.url):
-                fetched.discard()
-                self.frontier.requeue(record)
+            fetched.discard()
+            self.frontier.requeue(record)
         finally:
             self.frontier.end_request(record)
 
@@ -251,9 +258,6 @@ class Crawl:
 
     def ready_items(self) -> Iterator[Item]:
         """Yield the items of the documents whose depth is now certain."""
-        if self.frontier.settled_depth != self._sampled_at or self._sampled_at == math.inf:
-            self.judge.sampler.draw()
-            self._sampled_at = self.frontier.settled_depth
         settled_depth = math.inf if self.course.stop else self.frontier.settled_depth
         for fetched in self._outbox.release(settled_depth):
             if not self.course.failed:

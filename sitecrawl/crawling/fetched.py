@@ -14,7 +14,7 @@ from sitecrawl.model.kinds import CONTROLS, Kind
 from sitecrawl.model.messages import Body, HttpResponse, Rendering, check_document
 from sitecrawl.model.records import Hint, Outlink, UrlRecord
 from sitecrawl.model.urls import Base, Url
-from sitecrawl.parsing import traits
+from sitecrawl.parsing import dash, traits
 from sitecrawl.parsing.document import Document
 
 
@@ -45,8 +45,7 @@ class FetchedDocument:
     onward: outlinks.Onward | None = None  # where it redirects to
     added: bytes | None = None  # as in a `Capture`
     was_guessed: bool = False  # it is a page that only a script has named
-    was_tested: bool = False  # it was visited again, to learn whether its links hold a session id
-    linked_again: list[Url] | None = None  # the addresses on a second visit, if its links needed one
+    has_unlisted_parts: bool = False  # it is the manifest of a film whose files cannot be told
     prescanned: PrescannedPage | None = None
 
     @property
@@ -142,6 +141,12 @@ class FetchedDocument:
         record, body = self.record, self.body
         if not body:
             return
+        if media.is_dash_manifest(self.media_type, record.url) and body.size <= limits.DATA_SIZE:
+            try:
+                self.links = outlinks.of_film(record.url, body.read())
+            except dash.UnlistedParts:
+                self.has_unlisted_parts = True
+            return
         if self.media_type not in media.DOCUMENTS:
             if body.size <= limits.DATA_SIZE and record.kind is not Kind.LINK:
                 self.links = finder.of_data(record.url, self.media_type, body.read)
@@ -155,7 +160,13 @@ class FetchedDocument:
             return
         inherited = inherited_charset if record.kind is not Kind.MODULE else None
         self.served = self.document = Document(
-            body.read(), url, self.media_type, self.content_type, inherited, finder.own_anchors
+            body.read(),
+            url,
+            self.media_type,
+            self.content_type,
+            inherited,
+            finder.own_anchors,
+            imported=finder.playlist_variables.pop(record.url, None),
         )
         if (rendering := self.rendering) and rendering.served.body:
             self.served = Document(

@@ -8,13 +8,13 @@ from sitecrawl.crawling.fetched import FetchedDocument
 from sitecrawl.crawling.frontier import Frontier
 from sitecrawl.crawling.guesses import Guesser
 from sitecrawl.crawling.interfaces import CrawlPolicy, CrawlStore
-from sitecrawl.crawling.sampling import Sampler
+from sitecrawl.crawling.merging import Merger
 from sitecrawl.crawling.scope import Scope
-from sitecrawl.evidence import shapes
+from sitecrawl.evidence import repeats, shapes
 from sitecrawl.model import aliases, media
 from sitecrawl.model.kinds import PAGES, Kind
-from sitecrawl.model.reasons import SkipReason, UrlSkipped
-from sitecrawl.model.records import NEVER_JUNK, Hint, Outlink, State, UrlRecord
+from sitecrawl.model.reasons import UNASKED, SkipReason, UrlSkipped
+from sitecrawl.model.records import LIKELY_JUNK, MAY_ACT, NEVER_JUNK, Hint, Outlink, State, UrlRecord
 from sitecrawl.model.urls import Base, Url
 from sitecrawl.parsing.file_names import names_a_page
 from sitecrawl.quirks import software
@@ -24,7 +24,7 @@ _GUESSED = {Kind.GUESS, Kind.CHUNK_PATTERN, Kind.CHUNK_ID}
 _CLICKED = {Kind.LINK, Kind.LOGOUT}
 _SIGNS = {Kind.STYLE, Kind.SCRIPT}
 # With one of these, another reference may yet lead somewhere.
-_OPEN = {SkipReason.NOT_YET, SkipReason.JUNK, SkipReason.TRAP, SkipReason.MISSED, SkipReason.ACTION}
+_OPEN = UNASKED | {SkipReason.MISSED, SkipReason.ACTION}
 
 
 class Follower:
@@ -37,10 +37,15 @@ class Follower:
         frontier: Frontier,
         policy: CrawlPolicy,
         store: CrawlStore | None,
-        sampler: Sampler,
+        merger: Merger,
     ) -> None:
-        self._config, self._scope, self._frontier = config, scope, frontier
-        self._policy, self._store, self._sampler = policy, store, sampler
+        self._config = config
+        self._scope = scope
+        self._frontier = frontier
+        self._policy = policy
+        self._store = store
+        self._merger = merger
+        self._skips_junk = config.arguments.junk == "skip"
         self.guesser = Guesser(scope, frontier.get) if store and config.arguments.guess else None
         self._reads_indexes = bool(config.arguments.sitemap) and config.arguments.max_depth != 0
         self._installations: dict[tuple[str, str], Installation] = {}  # by product and folder
@@ -65,24 +70,26 @@ class Follower:
         if self._reads_indexes:
             self.follow(page, [link for link in indexes if not self._scope.refuses(link.written, link.kind)])
 
-    def follow_answer(self, fetched: FetchedDocument) -> None:
-        """Draw conclusions from a request that is over, and follow what it leads to."""
-        record, links, made_by = fetched.record, fetched.links, self.installation(fetched)
-        for url, name in self.guesser.settle(record.url, not record.reason) if self.guesser else ():
+    def with_indexes(self, fetched: FetchedDocument, software: Installation | None) -> Sequence[Outlink]:
+        """Return an answer's links. Of its software's index, queue and mark the further pages."""
+        if not software or fetched.record.hint != Hint.INDEX:
+            return fetched.links
+        self._follow_indexes(fetched.record, software.further_indexes(_markup(fetched)))
+        return [
+            link._replace(hint=Hint.INDEX) if software.continues_index(link.url) else link
+            for link in fetched.links
+        ]
+
+    def settle_guess(self, record: UrlRecord) -> None:
+        """Note whether a guessed file was there, and try the names that have waited for that."""
+        if not self.guesser:
+            return
+        for url, name in self.guesser.settle(record.url, found=not record.reason):
             if source := self._frontier.get(url):
                 self._guess(source, name)
-        if made_by and record.hint == Hint.INDEX:
-            self._follow_indexes(record, made_by.further_indexes(_markup(fetched)))
-            links = [
-                one._replace(hint=Hint.INDEX) if made_by.continues_index(one.url) else one for one in links
-            ]
-        links, known = self._unmet(record, links), self._frontier.size
-        self._sampler.judge(fetched, links)
-        self._follow(record, links, made_by)
-        self._sampler.conclude(fetched, leads_on=self._frontier.size > known)
 
     def follow_start(self, page: UrlRecord, robots_sitemaps: Sequence[str]) -> None:
-        """Queue the sitemaps and the further starts, once the start page is in."""
+        """Queue the sitemaps and the further starts, once the start page has answered."""
         arguments = self._config.arguments
         if self._reads_indexes:
             names = robots_sitemaps if arguments.sitemap is True else [str(arguments.sitemap)]
@@ -92,74 +99,132 @@ class Follower:
                 if self._scope.offsite(link.url, link.kind) is SkipReason.OTHER_HOST:
                     unread = "robots.txt names a sitemap on another host, which was not read"
                     self._config.notes.append(f"{unread}: `sitemap={link.written}` reads it.")
+
         for url in self._config.further_starts:
             start = UrlRecord(self._scope.clean(url), Kind.LINK, 0, hint=Hint.LISTED)
+            start.spelling = self._scope.spelling(start.url, url)
             self._frontier.offer(start, exempt=self._scope.is_site(url) and not self._scope.logs_out(url))
 
-    def follow(self, page: UrlRecord, links: Sequence[Outlink], made_by: Installation | None = None) -> None:
-        self._follow(page, self._unmet(page, links), made_by)
-
-    def _unmet(self, page: UrlRecord, links: Sequence[Outlink]) -> list[Outlink]:
+    def unmet(self, page: UrlRecord, links: Sequence[Outlink]) -> list[Outlink]:
         """Return the links that may tell the frontier something. Most of a page's do not."""
-        known, clean, unmet = self._frontier.get, self._scope.clean, []
-        for link in links:
-            kind, record = link.kind, known(clean(link.url))
-            is_met = record and record.kind is kind and record.depth <= page.depth + (kind in _CLICKED)
-            if not (record and is_met) or record.reason in _OPEN or link.hint in NEVER_JUNK:
-                unmet.append(link)
-        return unmet
+        return [link for link in links if self._may_be_news(page, link)]
 
-    def _follow(self, page: UrlRecord, links: Sequence[Outlink], made_by: Installation | None) -> None:
+    def _may_be_news(self, page: UrlRecord, link: Outlink) -> bool:
+        known = self._frontier.get(self._scope.clean(link.url))
+        if not known or known.kind is not link.kind or known.reason in _OPEN or link.hint in NEVER_JUNK:
+            return True
+        if known.depth > page.depth + (link.kind in _CLICKED):
+            return True
+        # The page may vouch for an address that waits, or know it for a repeat.
+        return known.state is State.QUEUED and (known.sampled or link.hint in repeats.SAYS_IT_IS_THE_PAGE)
+
+    def follow(self, page: UrlRecord, links: Sequence[Outlink], software: Installation | None = None) -> None:
+        self.follow_unmet(page, self.unmet(page, links), software)
+
+    def follow_unmet(self, page: UrlRecord, links: Sequence[Outlink], software: Installation | None) -> None:
         for link in links:
             if link.kind in _GUESSED:
                 self._follow_guess(page, link)
             elif self._policy.follows(link) and not (page.kind is Kind.OUTSIDE and link.kind in PAGES):
-                click = link.kind in _CLICKED
-                way = UrlRecord(self._scope.clean(link.url), link.kind, page.depth + click, Url(page.address))
-                way.written, way.nesting = link.written, 0 if click else page.nesting + 1
-                way.hint = link.hint if link.hint in NEVER_JUNK else None
-                self._offer(page, way, link, made_by)
+                self._offer(page, link, software)
 
-    def _offer(self, page: UrlRecord, way: UrlRecord, link: Outlink, made_by: Installation | None) -> None:
-        on_site, known = self._scope.is_site(way.url), self._frontier.get(way.url)
+    def _offer(self, page: UrlRecord, link: Outlink, software: Installation | None) -> None:
+        """Give the address that a link leads to its first fate."""
+        record = self._record_for(page, link)
+        known = self._frontier.get(record.url)
         if self.guesser and not known:
-            self.guesser.learn(way.url, way.kind)
-        if way.url != link.url or "%" in link.written:
-            spelling = Base(page.spelling or page.address).spell(link.written)
-            right = spelling and Base(spelling).resolve(spelling)[0] == link.url  # the page may have a <base>
-            written = spelling if spelling and right else link.url.removesuffix("#sitemap")
-            way.spelling = self._scope.spelling(way.address, written)
-        is_link = way.kind is Kind.LINK
-        if is_link and not on_site and self._scope.takes_foreign_assets and media.is_download(way.url):
-            way.kind, way.depth = Kind.ASSET, page.depth
-        elif is_link and not on_site and self._config.arguments.outside and self._scope.is_site(page.url):
-            way.kind, way.depth = Kind.OUTSIDE, page.depth
-        if link.hint == Hint.ACTION and on_site and self._scope.skips_actions:
-            self._frontier.offer(way, self._frontier.objection(way) or UrlSkipped(SkipReason.ACTION))
-            return
-        is_undecided = (
-            not known or known.is_set_aside or known.reason in (SkipReason.MAX_DEPTH, SkipReason.MISSED)
-        )
-        if not (is_link and on_site and is_undecided) or self._frontier.objection(way):
-            self._frontier.offer(way)
-            return
-        way.sampled, way.hint = page.adds_nothing, self._sampler.hint(way.url, link.hint)
-        asks_software = made_by and self._sampler.skips_junk and way.hint not in NEVER_JUNK
-        if tool := self._tool(way.url, page.url, made_by) if made_by and asks_software else None:
-            way.hint = Hint.TOOL
-        self._sampler.admit(way, known, tool)
+            self.guesser.learn(record.url, record.kind)
 
-    def _tool(self, url: Url, page: Url, made_by: Installation) -> UrlSkipped | None:
-        """Return what a page's software says against one of its links."""
-        if not made_by.covers(url, page):
-            return None
-        repeating = list(filter(made_by.is_repeat, shapes.pairs(url)))
-        if not (sort := made_by.tool(url, page) or ("repeats of a page" if repeating else None)):
-            return None
-        detail = f"{made_by.software.name}: {sort}"
-        if repeating and self._store and not made_by.tool(url, page):
-            self._store.add_alias(url, shapes.without(url, repeating), detail)
-        return UrlSkipped(SkipReason.JUNK, detail)
+        on_site = self._scope.is_site(record.url)
+        if link.hint in MAY_ACT and on_site and self._scope.skips_actions:
+            self._frontier.offer(record, self._frontier.objection(record) or UrlSkipped(SkipReason.ACTION))
+            return
+        is_sites_page = on_site and record.kind is Kind.LINK
+        if not is_sites_page or record.hint in NEVER_JUNK or self._frontier.objection(record):
+            self._frontier.offer(record)
+            return
+
+        record.sampled = page.adds_nothing
+        self._mark(page, record, link.hint)
+        if known and known.state is not State.REFUSED:  # it is requested anyway
+            self._frontier.offer(record)
+            return
+        if self._skips_junk and software and self._offer_as_software_says(page, record, software):
+            return
+        if known and known.is_set_aside and known.sampled and record.sampled:  # it still waits for a try
+            self._frontier.offer(record, UrlSkipped(SkipReason.NOT_YET))
+            return
+        self._frontier.offer(record)
+
+    def _record_for(self, page: UrlRecord, link: Outlink) -> UrlRecord:
+        record = UrlRecord(
+            self._scope.clean(link.url), link.kind, page.depth, Url(page.address), link.written
+        )
+        if link.kind in _CLICKED:
+            record.depth += 1
+        else:
+            record.nesting = page.nesting + 1
+        if link.hint in NEVER_JUNK:
+            record.hint = link.hint
+        if record.url != link.url or "%" in link.written:
+            record.spelling = self._scope.spelling(record.address, _as_a_browser_sends(page, link))
+
+        if link.kind is Kind.LINK and not self._scope.is_site(record.url):
+            if self._scope.takes_foreign_assets and media.is_download(record.url):
+                record.kind = Kind.ASSET
+                record.depth = page.depth
+            elif self._config.arguments.outside and self._scope.is_site(page.url):
+                record.kind = Kind.OUTSIDE
+                record.depth = page.depth
+        return record
+
+    def _offer_as_software_says(self, page: UrlRecord, record: UrlRecord, software: Installation) -> bool:
+        """Leave out a tool, or merge a repeat with its original. Return False if it is neither."""
+        if self._store and self._store.has(record.url):  # what the copy has is always kept up to date
+            return False
+
+        if tool := software.tool(record.url, page.url):
+            record.hint = Hint.TOOL
+            self._frontier.offer(record, UrlSkipped(SkipReason.JUNK, f"{software.name}: {tool}"))
+            return True
+
+        original = software.original(Url(record.requested), page.url)
+        if not original:
+            return False
+        self._offer(page, Outlink(original, Kind.LINK, original), software)
+        repeat = self._frontier.offer(record, UrlSkipped(SkipReason.NOT_YET))
+        self._merger.merge(repeat, self._scope.clean(original), f"{software.name}: repeats of a page")
+        return True
+
+    def _mark(self, page: UrlRecord, record: UrlRecord, given: str | None) -> None:
+        """Note what a link or its address suggests. That orders the requests and the comparisons, no more."""
+        if media.is_download(record.url):
+            record.hint = Hint.PLUMBING if shapes.is_export_of(record.url, page.url) else None
+            return
+        record.hint = given if given in LIKELY_JUNK else None
+        if not self._skips_junk or given == Hint.CANONICAL:
+            return
+
+        if given in repeats.SAYS_IT_IS_THE_PAGE:
+            record.original = page.original if page.state is State.SAME else page.url
+        elif given == Hint.NOFOLLOW:
+            record.original = self._varied_page(record.url)
+        elif not record.hint and shapes.names_an_action(record.url):
+            record.hint = Hint.TOOL_WORD
+        elif not record.hint and not shapes.has_only_an_id(record.url) and self._varied_page(record.url):
+            record.hint = Hint.VARIANT
+
+        # In a refresh, the link that showed it to be a repeat may come second.
+        if not record.original and "?" in record.url and self._store:
+            record.original = self._store.original_of(record.url)
+
+    def _varied_page(self, url: Url) -> Url | None:
+        """Return the known address to which this one only adds parameters, if there is one."""
+        for address in shapes.with_fewer_parameters(url):
+            known = self._frontier.get(address)
+            if known and known.kind is Kind.LINK and not known.reason:
+                return address
+        return None
 
     def _follow_guess(self, source: UrlRecord, link: Outlink) -> None:
         if self.guesser:
@@ -194,6 +259,14 @@ class Follower:
         source = self._frontier.get(record.referrer) if record.referrer else None
         if self.guesser and source and record.written and record.kind is Kind.GUESS:
             self._guess(source, record.written)
+
+
+def _as_a_browser_sends(page: UrlRecord, link: Outlink) -> str:
+    """Return a link's address with its escapes as they are written."""
+    spelling = Base(page.requested).spell(link.written)
+    if spelling and Base(spelling).url_of(spelling) == link.url:  # else the page has a <base>
+        return spelling
+    return link.url.removesuffix("#sitemap")
 
 
 def _markup(fetched: FetchedDocument) -> str:

@@ -19,6 +19,7 @@ from sitecrawl.model.records import (
     State,
     UrlRecord,
     Worth,
+    end_of,
     redirect_chain,
 )
 from sitecrawl.model.urls import Url
@@ -82,29 +83,30 @@ class Frontier:
             and not self.objection(new)
         ):
             record.kind = new.kind  # if it is missing, that now matters
+        if record.sampled and record.pending and not new.sampled and not skipped:  # content links to it too
+            record.sampled = False
+            self._known.put(record)
+        if (
+            record.state is State.QUEUED
+            and new.original
+            and not record.original
+            and record.hint not in NEVER_JUNK
+        ):
+            record.hint = new.hint
+            record.original = new.original
+            self._known.put(record)
+
         shorter = new.depth < record.depth and new.kind in PAGES
         if not skipped and _is_a_better_way(record, new) and (exempt or not self.objection(new)):
             record.kind, record.hops, record.nesting = new.kind, new.hops, new.nesting
             record.hint, record.spelling, record.sampled = new.hint, new.spelling, new.sampled
+            record.original = new.original
             if shorter or record.state is State.REFUSED:
                 record.depth, record.referrer, record.written = new.depth, new.referrer, new.written
             self.requeue(record)
         elif shorter:
             self._shorten(record, new)
         return record
-
-    def set_aside(self, way: UrlRecord, skipped: UrlSkipped) -> None:
-        """Note the best way so far to a URL that is not requested for now."""
-        record = self.offer(way, skipped)
-        if record is not way:
-            record.hint, record.spelling, record.sampled = way.hint, way.spelling, way.sampled
-            record.referrer, record.written = way.referrer, way.written
-            self.leave_out(record, skipped, State.REFUSED)
-
-    def vouch_for(self, record: UrlRecord) -> None:
-        """Note that a page which links to a URL has turned out to be content."""
-        record.sampled = False
-        self._known.put(record)
 
     def objection(self, record: UrlRecord) -> UrlSkipped | None:
         """Return why the scope or a limit bars a way, if one does."""
@@ -169,25 +171,27 @@ class Frontier:
                     self._depths[record.awaited] += 1
                 self._queues.push(record)
 
-    def take(self, deepest: float, can_wait: Callable[[UrlRecord], bool]) -> UrlRecord | None:
+    def take(self, deepest: float, is_diverted: Callable[[UrlRecord], bool]) -> UrlRecord | None:
         """Return the next record to request, no deeper than `deepest`, if its host has room.
 
-        A page that `can_wait` goes to the end of the queue instead.
+        `is_diverted` may give a link another fate, or another place in the queue, when its turn has come.
         """
         while record := self._queues.pop(deepest):
-            costs = _costs_a_page(record) and not record.counted
-            if costs and can_wait(record):
+            if record.kind is Kind.LINK and not record.counted and is_diverted(record):
                 self._queues.count_back(record)
-                record.hint = Hint.LATE
-                self.requeue(record)
-            elif costs and self._pages_left <= 0:
-                self._queues.count_back(record)
-                self.leave_out(record, UrlSkipped(SkipReason.MAX_PAGES), State.REFUSED)
-                self._over_limit.push(record.url)
-            else:
-                self._pages_left, record.counted = self._pages_left - costs, bool(record.counted or costs)
-                self.mark(record, State.ACTIVE)
-                return record
+                continue
+
+            if _costs_a_page(record) and not record.counted:
+                if self._pages_left <= 0:
+                    self._queues.count_back(record)
+                    self.leave_out(record, UrlSkipped(SkipReason.MAX_PAGES), State.REFUSED)
+                    self._over_limit.push(record.url)
+                    continue
+                self._pages_left -= 1
+                record.counted = True
+
+            self.mark(record, State.ACTIVE)
+            return record
         return None
 
     def claim(self, record: UrlRecord) -> bool:
@@ -203,13 +207,21 @@ class Frontier:
     def mark_read(self, record: UrlRecord, charset: str | None, change: str | None) -> None:
         record.charset, record.change = charset, change
 
-    def judge(self, record: UrlRecord, worth: Worth) -> None:
+    def set_worth(self, record: UrlRecord, worth: Worth) -> None:
         record.worth = worth
         self._known.put(record, changed=record.state is not State.ACTIVE)
 
     def mark_redirect(self, record: UrlRecord, url: Url, fragment: str) -> None:
         record.redirect, record.fragment = url, fragment
         self.mark(record, State.REDIRECT)
+
+    def mark_same(self, record: UrlRecord, original: Url, evidence: str) -> None:
+        record.original = original
+        record.reason = None
+        record.detail = evidence
+        record.change = None
+        self.mark(record, State.SAME)
+        self.stop_waiting_for(record)
 
     def mark_done(self, record: UrlRecord) -> None:
         if record.state is State.ACTIVE:
@@ -253,6 +265,9 @@ class Frontier:
     def chain(self, url: Url) -> list[UrlRecord]:
         return redirect_chain(url, self.get)
 
+    def end_of(self, record: UrlRecord) -> UrlRecord:
+        return end_of(record, self.get)
+
     def _await(self, record: UrlRecord) -> None:
         self.stop_waiting_for(record)
         if _may_reveal(record):
@@ -290,7 +305,7 @@ def _is_a_better_way(record: UrlRecord, new: UrlRecord) -> bool:
     """Return whether the new way may get a URL fetched where the old one did not, or might not."""
     if record.kind is Kind.PROBE and new.kind is not Kind.PROBE:  # another host's redirect led there first
         return record.state is not State.ACTIVE
-    if record.state is State.QUEUED and new.hint in NEVER_JUNK:
+    if record.state in (State.QUEUED, State.SAME) and new.hint in NEVER_JUNK:
         return True
     if record.state is State.QUEUED and record.kind is Kind.GUESS:
         return new.kind is not Kind.GUESS
@@ -304,5 +319,7 @@ def hop(record: UrlRecord, url: Url) -> UrlRecord:
     way = UrlRecord(
         url, record.kind, record.depth, record.referrer, record.written, record.hops + 1, record.nesting
     )
-    way.hint, way.sampled = record.hint if record.hint in NEVER_JUNK else None, record.sampled
+    way.sampled = record.sampled
+    if record.hint in NEVER_JUNK or record.hint == Hint.GAP:
+        way.hint = record.hint
     return way

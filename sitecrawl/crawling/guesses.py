@@ -38,7 +38,7 @@ class Guesser:
         )
         self._open: dict[Url, tuple[_MissKey, _MissKey]] = {}  # the guesses that are not decided yet
         self._left = MOST
-        self.ran_out = False
+        self.unfinished: set[Url] = set()  # the documents whose names were met after the guesses had run out
 
     def learn(self, url: Url, kind: Kind) -> None:
         """Note a URL that a document really refers to."""
@@ -68,7 +68,7 @@ class Guesser:
                 record = UrlRecord(
                     url, Kind.GUESS, source.depth, source.url, name, nesting=source.nesting + 1
                 )
-                return record if self._count_as_miss(record, source, name) and self._spend() else None
+                return record if self._count_as_miss(record, source, name) and self._spend(source) else None
         return None
 
     def _count_as_miss(self, record: UrlRecord, source: UrlRecord, name: str) -> bool:
@@ -82,8 +82,9 @@ class Guesser:
         self._open[record.url] = keys
         return True
 
-    def _spend(self) -> bool:
-        self.ran_out |= self._left <= 0
+    def _spend(self, source: UrlRecord) -> bool:
+        if self._left <= 0:
+            self.unfinished.add(source.url)
         self._left = max(-1, self._left - 1)
         return self._left >= 0
 

@@ -61,6 +61,9 @@ class CrawlStore(Protocol):
     def add_alias(self, url: Url, original: Url, evidence: str) -> None:
         """Make the links to a URL that is not requested lead to the page that it repeats."""
 
+    def original_of(self, url: Url) -> Url | None:
+        """Return the page that an earlier pass found a URL to repeat."""
+
     def has_missed(self, url: Url) -> bool:
         """Return whether a recent run guessed this URL in vain."""
 

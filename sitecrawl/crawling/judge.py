@@ -4,6 +4,8 @@ Where a step needs another answer, it awaits a probe. The record counts as in fl
 exact and Scrapy is not idle. Other responses are judged in that time.
 """
 
+from collections.abc import Sequence
+
 from sitecrawl.config import CrawlConfig
 from sitecrawl.crawling import answers
 from sitecrawl.crawling.course import Course
@@ -13,16 +15,20 @@ from sitecrawl.crawling.follower import Follower
 from sitecrawl.crawling.frontier import Frontier
 from sitecrawl.crawling.interfaces import CrawlPolicy, CrawlStore
 from sitecrawl.crawling.login_watch import LoginWatch
+from sitecrawl.crawling.merging import Merger
 from sitecrawl.crawling.outbox import Outbox
 from sitecrawl.crawling.probes import Prober
+from sitecrawl.crawling.reading import Reader
 from sitecrawl.crawling.redirects import Redirects
 from sitecrawl.crawling.sampling import Sampler
 from sitecrawl.crawling.session_watch import SessionWatch
 from sitecrawl.crawling.soft_404 import Soft404Watch
-from sitecrawl.model.kinds import Kind
-from sitecrawl.model.outcome import CrawlStop
+from sitecrawl.crawling.start import Start
+from sitecrawl.evidence import repeats
+from sitecrawl.model.kinds import PAGES, Kind
 from sitecrawl.model.reasons import SkipReason, UrlSkipped
-from sitecrawl.model.records import State, UrlRecord
+from sitecrawl.model.records import Hint, Outlink, State, UrlRecord, Worth
+from sitecrawl.quirks.software import Installation
 
 
 class Judge:
@@ -46,20 +52,22 @@ class Judge:
         self._frontier = frontier
         self._outbox = outbox
         self._store = store
-        self._front_sha256: str | None = None
 
-        self.sessions = SessionWatch(scope, frontier, prober)
+        self.sessions = SessionWatch(scope, frontier, prober, policy, store)
         self.expiry = ExpiryWatch(scope, frontier, prober, self.sessions)
         self.login = LoginWatch(course, prober, config.notes.append)
-        self.sampler = Sampler(config, scope, frontier, prober, store)
-        self.follower = Follower(config, scope, frontier, policy, store, self.sampler)
+        self.reader = Reader(scope, frontier, prober)
+        self.merger = Merger(frontier, self.reader.novelty, store)
+        self.sampler = Sampler(config, frontier, store)
+        self.follower = Follower(config, scope, frontier, policy, store, self.merger)
+        self._start = Start(config, course, frontier, self.follower)
         self._redirects = Redirects(config, scope, course, frontier, outbox)
         self._soft_404 = Soft404Watch(scope, prober)
 
     async def judge(self, fetched: FetchedDocument) -> None:
         """Act on a response. Raise `Stopped` if the run ends before that can be done."""
         record = fetched.record
-        refusal = self._read(fetched)
+        refusal = self._scan(fetched)
         try:
             if await self.expiry.has_expired(fetched):
                 fetched.discard()
@@ -70,29 +78,44 @@ class Judge:
                 await self.login.confirm(fetched)
             if refusal:
                 raise refusal
+            if self._course.is_front(record):
+                self._start.refuse_sign_in_form(fetched)
 
-            self.follower.installation(fetched)  # what known software ignores is no session id
-            await self.sessions.settle(fetched, at_start=not self._course.has_start)
+            self._compare_with_stored(fetched)
+            software = self.follower.installation(fetched)
+            await self.sessions.settle(fetched)
 
             if fetched.onward:
                 self._redirects.follow(record, fetched.onward)
+                if record.state is State.QUEUED:  # it has redirected to itself
+                    return
+                self._compare_with_stored(fetched)
             elif self._store and record.url != self._course.front:
-                self._frontier.mark_read(record, None, answers.change(fetched))
                 await self._soft_404.check(fetched)
         except UrlSkipped as skipped:
             self.leave_out(fetched, skipped)
             return
 
-        if record.state is not State.QUEUED:  # else it has redirected to itself, and is requested again
-            self._receive(fetched)
-            await self.sampler.learn_what_varies()
+        links = self.follower.unmet(record, self.follower.with_indexes(fetched, software))
+        page = await self.reader.read(fetched, links)
+        if record.hint == Hint.GAP and fetched.added == b"" and not fetched.stored:
+            self.leave_out(fetched, UrlSkipped(SkipReason.NOT_FOUND))
+            return
+        if page and any(link.hint in repeats.MARKS for link in links):
+            self.merger.remember(record.url, page)
+        self.merger.compare(fetched, page)
+        self._follow(fetched, links, software)
 
-    def _read(self, fetched: FetchedDocument) -> UrlSkipped | None:
+    def _scan(self, fetched: FetchedDocument) -> UrlSkipped | None:
         """Scan a response. Return why it is not its URL's content, if that shows at once."""
         record = fetched.record
         referrer = self._frontier.get(record.referrer) if record.referrer else None
         try:
             answers.read(fetched, self._rules, referrer.charset if referrer else None)
+            if record.kind is Kind.SITEMAP:
+                fetched.links = [
+                    link._replace(url=self._config.as_previewed(link.url)) for link in fetched.links
+                ]
             if record.kind is Kind.GUESS and fetched.page:
                 self._take_guessed_page(fetched)
         except UrlSkipped as skipped:
@@ -102,7 +125,7 @@ class Judge:
     def _take_guessed_page(self, fetched: FetchedDocument) -> None:
         """Make a page that a script names one of the site's, unless it is only the front page again."""
         record = fetched.record
-        if fetched.body and fetched.body.sha256 == self._front_sha256:
+        if fetched.body and fetched.body.sha256 == self._start.sha256:
             raise UrlSkipped(SkipReason.NOT_FOUND)
         if objection := self._frontier.objection(UrlRecord(record.url, Kind.LINK, record.depth + 1)):
             raise objection
@@ -112,53 +135,74 @@ class Judge:
         fetched.was_guessed = True
 
     def leave_out(self, fetched: FetchedDocument, skipped: UrlSkipped) -> None:
-        """Leave out a URL that was requested. If it is the start, the run fails."""
+        """Leave out a URL that was requested. The links of its stored version may still count."""
         record = fetched.record
         fetched.discard()
         unread = FetchedDocument(record, fetched.response, fetched.stored)
         if fetched.was_guessed:
             record.kind = Kind.GUESS
-        if record.kind is Kind.GUESS and not fetched.stored:
+        is_a_guess = record.kind is Kind.GUESS or record.hint == Hint.GAP
+        if is_a_guess and not fetched.stored:
             self.follower.miss(unread, skipped)
             return
 
         self._frontier.leave_out(record, skipped)
-        if self._course.is_front(record):
-            self._course.halt(CrawlStop.at_start(record, skipped, self._config.signed_in))
-        else:
-            self._receive(unread)
+        if self._course.is_front(record) and not self._start.goes_on_without(record, skipped):
+            return
 
-    def _receive(self, fetched: FetchedDocument) -> None:
-        """Follow what an answer leads to, and hold it until its items are due."""
-        record, stored = fetched.record, fetched.stored
+        self._compare_with_stored(unread)
+        self.reader.recall(unread)
+        self.merger.compare(unread, None)
+        software = self.follower.installation(unread)
+        links = self.follower.unmet(record, self.follower.with_indexes(unread, software))
+        self._follow(unread, links, software)
+
+    def _compare_with_stored(self, fetched: FetchedDocument) -> None:
+        """Note how an answer differs from the copy. Where the stored version stands, so do its links."""
+        record = fetched.record
+        charset = fetched.document.source.served if fetched.document else None
+        if fetched.stored and answers.stored_version_stands(fetched):
+            fetched.links = fetched.stored.capture.outlinks()
+            charset = fetched.stored.capture.charset
+        self._frontier.mark_read(record, charset, answers.change(fetched) if self._store else None)
+
+    def _follow(
+        self, fetched: FetchedDocument, links: Sequence[Outlink], software: Installation | None
+    ) -> None:
+        """Follow an answer's new links, and hold it until its items are due."""
+        record = fetched.record
         self._frontier.stop_waiting_for(record)
         if record.kind is Kind.SITEMAP:
-            listed = [link._replace(url=self._config.as_previewed(link.url)) for link in fetched.links]
-            self.follower.follow(record, listed)
+            self.follower.follow_unmet(record, links, None)
             self._frontier.mark_done(record)
             return
-        charset = fetched.document.source.served if fetched.document else None
-        if stands := answers.stored_version_stands(fetched):
-            assert stored
-            fetched.links, charset = stored.capture.outlinks(), stored.capture.charset
-        if (stands or record.state is State.ACTIVE) and not fetched.is_page:
+
+        is_there = record.state is State.ACTIVE or answers.stored_version_stands(fetched)
+        if is_there and not fetched.is_page:
             self._frontier.refund(record)
-        self._frontier.mark_read(record, charset, answers.change(fetched) if self._store else None)
-        if self._store and (record.state is not State.ACTIVE or record.status == 304):
+        if self._store and (record.reason or record.redirect or record.status == 304):
             self._store.note_response(fetched)
-        self.follower.follow_answer(fetched)
-        if self._course.is_front(record) and record.state is State.ACTIVE:
-            self._begin(fetched)
-        self._outbox.add(fetched)
 
-    def _begin(self, start: FetchedDocument) -> None:
-        """Note that the start page is in, and queue the sitemaps and the further starts."""
-        self._course.has_start = True
-        served = start.served_response
-        if served and served.body:
-            self._front_sha256 = served.body.sha256
-        self.follower.follow_start(start.record, self._course.robots_sitemaps)
+        self._weigh(fetched)
+        self.follower.settle_guess(record)
+        self.follower.follow_unmet(record, links, software)
+        if record.state is State.ACTIVE and not self._course.has_start:
+            self._start.begin(fetched, saves=self._store is not None)
 
-        only_lists_links = not self._store and not self._config.arguments.render
-        if only_lists_links and start.page and start.page.is_script_shell:
-            self._config.notes.append("The start page is empty until its scripts run: try `render=1`.")
+        if record.state is State.SAME:
+            fetched.discard()
+        else:
+            self._outbox.add(fetched)
+
+    def _weigh(self, fetched: FetchedDocument) -> None:
+        """Note whether one of the site's pages or downloads is content. That decides how its links fare."""
+        record = fetched.record
+        has_nothing_to_weigh = record.redirect or (record.reason and not fetched.links)
+        if record.kind not in PAGES or not self._rules.scope.is_site(record.url) or has_nothing_to_weigh:
+            return
+
+        if fetched.added != b"":
+            self._frontier.set_worth(record, Worth.CONTENT)
+        elif record.worth is None:  # else an earlier run has followed its links
+            self._frontier.set_worth(record, Worth.NOTHING)
+        self.sampler.note(fetched)

@@ -8,15 +8,16 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote
 
-from sitecrawl.evidence import actions
+from sitecrawl.evidence import actions, shapes
 from sitecrawl.model import media, urls
 from sitecrawl.model.kinds import GUESS, MODULE, Kind
 from sitecrawl.model.messages import REDIRECTS, HttpResponse
 from sitecrawl.model.reasons import SkipReason, UrlSkipped
 from sitecrawl.model.records import Hint, Outlink
 from sitecrawl.model.urls import Base, Url
-from sitecrawl.parsing import charsets, file_names, url_lists
+from sitecrawl.parsing import charsets, dash, file_names, url_lists
 from sitecrawl.parsing.document import Document
+from sitecrawl.parsing.references import Reference
 from sitecrawl.parsing.tags import Tag
 from sitecrawl.quirks import bundlers, webpack
 
@@ -34,13 +35,18 @@ class OutlinkFinder:
     guesses: bool
     relocate: Callable[[Url], Url] | None = None  # from the published site to its preview
     prefixes: dict[str, Url] = field(default_factory=dict)
+    playlist_variables: dict[Url, dict[str, str]] = field(default_factory=dict)  # that each may import
 
     def of_document(self, document: Document) -> list[Outlink]:
         if self.relocate:
             for reference in document.references:
                 reference.url = reference.url and self.relocate(reference.url)
         self.prefixes.update(document.prefixes)
-        found = _references(document, self.prefixes, self.signed_in)
+        found = _references(document, self.prefixes, self.signed_in) + _choices(document)
+        if document.variables:
+            self.playlist_variables.update(
+                {link.url: document.variables for link in found if ".m3u" in link.url}
+            )
         return found + _guesses_of_document(document) if self.guesses else found
 
     def of_data(self, url: str, media_type: str, read: Callable[[], bytes]) -> list[Outlink]:
@@ -56,7 +62,7 @@ def _references(document: Document, prefixes: Mapping[str, Url], signed_in: bool
     # Only a <link>, or a tag that holds this word, can give a hint. So most <a> tags are never read.
     mentions = (found.start() for found in re.finditer("nofollow", text))
     nofollow = {text.rfind("<", max(0, at - _LONGEST_TAG), at) for at in mentions}
-    own = document.url + ("&" if "?" in document.url else "?")
+    own_path = document.url.partition("?")[0] + "?"
     found, seen = [], defaultdict[Kind, set[Url]](set)
     for reference in document.references:
         url, kind = reference.url, reference.kind
@@ -66,8 +72,10 @@ def _references(document: Document, prefixes: Mapping[str, Url], signed_in: bool
             start, hint = reference.tag_start, None
             if reference.labeler and (start in nofollow or text.startswith("<link ", start)):
                 hint = _hint(tag[0]) if (tag := _HINTING_TAG.match(text, start)) else None
-            if reference.fragment and url.startswith(own) and _has_anchor(text, reference.fragment[1:]):
+            if reference.fragment and url.startswith(own_path) and _names_a_part(document, reference):
                 hint = Hint.ANCHOR
+            if reference.labeler and text[start : start + 7].lower() == "<option":
+                hint = Hint.CHOICE
             if url in acting:
                 hint = Hint.ACTION
             found.append(Outlink(url, Kind.LOGOUT if url in logouts else kind, written, hint))
@@ -77,6 +85,37 @@ def _references(document: Document, prefixes: Mapping[str, Url], signed_in: bool
             found.append(Outlink(url, Kind.MODULE, specifier))
     malformed = map(urls.without_credentials, document.malformed)
     return found + [Outlink(Url(written), Kind.MALFORMED, written) for written in malformed]
+
+
+def _choices(page: Document) -> list[Outlink]:
+    """Return the addresses that a visitor gets from the forms whose only field is a list."""
+    found = []
+    for form in page.forms_with_lists:
+        action = page.base.url_of(form.action) if form.action else page.url
+        if not action or urls.host(action) != urls.host(page.url):
+            continue
+        for query in form.choices():
+            if url := Base(action).url_of(f"?{query}"):
+                found.append(Outlink(url, Kind.LINK, url, Hint.CHOICE))
+    return found
+
+
+def of_film(url: str, manifest: bytes) -> list[Outlink]:
+    """Return the parts that a DASH manifest names. Raise `dash.UnlistedParts` if they cannot be told."""
+    base = Base(url)
+    addresses = ((base.url_of(part), part) for part in dash.parts(manifest, url))
+    return [
+        Outlink(part, Kind.ASSET, urls.without_credentials(written)) for part, written in addresses if part
+    ]
+
+
+def _names_a_part(page: Document, link: Reference) -> bool:
+    """Return whether a link's query and its fragment name the same part of the page, as ?p=7#p7 does."""
+    anchor = link.fragment[1:]
+    added = set(shapes.pairs(link.url or "")).difference(shapes.pairs(page.url))
+    values = {pair.partition("=")[2] for pair in added}
+    names_it = not values.isdisjoint([anchor, *re.findall(r"\d+", anchor)])
+    return names_it and _has_anchor(page.source.text, anchor)
 
 
 def _has_anchor(markup: str, name: str) -> bool:

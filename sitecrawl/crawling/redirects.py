@@ -8,6 +8,7 @@ from sitecrawl.crawling.frontier import Frontier, hop
 from sitecrawl.crawling.outbox import Outbox
 from sitecrawl.crawling.outlinks import Onward
 from sitecrawl.crawling.scope import Scope
+from sitecrawl.evidence import stand_ins
 from sitecrawl.model import limits, urls
 from sitecrawl.model.kinds import Kind
 from sitecrawl.model.outcome import FAILED, CrawlStop
@@ -67,6 +68,8 @@ class Redirects:
             self._course.front = target.url
 
     def _stop_at_other_site(self, url: Url) -> CrawlStop:
+        if stand_ins.names_a_sign_in(url):
+            return CrawlStop.at_sign_in(self._config.start, url, self._config.signed_in)
         remedy = f"For that one, run: `run={url}`"
         return CrawlStop(f"{self._config.start} redirects to another site. {remedy}", FAILED)
 

@@ -49,8 +49,12 @@ def _cookie(line: str) -> Cookie:
 
 
 _CHOICE = r"lang(?:uage)?|lng|locale|skin|theme"
+_MOBILE = (
+    r"[?&](?:\w*mobile\w*=[^&]*|\w+=(?:\w+_)?mobile(?=&|$))|/(?:set|switch|change)[-_/]?(?:to[-_])?mobile\b"
+)
 _SWITCH = re.compile(
-    rf"[?&]\w*?(?:{_CHOICE})=(?!(?:ok|yes|true)\b)[^&]*|/(?:set|switch|change)?[-_]?(?:{_CHOICE})/[\w-]+/?(?=\?|$)",
+    rf"[?&]\w*?(?:{_CHOICE})=(?!(?:ok|yes|true)\b)[^&]*|/(?:set|switch|change)?[-_]?(?:{_CHOICE})/[\w-]+/?(?=\?|$)"
+    rf"|{_MOBILE}",
     re.I,
 )
 _SESSION_NAME = re.compile(r"sess|sid$", re.IGNORECASE)

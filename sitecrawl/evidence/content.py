@@ -5,11 +5,11 @@ Every doubt counts for the page. One that is not read is content, and so is one 
 
 from array import array
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
-from sitecrawl.evidence.fingerprint import Fingerprint, Part, form_of, part_of
+from sitecrawl.evidence.fingerprint import Fingerprint, Part, form_of, part_of, words_of
 from sitecrawl.model.urls import Url
 
 _BITS = 2**25
@@ -111,11 +111,28 @@ class Novelty:
         forms = ((form_of(exact), form_of(parts[exact])) for exact in new if parts[exact] in added)
         only_values = all(exact in seen or plain in seen for exact, plain in forms)
         self.restore({*parts, *parts.values()})
+
+        if added and page.is_filtered_list:
+            added -= {parts[exact] for exact in self._counts_and_timings(page, new)}
         return added, only_values
 
-    def settled(self, page: Fingerprint) -> dict[Part, Part]:
-        """Return a page's parts, less those that would be different on another visit."""
-        return {exact: page.parts[exact] for exact in self.stable_parts(page.parts)}
+    def _counts_and_timings(self, page: Fingerprint, new: Collection[Part]) -> Iterator[Part]:
+        """Yield the new lines of a filtered list that only say what was chosen, and how many rows match.
+
+        All their words are in the list's known rows, or were in such a line before.
+        """
+        known_lines = (line for line in page.phrases if part_of(line) not in new)
+        of_known_rows = set(words_of(" ".join(known_lines)))
+        of_such_lines = set()
+        for line in page.phrases:
+            words = page.words_beside_count(line) if part_of(line) in new else None
+            if words is None:
+                continue
+            others = [part_of(f"word {word}") for word in words if word not in of_known_rows]
+            if all(word in self._seen for word in others):
+                yield part_of(line)
+            of_such_lines.update(others)
+        self.add(of_such_lines)
 
     def stable_parts(self, parts: Collection[Part]) -> set[Part]:
         """Return some of a page's parts, less those that would be different on another visit."""

@@ -50,7 +50,8 @@ _VALUE = re.compile(r"[A-Za-z0-9_+=-]{16,}|[A-Za-z]{0,15}+\d[A-Za-z0-9]*")
 _LONG_VALUE = re.compile(r"[A-Za-z0-9]{16,}|\d{8,}")
 _NUMBER = re.compile(r"\d+")
 _COUNTED = re.compile(r"(?<![\d.])\d{1,12}(?![\d.])")
-_COUNT = re.compile(r"\D*\d{1,4}\D*")
+_ANY_NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
+_COUNT = re.compile(r"\d{1,6}|\d{1,3}(?:,\d{3})+")
 _MONTHS = "jan|jän|ene|gen|feb|fév|fev|mar|mär|mrt|apr|abr|avr|ma[iyg]|mei|ju[nli]|giu|lug|aug|aoû|ago|se[pt]"
 _MONTH = rf"\b(?:{_MONTHS}|o[ckut]t|nov|d[eéi][cz])[^\W\d]{{0,7}}\.?"
 _DAY = r"(?:\b\d\d?(?:st|nd|rd|th|\.)?,? (?:de |of )?)?"
@@ -66,6 +67,7 @@ _DATE = re.compile(
 )
 _RANGE = re.compile(r"\d+ ?(?:[-\u2013]|to|bis|[aà]l?) ?\d+ (?:of|von|sur|d[ei]|van) \d+")  # 21 to 40 of 57
 _TIMING = r"\d+(?:[.,]\d+)? ?(?:[mµ]?s|secs?|seconds)\b"
+_TIMED = re.compile(_TIMING)
 _MOMENT = re.compile(
     rf"{_DATE.pattern}|{_TIMING}|\d\d?(?::\d\d){{1,2}}(?:\.\d+)?|[A-Za-z0-9_+=-]{{16,}}", re.IGNORECASE
 )
@@ -218,10 +220,25 @@ class Fingerprint:
         """Each part as it stands, and as it is without the echo."""
         return {exact: self.plain(exact) for exact in self.exact_parts}
 
-    @property
-    def counts(self) -> set[Part]:
-        """The parts that hold just one small number, as in "37 results"."""
-        return {part_of(plain) for plain in map(self.without_echo, self.phrases) if _COUNT.fullmatch(plain)}
+    @cached_property
+    def is_filtered_list(self) -> bool:
+        """Whether it has a query, and offers to narrow that down further."""
+        url = self._clean(self.page.url)
+        own = set(shapes.pairs(url))
+        if not own:
+            return False
+        path = url.partition("?")[0] + "?"
+        narrower = [link for link in self.links if link.startswith(path) and own < set(shapes.pairs(link))]
+        # Below a single parameter, which may be the page's id, one such link may be a version for printing.
+        return len(narrower) > 1 or (bool(narrower) and shapes.is_mix(url))
+
+    def words_beside_count(self, text: str) -> list[str] | None:
+        """Return the words of a line that may only count or time a list, as "37 rows in 2 ms" does."""
+        rest = self.without_echo(_TIMED.sub("", text))
+        numbers = _ANY_NUMBER.findall(rest)
+        if len(numbers) > 1 or (numbers and not _COUNT.fullmatch(numbers[0])):
+            return None
+        return [word for word in words_of(rest) if not word[0].isdigit()]
 
     def _texts(self) -> Iterator[tuple[str, _Simplifier]]:
         code = self.page.code

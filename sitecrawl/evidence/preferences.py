@@ -1,4 +1,4 @@
-"""Knowing a cookie that switches the site's language or skin.
+"""Knowing a cookie that switches the site's language, its skin, or to its mobile view.
 
 A crawl follows every link, also the one that a person clicks to see the site in German. If that cookie were
 sent back, the rest of the copy would be German. Any other cookie is kept: it may lead past a content warning.
@@ -20,11 +20,17 @@ _LANGUAGES = (
 _LANGUAGE_TAG = re.compile(rf"{_LANGUAGES}|[a-z]{{2}}[-_][a-z]{{2}}")
 _CHOICE = re.compile(r"(?:^|[-_.]|site|user|use)(?:lang(?:uage)?|lng|locale|skin|theme|style|format)$")
 _CONSENT = re.compile(r"\d*|y(?:es)?|true|ok|on|accept(?:ed)?|agreed?|allow(?:ed)?|confirm(?:ed)?|seen")
+_DEVICE = re.compile(
+    r"mobile?(?:[^a-z]|view|site|redirect|$)|desktop|(?:full|classic)[-_]?site|device|useformat", re.I
+)
+_VIEWPORT = "viewport"
 LONGEST_CHOICE = 24  # characters; a longer value is a session's
 
 
 def is_chosen_by(name: str, value: str, url: str) -> bool:
-    """Return whether a cookie holds just the language or skin that an address asked for."""
+    """Return whether a cookie chooses a device's view, or the language or skin that an address named."""
+    if _DEVICE.search(f"{name}={value}"):
+        return True
     value, words = value.lower(), re.split(r"[/?&=.]", unquote(urls.target(url)).lower())
     is_named = _CHOICE.search(name.lower()) and not _CONSENT.fullmatch(value)
     is_tag = _LANGUAGE_TAG.fullmatch(value)
@@ -32,12 +38,14 @@ def is_chosen_by(name: str, value: str, url: str) -> bool:
 
 
 def changes_the_look(without: Document, with_it: Document) -> bool:
-    """Return whether a cookie leaves a page what it was, but for its language or its stylesheets."""
+    """Return whether a cookie leaves a page what it was, but for its language or its layout."""
     before, after = (set(Fingerprint(page).links) for page in (without, with_it))
     if len(after - before) > len(before & after):  # it has opened the site
         return False
     languages = {without.language.lower(), with_it.language.lower()} - {""}
     if len(languages) > 1:
+        return True
+    if without.meta.get(_VIEWPORT) != with_it.meta.get(_VIEWPORT):
         return True
     lines, other_lines = (set(Fingerprint(page).phrases) for page in (without, with_it))
     return _styles(without) != _styles(with_it) and len(other_lines - lines) <= len(other_lines & lines)

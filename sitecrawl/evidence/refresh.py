@@ -73,9 +73,9 @@ def judge(site: SavedSite, run: int, prunes: bool, cut_short: bool) -> Judgement
         (turned, files.done - pages.done, f"a page came in place of {format_count(len(turned), 'file')}"),
     ]
     losses = [
-        (f"{what}, such as {lost[0]}", _are_many(len(lost), checked)) for lost, checked, what in said if lost
+        (f"{what}, such as {lost[0]}", are_many(len(lost), checked)) for lost, checked, what in said if lost
     ]
-    if outage := next((what for what, are_many in losses if are_many), None):
+    if outage := next((what for what, is_outage in losses if is_outage), None):
         return Judgement(outage)
     lost_links = _front_lost_its_links(view)
     counts_gone = prunes or lost_links
@@ -87,7 +87,7 @@ def judge(site: SavedSite, run: int, prunes: bool, cut_short: bool) -> Judgement
     return Judgement(files.loss(counts_gone), "; ".join(what for what, _ in losses) or None)
 
 
-def _are_many(losses: int, checked: int) -> bool:
+def are_many(losses: int, checked: int) -> bool:
     return any(losses >= fewest and losses > share * checked for fewest, share in _OUTAGES)
 
 
@@ -144,7 +144,7 @@ def _losses(view: SiteView) -> tuple[list[Url], list[Url]]:
         if old
         and new
         and (versions := _read(view.site, old, new))
-        and _is_emptied(*versions, old_lines, new_forms)
+        and is_emptied(*versions, old_lines, new_forms)
     ]
     return emptied, turned
 
@@ -157,7 +157,7 @@ def _form(page: Fingerprint, line: str) -> int:
     return hash(form_of_text(page.without_echo(line)))
 
 
-def _is_emptied(
+def is_emptied(
     before: Fingerprint, now: Fingerprint, old_lines: Counter[int], new_forms: Counter[int]
 ) -> bool:
     """Return whether half of a page's own words are gone, with few of its own in their place.

@@ -30,8 +30,8 @@ _DATED = re.compile(
 )
 _NUMBER = re.compile(r"-?\d+")
 _DIGIT = re.compile(r"\d").search
-_IN_A_HASH = re.compile(r"\d[A-Za-z]").search
-_FOLDERS_TOLD_APART, _REPEATS, _MOST_NUMBERS = 3, 2, 3
+_EXTENSION = re.compile(r"\.[a-z]{2,5}$")
+_FOLDERS_TOLD_APART, _REPEATS = 3, 2
 _FAILURES, _MOST_SHAPES = 3, 10_000
 
 
@@ -49,6 +49,11 @@ def is_paging(pair: str) -> bool:
     return bool(_PAGING.fullmatch(pair))
 
 
+def is_offset(pair: str) -> bool:
+    """Return whether a parameter says at which row a list begins, so that any number gives a page."""
+    return pair.lower().startswith(("start=", "offset=", "from=", "skip=", "limitstart="))
+
+
 def masked(pair: str) -> str:
     """Return a parameter as "name=*", or whole if it chooses the sort of page."""
     name, equals, _ = pair.partition("=")
@@ -63,6 +68,12 @@ def with_parameters(path: str, parameters: Iterable[str]) -> str:
 def area(url: str) -> str:
     """Return the coarse shape of a path: /wiki/Tea/Green/history is /wiki/*/history."""
     return _path_shape(url, 1)
+
+
+def is_export_of(url: str, page: str) -> bool:
+    """Return whether an address is a page's own in another format: /list.csv?sort=a for /list?sort=a."""
+    same_path = _EXTENSION.sub("", url.partition("?")[0]) == _EXTENSION.sub("", page.partition("?")[0])
+    return same_path and "?" in page and set(pairs(page)) <= set(pairs(url))
 
 
 def of(url: str) -> str:
@@ -87,38 +98,41 @@ def names_an_action(url: str) -> bool:
     return any(map(_ACTION.fullmatch, words)) or bool(re.search(r"\*/[^*]+$", area(url)))
 
 
-def originals(url: str) -> Iterator[tuple[Url, list[str]]]:
-    """Yield the addresses that this one may only vary, each with the parameters that it lacks."""
-    varying = [pair for pair in pairs(url) if not is_paging(pair)]
-    for pair in reversed(varying):
-        yield without(url, [pair]), [pair]
-    for first in reversed(range(len(varying) - 1)):
-        yield without(url, varying[first:]), varying[first:]
+def with_fewer_parameters(url: str) -> Iterator[Url]:
+    """Yield the addresses that this one may only vary: less one parameter, then less all from one on."""
+    choices = [pair for pair in pairs(url) if not is_paging(pair)]
+    for pair in reversed(choices):
+        yield without(url, [pair])
+    for first in reversed(range(len(choices) - 1)):
+        yield without(url, choices[first:])
+
+
+def has_only_an_id(url: str) -> bool:
+    """Return whether a lone number names a program's page, as in /product.php?id=7."""
+    return len(pairs(url)) == 1 and bool(re.search(r"=\d+$", url)) and not area(url).endswith("*")
+
+
+def is_mix(url: str) -> bool:
+    """Return whether an address makes several choices, as filters do. A year with its month is but one."""
+    choices = [pair for pair in pairs(url) if not is_paging(pair)]
+    return len(choices) > 1 and not all(pair.partition("=")[2].isdigit() for pair in choices)
 
 
 def is_dated(url: str) -> bool:
     return bool(_DATED.search(url))
 
 
+def is_numbered(url: str) -> bool:
+    """Return whether an address is one of a plain series, such as /list?page=7 or /item/7."""
+    parameters = pairs(url)
+    if parameters:
+        return len(parameters) == 1 and is_paging(parameters[0])
+    return len(_NUMBER.findall(urls.target(url))) == 1 and not is_dated(url)
+
+
 def in_one_series(url: str, other: str) -> bool:
     """Return whether two addresses differ only in numbers, or both belong to a calendar."""
     return _NUMBER.sub("0", url) == _NUMBER.sub("0", other) or (is_dated(url) and is_dated(other))
-
-
-def numbers(url: str) -> list[int]:
-    """Return the numbers of an address in a plain series, such as /list?page=7, /item/7 or /box-2/item-7."""
-    target = urls.target(url)
-    numbered = target.partition("?")[2] or target
-    found = re.findall(r"\d+", numbered)
-    if len(found) > _MOST_NUMBERS or (len(found) > 1 and _IN_A_HASH(numbered)):
-        return []
-    is_plain = all(len(one) < 19 for one in found) and len(pairs(url)) <= 1 and not is_dated(target)
-    return list(map(int, found)) if is_plain else []
-
-
-def number(url: str) -> int:
-    """Return the highest of those, which is the address's place in its series, or 0."""
-    return max(numbers(url), default=0)
 
 
 def repeats_itself(url: str) -> bool:

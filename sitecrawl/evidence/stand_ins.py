@@ -32,6 +32,13 @@ _NO_SUCH_ID = r"\g<1>987654321"
 _TAG = re.compile(r"<[^<>]*+>")
 _SHORT = 1500  # characters of text
 _FEW_REFERENCES = 40
+_SIGN_IN = re.compile(
+    r"(?:^|[/=:._-])(?:user|wp-)?(?:log[-_]?[io]n|sign[-_]?[io]n|sso|oauth2?|saml2?|authorize|anmelden|connexion)"
+    r"(?:[/?&.]|$)",
+    re.IGNORECASE,
+)
+_PASSWORD_FIELD = re.compile(r"""<input\s[^<>]*\btype\s*=\s*["']?password""", re.IGNORECASE)
+_LINKS_OF_A_FORM = 5  # such as to the front page, to signing up, and for a forgotten password
 
 
 def bot_filter_name(headers: Mapping[str, str], page: Document | None = None) -> str | None:
@@ -40,25 +47,49 @@ def bot_filter_name(headers: Mapping[str, str], page: Document | None = None) ->
         return bot_filters.HEADERS[min(marks)]
     if not page or len(page.targets) > _FEW_REFERENCES:
         return None
-    signs = [sign for sign in bot_filters.MARKUP if sign in page.source.text]
-    if not signs or len(page.text) >= _SHORT:
-        return None
-    # An article may be about a filter, quote its signs, and link to a page that is named for one.
-    said = " ".join(
-        [page.text, page.title or "", *(r.written for r in page.references if r.kind is Kind.LINK)]
-    )
-    unquoted = (
-        sign for sign in signs if page.source.text.count(sign) > said.count(sign) + _in_meta(sign, page)
-    )
-    return next((bot_filters.MARKUP[sign] for sign in unquoted), None)
+
+    for sign, name in bot_filters.CHALLENGE_MARKUP.items():
+        if _has_in_markup(page, sign):
+            return name
+    for sign, name in bot_filters.WATCHING_MARKUP.items():
+        if _has_in_markup(page, sign) and (may_be_a_challenge(page) or _is_bare(page)):
+            return name
+    if may_be_a_challenge(page) and _is_bare(page):
+        return "a filter"
+    return None
+
+
+def _has_in_markup(page: Document, sign: str) -> bool:
+    """Return whether a short page has a sign, and does not just quote it or link to it."""
+    if sign not in page.source.text or len(page.text) >= _SHORT:
+        return False
+    links = (reference.written for reference in page.references if reference.kind is Kind.LINK)
+    said = " ".join([page.text, page.title or "", *links, *page.meta.values()])
+    return page.source.text.count(sign) > said.count(sign)
+
+
+def _is_bare(page: Document) -> bool:
+    """Return whether a page has no link or picture, and no words but those that a filter says."""
+    if any(kind in (Kind.LINK, Kind.FRAME, Kind.ASSET) for _, kind in page.targets):
+        return False
+    return _words(page.text) <= _words(page.title or "") | bot_filters.WORDS
 
 
 def may_be_a_challenge(page: Document) -> bool:
     return (page.title or "").lower().startswith(bot_filters.TITLES) and len(page.text) < _SHORT // 5
 
 
-def _in_meta(sign: str, page: Document) -> int:
-    return sum(content.count(sign) for content in page.meta.values())
+def names_a_sign_in(url: str) -> bool:
+    return bool(_SIGN_IN.search(unquote(url.partition("//")[2])))
+
+
+def is_sign_in_form(page: Document) -> bool:
+    """Return whether a page is there to ask for a login. A front page may have a box for that on the side."""
+    has_password_field = bool(_PASSWORD_FIELD.search(page.source.text))
+    if names_a_sign_in(page.url):
+        return has_password_field or page.has_form or page.is_script_shell
+    links = sum(kind is Kind.LINK for _, kind in page.targets)
+    return has_password_field and len(page.text) < _SHORT // 5 and links <= _LINKS_OF_A_FORM
 
 
 def says_not_found(page: Document) -> bool:

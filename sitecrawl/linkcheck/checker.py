@@ -149,7 +149,7 @@ class LinkChecker:
             alike = self._by_lower_case.get(_with_lower_case_path(occurrence.url))
             if alike and alike != occurrence.url:
                 verdict = verdict._replace(suggestion=alike + occurrence.fragment)
-        if self._cache and not way[-1].pending and way[-1].state is not State.REFUSED:
+        if self._cache and not way[-1].pending and way[-1].state not in (State.REFUSED, State.SAME):
             self._cache.note(occurrence.address, verdict, remember_fine=not occurrence.internal)
         self._verdicts[occurrence.address] = verdict
         return verdict

@@ -166,6 +166,8 @@ def _is_front_or_sign_in(url: str, asked: str) -> bool:
 def _failure(end: UrlRecord) -> tuple[str, str]:
     if end.redirect:
         return BROKEN, "redirect loop"
+    if end.state is State.SAME:
+        return UNVERIFIED, f"it was not requested, as it repeats {end.original}"
     if not end.reason:
         return UNVERIFIED, "the run ended before it was checked"
     reason = end.detail or end.reason.label

@@ -8,13 +8,14 @@ from scrapy.exceptions import IgnoreRequest, NotConfigured
 from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 
+from sitecrawl.crawling import outlinks
 from sitecrawl.download import cookies
 from sitecrawl.download.cookie_sources import SiteCookies
 from sitecrawl.download.cookies import Cookie
 from sitecrawl.evidence import preferences
 from sitecrawl.model import media
 from sitecrawl.model.kinds import PAGES, Kind
-from sitecrawl.model.messages import FetchOptions
+from sitecrawl.model.messages import FetchOptions, HttpResponse
 from sitecrawl.model.reasons import UrlSkipped
 from sitecrawl.model.secrets import SECRET_NAME
 from sitecrawl.parsing.document import Document
@@ -62,9 +63,7 @@ class LoginMiddleware(Component):
             else:
                 is_a_choice = await self._switches_the_site(cookie, request)
                 self._own.add(cookie, request.url, self.crawl.course.has_start, is_a_choice)
-                self.crawl.judge.sessions.note_cookie(
-                    cookie.value, translate.options(request).kind is Kind.ROBOTS
-                )
+                self.crawl.judge.sessions.note_cookie(cookie.value)
         return response
 
     async def _switches_the_site(self, cookie: Cookie, request: Request) -> bool:
@@ -94,26 +93,33 @@ class LoginMiddleware(Component):
             pair for pair in self._own.header(self.crawl.course.front, has_start=False).split("; ") if pair
         ]
         others = [pair for pair in sent if not pair.startswith(f"{cookie.name}=")]
-        without, with_it = (
-            await self._front(sent),
-            await self._front([*others, f"{cookie.name}={cookie.value}"]),
-        )
-        return bool(without and with_it and preferences.changes_the_look(without, with_it))
+        without = await self._front(sent)
+        with_it = await self._front([*others, f"{cookie.name}={cookie.value}"])
+        if not without or not with_it:
+            return False
+        return preferences.changes_the_look(without, with_it)
 
     async def _front(self, pairs: list[str]) -> Document | None:
-        url, headers = self.crawl.course.front, {"Cookie": "; ".join(pairs)} if pairs else {}
-        options = FetchOptions(Kind.REVISIT, in_memory=True)
-        request = translate.request(url, options, {_TRIAL: True}, headers=headers, callback=NO_CALLBACK)
+        """Return the start page as these cookies get it, after a redirect in the site if there is one."""
+        url = self.crawl.course.front
         try:
-            answer = translate.from_scrapy(request, await self.crawler.engine.download_async(request))
+            answer = await self._ask(url, pairs)
+            onward = outlinks.of_redirect(url, answer)
+            if onward and self.scope.is_site(onward.url) and not self.scope.refuses(onward.url, Kind.LINK):
+                url = onward.url
+                answer = await self._ask(url, pairs)
         except (UrlSkipped, IgnoreRequest):
             return None
-        is_page = answer.ok and answer.body and media.stated(answer.content_type) == media.HTML
-        return (
-            Document(answer.body.read(), url, media.HTML, answer.content_type)
-            if is_page and answer.body
-            else None
-        )
+
+        if not answer.ok or not answer.body or media.stated(answer.content_type) != media.HTML:
+            return None
+        return Document(answer.body.read(), url, media.HTML, answer.content_type)
+
+    async def _ask(self, url: str, pairs: list[str]) -> HttpResponse:
+        headers = {"Cookie": "; ".join(pairs)} if pairs else {}
+        options = FetchOptions(Kind.REVISIT, in_memory=True)
+        request = translate.request(url, options, {_TRIAL: True}, headers=headers, callback=NO_CALLBACK)
+        return translate.from_scrapy(request, await self.crawler.engine.download_async(request))
 
 
 def _is_anonymous(request: Request) -> bool:

@@ -5,21 +5,30 @@ from collections.abc import Iterable
 from enum import StrEnum
 from typing import NamedTuple
 
-from sitecrawl.model import urls
+from sitecrawl.model import url_values, urls
+from sitecrawl.model.url_values import UrlValue
 from sitecrawl.model.urls import Url
 
 FORMAT_2 = "an earlier release took it for a session id or a time stamp"
 SOFTWARE = "the site's software ignores it"
+_NEVER = "(?!)"
 
 
 class Part(StrEnum):
     """What a rule's pattern is compared with. The values are stored in manifests."""
 
     NAME = "name"  # of a parameter; * is a wildcard
-    PARAMETER = "parameter"  # a regular expression for all of "name=value"
+    VALUE = "value"  # one value with its place, such as "?sid=5f3a", in any address
+    LINK = "link"  # the same, then a space and the one address that it is taken out of, without it
     ADDRESS = "address"  # a regular expression; of what it matches, only its first group stays
     ORDER = "order"  # a regular expression for the addresses whose parameters come in any order
-    EXCEPTION = "exception"  # a regular expression for the addresses that only NAME rules apply to
+    # Only formats 2 and 3 wrote these.
+    PARAMETER = "parameter"  # a regular expression for all of "name=value"
+    EXCEPTION = "exception"  # a regular expression for the addresses that no other expression applies to
+
+
+# These rest on comparisons, and name exact values. So they hold for later crawls too.
+COMPARED = frozenset({Part.VALUE, Part.LINK})
 
 
 class AliasRule(NamedTuple):
@@ -35,52 +44,98 @@ def dropped(names: Iterable[str]) -> list[AliasRule]:
     return [AliasRule(Part.NAME, name, "drop_params names it") for name in names]
 
 
-def was_seen(rule: AliasRule) -> bool:
-    """Return whether a rule rests on what the site did, so that it holds for later runs too."""
-    return rule.part != Part.NAME and rule.evidence not in (FORMAT_2, SOFTWARE)
+def link_pattern(value: UrlValue) -> str:
+    """Return the pattern of a rule that takes a value out of just the address that it stands in."""
+    return f"{value.key} {value.replaced(None)}"
 
 
 class AliasRules:
     """The rules of one site."""
 
     def __init__(self, rules: Iterable[AliasRule] = ()) -> None:
-        self.rules: list[AliasRule] = []
+        self._expressions: list[AliasRule] = []
+        self._values: set[str] = set()
+        self._links: set[str] = set()
+        self._unstored: list[AliasRule] = []
+        self._compile()
         self.add(*rules)
 
     def add(self, *rules: AliasRule) -> None:
-        self.rules += [rule for rule in dict.fromkeys(rules) if rule not in self.rules]
-        names, parameters, addresses, shuffled, exceptions = (
-            [r.pattern for r in self.rules if r.part == part] for part in Part
-        )
-        self._is_dropped = urls.named_like(names)
-        self._is_ignored = re.compile("|".join(parameters) or "(?!)").fullmatch
-        self._is_shuffled = re.compile("|".join(shuffled) or "(?!)").search
-        self._is_exception = re.compile("|".join(exceptions) or "(?!)").search
-        self.has_learnt = any(map(was_seen, self.rules))
-        self._in_address = [re.compile(pattern) for pattern in addresses]
+        expressions_before = len(self._expressions)
+        for rule in rules:
+            if rule.part == Part.VALUE:
+                self._values.add(rule.pattern)
+            elif rule.part == Part.LINK:
+                self._links.add(rule.pattern)
+            elif rule not in self._expressions:
+                self._expressions.append(rule)
+        self._unstored += rules
+        if len(self._expressions) > expressions_before:
+            self._compile()
+
+    def take_unstored(self) -> list[AliasRule]:
+        """Return the rules that were added since the last call."""
+        rules = self._unstored
+        self._unstored = []
+        return rules
+
+    def _compile(self) -> None:
+        def patterns(part: Part) -> list[str]:
+            return [rule.pattern for rule in self._expressions if rule.part == part]
+
+        def any_of(alternatives: list[str]) -> re.Pattern[str]:
+            return re.compile("|".join(alternatives) or _NEVER)
+
+        self._is_dropped = urls.named_like(patterns(Part.NAME))
+        self._ignored_pairs = any_of(patterns(Part.PARAMETER))
+        self._shuffled = any_of(patterns(Part.ORDER))
+        self._exceptions = any_of(patterns(Part.EXCEPTION))
+        self._in_address = [re.compile(pattern) for pattern in patterns(Part.ADDRESS)]
+        self._of_software = any_of([rule.pattern for rule in self._expressions if rule.evidence == SOFTWARE])
 
     def may_apply_to(self, url: str) -> bool:
-        return "?" in url or bool(self._in_address)
+        return "?" in url or bool(self._in_address or self._values or self._links)
 
     def is_ignored_by_software(self, url: str) -> bool:
-        return any(re.search(rule.pattern, url) for rule in self.rules if rule.evidence == SOFTWARE)
+        return bool(self._of_software.search(url))
 
     def without_dropped(self, url: Url) -> Url:
         """Return an address less the parameters that are dropped by name, which are not even sent."""
         return urls.without_parameters(url, self._is_dropped)
 
+    def without_sessions(self, url: Url) -> Url:
+        """Return an address less the values that are taken out wherever they stand."""
+        if not self._values:
+            return url
+        sessions = (value for value in url_values.values_in(url) if value.key in self._values)
+        return url_values.without(url, sessions)
+
+    def is_merged(self, value: UrlValue) -> bool:
+        """Return whether a value is taken out of an address from which the sessions are gone already."""
+        return value.key in self._values or (bool(self._links) and link_pattern(value) in self._links)
+
+    def without_compared(self, url: Url) -> Url:
+        """Return an address less all the values that comparisons have shown to change nothing."""
+        url = self.without_sessions(url)
+        if not self._links:
+            return url
+        return url_values.without(url, filter(self.is_merged, url_values.values_in(url)))
+
     def strip(self, url: Url) -> Url:
         """Return the one address that stands for `url` and its like."""
-        if self._is_exception(url):
-            return self.without_dropped(url)
-        for pattern in self._in_address:
-            stripped, found = pattern.subn(r"\1" if pattern.groups else "", url)
-            url = Url(stripped.rstrip("?&")) if found else url
-        if "?" not in url:
+        url = self.without_compared(self.without_dropped(url))
+        if self._exceptions.search(url):
             return url
-        address, _, query = self.without_dropped(url).partition("?")
-        pairs = sorted(query.split("&")) if self._is_shuffled(url) else query.split("&")
-        kept = [pair for pair in pairs if not self._is_ignored(pair)]
-        if url.endswith("?") or (query and kept):
-            return Url(f"{address}?{'&'.join(kept)}")
-        return Url(address)
+
+        for pattern in self._in_address:
+            stripped, replacements = pattern.subn(r"\1" if pattern.groups else "", url)
+            if replacements:
+                url = Url(stripped.rstrip("?&"))
+
+        address, _, query = url.partition("?")
+        if not query:
+            return url
+        pairs = [pair for pair in query.split("&") if not self._ignored_pairs.fullmatch(pair)]
+        if self._shuffled.search(url):
+            pairs.sort()
+        return Url(f"{address}?{'&'.join(pairs)}" if pairs else address)

@@ -16,6 +16,7 @@ HTML, XHTML, SVG = "text/html", "application/xhtml+xml", "image/svg+xml"
 CSS, SCRIPT, MANIFEST = "text/css", "text/javascript", "application/manifest+json"
 TEXT, BINARY = "text/plain", "application/octet-stream"
 JSON, PLAYLIST = "application/json", "application/vnd.apple.mpegurl"
+DASH = "application/dash+xml"
 PAGES = frozenset({HTML, XHTML})
 DOCUMENTS = PAGES | {SVG, CSS, SCRIPT, MANIFEST, PLAYLIST}  # those that are scanned for references
 
@@ -31,6 +32,7 @@ _EXTENSIONS = {
     MANIFEST: (".webmanifest", ".json"),
     TEXT: (".txt",),
     PLAYLIST: (".m3u8", ".m3u"),
+    DASH: (".mpd",),
     "video/mp2t": (".ts", ".m2ts"),
     "application/wasm": (".wasm",),
     "application/epub+zip": (".epub",),
@@ -92,6 +94,16 @@ def accept(url: str, kind: Kind) -> str | None:
 def is_download(url: str) -> bool:
     """Return whether a URL is named like a document, an archive, a picture or a film."""
     return bool(_DOWNLOAD.match(_extension_of(url)))
+
+
+def is_data(media_type: str) -> bool:
+    """Return whether a type is one in which programs export a list."""
+    return media_type.endswith(("json", "xml", "csv", "tab-separated-values")) and media_type not in DOCUMENTS
+
+
+def is_dash_manifest(media_type: str, url: str) -> bool:
+    """Many servers don't know the type, and call such a file XML, text or bytes."""
+    return media_type == DASH or (_extension_of(url) == ".mpd" and media_type not in PAGES)
 
 
 def disposition_name(header: str) -> str:

@@ -30,7 +30,11 @@ class Omission:
 def among(records: Iterable[UrlRecord]) -> Iterator[Omission]:
     """Yield what was left out, apart from what was only tried on the chance that it is there."""
     for record in records:
-        if not (record.reason or record.pending) or record.kind is Kind.GUESS:
+        if (
+            not (record.reason or record.pending)
+            or record.kind is Kind.GUESS
+            or record.reason is SkipReason.MISSED
+        ):
             continue
         reason = record.reason or SkipReason.NOT_YET
         is_switched_off = record.hint == Hint.INDEX and reason.category in _NO_GAP

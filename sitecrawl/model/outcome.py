@@ -1,5 +1,6 @@
 """How a run ended. It is what the summary prints, what a job leaves behind, and what the API returns."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from sitecrawl.model.formatting import format_count
 from sitecrawl.model.omissions import Omissions
 from sitecrawl.model.reasons import SkipCategory, SkipReason, UrlSkipped
 from sitecrawl.model.records import UrlRecord
+from sitecrawl.model.unchecked import Unchecked
 
 DONE, FAILED, BAD_USAGE, FAULTS, INTERRUPTED = 0, 1, 2, 3, 130  # exit codes
 
@@ -51,6 +53,14 @@ class CrawlStop(NamedTuple):
             remedy = "sign in with user:password@ in the start, or `cookies=FILE`"
         return cls(f"cannot get {record.url}: {skipped}" + (f"; {remedy}" if remedy else ""), FAILED)
 
+    @classmethod
+    def at_sign_in(cls, start: str, form: str, signed_in: bool) -> "CrawlStop":
+        """Return the stop of a run whose start redirects to a sign-in form."""
+        how = "Sign in with a browser, export its cookies, and add `cookies=FILE`"
+        if signed_in:
+            how = "The site does not take this login: sign in again, and export the cookies anew"
+        return cls(f"{start} leads to a sign-in form, {form.partition('?')[0]}. {how}", FAULTS)
+
     @property
     def failed(self) -> bool:
         return self.exit_code in (FAILED, BAD_USAGE)
@@ -88,11 +98,14 @@ class Outcome:
     seconds: float
     counts: dict[str, int] = field(default_factory=dict)
     left_out: Omissions = field(default_factory=Omissions)
+    merged: Counter[str] = field(default_factory=Counter)  # addresses that stand for another, by evidence
+    unchecked: list[Unchecked] = field(default_factory=list)  # what a refresh could not compare
     verdict: Standing | None = None  # once nothing can change it
     headline: list[str] = field(default_factory=list)  # what was done
     notes: list[str] = field(default_factory=list)
     open: str | None = None  # the saved start page
     doubts: list[str] = field(default_factory=list)  # what a reader would miss in a save
+    lacks_start: bool = False  # the site has no start page, and other pages stood in for it
     is_scripted: bool = False  # its scripts may ask for more than could be read from them
     compared: list[ComparedPage] | None = None  # with `complete`
 
@@ -134,7 +147,15 @@ class Outcome:
         what = [f"it stopped early ({self.stopped})"] if self.stopped else []
         if cut := self.left_out.count(SkipCategory.LIMIT):
             what.append(f"{format_count(cut, noun)} went unfetched, with any beyond them")
-        if faults := self.left_out.count(SkipCategory.FAULT):
-            what.append(f"{format_count(faults, noun)} could not be fetched")
-        remedies = [r.remedy for r in self.left_out.counts if r.category is SkipCategory.LIMIT and r.remedy]
-        return f"{', and '.join(what)}; {' and '.join([*remedies, 'run it again'])}" if what else ""
+
+        reasons = self.left_out.counts
+        faults = [reason for reason in reasons if reason.category is SkipCategory.FAULT]
+        if faults:
+            failed = format_count(self.left_out.count(SkipCategory.FAULT), noun)
+            what.append(f"{failed} could not be fetched ({'; '.join(reason.label for reason in faults)})")
+        if not what:
+            return ""
+
+        limits = [reason for reason in reasons if reason.category is SkipCategory.LIMIT]
+        remedies = [reason.remedy for reason in limits if reason.remedy]
+        return f"{', and '.join(what)}; {' and '.join([*remedies, 'run it again'])}"

@@ -10,6 +10,7 @@ class SkipCategory(Enum):
     CHOICE = "choice"  # the user's arguments or the site's rules; the copy is as complete as was asked
     LIMIT = "limit"  # the crawl was cut short, so it says nothing about what lies beyond
     ANSWER = "answer"  # the site's own fault, such as a 404; another try would change nothing
+    UNSEEN = "unseen"  # the URL is saved, but more may lie behind it
     SILENT = "silent"  # nobody asked for it, so it is never reported
     FAULT = "fault"  # could not be fetched; exit code 3
 
@@ -51,8 +52,31 @@ class SkipReason(Enum):
         "in a crawler trap, never asked for",
         "-s SITECRAWL_DETECT_TRAPS=0 follows them",
     )
+    COMBINATIONS = (
+        SkipCategory.ANSWER,
+        "further mixes of filters, never asked for",
+        "`junk=keep` fetches them",
+    )
     REDIRECT_LOOP = SkipCategory.ANSWER, "in a redirect loop, a trap", ""
     BAD_SITEMAP = SkipCategory.ANSWER, "unreadable sitemaps", ""
+
+    BEHIND_FORM = (
+        SkipCategory.UNSEEN,
+        "pages with a form that filters a list",
+        "`urls=FILE` adds what only that leads to",
+    )
+    NUMBER_GAPS = (
+        SkipCategory.UNSEEN,
+        "numbered series with gaps that were not tried",
+        "`urls=FILE` adds them",
+    )
+    FILM_PARTS = SkipCategory.UNSEEN, "films whose parts could not be listed", ""
+    UNGUESSED = (
+        SkipCategory.UNSEEN,
+        "scripts that name more files than are guessed at",
+        "`complete=1` gets them",
+    )
+    LOST_VERSION = SkipCategory.UNSEEN, "files whose stored version was damaged", "only a backup has that"
 
     SERVER_ERROR = SkipCategory.FAULT, "server errors", ""
     BUSY = SkipCategory.FAULT, "turned away by a busy server", "`delay=SECONDS` slows the crawl"
@@ -82,6 +106,8 @@ class SkipReason(Enum):
 
 BAD_GATEWAY = "the proxy could not reach the host (502 Bad Gateway)"  # a detail that makes a link broken
 BY_CODE = {reason.code: reason for reason in SkipReason}
+# With one of these, an address was not requested for what is known of its like.
+UNASKED = frozenset({SkipReason.JUNK, SkipReason.TRAP, SkipReason.COMBINATIONS})
 # With one of these, the crawl has not seen every page that the copy may have.
 NARROWING = {SkipReason.OUTSIDE_PATH, SkipReason.NOT_INCLUDED, SkipReason.EXCLUDED, SkipReason.FILTERED}
 

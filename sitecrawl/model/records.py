@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from sitecrawl.model.kinds import Kind
-from sitecrawl.model.reasons import SkipCategory, SkipReason
+from sitecrawl.model.reasons import UNASKED, SkipCategory, SkipReason
 from sitecrawl.model.urls import Url
 
 
@@ -17,12 +17,12 @@ class State(StrEnum):
     ACTIVE = "active"  # requested, and not yet through the pipelines
     DONE = "done"
     REDIRECT = "redirect"
+    SAME = "same"  # as its `original`, so it has no file of its own
     REFUSED = "refused"  # by our own rules, so never requested; another reference may yet let it in
     FAILED = "failed"
 
 
 _PENDING = {State.QUEUED, State.ACTIVE}
-_SET_ASIDE = {SkipReason.NOT_YET, SkipReason.JUNK, SkipReason.TRAP}
 
 
 class Selection(StrEnum):
@@ -32,7 +32,8 @@ class Selection(StrEnum):
     ANSWERED = "state IN ('done', 'redirect')"
     NOT_DONE = "state != 'done' OR reason IS NOT NULL"
     WITH_CHANGE = "change IS NOT NULL"
-    FOR_SAMPLING = "sampled OR hint NOT IN ('listed', 'index') OR reason IN ('junk', 'trap')"
+    SAMPLED = "sampled"
+    SAME = "state = 'same'"
 
 
 class Hint(StrEnum):
@@ -41,26 +42,28 @@ class Hint(StrEnum):
     NOFOLLOW = "nofollow"
     PLUMBING = "plumbing"  # a <link> element for programs, such as a feed or an API
     SHORTLINK = "shortlink"  # the page says that this is another address of its own
-    ANCHOR = "anchor"  # it is the page's own address with a parameter, and a fragment that the page has
+    ANCHOR = "anchor"  # its query names a part of the page itself, as ?p=7#p7 does
     CANONICAL = "canonical"  # the page says that this is its real address
     TOOL_WORD = "tool-word"  # its address holds a word such as "edit"
     ACTION = "action"  # for a visitor who is signed in, it may change something
+    CHOICE = "choice"  # it is an option in a menu that drops down
     VARIANT = "variant"  # it is a known address with further parameters
     TOOL = "tool"  # the software that made the page is known to have no content there
     LATE = "late"  # addresses like it have brought nothing so far
     LISTED = "listed"  # by a sitemap or by the user, and so never junk
     INDEX = "index"  # its software's own list of pages, which may be switched off
+    GAP = "gap"  # nothing links to it, but a numbered series lacks it
 
 
 NEVER_JUNK = frozenset({Hint.LISTED, Hint.INDEX})
-LIKELY_JUNK = frozenset(Hint) - NEVER_JUNK - {Hint.CANONICAL}
+LIKELY_JUNK = frozenset(Hint) - NEVER_JUNK - {Hint.CANONICAL, Hint.CHOICE, Hint.GAP}
+MAY_ACT = frozenset({Hint.ACTION, Hint.CHOICE})  # not requested while signed in
 
 
 class Worth(StrEnum):
     """What an answer added to all that came before it. The values are stored in manifests."""
 
     CONTENT = "content"
-    LINKS = "links"  # only links to addresses that were not known yet
     NOTHING = "nothing"
 
 
@@ -88,6 +91,7 @@ class UrlRecord:
     sampled: bool = False  # only pages that add nothing link to it
     hint: str | None = None
     spelling: str | None = None  # as it is requested, if that is not `address`
+    original: Url | None = None  # the page that it may repeat, or in the state SAME does
     awaited: int | None = None  # its depth, while deeper pages wait for what it may reveal; never stored
 
     @property
@@ -100,8 +104,8 @@ class UrlRecord:
 
     @property
     def is_set_aside(self) -> bool:
-        """Whether it is unrequested for what other addresses have brought, or have yet to bring."""
-        return self.state is State.REFUSED and self.reason in _SET_ASIDE
+        """Whether it is unrequested for what other addresses have brought, or as a known tool."""
+        return self.state is State.REFUSED and self.reason in UNASKED
 
     @property
     def category(self) -> SkipCategory | None:
@@ -126,6 +130,19 @@ def redirect_chain(url: Url, record_of: Callable[[Url], UrlRecord | None]) -> li
         found[record.url] = record
         record = record_of(record.redirect) if record.redirect else None
     return list(found.values())
+
+
+def end_of(record: UrlRecord, record_of: Callable[[Url], UrlRecord | None]) -> UrlRecord:
+    """Return the record that decides a URL's fate: the last that it redirects to, or is the same as."""
+    passed = set()
+    while record.url not in passed:
+        passed.add(record.url)
+        onward = record.original if record.state is State.SAME else record.redirect
+        following = record_of(onward) if onward else None
+        if not following:
+            break
+        record = following
+    return record
 
 
 class Outlink(NamedTuple):

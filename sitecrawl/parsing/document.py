@@ -4,14 +4,14 @@ One scan serves both, so what is fetched and what is relinked cannot drift apart
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from itertools import chain, islice
 
 from sitecrawl.model import media, urls
 from sitecrawl.model.kinds import LINK, SCRIPT, Kind
 from sitecrawl.model.urls import Base, Url
-from sitecrawl.parsing import css, elements, html, page_text, scripts, url_lists, xml
+from sitecrawl.parsing import css, elements, html, menus, page_text, scripts, url_lists, xml
 from sitecrawl.parsing.charsets import DecodedText
 from sitecrawl.parsing.references import Fixes, Part, Reference, Target, fixed, references, render
 from sitecrawl.parsing.tags import Tag
@@ -24,7 +24,7 @@ _SCANNERS: dict[str, Callable[[str, elements.Context], Sequence[Part]]] = {
     media.CSS: lambda text, _: css.scan(text),
     media.SCRIPT: lambda text, _: scripts.scan(text),
     media.MANIFEST: lambda text, _: url_lists.manifest(text),
-    media.PLAYLIST: lambda text, _: url_lists.playlist(text),
+    media.PLAYLIST: lambda text, context: url_lists.playlist(text, context.variables),
 }
 _FORWARDING_TEXT = 300  # characters, at most, on a page that only forwards
 _LINK, _FEW_LINKS = re.compile("<a "), 20
@@ -50,17 +50,21 @@ class Document:
         inherited: str | None = None,
         own_anchors: bool = False,
         controls: bool = False,
+        imported: Mapping[str, str] | None = None,
     ) -> None:
         """Scan a body.
 
         With `own_anchors`, links to parts of the page itself are among the references. With `controls`, an
-        editor can change those of its forms.
+        editor can change those of its forms. `imported` has the variables of a playlist's parent.
         """
         self.url, self.media_type, self.body = url, media_type, body
         self.source = source = DecodedText(body, media_type, content_type, url, inherited)
         self._context = context = elements.Context(
             html.scan, source.served if source.served != source.charset else None, own_anchors, controls
         )
+        if media_type == media.PLAYLIST:
+            context.variables = url_lists.playlist_variables(source.text, url, imported or {})
+        self.variables = context.variables
         self._parts = _SCANNERS[media_type](source.text, context)
         self.title, self.meta = context.title, context.meta
         self.references: list[Reference] = []  # those that lead to a host, in document order
@@ -115,6 +119,10 @@ class Document:
         """The mail addresses and telephone numbers that it links to."""
         found = (r.written for r in self.hostless if r.written.lower().startswith(("mailto:", "tel:")))
         return [written.partition("?")[0] for written in found]
+
+    @cached_property
+    def forms_with_lists(self) -> list[menus.Form]:
+        return menus.forms_with_lists(self.source.text) if self.has_form else []
 
     @cached_property
     def code(self) -> str:

@@ -10,7 +10,7 @@ from typing import Protocol
 
 from sitecrawl.model import media
 from sitecrawl.model.kinds import Kind
-from sitecrawl.parsing import css, file_names, scripts, url_lists
+from sitecrawl.parsing import css, file_names, menus, scripts, url_lists
 from sitecrawl.parsing.references import Edit, Fix, Fixes, Part, Reference, Region, fixed, references
 from sitecrawl.parsing.tags import Scanner, Tag, label
 
@@ -53,6 +53,7 @@ class Context:
         self.forwards: list[Reference] = []  # these count only if the page has nothing else to offer
         self.refresh: Reference | None = None  # where a <meta> sends a browser within a few seconds
         self.has_form = False
+        self.variables: dict[str, str] = {}  # of a playlist
         # For the rewriting.
         self.new_base: str | None = None  # None takes <base href> out
         self.editor: TagEditor | None = None
@@ -222,7 +223,9 @@ def scan(element: Tag, context: Context) -> list[Part]:
     if element.tag in _SPECIAL:
         parts += [*_blockers(element, list(references(parts)), context), *_inside(element, context)]
     if element.tag in EDITED:
-        return [*parts, Fixes(partial(context.edit, element, parts))]
+        parts = [*parts, Fixes(partial(context.edit, element, parts))]
+    if element.tag == "select":
+        parts += menus.jump_menu(element)
     return parts
 
 

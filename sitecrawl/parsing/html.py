@@ -45,7 +45,7 @@ def _next_tag(own_anchors: bool, controls: bool) -> re.Pattern[str]:
         r'/span>|span class="[^"<]*+">|/(?!svg|math)[a-z0-9]++>'
         r'|(?:p|li|ul|td|tr|dt|dd|em|div|code)(?:>| class="[^"<]*+">)'
     )
-    read = _RAW | _FOREIGN | (elements.CONTROLS if controls else {"form"})
+    read = _RAW | _FOREIGN | (elements.CONTROLS if controls else {"form", "select"})
     skipped = [rf"(?!(?:{'|'.join(read)})[^a-z])[a-z][a-z0-9]*+{dull} ?/?>"]
     if not own_anchors:
         skipped.insert(0, rf'a{dull} href="#[^"<]*+"{dull}>')

@@ -5,7 +5,7 @@ import re
 from sitecrawl.model import media
 from sitecrawl.model.kinds import MODULE, Kind
 from sitecrawl.model.messages import Rendering
-from sitecrawl.parsing import scripts
+from sitecrawl.parsing import scripts, url_lists
 from sitecrawl.parsing.document import Document
 
 ROUTER = "router"  # the script, or a script in the page, may take over the clicks on links
@@ -14,6 +14,8 @@ SHELL = "shell"  # the page is empty until its scripts run
 MODULES = "modules"  # the page loads ES modules
 FETCHES = "fetches"  # the script, or a script in the page, may make links or load files by itself
 FORM = "form"
+FILTER_FORM = "filters"  # the page has a form whose choices are too many to try
+UNLISTED_PARTS = "unlisted-parts"  # the playlist or manifest of a film does not tell all of its files
 POSTS = "posts"  # the page shows what it got by POST, which no copy can answer
 ERROR_PAGE = "error-page"  # by its title or first headings
 SNAPSHOT = "snapshot"  # the folder shows the page as a browser built it
@@ -31,6 +33,9 @@ def of(document: Document) -> str:
         found[SHELL] = document.is_script_shell
         found[MODULES] = any(reference.kind is MODULE for reference in document.references)
         found[FORM] = document.has_form
+        found[FILTER_FORM] = any(form.is_a_filter for form in document.forms_with_lists)
+    elif document.media_type == media.PLAYLIST:
+        found[UNLISTED_PARTS] = url_lists.lacks_variables(document.source.text, document.variables)
     return " ".join(trait for trait, holds in found.items() if holds)
 
 

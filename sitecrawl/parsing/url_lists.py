@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
+from urllib.parse import parse_qsl
 
 from sitecrawl.model.kinds import Kind
 from sitecrawl.parsing import scripts
@@ -48,11 +49,40 @@ def refresh(value: str) -> list[Reference]:
 _URI = re.compile(r'^[ \t]*([^#\s][^\r\n]*?)[ \t\r]*$|^#EXT[^\r\n]*?[:,]URI="([^"\r\n]+)"', re.MULTILINE)
 
 
-def playlist(text: str) -> list[Reference]:
+_DEFINITION = re.compile(r"^#EXT-X-DEFINE:(.*)", re.MULTILINE)
+_VARIABLE = re.compile(r"\{\$([\w-]+)\}")
+
+
+def playlist_variables(text: str, url: str, imported: Mapping[str, str]) -> dict[str, str]:
+    """Return what a playlist defines: by value, from its own query, or from the playlist that leads to it."""
+    query = dict(parse_qsl(url.partition("?")[2]))
+    variables = {}
+    for definition in _DEFINITION.findall(text):
+        attributes = dict(re.findall(r'([A-Z]+)="([^"]*)"', definition))
+        if "NAME" in attributes:
+            variables[attributes["NAME"]] = attributes.get("VALUE", "")
+        for attribute, source in (("QUERYPARAM", query), ("IMPORT", imported)):
+            name = attributes.get(attribute, "")
+            if name in source:
+                variables[name] = source[name]
+    return variables
+
+
+def playlist(text: str, variables: Mapping[str, str]) -> list[Reference]:
     if "#EXT-X-" not in text:  # a plain M3U list names whole tracks or radio streams
         return []
-    spans = (found.span(found.lastindex or 0) for found in _URI.finditer(text))
-    return [Reference(text[start:end], Kind.ASSET, start, end) for start, end in spans]
+
+    found = []
+    for uri in _URI.finditer(text):
+        start, end = uri.span(uri.lastindex or 0)
+        filled = _VARIABLE.sub(lambda used: variables.get(used[1], used[0]), text[start:end])
+        if not _VARIABLE.search(filled):
+            found.append(Reference(filled, Kind.ASSET, start, end))
+    return found
+
+
+def lacks_variables(text: str, variables: Mapping[str, str]) -> bool:
+    return any(name not in variables for name in _VARIABLE.findall(text))
 
 
 _TOKEN = re.compile(r'("(?>[^"\\]++|\\.)*+")(\s*:)?|[{}]')

@@ -2,7 +2,7 @@
 
 Samples cannot tell an old revision from content, since its text is new, nor find a page that nothing links
 to. A product is known by the files that a page loads and by its <meta> elements, never by its text. Its rules
-apply only to the links on its own pages.
+apply only to the links on its own pages, to its own addresses where it is installed, and never to a download.
 """
 
 import re
@@ -12,7 +12,7 @@ from itertools import product
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from sitecrawl.model import urls
+from sitecrawl.model import media, urls
 from sitecrawl.model.kinds import Kind
 from sitecrawl.model.records import Hint, Outlink
 
@@ -29,6 +29,7 @@ class Software(NamedTuple):
     asset: str = _NEVER  # a stylesheet or script of its own, from where that stands in its folder
     head: str = _NEVER  # a line such as "generator: …" or "title: …"
     repeats: str = _NEVER  # a parameter that only shows the same page again
+    repeats_at: str = ""  # the paths where it does, if not all of its own
     ignored: str = ""  # a part of an address that does not change what it is for
     shuffled: str = ""  # the addresses whose parameters it writes in a random order
     indexes: tuple[str, ...] = ()  # lists of all its pages
@@ -47,6 +48,13 @@ class Software(NamedTuple):
 
 _ALL_PAGES = "index.php?title=Special:AllPages&hideredirects=1&namespace={}"
 _REPOSITORY = "^[^/?]+/[^/?]+/"
+# The address of a wiki's page, up to any one of its parameters. Other programs use the same names.
+_DOKUWIKI_PAGE = r"(?:^(?:doku\.php[^?]*)?|~)\?(?:.*&)?"
+_MEDIAWIKI_PAGE = r"(?:^(?:index\.php[^?]*)?|~)\?(?:.*&)?"
+# A program hands out a file at such an address.
+_DOWNLOAD = re.compile(
+    r"[?&][^=&]*=[^&]*?(?<![a-z])download(?![a-z])|[?&]download\w*(?:=|&|$)|/download/", re.I
+)
 
 # fmt: off
 SOFTWARE = (
@@ -54,12 +62,12 @@ SOFTWARE = (
         "DokuWiki",
         {
             "edit forms, histories and other tools": (
-                r"[?&]do=(?:admin|backlink|check|diff|draft|edit|export_(?!code)|index|log(?:in|out)|media|profile"
-                r"|recent|register|resendpwd|revert|revisions|search|source|subscribe)"
-                r"|^_export/(?!code)|^lib/exe/mediamanager"
+                rf"{_DOKUWIKI_PAGE}do=(?:admin|backlink|check|diff|draft|edit|export_(?:raw|xhtml\w*|metadata)|index"
+                r"|log(?:in|out)|media|profile|recent|register|resendpwd|revert|revisions|search|source|subscribe)"
+                r"(?:&|$)|^_export/(?:raw|xhtml\w*|metadata)/|^lib/exe/mediamanager"
             ),
-            "old revisions": r"[?&](?:rev|at)=\d",
-            "further views of its index": r"[?&]idx=",
+            "old revisions": rf"{_DOKUWIKI_PAGE}(?:rev|at)=\d|[?&]rev=\d{{10}}(?:&|$)",
+            "further views of its index": rf"{_DOKUWIKI_PAGE}idx=",
         },
         asset=r"lib/exe/css\.php",
         ignored=r"(?<=lib/exe/taskrunner\.php)\?.*|(?<=lib/exe/detail\.php\?)id=[^&]*&",
@@ -79,13 +87,13 @@ SOFTWARE = (
         {
             # Three special pages lead to content. In another language they are known by naming another page.
             "special pages": (
-                r"(?:^|/|title=)Special:(?!(?i:MyLanguage|Redirect|FilePath)\b)|^api\.php"
-                r"|(?:^|/|title=){namespace}:(?:[^/]*$|.*/~$|.*&)"
+                r"(?:^(?:[^/?]*/)?|title=)Special:(?!(?i:MyLanguage|Redirect|FilePath)\b)|^api\.php"
+                r"|(?:^(?:[^/?]*/)?|title=){namespace}:(?:[^/]*$|.*/~$|.*&)"
             ),
             "edit forms, histories and other tools": (
-                r"(?:^index\.php|~|[?&]title=).*?[?&](?:(?:ve)?action=(?!view\b)|redirect=no)"
+                rf"{_MEDIAWIKI_PAGE}(?:(?:ve)?action=(?!view\b)|redirect=no)"
             ),
-            "old revisions": r"(?:^index\.php|~|[?&]title=).*?[?&](?:oldid|diff)=",
+            "old revisions": rf"{_MEDIAWIKI_PAGE}(?:oldid|diff)=",
         },
         asset=r"load\.php\?(?:.*&)?modules=",
         repeats=r"printable=yes|use(?:skin|lang|format)=.*|mobileaction=.*",
@@ -103,7 +111,8 @@ SOFTWARE = (
     Software(
         "WordPress",
         {
-            "log-in and admin pages": r"^wp-(?:login\.php|admin/)|^xmlrpc\.php",
+            # Plugins serve visitors through admin-ajax.php and admin-post.php.
+            "log-in and admin pages": r"^wp-(?:login\.php|admin/(?!admin-(?:ajax|post)\.php))|^xmlrpc\.php",
             "API addresses": r"^(?:index\.php/)?wp-json/|[?&]rest_route=|~/(?:embed|trackback)/$",
             "feeds of single pages": r"~/feed/$|[?&]feed=\w+&(?:p|page_id|cat|tag|author)=",
         },
@@ -125,20 +134,23 @@ SOFTWARE = (
         "phpBB",
         {
             "forms and tools": (
-                r"^(?:ucp|mcp|posting|search|report|cron)\.php|^memberlist\.php\?mode=(?:email|contact)"
+                r"^(?:mcp|posting|search|report|cron)\.php|^memberlist\.php\?mode=(?:email|contact)"
+                r"|^ucp\.php(?!\?mode=(?:terms|privacy))"
             )
         },
         asset=r"styles/[^/]+/theme/stylesheet\.css\?assets_version=",
         repeats=r"view=(?:print|unread)|hilit=.*",
+        repeats_at=r"/view(?:topic|forum)\.php$",
     ),
     Software(
         "Drupal",
         {
             "forms and tools": (
-                r"(?:^|/|[?&]q=)(?:user/(?:login|register|password)|comment/reply|node/\d+/(?:edit|revisions))"
-                r"(?:[/?&]|$)"
+                r"^(?:index\.php/|(?:index\.php)?\?q=)?(?:[a-z]{2}(?:-[a-z]+)?/)?"
+                r"(?:user/(?:login|register|password)/?(?:[?&]|$)|(?:comment/reply|node/\d+/(?:edit|revisions))(?:[/?&]|$))"
             )
         },
+        asset=r"sites/[^/]+/files/(?:css/css|js/js)_|(?:core/)?misc/drupal\.js",
         head=r"generator: Drupal \d",
     ),
     Software(
@@ -147,7 +159,7 @@ SOFTWARE = (
             "forms and tools": (
                 rf"{_REPOSITORY}(?:_(?:edit|new|delete|upload|diffpatch|cherrypick)|find|search|compare|graph"
                 r"|activity|fork|issues/new|rss/branch|atom/branch)(?:[/?]|$)"
-                rf"|{_REPOSITORY}wiki\b.*[?&]action=_(?:edit|new)|^user/(?:login|sign_up|forgot_password)|^api/"
+                rf"|{_REPOSITORY}wiki\b.*[?&]action=_(?:edit|new)|^user/(?:login|sign_up|forgot_password)|^api/(?:v\d|swagger)"
             ),
             "old revisions": (
                 rf"{_REPOSITORY}(?:(?:src|raw|media|commits)/(?:commit|tag)/|blame/|commits/branch/[^/]+/.*\.\w+$"
@@ -163,6 +175,7 @@ SOFTWARE = (
         asset=r"assets/css/theme-(?:gitea|forgejo)[\w.-]*\.css",
         head=r"keywords: (?:go,git,self-hosted,gitea|git,forge,forgejo)$",
         repeats=r"style=(?:split|unified)|whitespace=[\w-]*|show-outdated=\w*",
+        repeats_at=r"/(?:commit|compare|pulls)/",
         shuffled=r"/(?:issues|pulls|milestones?(?:/\d+)?|explore/\w+)\?",
     ),
     Software(
@@ -170,6 +183,7 @@ SOFTWARE = (
         {},
         head=r"title: Index of /",
         repeats=r"C=[NMSD]|O=[AD]|[FV]=[012]|[NMSD]=[AD]",
+        repeats_at=r"/$",
     ),
 )
 # fmt: on
@@ -218,19 +232,44 @@ class Installation:
             name: re.compile(pattern.replace("{namespace}", namespace))
             for name, pattern in software.tools.items()
         }
-        self.is_repeat = re.compile(software.repeats).fullmatch
+        self._repeats = re.compile(software.repeats)
 
-    def covers(self, url: str, page: str) -> bool:
+    @property
+    def name(self) -> str:
+        return self.software.name
+
+    def _speaks_for(self, url: str, page: str) -> bool:
         """Return whether an address lies in its folder, or beside the page, as a wiki's articles may."""
+        is_about_a_file = ":" in unquote(urls.target(url).partition("?")[0])  # as a wiki's File:Tea.png is
+        if (media.is_download(url) and not is_about_a_file) or _DOWNLOAD.search(url):
+            return False
         folder = re.match(r"[^/]*//[^/]*/[^/?]*/", page)
         return url.startswith(self.root) or bool(folder and url.startswith(folder[0]))
 
     def tool(self, url: str, page: str) -> str | None:
         """Return what sort of tool a link on one of its pages leads to, if any."""
+        if not self._speaks_for(url, page):
+            return None
         below = unquote(url.removeprefix(self.root) if url.startswith(self.root) else urls.target(url)[1:])
-        name = unquote(page.removeprefix(self.root).partition("?")[0].rstrip("/").rpartition("/")[2])
-        forms = [below, re.sub(rf"(?<![^/=]){re.escape(name)}(?![^/?&])", "~", below)] if name else [below]
-        return next((sort for sort, pattern in self._tools.items() if any(map(pattern.search, forms))), None)
+        forms = [below]
+        if name := unquote(page.removeprefix(self.root).partition("?")[0].rstrip("/").rpartition("/")[2]):
+            forms.append(re.sub(rf"(?<![^/=]){re.escape(name)}(?![^/?&])", "~", below))
+
+        for sort, pattern in self._tools.items():
+            if any(map(pattern.search, forms)):
+                return sort
+        return None
+
+    def original(self, url: urls.Url, page: str) -> urls.Url | None:
+        """Return the page that a link on one of its pages only shows again, if it does."""
+        path, _, query = url.partition("?")
+        if not query or not self._speaks_for(url, page) or not re.search(self.software.repeats_at, path):
+            return None
+        pairs = re.split("[&;]", query)
+        kept = [pair for pair in pairs if not self._repeats.fullmatch(pair)]
+        if kept == pairs:
+            return None
+        return urls.Url(f"{path}?{'&'.join(kept)}" if kept else path)
 
     def other_addresses(self, own: Iterable[str]) -> Iterator[urls.Url]:
         """Yield the addresses at which it shows a page too, from those that the page gives as its own."""

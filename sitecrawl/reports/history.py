@@ -2,13 +2,14 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from datetime import datetime
 from html import escape
 
 from sitecrawl.model.formatting import format_count, format_size, printable, shortened
 from sitecrawl.model.outcome import news
+from sitecrawl.model.unchecked import Unchecked
 from sitecrawl.views import page
 from sitecrawl.views.changes import CHANGED, GONE, NEW, Change, Comparison
 from sitecrawl.views.history import Run
@@ -18,13 +19,14 @@ from sitecrawl.views.word_diff import Passage
 
 _TONES = {CHANGED: "warn", NEW: "good", GONE: "bad"}  # in the order that they are listed
 _PASSAGES_SHOWN = 5  # of each page, in a terminal
+_UNCHECKED_SHOWN = 50  # of each reason, in a terminal. After a resume or a limit, it may be the whole site
 _LONGEST_LINE = 400
 _TERMINAL_CONTEXT, _PAGE_CONTEXT = 30, 200  # characters on each side of an edit
 _LOST = "One of its versions is lost, so the words cannot be shown."
 
 
 def sentence(comparison: Comparison) -> str:
-    older, newer, changes = comparison
+    older, newer, changes, _ = comparison
     if not older:
         return f"{newer.site}: there is no run before {newer} to compare it with."
     counts = Counter(change.change for change in changes)
@@ -36,8 +38,10 @@ def sentence(comparison: Comparison) -> str:
 
 def _doubts(comparison: Comparison) -> list[str]:
     """Say what either run lacked, and what that means for the comparison."""
-    older, newer, changes = comparison
+    older, newer, changes, unchecked = comparison
     found = [f"Run {newer.number} {gap}, so more may have changed." for gap in _gaps(newer)]
+    if unchecked:
+        found.insert(0, f"{len(unchecked):,} could not be compared.")
     if older and any(change.change == NEW for change in changes):
         found += (f"Run {older.number} {gap}, so what is new may have been there." for gap in _gaps(older))
     return found
@@ -63,6 +67,19 @@ def lines(comparison: Comparison) -> Iterator[str]:
             yield f"      and {more:,} more (--report shows them)"
         if change.change == CHANGED and not change.passages:
             yield f"      {_LOST}"
+    yield from unchecked_lines(comparison.unchecked, "--report names them all")
+
+
+def unchecked_lines(unchecked: Sequence[Unchecked], where_else: str) -> Iterator[str]:
+    """Name what could not be compared, with its reason. A long list of one reason is cut short."""
+    shown = Counter[str]()
+    for one in unchecked:
+        shown[one.label] += 1
+        if shown[one.label] <= _UNCHECKED_SHOWN:
+            yield printable(f"  not compared  {one.url} ({shortened(one.why)})")
+    for label, count in shown.items():
+        if count > _UNCHECKED_SHOWN:
+            yield f"  not compared  {count - _UNCHECKED_SHOWN:,} more ({label}); {where_else}"
 
 
 def html(comparisons: list[Comparison]) -> str:
@@ -70,6 +87,7 @@ def html(comparisons: list[Comparison]) -> str:
     names = ", ".join(comparison.newer.site for comparison in comparisons)
     said = " ".join(map(sentence, comparisons))
     tone = "warn" if any(map(_doubts, comparisons)) else "info" if cards else "good"
+    cards += (_unchecked_card(one) for comparison in comparisons for one in comparison.unchecked)
     return page.document("Changes", names, said, tone, "\n".join(cards))
 
 
@@ -112,6 +130,12 @@ def _side(passage: Passage, older: bool) -> str:
         elif words := text.rstrip():
             shown.append(f"<{element}>{escape(words)}</{element}>{text[len(words) :]}")
     return f"<p dir=auto>{''.join(shown).rstrip()}</p>"
+
+
+def _unchecked_card(one: Unchecked) -> str:
+    why = f"<bdi class=soft>{escape(shortened(one.why))}</bdi>"
+    badge = "<span class='badge warn'>not compared</span>"
+    return f"<div class='card change'>{badge} {page.link(one.url)} {why}</div>"
 
 
 def _card(change: Change) -> str:

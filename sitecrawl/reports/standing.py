@@ -1,11 +1,47 @@
 """Whether a run's result is whole, and what to do next: the first thing that a report says."""
 
+from collections import Counter
+from collections.abc import Mapping
+
 from sitecrawl.linkcheck.findings import Findings
 from sitecrawl.linkcheck.verdicts import UNVERIFIED
 from sitecrawl.model.formatting import format_count
-from sitecrawl.model.outcome import BAD, BAD_USAGE, FAILED, GOOD, WARN, ComparedPage, Outcome, Standing
+from sitecrawl.model.outcome import (
+    BAD,
+    BAD_USAGE,
+    FAILED,
+    FAULTS,
+    GOOD,
+    WARN,
+    ComparedPage,
+    Outcome,
+    Standing,
+)
 from sitecrawl.model.reasons import NARROWING, SkipReason
 from sitecrawl.model.secrets import is_blanked_in
+from sitecrawl.model.unchecked import REDIRECTED, SIGN_IN
+
+# What the ledger's rows of each reason mean for a copy that is otherwise whole. {} is their number.
+_SHORTFALLS = {
+    SkipReason.DENIED: ("page", "the site refused {}"),
+    SkipReason.ROBOTS: ("URL", "robots.txt forbids {}"),
+    SkipReason.MAX_SIZE: ("file", "`max_size=` kept out {}"),
+    SkipReason.PRIVATE: ("URL", "it did not ask a private network for {}"),
+    SkipReason.TOO_LONG: ("URL", "it could not request {} of excessive length"),
+    SkipReason.BAD_SITEMAP: ("sitemap", "it could not read {}"),
+    SkipReason.TRAP: ("link", "it did not follow {} that seemed to lead on without end"),
+    SkipReason.COMBINATIONS: ("link", "it did not follow {} to yet more mixes of filters"),
+    SkipReason.BEHIND_FORM: ("page", "more may lie behind the filter form on {}"),
+    SkipReason.NUMBER_GAPS: ("numbered list", "pages may be missing in the gaps of {}"),
+    SkipReason.FILM_PARTS: ("film", "the parts of {} are missing"),
+    SkipReason.UNGUESSED: ("script", "it did not try all the files that are named in {}"),
+    SkipReason.LOST_VERSION: ("file", "a stored version of {} is damaged"),
+}
+# And those that it is whole without.
+_SPARED = {
+    SkipReason.ACTION: ("link", "{} that may act or belong to your account"),
+    SkipReason.JUNK: ("link", "{} to forms, old revisions and other tools"),
+}
 
 UNFINISHED = Standing(
     "this run has not finished; if it is no longer going, run the same command again.", WARN
@@ -16,6 +52,8 @@ def of(outcome: Outcome, findings: Findings | None = None) -> Standing:
     """Return the verdict on a run of any spider. It is good only if the exit code is 0."""
     if outcome.exit_code in (FAILED, BAD_USAGE):
         return Standing(f"this run failed: {outcome.failure.rstrip('.')}.", BAD)
+    if not outcome.headline and outcome.exit_code == FAULTS and outcome.stopped:
+        return Standing(f"this run got no page: {outcome.stopped.rstrip('.')}.", BAD)
     if not outcome.headline:
         return Standing("this run was stopped before it had any result; run it again.", WARN)
     found = _of_links(outcome, findings) if "rows" in outcome.counts else _of_save(outcome)
@@ -64,34 +102,54 @@ def _of_comparison(pages: list[ComparedPage], doubts: list[str], fetched: Standi
 def _of_fetching(outcome: Outcome) -> Standing:
     if missing := outcome.gaps("URL"):
         return Standing(f"the copy is not whole: {missing}.", WARN)
+    if shortfalls := _shortfalls(outcome):
+        return Standing(
+            f"the copy may not be whole: {'; '.join(shortfalls)}. See whether you need those.", WARN
+        )
+
     reasons = outcome.left_out.counts
-    if (
-        barred := reasons[SkipReason.ROBOTS]
-        + reasons[SkipReason.DENIED]
-        + reasons[SkipReason.MAX_SIZE]
-        + reasons[SkipReason.TRAP]
-    ):
-        kept_out = f"{format_count(barred, 'URL')} as refused, too large or in a trap"
-        return Standing(
-            f"the copy leaves out {kept_out}; see whether you need any.",
-            WARN,
-        )
     if assets := reasons[SkipReason.OTHER_HOST_ASSET]:
-        needed = format_count(assets, "file")
+        needed = f"its pages need {format_count(assets, 'file')} from other hosts"
         return Standing(
-            (
-                f"the site is saved whole, but its pages need {needed} from "
-                "other hosts; `complete=1` or `assets=all` saves those."
-            ),
-            WARN,
+            f"the site is saved whole, but {needed}; `complete=1` or `assets=all` saves those.", WARN
         )
-    dead = sum(bool(one.referrer) for one in outcome.left_out.having(SkipReason.NOT_FOUND))
+
+    whole = "the copy of what you asked for is whole" if NARROWING & reasons.keys() else "the copy is whole"
+    dead_links = outcome.left_out.having(SkipReason.NOT_FOUND, SkipReason.REDIRECT_LOOP)
+    dead = sum(bool(one.referrer) for one in dead_links)
     own = f", though the site itself lacks {format_count(dead, 'URL')} that it links to" if dead else ""
-    narrowed = " of what you asked for" if any(reason in NARROWING for reason in reasons) else ""
-    if acting := reasons[SkipReason.ACTION]:
-        spared = f"{format_count(acting, 'link')} that may act or belong to your account"
-        return Standing(f"the copy{narrowed} is whole but for {spared}{own}; `report=FILE` lists them.", GOOD)
-    return Standing(f"the copy{narrowed} is whole{own}; there is nothing more to do.", GOOD)
+    if spared := _phrases(outcome, _SPARED):
+        return Standing(
+            f"{whole} but for {' and '.join(spared.values())}{own}; `report=FILE` lists them.", GOOD
+        )
+    return Standing(f"{whole}{own}; there is nothing more to do.", GOOD)
+
+
+def _phrases(outcome: Outcome, wordings: Mapping[SkipReason, tuple[str, str]]) -> dict[SkipReason, str]:
+    """Return the wording for each reason that the ledger has."""
+    counts = outcome.left_out.counts
+    return {
+        reason: wording.format(format_count(counts[reason], noun))
+        for reason, (noun, wording) in wordings.items()
+        if counts[reason]
+    }
+
+
+def _shortfalls(outcome: Outcome) -> list[str]:
+    """Name each cause for which a run that went to its end may lack something."""
+    phrases = _phrases(outcome, _SHORTFALLS)
+    if SkipReason.DENIED in phrases:
+        statuses = {one.detail for one in outcome.left_out.having(SkipReason.DENIED)}
+        phrases[SkipReason.DENIED] += f" ({', '.join(sorted(statuses))})"
+    shortfalls = list(phrases.values())
+
+    if outcome.lacks_start:
+        shortfalls.insert(0, "the start page is not there, so it has only what the sitemap or `urls=` led to")
+    unchecked = Counter(one.reason for one in outcome.unchecked)
+    for reason, where in ((SIGN_IN, "to a login"), (REDIRECTED, "elsewhere")):
+        if unchecked[reason]:
+            shortfalls.append(f"the site now sends {format_count(unchecked[reason], 'saved page')} {where}")
+    return shortfalls
 
 
 def _of_links(outcome: Outcome, findings: Findings | None) -> Standing:

@@ -2,21 +2,26 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
 from sitecrawl.linkcheck.findings import Cause, Findings
 from sitecrawl.linkcheck.verdicts import MOVED
 from sitecrawl.model.formatting import format_count, printable, shortened
-from sitecrawl.model.omissions import Omission, Omissions
-from sitecrawl.model.outcome import BAD_USAGE, FAILED, GOOD, Outcome
-from sitecrawl.model.reasons import SkipCategory, SkipReason
+from sitecrawl.model.omissions import Omissions
+from sitecrawl.model.outcome import BAD_USAGE, FAILED, FAULTS, GOOD, Outcome
+from sitecrawl.model.reasons import UNASKED, SkipCategory, SkipReason
 from sitecrawl.storage.disk import write_whole
 
 # The most URLs for each reason, in this order.
-_SHOWN = {SkipCategory.FAULT: 5, SkipCategory.ANSWER: 3, SkipCategory.LIMIT: 1, SkipCategory.CHOICE: 2}
-_UNASKED = (SkipReason.JUNK, SkipReason.TRAP)
+_SHOWN = {
+    SkipCategory.FAULT: 5,
+    SkipCategory.ANSWER: 3,
+    SkipCategory.LIMIT: 1,
+    SkipCategory.UNSEEN: 2,
+    SkipCategory.CHOICE: 2,
+}
 _SCREEN, _MOST_SHAPES = 23, 5  # lines
 
 
@@ -29,14 +34,16 @@ def lines(outcome: Outcome) -> list[str]:
     if len(differing) > _NAMED:
         found.append(f"  and {len(differing) - _NAMED:,} more; {_ALL}")
     found += outcome.headline
-    if outcome.stopped:
+    if outcome.stopped and (has_failed or outcome.headline or outcome.exit_code != FAULTS):
         found.append(f"{'Error' if has_failed else 'Stopped'}: {outcome.stopped}")
+    merged = _merged(outcome.merged)
+    found += merged
     left_out = outcome.left_out
     if left_out.counts:
         found.append("Left out:")
     in_order = [reason for category in _SHOWN for reason in SkipReason if reason.category is category]
     examples = {reason: _examples(left_out, reason) for reason in in_order if left_out.counts[reason]}
-    room = _SCREEN - len(outcome.headline[:3]) - 3 - len(examples) - len(outcome.notes)
+    room = _SCREEN - len(outcome.headline[:3]) - 3 - len(examples) - len(outcome.notes) - len(merged)
     while sum(map(len, examples.values())) > room and (longest := _most_dispensable(examples)):
         longest.pop()
     for reason, shown in examples.items():
@@ -44,19 +51,26 @@ def lines(outcome: Outcome) -> list[str]:
     return [printable(line) for line in (*found, *outcome.notes)]
 
 
+def _merged(by_evidence: Counter[str]) -> list[str]:
+    if not by_evidence:
+        return []
+    heading = f"Merged, as each is the same as a saved address: {by_evidence.total():,}"
+    return [heading, *(f"      {line}" for line in _by_ground(by_evidence))]
+
+
 def _most_dispensable(examples: dict[SkipReason, list[str]]) -> list[str] | None:
     """A fault keeps one example, and so does what was never asked for."""
     spare = [
         shown
         for reason, shown in reversed(examples.items())
-        if len(shown) > (reason.category is SkipCategory.FAULT or reason in _UNASKED)
+        if len(shown) > (reason.category is SkipCategory.FAULT or reason in UNASKED)
     ]
     return max(spare, key=len, default=None)
 
 
 def _examples(left_out: Omissions, reason: SkipReason) -> list[str]:
-    if reason in _UNASKED:
-        return _by_witness(left_out.having(reason))
+    if reason in UNASKED:
+        return _by_ground(Counter(one.detail for one in left_out.having(reason)))
     shown = []
     for omission in islice(left_out.having(reason), _SHOWN[reason.category]):
         detail = f" ({shortened(omission.detail)})" if omission.detail else ""
@@ -66,14 +80,14 @@ def _examples(left_out: Omissions, reason: SkipReason) -> list[str]:
     return shown
 
 
-def _by_witness(unasked: Iterable[Omission]) -> list[str]:
-    """Return a line for each witness against addresses. A detail is "shape: why" or "Software: sort"."""
+def _by_ground(details: Counter[str]) -> list[str]:
+    """Return a line for each ground not to save addresses. A detail is "shape: why" or "Software: sort"."""
     groups: dict[str, Counter[str]] = {}
-    for omission in unasked:
-        what, _, why = omission.detail.rpartition(": ")
+    for detail, count in details.items():
+        what, _, why = detail.rpartition(": ")
         is_software = what[:1].isupper()
         witness, sort = (f"known from {what}", why) if is_software else (why, what)
-        groups.setdefault(witness, Counter())[sort] += 1
+        groups.setdefault(witness, Counter())[sort] += count
     shown = []
     for witness, sorts in sorted(groups.items(), key=lambda group: -group[1].total())[:_MOST_SHAPES]:
         named = "; ".join(shortened(sort, 50) for sort, _ in sorts.most_common(2) if sort)

@@ -149,26 +149,35 @@ def link_table(
 
 
 _RETRY, _CUT, _LACKS, _ELSEWHERE = "a rerun may get", "cut off", "the site lacks", "on other hosts"
+_HIDES = "may hide more"
 _TO_MEND = (*verdicts.FAILING, _RETRY, _LACKS, "gone")  # the groups whose links fail on the site itself
 _SAVE_GROUPS = {
     _RETRY: "bad",
     _CUT: "warn",
     "gone": "warn",
     "refused": "warn",
+    _HIDES: "warn",
     _LACKS: "plain",
     _ELSEWHERE: "plain",
     "left out": "plain",
     "junk": "plain",
+    "merged": "plain",
     "changed": "info",
     "new": "good",
     "unchanged": "good",
 }
-_BY_CATEGORY = {SkipCategory.FAULT: _RETRY, SkipCategory.LIMIT: _CUT, SkipCategory.ANSWER: _LACKS}
+_BY_CATEGORY = {
+    SkipCategory.FAULT: _RETRY,
+    SkipCategory.LIMIT: _CUT,
+    SkipCategory.ANSWER: _LACKS,
+    SkipCategory.UNSEEN: _HIDES,
+}
 _BY_REASON = {
     SkipReason.OTHER_HOST: _ELSEWHERE,
     SkipReason.OTHER_HOST_ASSET: _ELSEWHERE,
     SkipReason.JUNK: "junk",
     SkipReason.TRAP: "left out",
+    SkipReason.COMBINATIONS: "left out",
     SkipReason.DENIED: "refused",
     SkipReason.ROBOTS: "refused",
 }
@@ -225,6 +234,8 @@ def _result(
         return group, cause_of(reason, format_hints), omission.detail or reason.label
     if record.change and record.state is State.DONE:
         return record.change, (f"{record.change}: {media_type or 'the same as another page'}", ""), ""
+    if record.state is State.SAME:
+        return "merged", (record.detail, ""), f"the same as {record.original}"
     if record.redirect and record.kind is not Kind.GUESS:
         return "left out", ("redirects, which links in the copy follow", ""), f"leads to {record.redirect}"
     return None

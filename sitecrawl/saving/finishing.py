@@ -2,20 +2,26 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import chain
 
 from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.evidence import refresh
 from sitecrawl.model.kinds import PAGES, Kind
-from sitecrawl.model.omissions import Omissions
+from sitecrawl.model.omissions import Omission, Omissions
 from sitecrawl.model.outcome import FAILED, CrawlStop, Outcome
 from sitecrawl.model.reasons import NARROWING, SkipCategory, SkipReason, UrlSkipped
 from sitecrawl.model.records import Selection
 from sitecrawl.model.urls import Url
-from sitecrawl.saving import summary
+from sitecrawl.parsing import traits
+from sitecrawl.saving import summary, unchecked
+from sitecrawl.saving.passes import LastRequests
 from sitecrawl.storage import layout
+from sitecrawl.storage.manifest import Manifest
 from sitecrawl.storage.site import Store
 from sitecrawl.storage.view import SiteView
 from sitecrawl.views.folder import Folder
+
+_HIDING_MORE = {traits.FILTER_FORM: SkipReason.BEHIND_FORM, traits.UNLISTED_PARTS: SkipReason.FILM_PARTS}
 
 
 def judge_killed_runs(store: Store) -> str | None:
@@ -33,6 +39,7 @@ def _refuse(store: Store, folder: Folder, run: int) -> None:
     manifest = store.manifest
     folder.delete(manifest.files_since(run))
     manifest.discard_runs_from(run)
+    manifest.restore_earlier_pass()
     # No run goes on with this pass. The copy stays unfinished if it was.
     if manifest.fact("unfinished"):
         manifest.set_facts(manifest.runs()[-1].id, unfinished={"refused": True})
@@ -40,7 +47,8 @@ def _refuse(store: Store, folder: Folder, run: int) -> None:
     store.remove_spare_bodies()
 
 
-def finish(store: Store, folder: Folder, crawl: Crawl, run: int, login: str) -> Outcome:
+def finish(store: Store, folder: Folder, crawl: Crawl, last_requests: LastRequests, login: str) -> Outcome:
+    run = last_requests.run
     manifest, arguments = store.manifest, crawl.config.arguments
     is_refresh = manifest.runs()[0].id != run
     is_judged = is_refresh and not arguments.force
@@ -55,6 +63,7 @@ def finish(store: Store, folder: Folder, crawl: Crawl, run: int, login: str) -> 
     if is_refresh:
         store.sync()  # no file is replaced on the strength of a body that a power cut could take
     manifest.accept_run(run)
+    manifest.forget_earlier_pass()
     gaps = (SkipCategory.FAULT, SkipCategory.LIMIT)
     prunes = (
         arguments.prune
@@ -71,11 +80,13 @@ def finish(store: Store, folder: Folder, crawl: Crawl, run: int, login: str) -> 
             crawl.frontier.get(url) or crawl.enqueue(url, Kind.ASSET, 1),
             UrlSkipped(SkipReason.NOT_WRITTEN, why),
         )
-    outcome = crawl.outcome()
+    crawl.frontier.store()
+    manifest.set_unchecked(run, unchecked.find(manifest, crawl, run), last_requests.resumed)
+    rows = chain(crawl.omissions(), last_requests.omissions(), _unseen(manifest))
+    outcome = crawl.outcome(Omissions(rows))
     summary.describe(outcome, store, folder, crawl, prunes)
     if news:
         outcome.notes.append(f"In this refresh, {news}. The history keeps the versions before.")
-    crawl.frontier.store()
     manifest.end_run(run, outcome.state, outcome.counts_with_gaps)
     if not crawl.course.stop:
         manifest.set_facts(run, unfinished=None, login=login)
@@ -88,6 +99,13 @@ def finish(store: Store, folder: Folder, crawl: Crawl, run: int, login: str) -> 
     if is_refresh and not crawl.course.stop:
         store.remove_spare_bodies()
     return outcome
+
+
+def _unseen(manifest: Manifest) -> Iterator[Omission]:
+    """Yield the saved documents behind which more may lie than their links show."""
+    for trait, reason in _HIDING_MORE.items():
+        for file in manifest.files(f"NOT retired AND instr(traits, '{trait}')"):
+            yield Omission(file.capture.url, reason.code, "", None)
 
 
 def _prune(view: SiteView, crawl: Crawl, run: int) -> None:

@@ -8,6 +8,7 @@ import hashlib
 import json
 import re
 from collections import Counter
+from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
@@ -15,13 +16,16 @@ from sitecrawl.config import CrawlConfig
 from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.evidence import shapes, stand_ins
 from sitecrawl.evidence.fingerprint import Fingerprint, risen
-from sitecrawl.model import urls
+from sitecrawl.evidence.json_values import differing_fields
+from sitecrawl.model import media, urls
 from sitecrawl.model.captures import Capture
 from sitecrawl.model.kinds import Kind
-from sitecrawl.model.reasons import NARROWING, SkipCategory
+from sitecrawl.model.omissions import Omission
+from sitecrawl.model.reasons import NARROWING, SkipCategory, SkipReason
 from sitecrawl.model.records import Resumption, State
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing import traits
+from sitecrawl.saving.gaps import GapFinder
 from sitecrawl.storage import layout
 from sitecrawl.storage.site import SavedSite, Store
 from sitecrawl.storage.view import SiteView
@@ -93,11 +97,30 @@ def validators(capture: Capture) -> dict[str, str]:
 class LastRequests:
     """The closing phases of one run. A file counts as gone only when the site says so."""
 
-    def __init__(self, store: Store, view: SiteView, run: int, resumed: bool) -> None:
-        self._store, self._view, self._run, self._resumed = store, view, run, resumed
-        self._phases = iter((self._request_wanted, self._request_strays, self._request_damaged))
-        self.damaged: set[Url] = set()
+    def __init__(self, store: Store, view: SiteView, run: int, resumed: bool, gaps: GapFinder) -> None:
+        self._store = store
+        self._view = view
+        self._gaps = gaps
+        self.run = run
+        self.resumed = resumed
+        self.damaged: dict[Url, Capture] = {}  # the versions whose bodies were found to be lost
         self.has_probed = False
+        self._phases = iter(
+            (
+                self._request_wanted,
+                self._request_strays,
+                gaps.request_first,
+                gaps.request_rest,
+                self._request_damaged,
+            )
+        )
+
+    def omissions(self) -> Iterator[Omission]:
+        """Yield what these phases have found that they cannot mend."""
+        yield from self._gaps.omissions()
+        for url, capture in self.damaged.items():
+            if not self._store.is_whole(capture):
+                yield Omission(url, SkipReason.LOST_VERSION.code, f"that of run {capture.run}", None)
 
     def queue_next(self, crawl: Crawl) -> bool:
         """Queue the requests of the next phase. Return False if no phase is left."""
@@ -117,7 +140,7 @@ class LastRequests:
         reasons = crawl.frontier.reasons()
         if any(reason.category is SkipCategory.LIMIT for reason in reasons):
             return
-        for capture in self._store.manifest.documents(before=self._run):
+        for capture in self._store.manifest.documents(before=self.run):
             url, kind = capture.url, Kind(capture.kind)
             # Where the crawl was narrowed, an asset may belong to a page that was left out.
             is_refused = crawl.scope.refuses(url, Kind.LINK if reasons & NARROWING else kind)
@@ -126,12 +149,12 @@ class LastRequests:
 
     def _request_damaged(self, crawl: Crawl) -> None:
         """Request again each lost body that this run has not checked: a large one, or an earlier run's."""
-        for capture in self._store.manifest.documents(before=self._run):
-            record = crawl.frontier.get(capture.url) if self._resumed or capture.is_large else None
-            if not record or record.state is not State.DONE or self._store.manifest.held(capture.url):
+        for capture in self._store.manifest.documents(before=self.run):
+            record = crawl.frontier.get(capture.url) if self.resumed or capture.is_large else None
+            if not record or record.state is not State.DONE or self._store.mend(capture):
                 continue
-            if not self._store.mend(capture):
-                self.damaged.add(capture.url)
+            self.damaged[capture.url] = capture
+            if not self._store.manifest.held(capture.url):  # else the site has another version by now
                 self._store.manifest.mark_stale(capture.url)  # its file may be the same bytes on the disk
                 crawl.frontier.requeue(record)
 
@@ -140,6 +163,7 @@ class LastRequests:
         self.has_probed = True
         await self._find_shell(crawl)
         await self._find_counters(crawl)
+        await self._find_ticking_fields(crawl)
 
     async def _find_shell(self, crawl: Crawl) -> None:
         """Learn whether an app's server answers any address with the app's shell."""
@@ -157,7 +181,7 @@ class LastRequests:
         answer = await crawl.prober.probe(made_up, Kind.MADE_UP)
         if answer.response and answer.response.status < 500:
             is_the_shell = answer.page is not None and answer.page.is_script_shell
-            manifest.set_facts(self._run, shell=front if is_the_shell else None)
+            manifest.set_facts(self.run, shell=front if is_the_shell else None)
 
     async def _find_counters(self, crawl: Crawl) -> None:
         """Learn whether numbers that have risen since the last run only count visits, such as ours."""
@@ -169,7 +193,28 @@ class LastRequests:
             if forms:
                 counters = manifest.fact("counters") or {}
                 counters[area] = sorted({*counters.get(area, ()), *forms})
-                manifest.set_facts(self._run, counters=counters)
+                manifest.set_facts(self.run, counters=counters)
+
+    async def _find_ticking_fields(self, crawl: Crawl) -> None:
+        """Learn which fields of the site's JSON files have another value on every visit, as a timing has."""
+        manifest = self._store.manifest
+        ticking = set(manifest.fact("ticking") or ())
+        tried: set[str] = set()
+        for new in islice(manifest.captures(f"held AND media_type = '{media.JSON}'"), _SEARCHED_FOR_COUNTERS):
+            old = self._view.document(new.url)
+            if not old or new.is_large or not crawl.scope.is_site(new.url):
+                continue
+            body = self._store.read(new) or b""
+            fields = differing_fields(self._store.read(old) or b"", body)
+            if not fields or fields <= ticking | tried:
+                continue
+
+            tried |= fields
+            again = await crawl.prober.probe(new.url)
+            if again.body:
+                ticking |= fields & (differing_fields(body, again.body.read()) or set())
+        if ticking:
+            manifest.set_facts(self.run, ticking=sorted(ticking))
 
     def _pages_with_risen_numbers(self) -> dict[str, tuple[Url, list[str]]]:
         """Return a page and its lines for each part of the site in which several numbers have risen."""

@@ -22,9 +22,11 @@ from sitecrawl.model.kinds import Kind
 from sitecrawl.model.outcome import BAD_USAGE, DONE, FAILED, FAULTS, INTERRUPTED, news
 from sitecrawl.model.reasons import NARROWING, SkipReason
 from sitecrawl.model.records import State
+from sitecrawl.model.unchecked import Unchecked
 from sitecrawl.storage import layout
 from sitecrawl.storage.layout import Layout
 from sitecrawl.storage.site import SavedSite
+from sitecrawl.views import changes
 
 _AT_ONCE = 4
 _WORST_LAST = (DONE, FAULTS, BAD_USAGE, FAILED, INTERRUPTED)
@@ -42,9 +44,12 @@ class Refresh:
     verdict: str
     counts: dict[str, int] = field(default_factory=dict)
     note: str = ""
+    unchecked: list[Unchecked] = field(default_factory=list, repr=False)  # what it could not compare
 
     def __str__(self) -> str:
         named = [f"{count:,} {name}" for name, count in news(self.counts).items() if count is not None]
+        if self.unchecked:
+            named.append(f"{len(self.unchecked):,} not compared")
         counted = f"{', '.join(named)}." if named else ""
         return " ".join(filter(None, [f"{self.site}:", counted, self.verdict, self.note]))
 
@@ -93,12 +98,17 @@ class _Save:
                 resumes = "start" in (site.manifest.fact("unfinished") or {})
                 last = Invocation(**stored) if stored else _as_far_as_known(site)
                 done = self._save(last, _start(last, site.start))
+            unchecked = self._unchecked() if "unchecked" in done.counts else []
         except (SitecrawlError, OSError) as error:
             return Refresh(name, FAILED, format_hints(f"Not refreshed: {error}."))
         known = ", ".join(sorted(last.arguments)) or "only its start"
         note = f"An earlier release saved it, and kept no arguments. These were worked out: {known}."
         notes = ([_RESUMED] if resumes else []) + ([] if stored else [note])
-        return replace(done, note=" ".join(notes))
+        return replace(done, note=" ".join(notes), unchecked=unchecked)
+
+    def _unchecked(self) -> list[Unchecked]:
+        with SavedSite(self._site, live=True) as site:
+            return list(changes.compare(site, None, None, lambda url: True).unchecked)
 
     def _save(self, last: Invocation, start: str) -> Refresh:
         config = last.arguments.get("config", "")

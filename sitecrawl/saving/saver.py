@@ -29,6 +29,7 @@ from sitecrawl.model.records import Outlink, Resumption, State, UrlRecord
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing import traits
 from sitecrawl.saving import finishing, passes
+from sitecrawl.saving.gaps import GapFinder
 from sitecrawl.storage.layout import Layout
 from sitecrawl.storage.manifest import Manifest
 from sitecrawl.storage.site import Store
@@ -110,28 +111,32 @@ class SiteSaver:
         self._trusts_validators = not self._arguments.refetch and self._login == (
             manifest.fact("login") or ""
         )
-        crawl.scope.rules.add(*filter(aliases.was_seen, manifest.alias_rules()))
-        crawl.judge.sampler.novelty.volatile.update(manifest.fact("volatile") or ())
+        crawl.judge.reader.novelty.volatile.update(manifest.fact("volatile") or ())
         # None of this is committed until the start page is in.
         self._run = run = manifest.begin_run(self._config.start)
         manifest.set_facts(
             run, unfinished=shape, signed_in=crawl.scope.signed_in, rewrite=self._arguments.rewrite
         )
         manifest.set_facts(run, invocation=asdict(self._config.invocation))
-        manifest.add_alias_rules(crawl.scope.rules.rules, run)
+        self._rules = crawl.scope.rules
+        manifest.add_alias_rules(self._rules.take_unstored(), run)
+        self._rules.add(*(rule for rule in manifest.alias_rules() if rule.part in aliases.COMPARED))
+        self._rules.take_unstored()  # those came from the manifest
         self._folder = Folder(store)
         self.view = self._folder.view
         self._folder.links.queued_as = lambda url: _queued_as(crawl.frontier.get(url))
         self._spellings = {} if resumes else manifest.spellings()
-        self.last_requests = passes.LastRequests(store, self.view, run, resumes)
+        self.last_requests = passes.LastRequests(store, self.view, run, resumes, GapFinder(self))
         self._learnt: object = None
-        self._rules, self._known_rules = crawl.scope.rules, len(crawl.scope.rules.rules)
         self._is_first = manifest.runs()[0].id == run
         self.was_unasked = manifest.was_unasked if not self._is_first else lambda url: False
         if resumes:
-            return manifest, passes.resumption(store)
+            resumption = passes.resumption(store)
+            manifest.note_resumed(run, resumption.again)
+            return manifest, resumption
         manifest.drop_held()
-        manifest.clear_records()
+        manifest.begin_pass()
+        manifest.set_facts(run, ledger=True)
         return manifest, None
 
     def stored_version(self, url: Url) -> StoredVersion | None:
@@ -139,6 +144,8 @@ class SiteSaver:
             return None
         # A large body is checked in the last phase, when reading it holds up no download.
         intact = url not in self.last_requests.damaged and (capture.is_large or self._store.mend(capture))
+        if not intact:
+            self.last_requests.damaged[url] = capture
         if capture.traits is None and intact:
             self._rescan(capture)
         # A script can build another page from the same source, and a WARC file needs each body once.
@@ -160,6 +167,9 @@ class SiteSaver:
 
     def add_alias(self, url: Url, original: Url, evidence: str) -> None:
         self._manifest.add_alias(url, original, evidence, self._run)
+
+    def original_of(self, url: Url) -> Url | None:
+        return None if self._is_first else self._manifest.alias(url)
 
     def _rescan(self, capture: Capture) -> None:
         """Read a body that an earlier release saved for what this one finds in it, with no request."""
@@ -192,7 +202,7 @@ class SiteSaver:
         self._store_rules()
         learnt: dict[str, object] = {
             "prefixes": dict(crawl.finder.prefixes),
-            "volatile": sorted(crawl.judge.sampler.novelty.volatile.items()),
+            "volatile": sorted(crawl.judge.reader.novelty.volatile.items()),
         }
         if crawl.judge.login.is_member or not crawl.judge.login.must_be_member:
             learnt["member"] = crawl.judge.login.witness if crawl.judge.login.is_member else False
@@ -203,8 +213,7 @@ class SiteSaver:
         self._store.tick()
 
     def _store_rules(self) -> None:
-        if new := self._rules.rules[self._known_rules :]:
-            self._known_rules += len(new)
+        if new := self._rules.take_unstored():
             self._manifest.add_alias_rules(new, self._run)
             self.view.rules.add(*new)
             self._folder.links.forget()
@@ -219,7 +228,7 @@ class SiteSaver:
         if not response.body or not prescan.suits(self._config, options, response):
             return None
         page = prescan.Page(response.body.read(), url, response.content_type)
-        call = methodcaller("scan", page, crawl.finder, crawl.judge.sampler.reads_text)
+        call = methodcaller("scan", page, crawl.finder, crawl.judge.reader.reads_text)
         found = await self._folder.pool.offer(call, len(page.body))
         return found and PrescannedPage(page, found)
 
@@ -291,6 +300,8 @@ class SiteSaver:
         made.size, made.sha256 = response.body.size, response.body.sha256
         made.kind, made.depth, made.added = record.kind, record.depth, fetched.added
         made.links, made.traits = pack_links(fetched.links) if served or fetched.links else None, ""
+        if fetched.has_unlisted_parts:
+            made.traits = traits.UNLISTED_PARTS
         if served and fetched.document:
             plain_script = made.media_type == media.SCRIPT and served.source.text.isascii()
             made.charset, made.traits = None if plain_script else served.source.served, fetched.traits
@@ -322,7 +333,7 @@ class SiteSaver:
         if crawl.course.has_start and not crawl.course.failed:
             try:
                 self.checkpoint(crawl)
-                return finishing.finish(self._store, self._folder, crawl, self._run, self._login)
+                return finishing.finish(self._store, self._folder, crawl, self.last_requests, self._login)
             except CrawlError as error:
                 crawl.course.halt(CrawlStop(str(error), FAILED))
         return self._pages.finish(crawl)
@@ -348,7 +359,7 @@ class SiteSaver:
 
 
 def _queued_as(record: UrlRecord | None) -> Kind | None:
-    """Return the kind of a URL that will most likely be saved, as most that only wait for samples are."""
+    """Return the kind of a URL that will most likely be saved."""
     if not record or record.kind is Kind.GUESS:
         return None
-    return record.kind if record.pending or (record.is_set_aside and not record.hint) else None
+    return record.kind if record.pending else None

@@ -70,6 +70,22 @@ def _behaviour(site: SavedSite, found: Counter[str]) -> Iterator[str]:
         yield "A form that sends to the site's server does not work in a copy."
 
 
+def _describe_news(outcome: Outcome, site: SavedSite, older: int, newer: int) -> None:
+    """Say what a reader finds different since the run before, and what could not be compared."""
+    found = list(changes.between(site, older, newer))
+    edits = Counter(one.change for one in found)
+    outcome.counts |= {"added": edits["new"], "edited": edits["changed"], "lost": edits["gone"]}
+    news = f"{edits['changed']:,} edited, {edits['new']:,} new, {edits['gone']:,} gone"
+
+    outcome.unchecked = changes.not_compared(site, older, newer, {one.url for one in found})
+    if outcome.unchecked:
+        outcome.counts["unchecked"] = len(outcome.unchecked)
+        news += f", {len(outcome.unchecked):,} not compared"
+
+    how = f" To see what: `changes={site.layout.root}`" if found or outcome.unchecked else ""
+    outcome.headline.append(f"For a reader, since run {older}: {news}.{how}")
+
+
 def describe(outcome: Outcome, site: SavedSite, folder: Folder, crawl: Crawl, pruned: bool) -> None:
     """Add the counts, the headline and the notes of a save to its outcome."""
     counts, found = _census(site, _unsaved(crawl))
@@ -84,15 +100,11 @@ def describe(outcome: Outcome, site: SavedSite, folder: Folder, crawl: Crawl, pr
         f"Saved {outcome.start} in {outcome.seconds:.1f} s: {held}, {format_size(counts['bytes'])} "
         f"({', '.join(f'{counts[change]:,} {change}' for change in CHANGES)})."
     )
+    if outcome.merged:
+        outcome.counts["merged"] = outcome.merged.total()
     if len(runs := site.manifest.runs()) > 1:
-        edits = Counter(one.change for one in changes.between(site, runs[-2].id, runs[-1].id))
-        outcome.counts |= {"added": edits["new"], "edited": edits["changed"], "lost": edits["gone"]}
-        how = f" To see what: `changes={site.layout.root}`" if edits else ""
-        outcome.headline.append(
-            f"For a reader, since run {runs[-2].id}: {edits['changed']:,} edited, "
-            f"{edits['new']:,} new, {edits['gone']:,} gone.{how}"
-        )
-    if front := folder.links.place(Url(outcome.start)):
+        _describe_news(outcome, site, runs[-2].id, runs[-1].id)
+    if front := folder.front_place():
         outcome.open = str(Path(site.layout.at(front.path)).absolute())
         outcome.headline.append(f"Open {outcome.open}")
     outcome.notes += [*_behaviour(site, found), *folder.notes()]

@@ -177,6 +177,18 @@ class BodyFolder:
             disk.share(body.path, path)
             self.unsynced.append(path)
 
+    def separate(self, sha256: str, size: int, other_name: str) -> None:
+        """Give a body a file of its own, if it is a hard link of a file that may no longer be one."""
+        path = self._path(sha256, _PLAIN)
+        if (
+            disk.may_be_hard_linked(size)
+            or not os.path.exists(path)
+            or not os.path.samefile(path, other_name)
+        ):
+            return
+        if body := self.in_file(path, sha256, size):
+            self._write(sha256, _PLAIN, body.pieces())
+
     def _write(self, sha256: str, form: str, pieces: Iterable[bytes]) -> None:
         path = self._path(sha256, form)
         # A large body may have a second name in the folder, so it is never written in place.

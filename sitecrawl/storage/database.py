@@ -54,8 +54,8 @@ class Database:
         return version
 
     def old_files(self, layout: Layout) -> Iterator[migrations.OldFile]:
-        """Yield the files of the folder, if the manifest is of an earlier format."""
-        if 0 < self.version < migrations.VERSION:
+        """Yield the files of the folder, if the manifest is of a format that kept bodies there."""
+        if self.version in (1, 2):
             with self._errors():
                 yield from migrations.old_files(self._db, self.version, layout)
 

@@ -19,6 +19,8 @@ WINDOWS = os.name == "nt"
 _LONGEST = 247  # of a folder; a file may have 259
 _EXTENDED = "\\\\?\\"
 _FICLONE = 0x40049409  # from linux/fs.h
+# Bytes. A larger file, mostly a film, is hardly ever edited, and costs too much room to keep twice.
+_LARGEST_COPIED = 64 * limits.MIB
 _PAUSES = (0.01, 0.05, 0.2)
 
 
@@ -71,7 +73,7 @@ def remove(path: str) -> None:
 
 
 def share(source: str, target: str) -> None:
-    """Give a file a second name without using its room twice: a reflink, a read-only hard link, or a copy."""
+    """Give a file's content a second name: a reflink or a copy, or for a huge file a read-only hard link."""
     if sys.platform == "linux":
         import fcntl
 
@@ -79,13 +81,20 @@ def share(source: str, target: str) -> None:
             fcntl.ioctl(clone, _FICLONE, original.fileno())
             return
         remove(target)
-    try:
-        os.link(source, target)
-    except OSError:  # FAT has no links
-        shutil.copyfile(source, target)
-    else:
-        with suppress(OSError):  # some network drives have no modes
-            os.chmod(target, stat.S_IMODE(os.stat(target).st_mode) & 0o444)
+
+    if may_be_hard_linked(os.path.getsize(source)):
+        with suppress(OSError):  # FAT has no links
+            os.link(source, target)
+            with suppress(OSError):  # some network drives have no modes
+                os.chmod(target, stat.S_IMODE(os.stat(target).st_mode) & 0o444)
+            return
+    shutil.copyfile(source, target)
+
+
+def may_be_hard_linked(size: int) -> bool:
+    """Whoever writes to a hard link destroys the stored body, and read-only does not stop root."""
+    is_root = hasattr(os, "geteuid") and os.geteuid() == 0
+    return size > _LARGEST_COPIED and not is_root
 
 
 def sha256_of(path: str, size: int = sys.maxsize) -> str | None:

@@ -14,6 +14,7 @@ from typing import Any
 from sitecrawl.model import media, urls
 from sitecrawl.model.aliases import AliasRule
 from sitecrawl.model.captures import STALE, Capture, RunRow, SavedFile
+from sitecrawl.model.unchecked import RESUMED, Unchecked
 from sitecrawl.model.urls import Url
 from sitecrawl.storage.database import Database, insert, upsert
 from sitecrawl.storage.url_table import UrlTable
@@ -33,12 +34,14 @@ _FILE_COLUMNS = ", ".join((_CAPTURE_COLUMNS, *(f"files.{column}" for column in _
 _WITH_CAPTURE = "CROSS JOIN captures ON id = capture"  # CROSS fixes the order of the loops
 _ADD_CAPTURE = insert("captures", _CAPTURE)
 _PUT_FILE = upsert("files", [*_FILE, "url", "capture"], "lower(path)")
-_OF_A_RUN = ("captures", "facts", "aliases", "alias_rules")
+_OF_A_RUN = ("captures", "facts", "aliases", "alias_rules", "unchecked")
 # The capture is its URL's latest accepted document, and the folder still has it.
 _IS_CURRENT = (
     "sha256 != '' AND NOT held AND pruned IS NULL AND NOT EXISTS (SELECT 1 FROM captures later "
     "WHERE later.url = captures.url AND later.id > captures.id AND later.sha256 != '' AND NOT later.held)"
 )
+# Each URL's latest row as of a run. With max(), SQLite takes the other columns from that very row.
+_UNCHECKED_AS_OF = "SELECT url, reason, detail, max(run) AS since FROM unchecked WHERE run <= ?1 GROUP BY url"
 
 
 class Manifest(UrlTable):
@@ -228,7 +231,9 @@ class Manifest(UrlTable):
 
     def remember_unasked(self) -> None:
         self._db.run("DELETE FROM unasked")
-        self._db.run("INSERT INTO unasked SELECT url FROM urls WHERE reason IN ('junk', 'trap')")
+        self._db.run(
+            "INSERT INTO unasked SELECT url FROM urls WHERE reason IN ('junk', 'trap', 'combinations')"
+        )
 
     def added_in_this_pass(self) -> Iterator[bytes]:
         """Yield what each page that is done was the first to have."""
@@ -236,6 +241,61 @@ class Manifest(UrlTable):
             "SELECT added FROM captures CROSS JOIN urls USING (url) WHERE length(added) AND state = 'done'"
         )
         return (added for (added,) in self._db.rows(query))
+
+    # The ledger of the pass before.
+
+    def begin_pass(self) -> None:
+        """Empty the ledger. What it held is kept until the new pass is accepted."""
+        self.forget_earlier_pass()
+        self._db.run("INSERT INTO earlier_urls SELECT * FROM urls ORDER BY rowid")
+        self._db.run("DELETE FROM urls")
+
+    def restore_earlier_pass(self) -> None:
+        if self._db.value("SELECT 1 FROM earlier_urls"):
+            self._db.run("DELETE FROM urls")
+            self._db.run("INSERT INTO urls SELECT * FROM earlier_urls ORDER BY rowid")
+            self.forget_earlier_pass()
+
+    def forget_earlier_pass(self) -> None:
+        self._db.run("DELETE FROM earlier_urls")
+
+    # What a run could not compare.
+
+    def files_not_done(self) -> Iterator[Url]:
+        """Yield the URLs that the folder has a file for, and that the latest pass got no document for."""
+        query = "SELECT url FROM files LEFT JOIN urls USING (url) WHERE NOT retired AND state IS NOT 'done'"
+        return (url for (url,) in self._db.run(query).fetchall())
+
+    def unchecked(self, run: int) -> Iterator[Unchecked]:
+        """Yield what a run could not compare with the site, by URL."""
+        query = (
+            f"SELECT url, reason, detail, since FROM ({_UNCHECKED_AS_OF}) WHERE reason NOT NULL ORDER BY url"
+        )
+        return (Unchecked(*row) for row in self._db.rows(query, run))
+
+    def note_resumed(self, run: int, asked_again: Iterable[Url]) -> None:
+        """Note that a run takes an earlier one's word for all that is done."""
+        self._db.run(
+            f"INSERT INTO unchecked SELECT url, ?1, '{RESUMED}', '' FROM urls WHERE state = 'done' "
+            "AND url IN (SELECT url FROM files) "
+            f"AND url NOT IN (SELECT url FROM ({_UNCHECKED_AS_OF}) WHERE reason = '{RESUMED}')",
+            run,
+        )
+        self._db.run_many(
+            "UPDATE unchecked SET reason = NULL WHERE url = ? AND run = ?",
+            ((url, run) for url in asked_again),
+        )
+
+    def set_unchecked(self, run: int, found: Iterable[Unchecked], resumed: bool) -> None:
+        """Store what a run could not compare. A row is written only for a URL of which that is news."""
+        before = {one.url: one for one in self.unchecked(run) if not (resumed and one.reason == RESUMED)}
+        rows: list[tuple[str, int, str | None, str]] = []
+        for one in found:
+            known = before.pop(one.url, None)
+            if not known or (known.reason, known.detail) != (one.reason, one.detail):
+                rows.append((one.url, run, one.reason, one.detail))
+        rows += ((url, run, None, "") for url in before)
+        self._db.run_many("REPLACE INTO unchecked VALUES (?, ?, ?, ?)", rows)
 
     # Aliases.
 

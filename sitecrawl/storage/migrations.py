@@ -1,6 +1,6 @@
 """Creating a manifest, and bringing one of an earlier format up to date.
 
-Earlier formats kept some bodies outside `bodies/`: format 1 in `originals/`, and both in the folder itself.
+Formats 1 and 2 kept some bodies outside `bodies/`: format 1 in `originals/`, and both in the folder itself.
 The store takes those in first, then the tables change in one transaction, and only then is `originals/`
 deleted. So a kill at any point leaves a whole copy in one format or the other.
 """
@@ -18,7 +18,7 @@ from sitecrawl.model import aliases
 from sitecrawl.model.aliases import AliasRule, Part
 from sitecrawl.storage.layout import Layout
 
-VERSION = 3
+VERSION = 4
 APPLICATION_ID = int.from_bytes(b"SiCr")
 _FORMAT_2_TABLES = ("facts", "runs", "captures", "files", "next_files", "redirects", "misses", "urls")
 _FORMAT_2_INDEXES = ("captures_by_url", "files_by_path")
@@ -38,17 +38,23 @@ class OldFile(NamedTuple):
 
 def upgrade(db: sqlite3.Connection, version: int) -> None:
     """Bring the tables from a format to the current one. Format 0 has none."""
-    steps = [_script("from_format_1.sql")] if version == 1 else []
-    if version:
+    has_old_tables = version in (1, 2)
+    steps = []
+    if version == 1:
+        steps.append(_script("from_format_1.sql"))
+    if has_old_tables:
         steps += [f"DROP INDEX IF EXISTS {index};" for index in _FORMAT_2_INDEXES]
         steps += [f"ALTER TABLE {table} RENAME TO old_{table};" for table in _FORMAT_2_TABLES]
-    steps.append(_script("schema.sql"))
-    if version:
+    if version < 3:
+        steps.append(_script("schema.sql"))
+    if has_old_tables:
         steps.append(_script("from_format_2.sql"))
         steps += [f"DROP TABLE old_{table};" for table in _FORMAT_2_TABLES]
+    steps.append(_script("from_format_3.sql"))
+
     stamp = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION};"
     db.executescript("\n".join(["BEGIN;", *steps, stamp]))
-    if version:
+    if has_old_tables:
         facts = {name: json.loads(value) for name, value in db.execute("SELECT name, value FROM facts")}
         visits = db.execute("SELECT started, coalesce(ended, started) FROM runs").fetchall()
         names = (facts.get("unfinished") or {}).get("drop_params", Arguments().drop_params)

@@ -1,4 +1,4 @@
--- Format 3 of the manifest. docs/format.md describes each column.
+-- Format 3 of the manifest, which from_format_3.sql brings up to date. docs/format.md describes each column.
 
 CREATE TABLE runs (
     id INTEGER PRIMARY KEY,

@@ -180,7 +180,9 @@ class Store(SavedSite):
                 self._syncing.result()
         if not self.layout.manifest.exists():
             raise CrawlError(f"the folder {self.layout.state} vanished during the run; save the site again")
-        files = [*self.bodies.unsynced, str(self.layout.manifest), f"{self.layout.manifest}-wal"]
+        # Closing any handle of the manifest itself would drop SQLite's lock on it. Commits go to its log,
+        # which holds no lock, and SQLite syncs the manifest whenever it moves them there.
+        files = [*self.bodies.unsynced, f"{self.layout.manifest}-wal"]
         self.bodies.unsynced, self._next_sync = [], monotonic() + _SYNC_EVERY
         self._syncing = self._syncer.submit(disk.sync, self.layout.state, files)
         return self._syncing

@@ -16,7 +16,7 @@ from sitecrawl.storage.database import Database, upsert
 _RECORD = (
     *("url", "kind", "depth", "referrer", "written", "hops", "nesting", "state", "reason", "detail"),
     *("status", "redirect", "fragment", "counted", "charset", "change", "worth", "sampled", "hint"),
-    "spelling",
+    *("spelling", "original"),
 )
 _COLUMNS, _PUT, _values = ", ".join(_RECORD), upsert("urls", _RECORD, "url"), attrgetter(*_RECORD)
 _KINDS, _STATES = {kind.value: kind for kind in Kind}, {state.value: state for state in State}
@@ -30,6 +30,9 @@ class UrlTable:
     def record(self, url: str) -> UrlRecord | None:
         row = self._db.run(f"SELECT {_COLUMNS} FROM urls WHERE url = ?", url).fetchone()
         return _record(row) if row else None
+
+    def has_record(self, url: str) -> bool:
+        return bool(self._db.value("SELECT 1 FROM urls WHERE url = ?", url))
 
     def chain(self, url: str) -> list[UrlRecord]:
         return redirect_chain(Url(url), self.record)
@@ -65,9 +68,6 @@ class UrlTable:
 
     def put_records(self, records: Iterable[UrlRecord]) -> None:
         self._db.run_many(_PUT, map(_values, records))
-
-    def clear_records(self) -> None:
-        self._db.run("DELETE FROM urls")
 
 
 class ScratchTable(UrlTable):

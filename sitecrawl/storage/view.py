@@ -71,10 +71,19 @@ class SiteView:
     def fact(self, name: str) -> Any:
         return self._manifest.fact(name, self._until)
 
+    def front_page(self) -> Found | None:
+        """Return the start page, after any redirects. Where the site lacks it, the first page stands in."""
+        _, fragment, answer = self.resolve(self.start)
+        if not answer or answer.sha256:
+            return Found(answer, fragment) if answer else None
+        pages = self._manifest.captures(f"media_type = '{media.HTML}' AND kind = '{Kind.LINK}'")
+        return next(filter(None, (self.find(page.url) for page in pages)), None)
+
     @property
     def front(self) -> Url:
-        """The address of the start page, after any redirects."""
-        return found.capture.url if (found := self.find(self.start)) else self.start
+        """The address of that page."""
+        found = self.front_page()
+        return found.capture.url if found else self.start
 
     def answers(self, url: Url) -> list[Capture]:
         """Return a URL's own answers, the latest first, back to its latest document."""

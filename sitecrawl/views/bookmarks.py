@@ -9,7 +9,6 @@ from functools import cached_property
 from itertools import chain
 from urllib.parse import unquote_plus
 
-from sitecrawl.evidence import shapes
 from sitecrawl.model import urls
 from sitecrawl.model.captures import Capture
 from sitecrawl.model.kinds import Kind
@@ -79,7 +78,7 @@ class Bookmarks:
             return None  # reading every page would find nothing
         known, url = self._by_address, self._view.rules.strip(url)
         for made_by in list(self._installations.values()):
-            plain = shapes.without(url, list(filter(made_by.is_repeat, shapes.pairs(url))))
+            plain = made_by.original(url, url) or url
             page = known.get(unquote_plus(plain))
             if page and self.made_by(page) is made_by:
                 return Found(page)

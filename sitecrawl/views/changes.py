@@ -1,12 +1,13 @@
 """The pages and files that are new, changed or gone between two runs, as a reader would judge it.
 
 A page has changed if its title, visible text, pictures or links have, and a file if its bytes have. Either is
-gone if the site said so, or moved it for good. One that a run did not reach is not gone.
+gone if the site said so, or moved it for good. One that a run could not look at is neither gone nor
+unchanged: it is listed as not compared.
 """
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
@@ -15,11 +16,13 @@ from typing import NamedTuple
 from sitecrawl import arguments
 from sitecrawl.evidence import content, shapes
 from sitecrawl.evidence.fingerprint import Fingerprint, form_of_text, has_ticked, part_of, risen, without_ages
-from sitecrawl.model import urls
+from sitecrawl.evidence.json_values import differing_fields
+from sitecrawl.model import media, urls
 from sitecrawl.model.captures import Capture
 from sitecrawl.model.errors import UsageError
 from sitecrawl.model.formatting import format_size
 from sitecrawl.model.kinds import PAGES
+from sitecrawl.model.unchecked import RESUMED, Unchecked
 from sitecrawl.model.urls import Url
 from sitecrawl.quirks import software
 from sitecrawl.storage.site import SavedSite
@@ -65,6 +68,7 @@ class Comparison(NamedTuple):
     older: Run | None
     newer: Run
     changes: list[Change]
+    unchecked: Sequence[Unchecked] = ()  # what the later run could not compare
 
 
 def between(site: SavedSite, older_run: int, newer_run: int) -> Iterator[PageChange]:
@@ -89,6 +93,17 @@ def between(site: SavedSite, older_run: int, newer_run: int) -> Iterator[PageCha
             yield PageChange(url, GONE, old, None, answer.location)
 
 
+def not_compared(site: SavedSite, older_run: int, newer_run: int, changed: Container[str]) -> list[Unchecked]:
+    """Return what the earlier run had, and the later one could not compare with the site."""
+    older = SiteView(site, older_run)
+    found = []
+    for one in site.manifest.unchecked(newer_run):
+        was_checked_in_between = one.reason == RESUMED and one.since - 1 > older_run
+        if not was_checked_in_between and one.url not in changed and _document(older, Url(one.url)):
+            found.append(one)
+    return found
+
+
 def compare(
     site: SavedSite, from_run: RunName | None, to_run: RunName | None, is_wanted: Callable[[Url], bool]
 ) -> Comparison:
@@ -104,9 +119,15 @@ def compare(
         return Comparison(None, newer, [])
     if older.number > newer.number:
         raise UsageError(f"{older} is later than {newer}: compare from the earlier run to the later one")
-    pages, view = between(site, older.number, newer.number), SiteView(site, newer.number)
+
+    view = SiteView(site, newer.number)
+    pages = [page for page in between(site, older.number, newer.number) if is_wanted(page.url)]
+    unchecked = not_compared(site, older.number, newer.number, {page.url for page in pages})
     return Comparison(
-        older, newer, [_described(view, page, older, newer) for page in pages if is_wanted(page.url)]
+        older,
+        newer,
+        [_described(view, page, older, newer) for page in pages],
+        [one for one in unchecked if is_wanted(Url(one.url))],
     )
 
 
@@ -205,7 +226,12 @@ def _ticks(pages: Sequence[Fingerprint], volatile: Mapping[int, int]) -> dict[st
 
 
 def _differs_only_in_stamps(site: SavedSite, old: Capture, new: Capture) -> bool:
-    """A feed states when it was made, before its entries. Known software has stamps of its own."""
+    """A feed states when it was made, and JSON how long that took. Known software has stamps too."""
+    if new.media_type == media.JSON and not new.is_large:
+        ticking = site.manifest.fact("ticking")
+        fields = differing_fields(site.read(old) or b"", site.read(new) or b"") if ticking else None
+        return bool(fields) and set(ticking).issuperset(fields or ())
+
     is_feed = old.media_type.endswith("xml")
     stamps, count = (_FEED_DATE, 2) if is_feed else (software.stamps_in(new.url), 0)
     if not stamps or old.size != new.size or old.is_large:

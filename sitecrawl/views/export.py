@@ -54,7 +54,7 @@ def make_export(
         raise CrawlError("a ZIM file needs libzim and Pillow: pip install libzim pillow")
     with SavedSite(layout) as site:
         view = SiteView(site, None if at is None else history.find_run(site, at).number)
-        if not view.find(view.start):
+        if not view.front_page():
             raise UsageError(
                 f"the copy has no start page{'' if at is None else ' in that run'}, "
                 "so there is nothing to export"
@@ -62,7 +62,7 @@ def make_export(
         warnings = list(_warnings(view))
         if chosen.include or chosen.exclude:
             view = SelectedView(site, view.run, chosen.include, chosen.exclude)
-            if not view.find(view.start):
+            if not view.front_page():
                 raise UsageError("--exclude matches the start page, which every export needs")
             warnings += _selection_notes(view)
         pages = files = 0

@@ -245,6 +245,9 @@ class Folder:
             found = os.stat(path)
         except OSError:
             return False
+        if found.st_nlink > 1 and file.capture.is_large:  # earlier releases linked every large file
+            with writing(self._layout.bodies):
+                self._store.bodies.separate(file.capture.sha256, file.capture.size, path)
         if (found.st_size, found.st_mtime_ns) == (file.size, file.mtime) and not file.replacing:
             return not hashes or disk.sha256_of(path) == file.sha256
         if is_whole := disk.sha256_of(path) == file.sha256:
@@ -364,9 +367,13 @@ class Folder:
         if len(self.set_aside) > _NAMED:
             yield f"      and {len(self.set_aside) - _NAMED:,} more in {self._layout.edited}"
 
+    def front_place(self) -> Place | None:
+        return self.links.place(self.view.start) or self.links.place(self.view.front)
+
     def _write_front_page(self) -> None:
         """Give the folder an index.html that leads to the start page, if the site has none."""
-        place, path = self.links.place(self.view.start), self._layout.at(from_disk.FRONT_PAGE)
+        place = self.front_place()
+        path = self._layout.at(from_disk.FRONT_PAGE)
         if not place or self._manifest.has_path(from_disk.FRONT_PAGE):
             return
         content = from_disk.front_page(place.path, place.fragment)

@@ -16,10 +16,14 @@ from typing import Any
 from urllib.parse import unquote
 
 from sitecrawl.parsing.document import Document
+from sitecrawl.parsing.page_text import LINK_EDGE
 from sitecrawl.views import names
 
 LARGEST_MASK = 256 * 1024
-_PHRASES = 3
+# Samples of a page's text. This many tell the share that is lost to about a tenth.
+_SAMPLES = 12
+# Characters. So long a piece is hardly found elsewhere on the page by chance.
+_SAMPLE_LENGTH = 24
 _OWN_REFERENCE = re.compile(r"""(url\(["']?#|href="#|\bid=")([^"')]+)""")
 
 
@@ -28,10 +32,19 @@ def data_url(body: bytes, media_type: str) -> str:
 
 
 def router_guard(page: Document, scripts_off: bool) -> str:
-    """Return the guard's script element. It gets a few of the page's phrases, to tell if that is wiped."""
-    lines = [] if scripts_off else sorted(page.text.splitlines(), key=len, reverse=True)
-    phrases = json.dumps([line[:40] for line in lines[:_PHRASES]]).replace("<", "\\u003c")
-    return f"<script>{_guard()}({json.dumps(scripts_off)},{phrases})</script>"
+    """Return the guard's script element. It gets samples of the page's text, to tell how much is wiped."""
+    samples = json.dumps([] if scripts_off else _samples(page)).replace("<", "\\u003c")
+    return f"<script>{_guard()}({json.dumps(scripts_off)},{samples})</script>"
+
+
+def _samples(page: Document) -> list[str]:
+    """Return pieces from all over a page's text, with no white space. Each stands for an equal share."""
+    pieces = page.linked_text.split(LINK_EDGE)
+    outside_links = "\n".join(pieces[::2]).strip() or "\n".join(pieces)  # menus survive where articles don't
+    lines = ["".join(line.split()) for line in outside_links.splitlines()]
+    windows = [line[at : at + _SAMPLE_LENGTH] for line in lines for at in range(0, len(line), _SAMPLE_LENGTH)]
+    long_enough = [window for window in windows if len(window) > _SAMPLE_LENGTH // 2] or windows
+    return long_enough[:: max(1, len(long_enough) // _SAMPLES)]
 
 
 def style_without_scripts(page: Document) -> str:

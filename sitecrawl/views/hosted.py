@@ -298,7 +298,7 @@ class _HostedFolder:
     def _index(self) -> None:
         # Pagefind finds the words of an unspaced script only in an index of that language.
         unspaced = [language for language, _ in self._unspaced.most_common(1)]
-        front = self._view.find(self._view.start)
+        front = self._view.front_page()
         page = front and self._view.site.document(front.capture)
         stated = re.match("[a-z]+", page.language.lower()) if page else None
         language = stated[0] if stated else "en"

@@ -73,7 +73,7 @@ class Replay:
             )
         if found and found.match is Match.SPELLING:
             return self._redirect(found, target)
-        if target == "/" and (front := view.find(view.start)):
+        if target == "/" and (front := view.front_page()):
             return self._redirect(front, target)
         if ("?" in url or ".php" in url) and (old := self._bookmarks.find(url)):
             return self._redirect(old)

@@ -1,6 +1,6 @@
 // Goes before the scripts of a page that has a router, and acts only on file://, where routers cannot work.
 // Lines that start with // are taken out.
-((scriptsOff, phrases) => {
+((scriptsOff, samples) => {
   if (location.protocol != "file:") return;
   const key = "sitecrawl " + location.pathname;
   try { scriptsOff ||= sessionStorage[key]; } catch {}
@@ -15,10 +15,13 @@
     if (link?.protocol == "file:" && link.pathname != location.pathname && /\.x?html?$/.test(link.pathname)) event.stopImmediatePropagation();
   }, true);
 
-  // If they wipe the page's text, or turn its links back into the site's own, it is opened again without them.
+  // If they wipe over a third of the page's text, or turn its links back into the site's own, it is opened again without them.
   const check = () => {
-    const text = document.body.textContent.replace(/\s+/g, " ");
-    const wiped = phrases.length && !phrases.some((phrase) => text.includes(phrase));
+    let text = "";
+    const nodes = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+    while (nodes.nextNode()) if (nodes.currentNode.parentNode.localName != "script") text += nodes.currentNode.data;
+    text = text.replace(/\s+/g, "");
+    const wiped = samples.filter((sample) => !text.includes(sample)).length > samples.length / 3;
     const links = [...document.links].map((link) => link.getAttribute("href"));
     const rooted = links.filter((href) => /^\/(?!\/)/.test(href)).length;
     if (wiped || rooted > links.filter((href) => /^[^:#/][^:]*\.x?html?(#|$)/.test(href)).length) (sessionStorage[key] = 1), location.reload();

@@ -145,7 +145,7 @@ class SiteServer:
 
     def _form_in(self, request: web.BaseRequest) -> Mapping[str, str]:
         """Read a query as the site's own pages send it."""
-        front = self.replay.view.find(self.replay.view.start)
+        front = self.replay.view.front_page()
         codec = resolve_encoding((front and front.capture.charset) or "") or "utf-8"
         return dict(parse_qsl(request.rel_url.raw_query_string, encoding=codec))
 
@@ -173,7 +173,7 @@ class SiteServer:
     def described(self) -> tuple[str, Capture | None, Run]:
         """Return the address of the front page, that page, and the run that is served."""
         view = self.replay.view
-        front = view.find(view.start)
+        front = view.front_page()
         return (
             self.address(view.start),
             front and front.capture,

@@ -1,4 +1,4 @@
-"""Checking a copy with no network: each file and stored body against its hash, and each local reference."""
+"""Checking a copy with no network: its files and stored bodies, each local reference, and its ledger."""
 
 import os
 from collections import defaultdict
@@ -21,6 +21,7 @@ from sitecrawl.storage import disk
 from sitecrawl.storage.layout import Layout
 from sitecrawl.storage.site import SavedSite, Store
 from sitecrawl.storage.view import SiteView
+from sitecrawl.views import ledger
 from sitecrawl.views.folder import Folder
 
 # Stored files are read as if they were served from here, so that a link which leaves the folder shows.
@@ -93,6 +94,9 @@ class _Check:
         for capture in self._manifest.captures("sha256 != ''"):
             if not self._site.is_whole(capture):
                 self._lost(capture)
+        for imbalance in ledger.imbalances(self._view):
+            self.result.damage.append(imbalance)
+            self._note("Saving the site again writes the ledger anew.")
         if self._manifest.fact("unfinished"):
             self._note("This save is unfinished. The command that began it goes on from here.")
         if edited := sum(path.is_file() for path in self._layout.edited.rglob("*")):

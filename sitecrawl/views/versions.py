@@ -85,7 +85,7 @@ def _found(folder: Path, typed: str) -> Iterator[tuple[SavedSite, Url]]:
             SiteView(opened.enter_context(SavedSite(one, live=True)))
             for one, _ in history.sites_at(folder, None)
         ]
-        wanted = {view: _address(typed, view) for view in views}
+        wanted = {view: typed_address(typed, view) for view in views}
         having = [(view, found) for view, url in wanted.items() if (found := _document_at(view, url))]
         # Another site's copy may have the file as an asset.
         having = [one for one in having if urls.host(one[1]) in urls.twins(one[0].start)] or having
@@ -96,7 +96,8 @@ def _found(folder: Path, typed: str) -> Iterator[tuple[SavedSite, Url]]:
         yield having[0][0].site, having[0][1]
 
 
-def _address(typed: str, view: SiteView) -> Url:
+def typed_address(typed: str, view: SiteView) -> Url:
+    """Read an address as a person types it. A path is one in the site."""
     if (typed := typed.strip()).startswith("/") and (url := urls.Base(view.front).url_of(typed)):
         return url
     try:

@@ -41,7 +41,7 @@ _ROUTE = "a page names this address, and the site answers any such address with 
 
 def write(view: SiteView, path: Path, step: Callable[[], None]) -> list[str]:
     """Write the package, and return what its user should know."""
-    front, created = view.find(view.start), time.time()
+    front, created = view.front_page(), time.time()
     assert front
     with (
         ZipFile(path, "w") as file,

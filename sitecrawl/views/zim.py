@@ -52,7 +52,7 @@ class ZimFile:
         self._first_with: dict[tuple[str, str], str] = {}  # by hash and media type
 
     def write(self, path: Path, step: Callable[[], None]) -> list[str]:
-        front = self._view.find(self._view.start)
+        front = self._view.front_page()
         assert front
         if front.capture.url not in self._pages.paths:
             raise CrawlError("the start page is empty, so a ZIM file would have no front page")

@@ -8,6 +8,7 @@ import pytest
 import sitecrawl
 from tests.support.loopback import GIF, Served, a, redirect
 from tests.support.running import SITECRAWL, contents, left_out, run, serving
+from tests.support.sprawl import prose
 
 SHOWN_IMAGES = "[...document.images].map(image => image.naturalWidth)"
 COLOUR = "getComputedStyle(document.querySelector('h1')).color"
@@ -215,6 +216,20 @@ def test_links_work_from_disk_in_spite_of_a_router(site, visit, on_load):
     page.click("a")
     page.wait_for_url("**/two.html")
     assert page.inner_text("body") == "Second"
+
+
+def test_a_router_may_not_empty_the_article_while_the_side_bar_stays(site, visit):
+    site["/"] = (
+        f"<main>{prose(1, 150)}</main><aside>{prose(2, 40)}{prose(3, 30)}</aside>"
+        "<script src=/router.js></script>"
+    )
+    site[
+        "/router.js"
+    ] = """document.onclick = e => { e.preventDefault(); history.pushState(0, '', e.target.href) };
+        if (location.pathname != '/') document.querySelector('main').innerHTML = ''"""
+    page = visit()
+    page.wait_for_selector("main p")
+    assert page.inner_text("main") in prose(1, 150)
 
 
 def test_a_snapshot_shows_what_was_drawn_and_is_not_stuck(site, visit):

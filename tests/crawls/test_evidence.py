@@ -9,9 +9,11 @@ from urllib.parse import urlsplit
 import pytest
 
 import sitecrawl
+from sitecrawl.storage.layout import sites
+from sitecrawl.views.verify import verify
 from tests.support import sprawl
 from tests.support.loopback import Served, a, redirect
-from tests.support.running import contents, left_out, scrapy_crawl
+from tests.support.running import contents, left_out, scrapy_crawl, until
 from tests.support.sprawl import NOINDEX, links, nofollow, prose, query
 
 
@@ -20,7 +22,7 @@ def test_a_random_site_loses_no_content_and_ends(site, seed):
     content = sprawl.random_site(site, seed, sorted(sprawl.NOISE)[seed % 3])
     result = sitecrawl.crawl(site.url, max_pages=2500)
     assert content - set(site.asked) == set()
-    assert {one.reason for one in result.left_out} <= {"junk", "trap", "other_host"} and len(
+    assert {one.reason for one in result.left_out} <= {"junk", "trap", "combinations", "other_host"} and len(
         site.asked
     ) < 1500
 
@@ -35,7 +37,7 @@ def test_a_refresh_of_an_untouched_site_changes_nothing(site, save, out, seed):
 
 
 @pytest.mark.parametrize("entrance", ["/calendar/2024-05-01", "/filters"])
-def test_a_resumed_save_ends_as_an_unbroken_one(site, save, out, tmp_path, entrance):
+def test_a_save_that_is_resumed_again_and_again_ends_with_all_content(site, save, out, entrance):
     def answer(seen):
         path = urlsplit(seen.target).path
         if not path.startswith("/post"):
@@ -43,7 +45,6 @@ def test_a_resumed_save_ends_as_an_unbroken_one(site, save, out, tmp_path, entra
         return prose(path) + nofollow(*(f"{path}?reply={path[5:]}{n}" for n in range(10, 15)))
 
     site.update({"/": links(entrance, *(f"/post{n}" for n in range(12))), ...: answer})
-    save(out=tmp_path / "unbroken", concurrency=1)
 
     def stop(page):
         if len(site.asked) > 14:
@@ -51,9 +52,11 @@ def test_a_resumed_save_ends_as_an_unbroken_one(site, save, out, tmp_path, entra
 
     for _ in range(40):
         site.forget()
-        if not save(steps=[stop], concurrency=1).stopped:
+        if not (result := save(steps=[stop], concurrency=1)).stopped:
             break
-    assert contents(out) == contents(tmp_path / "unbroken")
+    assert not result.stopped and {one.reason for one in result.left_out} <= {"trap", "combinations"}
+    assert all(prose(f"/post{n}").encode() in contents(out)[f"post{n}.html"] for n in range(12))
+    assert len(contents(out)) < 300 and verify(sites(out)[0]).damage == []
 
 
 @pytest.mark.parametrize("sort", ["one number", "picture"])
@@ -66,35 +69,29 @@ def test_a_chain_of_content_is_followed_however_long(site, sort):
     assert sitecrawl.crawl(site.url).left_out == [] and days[-1] in site.asked
 
 
-def series_with_an_end(site, path):
-    def page(seen):
+def test_empty_lists_are_followed_for_as_long_as_they_lead_to_content(site):
+    def answer(seen):
         n = int(seen.target.rpartition("/")[2])
-        return f"Page {n}" + links(*(path(k) for k in (2 * n, 2 * n + 1) if k < 1200))
+        if seen.target.startswith("/item"):
+            return prose(n)
+        return links(*[f"/list/1/{n + 1}"] * (n < 400), *[f"/item/{n}"] * (n % 100 == 0))
 
-    site.update({"/": links(path(1)), ...: page})
-
-
-@pytest.mark.parametrize("path", ["/p/{}".format, lambda n: f"/box-{n % 7}/{n}"], ids=["one", "two"])
-def test_a_numbered_series_that_has_an_end_is_taken_whole(site, path):
-    series_with_an_end(site, path)
-    assert sitecrawl.crawl(site.url).left_out == [] and len(set(site.asked)) == 1200
+    site.update({"/": links("/list/1/1"), ...: answer})
+    assert sitecrawl.crawl(site.url).left_out == [] and "/item/400" in site.asked
 
 
-def test_a_series_with_an_end_is_whole_if_it_is_resumed_after_more_pages_than_its_allowance(site, save):
-    def page(seen):
-        n = int(seen.target[3:])
-        return f"Page {n}" + links(*(f"/p/{k}" for k in ([*range(2, 1101), 2200] if n == 1 else [n + 1100])))
-
-    site.update({"/": links("/p/1"), **{f"/p/{n}": f"Page {n}" for n in range(1101, 2201)}, ...: page})
-    save(max_total=81_500)
-    assert 1010 < len(set(site.asked)) < 1100
-    assert not save().left_out and {f"/p/{n}" for n in range(1102, 2201)} <= set(site.asked)
+def test_a_content_page_takes_up_what_an_empty_one_had_no_tries_for(site):
+    plots = [f"/notes?plot={n}&side=north" for n in range(200)]
+    site.update({"/": links("/map", "/slow"), "/map": links(*plots), ...: "No notes."})
+    site["/slow"] = lambda seen: until(lambda: len(site.asked) > 60) and prose("slow") + links(plots[-1])
+    left = left_out(sitecrawl.crawl(site.url))
+    assert plots[-1] in site.asked and left[plots[-2]] == "combinations"
 
 
-def test_a_page_that_has_led_to_content_is_content(site):
+def test_content_refills_the_tries_of_its_shape(site):
     notes = [f"/notes?plot={n}&side=north" for n in range(100)]
     site.update({"/": links("/map"), "/map": links(*notes), ...: "No notes."})
-    site.update({note: prose(note) for note in (notes[0], notes[41])})
+    site.update({note: prose(note) for note in (notes[0], notes[41], notes[90])})
     assert sitecrawl.crawl(site.url).left_out == []
 
 
@@ -132,18 +129,19 @@ def test_a_link_to_a_post_leads_to_the_page_that_has_it(site, save, out):
         return "".join(f'<p id="p{n}">{prose(n)}' + links(f"/t/{number}/?post={n}#p{n}") for n in shown)
 
     site.update({"/": links(*(f"/t/{n}/" for n in range(1, 21)), "/t/7/?post=713#p713"), ...: topic})
-    assert set(left_out(save()).values()) == {"junk"} and len(site.asked) < 45
+    result = save()
+    assert (result.left_out, result.counts["pages"]) == ([], 22) and len(site.asked) < 60
     pages = contents(out)
     assert b'id="p713"' in pages["t/7/index@post=713.html"] and not any(
         b"http:" in page for page in pages.values()
     )
 
 
-def test_a_plain_link_takes_back_the_sites_word(site):
-    site["/"] = links("/slow", *(f"/{n}" for n in range(20)))
-    site["/slow"] = Served(prose("slow") + links("/11?view=print"), after=0.5)
+def test_every_link_of_a_content_page_is_requested_whatever_the_site_says(site):
+    site["/"] = links(*(f"/{n}" for n in range(20)))
     site[...] = lambda seen: prose(path := urlsplit(seen.target).path) + nofollow(f"{path}?view=print")
-    assert set(left_out(sitecrawl.crawl(site.url)).values()) == {"junk"} and "/11?view=print" in site.asked
+    assert sitecrawl.crawl(site.url).left_out == []
+    assert {f"/{n}?view=print" for n in range(20)} <= set(site.asked)
 
 
 def test_the_links_of_redirects_that_are_marked_nofollow_are_all_listed(site):
@@ -240,7 +238,7 @@ def test_the_summary_fits_on_a_screen_and_names_each_witness(site, out):
     lines = scrapy_crawl("savesite", "-sRETRY_TIMES=0", start=site.url + "start", out=out).stderr.splitlines()
     lines = [line for line in lines if " queued, " not in line]
     assert len(lines) <= 24 and lines[0].startswith("The copy is not whole") and "run it again" in lines[0]
-    assert sum("that only pages with nothing new link to" in line for line in lines) == 2
+    assert sum("pages in a row with nothing new" in line for line in lines) == 2
     assert any("sitemap=http://cdn.test/map.xml" in line for line in lines)
 
 

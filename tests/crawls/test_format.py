@@ -123,14 +123,14 @@ def test_a_copy_with_several_runs_keeps_all_of_them(version, site, out, online, 
     )
 
 
-@pytest.mark.parametrize("name", [1, "2-runs"])
+@pytest.mark.parametrize("name", [1, "2-runs", "3-runs"])
 def test_the_migration_survives_a_kill_at_any_point(name, out, online, tmp_path):
     unpack(name, tmp_path / "old")
     formats = set()
     with fork_until_killed() as save_until_killed:
         for sort, step in [
-            *(("write", n) for n in (1, 2, 4)),
-            *(("migration", n) for n in range(1, 45, 7)),
+            *(("write", n) for n in (1, 2, 4) if name != "3-runs"),
+            *(("migration", n) for n in range(1, 9 if name == "3-runs" else 45, 7)),
             ("commit", 1),
         ]:
             shutil.rmtree(out, ignore_errors=True)

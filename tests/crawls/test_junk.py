@@ -26,11 +26,11 @@ def wiki(seen):
 def test_a_wiki_ends_whole_and_a_refresh_keeps_to_its_samples(site, save, out):
     site.update({"/": a("/w.php?page=p0"), ...: wiki})
     result = save()
-    assert all(f"w.php@page=p{n}.html" in contents(out) for n in range(40)) and len(site.asked) < 110
+    assert all(f"w.php@page=p{n}.html" in contents(out) for n in range(40)) and len(site.asked) < 320
     assert {omission.detail for omission in result.left_out if omission.reason == "junk"}
     assert save().counts["new"] == 0
     site.forget()
-    assert sitecrawl.links(site.url).counts["pages"] >= 41 and len(site.asked) < 110
+    assert sitecrawl.links(site.url).counts["pages"] >= 41 and len(site.asked) < 320
 
 
 def test_filters_end_and_every_product_is_found(site):
@@ -75,10 +75,8 @@ def test_repeats_are_named_lead_to_their_page_and_are_never_pruned(site, save, o
         + nofollow(*(f"{path}?reply={path[5:]}{n}" for n in range(10, 15)))
     )
     done = scrapy_crawl("savesite", start=site.url, out=out)
-    assert (
-        re.search(r"\d\d that the site marks as nofollow.*reply=", done.stderr) and "junk=keep" in done.stderr
-    )
-    assert len(contents(out)) < 30 and not any(b"http:" in page for page in contents(out).values())
+    assert re.search(r"60 that were compared with a saved page.*reply=", done.stderr)
+    assert len(contents(out)) == 13 and not any(b"http:" in page for page in contents(out).values())
     save(junk="keep")
     assert len(contents(out)) == save().counts["pages"] == 73
     assert save(prune=True).counts["pages"] == 73

@@ -8,8 +8,6 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from sitecrawl.storage.layout import sites
-from sitecrawl.storage.site import SavedSite
 from tests.support import sprawl
 from tests.support.loopback import Served, redirect
 from tests.support.running import contents, left_out
@@ -81,11 +79,33 @@ def test_a_stamp_on_a_stylesheet_merges_no_topics(site, save, out):
         assert len(contents(out)) == 5 and "s.css" in contents(out)
 
 
-def test_a_session_id_that_a_cookie_holds_needs_no_second_visit(site, save, out):
+def test_a_session_id_that_a_cookie_holds_is_compared_and_still_sent(site, save, out):
     token = "k" + uuid.uuid4().hex
     site[...] = Served(links(f"/a;s={token}", f"/b?visit={token}"), headers={"Set-Cookie": f"s={token}"})
+    assert save().counts["merged"] == 2
+    assert set(contents(out)) == {"index.html", "a.html", "b.html"}
+    assert site.asked.count("/b") == 1 and site.asked.count(f"/b?visit={token}") == 2
+
+
+def test_an_id_that_a_cookie_remembers_is_still_an_id(site, save, out):
+    kettle = str(uuid.uuid4())
+    site["/"] = Served(links("/shop"), headers={"Set-Cookie": f"last_viewed={kettle}"})
+    site.update({"/shop": prose("shop") + links(f"/shop?id={kettle}"), f"/shop?id={kettle}": prose("kettle")})
     save()
-    assert set(contents(out)) == {"index.html", "a.html", "b.html"} and len(site.asked) == 3
+    assert contents(out)[f"shop@id={kettle}.html"] == prose("kettle").encode()
+
+
+def test_readings_that_are_named_by_their_time_are_all_saved(site, save, out):
+    def reading(seen):
+        minutes_ago = round((began - int(query(seen).get("t", 0))) / 60)
+        earlier = links(f"/reading?t={began - 60 * (minutes_ago + 1)}") if minutes_ago < 29 else ""
+        return prose(max(0, minutes_ago)) + earlier if minutes_ago < 30 else None
+
+    began = int(time.time())
+    site.update({"/": lambda seen: links(f"/reading?t={int(time.time())}"), ...: reading})
+    save()
+    saved = b"".join(contents(out).values())
+    assert [n for n in range(30) if prose(n).encode() not in saved] == []
 
 
 def test_a_session_id_that_a_redirect_adds_is_no_part_of_the_name(site, save, out):
@@ -301,16 +321,15 @@ def test_a_session_may_begin_with_any_answer(site, save, out, name, setter):
         assert {"a.html", "b.html"} <= set(contents(out)) and not any("@" in path for path in contents(out))
 
 
-def test_a_cookie_that_changes_with_each_page_does_not_give_a_rule_for_each(site, save, out):
+def test_a_cookie_that_changes_with_each_page_makes_no_copies(site, save, out):
     def page(seen):
         token, path = "a1" + uuid.uuid4().hex, urlsplit(seen.target).path
         onward = links(f"/{min(int(path[1:] or 0) + 1, 12)}?sid={token}")
         return Served(prose(path) + onward, headers={"Set-Cookie": f"sid={token}"})
 
     site[...] = page
-    assert save().counts["pages"] == 13
-    with SavedSite(sites(out)[0]) as saved:
-        assert sum(rule.part == "parameter" for rule in saved.manifest.alias_rules()) == 2
+    save()
+    assert set(contents(out)) == {"index.html", *(f"{n}.html" for n in range(1, 13))}
 
 
 class Forum:
@@ -413,3 +432,26 @@ def test_an_id_on_the_start_page_does_not_hide_the_session(site, save, out):
     for _ in range(2):
         assert save().counts["pages"] == 7
     assert any(prose(True).encode() in body for body in contents(out).values())
+
+
+@pytest.mark.parametrize("index_comes_first", [True, False])
+def test_the_latest_reading_does_not_hide_the_index_at_its_address(site, save, out, index_comes_first):
+    def front(seen):
+        return links("/reading" if index_comes_first else "/about", f"/reading?t={int(time.time())}")
+
+    site.update({"/": front, "/about": links("/reading"), "/reading": prose("index"), ...: prose("latest")})
+    save()
+    assert {prose("index").encode(), prose("latest").encode()} < set(contents(out).values())
+
+
+def test_a_splash_page_does_not_hide_the_home_page_behind_its_session(site, save, out):
+    def answer(seen):
+        path, session = urlsplit(seen.target).path, query(seen).get("sid") or "a1" + uuid.uuid4().hex
+        text = prose("splash") if seen.target == "/" else prose(path)
+        return text + links(*(f"/{name}?sid={session}" for name in ["", *"abcdef"]))
+
+    site[...] = answer
+    save()
+    found = contents(out)
+    assert {f"{name}.html" for name in "abcdef"} < set(found) and len(found) == 8
+    assert any(prose("/").encode() in body for body in found.values())

@@ -5,12 +5,14 @@ import random
 import shutil
 import signal
 import subprocess
+import sys
 
 import pytest
 
 import sitecrawl
+from sitecrawl.storage import disk
 from sitecrawl.storage.layout import sites
-from sitecrawl.storage.site import SavedSite
+from sitecrawl.storage.site import SavedSite, Store
 from sitecrawl.storage.view import SiteView
 from sitecrawl.views.verify import repair, verify
 from tests.crawls.test_verify_and_serve import served
@@ -96,10 +98,20 @@ def test_an_edited_front_page_of_our_own_stays(site, save, out):
     assert contents(out)["index.html"].endswith(b"MY NOTES")
 
 
-def test_a_large_file_takes_its_room_once(site, copy):
-    file, body = copy.root / "film.bin", stored_file(copy, site.url + "film.bin")
-    is_linked = file.samefile(body) and not file.stat().st_mode & 0o222
-    assert is_linked or run(["cp", "--reflink=always", body, copy.out / "clone"]).returncode == 0
+@pytest.mark.parametrize(
+    ("size", "user", "is_linked"),
+    [(64 * 2**20 + 1, 1000, True), (64 * 2**20, 1000, False), (2**30, 0, False)],
+)
+def test_only_a_huge_file_is_a_hard_link_and_never_for_root(monkeypatch, tmp_path, size, user, is_linked):
+    body, file = tmp_path / "body", tmp_path / "file"
+    body.write_bytes(FILM)
+    with monkeypatch.context() as patched:
+        patched.setattr(sys, "platform", "darwin")  # which makes no reflink
+        patched.setattr(os, "geteuid", lambda: user, raising=False)
+        patched.setattr(os.path, "getsize", lambda path: size)
+        disk.share(str(body), str(file))
+    assert (file.read_bytes(), file.samefile(body)) == (FILM, is_linked)
+    assert bool(file.stat().st_mode & 0o222) is not is_linked
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -232,3 +244,47 @@ def test_the_folder_serve_and_an_export_agree_on_a_link(site, save, out, tmp_pat
     assert 'href="./a/"' in (tmp_path / "public/index.html").read_text()
     with served(out) as get:
         assert get("/a?ref=home") == b"ALPHA"
+
+
+def test_a_large_file_that_is_overwritten_in_place_costs_no_version(site, save, out):
+    film = bytes(range(256)) * 8000
+    site.update({"/": a("/film.bin"), "/film.bin": film})
+    file = save().front_page.with_name("film.bin")
+    file.write_bytes(b"my own notes")
+    assert sitecrawl.show("/film.bin", out) == film
+
+
+def test_a_hard_link_from_an_earlier_release_is_separated(site, save, out):
+    film = bytes(range(256)) * 8000
+    site.update({"/": a("/film.bin"), "/film.bin": film})
+    file = save().front_page.with_name("film.bin")
+    [body] = (one for one in out.glob(".sitecrawl/*/bodies/*/*") if not one.suffix)
+    file.unlink()
+    file.hardlink_to(body)
+    save()
+    file.write_bytes(b"my own notes")
+    assert sitecrawl.show("/film.bin", out) == film
+
+
+def test_a_refresh_says_that_a_version_is_lost_for_good(site, save, out):
+    site.update({"/": a("/film.bin"), "/film.bin": b"1" * 2_000_000})
+    save().front_page.with_name("film.bin").unlink()
+    [body] = (one for one in out.glob(".sitecrawl/*/bodies/*/*") if not one.suffix)
+    body.write_bytes(b"my own notes")
+    site["/film.bin"] = b"2" * 2_000_000
+    assert "a stored version of 1 file is damaged" in save().verdict
+
+
+def test_syncing_off_linux_keeps_sqlites_lock(site, save, out, monkeypatch):
+    """A reader that finds no lock takes itself for the last user, and deletes the log of the running save."""
+    site["/"] = "front"
+    save()
+    [layout] = sites(out)
+    with Store(layout) as store:
+        store.manifest.add_miss(site.url + "before")
+        store.manifest.commit()
+        with monkeypatch.context() as patched:
+            patched.setattr(sys, "platform", "darwin")
+            store.sync()
+        assert run([*SITECRAWL, "history", out]).returncode == 0
+        assert os.path.exists(f"{layout.manifest}-wal")

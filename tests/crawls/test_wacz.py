@@ -49,7 +49,9 @@ def wacz(site, save, out, tmp_path):
         page("Front", links + "<img src=/i.gif>"), headers={"Set-Cookie": "id=SECRET; s=0a1b2c3d4e5f"}
     )
     site.update({"/Old": redirect("/tea"), "/tea": page("Tea", "Oolong"), "/i.gif": GIF})
-    site.update({"/cart" + SESSION: page("Cart"), "/~ann/": page("Ann"), "/menü": page("Menu")})
+    site.update(
+        {"/cart" + SESSION: page("Cart"), "/cart": page("Cart"), "/~ann/": page("Ann"), "/menü": page("Menu")}
+    )
     site.update({"/docs/": page("Docs"), "/docs/index.html": page("Docs")})
     site["/built"] = "<!doctype html><title>Built</title><h1></h1><script src=/built.js></script>"
     site["/built.js"] = (

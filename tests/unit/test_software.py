@@ -21,10 +21,7 @@ def is_tool(name, target, markup=""):
     product, root = software.recognise(page, [asset], None, {})
     assert product.name == name
     installation = software.Installation(product, root, markup)
-    repeats = any(map(installation.is_repeat, target.partition("?")[2].split("&")))
-    return installation.covers(HOME + target, page) and bool(
-        installation.tool(HOME + target, page) or repeats
-    )
+    return bool(installation.tool(HOME + target, page) or installation.original(HOME + target, page))
 
 
 @pytest.mark.parametrize(
@@ -33,24 +30,29 @@ def is_tool(name, target, markup=""):
         (
             "DokuWiki",
             "/w/doku.php?id=a&do=edit /w/a?rev=1700000000 /w/_export/raw/a",
-            "/w/doku.php?id=a /w/doku.php?do=export_code&id=a /shop?do=edit",
+            "/w/doku.php?id=a /w/doku.php?do=export_code&id=a /shop?do=edit /w/shop/cart?do=edit "
+            "/w/talks?at=5 "
+            "/w/doku.php?id=a&do=editorial /w/doku.php?id=a&do=export_pdf /w/_media/a.pdf?rev=1700000000",
         ),
         (
             "MediaWiki",
             "/wiki/Special:Random /w/index.php?title=A&action=edit /wiki/Tea?oldid=5 "
-            "/w/index.php?title=A&printable=yes",
+            "/w/index.php?title=A&printable=yes /wiki/Special:WhatLinksHere/File:A.png",
             "/wiki/Special:MyLanguage/A /wiki/Special:Redirect/file/A.png /wiki/Help:Install "
-            "/cart?action=add",
+            "/cart?action=add /w/shop.php?title=A&action=buy /wiki/Offers/Special:Tea "
+            "/w/index.php?action=download",
         ),
         (
             "WordPress",
             "/blog/wp-login.php /blog/2024/tea/?replytocom=5 /blog/2024/tea/feed/ /blog/2024/tea/embed/",
-            "/blog/feed/ /blog/docs/embed/ /blog/album?share=summer /wp-admin/ /blog/?p=5",
+            "/blog/feed/ /blog/docs/embed/ /blog/album?share=summer /wp-admin/ /blog/?p=5 "
+            "/blog/wp-admin/admin-ajax.php?action=get&id=4 /blog/wp-admin/admin-post.php?action=get "
+            "/blog/wp-json/files/v1/download/7",
         ),
         (
             "phpBB",
             "/f/posting.php?mode=quote&p=1 /f/viewtopic.php?t=1&hilit=a",
-            "/f/viewtopic.php?p=5 /search.php",
+            "/f/viewtopic.php?p=5 /search.php /f/ucp.php?mode=privacy /f/app.php/gallery?view=print",
         ),
         (
             "Gitea or Forgejo",
@@ -59,7 +61,8 @@ def is_tool(name, target, markup=""):
             "/ada/radio/issues?q=&type=all&sort=&state=closed&labels=&milestone=0&assignee=0&poster=0 "
             "/explore/repos?page=2&sort=recentupdate /ada/radio/src/branch/main/blame/graph "
             "/ada/radio/commit/abc "
-            "/ada/radio/releases/download/v1/a.zip /ada/radio/wiki/?action=_pages /ada/compare",
+            "/ada/radio/releases/download/v1/a.zip /ada/radio/wiki/?action=_pages /ada/compare "
+            "/ada/radio/raw/tag/v1/manual.pdf /ada/radio/wiki/Style?style=split",
         ),
     ],
 )
@@ -116,4 +119,14 @@ def test_drupals_forms_are_whole_parts_of_a_path():
     )
     forms = ["/user/login?destination=/a", "/de/user/password", "/?q=node/7/edit", "/comment/reply/node/7"]
     content = ["/help/user/password-policy", "/the-end-user/register", "/node/7/edit-notes"]
+    content += ["/docs/api/user/login", "/user/login/help", "/docs/comment/reply"]
     assert [target for target in forms + content if installation.tool(HOME + target, HOME + "/")] == forms
+
+
+@pytest.mark.parametrize(
+    ("target", "original"),
+    [("/a/?C=M;O=D", "/a/"), ("/a/?C=M&O=D&x=1", "/a/?x=1"), ("/a/", None), ("/search.cgi?F=1", None)],
+)
+def test_the_sort_orders_of_a_file_listing_repeat_it(target, original):
+    listing = software.Installation(*software.recognise(HOME + "/", [], "Index of /", {}), "")
+    assert listing.original(HOME + target, HOME + "/") == (original and HOME + original)

@@ -1,0 +1,33 @@
+"""A saved page or file that a run could not compare with the site. It is never "unchanged"."""
+
+from dataclasses import dataclass
+
+from sitecrawl.model.reasons import BY_CODE
+
+# The reasons, besides those for which a URL is left out.
+RESUMED = "resumed"
+SIGN_IN = "sign_in"
+REDIRECTED = "redirected"
+_LABELS = {
+    RESUMED: "not checked again after a resume",
+    SIGN_IN: "sent to a login",
+    REDIRECTED: "sent elsewhere for now",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Unchecked:
+    """One such URL."""
+
+    url: str
+    reason: str  # a stable code
+    detail: str
+    since: int  # the first run in a row that did not compare it
+
+    @property
+    def label(self) -> str:
+        return _LABELS.get(self.reason) or BY_CODE[self.reason].label
+
+    @property
+    def why(self) -> str:
+        return f"{self.label}: {self.detail}" if self.detail else self.label

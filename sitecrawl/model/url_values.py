@@ -1,0 +1,65 @@
+"""The values in an address that could be a session id: parameters, ";name=value" in the path, and folders."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from sitecrawl.model import urls
+from sitecrawl.model.urls import Url
+
+_IN_PATH = re.compile(r";(?P<name>\w+=)(?P<value>[^/;]*)|(?<=/)(?P<folder>[^/;]+)/")
+_IN_QUERY = re.compile(r"(?<=[?&;])(?P<name>[^=&;]*=)?(?P<value>[^&;]*)[&;]?")
+
+
+class UrlValue(NamedTuple):
+    """One value, where it stands in an address."""
+
+    url: Url
+    place: str  # "?name=", ";name=", or for a folder the address up to it
+    text: str
+    span: tuple[int, int]  # of all that goes if it is taken out
+
+    @property
+    def key(self) -> str:
+        """What it has in common with the same value in other links."""
+        return self.place + self.text
+
+    @property
+    def name(self) -> str:
+        """That of its parameter. A folder has none."""
+        return self.place[1:-1] if self.place[0] in "?;" else ""
+
+    def replaced(self, text: str | None) -> Url:
+        """Return its address with another value in its place, or with none."""
+        if text is None:
+            return without(self.url, [self])
+        start = self.url.rindex(self.text, *self.span)
+        return Url(self.url[:start] + text + self.url[start + len(self.text) :])
+
+
+def values_in(url: Url) -> list[UrlValue]:
+    """Return the values of an address, from left to right."""
+    end_of_path = len(url.partition("?")[0])
+    values = []
+    for found in _IN_PATH.finditer(url, len(urls.origin(url)), end_of_path):
+        if found["folder"]:
+            values.append(UrlValue(url, url[: found.start()], found["folder"], found.span()))
+        else:
+            values.append(UrlValue(url, ";" + found["name"], found["value"], found.span()))
+    for found in _IN_QUERY.finditer(url, end_of_path):
+        values.append(UrlValue(url, "?" + (found["name"] or ""), found["value"], found.span()))
+    return [value for value in values if value.text]
+
+
+def without(url: Url, values: Iterable[UrlValue]) -> Url:
+    """Take some of an address's values out of it, given from left to right."""
+    kept = []
+    position = 0
+    for value in values:
+        start, end = value.span
+        kept.append(url[position:start])
+        position = end
+
+    if position == len(url):  # the last separator has nothing left to separate
+        return Url("".join(kept).rstrip("?&;"))
+    return Url("".join(kept) + url[position:])

@@ -1,0 +1,122 @@
+"""Pages behind a list that drops down: a jump menu, or a form whose only field is such a list."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from html import unescape
+from typing import NamedTuple
+from urllib.parse import urlencode
+
+from sitecrawl.model.kinds import Kind
+from sitecrawl.parsing import page_text
+from sitecrawl.parsing.references import Label, Part, Reference, Region
+from sitecrawl.parsing.tags import Tag
+
+# What is no markup is matched too, so that it is passed over.
+_CONTROL = re.compile(
+    r"<!--.*?(?:-->|\Z)|<script\b.*?(?:</script|\Z)|(?P<tag></?(?:form|input|select|option|textarea)[\s/>])",
+    re.IGNORECASE | re.DOTALL,
+)
+_HAS_A_LIST = re.compile(r"<select[\s>]", re.IGNORECASE)
+_TEXT = re.compile(r"[^<]*")
+# The handler makes the chosen value the page's address, as it is.
+_JUMPS = re.compile(r"(?:location(?:\.href)?\s*=|(?:open|assign|replace)\()\s*[\w.\[\]]*\bvalue\b(?!\s*\+)")
+_ADDRESS = re.compile(r"https?://\S+|\.{0,2}/[^\s/]\S*|[^\s:]+\.(?:s?html?|php|aspx?|pdf)(?:[?#]\S*)?", re.I)
+_NO_CHOICE = {"", "#", "0", "-1"}  # the value of a heading such as "Select a month"
+_BUTTONS = {"submit", "button", "image", "reset"}
+
+
+class Form(NamedTuple):
+    """A form that is sent by GET, and has a list."""
+
+    action: str
+    hidden: list[tuple[str, str]]
+    lists: dict[str, list[str]]  # the values of each, by its name
+    other_fields: list[str]  # their types
+
+    def choices(self) -> list[str]:
+        """Return the query for each choice, if one list is all that a visitor fills in."""
+        if len(self.lists) != 1 or self.other_fields:
+            return []
+        [(name, values)] = self.lists.items()
+        return [urlencode([*self.hidden, (name, value)]) for value in values if value not in _NO_CHOICE]
+
+    @property
+    def is_a_filter(self) -> bool:
+        """Whether its choices are too many to try. With a box for words and one list, it is a search."""
+        is_a_search = len(self.lists) == 1 and bool({"text", "search"}.intersection(self.other_fields))
+        return len(self.lists) + len(self.other_fields) > 1 and not is_a_search
+
+
+def _controls(markup: str, start: int = 0) -> Iterator[tuple[str, Tag]]:
+    """Yield each tag of a form or a field with its name, which for an end tag begins with "/"."""
+    for found in _CONTROL.finditer(markup, start):
+        if found["tag"]:
+            tag = Tag(markup, found.start())
+            yield ("/" if found["tag"][1] == "/" else "") + tag.tag, tag
+
+
+def _words(option: Tag) -> str:
+    text = _TEXT.match(option.source, option.end)
+    return page_text.collapse(unescape(text[0])) if text else ""
+
+
+def _label(markup: str, start: int) -> Label:
+    return Label(_words(Tag(markup, start)), "")
+
+
+def jump_menu(select: Tag) -> list[Part]:
+    """Return a link for each option of a list that holds addresses."""
+    markup = select.source
+    jumps = _JUMPS.search(select.attr("onchange") or "")
+    parts: list[Part] = []
+    for name, option in _controls(markup, select.end):
+        if name not in ("option", "/option"):
+            break
+        value = option.attr("value") or ""
+        if value not in _NO_CHOICE and (jumps or _ADDRESS.fullmatch(value)) and "{" not in value:
+            link = Reference(value, Kind.LINK, 0, len(value), str, partial(_label, markup), option.start)
+            parts.append(Region(value, [link], partial(option.set, "value")))
+    return parts
+
+
+def forms_with_lists(markup: str) -> list[Form]:
+    if not _HAS_A_LIST.search(markup):
+        return []
+
+    forms = []
+    form = None
+    values: list[str] = []
+    for name, tag in _controls(markup):
+        if name == "form" and (tag.attr("method") or "get").strip().lower() == "get":
+            form = Form(tag.attr("action") or "", [], {}, [])
+            forms.append(form)
+        elif name in ("form", "/form"):
+            form = None
+        elif name == "option":
+            value = tag.attr("value")
+            values.append(_words(tag) if value is None else value)
+        elif name == "select":
+            values = []
+            if form and (field := tag.attr("name")):
+                form.lists[field] = values
+        elif form and name in ("input", "textarea"):
+            _add_field(form, tag)
+
+    # A list of addresses is a jump menu, whose links are known without the form.
+    return [
+        form
+        for form in forms
+        if any(not any(map(_ADDRESS.fullmatch, values)) for values in form.lists.values())
+    ]
+
+
+def _add_field(form: Form, field: Tag) -> None:
+    name = field.attr("name")
+    field_type = (field.attr("type") or "text").lower()
+    if not name or field_type in _BUTTONS:
+        return
+    if field_type == "hidden":
+        form.hidden.append((name, field.attr("value") or ""))
+    else:
+        form.other_fields.append(field_type)

@@ -1,0 +1,67 @@
+"""Trying the gaps in a site's numbered pages, once no link is left to follow."""
+
+from collections.abc import Iterator
+
+from sitecrawl.crawling.crawl import Crawl
+from sitecrawl.crawling.interfaces import CrawlStore
+from sitecrawl.evidence import series
+from sitecrawl.evidence.series import Series
+from sitecrawl.model import media
+from sitecrawl.model.kinds import Kind
+from sitecrawl.model.omissions import Omission
+from sitecrawl.model.reasons import SkipCategory, SkipReason
+from sitecrawl.model.records import Hint, Selection, State, UrlRecord, Worth
+from sitecrawl.model.urls import Url
+
+
+class GapFinder:
+    """Tries a few gaps of each series, and all of them where one of those is a page."""
+
+    def __init__(self, store: CrawlStore) -> None:
+        self._store = store
+        self._tried: list[Series] = []
+        self._untried: list[Series] = []
+
+    def request_first(self, crawl: Crawl) -> None:
+        if any(reason.category is SkipCategory.LIMIT for reason in crawl.frontier.reasons()):
+            return  # the gaps may well be what the limit has cut off
+
+        # A member's login may open what was never meant for them, so then no address is made up.
+        may_guess = crawl.config.arguments.guess and not crawl.scope.signed_in
+        for found in series.with_gaps(_content_pages(crawl)):
+            gaps = found.first_gaps()
+            if may_guess:
+                self._tried.append(found)
+                self._request(crawl, found, gaps)
+            elif any(_is_open(crawl, url) for url in gaps):
+                self._untried.append(found)
+
+    def request_rest(self, crawl: Crawl) -> None:
+        for found in self._tried:
+            records = filter(None, map(crawl.frontier.get, found.first_gaps()))
+            ends = map(crawl.frontier.end_of, records)
+            if any(end.hint == Hint.GAP and end.state is State.DONE for end in ends):
+                self._request(crawl, found, found.all_gaps())
+
+    def _request(self, crawl: Crawl, found: Series, gaps: list[Url]) -> None:
+        neighbour = crawl.frontier.get(found.address(max(found.numbers)))
+        assert neighbour
+        for url in gaps:
+            if _is_open(crawl, url) and not self._store.has_missed(url):
+                crawl.frontier.offer(UrlRecord(url, Kind.LINK, neighbour.depth, sampled=True, hint=Hint.GAP))
+
+    def omissions(self) -> Iterator[Omission]:
+        for found in self._untried:
+            last = found.address(max(found.numbers))
+            yield Omission(last, SkipReason.NUMBER_GAPS.code, f"the last of {found.pattern}", None)
+
+
+def _content_pages(crawl: Crawl) -> Iterator[Url]:
+    for record in crawl.frontier.records(Selection.ANSWERED):
+        if record.state is State.DONE and record.worth == Worth.CONTENT and not media.is_download(record.url):
+            yield record.url
+
+
+def _is_open(crawl: Crawl, url: Url) -> bool:
+    """Return whether an address has no fate yet, and would be requested if a page linked to it."""
+    return not crawl.frontier.get(url) and not crawl.scope.refuses(url, Kind.LINK)

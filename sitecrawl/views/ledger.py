@@ -1,0 +1,193 @@
+"""The ledger: every address that the latest pass met has one fate.
+
+It is saved; or the same as another, which is saved; or left out, with a reason; or waiting.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from sitecrawl.model import limits, urls
+from sitecrawl.model.captures import Capture
+from sitecrawl.model.kinds import EMBEDDED, PAGES, Kind
+from sitecrawl.model.reasons import BY_CODE, SkipCategory, SkipReason
+from sitecrawl.model.records import Hint, State, UrlRecord, end_of
+from sitecrawl.model.urls import Url
+from sitecrawl.storage.site import SavedSite
+from sitecrawl.storage.view import SiteView
+from sitecrawl.views import history, versions
+
+SAVED = "saved"
+SAME = "same"
+LEFT_OUT = "left_out"
+WAITING = "waiting"
+UNKNOWN = "unknown"
+_FOLLOWED = EMBEDDED | {Kind.LINK}
+_WITHOUT_A_PART = (
+    "it differs only in a part that changes nothing, such as a session id or a tracking parameter"
+)
+
+
+@dataclass(frozen=True)
+class Fate:
+    """What became of one address."""
+
+    site: str | None  # the name of its folder
+    url: str
+    fate: str
+    reason: str | None = None  # the code, if it is left out or waiting
+    detail: str = ""
+    same_as: str | None = None
+    referrer: str | None = None
+    path: str | None = None  # of the file that shows it, which for one that is left out is an earlier version
+    way: list[str] = field(default_factory=list)  # the pages that led to it, from the start on
+
+    @property
+    def skip_reason(self) -> SkipReason | None:
+        return BY_CODE[self.reason] if self.reason else None
+
+
+@dataclass(frozen=True)
+class SiteStatus:
+    """How one site stands."""
+
+    site: str
+    start: str
+    verdict: str | None  # of its latest run, if that has ended
+    whole: bool
+    fates: dict[str, int]  # how many addresses have each
+
+
+def status_in(folder: Path) -> list[SiteStatus]:
+    return history.of_each(folder, _status)
+
+
+def _status(site: SavedSite) -> SiteStatus:
+    counts = Counter(dict.fromkeys((SAVED, SAME, LEFT_OUT, WAITING), 0))
+    for record in site.manifest.records():
+        if record.kind is not Kind.SITEMAP and record.reason is not SkipReason.MISSED:
+            counts[_sort(record, end_of(record, site.manifest.record))] += 1
+    last = history.runs(site)[-1]
+    return SiteStatus(last.site, last.start, last.verdict, bool(last.whole), dict(counts))
+
+
+def fate_in(folder: Path, typed: str) -> list[Fate]:
+    """Return the fate of an address, as a person typed it, in each site of a folder that has met it."""
+
+    def look_up(site: SavedSite) -> tuple[bool, Fate]:
+        view = SiteView(site)
+        url = versions.typed_address(typed, view)
+        is_own = urls.host(url) in urls.twins(view.start)
+        fate = fate_of(view, url)
+        if is_own and fate.fate == UNKNOWN:  # it may be typed with another scheme, or without "www."
+            fate = fate_of(view, Url(urls.origin(view.front) + urls.target(url)))
+        return is_own, fate
+
+    found = history.of_each(folder, look_up)
+    known = [fate for _, fate in found if fate.fate != UNKNOWN]
+    own = [fate for is_own, fate in found if is_own]
+    return known or own or [replace(found[0][1], site=None)]
+
+
+def fate_of(view: SiteView, url: Url) -> Fate:
+    manifest = view.site.manifest
+    found = view.find(url)
+    path = manifest.path(found.capture.url) if found else None
+    fate = Fate(view.site.layout.name, url, UNKNOWN, path=path)
+
+    record = (
+        manifest.record(url) or manifest.record(view.rules.strip(url)) or manifest.record(f"{url}#sitemap")
+    )
+    if not record:  # an earlier pass may have saved it
+        if found and found.capture.url != url:
+            return replace(fate, fate=SAME, same_as=found.capture.url)
+        return replace(fate, fate=SAVED) if found else fate
+
+    end = end_of(record, manifest.record)
+    fate = replace(fate, fate=_sort(record, end), referrer=record.referrer, way=_way_to(view, record))
+    if record.kind is Kind.SITEMAP and end.state is State.DONE:
+        return replace(fate, fate=LEFT_OUT, detail="it was read as a sitemap, and is not kept")
+    if fate.fate in (LEFT_OUT, WAITING):
+        onward = f"it leads to {end.url}" if end.url != record.url else ""
+        return replace(fate, reason=_reason(end).code, detail="; ".join(filter(None, [onward, end.detail])))
+
+    if end.url == url and not found:
+        return replace(fate, fate=LEFT_OUT, detail="nothing refers to it any more, so it was pruned")
+    if record.state is State.REDIRECT:
+        return replace(fate, same_as=end.url, detail="it redirects there")
+    if record.state is State.SAME:
+        return replace(fate, same_as=end.url, detail=record.detail)
+    if record.url != url:
+        return replace(fate, fate=SAME, same_as=record.url, detail=_WITHOUT_A_PART)
+    if found and found.capture.url != url:
+        return replace(fate, fate=SAME, same_as=found.capture.url, detail="it gave the same bytes")
+    return replace(fate, detail="a gap in a numbered series" if record.hint == Hint.GAP else "")
+
+
+def _sort(record: UrlRecord, end: UrlRecord) -> str:
+    """Return the fate of a record, given the last one that it leads to."""
+    if end.pending or end.category is SkipCategory.LIMIT:
+        return WAITING
+    if end.state is not State.DONE:
+        return LEFT_OUT
+    return SAVED if end.url == record.url else SAME
+
+
+def _reason(end: UrlRecord) -> SkipReason:
+    if end.pending:
+        return SkipReason.NOT_YET
+    if end.reason is SkipReason.MISSED:
+        return SkipReason.NOT_FOUND
+    return end.reason or SkipReason.REDIRECT_LOOP
+
+
+def _way_to(view: SiteView, record: UrlRecord) -> list[str]:
+    way: dict[str, None] = {}
+    referrer = record.referrer
+    while referrer and referrer not in way and len(way) < limits.CLICKS:
+        way[referrer] = None
+        before = view.site.manifest.record(referrer) or view.site.manifest.record(f"{referrer}#sitemap")
+        referrer = before.referrer if before else None
+    return list(reversed(way))
+
+
+def imbalances(view: SiteView) -> Iterator[str]:
+    """Yield each way in which the ledger of a finished pass fails to account for an address."""
+    manifest = view.site.manifest
+    if manifest.fact("unfinished") or not manifest.fact("ledger"):
+        return
+
+    for record in manifest.records():
+        if problem := _problem_of(view, record):
+            yield f"the ledger does not balance: {record.address} {problem}"
+        elif record.state is State.DONE and (capture := view.document(record.url)):
+            for url in _links_without_fate(view, record, capture):
+                yield f"the ledger does not balance: {url}, which {record.url} refers to, is not in it"
+
+
+def _problem_of(view: SiteView, record: UrlRecord) -> str | None:
+    manifest = view.site.manifest
+    if record.pending:
+        return "still waits, though the save has finished"
+    if record.state is State.DONE:
+        may_be_pruned = record.kind not in PAGES and not record.referrer
+        is_kept = record.kind is Kind.SITEMAP or may_be_pruned or view.document(record.url)
+        return None if is_kept else "counts as saved, but has no stored version"
+    if record.state is State.SAME:
+        is_saved = end_of(record, manifest.record).state is State.DONE
+        return None if is_saved else f"counts as the same as {record.original}, which is not saved"
+    if record.state is State.REDIRECT:
+        has_fate = record.redirect and manifest.record(record.redirect)
+        return None if has_fate else f"redirects to {record.redirect}, which is not in it"
+    return None if record.reason else "is left out with no reason"
+
+
+def _links_without_fate(view: SiteView, record: UrlRecord, capture: Capture) -> Iterator[Url]:
+    manifest = view.site.manifest
+    for link in capture.outlinks():
+        is_followed = link.kind in _FOLLOWED and not (record.kind is Kind.OUTSIDE and link.kind in PAGES)
+        if not is_followed or manifest.has_record(link.url):
+            continue
+        if not manifest.has_record(view.rules.strip(link.url)) and not view.find(link.url):
+            yield link.url

@@ -1,0 +1,1 @@
+"""Tables for the rules in sitecrawl/evidence, with no crawl."""

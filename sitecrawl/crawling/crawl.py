@@ -6,15 +6,16 @@ shorter way to it. So depths are exact, and a slow page holds up little.
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from time import monotonic
+from typing import Protocol
 
 from sitecrawl.config import CrawlConfig
 from sitecrawl.crawling import advice, answers
 from sitecrawl.crawling.course import Course, Stopped
 from sitecrawl.crawling.fetched import FetchedDocument, StoredVersion
 from sitecrawl.crawling.frontier import Frontier
-from sitecrawl.crawling.interfaces import CrawlPolicy, CrawlStore, Sink
+from sitecrawl.crawling.interfaces import CrawlPolicy, CrawlStore
 from sitecrawl.crawling.judge import Judge
 from sitecrawl.crawling.outbox import Outbox
 from sitecrawl.crawling.outlinks import OutlinkFinder
@@ -31,11 +32,40 @@ from sitecrawl.model.outcome import FAILED, FAULTS, CrawlStop, Outcome
 from sitecrawl.model.reasons import SkipReason, UrlSkipped
 from sitecrawl.model.records import Resumption, Selection, State, UrlRecord
 from sitecrawl.model.urls import Url
-from sitecrawl.storage.url_table import ScratchTable
+from sitecrawl.storage.url_table import ScratchTable, UrlTable
 
 _NEVER_SENT = {SkipReason.ROBOTS, SkipReason.ROBOTS_DOWN, SkipReason.NOT_YET}
 # The types that may turn out to be pages, once their first bytes are in.
 _MAY_HAVE_LINKS = media.PAGES | {media.TEXT, media.SVG}
+
+
+class Sink(Protocol):
+    """Turns what is fetched into items. It changes a record only through the frontier."""
+
+    def items(self, crawl: "Crawl", fetched: FetchedDocument) -> Iterable[Item]:
+        """Return the items of a URL whose request is over, and see that its record is marked done."""
+
+    def item_left(self, crawl: "Crawl", item: Item, dropped: str | None) -> None:
+        """Note that an item passed every pipeline, or else why it was dropped."""
+
+    def next_phase(self, crawl: "Crawl") -> list[Item] | None:
+        """Start further work once the queue is empty, and return its first items. None ends the crawl."""
+
+    def finish(self, crawl: "Crawl") -> Outcome:
+        """Complete the work, and describe it."""
+
+
+class ResumableStore(CrawlStore, Protocol):
+    """Keeps a crawl from one run to the next."""
+
+    def open(self, crawl: "Crawl") -> tuple[UrlTable, Resumption | None]:
+        """Take hold of the store. Return its records, and the unfinished pass that this run continues."""
+
+    def checkpoint(self, crawl: "Crawl") -> None:
+        """Store the records that have changed."""
+
+    def close(self) -> None:
+        """Let go of the store."""
 
 
 class Crawl:
@@ -48,7 +78,7 @@ class Crawl:
         download: Download,
         policy: CrawlPolicy,
         sink: Sink,
-        store: CrawlStore | None = None,
+        store: ResumableStore | None = None,
     ) -> None:
         """`download` sends the probes. All other requests are the spider's to make."""
         arguments = config.arguments
@@ -144,7 +174,7 @@ class Crawl:
         front = self.frontier.get(course.front)
         outcome.lacks_start = front is not None and front.reason is SkipReason.NOT_FOUND
         outcome.notes += advice.on_repeats(*self.judge.reader.most_alike)
-        outcome.notes += advice.on_queue(left_out, self.frontier.counts[State.DONE], self.frontier.records)
+        outcome.notes += advice.on_queue(left_out, self.frontier)
         return outcome
 
     def omissions(self) -> Iterator[Omission]:
@@ -183,7 +213,7 @@ class Crawl:
         if not record:
             return None
 
-        self.frontier.respell(record, self.judge.expiry.spelling(record))
+        record.spelling = self.judge.expiry.spelling(record)
         stored = self._store.stored_version(record.url) if self._store else None
         if not stored:
             return record, {}
@@ -191,7 +221,7 @@ class Crawl:
         self._stored[record.url] = stored
         # A page may repeat the parameter that says where its visitor came from, so that stays the same.
         if record.spelling and stored.spelling and self.scope.rules.is_ignored_by_software(stored.spelling):
-            self.frontier.respell(record, stored.spelling)
+            record.spelling = stored.spelling
         return record, dict(stored.validators)
 
     def _is_diverted(self, record: UrlRecord) -> bool:

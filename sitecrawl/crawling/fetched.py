@@ -51,7 +51,8 @@ class FetchedDocument:
     @property
     def unchanged(self) -> bool:
         """Whether the copy has this very version."""
-        stored, served = self.stored, self.served_response
+        stored = self.stored
+        served = self.served_response
         if not stored or not served or self.record.change != "unchanged":
             return False
         return not self.body or (stored.intact and served.content_type == stored.capture.content_type)
@@ -78,7 +79,9 @@ class FetchedDocument:
 
     @property
     def title(self) -> str | None:
-        return self._standing.title if self._standing else self.document.title if self.document else None
+        if self._standing:
+            return self._standing.title
+        return self.document.title if self.document else None
 
     @property
     def meta(self) -> Mapping[str, str]:
@@ -104,9 +107,9 @@ class FetchedDocument:
     @property
     def body(self) -> Body | None:
         """The body, if the response was a success and was read."""
-        return (
-            self.response.body if self.response and not (self.record.reason or self.record.redirect) else None
-        )
+        if not self.response or self.record.reason or self.record.redirect:
+            return None
+        return self.response.body
 
     @property
     def rendering(self) -> Rendering | None:
@@ -138,54 +141,67 @@ class FetchedDocument:
 
     def scan(self, inherited_charset: str | None, finder: outlinks.OutlinkFinder) -> None:
         """Parse the body, if it is a document, and find what it leads to."""
-        record, body = self.record, self.body
+        body = self.body
         if not body:
             return
-        if media.is_dash_manifest(self.media_type, record.url) and body.size <= limits.DATA_SIZE:
-            try:
-                self.links = outlinks.of_film(record.url, body.read())
-            except dash.UnlistedParts:
-                self.has_unlisted_parts = True
-            return
         if self.media_type not in media.DOCUMENTS:
-            if body.size <= limits.DATA_SIZE and record.kind is not Kind.LINK:
-                self.links = finder.of_data(record.url, self.media_type, body.read)
+            if body.size <= limits.DATA_SIZE:
+                self._scan_data(body, finder)
             return
+
         check_document(body.size)
+        record = self.record
         url = Url(record.requested)  # relative links carry on a session id in the path
         page = self.prescanned if self.media_type == media.HTML else None
         if page and page.page == prescan.Page(body.read(), url, self.content_type):
-            self.served, self.document, self.links = page, page, page.links
+            self.document = self.served = page
+            self.links = page.links
             finder.prefixes.update(page.prefixes)
             return
-        inherited = inherited_charset if record.kind is not Kind.MODULE else None
-        self.served = self.document = Document(
+
+        self.document = self.served = Document(
             body.read(),
             url,
             self.media_type,
             self.content_type,
-            inherited,
-            finder.own_anchors,
+            inherited=None if record.kind is Kind.MODULE else inherited_charset,
+            own_anchors=finder.own_anchors,
             imported=finder.playlist_variables.pop(record.url, None),
         )
-        if (rendering := self.rendering) and rendering.served.body:
-            self.served = Document(
-                rendering.served.body.read(), url, self.media_type, rendering.served.content_type
-            )
+        rendering = self.rendering
+        if rendering and rendering.served.body:
+            as_served = rendering.served.body.read()
+            self.served = Document(as_served, url, self.media_type, rendering.served.content_type)
+
         if record.kind is not Kind.PROBE and record.kind not in CONTROLS:
             self.links = finder.of_document(self.served)
         if rendering:
-            seen = [*rendering.loads.items(), *((url, Kind.LINK) for url in sorted(rendering.links))]
             written = [*finder.of_document(self.document), *self.links]
-            acting = {link.url for link in written if link.hint == Hint.ACTION or link.kind is Kind.LOGOUT}
-            self.links = list(
-                dict.fromkeys([*written, *(one for one in _outlinks(seen) if one.url not in acting)])
-            )
+            self.links = _with_what_the_browser_saw(written, rendering)
+
+    def _scan_data(self, body: Body, finder: outlinks.OutlinkFinder) -> None:
+        """Find the files that a file which is no document names."""
+        url = self.record.url
+        if media.is_dash_manifest(self.media_type, url):
+            try:
+                self.links = outlinks.of_film(url, body.read())
+            except dash.UnlistedParts:
+                self.has_unlisted_parts = True
+        elif self.record.kind is not Kind.LINK:  # a download is not for the site's scripts
+            self.links = finder.of_data(url, self.media_type, body.read)
 
     def discard(self) -> None:
         if self.response and self.response.body:
             self.response.body.discard()
 
 
-def _outlinks(seen: list[tuple[str, Kind]]) -> list[Outlink]:
-    return [Outlink(url, kind, address) for address, kind in seen if (url := Base(address).url_of(address))]
+def _with_what_the_browser_saw(written: list[Outlink], rendering: Rendering) -> list[Outlink]:
+    """Add the loads and links of a rendered page to those in its markup, unless that says that they act."""
+    acting = {link.url for link in written if link.hint == Hint.ACTION or link.kind is Kind.LOGOUT}
+    seen = [*rendering.loads.items(), *((address, Kind.LINK) for address in sorted(rendering.links))]
+    links = list(written)
+    for address, kind in seen:
+        url = Base(address).url_of(address)
+        if url and url not in acting:
+            links.append(Outlink(url, kind, address))
+    return list(dict.fromkeys(links))

@@ -12,13 +12,13 @@ from sitecrawl.crawling.merging import Merger
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.evidence import repeats, shapes
 from sitecrawl.model import aliases, media
+from sitecrawl.model.aliases import AliasRule
 from sitecrawl.model.kinds import PAGES, Kind
 from sitecrawl.model.reasons import UNASKED, SkipReason, UrlSkipped
 from sitecrawl.model.records import LIKELY_JUNK, MAY_ACT, NEVER_JUNK, Hint, Outlink, State, UrlRecord
 from sitecrawl.model.urls import Base, Url
 from sitecrawl.parsing.file_names import names_a_page
-from sitecrawl.quirks import software
-from sitecrawl.quirks.software import Installation
+from sitecrawl.quirks.software import Installation, recognise
 
 _GUESSED = {Kind.GUESS, Kind.CHUNK_PATTERN, Kind.CHUNK_ID}
 _CLICKED = {Kind.LINK, Kind.LOGOUT}
@@ -46,7 +46,7 @@ class Follower:
         self._store = store
         self._merger = merger
         self._skips_junk = config.arguments.junk == "skip"
-        self.guesser = Guesser(scope, frontier.get) if store and config.arguments.guess else None
+        self.guesser = Guesser(scope, frontier) if store and config.arguments.guess else None
         self._reads_indexes = bool(config.arguments.sitemap) and config.arguments.max_depth != 0
         self._installations: dict[tuple[str, str], Installation] = {}  # by product and folder
 
@@ -56,15 +56,22 @@ class Follower:
         if record.kind not in PAGES or not fetched.links or not fetched.is_page:
             return None
         assets = (link.url for link in fetched.links if link.kind in _SIGNS)
-        if not (found := software.recognise(record.url, assets, fetched.title, fetched.meta)):
+        found = recognise(record.url, assets, fetched.title, fetched.meta)
+        if not found:
             return None
+
         product, root = found
-        if (product.name, root) not in self._installations:
-            self._installations[product.name, root] = Installation(product, root, _markup(fetched))
-            rules = ((aliases.Part.ADDRESS, product.ignored), (aliases.Part.ORDER, product.shuffled))
-            self._scope.rules.add(*(aliases.AliasRule(*rule, aliases.SOFTWARE) for rule in rules if rule[1]))
-            self._follow_indexes(record, self._installations[product.name, root].indexes())
-        return self._installations[product.name, root]
+        if known := self._installations.get((product.name, root)):
+            return known
+
+        installation = Installation(product, root, _markup(fetched))
+        self._installations[product.name, root] = installation
+        if product.ignored:
+            self._scope.rules.add(AliasRule(aliases.Part.ADDRESS, product.ignored, aliases.SOFTWARE))
+        if product.shuffled:
+            self._scope.rules.add(AliasRule(aliases.Part.ORDER, product.shuffled, aliases.SOFTWARE))
+        self._follow_indexes(record, installation.indexes())
+        return installation
 
     def _follow_indexes(self, page: UrlRecord, indexes: Iterable[Outlink]) -> None:
         if self._reads_indexes:

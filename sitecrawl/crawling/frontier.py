@@ -1,8 +1,12 @@
-"""Every URL that a crawl has met, each once, at the shortest depth that leads to it."""
+"""Every URL that a crawl has met, each once, at the shortest depth that leads to it.
+
+A URL may be reached in many ways. Each is offered as a new `UrlRecord`. The first becomes the URL's record,
+and a later one can only improve that: make it shorter, or let in what was refused.
+"""
 
 import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from sitecrawl.arguments import Arguments
 from sitecrawl.crawling.known import KnownUrls
@@ -16,6 +20,7 @@ from sitecrawl.model.records import (
     NEVER_JUNK,
     Hint,
     Resumption,
+    Selection,
     State,
     UrlRecord,
     Worth,
@@ -32,124 +37,21 @@ class Frontier:
     """The records of a crawl, by URL, and the order in which they are requested."""
 
     def __init__(self, scope: Scope, arguments: Arguments, on_shorter: Callable[[UrlRecord], None]) -> None:
-        self._scope, self._on_shorter = scope, on_shorter
+        """`on_shorter` gets each record that has answered and then turns out to be nearer to the start."""
+        self._scope = scope
+        self._on_shorter = on_shorter
         self._max_depth = math.inf if arguments.max_depth is None else arguments.max_depth
         self._pages_left = arguments.max_pages or math.inf
+
+        self._known = KnownUrls(_restore_awaited, _must_stay_in_memory)
+        self._overflow = Overflow()
         # Twice the ceiling, so that the next request is always waiting when one ends.
-        self._known, self._overflow = KnownUrls(_on_load, _must_stay), Overflow()
-        self.get, self.store, self.close = self._known.get, self._known.store, self._overflow.close
-        self.records, self.reasons = self._known.records, self._known.reasons
-        self._queues = HostQueues(2 * arguments.concurrency + 1, self.get, self._overflow)
-        self._depths: Counter[int] = Counter()  # of the records that may yet reveal pages
-        self._over_limit = UrlQueue(self._overflow)
-        self.counts: Counter[State] = Counter()
+        self._queues = HostQueues(2 * arguments.concurrency + 1, self._known.get, self._overflow)
+        self._past_page_limit = UrlQueue(self._overflow)
+        self._awaited_at_depth = Counter[int]()  # records that may yet reveal pages
+
+        self.counts = Counter[State]()
         self.faults: set[Url] = set()  # of the site's URLs, those that another try might get
-
-    def _first_over_limit(self) -> UrlRecord | None:
-        while url := self._over_limit.peek():
-            if (record := self.get(url)) and record.reason is SkipReason.MAX_PAGES:
-                return record
-            self._over_limit.pop()
-        return None
-
-    @property
-    def hit_page_limit(self) -> bool:
-        return self._first_over_limit() is not None
-
-    @property
-    def size(self) -> int:
-        return self.counts.total()
-
-    @property
-    def settled_depth(self) -> float:
-        """The depth up to which no shorter way to any URL can still be found."""
-        return min(self._depths, default=math.inf)
-
-    def offer(self, new: UrlRecord, skipped: UrlSkipped | None = None, *, exempt: bool = False) -> UrlRecord:
-        """Note one way to a URL, and return its record.
-
-        `skipped` bars this way; `exempt` lifts the scope's rules.
-        """
-        record = self.get(new.url)
-        if record is None:
-            self.counts[new.state] += 1
-            self._place(new, None if exempt else skipped or self.objection(new))
-            return new
-        if (
-            record.kind in (Kind.GUESS, Kind.PROBE)
-            and record.state is State.ACTIVE
-            and (record.kind is Kind.GUESS or record.status is None)
-            and not skipped
-            and not self.objection(new)
-        ):
-            record.kind = new.kind  # if it is missing, that now matters
-        if record.sampled and record.pending and not new.sampled and not skipped:  # content links to it too
-            record.sampled = False
-            self._known.put(record)
-        if (
-            record.state is State.QUEUED
-            and new.original
-            and not record.original
-            and record.hint not in NEVER_JUNK
-        ):
-            record.hint = new.hint
-            record.original = new.original
-            self._known.put(record)
-
-        shorter = new.depth < record.depth and new.kind in PAGES
-        if not skipped and _is_a_better_way(record, new) and (exempt or not self.objection(new)):
-            record.kind, record.hops, record.nesting = new.kind, new.hops, new.nesting
-            record.hint, record.spelling, record.sampled = new.hint, new.spelling, new.sampled
-            record.original = new.original
-            if shorter or record.state is State.REFUSED:
-                record.depth, record.referrer, record.written = new.depth, new.referrer, new.written
-            self.requeue(record)
-        elif shorter:
-            self._shorten(record, new)
-        return record
-
-    def objection(self, record: UrlRecord) -> UrlSkipped | None:
-        """Return why the scope or a limit bars a way, if one does."""
-        if reason := self._scope.refuses(record.address, record.kind):
-            return UrlSkipped(reason)
-        if record.hops > limits.HOPS:
-            return UrlSkipped(SkipReason.REDIRECT_LOOP, f"over {limits.HOPS} redirects in a row")
-        if record.nesting > (limits.NESTED_FRAMES if record.kind is Kind.FRAME else limits.NESTED_IMPORTS):
-            return UrlSkipped(SkipReason.TRAP, "frames or imports inside one another without end")
-        if record.depth > limits.CLICKS:
-            return UrlSkipped(SkipReason.TRAP, f"over {limits.CLICKS:,} clicks from the start")
-        return (
-            UrlSkipped(SkipReason.MAX_DEPTH)
-            if record.depth > self._max_depth and record.kind is Kind.LINK
-            else None
-        )
-
-    def _place(self, record: UrlRecord, skipped: UrlSkipped | None) -> None:
-        if skipped:
-            self.leave_out(record, skipped, State.REFUSED)
-        else:
-            self.requeue(record)
-
-    def _shorten(self, record: UrlRecord, way: UrlRecord) -> None:
-        record.depth, record.referrer, record.written = way.depth, way.referrer, way.written
-        self._known.put(record)
-        # A page is done at too great a depth only if a run was stopped while it waited for a slow one.
-        beyond = record.state is State.DONE and record.kind is Kind.LINK and self._max_depth < math.inf
-        if record.state is State.QUEUED or beyond:
-            self.requeue(record)
-        elif record.awaited is not None:
-            self._await(record)
-        elif record.redirect:
-            self.offer(hop(record, record.redirect))
-        else:
-            self._on_shorter(record)
-
-    def requeue(self, record: UrlRecord, kind: Kind | None = None) -> None:
-        record.kind = kind or record.kind
-        record.reason, record.detail, record.redirect, record.status = None, "", None, None
-        self.mark(record, State.QUEUED)
-        self._await(record)
-        self._queues.push(record)
 
     def use(self, table: UrlTable, resumed: Resumption | None) -> None:
         """Keep the records in a table, and go on from those that it has if a pass is resumed."""
@@ -158,18 +60,149 @@ class Frontier:
             return
         self.counts.update(resumed.counts)
         self._pages_left -= resumed.pages
+
         asked_again = set()
         for url in resumed.again:  # these were ahead of the rest
-            if (again := self.get(url)) and again.state is not State.QUEUED:
-                again.change = None
-                self.requeue(again)
+            record = self.get(url)
+            if record and record.state is not State.QUEUED:
+                record.change = None
+                self.requeue(record)
                 asked_again.add(url)
+
         for record in resumed.queued:
             if record.url not in asked_again:
-                _on_load(record)
-                if record.awaited is not None:
-                    self._depths[record.awaited] += 1
+                self._await(record)
                 self._queues.push(record)
+
+    def store(self) -> None:
+        """Write the records that have changed to the table."""
+        self._known.store()
+
+    def close(self) -> None:
+        self._overflow.close()
+
+    # Reading.
+
+    def get(self, url: Url) -> UrlRecord | None:
+        return self._known.get(url)
+
+    def records(self, selection: Selection = Selection.ALL) -> Iterator[UrlRecord]:
+        """Yield at least the selected records, in the order in which they were found."""
+        return self._known.records(selection)
+
+    def reasons(self) -> set[SkipReason]:
+        """Return each reason for which some URL is left out."""
+        return self._known.reasons()
+
+    def chain(self, url: Url) -> list[UrlRecord]:
+        return redirect_chain(url, self.get)
+
+    def end_of(self, record: UrlRecord) -> UrlRecord:
+        return end_of(record, self.get)
+
+    @property
+    def hit_page_limit(self) -> bool:
+        return self._first_past_page_limit() is not None
+
+    @property
+    def settled_depth(self) -> float:
+        """The depth up to which no shorter way to any URL can still be found."""
+        return min(self._awaited_at_depth, default=math.inf)
+
+    def objection(self, record: UrlRecord) -> UrlSkipped | None:
+        """Return why the scope or a limit bars a way to a URL, if one does."""
+        if reason := self._scope.refuses(record.address, record.kind):
+            return UrlSkipped(reason)
+        if record.hops > limits.HOPS:
+            return UrlSkipped(SkipReason.REDIRECT_LOOP, f"over {limits.HOPS} redirects in a row")
+
+        deepest_nesting = limits.NESTED_FRAMES if record.kind is Kind.FRAME else limits.NESTED_IMPORTS
+        if record.nesting > deepest_nesting:
+            return UrlSkipped(SkipReason.TRAP, "frames or imports inside one another without end")
+        if record.depth > limits.CLICKS:
+            return UrlSkipped(SkipReason.TRAP, f"over {limits.CLICKS:,} clicks from the start")
+        if record.depth > self._max_depth and record.kind is Kind.LINK:
+            return UrlSkipped(SkipReason.MAX_DEPTH)
+        return None
+
+    # Ways to a URL.
+
+    def offer(self, new: UrlRecord, skipped: UrlSkipped | None = None, *, exempt: bool = False) -> UrlRecord:
+        """Note one way to a URL, and return its record.
+
+        `skipped` bars this way; `exempt` lifts the scope's rules.
+        """
+        record = self.get(new.url)
+        if record is None:
+            self._add(new, None if exempt else skipped or self.objection(new))
+            return new
+
+        if not skipped:
+            self._learn_from(record, new)
+
+        is_shorter = new.depth < record.depth and new.kind in PAGES
+        is_better = not skipped and _is_a_better_way(record, new)
+        if is_better and (exempt or not self.objection(new)):
+            if is_shorter or record.state is State.REFUSED:
+                _take_origin(record, new)
+            _take_treatment(record, new)
+            self.requeue(record)
+        elif is_shorter:
+            self._shorten(record, new)
+        return record
+
+    def _add(self, record: UrlRecord, skipped: UrlSkipped | None) -> None:
+        self.counts[record.state] += 1
+        if skipped:
+            self.leave_out(record, skipped, State.REFUSED)
+        else:
+            self.requeue(record)
+
+    def _learn_from(self, record: UrlRecord, new: UrlRecord) -> None:
+        """Take what another way says of a URL whose request is not over."""
+        is_only_tried = record.kind is Kind.GUESS or (record.kind is Kind.PROBE and record.status is None)
+        if record.state is State.ACTIVE and is_only_tried and not self.objection(new):
+            record.kind = new.kind  # if it is missing, that now matters
+
+        if record.pending and record.sampled and not new.sampled:  # a content page links to it too
+            record.sampled = False
+            self._known.put(record)
+
+        is_news_of_original = new.original and not record.original and record.hint not in NEVER_JUNK
+        if record.state is State.QUEUED and is_news_of_original:
+            record.hint = new.hint
+            record.original = new.original
+            self._known.put(record)
+
+    def _shorten(self, record: UrlRecord, new: UrlRecord) -> None:
+        _take_origin(record, new)
+        self._known.put(record)
+
+        # A page is done at too great a depth only if a run was stopped while it waited for a slow one.
+        has_links_past_limit = (
+            record.state is State.DONE and record.kind is Kind.LINK and self._max_depth < math.inf
+        )
+        if record.state is State.QUEUED or has_links_past_limit:
+            self.requeue(record)
+        elif record.awaited is not None:
+            self._await(record)
+        elif record.redirect:
+            self.offer(hop(record, record.redirect))
+        else:
+            self._on_shorter(record)
+
+    # Requests.
+
+    def requeue(self, record: UrlRecord, kind: Kind | None = None) -> None:
+        """Queue a record, and forget any answer that it has had."""
+        record.kind = kind or record.kind
+        record.reason = None
+        record.detail = ""
+        record.redirect = None
+        record.status = None
+        self.mark(record, State.QUEUED)
+        self._await(record)
+        self._queues.push(record)
 
     def take(self, deepest: float, is_diverted: Callable[[UrlRecord], bool]) -> UrlRecord | None:
         """Return the next record to request, no deeper than `deepest`, if its host has room.
@@ -177,42 +210,68 @@ class Frontier:
         `is_diverted` may give a link another fate, or another place in the queue, when its turn has come.
         """
         while record := self._queues.pop(deepest):
-            if record.kind is Kind.LINK and not record.counted and is_diverted(record):
+            is_first_request = record.kind is Kind.LINK and not record.counted
+            if is_first_request and (is_diverted(record) or not self._count_as_page(record)):
                 self._queues.count_back(record)
                 continue
-
-            if _costs_a_page(record) and not record.counted:
-                if self._pages_left <= 0:
-                    self._queues.count_back(record)
-                    self.leave_out(record, UrlSkipped(SkipReason.MAX_PAGES), State.REFUSED)
-                    self._over_limit.push(record.url)
-                    continue
-                self._pages_left -= 1
-                record.counted = True
-
             self.mark(record, State.ACTIVE)
             return record
         return None
 
+    def _count_as_page(self, record: UrlRecord) -> bool:
+        """Give a page its place under `max_pages`. If none is left, leave it out and return False."""
+        if not _costs_a_page(record):
+            return True
+        if self._pages_left <= 0:
+            self.leave_out(record, UrlSkipped(SkipReason.MAX_PAGES), State.REFUSED)
+            self._past_page_limit.push(record.url)
+            return False
+        self._pages_left -= 1
+        record.counted = True
+        return True
+
+    def refund(self, record: UrlRecord) -> None:
+        """Give the place under `max_pages` of a URL that was not requested, or is no page, to another."""
+        if not record.counted:
+            return
+        record.counted = False
+        self._pages_left += 1
+        if waiting := self._first_past_page_limit():
+            self.requeue(waiting)
+
+    def _first_past_page_limit(self) -> UrlRecord | None:
+        while url := self._past_page_limit.peek():
+            record = self.get(url)
+            if record and record.reason is SkipReason.MAX_PAGES:
+                return record
+            self._past_page_limit.pop()
+        return None
+
     def claim(self, record: UrlRecord) -> bool:
         """Take a record out of turn. Return whether it was queued."""
-        if queued := record.state is State.QUEUED:
-            self._queues.count_out(record)
-            self.mark(record, State.ACTIVE)
-        return queued
+        if record.state is not State.QUEUED:
+            return False
+        self._queues.count_out(record)
+        self.mark(record, State.ACTIVE)
+        return True
 
-    def respell(self, record: UrlRecord, spelling: str | None) -> None:
-        record.spelling = spelling
+    def end_request(self, record: UrlRecord) -> None:
+        """Give a request's place to the next, now that its response has been judged."""
+        self._queues.count_back(record)
 
-    def mark_read(self, record: UrlRecord, charset: str | None, change: str | None) -> None:
-        record.charset, record.change = charset, change
+    # Fates.
 
     def set_worth(self, record: UrlRecord, worth: Worth) -> None:
         record.worth = worth
         self._known.put(record, changed=record.state is not State.ACTIVE)
 
+    def mark_done(self, record: UrlRecord) -> None:
+        if record.state is State.ACTIVE:
+            self.mark(record, State.DONE)
+
     def mark_redirect(self, record: UrlRecord, url: Url, fragment: str) -> None:
-        record.redirect, record.fragment = url, fragment
+        record.redirect = url
+        record.fragment = fragment
         self.mark(record, State.REDIRECT)
 
     def mark_same(self, record: UrlRecord, original: Url, evidence: str) -> None:
@@ -223,32 +282,14 @@ class Frontier:
         self.mark(record, State.SAME)
         self.stop_waiting_for(record)
 
-    def mark_done(self, record: UrlRecord) -> None:
-        if record.state is State.ACTIVE:
-            self.mark(record, State.DONE)
-
-    def end_request(self, record: UrlRecord) -> None:
-        """Give a request's place to the next, now that its response has been judged."""
-        self._queues.count_back(record)
-
-    def refund(self, record: UrlRecord) -> None:
-        """Give the place under `max_pages` of a URL that was not requested, or is no page, to another."""
-        if record.counted:
-            record.counted = False
-            self._pages_left += 1
-            if waiting := self._first_over_limit():
-                self.requeue(waiting)
-
     def leave_out(self, record: UrlRecord, skipped: UrlSkipped, state: State = State.FAILED) -> None:
-        record.reason, record.detail, record.redirect, record.change = (
-            skipped.reason,
-            skipped.detail,
-            None,
-            None,
-        )
+        record.reason = skipped.reason
+        record.detail = skipped.detail
+        record.status = skipped.status or record.status
+        record.redirect = None
+        record.change = None
         if record.kind is Kind.GUESS and state is State.FAILED:  # it was there before, so it is missed
             record.kind = Kind.ASSET
-        record.status = skipped.status or record.status
         self.mark(record, state)
         self.stop_waiting_for(record)
 
@@ -256,49 +297,43 @@ class Frontier:
         self.counts[record.state] -= 1
         self.counts[state] += 1
         record.state = state
-        if state is State.FAILED and record.category is SkipCategory.FAULT and record.kind is not Kind.PROBE:
+
+        is_fault = state is State.FAILED and record.category is SkipCategory.FAULT
+        if is_fault and record.kind is not Kind.PROBE:
             self.faults.add(record.url)
         elif self.faults:
             self.faults.discard(record.url)
         self._known.put(record, changed=state is not State.ACTIVE)  # after a kill, that is the same as queued
 
-    def chain(self, url: Url) -> list[UrlRecord]:
-        return redirect_chain(url, self.get)
-
-    def end_of(self, record: UrlRecord) -> UrlRecord:
-        return end_of(record, self.get)
+    # Depths.
 
     def _await(self, record: UrlRecord) -> None:
+        """Let the depths below a URL wait for its answer, which may reveal shorter ways to them."""
         self.stop_waiting_for(record)
-        if _may_reveal(record):
+        if _may_reveal_pages(record):
             record.awaited = record.depth
-            self._depths[record.depth] += 1
+            self._awaited_at_depth[record.depth] += 1
 
     def stop_waiting_for(self, record: UrlRecord) -> None:
         """Stop waiting for a URL before depths below it count as settled."""
-        if (depth := record.awaited) is not None:
-            record.awaited = None
-            self._depths[depth] -= 1
-            if not self._depths[depth]:
-                del self._depths[depth]
+        depth = record.awaited
+        if depth is None:
+            return
+        record.awaited = None
+        self._awaited_at_depth[depth] -= 1
+        if not self._awaited_at_depth[depth]:
+            del self._awaited_at_depth[depth]
 
 
-def _may_reveal(record: UrlRecord) -> bool:
-    return record.kind in _LEAD_TO_PAGES and record.hint not in LIKELY_JUNK  # nothing waits for likely junk
-
-
-def _on_load(record: UrlRecord) -> None:
-    record.awaited = record.depth if record.state is State.QUEUED and _may_reveal(record) else None
-
-
-def _must_stay(record: UrlRecord) -> bool:
-    """Return whether a record holds something that loading it again would not restore."""
-    awaits = record.state is State.QUEUED and _may_reveal(record)
-    return record.state is State.ACTIVE or record.awaited != (record.depth if awaits else None)
-
-
-def _costs_a_page(record: UrlRecord) -> bool:
-    return record.kind is Kind.LINK and not record.hops and not media.is_download(record.url)
+def hop(record: UrlRecord, url: Url) -> UrlRecord:
+    """Return the way to `url` through a redirect of `record`. It takes no click."""
+    target = UrlRecord(url, record.kind, record.depth, record.referrer, record.written)
+    target.hops = record.hops + 1
+    target.nesting = record.nesting
+    target.sampled = record.sampled
+    if record.hint in NEVER_JUNK or record.hint == Hint.GAP:
+        target.hint = record.hint
+    return target
 
 
 def _is_a_better_way(record: UrlRecord, new: UrlRecord) -> bool:
@@ -314,12 +349,42 @@ def _is_a_better_way(record: UrlRecord, new: UrlRecord) -> bool:
     return record.state is State.REFUSED
 
 
-def hop(record: UrlRecord, url: Url) -> UrlRecord:
-    """Return the way to `url` through a redirect of `record`. It takes no click."""
-    way = UrlRecord(
-        url, record.kind, record.depth, record.referrer, record.written, record.hops + 1, record.nesting
-    )
-    way.sampled = record.sampled
-    if record.hint in NEVER_JUNK or record.hint == Hint.GAP:
-        way.hint = record.hint
-    return way
+def _take_origin(record: UrlRecord, new: UrlRecord) -> None:
+    """Copy where a way comes from."""
+    record.depth = new.depth
+    record.referrer = new.referrer
+    record.written = new.written
+
+
+def _take_treatment(record: UrlRecord, new: UrlRecord) -> None:
+    """Copy how a way has its URL requested and judged."""
+    record.kind = new.kind
+    record.hops = new.hops
+    record.nesting = new.nesting
+    record.hint = new.hint
+    record.spelling = new.spelling
+    record.sampled = new.sampled
+    record.original = new.original
+
+
+def _costs_a_page(record: UrlRecord) -> bool:
+    return record.kind is Kind.LINK and not record.hops and not media.is_download(record.url)
+
+
+def _may_reveal_pages(record: UrlRecord) -> bool:
+    return record.kind in _LEAD_TO_PAGES and record.hint not in LIKELY_JUNK  # nothing waits for likely junk
+
+
+def _awaited_when_loaded(record: UrlRecord) -> int | None:
+    """`awaited` is not stored, so a record that is read from the table gets it from its state."""
+    is_awaited = record.state is State.QUEUED and _may_reveal_pages(record)
+    return record.depth if is_awaited else None
+
+
+def _restore_awaited(record: UrlRecord) -> None:
+    record.awaited = _awaited_when_loaded(record)
+
+
+def _must_stay_in_memory(record: UrlRecord) -> bool:
+    """Return whether a record holds something that loading it again would not restore."""
+    return record.state is State.ACTIVE or record.awaited != _awaited_when_loaded(record)

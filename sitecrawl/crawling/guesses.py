@@ -5,9 +5,10 @@ turn. Names of one sort earn further tries by being found, and lose them by miss
 """
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
+from typing import NamedTuple
 
+from sitecrawl.crawling.frontier import Frontier
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.model import urls
 from sitecrawl.model.kinds import Kind
@@ -17,114 +18,153 @@ from sitecrawl.model.urls import Base, Url
 from sitecrawl.parsing import file_names
 from sitecrawl.quirks import webpack
 
-MISSES_PER_DOCUMENT, MISSES_PER_SORT = 10, 30  # to begin with; each hit allows `_TRIES_PER_HIT` more
-_ALLOWANCES, _TRIES_PER_HIT = (MISSES_PER_DOCUMENT, MISSES_PER_SORT), 3
-MOST, MOST_PER_FILE = 3000, 20  # guesses in a run, and more for each file that was no guess
-DEEPEST = 8  # files that name files that name files
-_MissKey = tuple[str | None, ...]
+# Misses that are allowed to begin with, for the names of one form in one document and in the whole site.
+MISSES_PER_DOCUMENT = 10
+MISSES_PER_SORT = 30
+# Further misses that each hit allows. A name is looked for in up to four places.
+_TRIES_PER_HIT = 3
+# Guesses in a run, and more for each file that was no guess, so that they stay in proportion to the site.
+MOST = 3000
+MOST_PER_FILE = 20
+# Files that name files that name files. Bundlers go two or three deep.
+DEEPEST = 8
+
+
+class _Account(NamedTuple):
+    """Guesses that are scored together."""
+
+    allowance: int  # of misses
+    document: str | None
+    form: str  # of their names
+    extension: str
 
 
 class Guesser:
-    """Chooses the URLs to try in one run, and keeps the score. Its `Crawl` owns it."""
+    """Chooses the URLs to try in one run, and keeps the score."""
 
-    def __init__(self, scope: Scope, record: Callable[[Url], UrlRecord | None]) -> None:
-        self._scope, self._record = scope, record
+    def __init__(self, scope: Scope, frontier: Frontier) -> None:
+        self._scope = scope
+        self._frontier = frontier
         self._bundles: dict[str, Url] = {}  # a script or stylesheet of the site, by each folder in its path
-        self._patterns: dict[str, None] = {}
+        self._patterns: list[str] = []
         self._chunk_ids: dict[str, None] = {}
-        self._net_misses: Counter[_MissKey] = Counter()  # misses, less what hits have earned
-        self._waiting: defaultdict[_MissKey, deque[tuple[Url, str]]] = defaultdict(
-            partial(deque, maxlen=file_names.MOST)
-        )
-        self._open: dict[Url, tuple[_MissKey, _MissKey]] = {}  # the guesses that are not decided yet
-        self._left = MOST
+        self._net_misses = Counter[_Account]()  # misses, less what hits have earned
+        # The documents and names that wait for a hit.
+        self._waiting = defaultdict[_Account, deque[tuple[Url, str]]](lambda: deque(maxlen=file_names.MOST))
+        self._undecided: dict[Url, list[_Account]] = {}
+        self._guesses_left = MOST
         self.unfinished: set[Url] = set()  # the documents whose names were met after the guesses had run out
 
     def learn(self, url: Url, kind: Kind) -> None:
         """Note a URL that a document really refers to."""
-        self._left += MOST_PER_FILE
+        self._guesses_left += MOST_PER_FILE
         if kind in (Kind.SCRIPT, Kind.MODULE, Kind.STYLE) and self._scope.is_site(url):
             for folder in urls.target(urls.folder(url)).split("/"):
                 self._bundles.setdefault(folder, url)
 
     def chunks(self, link: Outlink) -> list[str]:
         """Note a chunk pattern or a chunk's id, and return the addresses that it completes."""
-        is_pattern = link.kind is Kind.CHUNK_PATTERN
-        known = self._patterns if is_pattern else self._chunk_ids
-        if link.written in known:
-            return []
-        known[link.written] = None
-        patterns, ids = ([link.written], self._chunk_ids) if is_pattern else (self._patterns, [link.written])
-        return [pattern.replace(webpack.ANY_ID, chunk) for pattern in patterns for chunk in ids]
+        name = link.written
+        if link.kind is Kind.CHUNK_PATTERN and name not in self._patterns:
+            self._patterns.append(name)
+            return [name.replace(webpack.ANY_ID, chunk) for chunk in self._chunk_ids]
+        if link.kind is Kind.CHUNK_ID and name not in self._chunk_ids:
+            self._chunk_ids[name] = None
+            return [pattern.replace(webpack.ANY_ID, name) for pattern in self._patterns]
+        return []
 
     def next_try(self, source: UrlRecord, name: str) -> UrlRecord | None:
         """Return a record for the next place to look, unless the file is known or the places have run out."""
-        tries = [(url, self._record(url)) for url in dict.fromkeys(self._places(source, name))]
-        if source.nesting >= DEEPEST or any(known and _is_taken(known) for _, known in tries):
+        places = {url: self._frontier.get(url) for url in self._places(source, name)}
+        is_known = any(known and _is_taken(known) for known in places.values())
+        if is_known or source.nesting >= DEEPEST:
             return None
-        for url, known in tries:
-            kind = Kind.LINK if file_names.names_a_page(name) else Kind.GUESS
-            if not (known and known.reason is SkipReason.MISSED) and not self._scope.refuses(url, kind):
-                record = UrlRecord(
-                    url, Kind.GUESS, source.depth, source.url, name, nesting=source.nesting + 1
-                )
-                return record if self._count_as_miss(record, source, name) and self._spend(source) else None
+
+        kind = Kind.LINK if file_names.names_a_page(name) else Kind.GUESS
+        for url, known in places.items():
+            has_missed = known is not None and known.reason is SkipReason.MISSED
+            if has_missed or self._scope.refuses(url, kind):
+                continue
+            if not self._count_as_miss(url, source, name) or not self._spend(source):
+                return None
+            return UrlRecord(url, Kind.GUESS, source.depth, source.url, name, nesting=source.nesting + 1)
         return None
 
-    def _count_as_miss(self, record: UrlRecord, source: UrlRecord, name: str) -> bool:
+    def _count_as_miss(self, url: Url, source: UrlRecord, name: str) -> bool:
         """Count a guess as a miss until it is found. With no tries left, it waits for another's hit."""
-        keys = _miss_keys(record)
-        for key, allowance in zip(keys, _ALLOWANCES, strict=True):
-            if self._net_misses[key] >= allowance:
-                self._waiting[key].append((source.url, name))
+        accounts = _accounts(source, name)
+        for account in accounts:
+            if self._net_misses[account] >= account.allowance:
+                self._waiting[account].append((source.url, name))
                 return False
-        self._net_misses.update(keys)
-        self._open[record.url] = keys
+        self._net_misses.update(accounts)
+        self._undecided[url] = accounts
         return True
 
     def _spend(self, source: UrlRecord) -> bool:
-        if self._left <= 0:
+        if self._guesses_left <= 0:
             self.unfinished.add(source.url)
-        self._left = max(-1, self._left - 1)
-        return self._left >= 0
+            return False
+        self._guesses_left -= 1
+        return True
 
     def _places(self, source: UrlRecord, name: str) -> Iterator[Url]:
-        home = urls.folder(self._scope.start)
-        if name.startswith(("http:", "https:", "//")):
-            places = [(str(source.url), name)]
-        elif name.startswith("/"):  # a script may put the site's own folder before it
-            places = [(source.url, name), (home, "." + name)]
-        else:
-            bundle = self._bundles.get(name.partition("/")[0], "")
-            overlaid = urls.overlay(source.url, name) if source.kind is not Kind.LINK else None
-            places = [(source.url, overlaid or urls.overlay(bundle, name) or name), (source.url, name)]
-            if source.kind is not Kind.LINK and source.referrer:
-                places.append((source.referrer, name))
-            if "/" in name and not name.startswith("."):
-                places += [(home, name), (source.url, "/" + name)]
-        for base, written in places:
+        for base, written in self._readings(source, name):
             if url := Base(base).url_of(written):
                 yield self._scope.clean(url)
 
+    def _readings(self, source: UrlRecord, name: str) -> Iterator[tuple[str, str]]:
+        """Yield each base that a script may resolve a name against, and the name, the likeliest first."""
+        home = urls.folder(self._scope.start)
+        if name.startswith(("http:", "https:", "/")):
+            yield source.url, name
+            if name.startswith("/") and not name.startswith("//"):  # the site's own folder may go before it
+                yield home, "." + name
+            return
+
+        is_in_a_file = source.kind is not Kind.LINK
+        beside_its_script = urls.overlay(source.url, name) if is_in_a_file else None
+        beside_a_bundle = urls.overlay(self._bundles.get(name.partition("/")[0], ""), name)
+        yield source.url, beside_its_script or beside_a_bundle or name
+        yield source.url, name
+        if is_in_a_file and source.referrer:
+            yield source.referrer, name
+        if "/" in name and not name.startswith("."):
+            yield home, name
+            yield source.url, "/" + name
+
     def settle(self, url: Url, found: bool) -> Iterator[tuple[Url, str]]:
         """Note whether a guess was there. Yield each waiting document and name that may now be tried."""
-        keys = self._open.pop(url, None)
-        if not keys or not found:
+        accounts = self._undecided.pop(url, [])
+        if not found:
             return
-        self._net_misses.subtract(dict.fromkeys(keys, 1 + _TRIES_PER_HIT))
-        for key, allowance in zip(keys, _ALLOWANCES, strict=True):
-            while self._waiting.get(key) and self._net_misses[key] < allowance:
-                yield self._waiting[key].popleft()
+        for account in accounts:
+            self._net_misses[account] -= 1 + _TRIES_PER_HIT
+        for account in accounts:
+            while self._waiting.get(account) and self._net_misses[account] < account.allowance:
+                yield self._waiting[account].popleft()
 
 
 def _is_taken(record: UrlRecord) -> bool:
     return record.state is not State.REFUSED or record.is_set_aside
 
 
-def _miss_keys(record: UrlRecord) -> tuple[_MissKey, _MissKey]:
+def _accounts(source: UrlRecord, name: str) -> list[_Account]:
     """Return what a guess is scored under: its document and its extension, each with the form of its name."""
-    name = (record.written or "").partition("?")[0]
-    form = "whole" if "//" in name else "rooted" if name[:1] == "/" else "path" if "/" in name else "bare"
+    path = name.partition("?")[0]
+    form = _form(path)
+    extension = path.rpartition(".")[2]
     # A bundle often names its own Markdown and HTML sources, whose misses must not cost it its pictures.
-    extension = name.rpartition(".")[2]
-    return (record.referrer, form, extension if extension in ("md", "html") else ""), (None, extension, form)
+    sources = extension if extension in ("md", "html") else ""
+    return [
+        _Account(MISSES_PER_DOCUMENT, source.url, form, sources),
+        _Account(MISSES_PER_SORT, None, form, extension),
+    ]
+
+
+def _form(path: str) -> str:
+    if "//" in path:
+        return "whole"
+    if path.startswith("/"):
+        return "rooted"
+    return "path" if "/" in path else "bare"

@@ -160,11 +160,12 @@ class Judge:
     def _compare_with_stored(self, fetched: FetchedDocument) -> None:
         """Note how an answer differs from the copy. Where the stored version stands, so do its links."""
         record = fetched.record
-        charset = fetched.document.source.served if fetched.document else None
+        record.charset = fetched.document.source.served if fetched.document else None
         if fetched.stored and answers.stored_version_stands(fetched):
             fetched.links = fetched.stored.capture.outlinks()
-            charset = fetched.stored.capture.charset
-        self._frontier.mark_read(record, charset, answers.change(fetched) if self._store else None)
+            record.charset = fetched.stored.capture.charset
+        if self._store:
+            record.change = answers.change(fetched)
 
     def _follow(
         self, fetched: FetchedDocument, links: Sequence[Outlink], software: Installation | None

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
@@ -22,6 +22,7 @@ from sitecrawl.parsing.tags import Tag
 from sitecrawl.quirks import bundlers, webpack
 
 _HINTING_TAG = re.compile(r"<(?:link |a )[^<>]*+>")
+_OPTION_TAGS = ("<option", "<OPTION", "<Option")
 _LONGEST_TAG = 8000  # characters to look back for the start of a tag
 _ASCII = "".join(map(chr, range(128)))
 
@@ -42,12 +43,19 @@ class OutlinkFinder:
             for reference in document.references:
                 reference.url = reference.url and self.relocate(reference.url)
         self.prefixes.update(document.prefixes)
-        found = _references(document, self.prefixes, self.signed_in) + _choices(document)
+
+        found = [
+            *_references(document, self.signed_in),
+            *_imports(document, self.prefixes),
+            *_choices(document),
+        ]
         if document.variables:
             self.playlist_variables.update(
                 {link.url: document.variables for link in found if ".m3u" in link.url}
             )
-        return found + _guesses_of_document(document) if self.guesses else found
+        if self.guesses:
+            found += _guesses_of_document(document)
+        return found
 
     def of_data(self, url: str, media_type: str, read: Callable[[], bytes]) -> list[Outlink]:
         """Return the files that a file which is no document seems to name."""
@@ -55,36 +63,60 @@ class OutlinkFinder:
         return _guesses_of_data(url, read()) if self.guesses and is_data else []
 
 
-def _references(document: Document, prefixes: Mapping[str, Url], signed_in: bool) -> list[Outlink]:
-    """Return an outlink for each URL and kind. `prefixes` is what the site's import maps say."""
-    logouts, acting = actions.on_page(document) if signed_in else ((), ())
-    text = document.source.text
-    # Only a <link>, or a tag that holds this word, can give a hint. So most <a> tags are never read.
-    mentions = (found.start() for found in re.finditer("nofollow", text))
-    nofollow = {text.rfind("<", max(0, at - _LONGEST_TAG), at) for at in mentions}
-    own_path = document.url.partition("?")[0] + "?"
-    found, seen = [], defaultdict[Kind, set[Url]](set)
+def _references(document: Document, signed_in: bool) -> list[Outlink]:
+    """Return an outlink for each URL and kind that a document refers to."""
+    logouts, acting = actions.on_page(document) if signed_in else (set(), set())
+    hints = _LinkHints(document)
+    seen = defaultdict[Kind, set[Url]](set)
+    found = []
     for reference in document.references:
-        url, kind = reference.url, reference.kind
-        if url and url not in seen[kind] and kind is not GUESS:
-            seen[kind].add(url)
-            written = urls.without_credentials(reference.written)
-            start, hint = reference.tag_start, None
-            if reference.labeler and (start in nofollow or text.startswith("<link ", start)):
-                hint = _hint(tag[0]) if (tag := _HINTING_TAG.match(text, start)) else None
-            if reference.fragment and url.startswith(own_path) and _names_a_part(document, reference):
-                hint = Hint.ANCHOR
-            if reference.labeler and text[start : start + 7].lower() == "<option":
-                hint = Hint.CHOICE
-            if url in acting:
-                hint = Hint.ACTION
-            found.append(Outlink(url, Kind.LOGOUT if url in logouts else kind, written, hint))
+        url = reference.url
+        if not url or reference.kind is GUESS or url in seen[reference.kind]:
+            continue
+        seen[reference.kind].add(url)
+
+        kind = Kind.LOGOUT if url in logouts else reference.kind
+        hint = Hint.ACTION if url in acting else hints.of(reference, url)
+        found.append(Outlink(url, kind, urls.without_credentials(reference.written), hint))
+
+    for written in map(urls.without_credentials, document.malformed):
+        found.append(Outlink(Url(written), Kind.MALFORMED, written))
+    return found
+
+
+def _imports(document: Document, prefixes: Mapping[str, Url]) -> Iterator[Outlink]:
+    """Yield the modules that a script names by a prefix, such as "lib/", from one of the import maps."""
     for specifier in document.bare:
-        prefix = max((p for p in prefixes if specifier.startswith(p)), key=len, default=None)
-        if prefix and (url := Base(prefixes[prefix]).url_of("./" + specifier.removeprefix(prefix))):
-            found.append(Outlink(url, Kind.MODULE, specifier))
-    malformed = map(urls.without_credentials, document.malformed)
-    return found + [Outlink(Url(written), Kind.MALFORMED, written) for written in malformed]
+        prefix = max((prefix for prefix in prefixes if specifier.startswith(prefix)), key=len, default=None)
+        if not prefix:
+            continue
+        if url := Base(prefixes[prefix]).url_of("./" + specifier.removeprefix(prefix)):
+            yield Outlink(url, Kind.MODULE, specifier)
+
+
+class _LinkHints:
+    """Finds what the links of one page suggest. Most <a> tags suggest nothing, and are never read."""
+
+    def __init__(self, page: Document) -> None:
+        self._page = page
+        self._markup = page.source.text
+        self._own_path = page.url.partition("?")[0] + "?"
+        mentions = (found.start() for found in re.finditer("nofollow", self._markup))
+        self._tags_with_nofollow = {self._markup.rfind("<", max(0, at - _LONGEST_TAG), at) for at in mentions}
+
+    def of(self, link: Reference, url: Url) -> str | None:
+        if link.fragment and url.startswith(self._own_path) and _names_a_part(self._page, link):
+            return Hint.ANCHOR
+        if not link.labeler:  # it is no tag's
+            return None
+
+        start = link.tag_start
+        if self._markup.startswith(_OPTION_TAGS, start):
+            return Hint.CHOICE
+        if start not in self._tags_with_nofollow and not self._markup.startswith("<link ", start):
+            return None
+        tag = _HINTING_TAG.match(self._markup, start)
+        return _hint(tag[0]) if tag else None
 
 
 def _choices(page: Document) -> list[Outlink]:
@@ -119,41 +151,55 @@ def _names_a_part(page: Document, link: Reference) -> bool:
 
 
 def _has_anchor(markup: str, name: str) -> bool:
-    forms = (f"{attribute}={value}" for attribute in (" id", " name") for value in (f'"{name}"', f"'{name}'"))
-    return any(form in markup for form in (*forms, f" id={name}>", f" id={name} "))
+    quoted = (f" {attribute}={mark}{name}{mark}" for attribute in ("id", "name") for mark in "\"'")
+    return any(form in markup for form in (*quoted, f" id={name}>", f" id={name} "))
 
 
 @lru_cache(maxsize=256)  # a site's pages share most of their <link> elements
 def _hint(markup: str) -> str | None:
     """Return what a start tag's `rel` and `type` suggest."""
     tag = Tag(markup, 0)
-    rels, media_type = (tag.attr("rel") or "").lower().split(), media.stated(tag.attr("type") or "")
-    if tag.tag == "link" and (
-        named := next((hint for hint in (Hint.CANONICAL, Hint.SHORTLINK) if hint in rels), None)
-    ):
-        return named
-    if tag.tag == "link" and (media_type not in ("", *media.PAGES) or any("//" in rel for rel in rels)):
-        return Hint.PLUMBING
+    rels = (tag.attr("rel") or "").lower().split()
+    if tag.tag == "link":
+        for hint in (Hint.CANONICAL, Hint.SHORTLINK):
+            if hint in rels:
+                return hint
+        leads_to_a_page = media.stated(tag.attr("type") or "") in ("", *media.PAGES)
+        names_an_api = any("//" in rel for rel in rels)
+        if names_an_api or not leads_to_a_page:
+            return Hint.PLUMBING
     return Hint.NOFOLLOW if "nofollow" in rels else None
 
 
 def _guesses_of_document(document: Document) -> list[Outlink]:
     """Return the files that the code and data in a document seem to name, the likeliest first."""
-    if not (code := document.code) and not document.tools:
+    if not document.code and not document.tools:
         return []
-    text, base = document.source.text, document.base
-    listed = [name for tool in document.tools for name in tool.files(text, document.url)]
-    relinked = [reference.written for reference in document.references if reference.kind is GUESS]
-    patterns = [Outlink(Url(name), Kind.CHUNK_PATTERN, name) for name in listed if webpack.ANY_ID in name]
-    ids = [Outlink(Url(chunk), Kind.CHUNK_ID, chunk) for chunk in sorted(webpack.chunk_ids(code))]
-    listed = [name for name in listed if webpack.ANY_ID not in name]
+
+    of_tools = [name for tool in document.tools for name in tool.files(document.source.text, document.url)]
+    listed = [name for name in of_tools if webpack.ANY_ID not in name]
+    in_attributes = [reference.written for reference in document.references if reference.kind is GUESS]
+    in_code = _names_in_code(document)
+    if urls.folder(document.base.url) != urls.folder(
+        document.url
+    ):  # a <base> says where relative names start
+        files = _guesses(document.base, listed + in_code, in_attributes)
+    else:
+        files = _guesses(document.base, listed, in_attributes + in_code)
+
+    patterns = [Outlink(Url(name), Kind.CHUNK_PATTERN, name) for name in of_tools if webpack.ANY_ID in name]
+    chunks = [Outlink(Url(chunk), Kind.CHUNK_ID, chunk) for chunk in sorted(webpack.chunk_ids(document.code))]
+    return files + patterns + chunks
+
+
+def _names_in_code(document: Document) -> list[str]:
+    """Return the names of files in a document's code, less those that it imports, which are no guesses."""
     imported = {reference.written for reference in document.references if reference.kind is MODULE}
-    named = [name for name in file_names.find(code) if name not in imported and name not in document.bare]
+    imported.update(document.bare)
+    names = [name for name in file_names.find(document.code) if name not in imported]
     if any(tool.name == "VitePress" for tool in document.tools):  # it names its sources, which are not served
-        named = [name for name in named if not name.endswith(".md")]
-    if urls.folder(base.url) != urls.folder(document.url):  # a <base> says where relative names start
-        listed, named = [*listed, *named], []
-    return [*_guesses(base, listed, [*relinked, *named]), *patterns, *ids]
+        return [name for name in names if not name.endswith(".md")]
+    return names
 
 
 def _guesses_of_data(url: str, body: bytes) -> list[Outlink]:
@@ -169,12 +215,12 @@ def _guesses_of_data(url: str, body: bytes) -> list[Outlink]:
 def _guesses(base: Base, listed: Iterable[str], named: Iterable[str]) -> list[Outlink]:
     """Make outlinks. A name that a known tool lists has one place, so only the others stay as written."""
     found: dict[Url, Outlink] = {}
-    for sure, names in ((True, listed), (False, named)):
-        for name in names:
-            if url := base.url_of(name):
-                found.setdefault(
-                    url, Outlink(url, Kind.GUESS, url if sure else urls.without_credentials(name))
-                )
+    for name in listed:
+        if url := base.url_of(name):
+            found.setdefault(url, Outlink(url, Kind.GUESS, url))
+    for name in named:
+        if url := base.url_of(name):
+            found.setdefault(url, Outlink(url, Kind.GUESS, urls.without_credentials(name)))
     return list(found.values())
 
 
@@ -188,16 +234,10 @@ class Onward(NamedTuple):
 
 def of_redirect(url: str, response: HttpResponse) -> Onward | None:
     """Return where a response sends a browser on to, if it does."""
-    location = response.headers.get("location") if response.status in REDIRECTS else None
-    # A Refresh header with no delay is a redirect in all but name, and a file on disk cannot carry it.
-    if response.ok and (refresh := response.headers.get("refresh", "").strip(" \t"))[:2] in (
-        "0;",
-        "0,",
-        "0 ",
-    ):
-        location = next((reference.written for reference in url_lists.refresh(refresh)), None)
+    location = _location(response)
     if location is None:
         return None
+
     try:
         # The header's bytes are in no known charset, so they go back to the server as they came.
         written = quote(location.strip(" \t"), _ASCII, "latin-1")
@@ -211,3 +251,14 @@ def of_redirect(url: str, response: HttpResponse) -> Onward | None:
             SkipReason.NOT_WEB, "it redirects to something that is not a web address", response.status
         )
     return Onward(target, fragment, Base(url).spell(written) or target)
+
+
+def _location(response: HttpResponse) -> str | None:
+    if response.status in REDIRECTS:
+        return response.headers.get("location")
+
+    # A Refresh header with no delay is a redirect in all but name, and a file on disk cannot carry it.
+    refresh = response.headers.get("refresh", "").strip(" \t")
+    if response.ok and refresh.startswith(("0;", "0,", "0 ")):
+        return next((reference.written for reference in url_lists.refresh(refresh)), None)
+    return None

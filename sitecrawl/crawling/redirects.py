@@ -46,7 +46,7 @@ class Redirects:
         is_respelt = target.url == record.url and target.spelling != record.spelling
         if is_respelt and self._laps[target.url] < _MOST_RESPELLINGS:
             self._laps[target.url] += 1
-            frontier.respell(record, target.spelling)
+            record.spelling = target.spelling
             frontier.requeue(record)
             return
 

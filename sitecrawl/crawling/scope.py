@@ -19,26 +19,30 @@ class Scope:
     """Says which URLs a crawl may request, from its arguments."""
 
     def __init__(self, config: CrawlConfig, *, fetches_assets: bool = True) -> None:
-        start, arguments = config.start, config.arguments
-        self.start, self.rules = start, aliases.AliasRules(aliases.dropped(arguments.drop_params))
+        arguments = config.arguments
+        host = urls.host(config.start)
+        self.start = config.start
+        self.rules = aliases.AliasRules(aliases.dropped(arguments.drop_params))
         self.signed_in = config.signed_in
         self.skips_actions = config.signed_in and arguments.actions == "skip"
         self.takes_foreign_assets = fetches_assets and arguments.assets == "all"
-        self._arguments, self._filter = arguments, config.url_filter
-        self._hosts = {urls.host(start), *(arguments.hosts or ())}
-        self._parent = urls.host(start).removeprefix("www.") if arguments.scope == "subdomains" else None
-        self._folder = urls.target(urls.folder(start))
+        self._arguments = arguments
+        self._filter = config.url_filter
+        self._hosts = {host, *(arguments.hosts or ())}
+        self._domain = host.removeprefix("www.") if arguments.scope == "subdomains" else None
+        self._folder = urls.target(urls.folder(config.start))
 
     def is_site(self, url: str) -> bool:
         host = urls.host(url)
-        below = self._parent is not None and (host == self._parent or host.endswith("." + self._parent))
-        return (below or host in self._hosts) and urls.is_web(url)
+        is_in_domain = self._domain is not None and f".{host}".endswith(f".{self._domain}")
+        return (is_in_domain or host in self._hosts) and urls.is_web(url)
 
     def follow_start(self, url: Url) -> bool:
         """Follow a redirect of the start. Return whether it stays on the site."""
         if urls.host(url) == urls.twin(urls.host(self.start)):
             self._hosts.add(urls.host(url))
-        if not (self.start.endswith("/") and urls.target(url).startswith(self._folder)):
+        stays_in_folder = self.start.endswith("/") and urls.target(url).startswith(self._folder)
+        if not stays_in_folder:
             self._folder = urls.target(urls.folder(url))
         return self.is_site(url)
 
@@ -88,11 +92,14 @@ class Scope:
             return reason
         if len(url) > limits.URL_LENGTH:
             return SkipReason.TOO_LONG
+
+        # A picture or a stylesheet does not act, but what a script loads may.
         may_act = self.signed_in and (kind not in ASSETS or kind is Kind.LOADED)
         if kind is Kind.LOGOUT or (may_act and self.logs_out(url)):
             return SkipReason.LOGOUT
         if may_act and self.skips_actions and self.is_site(url) and actions.acts(url):
             return SkipReason.ACTION
+
         if kind is not Kind.LINK:
             return None
         if self._arguments.scope == "path" and not self._under_folder(url):

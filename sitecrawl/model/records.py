@@ -69,7 +69,7 @@ class Worth(StrEnum):
 
 @dataclass(slots=True, eq=False)
 class UrlRecord:
-    """What a crawl knows of one URL. Once the frontier has it, only that changes it."""
+    """What a crawl knows of one URL. Only the frontier changes its state and its depth."""
 
     url: Url
     kind: Kind

@@ -2,12 +2,13 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 
 from sitecrawl.linkcheck.findings import Cause, Findings
 from sitecrawl.linkcheck.verdicts import MOVED
+from sitecrawl.model import urls
 from sitecrawl.model.formatting import format_count, printable, shortened
 from sitecrawl.model.omissions import Omissions
 from sitecrawl.model.outcome import BAD_USAGE, FAILED, FAULTS, GOOD, Outcome
@@ -55,7 +56,7 @@ def _merged(by_evidence: Counter[str]) -> list[str]:
     if not by_evidence:
         return []
     heading = f"Merged, as each is the same as a saved address: {by_evidence.total():,}"
-    return [heading, *(f"      {line}" for line in _by_ground(by_evidence))]
+    return [heading, *(f"      {line}" for line in _by_ground(by_evidence, {}))]
 
 
 def _most_dispensable(examples: dict[SkipReason, list[str]]) -> list[str] | None:
@@ -70,7 +71,13 @@ def _most_dispensable(examples: dict[SkipReason, list[str]]) -> list[str] | None
 
 def _examples(left_out: Omissions, reason: SkipReason) -> list[str]:
     if reason in UNASKED:
-        return _by_ground(Counter(one.detail for one in left_out.having(reason)))
+        # A shape means little to a person, so its first address stands for it.
+        details = Counter[str]()
+        examples: dict[str, str] = {}
+        for omission in left_out.having(reason):
+            details[omission.detail] += 1
+            examples.setdefault(omission.detail, f"such as {urls.target(omission.url)}")
+        return _by_ground(details, examples)
     shown = []
     for omission in islice(left_out.having(reason), _SHOWN[reason.category]):
         detail = f" ({shortened(omission.detail)})" if omission.detail else ""
@@ -80,13 +87,13 @@ def _examples(left_out: Omissions, reason: SkipReason) -> list[str]:
     return shown
 
 
-def _by_ground(details: Counter[str]) -> list[str]:
+def _by_ground(details: Counter[str], examples: Mapping[str, str]) -> list[str]:
     """Return a line for each ground not to save addresses. A detail is "shape: why" or "Software: sort"."""
     groups: dict[str, Counter[str]] = {}
     for detail, count in details.items():
         what, _, why = detail.rpartition(": ")
         is_software = what[:1].isupper()
-        witness, sort = (f"known from {what}", why) if is_software else (why, what)
+        witness, sort = (f"known from {what}", why) if is_software else (why, examples.get(detail, what))
         groups.setdefault(witness, Counter())[sort] += count
     shown = []
     for witness, sorts in sorted(groups.items(), key=lambda group: -group[1].total())[:_MOST_SHAPES]:

@@ -22,6 +22,7 @@ from sitecrawl.crawling.reading import Reader
 from sitecrawl.crawling.redirects import Redirects
 from sitecrawl.crawling.sampling import Sampler
 from sitecrawl.crawling.session_watch import SessionWatch
+from sitecrawl.crawling.sign_in import SignInWatch
 from sitecrawl.crawling.soft_404 import Soft404Watch
 from sitecrawl.crawling.start import Start
 from sitecrawl.evidence import repeats
@@ -62,6 +63,7 @@ class Judge:
         self.follower = Follower(config, scope, frontier, policy, store, self.merger)
         self._start = Start(config, course, frontier, self.follower)
         self._redirects = Redirects(config, scope, course, frontier, outbox)
+        self._sign_in = SignInWatch(scope, prober, config.arguments.force)
         self._soft_404 = Soft404Watch(scope, prober)
 
     async def judge(self, fetched: FetchedDocument) -> None:
@@ -82,6 +84,8 @@ class Judge:
                 self._start.refuse_sign_in_form(fetched)
 
             self._compare_with_stored(fetched)
+            if self._store and self._course.has_start:
+                await self._sign_in.check(fetched)
             software = self.follower.installation(fetched)
             await self.sessions.settle(fetched)
 

@@ -47,7 +47,11 @@ class Merger:
         if not self._tally.is_proven(f"{record.hint} {shape}"):
             return False
 
-        self.merge(record, record.original, f"{shape}: that lead to a saved page, as their first few did")
+        self.merge(
+            record,
+            record.original,
+            f"{shape}: not requested, since the first few like it only showed a saved page again",
+        )
         return True
 
     def compare(self, fetched: FetchedDocument, page: Fingerprint | None) -> None:
@@ -63,7 +67,7 @@ class Merger:
         shape = repeats.shape_of(record.url, original)
         self._tally.note(f"{record.hint} {shape}", agreed)
         if agreed and self._store and record.state is State.ACTIVE and not self._is_saved(record):
-            self.merge(record, original, f"{shape}: that were compared with a saved page, and are the same")
+            self.merge(record, original, f"{shape}: compared with a saved page, and found to be the same")
 
     def _is_the_same(self, fetched: FetchedDocument, page: Fingerprint | None, original: Url) -> bool | None:
         """Return None if the two cannot be compared."""

@@ -120,8 +120,9 @@ class _LinkHints:
 
 
 def _choices(page: Document) -> list[Outlink]:
-    """Return the addresses that a visitor gets from the forms whose only field is a list."""
-    found = []
+    """Return the addresses from the forms whose only field is a list, and from scripted lists."""
+    scripted = map(page.base.url_of, page.scripted_choices or ())
+    found = [Outlink(url, Kind.LINK, url, Hint.CHOICE) for url in scripted if url]
     for form in page.forms_with_lists:
         action = page.base.url_of(form.action) if form.action else page.url
         if not action or urls.host(action) != urls.host(page.url):

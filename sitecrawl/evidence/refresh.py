@@ -12,7 +12,7 @@ from sitecrawl.model import urls
 from sitecrawl.model.captures import Capture
 from sitecrawl.model.formatting import format_count
 from sitecrawl.model.kinds import Kind
-from sitecrawl.model.messages import PERMANENT
+from sitecrawl.model.messages import PERMANENT, REDIRECTS
 from sitecrawl.model.reasons import SkipCategory, SkipReason
 from sitecrawl.model.records import State
 from sitecrawl.model.urls import Url
@@ -45,6 +45,7 @@ class RefreshCounts:
     done: int = 0
     failed: int = 0
     gone: int = 0
+    replaced_by_a_form: list[Url] = field(default_factory=list)  # that asks for a login
     targets: Counter[tuple[str, State]] = field(default_factory=Counter)  # of redirects
 
     def loss(self, counts_gone: bool) -> str | None:
@@ -68,8 +69,13 @@ def judge(site: SavedSite, run: int, prunes: bool, cut_short: bool) -> Judgement
     view = SiteView(site)
     pages, files = _refresh_counts(site, run, prunes)
     emptied, turned = _losses(view)
+    emptied += pages.replaced_by_a_form
     said = [
-        (emptied, pages.done, f"{format_count(len(emptied), 'page')} lost most of the text"),
+        (
+            emptied,
+            pages.done + len(pages.replaced_by_a_form),
+            f"{format_count(len(emptied), 'page')} lost most of the text",
+        ),
         (turned, files.done - pages.done, f"a page came in place of {format_count(len(turned), 'file')}"),
     ]
     losses = [
@@ -93,6 +99,8 @@ def are_many(losses: int, checked: int) -> bool:
 
 def _refresh_counts(site: SavedSite, run: int, prunes: bool) -> tuple[RefreshCounts, RefreshCounts]:
     pages, files = RefreshCounts("pages"), RefreshCounts("files")
+    before = site.manifest.unchecked(run - 1)
+    known_behind_a_login = {one.url for one in before if one.reason == SkipReason.SIGN_IN.code}
     for file in site.manifest.files(f"run < {run:d} AND NOT retired"):
         chain = site.manifest.chain(file.capture.url)
         for counts in (files, pages) if file.capture.is_page else (files,):
@@ -104,6 +112,11 @@ def _refresh_counts(site: SavedSite, run: int, prunes: bool) -> tuple[RefreshCou
             counts.failed += bool(first.reason)
             if end.reason is SkipReason.NOT_FOUND:
                 counts.gone += 1
+            elif first.reason is SkipReason.SIGN_IN and first.url not in known_behind_a_login:
+                if first.status in REDIRECTS:
+                    counts.targets["a sign-in form", State.FAILED] += 1
+                else:
+                    counts.replaced_by_a_form.append(first.url)
             elif end is not first and not end.pending:
                 place = end.url if first.status in PERMANENT else end.url.partition("?")[0]
                 counts.targets[place, end.state] += prunes or bool(site.manifest.held(first.url))

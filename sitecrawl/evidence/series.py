@@ -15,8 +15,10 @@ _FEWEST_PAGES = 5
 _SPARSEST = 10
 # Gaps that are tried first. If none of these is a page, the rest are taken to be none either.
 _FIRST_TRIES = 20
-# The number is the last part of the path, or the only parameter.
-_NUMBERED = re.compile(r"(?P<before>[^?]*/|[^?]*\?\w+=)(?P<number>[1-9]\d{0,8})(?P<after>/|\.html?|)")
+# The number ends the path, as in /issues/7 and /bug-7.html, or is the only parameter.
+_NUMBERED = re.compile(
+    r"(?P<before>[^?]*/[A-Za-z_-]*|[^?]*\?\w+=)(?P<number>[1-9]\d{0,8})(?P<after>/|\.html?|\.php|)"
+)
 
 
 class Series(NamedTuple):
@@ -42,6 +44,12 @@ class Series(NamedTuple):
     def all_gaps(self) -> list[Url]:
         """Return all that it lacks, and those that come before its first, as far as a series may reach."""
         return self._gaps_from(max(1, max(self.numbers) - _SPARSEST * len(self.numbers)))
+
+    def after_the_last(self) -> Iterator[list[Url]]:
+        """Yield the addresses that follow its last, a few at a time, as far as a series may reach."""
+        last = max(self.numbers)
+        for first in range(last + 1, last + _SPARSEST * len(self.numbers), _FIRST_TRIES):
+            yield [self.address(number) for number in range(first, first + _FIRST_TRIES)]
 
     def _gaps_from(self, first: int) -> list[Url]:
         return [

@@ -115,7 +115,9 @@ def has_only_an_id(url: str) -> bool:
 def is_mix(url: str) -> bool:
     """Return whether an address makes several choices, as filters do. A year with its month is but one."""
     choices = [pair for pair in pairs(url) if not is_paging(pair)]
-    return len(choices) > 1 and not all(pair.partition("=")[2].isdigit() for pair in choices)
+    worded = [pair for pair in choices if not pair.partition("=")[2].isdigit()]
+    only_names_its_sort = len(worded) == 1 and _MODE.fullmatch(worded[0])
+    return len(choices) > 1 and bool(worded) and not only_names_its_sort
 
 
 def is_dated(url: str) -> bool:

@@ -92,6 +92,24 @@ def is_sign_in_form(page: Document) -> bool:
     return has_password_field and len(page.text) < _SHORT // 5 and links <= _LINKS_OF_A_FORM
 
 
+def has_become_a_sign_in(page: Document, stored: Callable[[], Document | None]) -> bool:
+    """Return whether a page now asks for a login, or forwards to one, in place of its stored words."""
+    forwards = page.forward is not None and names_a_sign_in(page.forward.url or "")
+    if not forwards and not _PASSWORD_FIELD.search(page.source.text):
+        return False
+    before = stored()
+    if not before or before.forward or _PASSWORD_FIELD.search(before.source.text):
+        return False
+    return _has_lost_its_words(before, page)
+
+
+def _has_lost_its_words(before: Document, page: Document) -> bool:
+    """Return whether a quarter of a page's words have gone, or more than have come."""
+    had = _words(before.text)
+    has = _words(page.text)
+    return len(had - has) > min(len(had) / 4, len(has - had))
+
+
 def says_not_found(page: Document) -> bool:
     """Return whether a page's title or first headings say so."""
     return bool(_NOT_FOUND.search(f"{page.title} {_headings(page)}"))
@@ -111,8 +129,7 @@ def has_become_a_notice(page: Document, stored: Callable[[], Document | None]) -
     """Return whether a short text says "not found" in place of the stored words, not beside them."""
     if len(page.text) >= _SHORT or not _NOT_FOUND.search(page.text) or not (before := stored()):
         return False
-    had, has = _words(before.text), _words(page.text)
-    return len(had - has) > min(len(had) / 4, len(has - had))
+    return _has_lost_its_words(before, page)
 
 
 def _headings(page: Document) -> str:

@@ -33,7 +33,7 @@ class SkipReason(Enum):
         "links that act and account pages, not followed while signed in",
         "`urls=FILE` admits single ones",
     )
-    JUNK = SkipCategory.CHOICE, "junk addresses, never asked for", "`junk=keep` fetches them"
+    JUNK = SkipCategory.CHOICE, "junk addresses", "`junk=keep` fetches them"
     ROBOTS = SkipCategory.CHOICE, "forbidden by robots.txt", "on a site of your own, -s ROBOTSTXT_OBEY=0"
     NOT_WEB = SkipCategory.CHOICE, "not http or https", ""
     PRIVATE = SkipCategory.CHOICE, "on a private network", "-s SITECRAWL_ALLOW_PRIVATE=1 allows them"
@@ -45,6 +45,7 @@ class SkipReason(Enum):
 
     NOT_FOUND = SkipCategory.ANSWER, "not found on the site", ""
     DENIED = SkipCategory.ANSWER, "refused by the site", "`cookies=FILE` signs in"
+    SIGN_IN = SkipCategory.ANSWER, "behind a login", "`cookies=FILE` signs in"
     MALFORMED = SkipCategory.ANSWER, "malformed links", ""
     TOO_LONG = SkipCategory.ANSWER, "URLs too long to request", ""
     TRAP = (
@@ -54,7 +55,7 @@ class SkipReason(Enum):
     )
     COMBINATIONS = (
         SkipCategory.ANSWER,
-        "further mixes of filters, never asked for",
+        "with yet more filters, never asked for",
         "`junk=keep` fetches them",
     )
     REDIRECT_LOOP = SkipCategory.ANSWER, "in a redirect loop, a trap", ""
@@ -62,7 +63,7 @@ class SkipReason(Enum):
 
     BEHIND_FORM = (
         SkipCategory.UNSEEN,
-        "pages with a form that filters a list",
+        "pages with a form or a menu that was not tried",
         "`urls=FILE` adds what only that leads to",
     )
     NUMBER_GAPS = (

@@ -6,11 +6,9 @@ from sitecrawl.model.reasons import BY_CODE
 
 # The reasons, besides those for which a URL is left out.
 RESUMED = "resumed"
-SIGN_IN = "sign_in"
 REDIRECTED = "redirected"
 _LABELS = {
     RESUMED: "not checked again after a resume",
-    SIGN_IN: "sent to a login",
     REDIRECTED: "sent elsewhere for now",
 }
 

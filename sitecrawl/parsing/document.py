@@ -122,7 +122,12 @@ class Document:
 
     @cached_property
     def forms_with_lists(self) -> list[menus.Form]:
-        return menus.forms_with_lists(self.source.text) if self.has_form else []
+        return menus.forms_with_lists(self.source.text) if self._context.has_list else []
+
+    @cached_property
+    def scripted_choices(self) -> list[str] | None:
+        """The addresses that its lists make by script, or None if some cannot be told."""
+        return menus.scripted_choices(self.source.text) if self._context.has_list else []
 
     @cached_property
     def code(self) -> str:

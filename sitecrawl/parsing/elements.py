@@ -53,6 +53,7 @@ class Context:
         self.forwards: list[Reference] = []  # these count only if the page has nothing else to offer
         self.refresh: Reference | None = None  # where a <meta> sends a browser within a few seconds
         self.has_form = False
+        self.has_list = False  # that drops down
         self.variables: dict[str, str] = {}  # of a playlist
         # For the rewriting.
         self.new_base: str | None = None  # None takes <base href> out
@@ -225,6 +226,7 @@ def scan(element: Tag, context: Context) -> list[Part]:
     if element.tag in EDITED:
         parts = [*parts, Fixes(partial(context.edit, element, parts))]
     if element.tag == "select":
+        context.has_list = True
         parts += menus.jump_menu(element)
     return parts
 

@@ -17,10 +17,12 @@ _CONTROL = re.compile(
     r"<!--.*?(?:-->|\Z)|<script\b.*?(?:</script|\Z)|(?P<tag></?(?:form|input|select|option|textarea)[\s/>])",
     re.IGNORECASE | re.DOTALL,
 )
-_HAS_A_LIST = re.compile(r"<select[\s>]", re.IGNORECASE)
 _TEXT = re.compile(r"[^<]*")
 # The handler makes the chosen value the page's address, as it is.
 _JUMPS = re.compile(r"(?:location(?:\.href)?\s*=|(?:open|assign|replace)\()\s*[\w.\[\]]*\bvalue\b(?!\s*\+)")
+# It puts the value after a fixed beginning.
+_APPENDS = re.compile(r"""location(?:\.href)?\s*=\s*(["'])([^"']+)\1\s*\+\s*[\w.\[\]]*\bvalue\s*(?:;|$)""")
+_LEAVES = re.compile(r"location|\bopen\(")
 _ADDRESS = re.compile(r"https?://\S+|\.{0,2}/[^\s/]\S*|[^\s:]+\.(?:s?html?|php|aspx?|pdf)(?:[?#]\S*)?", re.I)
 _NO_CHOICE = {"", "#", "0", "-1"}  # the value of a heading such as "Select a month"
 _BUTTONS = {"submit", "button", "image", "reset"}
@@ -61,6 +63,19 @@ def _words(option: Tag) -> str:
     return page_text.collapse(unescape(text[0])) if text else ""
 
 
+def _options(select: Tag) -> Iterator[Tag]:
+    for name, tag in _controls(select.source, select.end):
+        if name == "option":
+            yield tag
+        elif name != "/option":
+            return
+
+
+def _value(option: Tag) -> str:
+    value = option.attr("value")
+    return _words(option) if value is None else value
+
+
 def _label(markup: str, start: int) -> Label:
     return Label(_words(Tag(markup, start)), "")
 
@@ -70,9 +85,7 @@ def jump_menu(select: Tag) -> list[Part]:
     markup = select.source
     jumps = _JUMPS.search(select.attr("onchange") or "")
     parts: list[Part] = []
-    for name, option in _controls(markup, select.end):
-        if name not in ("option", "/option"):
-            break
+    for option in _options(select):
         value = option.attr("value") or ""
         if value not in _NO_CHOICE and (jumps or _ADDRESS.fullmatch(value)) and "{" not in value:
             link = Reference(value, Kind.LINK, 0, len(value), str, partial(_label, markup), option.start)
@@ -80,10 +93,22 @@ def jump_menu(select: Tag) -> list[Part]:
     return parts
 
 
-def forms_with_lists(markup: str) -> list[Form]:
-    if not _HAS_A_LIST.search(markup):
-        return []
+def scripted_choices(markup: str) -> list[str] | None:
+    """Return the addresses that lists make by script. Return None if one list's cannot be told."""
+    addresses = []
+    for name, select in _controls(markup):
+        handler = select.attr("onchange") or ""
+        if name != "select" or not _LEAVES.search(handler) or jump_menu(select):
+            continue
+        appends = _APPENDS.search(handler)
+        if not appends:
+            return None
+        values = (_value(option) for option in _options(select))
+        addresses += [appends[2] + value for value in values if value not in _NO_CHOICE]
+    return addresses
 
+
+def forms_with_lists(markup: str) -> list[Form]:
     forms = []
     form = None
     values: list[str] = []
@@ -94,8 +119,7 @@ def forms_with_lists(markup: str) -> list[Form]:
         elif name in ("form", "/form"):
             form = None
         elif name == "option":
-            value = tag.attr("value")
-            values.append(_words(tag) if value is None else value)
+            values.append(_value(tag))
         elif name == "select":
             values = []
             if form and (field := tag.attr("name")):

@@ -14,7 +14,7 @@ SHELL = "shell"  # the page is empty until its scripts run
 MODULES = "modules"  # the page loads ES modules
 FETCHES = "fetches"  # the script, or a script in the page, may make links or load files by itself
 FORM = "form"
-FILTER_FORM = "filters"  # the page has a form whose choices are too many to try
+FILTER_FORM = "filters"  # the page has a form or a list whose choices cannot be tried
 UNLISTED_PARTS = "unlisted-parts"  # the playlist or manifest of a film does not tell all of its files
 POSTS = "posts"  # the page shows what it got by POST, which no copy can answer
 ERROR_PAGE = "error-page"  # by its title or first headings
@@ -33,7 +33,8 @@ def of(document: Document) -> str:
         found[SHELL] = document.is_script_shell
         found[MODULES] = any(reference.kind is MODULE for reference in document.references)
         found[FORM] = document.has_form
-        found[FILTER_FORM] = any(form.is_a_filter for form in document.forms_with_lists)
+        has_a_filter = any(form.is_a_filter for form in document.forms_with_lists)
+        found[FILTER_FORM] = has_a_filter or document.scripted_choices is None
     elif document.media_type == media.PLAYLIST:
         found[UNLISTED_PARTS] = url_lists.lacks_variables(document.source.text, document.variables)
     return " ".join(trait for trait, holds in found.items() if holds)

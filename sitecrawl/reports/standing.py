@@ -1,6 +1,5 @@
 """Whether a run's result is whole, and what to do next: the first thing that a report says."""
 
-from collections import Counter
 from collections.abc import Mapping
 
 from sitecrawl.linkcheck.findings import Findings
@@ -19,11 +18,12 @@ from sitecrawl.model.outcome import (
 )
 from sitecrawl.model.reasons import NARROWING, SkipReason
 from sitecrawl.model.secrets import is_blanked_in
-from sitecrawl.model.unchecked import REDIRECTED, SIGN_IN
+from sitecrawl.model.unchecked import REDIRECTED
 
 # What the ledger's rows of each reason mean for a copy that is otherwise whole. {} is their number.
 _SHORTFALLS = {
     SkipReason.DENIED: ("page", "the site refused {}"),
+    SkipReason.SIGN_IN: ("page", "the site asks for a login for {} (`cookies=FILE`)"),
     SkipReason.ROBOTS: ("URL", "robots.txt forbids {}"),
     SkipReason.MAX_SIZE: ("file", "`max_size=` kept out {}"),
     SkipReason.PRIVATE: ("URL", "it did not ask a private network for {}"),
@@ -31,7 +31,7 @@ _SHORTFALLS = {
     SkipReason.BAD_SITEMAP: ("sitemap", "it could not read {}"),
     SkipReason.TRAP: ("link", "it did not follow {} that seemed to lead on without end"),
     SkipReason.COMBINATIONS: ("link", "it did not follow {} to yet more mixes of filters"),
-    SkipReason.BEHIND_FORM: ("page", "more may lie behind the filter form on {}"),
+    SkipReason.BEHIND_FORM: ("page", "more may lie behind a form or a menu on {}"),
     SkipReason.NUMBER_GAPS: ("numbered list", "pages may be missing in the gaps of {}"),
     SkipReason.FILM_PARTS: ("film", "the parts of {} are missing"),
     SkipReason.UNGUESSED: ("script", "it did not try all the files that are named in {}"),
@@ -104,7 +104,7 @@ def _of_fetching(outcome: Outcome) -> Standing:
         return Standing(f"the copy is not whole: {missing}.", WARN)
     if shortfalls := _shortfalls(outcome):
         return Standing(
-            f"the copy may not be whole: {'; '.join(shortfalls)}. See whether you need those.", WARN
+            f"the copy may not be whole: {'; '.join(shortfalls)}. To list them, add `report=FILE`.", WARN
         )
 
     reasons = outcome.left_out.counts
@@ -145,10 +145,12 @@ def _shortfalls(outcome: Outcome) -> list[str]:
 
     if outcome.lacks_start:
         shortfalls.insert(0, "the start page is not there, so it has only what the sitemap or `urls=` led to")
-    unchecked = Counter(one.reason for one in outcome.unchecked)
-    for reason, where in ((SIGN_IN, "to a login"), (REDIRECTED, "elsewhere")):
-        if unchecked[reason]:
-            shortfalls.append(f"the site now sends {format_count(unchecked[reason], 'saved page')} {where}")
+
+    # A redirect has no reason of its own in the ledger.
+    listed = {one.url for one in outcome.left_out.having(SkipReason.SIGN_IN)}
+    redirects = (one for one in outcome.unchecked if one.reason in (REDIRECTED, SkipReason.SIGN_IN.code))
+    if sent_away := sum(one.url not in listed for one in redirects):
+        shortfalls.append(f"the site now sends {format_count(sent_away, 'saved page')} elsewhere")
     return shortfalls
 
 

@@ -179,6 +179,7 @@ _BY_REASON = {
     SkipReason.TRAP: "left out",
     SkipReason.COMBINATIONS: "left out",
     SkipReason.DENIED: "refused",
+    SkipReason.SIGN_IN: "refused",
     SkipReason.ROBOTS: "refused",
 }
 

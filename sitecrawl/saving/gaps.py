@@ -20,6 +20,7 @@ class GapFinder:
     def __init__(self, store: CrawlStore) -> None:
         self._store = store
         self._tried: list[Series] = []
+        self._hiding: list[Series] = []  # those of which a gap was a page
         self._untried: list[Series] = []
 
     def request_first(self, crawl: Crawl) -> None:
@@ -37,11 +38,18 @@ class GapFinder:
                 self._untried.append(found)
 
     def request_rest(self, crawl: Crawl) -> None:
-        for found in self._tried:
-            records = filter(None, map(crawl.frontier.get, found.first_gaps()))
-            ends = map(crawl.frontier.end_of, records)
-            if any(end.hint == Hint.GAP and end.state is State.DONE for end in ends):
-                self._request(crawl, found, found.all_gaps())
+        self._hiding = [found for found in self._tried if _has_a_find(crawl, found.first_gaps())]
+        for found in self._hiding:
+            self._request(crawl, found, found.all_gaps())
+
+    def request_further(self, crawl: Crawl) -> bool:
+        """Go on past the end of each series that hides pages. Return whether any address was queued."""
+        for found in self._hiding:
+            for addresses in found.after_the_last():
+                self._request(crawl, found, addresses)
+                if not _has_a_find(crawl, addresses):  # or they have yet to answer
+                    break
+        return bool(self._hiding) and crawl.frontier.counts[State.QUEUED] > 0
 
     def _request(self, crawl: Crawl, found: Series, gaps: list[Url]) -> None:
         neighbour = crawl.frontier.get(found.address(max(found.numbers)))
@@ -60,6 +68,12 @@ def _content_pages(crawl: Crawl) -> Iterator[Url]:
     for record in crawl.frontier.records(Selection.ANSWERED):
         if record.state is State.DONE and record.worth == Worth.CONTENT and not media.is_download(record.url):
             yield record.url
+
+
+def _has_a_find(crawl: Crawl, gaps: list[Url]) -> bool:
+    records = filter(None, map(crawl.frontier.get, gaps))
+    ends = map(crawl.frontier.end_of, records)
+    return any(end.hint == Hint.GAP and end.state is State.DONE for end in ends)
 
 
 def _is_open(crawl: Crawl, url: Url) -> bool:

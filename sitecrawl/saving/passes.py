@@ -124,7 +124,10 @@ class LastRequests:
 
     def queue_next(self, crawl: Crawl) -> bool:
         """Queue the requests of the next phase. Return False if no phase is left."""
-        if phase := next(self._phases, None):
+        if self._gaps.request_further(crawl):
+            return True
+        phase = next(self._phases, None)
+        if phase:
             phase(crawl)
         return phase is not None
 

@@ -8,7 +8,7 @@ from sitecrawl.model.kinds import Kind
 from sitecrawl.model.messages import PERMANENT
 from sitecrawl.model.reasons import SkipReason
 from sitecrawl.model.records import UrlRecord
-from sitecrawl.model.unchecked import REDIRECTED, SIGN_IN, Unchecked
+from sitecrawl.model.unchecked import REDIRECTED, Unchecked
 from sitecrawl.model.urls import Url
 from sitecrawl.storage.manifest import Manifest
 
@@ -28,7 +28,8 @@ def _cause(crawl: Crawl, record: UrlRecord) -> tuple[str, str] | None:
         return SkipReason.NOT_YET.code, ""
     if record.redirect and record.status not in PERMANENT:
         end = crawl.frontier.end_of(record).url
-        return SIGN_IN if stand_ins.names_a_sign_in(end) else REDIRECTED, end.partition("?")[0]
+        reason = SkipReason.SIGN_IN.code if stand_ins.names_a_sign_in(end) else REDIRECTED
+        return reason, f"it leads to {end.partition('?')[0]}"
     if record.reason in (None, SkipReason.NOT_FOUND):
         return None
     assert record.reason

@@ -13,6 +13,7 @@ from sitecrawl.model.captures import Capture
 from sitecrawl.model.kinds import EMBEDDED, PAGES, Kind
 from sitecrawl.model.reasons import BY_CODE, SkipCategory, SkipReason
 from sitecrawl.model.records import Hint, State, UrlRecord, end_of
+from sitecrawl.model.unchecked import REDIRECTED
 from sitecrawl.model.urls import Url
 from sitecrawl.storage.site import SavedSite
 from sitecrawl.storage.view import SiteView
@@ -45,7 +46,7 @@ class Fate:
 
     @property
     def skip_reason(self) -> SkipReason | None:
-        return BY_CODE[self.reason] if self.reason else None
+        return BY_CODE.get(self.reason or "")
 
 
 @dataclass(frozen=True)
@@ -108,6 +109,8 @@ def fate_of(view: SiteView, url: Url) -> Fate:
     fate = replace(fate, fate=_sort(record, end), referrer=record.referrer, way=_way_to(view, record))
     if record.kind is Kind.SITEMAP and end.state is State.DONE:
         return replace(fate, fate=LEFT_OUT, detail="it was read as a sitemap, and is not kept")
+    if record.state is State.REDIRECT and found and found.capture.url == record.url:  # links stay on that
+        return replace(fate, fate=LEFT_OUT, reason=REDIRECTED, detail=f"it now leads to {end.url}")
     if fate.fate in (LEFT_OUT, WAITING):
         onward = f"it leads to {end.url}" if end.url != record.url else ""
         return replace(fate, reason=_reason(end).code, detail="; ".join(filter(None, [onward, end.detail])))
@@ -117,12 +120,18 @@ def fate_of(view: SiteView, url: Url) -> Fate:
     if record.state is State.REDIRECT:
         return replace(fate, same_as=end.url, detail="it redirects there")
     if record.state is State.SAME:
-        return replace(fate, same_as=end.url, detail=record.detail)
+        return replace(fate, same_as=end.url, detail=_as_a_sentence(record.detail))
     if record.url != url:
         return replace(fate, fate=SAME, same_as=record.url, detail=_WITHOUT_A_PART)
     if found and found.capture.url != url:
         return replace(fate, fate=SAME, same_as=found.capture.url, detail="it gave the same bytes")
     return replace(fate, detail="a gap in a numbered series" if record.hint == Hint.GAP else "")
+
+
+def _as_a_sentence(evidence: str) -> str:
+    """Reword evidence that is stored as "shape: why" or "Software: sort"."""
+    subject, _, rest = evidence.rpartition(": ")
+    return f"known from {subject}" if subject[:1].isupper() else rest
 
 
 def _sort(record: UrlRecord, end: UrlRecord) -> str:

@@ -26,5 +26,11 @@
     const rooted = links.filter((href) => /^\/(?!\/)/.test(href)).length;
     if (wiped || rooted > links.filter((href) => /^[^:#/][^:]*\.x?html?(#|$)/.test(href)).length) (sessionStorage[key] = 1), location.reload();
   };
-  addEventListener("load", () => [0, 150, 600, 2000].forEach((delay) => setTimeout(check, delay)));
+  // A router draws soon after loading, and may clear the page a moment before it fills it again.
+  addEventListener("load", () => {
+    let timer = setTimeout(check);
+    const changes = new MutationObserver(() => { clearTimeout(timer); timer = setTimeout(check, 10); });
+    changes.observe(document, { childList: true, subtree: true, attributeFilter: ["href"] });
+    setTimeout(() => { changes.disconnect(); check(); }, 2000);
+  });
 })

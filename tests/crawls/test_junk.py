@@ -75,7 +75,7 @@ def test_repeats_are_named_lead_to_their_page_and_are_never_pruned(site, save, o
         + nofollow(*(f"{path}?reply={path[5:]}{n}" for n in range(10, 15)))
     )
     done = scrapy_crawl("savesite", start=site.url, out=out)
-    assert re.search(r"60 that were compared with a saved page.*reply=", done.stderr)
+    assert re.search(r"60 compared with a saved page.*reply=", done.stderr)
     assert len(contents(out)) == 13 and not any(b"http:" in page for page in contents(out).values())
     save(junk="keep")
     assert len(contents(out)) == save().counts["pages"] == 73

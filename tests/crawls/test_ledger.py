@@ -159,18 +159,54 @@ def test_other_pages_stand_in_for_a_start_that_is_gone(site, save, out, tmp_path
     assert len(sitecrawl.history(out)) == 1
 
 
-def tracker(site):
-    """Forty issues, of which it lists only the open ones."""
-    site.update({f"/issues/{n}": prose(n) for n in range(1, 41) if n != 17})
-    site["/"] = links(*(f"/issues/{n}" for n in (10, 14, 21, 25, 33, 38, 40)))
+def test_pages_behind_a_login_are_named_and_no_form_is_saved_in_their_place(site, save, out):
+    def answer(seen):
+        return LOGIN if seen.target.startswith("/gate") else redirect(f"/gate?next={seen.target}", 302)
 
-
-def test_the_gaps_in_numbered_pages_are_tried(site, save, out):
-    tracker(site)
+    site.update({"/": a("/minutes/may", "/minutes/june", "/post?do=reply", "/docs/auth"), ...: answer})
+    site.update({"/docs/auth": redirect("/docs/login"), "/docs/login": prose("how to log in")})
     result = save()
-    assert (result.counts["pages"], result.left_out) == (40, []) and "nothing more to do" in result.verdict
+    assert left_out(result) == {
+        "/minutes/may": "sign_in",
+        "/minutes/june": "sign_in",
+        "/post?do=reply": "junk",
+    }
+    assert set(contents(out)) == {"index.html", "docs/login.html"}
+    assert "the site asks for a login for 2 pages" in result.verdict
+
+
+@pytest.mark.parametrize(
+    ("answer", "reason"),
+    [
+        (LOGIN, "sign_in"),
+        ("<meta http-equiv=refresh content='0;url=/login'>", "sign_in"),
+        (redirect("/login", 301), "sign_in"),
+        (redirect("/", 302), "redirected"),
+    ],
+    ids=["a form", "a forward", "a redirect for good", "a redirect elsewhere"],
+)
+def test_a_page_that_goes_behind_a_login_keeps_its_file(site, save, out, answer, reason):
+    site.update({"/": a("/a"), "/a": prose("a"), "/login": LOGIN})
+    save()
+    before = contents(out)
+    site["/a"] = answer
+    assert save().counts["unchecked"] == 1
+    assert contents(out) == before and fate(out, "/a") == ("left_out", reason, None)
+
+
+def tracker(site, address="/issues/{}"):
+    """Seventy issues, of which it lists only the open ones."""
+    site.update({address.format(n): prose(n) for n in range(1, 71) if n != 17})
+    site["/"] = links(*map(address.format, (10, 14, 21, 25, 33, 38, 40)))
+
+
+@pytest.mark.parametrize("address", ["/issues/{}", "/bug-{}.html", "/show?id={}"])
+def test_the_gaps_in_numbered_pages_are_tried(site, save, address):
+    tracker(site, address)
+    result = save()
+    assert (result.counts["pages"], result.left_out) == (70, []) and "nothing more to do" in result.verdict
     site.forget()
-    assert save().counts["unchanged"] == 40 and "/issues/17" not in site.asked
+    assert save().counts["unchanged"] == 70 and address.format(17) not in site.asked
 
 
 @pytest.mark.parametrize("answer", [None, "<h1>Not found</h1>", Served(status=500), redirect("/", 302)])
@@ -221,7 +257,7 @@ def test_the_parts_of_films_are_saved(site, save, out):
         (a("/private"), "robots.txt forbids 1 URL"),
         (
             "<form><select name=a></select><select name=b></select></form>",
-            "more may lie behind the filter form on 1 page",
+            "more may lie behind a form or a menu on 1 page",
         ),
         (Served('<MPD type="dynamic"/>', type="application/dash+xml"), "the parts of 1 film are missing"),
     ],
@@ -229,7 +265,9 @@ def test_the_parts_of_films_are_saved(site, save, out):
 )
 def test_a_verdict_names_the_one_cause_that_applies(site, save, page, said):
     site.update({"/": a("/b"), "/b": page, "/robots.txt": "User-agent: *\nDisallow: /private"})
-    assert save(max_size=2000).verdict == f"The copy may not be whole: {said}. See whether you need those."
+    assert (
+        save(max_size=2000).verdict == f"The copy may not be whole: {said}. To list them, add report='FILE'."
+    )
 
 
 def test_what_a_refresh_could_not_compare_is_named(site, save, out, tmp_path):
@@ -240,11 +278,11 @@ def test_what_a_refresh_could_not_compare_is_named(site, save, out, tmp_path):
     )
     site["/robots.txt"] = "User-agent: *\nDisallow: /3"
     result = save(max_size=2000, exclude="/5$")
-    assert result.counts["unchecked"] == 5 and "sends 1 saved page to a login" in result.verdict
+    assert result.counts["unchecked"] == 5 and "asks for a login for 1 page" in result.verdict
 
     causes = [
         "refused by the site",
-        "sent to a login",
+        "behind a login",
         "forbidden by robots.txt",
         "larger than",
         "matched by exclude",

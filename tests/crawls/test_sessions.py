@@ -367,7 +367,7 @@ def test_a_session_that_expires_is_replaced(site, save, out, name, answer):
     forum = Forum(site, name, answer, life=16)
     for _ in range(2):
         assert save().exit_code == 0 and forum.is_whole_in(out)
-    assert len(site.asked) < 160
+    assert len(site.asked) < 220
 
 
 def test_a_save_is_resumed_after_its_session_has_expired(site, save, out):

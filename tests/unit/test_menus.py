@@ -19,7 +19,13 @@ ISSUES = "<select name=issue><option value=''>Choose<option value=1>One<option>S
             False,
         ),
         ("<SELECT onChange='location=this.value'><OPTION VALUE='?y=1'>A</OPTION></SELECT>", "/?y=1", False),
-        ("<select onchange='location=base+this.value'><option value=a>A</select>", "", False),
+        ("<select onchange='location=base+this.value'><option value=a>A</select>", "", True),
+        (
+            "<select onchange=\"location='/i?n='+this.value\"><option>1<option>2</select>",
+            "/i?n=1 /i?n=2",
+            False,
+        ),
+        ("<select onchange='sort(this.value)'><option>name</select>", "", False),
         ("<select><optgroup><option value=/a>A</optgroup></select><option value=/b>", "/a", False),
         ("<select name=size><option value=1/2>Half<option value=text/html>HTML</select>", "", False),
         (

@@ -9,6 +9,7 @@ from tests.support.documents import HOME
     [
         ("/issues/{}", [2, 3, 5, 6, 9], [4, 7, 8]),
         ("/show.php?id={}", [2, 3, 5, 6, 7], [4]),
+        ("/issue{}", [2, 3, 5, 6, 7], [4]),
         ("/poem/{}.html", [2, 3, 5, 6, 7], [4]),
         ("/issues/{}", [2, 3, 4, 5, 6], []),
         ("/issues/{}", [2, 3, 5, 6], []),

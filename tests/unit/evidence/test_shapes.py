@@ -21,7 +21,7 @@ def test_shapes(target, area, fine):
 @pytest.mark.parametrize(
     ("test", "true", "false"),
     [
-        (shapes.is_mix, "/?a=x&b=y /?a=1&b=y", "/?a=x /?a=x&page=2 /?y=2020&m=4"),
+        (shapes.is_mix, "/?a=x&b=y /?a=1&b=y", "/?a=x /?a=x&page=2 /?y=2020&m=4 /?action=list&y=2020&m=4"),
         (shapes.names_an_action, "/wiki/Tea/edit /?do=login /l?sort=name", "/edit /wiki/Editing /?q=tea"),
         (shapes.repeats_itself, "/a/b/a/b/ /in?to=%2Fin%3Fto%3D%2Fin", "/a/a /1/1/1/1"),
         (shapes.has_only_an_id, "/item.php?id=7", "/item.php?id=a /item.php?id=7&a=1 /blog/tea?reply=7"),

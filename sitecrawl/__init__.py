@@ -24,12 +24,12 @@ if TYPE_CHECKING:
     from sitecrawl.model.errors import CrawlError, SitecrawlError, UsageError
     from sitecrawl.model.omissions import Omission
     from sitecrawl.saving.refreshing import Refresh
-    from sitecrawl.views.changes import Change
-    from sitecrawl.views.export import Export
-    from sitecrawl.views.history import Run
-    from sitecrawl.views.ledger import Fate
-    from sitecrawl.views.search import Hit
-    from sitecrawl.views.versions import Version
+    from sitecrawl.views.archive.changes import Change
+    from sitecrawl.views.archive.history import Run
+    from sitecrawl.views.archive.ledger import Fate
+    from sitecrawl.views.archive.search import Hit
+    from sitecrawl.views.archive.versions import Version
+    from sitecrawl.views.exports.export import Export
 
 __version__ = "2.1.0"
 __all__ = [

@@ -6,14 +6,14 @@ from pathlib import Path
 from sitecrawl.arguments import Arguments
 from sitecrawl.hints import spelling_hints
 from sitecrawl.saving.refreshing import Refresh, refresh_all
-from sitecrawl.views import search as searching
-from sitecrawl.views import versions as versions_of
-from sitecrawl.views.changes import Change, compare_in
-from sitecrawl.views.export import Export, make_export
-from sitecrawl.views.history import Run, RunName, runs_in
-from sitecrawl.views.ledger import Fate, fate_in
-from sitecrawl.views.search import Hit
-from sitecrawl.views.versions import Version
+from sitecrawl.views.archive import search as searching
+from sitecrawl.views.archive import versions as versions_of
+from sitecrawl.views.archive.changes import Change, compare_in
+from sitecrawl.views.archive.history import Run, RunName, runs_in
+from sitecrawl.views.archive.ledger import Fate, fate_in
+from sitecrawl.views.archive.search import Hit
+from sitecrawl.views.archive.versions import Version
+from sitecrawl.views.exports.export import Export, make_export
 
 Patterns = str | re.Pattern[str] | list[str] | None
 _OUT = Arguments().out

@@ -21,9 +21,9 @@ from sitecrawl.arguments import Arguments
 from sitecrawl.model import urls
 from sitecrawl.model.errors import UsageError
 from sitecrawl.model.messages import UNSENDABLE
-from sitecrawl.model.secrets import SECRET_NAME
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing import charsets
+from sitecrawl.quirks import session_names
 
 UrlFilter = Callable[[str], bool]
 FRONT = "_SITECRAWL_FRONT"  # scrapy, sitecrawl or python
@@ -303,13 +303,15 @@ class CrawlConfig:
     def has_session(self) -> bool:
         """Whether the site is sent a cookie or a header of the user's, which it may stop taking."""
         names = (*self.headers.for_url(self.start), *self.usual_headers)
-        return bool(self.arguments.cookies) or any(map(SECRET_NAME.search, names))
+        return bool(self.arguments.cookies) or any(map(session_names.SECRET_COOKIE_OR_HEADER.search, names))
 
     @property
     def secret_headers(self) -> set[tuple[str, str]]:
         """The headers that no file may hold, by lower-case name and value."""
         usual = {
-            (name.lower(), value) for name, value in self.usual_headers.items() if SECRET_NAME.search(name)
+            (name.lower(), value)
+            for name, value in self.usual_headers.items()
+            if session_names.SECRET_COOKIE_OR_HEADER.search(name)
         }
         return self.headers.secrets | usual
 

@@ -21,7 +21,7 @@ from sitecrawl.model.urls import Url
 from sitecrawl.quirks.trackers import is_tracker
 from sitecrawl.storage.layout import WantedList
 from sitecrawl.storage.view import SiteView
-from sitecrawl.views.replay import Replay
+from sitecrawl.views.serving.replay import Replay
 
 _ORIGIN = "http://localhost:8000"  # the pages take this for their server, though no port is opened
 _TABS, _TIMEOUT, _PATIENCE = 2, 30.0, 8

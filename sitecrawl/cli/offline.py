@@ -138,7 +138,7 @@ def _verify_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _verify(options: argparse.Namespace, say: Say) -> int:
-    from sitecrawl.views import verify
+    from sitecrawl.views.folder import verify
 
     if options.report and not options.browser:
         raise UsageError("--report shows the pages that --browser opens: give both")
@@ -216,7 +216,8 @@ def _serve(options: argparse.Namespace, say: Say) -> int:
 
 
 async def _listen(folder: Path, at: str | None, port: int | None, say: Say) -> None:
-    from sitecrawl.views import history, serve, serve_pages
+    from sitecrawl.views.archive import history
+    from sitecrawl.views.serving import serve, serve_pages
 
     async with serve.Library() as library:
         await library.serve(history.sites_at(folder, at), port)
@@ -241,7 +242,7 @@ def _export_options(parser: argparse.ArgumentParser) -> None:
 
 def _export(options: argparse.Namespace, say: Say) -> int:
     from sitecrawl.reports.progress import StepCounter
-    from sitecrawl.views import export
+    from sitecrawl.views.exports import export
 
     with StepCounter("files exported") as counter:
         made = export.make_export(
@@ -270,7 +271,7 @@ def _history_options(parser: argparse.ArgumentParser) -> None:
 
 def _history(options: argparse.Namespace, say: Say) -> int:
     from sitecrawl.reports.history import as_json, run_table, version_lines
-    from sitecrawl.views import history, versions
+    from sitecrawl.views.archive import history, versions
 
     if options.url is not None:
         found = versions.in_folder(options.folder, options.url)
@@ -294,7 +295,7 @@ def _status_options(parser: argparse.ArgumentParser) -> None:
 
 def _status(options: argparse.Namespace, say: Say) -> int:
     from sitecrawl.reports import status
-    from sitecrawl.views import ledger
+    from sitecrawl.views.archive import ledger
 
     if options.url is None:
         for site in ledger.status_in(options.folder):
@@ -323,7 +324,7 @@ def _show_options(parser: argparse.ArgumentParser) -> None:
 
 def _show(options: argparse.Namespace, say: Say) -> int:
     from sitecrawl.parsing import charsets
-    from sitecrawl.views import versions
+    from sitecrawl.views.archive import versions
 
     version, body = versions.body(options.folder, options.url, options.at)
     if options.output:
@@ -365,7 +366,7 @@ def _search_options(parser: argparse.ArgumentParser) -> None:
 
 def _search(options: argparse.Namespace, say: Say) -> int:
     from sitecrawl.reports.history import as_json, hit_lines
-    from sitecrawl.views import search
+    from sitecrawl.views.archive import search
 
     if not options.folder.exists() and options.folder != _USUAL_FOLDER:
         raise UsageError(f'there is no folder {options.folder}. Put several words in quotes: "red heron"')
@@ -424,7 +425,7 @@ def _changes_options(parser: argparse.ArgumentParser) -> None:
 
 def _changes(options: argparse.Namespace, say: Say) -> int:
     from sitecrawl.reports import history
-    from sitecrawl.views.changes import compare_in
+    from sitecrawl.views.archive.changes import compare_in
 
     comparisons = compare_in(
         options.folder, options.from_run, options.to_run, options.include, options.exclude

@@ -8,6 +8,7 @@ from itertools import islice
 
 from sitecrawl.crawling.frontier import Frontier
 from sitecrawl.evidence import shapes
+from sitecrawl.model import urls
 from sitecrawl.model.omissions import Omissions
 from sitecrawl.model.reasons import SkipReason
 from sitecrawl.model.records import Selection, State, UrlRecord
@@ -65,7 +66,7 @@ def _matching_no_content(patterns: list[str], records: Iterable[UrlRecord]) -> l
 
 def _pattern(url: str) -> str:
     """Return a regular expression for an address and its like."""
-    parameters = [shapes.masked(pair) for pair in shapes.pairs(url)]
+    parameters = [shapes.masked(pair) for pair in urls.parameters(url)]
     if not parameters:
         return ".+".join(map(re.escape, shapes.of(url).split("*")))
 

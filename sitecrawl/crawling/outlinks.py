@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote
 
-from sitecrawl.evidence import actions, shapes
+from sitecrawl.evidence import actions
 from sitecrawl.model import media, urls
 from sitecrawl.model.kinds import GUESS, MODULE, Kind
 from sitecrawl.model.messages import REDIRECTS, HttpResponse
@@ -145,7 +145,7 @@ def of_film(url: str, manifest: bytes) -> list[Outlink]:
 def _names_a_part(page: Document, link: Reference) -> bool:
     """Return whether a link's query and its fragment name the same part of the page, as ?p=7#p7 does."""
     anchor = link.fragment[1:]
-    added = set(shapes.pairs(link.url or "")).difference(shapes.pairs(page.url))
+    added = set(urls.parameters(link.url or "")).difference(urls.parameters(page.url))
     values = {pair.partition("=")[2] for pair in added}
     names_it = not values.isdisjoint([anchor, *re.findall(r"\d+", anchor)])
     return names_it and _has_anchor(page.source.text, anchor)

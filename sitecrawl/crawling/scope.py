@@ -10,8 +10,8 @@ from sitecrawl.model import aliases, limits, urls
 from sitecrawl.model.errors import CrawlError
 from sitecrawl.model.kinds import ASSETS, Kind
 from sitecrawl.model.reasons import SkipReason
-from sitecrawl.model.secrets import BLANK
 from sitecrawl.model.urls import Url
+from sitecrawl.parsing.secrets import BLANK
 from sitecrawl.quirks.trackers import is_tracker
 
 

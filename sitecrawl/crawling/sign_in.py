@@ -50,7 +50,7 @@ class SignInWatch:
         if self._scope.refuses(target, Kind.LINK):
             return False
 
-        form = shapes.with_parameters(target.partition("?")[0], map(shapes.masked, shapes.pairs(target)))
+        form = shapes.with_parameters(target.partition("?")[0], map(shapes.masked, urls.parameters(target)))
         async with self._asking:
             if form not in self._forms:
                 answer = await self._prober.probe(target)

@@ -20,7 +20,7 @@ from sitecrawl.model.errors import CrawlError
 from sitecrawl.model.kinds import CONTROLS, Kind
 from sitecrawl.model.messages import Body, FetchOptions, HttpRequest, HttpResponse
 from sitecrawl.model.reasons import SkipReason, UrlSkipped, reason_for_status
-from sitecrawl.model.secrets import Secrets
+from sitecrawl.parsing.secrets import Secrets
 
 T = TypeVar("T")
 Recorder = Callable[[HttpRequest, aiohttp.ClientResponse, HttpResponse, Body], None]

@@ -9,6 +9,7 @@ from sitecrawl.download.cookies import Cookie, CookieJar
 from sitecrawl.model import urls
 from sitecrawl.model.errors import UsageError
 from sitecrawl.parsing import charsets
+from sitecrawl.quirks import session_names
 
 
 def read_cookies(path: Path, hosts: Collection[str]) -> list[Cookie]:
@@ -57,7 +58,6 @@ _SWITCH = re.compile(
     rf"|{_MOBILE}",
     re.I,
 )
-_SESSION_NAME = re.compile(r"sess|sid$", re.IGNORECASE)
 _MOST_JARS = 200
 
 
@@ -80,7 +80,9 @@ class SiteCookies:
             self._switched[name] = self._main
         if name not in self._switched:
             jar = CookieJar(
-                cookie for cookie in self._main.cookies() if not _SESSION_NAME.search(cookie.name)
+                cookie
+                for cookie in self._main.cookies()
+                if not session_names.SESSION_COOKIE.search(cookie.name)
             )
             return self._switched.setdefault(name, jar) if len(self._switched) < _MOST_JARS else jar
         return self._switched[name]
@@ -91,7 +93,7 @@ class SiteCookies:
     def add(self, cookie: Cookie, url: str, has_start: bool, is_a_choice: bool) -> None:
         """Keep a cookie. A session stays with its own addresses, and a choice with those that made it."""
         jar = self._jar(url, has_start)
-        if not is_a_choice and not _SESSION_NAME.search(cookie.name):
+        if not is_a_choice and not session_names.SESSION_COOKIE.search(cookie.name):
             for other in {self._main, jar, *self._switched.values()}:
                 other.add(cookie)
         elif not is_a_choice or jar is not self._main:
@@ -100,4 +102,8 @@ class SiteCookies:
     def is_news(self, cookie: Cookie, url: str) -> bool:
         """Return whether a cookie would change what the site is sent for its ordinary addresses."""
         is_sent = f"{cookie.name}={cookie.value}" in self._main.header(url).split("; ")
-        return not is_sent and cookie.expires > time.time() and not _SESSION_NAME.search(cookie.name)
+        return (
+            not is_sent
+            and cookie.expires > time.time()
+            and not session_names.SESSION_COOKIE.search(cookie.name)
+        )

@@ -16,7 +16,7 @@ from sitecrawl.model.formatting import format_size
 from sitecrawl.model.kinds import Kind
 from sitecrawl.model.messages import Body, HttpResponse, check_document
 from sitecrawl.model.reasons import SkipReason, UrlSkipped
-from sitecrawl.model.secrets import Secrets, StreamBlanker
+from sitecrawl.parsing.secrets import Secrets, StreamBlanker
 
 _STREAMS = {"text/event-stream", "multipart/x-mixed-replace"}
 

@@ -8,13 +8,13 @@ from collections import Counter
 from itertools import takewhile
 from urllib.parse import unquote, unquote_plus
 
-from sitecrawl.evidence import shapes
 from sitecrawl.model import media, urls
 from sitecrawl.model.kinds import Kind
-from sitecrawl.model.secrets import BLANK
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing.document import Document
+from sitecrawl.parsing.secrets import BLANK
 from sitecrawl.parsing.tags import Tag
+from sitecrawl.quirks import session_names
 
 _LEAVE = r"(?:log|sign)[-_ ]?(?:out|off)|abmelden|ausloggen|d[eé]connexion|cerrar[-_ ]sesi[oó]n"
 _LOGOUT_URL = re.compile(rf"[/?&=;:](?:[a-z]+[-_.]|user|do)?(?:{_LEAVE})(?:\.\w+)?(?:[/?&=;]|$)", re.I)
@@ -62,9 +62,6 @@ _COLLECTION = re.compile(r"docs?|help|tags?|category")
 _MANUAL_OR_SOURCE = re.compile(r"documentation|manual|reference|src|tree|blob|raw")
 _READING = re.compile(f"{_MANUAL_OR_SOURCE.pattern}|{_COLLECTION.pattern}")
 
-_TOKEN_NAME = re.compile(
-    r"csrf|xsrf|token|nonce|sectok|sesskey|sesc|form_?key|^(?:hash|sid|t?key)$|sess", re.I
-)
 _LINK = re.compile(r"<a(?:rea)?\s", re.IGNORECASE)
 _SENDS = ("data-method", "data-turbo-method")
 _SENDING = ("hx-post", "hx-put", "hx-patch", "hx-delete")
@@ -98,7 +95,7 @@ def logs_out(url: str) -> bool:
 def acts(url: str) -> bool:
     """Return whether an address names an action, or a page of the visitor's own account."""
     path = unquote(urls.target(url).partition("?")[0])
-    for pair in map(unquote_plus, shapes.pairs(url)):
+    for pair in map(unquote_plus, urls.parameters(url)):
         name, _, value = pair.partition("=")
         is_named = (
             _VERB.fullmatch(name) or _MODE.fullmatch(pair) or (":" in value and _ACCOUNT.fullmatch(value))
@@ -108,7 +105,7 @@ def acts(url: str) -> bool:
     if media.is_download(url):
         folders = takewhile(lambda folder: not _MANUAL_OR_SOURCE.fullmatch(folder), path.split("/")[:-1])
         return any(map(_VERB.fullmatch, folders))
-    has_an_id = any(re.fullmatch(r"(?:\w*id|[ptn])=\d+", pair) for pair in shapes.pairs(url))
+    has_an_id = any(re.fullmatch(r"(?:\w*id|[ptn])=\d+", pair) for pair in urls.parameters(url))
     path = re.sub(r"(\d/[^/]+)\.html?$", r"\1", path)
     parts = [_PROGRAM.sub("", part) for part in path.split("/") if part]
     is_id = [any(map(str.isdigit, part)) for part in parts]
@@ -162,12 +159,13 @@ def _reads_as_an_action(text: str, url: str) -> bool:
 
 def _tokens(url: str) -> set[str]:
     """Return the names under which an address has a token."""
-    pairs = (pair.partition("=")[::2] for pair in shapes.pairs(url))
+    pairs = (pair.partition("=")[::2] for pair in urls.parameters(url))
     is_signed_file = media.is_download(url)
     named = {
         name
         for name, value in pairs
-        if BLANK in value or (_TOKEN_NAME.search(name) and len(value) >= 8 and not is_signed_file)
+        if BLANK in value
+        or (session_names.TOKEN_IN_A_LINK.search(name) and len(value) >= 8 and not is_signed_file)
     }
     return named | ({"/"} if BLANK in url.partition("?")[0] else set())
 

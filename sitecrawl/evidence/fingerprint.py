@@ -110,7 +110,7 @@ def parts_of_file(body: Body, url: str, media_type: str) -> set[Part]:
     if not data or "?" not in url or not _LINES_OF_TEXT.search(media_type):
         return {part_of(body.sha256)}
     # A feed names its own address, or its page's, with the same choices.
-    echoes = [pair for pair in shapes.pairs(url) if "=" in pair]
+    echoes = [pair for pair in urls.parameters(url) if "=" in pair]
     lines = data.decode("latin-1").splitlines()
     return {part_of(line) for line in lines if sum(pair in line for pair in echoes) < max(2, len(echoes) - 1)}
 
@@ -224,11 +224,11 @@ class Fingerprint:
     def is_filtered_list(self) -> bool:
         """Whether it has a query, and offers to narrow that down further."""
         url = self._clean(self.page.url)
-        own = set(shapes.pairs(url))
+        own = set(urls.parameters(url))
         if not own:
             return False
         path = url.partition("?")[0] + "?"
-        narrower = [link for link in self.links if link.startswith(path) and own < set(shapes.pairs(link))]
+        narrower = [link for link in self.links if link.startswith(path) and own < set(urls.parameters(link))]
         # Below a single parameter, which may be the page's id, one such link may be a version for printing.
         return len(narrower) > 1 or (bool(narrower) and shapes.is_mix(url))
 
@@ -254,7 +254,7 @@ class Fingerprint:
         hosts = urls.twins(self.page.url)
         shown = {self._clean(url) for url, kind in self.page.targets if kind in _SHOWN}
         # A site may add a page's parameters to all its links, and name a page like the file that it shows.
-        own, shows_a_file = shapes.pairs(self.page.url), media.is_download(self.page.url)
+        own, shows_a_file = urls.parameters(self.page.url), media.is_download(self.page.url)
         files = (
             shapes.without(url, own) for url in self.links if media.is_download(url) and not shows_a_file
         )

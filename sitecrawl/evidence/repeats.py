@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from sitecrawl.evidence import content, shapes
 from sitecrawl.evidence.fingerprint import Fingerprint, Part, part_of
+from sitecrawl.model import urls
 from sitecrawl.model.records import Hint
 
 # With one of these, the page says that the link leads to itself. `nofollow` says no such thing.
@@ -24,7 +25,7 @@ _SHARE_THAT_MAY_LACK = 0.1
 
 def shape_of(url: str, original: str) -> str:
     """Return what the repeats of one sort have in common, such as /blog/*?replytocom=*."""
-    added = [pair for pair in shapes.pairs(url) if pair not in shapes.pairs(original)]
+    added = [pair for pair in urls.parameters(url) if pair not in urls.parameters(original)]
     return shapes.with_parameters(shapes.area(url), map(shapes.masked, added))
 
 

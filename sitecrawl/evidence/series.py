@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from sitecrawl.evidence import shapes
+from sitecrawl.model import urls
 from sitecrawl.model.urls import Url
 
 # Pages. Fewer are no series.
@@ -62,7 +63,7 @@ def with_gaps(pages: Iterable[Url]) -> Iterator[Series]:
     numbers = defaultdict[tuple[str, str], set[int]](set)
     for url in pages:
         found = _NUMBERED.fullmatch(url)
-        if found and not shapes.is_dated(url) and not any(map(shapes.is_offset, shapes.pairs(url))):
+        if found and not shapes.is_dated(url) and not any(map(shapes.is_offset, urls.parameters(url))):
             numbers[found["before"], found["after"]].add(int(found["number"]))
 
     for (before, after), known in numbers.items():

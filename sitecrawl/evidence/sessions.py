@@ -16,10 +16,10 @@ from functools import lru_cache
 
 from sitecrawl.evidence.fingerprint import Fingerprint, Part, part_of
 from sitecrawl.model import url_values, urls
-from sitecrawl.model.secrets import BLANK
 from sitecrawl.model.url_values import UrlValue
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing.document import Document
+from sitecrawl.parsing.secrets import BLANK
 from sitecrawl.quirks import session_names
 
 # Comparisons that must agree before the rest are merged unasked. One can agree by chance.

@@ -35,14 +35,9 @@ _FOLDERS_TOLD_APART, _REPEATS = 3, 2
 _FAILURES, _MOST_SHAPES = 3, 10_000
 
 
-def pairs(url: str) -> list[str]:
-    """Return the parameters of an address, each as it stands in it."""
-    return [pair for pair in re.split("[&;]", url.partition("?")[2]) if pair]
-
-
 def without(url: str, unwanted: Collection[str]) -> Url:
-    address, kept = url.partition("?")[0], [pair for pair in pairs(url) if pair not in unwanted]
-    return Url(f"{address}?{'&'.join(kept)}" if kept else address)
+    """Return an address less some parameters, each given as it stands in it."""
+    return urls.without_parameters(Url(url), lambda pair: pair in unwanted)
 
 
 def is_paging(pair: str) -> bool:
@@ -73,12 +68,12 @@ def area(url: str) -> str:
 def is_export_of(url: str, page: str) -> bool:
     """Return whether an address is a page's own in another format: /list.csv?sort=a for /list?sort=a."""
     same_path = _EXTENSION.sub("", url.partition("?")[0]) == _EXTENSION.sub("", page.partition("?")[0])
-    return same_path and "?" in page and set(pairs(page)) <= set(pairs(url))
+    return same_path and "?" in page and set(urls.parameters(page)) <= set(urls.parameters(url))
 
 
 def of(url: str) -> str:
     """Return the fine shape of an address: /ada/issues/7?tab=files&n=2 is /ada/issues/*?n=*&tab=files."""
-    return with_parameters(_path_shape(url, _FOLDERS_TOLD_APART), map(masked, pairs(url)))
+    return with_parameters(_path_shape(url, _FOLDERS_TOLD_APART), map(masked, urls.parameters(url)))
 
 
 def _path_shape(url: str, folders: int) -> str:
@@ -94,13 +89,13 @@ def names_an_action(url: str) -> bool:
     """Return whether a parameter, or the end of the path below some page, is a word such as "edit"."""
     if "?" not in url and not _ACTION.fullmatch(url.rstrip("/").rpartition("/")[2]):
         return False
-    words = [word for pair in pairs(url) for word in pair.split("=", 1)]
+    words = [word for pair in urls.parameters(url) for word in pair.split("=", 1)]
     return any(map(_ACTION.fullmatch, words)) or bool(re.search(r"\*/[^*]+$", area(url)))
 
 
 def with_fewer_parameters(url: str) -> Iterator[Url]:
     """Yield the addresses that this one may only vary: less one parameter, then less all from one on."""
-    choices = [pair for pair in pairs(url) if not is_paging(pair)]
+    choices = [pair for pair in urls.parameters(url) if not is_paging(pair)]
     for pair in reversed(choices):
         yield without(url, [pair])
     for first in reversed(range(len(choices) - 1)):
@@ -109,12 +104,12 @@ def with_fewer_parameters(url: str) -> Iterator[Url]:
 
 def has_only_an_id(url: str) -> bool:
     """Return whether a lone number names a program's page, as in /product.php?id=7."""
-    return len(pairs(url)) == 1 and bool(re.search(r"=\d+$", url)) and not area(url).endswith("*")
+    return len(urls.parameters(url)) == 1 and bool(re.search(r"=\d+$", url)) and not area(url).endswith("*")
 
 
 def is_mix(url: str) -> bool:
     """Return whether an address makes several choices, as filters do. A year with its month is but one."""
-    choices = [pair for pair in pairs(url) if not is_paging(pair)]
+    choices = [pair for pair in urls.parameters(url) if not is_paging(pair)]
     worded = [pair for pair in choices if not pair.partition("=")[2].isdigit()]
     only_names_its_sort = len(worded) == 1 and _MODE.fullmatch(worded[0])
     return len(choices) > 1 and bool(worded) and not only_names_its_sort
@@ -126,7 +121,7 @@ def is_dated(url: str) -> bool:
 
 def is_numbered(url: str) -> bool:
     """Return whether an address is one of a plain series, such as /list?page=7 or /item/7."""
-    parameters = pairs(url)
+    parameters = urls.parameters(url)
     if parameters:
         return len(parameters) == 1 and is_paging(parameters[0])
     return len(_NUMBER.findall(urls.target(url))) == 1 and not is_dated(url)

@@ -9,6 +9,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from sitecrawl.evidence import shapes
+from sitecrawl.model import urls
 from sitecrawl.model.reasons import SkipReason, UrlSkipped
 
 # Empty pages in a row. Most shapes get enough for eight months without an event, day by day.
@@ -43,7 +44,7 @@ def shape_of(url: str) -> Shape:
     if shapes.repeats_itself(url):
         return Shape(f"{path}, inside itself", TRIES_FOR_LIKELY_JUNK, SkipReason.TRAP)
 
-    parameters = [shapes.masked(pair) for pair in shapes.pairs(url)]
+    parameters = [shapes.masked(pair) for pair in urls.parameters(url)]
     if shapes.is_mix(url):
         # A parameter that chooses the sort of page keeps one program's pages apart.
         modes = [parameter for parameter in parameters if not parameter.endswith("*")]

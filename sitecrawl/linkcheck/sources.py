@@ -13,7 +13,6 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from sitecrawl.config import CrawlConfig
-from sitecrawl.evidence import shapes
 from sitecrawl.linkcheck import source_links, verdicts
 from sitecrawl.linkcheck.findings import Cause, Use, from_here
 from sitecrawl.linkcheck.source_links import CONFIG, MARKUP, PROSE, RST, SourceLink
@@ -255,8 +254,8 @@ def _holds_sources(folder: Path, built: Path | None) -> bool:
 
 def _with_dropped_parameters(new: str, written: str, requested: str) -> str:
     """Give a new address the link's parameters that were not sent, such as utm_source."""
-    sent = {unquote(pair.partition("=")[0]) for url in (requested, new) for pair in shapes.pairs(url)}
-    dropped = [pair for pair in shapes.pairs(written) if unquote(pair.partition("=")[0]) not in sent]
+    sent = {unquote(pair.partition("=")[0]) for url in (requested, new) for pair in urls.parameters(url)}
+    dropped = [pair for pair in urls.parameters(written) if unquote(pair.partition("=")[0]) not in sent]
     return new + ("&" if "?" in new else "?") + "&".join(dropped) if dropped else new
 
 

@@ -17,8 +17,8 @@ from sitecrawl.model import media
 from sitecrawl.model.kinds import PAGES, Kind
 from sitecrawl.model.messages import FetchOptions, HttpResponse
 from sitecrawl.model.reasons import UrlSkipped
-from sitecrawl.model.secrets import SECRET_NAME
 from sitecrawl.parsing.document import Document
+from sitecrawl.quirks import session_names
 from sitecrawl.spiders import translate
 from sitecrawl.spiders.base import Component
 
@@ -41,7 +41,11 @@ class LoginMiddleware(Component):
     def process_request(self, request: Request) -> None:
         url, on_site = request.url, self.scope.is_site(request.url)
         is_a_stranger = not on_site or _is_anonymous(request)
-        for name in filter(SECRET_NAME.search, self.crawl.config.usual_headers) if is_a_stranger else ():
+        for name in (
+            filter(session_names.SECRET_COOKIE_OR_HEADER.search, self.crawl.config.usual_headers)
+            if is_a_stranger
+            else ()
+        ):
             request.headers.pop(name, None)
         if not on_site:
             request.headers.pop("Authorization", None)
@@ -142,7 +146,11 @@ class HostHeadersMiddleware(Component):
         _restore(request)
         headers = self._headers.for_url(request.url)
         if _is_anonymous(request):
-            headers = {name: value for name, value in headers.items() if not SECRET_NAME.search(name)}
+            headers = {
+                name: value
+                for name, value in headers.items()
+                if not session_names.SECRET_COOKIE_OR_HEADER.search(name)
+            }
         request.meta[_REPLACED] = {name: request.headers.getlist(name) for name in headers}
         for name, value in headers.items():
             request.headers[name] = value

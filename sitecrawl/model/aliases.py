@@ -132,10 +132,7 @@ class AliasRules:
             if replacements:
                 url = Url(stripped.rstrip("?&"))
 
-        address, _, query = url.partition("?")
-        if not query:
-            return url
-        pairs = [pair for pair in query.split("&") if not self._ignored_pairs.fullmatch(pair)]
-        if self._shuffled.search(url):
-            pairs.sort()
-        return Url(f"{address}?{'&'.join(pairs)}" if pairs else address)
+        url = urls.without_parameters(url, self._ignored_pairs.fullmatch)
+        if self._shuffled.search(url) and (parameters := urls.parameters(url)):
+            return Url(f"{url.partition('?')[0]}?{'&'.join(sorted(parameters))}")
+        return url

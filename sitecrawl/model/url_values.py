@@ -8,7 +8,6 @@ from sitecrawl.model import urls
 from sitecrawl.model.urls import Url
 
 _IN_PATH = re.compile(r";(?P<name>\w+=)(?P<value>[^/;]*)|(?<=/)(?P<folder>[^/;]+)/")
-_IN_QUERY = re.compile(r"(?<=[?&;])(?P<name>[^=&;]*=)?(?P<value>[^&;]*)[&;]?")
 
 
 class UrlValue(NamedTuple):
@@ -46,20 +45,15 @@ def values_in(url: Url) -> list[UrlValue]:
             values.append(UrlValue(url, url[: found.start()], found["folder"], found.span()))
         else:
             values.append(UrlValue(url, ";" + found["name"], found["value"], found.span()))
-    for found in _IN_QUERY.finditer(url, end_of_path):
-        values.append(UrlValue(url, "?" + (found["name"] or ""), found["value"], found.span()))
+    for found in urls.parameters_with_places(url):
+        name, equals, text = found[1].partition("=")
+        if equals:
+            values.append(UrlValue(url, f"?{name}=", text, found.span()))
+        else:
+            values.append(UrlValue(url, "?", name, found.span()))
     return [value for value in values if value.text]
 
 
 def without(url: Url, values: Iterable[UrlValue]) -> Url:
     """Take some of an address's values out of it, given from left to right."""
-    kept = []
-    position = 0
-    for value in values:
-        start, end = value.span
-        kept.append(url[position:start])
-        position = end
-
-    if position == len(url):  # the last separator has nothing left to separate
-        return Url("".join(kept).rstrip("?&;"))
-    return Url("".join(kept) + url[position:])
+    return urls.without_spans(url, (value.span for value in values))

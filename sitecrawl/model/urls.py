@@ -6,7 +6,7 @@ one way. Parameter order, letter case and a trailing slash all make a different 
 
 import fnmatch
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from ipaddress import ip_address
 from typing import NamedTuple, NewType
@@ -20,6 +20,7 @@ _SPACE = "".join(map(chr, range(0x21)))
 _ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
 _STRAY_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
 _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
+_PARAMETER = re.compile(r"([^&;]+)[&;]?")
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:")
 # Saved sites have "^" in their paths as it was written. The parser would escape it, so it gets this instead.
 _CARET = "$sitecrawl-caret$"
@@ -192,19 +193,41 @@ def matches(pattern: re.Pattern[str], url: str) -> bool:
     return bool(pattern.search(url) or ("%" in url and pattern.search(unquote(url))))
 
 
-def named_like(patterns: Iterable[str]) -> Callable[[str], object]:
-    """Return a test of a parameter's name, from patterns in which * is a wildcard."""
-    return re.compile("|".join(map(fnmatch.translate, patterns)) or "(?!)").match
+def parameters(url: str) -> list[str]:
+    """Return the parameters of an address, each as it stands in it. Some servers separate them with ";"."""
+    return _PARAMETER.findall(url.partition("?")[2])
 
 
-def without_parameters(url: Url, unwanted: Callable[[str], object]) -> Url:
+def parameters_with_places(url: str) -> Iterator[re.Match[str]]:
+    """Yield the same as matches. Group 1 is the parameter, and the whole has the separator after it too."""
+    if "?" in url:
+        yield from _PARAMETER.finditer(url, url.index("?") + 1)
+
+
+def without_parameters(url: Url, is_unwanted: Callable[[str], object]) -> Url:
     """Remove some parameters. The others keep their order and spelling."""
-    address, _, query = url.partition("?")
-    pairs = query.split("&")
-    kept = [pair for pair in pairs if not unwanted(unquote(pair.partition("=")[0]))]
-    if len(kept) == len(pairs):
-        return url
-    return Url(f"{address}?{'&'.join(kept)}" if kept else address)
+    return without_spans(
+        url, (found.span() for found in parameters_with_places(url) if is_unwanted(found[1]))
+    )
+
+
+def without_spans(url: Url, spans: Iterable[tuple[int, int]]) -> Url:
+    """Take pieces out of an address, given from left to right."""
+    kept = []
+    position = 0
+    for start, end in spans:
+        kept.append(url[position:start])
+        position = end
+
+    if position == len(url):  # the last separator has nothing left to separate
+        return Url("".join(kept).rstrip("?&;"))
+    return Url("".join(kept) + url[position:])
+
+
+def named_like(patterns: Iterable[str]) -> Callable[[str], object]:
+    """Return a test of whether a parameter's name fits one of some patterns, in which * is a wildcard."""
+    names = re.compile("|".join(map(fnmatch.translate, patterns)) or "(?!)")
+    return lambda parameter: names.match(unquote(parameter.partition("=")[0]))
 
 
 def without_credentials(text: str) -> str:

@@ -265,11 +265,8 @@ class Installation:
         path, _, query = url.partition("?")
         if not query or not self._speaks_for(url, page) or not re.search(self.software.repeats_at, path):
             return None
-        pairs = re.split("[&;]", query)
-        kept = [pair for pair in pairs if not self._repeats.fullmatch(pair)]
-        if kept == pairs:
-            return None
-        return urls.Url(f"{path}?{'&'.join(kept)}" if kept else path)
+        original = urls.without_parameters(url, self._repeats.fullmatch)
+        return original if original != url else None
 
     def other_addresses(self, own: Iterable[str]) -> Iterator[urls.Url]:
         """Yield the addresses at which it shows a page too, from those that the page gives as its own."""

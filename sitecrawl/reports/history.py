@@ -11,11 +11,11 @@ from sitecrawl.model.formatting import format_count, format_size, printable, sho
 from sitecrawl.model.outcome import news
 from sitecrawl.model.unchecked import Unchecked
 from sitecrawl.views import page
-from sitecrawl.views.changes import CHANGED, GONE, NEW, Change, Comparison
-from sitecrawl.views.history import Run
-from sitecrawl.views.search import Hit
-from sitecrawl.views.versions import Version
-from sitecrawl.views.word_diff import Passage
+from sitecrawl.views.archive.changes import CHANGED, GONE, NEW, Change, Comparison
+from sitecrawl.views.archive.history import Run
+from sitecrawl.views.archive.search import Hit
+from sitecrawl.views.archive.versions import Version
+from sitecrawl.views.archive.word_diff import Passage
 
 _TONES = {CHANGED: "warn", NEW: "good", GONE: "bad"}  # in the order that they are listed
 _PASSAGES_SHOWN = 5  # of each page, in a terminal

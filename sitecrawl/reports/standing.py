@@ -17,8 +17,8 @@ from sitecrawl.model.outcome import (
     Standing,
 )
 from sitecrawl.model.reasons import NARROWING, SkipReason
-from sitecrawl.model.secrets import is_blanked_in
 from sitecrawl.model.unchecked import REDIRECTED
+from sitecrawl.parsing.secrets import is_blanked_in
 
 # What the ledger's rows of each reason mean for a copy that is otherwise whole. {} is their number.
 _SHORTFALLS = {

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from sitecrawl.hints import HintFormatter
 from sitecrawl.model.formatting import printable
-from sitecrawl.views import ledger
-from sitecrawl.views.ledger import Fate, SiteStatus
+from sitecrawl.views.archive import ledger
+from sitecrawl.views.archive.ledger import Fate, SiteStatus
 
 # Pages on the way to an address. In a chain of pages, the first ones and the last say enough.
 _LONGEST_WAY = 10

@@ -19,7 +19,7 @@ from sitecrawl.storage import layout
 from sitecrawl.storage.manifest import Manifest
 from sitecrawl.storage.site import Store
 from sitecrawl.storage.view import SiteView
-from sitecrawl.views.folder import Folder
+from sitecrawl.views.folder.writer import Folder
 
 _HIDING_MORE = {traits.FILTER_FORM: SkipReason.BEHIND_FORM, traits.UNLISTED_PARTS: SkipReason.FILM_PARTS}
 

@@ -26,7 +26,7 @@ from sitecrawl.model.unchecked import Unchecked
 from sitecrawl.storage import layout
 from sitecrawl.storage.layout import Layout
 from sitecrawl.storage.site import SavedSite
-from sitecrawl.views import changes
+from sitecrawl.views.archive import changes
 
 _AT_ONCE = 4
 _WORST_LAST = (DONE, FAULTS, BAD_USAGE, FAILED, INTERRUPTED)

@@ -34,10 +34,10 @@ from sitecrawl.storage.layout import Layout
 from sitecrawl.storage.manifest import Manifest
 from sitecrawl.storage.site import Store
 from sitecrawl.views import names
-from sitecrawl.views.folder import Folder
+from sitecrawl.views.folder.writer import Folder
 
 if TYPE_CHECKING:
-    from sitecrawl.views.warc import WarcFile
+    from sitecrawl.saving.warc import WarcFile
 
 _MISS_STANDS = 30 * 24 * 3600  # seconds until a guess is tried again
 _INDEX_NAMES = ("index.html", "index.htm", "index.php")
@@ -87,7 +87,7 @@ class SiteSaver:
         if not self._arguments.force and (discarded := finishing.judge_killed_runs(store)):
             self._config.notes.append(discarded)
         if self._arguments.warc:
-            from sitecrawl.views.warc import WarcFile  # most runs need none
+            from sitecrawl.saving.warc import WarcFile  # most runs need none
 
             self.warc = self._resources.enter_context(
                 closing(WarcFile(self._arguments.warc, self._config.secret_headers))

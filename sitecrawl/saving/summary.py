@@ -14,8 +14,8 @@ from sitecrawl.model.urls import Url
 from sitecrawl.parsing import traits
 from sitecrawl.quirks.trackers import is_tracker
 from sitecrawl.storage.site import SavedSite
-from sitecrawl.views import changes
-from sitecrawl.views.folder import Folder
+from sitecrawl.views.archive import changes
+from sitecrawl.views.folder.writer import Folder
 
 CHANGES = ("new", "changed", "unchanged", "gone")
 _DATA = (Kind.GUESS, Kind.LOADED)

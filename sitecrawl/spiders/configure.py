@@ -17,7 +17,7 @@ from sitecrawl.download.connections import ClientSettings
 from sitecrawl.download.cookies import Cookie
 from sitecrawl.model import urls
 from sitecrawl.model.errors import UsageError
-from sitecrawl.model.secrets import Secrets
+from sitecrawl.parsing.secrets import Secrets
 from sitecrawl.spiders import stock_settings
 from sitecrawl.storage.site import last_saved
 

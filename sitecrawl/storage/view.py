@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from functools import lru_cache
 from typing import Any, NamedTuple
-from urllib.parse import parse_qsl
+from urllib.parse import unquote_plus
 
 from sitecrawl.model import limits, media, urls
 from sitecrawl.model.aliases import AliasRules
@@ -18,11 +18,9 @@ from sitecrawl.model.reasons import SkipReason
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing import traits
 from sitecrawl.parsing.file_names import looks_like_a_file
+from sitecrawl.quirks import session_names
 from sitecrawl.storage.manifest import LATEST
 from sitecrawl.storage.site import SavedSite
-
-# Scripts add these as they run, only to defeat a cache.
-_CACHE_BUSTER = re.compile(r"_|_?(?:v|ver|version|t|ts|time|timestamp|cb|cache|nocache|rand|rnd|rsc)")
 
 
 class Resolved(NamedTuple):
@@ -210,8 +208,12 @@ def _replaces(answer: Capture | None, moved: Capture | None) -> bool:
 
 @lru_cache(10_000)
 def _parameters(url: str) -> list[tuple[str, str]]:
-    """Return a URL's parameters, less those that only defeat a cache."""
-    pairs, is_file = parse_qsl(url.partition("?")[2], keep_blank_values=True), looks_like_a_file(url)
-    return [
-        pair for pair in pairs if not ((is_file or pair[0][:1] == "_") and _CACHE_BUSTER.fullmatch(pair[0]))
-    ]
+    """Return a URL's parameters, decoded, less those that only defeat a cache."""
+    is_file = looks_like_a_file(url)
+    kept = []
+    for parameter in urls.parameters(url):
+        name, _, value = map(unquote_plus, parameter.partition("="))
+        may_be_a_cache_buster = is_file or name.startswith("_")
+        if not (may_be_a_cache_buster and session_names.ADDED_BY_SCRIPTS.fullmatch(name)):
+            kept.append((name, value))
+    return kept

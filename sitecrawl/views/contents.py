@@ -9,9 +9,9 @@ from sitecrawl.model import media, urls
 from sitecrawl.model.captures import Capture
 from sitecrawl.model.errors import CrawlError
 from sitecrawl.model.records import Outlink
-from sitecrawl.model.secrets import ids_in, without_form_tokens
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing.document import Document
+from sitecrawl.parsing.secrets import ids_in, without_form_tokens
 from sitecrawl.storage.bodies import StoredBody
 from sitecrawl.storage.view import Found, Match, SiteView
 from sitecrawl.views.rewrite import Place

@@ -10,7 +10,7 @@ from zipfile import ZipFile
 import pytest
 
 import sitecrawl
-from sitecrawl.views import hosted_extras
+from sitecrawl.views.exports import hosted_extras
 from tests.crawls.test_format import unpack
 from tests.support.loopback import GIF, Served, a, redirect
 from tests.support.running import contents

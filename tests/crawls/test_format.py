@@ -15,7 +15,7 @@ from sitecrawl.storage.layout import sites
 from sitecrawl.storage.migrations import VERSION
 from sitecrawl.storage.site import SavedSite
 from sitecrawl.storage.view import SiteView
-from sitecrawl.views.verify import repair, verify
+from sitecrawl.views.folder.verify import repair, verify
 from tests.support.killing import fork_until_killed
 from tests.support.loopback import GIF, Served, a, redirect
 from tests.support.running import contents

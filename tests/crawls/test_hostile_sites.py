@@ -7,7 +7,7 @@ import pytest
 
 import sitecrawl
 from sitecrawl.storage.layout import sites
-from sitecrawl.views.verify import verify
+from sitecrawl.views.folder.verify import verify
 from tests.support.loopback import GIF, Served, a
 from tests.support.running import NO_RETRIES, contents
 

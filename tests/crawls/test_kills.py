@@ -14,7 +14,7 @@ import sitecrawl
 from sitecrawl.storage.layout import sites, under
 from sitecrawl.storage.site import SavedSite
 from sitecrawl.storage.view import SiteView
-from sitecrawl.views.verify import verify
+from sitecrawl.views.folder.verify import verify
 from tests.crawls.test_format import PAGES, START, online, unpack  # noqa: F401
 from tests.support.killing import SORTS, fork_until_killed
 from tests.support.loopback import GIF, a

@@ -9,7 +9,7 @@ import pytest
 
 import sitecrawl
 from sitecrawl.storage.layout import sites
-from sitecrawl.views.verify import verify
+from sitecrawl.views.folder.verify import verify
 from tests.support.loopback import Served, a, redirect
 from tests.support.mixed_sites import MixedSite
 from tests.support.running import NO_RETRIES, SITECRAWL, contents, left_out, path_of, run

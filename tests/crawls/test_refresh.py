@@ -10,7 +10,7 @@ import pytest
 
 import sitecrawl
 from sitecrawl.storage.layout import sites
-from sitecrawl.views.verify import verify
+from sitecrawl.views.folder.verify import verify
 from tests.support.loopback import GIF, HANG_UP, Served, a, redirect
 from tests.support.running import NO_RETRIES, by_path, contents
 

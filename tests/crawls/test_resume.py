@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from sitecrawl.storage.layout import sites
-from sitecrawl.views.verify import verify
+from sitecrawl.views.folder.verify import verify
 from tests.support.killing import run_until_killed
 from tests.support.loopback import GIF, Served, a, redirect, sequence
 from tests.support.running import PROJECT, contents, crawl_command, run, scrapy_crawl, until

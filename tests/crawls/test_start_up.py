@@ -7,7 +7,7 @@ import pytest
 from tests.support.running import SITECRAWL, run
 
 OFFLINE = """
-import sys, sitecrawl, sitecrawl.cli, sitecrawl.views.serve
+import sys, sitecrawl, sitecrawl.cli, sitecrawl.views.serving.serve
 out, made = sys.argv[1:]
 readers = [[name, out] for name in ("verify", "history", "changes")]
 for words in (["--help"], *readers, ["export", out, made + ".wacz"]):

@@ -14,7 +14,7 @@ from sitecrawl.storage import disk
 from sitecrawl.storage.layout import sites
 from sitecrawl.storage.site import SavedSite, Store
 from sitecrawl.storage.view import SiteView
-from sitecrawl.views.verify import repair, verify
+from sitecrawl.views.folder.verify import repair, verify
 from tests.crawls.test_verify_and_serve import served
 from tests.support.loopback import GIF, Served, a, redirect
 from tests.support.running import PROJECT, SITECRAWL, contents, crawl_command, run, until

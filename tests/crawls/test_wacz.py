@@ -11,7 +11,7 @@ import pytest
 from warcio.archiveiterator import ArchiveIterator
 
 import sitecrawl
-from sitecrawl.views.wacz_records import search_key
+from sitecrawl.views.exports.wacz_records import search_key
 from tests.crawls.test_format import unpack
 from tests.support.loopback import GIF, Served, a, redirect
 from tests.support.running import PROJECT, program, run, until

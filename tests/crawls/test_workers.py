@@ -15,7 +15,7 @@ from scrapy.http import Response
 import sitecrawl
 from sitecrawl import workers
 from sitecrawl.storage.layout import sites
-from sitecrawl.views import relink, verify
+from sitecrawl.views.folder import relink, verify
 from tests.support.loopback import GIF, Served, a, redirect
 from tests.support.running import PROJECT, contents, crawl_command, until
 

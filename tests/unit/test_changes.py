@@ -8,8 +8,8 @@ from sitecrawl.evidence.fingerprint import Fingerprint
 from sitecrawl.model import media
 from sitecrawl.model.errors import UsageError
 from sitecrawl.parsing.document import Document
-from sitecrawl.views.history import parse_run
-from sitecrawl.views.word_diff import passages
+from sitecrawl.views.archive.history import parse_run
+from sitecrawl.views.archive.word_diff import passages
 
 
 def twice(template):

@@ -15,7 +15,7 @@ from sitecrawl.model.messages import Body
 from sitecrawl.parsing.document import Document
 from sitecrawl.storage.layout import Layout
 from sitecrawl.storage.site import Store
-from sitecrawl.views.folder import Folder
+from sitecrawl.views.folder.writer import Folder
 from sitecrawl.views.names import FileNames
 
 START = "https://x.test/"

@@ -6,8 +6,8 @@ from itertools import pairwise
 import pytest
 
 from sitecrawl.evidence import actions
-from sitecrawl.model.secrets import Secrets, StreamBlanker, without_form_tokens
 from sitecrawl.parsing.document import Document
+from sitecrawl.parsing.secrets import Secrets, StreamBlanker, without_form_tokens
 
 SITE = "http://forum.test"
 KEY = "k3Yq8Zr2LmN7vB5xT1cW9aHd"

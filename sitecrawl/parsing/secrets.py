@@ -8,8 +8,9 @@ from collections.abc import Container
 from html import escape
 from urllib.parse import quote, unquote
 
+from sitecrawl.quirks import session_names
+
 BLANK = "REDACTED"
-SECRET_NAME = re.compile(r"auth|cookie|token|key|secret|sess|sid$|csrf|xsrf|remember|pass|login|logged", re.I)
 _RANDOM = re.compile(
     r"(?=[A-Za-z]*\d|[a-z]*[A-Z][a-z]*[A-Z])[A-Za-z0-9]{12,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 )
@@ -51,7 +52,9 @@ class Secrets:
         """Add a cookie's value if it looks random. One not known as private may just name a page."""
         if is_private:
             self._cookie_names.add(name)
-        if (name in self._cookie_names or SECRET_NAME.search(name)) and _RANDOM.search(unquote(value)):
+        if (
+            name in self._cookie_names or session_names.SECRET_COOKIE_OR_HEADER.search(name)
+        ) and _RANDOM.search(unquote(value)):
             self.add(value)
         while len(self._values) > 400:  # a site may set a new token with each page
             del self._values[list(self._values)[200]]
@@ -60,7 +63,9 @@ class Secrets:
         if name.lower() == "cookie":
             for cookie, _, text in (pair.strip().partition("=") for pair in value.split(";")):
                 self.add_cookie(cookie, text, is_private=True)
-        elif SECRET_NAME.search(name) or (_RANDOM.search(value) and " " not in value):
+        elif session_names.SECRET_COOKIE_OR_HEADER.search(name) or (
+            _RANDOM.search(value) and " " not in value
+        ):
             self.add(value.rpartition(" ")[2])  # after a scheme such as Bearer
 
     def blanked(self, data: bytes) -> bytes:
@@ -92,7 +97,6 @@ class StreamBlanker:
 
 _TAG = re.compile(rb"<(?:input|meta)\s[^<>]*+>", re.IGNORECASE)
 _ATTRIBUTE = re.compile(rb"""\s(name|type|value|content)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]*))""", re.I)
-_FORM_TOKEN = re.compile(rb"nonce|token|csrf|xsrf|sectok|sess|^sid$|viewstate|validation|form_?key", re.I)
 
 
 def ids_in(address: str) -> list[str]:
@@ -118,7 +122,9 @@ def without_form_tokens(markup: bytes, of_a_member: bool, ids: Container[str] = 
         is_random = (
             is_field and of_a_member and _RANDOM.search(plain := value.decode("latin-1")) and plain not in ids
         )
-        if not is_random and not _FORM_TOKEN.search(text.get(b"name", b"")):
+        if not is_random and not session_names.TOKEN_IN_A_FORM.search(
+            text.get(b"name", b"").decode("latin-1")
+        ):
             return tag[0]
         if _RANDOM.search(value.decode("latin-1")) and b"/" not in value[:8]:
             copied.add(value)

@@ -27,10 +27,11 @@ from sitecrawl.model.errors import CrawlError
 from sitecrawl.model.formatting import format_count
 from sitecrawl.storage.bodies import StoredBody
 from sitecrawl.storage.view import SiteView
-from sitecrawl.views import contents, zim_metadata
+from sitecrawl.views import contents
 from sitecrawl.views.addresses import ServedAddresses
 from sitecrawl.views.contents import Entry
-from sitecrawl.views.zim_pages import Rewritten, ZimPages
+from sitecrawl.views.exports import zim_metadata
+from sitecrawl.views.exports.zim_pages import Rewritten, ZimPages
 
 _LARGEST_COMPRESSED = 8 * limits.MIB  # libzim compresses in memory
 _LISTED, _COMPRESS = Hint["FRONT_ARTICLE"], Hint["COMPRESS"]

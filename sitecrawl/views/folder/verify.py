@@ -21,8 +21,8 @@ from sitecrawl.storage import disk
 from sitecrawl.storage.layout import Layout
 from sitecrawl.storage.site import SavedSite, Store
 from sitecrawl.storage.view import SiteView
-from sitecrawl.views import ledger
-from sitecrawl.views.folder import Folder
+from sitecrawl.views.archive import ledger
+from sitecrawl.views.folder.writer import Folder
 
 # Stored files are read as if they were served from here, so that a link which leaves the folder shows.
 _HERE = "http://copy.invalid/site/"

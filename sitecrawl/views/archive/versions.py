@@ -15,8 +15,8 @@ from sitecrawl.model.urls import Url
 from sitecrawl.storage.bodies import StoredBody
 from sitecrawl.storage.site import SavedSite
 from sitecrawl.storage.view import Match, SiteView
-from sitecrawl.views import history
-from sitecrawl.views.history import RunName
+from sitecrawl.views.archive import history
+from sitecrawl.views.archive.history import RunName
 
 _NEAREST, _COMPARED = 5, 200  # addresses
 

@@ -11,11 +11,12 @@ from sitecrawl.model.formatting import format_count, format_size
 from sitecrawl.model.reasons import SkipCategory, SkipReason
 from sitecrawl.model.urls import Url
 from sitecrawl.storage.view import SiteView
-from sitecrawl.views import history, page
-from sitecrawl.views.history import Run
-from sitecrawl.views.replay import Replay
-from sitecrawl.views.search import Hit
-from sitecrawl.views.versions import Version
+from sitecrawl.views import page
+from sitecrawl.views.archive import history
+from sitecrawl.views.archive.history import Run
+from sitecrawl.views.archive.search import Hit
+from sitecrawl.views.archive.versions import Version
+from sitecrawl.views.serving.replay import Replay
 
 HOME = "/_sitecrawl/"
 _TOOL = (

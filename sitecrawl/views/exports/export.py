@@ -20,11 +20,12 @@ from sitecrawl.storage.disk import locked
 from sitecrawl.storage.layout import STATE, Layout
 from sitecrawl.storage.site import SavedSite
 from sitecrawl.storage.view import SiteView
-from sitecrawl.views import contents, history
-from sitecrawl.views.selection import SelectedView
+from sitecrawl.views import contents
+from sitecrawl.views.archive import history
+from sitecrawl.views.exports.selection import SelectedView
 
 MARK = ".sitecrawl-export"
-_ARCHIVES = {".wacz": "sitecrawl.views.wacz", ".zim": "sitecrawl.views.zim"}
+_ARCHIVES = {".wacz": "sitecrawl.views.exports.wacz", ".zim": "sitecrawl.views.exports.zim"}
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ def make_export(
             if archive:
                 notes = import_module(archive).write(view, partial, step)
             else:
-                from sitecrawl.views import hosted
+                from sitecrawl.views.exports import hosted
 
                 notes = hosted.write(view, partial, base, step)
                 (partial / MARK).write_text(

@@ -27,10 +27,10 @@ from sitecrawl.model.kinds import PAGES
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing.document import Document
 from sitecrawl.storage.view import Match, SiteView
+from sitecrawl.storage.warc_records import SOFTWARE
 from sitecrawl.views import contents
 from sitecrawl.views.contents import Entry
-from sitecrawl.views.wacz_records import WARC_NAME, Index, Records, date
-from sitecrawl.views.warc import SOFTWARE
+from sitecrawl.views.exports.wacz_records import WARC_NAME, Index, Records, date
 
 _PAGES_HEADER = {"format": "json-pages-1.0", "id": "pages", "title": "All Pages", "hasText": True}
 _SEARCHED_TEXT = 50_000  # characters of a page; a reader loads the text of all pages at once

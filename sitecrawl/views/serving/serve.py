@@ -21,10 +21,11 @@ from sitecrawl.storage.bodies import StoredBody
 from sitecrawl.storage.layout import Layout, WantedList
 from sitecrawl.storage.site import SavedSite
 from sitecrawl.storage.view import SiteView
-from sitecrawl.views import history, search, serve_pages, versions
-from sitecrawl.views.history import Run
-from sitecrawl.views.replay import Replay, Reply
-from sitecrawl.views.search import Hit
+from sitecrawl.views.archive import history, search, versions
+from sitecrawl.views.archive.history import Run
+from sitecrawl.views.archive.search import Hit
+from sitecrawl.views.serving import serve_pages
+from sitecrawl.views.serving.replay import Replay, Reply
 from sitecrawl.views.switches import SEARCH_NAMES
 
 FIRST_PORT = 8000

@@ -37,9 +37,10 @@ from sitecrawl.storage.bodies import StoredBody
 from sitecrawl.storage.scratch import SpillingCache
 from sitecrawl.storage.site import Store
 from sitecrawl.storage.view import SiteView
-from sitecrawl.views import from_disk, relink
+from sitecrawl.views import from_disk
+from sitecrawl.views.folder import relink
+from sitecrawl.views.folder.relink import GO_INSIDE, NO_FILE, FileMaker, Order, Staged
 from sitecrawl.views.names import FileNames
-from sitecrawl.views.relink import GO_INSIDE, NO_FILE, FileMaker, Order, Staged
 from sitecrawl.views.rewrite import Place
 
 _NAMED = 10  # edited files, in a summary

@@ -27,13 +27,14 @@ from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.file_names import looks_like_a_file
 from sitecrawl.parsing.references import OFF, Reference, Target
 from sitecrawl.storage.view import SiteView
-from sitecrawl.views import contents, from_disk, hosted_extras, hosted_paths
+from sitecrawl.views import contents, from_disk
 from sitecrawl.views.addresses import ServedAddresses
 from sitecrawl.views.bookmarks import Bookmarks
 from sitecrawl.views.contents import Entry
-from sitecrawl.views.hosted_paths import OURS, Places
+from sitecrawl.views.exports import hosted_extras, hosted_paths
+from sitecrawl.views.exports.hosted_paths import OURS, Places
+from sitecrawl.views.exports.selection import SEARCH_INDEX
 from sitecrawl.views.rewrite import Place, Rewriter, live
-from sitecrawl.views.selection import SEARCH_INDEX
 from sitecrawl.views.switches import PageSwitches
 
 SEARCH_PAGE = f"{hosted_paths.OURS}/search/index.html"

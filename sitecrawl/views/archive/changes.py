@@ -27,9 +27,10 @@ from sitecrawl.model.urls import Url
 from sitecrawl.quirks import software
 from sitecrawl.storage.site import SavedSite
 from sitecrawl.storage.view import SiteView
-from sitecrawl.views import contents, history, word_diff
-from sitecrawl.views.history import NoSuchRun, Run, RunName
-from sitecrawl.views.word_diff import Passage
+from sitecrawl.views import contents
+from sitecrawl.views.archive import history, word_diff
+from sitecrawl.views.archive.history import NoSuchRun, Run, RunName
+from sitecrawl.views.archive.word_diff import Passage
 
 NEW, CHANGED, GONE = "new", "changed", "gone"
 _FEED_DATE = re.compile(rb"<(updated|pubDate|lastBuildDate|dc:date)>[^<]*</\1>")
@@ -246,7 +247,9 @@ def _destination(view: SiteView, url: Url) -> str:
         return url
     end, _, answer = view.resolve(url)
     return (
-        shapes.with_parameters(end.partition("?")[0], shapes.pairs(end)) if answer else url.partition("?")[0]
+        shapes.with_parameters(end.partition("?")[0], urls.parameters(end))
+        if answer
+        else url.partition("?")[0]
     )
 
 

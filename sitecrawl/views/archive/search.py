@@ -16,8 +16,8 @@ from sitecrawl.parsing import charsets, page_text, xml
 from sitecrawl.storage.site import SavedSite
 from sitecrawl.storage.text_index import IndexedPage, TextIndex, folded
 from sitecrawl.storage.view import SiteView
-from sitecrawl.views import history
-from sitecrawl.views.history import RunName
+from sitecrawl.views.archive import history
+from sitecrawl.views.archive.history import RunName
 
 ALL = "all"
 _BEFORE, _CONTEXT = 60, 200  # characters

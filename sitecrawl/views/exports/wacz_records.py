@@ -22,8 +22,8 @@ from warcio.warcwriter import WARCWriter
 
 from sitecrawl.model import urls
 from sitecrawl.model.captures import Capture
+from sitecrawl.storage import warc_records
 from sitecrawl.storage.bodies import StoredBody
-from sitecrawl.views import warc
 
 _PLAIN = "".join(character for character in map(chr, range(0x21, 0x7F)) if character not in "#%")
 _SESSION_IN_PATH = re.compile(r"(?<=/)\((?:[a-z]\([0-9a-z]{24}\))+\)/(?=[^?]+\.aspx)")
@@ -84,7 +84,7 @@ class Records:
     def __init__(self, write: Callable[[bytes], None], index: Index) -> None:
         self._write, self._index, self._offset = write, index, 0
         self._writer = WARCWriter(self, gzip=False, warc_version="1.1")
-        self._put(warc.introduction(self._writer, WARC_NAME))
+        self._put(warc_records.introduction(self._writer, WARC_NAME))
 
     def _put(self, record: ArcWarcRecord) -> None:
         """Write one gzip member. warcio's own level is far slower, and saves about 3% of the size."""
@@ -110,7 +110,9 @@ class Records:
             fields["Sitecrawl-Reconstructed"] = reconstructed or NO_HEADERS
         headers = [(_as_sent(name), _as_sent(value)) for name, value in _headers(capture)]
         status = f"{capture.status} {responses.get(capture.status, '')}"
-        head = warc.HttpHead(status, [*headers, ("Content-Length", str(body.size))], protocol="HTTP/1.1")
+        head = warc_records.HttpHead(
+            status, [*headers, ("Content-Length", str(body.size))], protocol="HTTP/1.1"
+        )
         start = self._offset
         with body.open() as file:
             is_longer = body.path and os.path.getsize(body.path) > body.size

@@ -17,7 +17,7 @@ from sitecrawl.model.unchecked import REDIRECTED
 from sitecrawl.model.urls import Url
 from sitecrawl.storage.site import SavedSite
 from sitecrawl.storage.view import SiteView
-from sitecrawl.views import history, versions
+from sitecrawl.views.archive import history, versions
 
 SAVED = "saved"
 SAME = "same"

@@ -20,36 +20,21 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from warcio.archiveiterator import WARCIterator
 from warcio.exceptions import ArchiveLoadFailed
-from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
-from sitecrawl import __version__
 from sitecrawl.download import backoff
 from sitecrawl.model import limits, urls
 from sitecrawl.model.errors import UsageError, writing
 from sitecrawl.model.messages import SECRET_HEADERS, Body, HttpRequest, HttpResponse
 from sitecrawl.model.reasons import reason_for_status
 from sitecrawl.storage.disk import locked
+from sitecrawl.storage.warc_records import HttpHead, introduction
 
 if TYPE_CHECKING:
     import aiohttp
 
-SOFTWARE = f"sitecrawl/{__version__}"
 # The body is stored with its chunks joined, so the header that announces them would mislead a reader.
 _LEFT_OUT = SECRET_HEADERS | {"transfer-encoding"}
-
-
-class HttpHead(StatusAndHeaders):  # type: ignore[misc]
-    """The first line and the headers of a request or a response."""
-
-    def to_ascii_bytes(self, filter_func: object = None) -> bytes:
-        """Return the headers as they came. warcio would escape what is not ASCII, or fail to."""
-        return f"{self.to_str()}\r\n".encode(errors="surrogateescape")
-
-
-def introduction(writer: WARCWriter, file_name: str) -> Any:
-    """Return the record that a file begins with."""
-    return writer.create_warcinfo_record(file_name, {"software": SOFTWARE, "format": "WARC File Format 1.1"})
 
 
 class _Original(NamedTuple):

@@ -1,0 +1,1 @@
+"""The folder that people open: writing its files, and checking them."""

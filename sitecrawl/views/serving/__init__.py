@@ -1,0 +1,1 @@
+"""`serve`: a saved site on loopback, at its original addresses."""

@@ -18,11 +18,15 @@ from sitecrawl.parsing.references import Edit
 UTF8 = "UTF-8"
 _CSS_RULE = re.compile(r'@charset "([^"]{1,40})";')
 _XML_DECLARATION = re.compile(
-    r"""<\?xml\s+version\s*=\s*["'][^"']*["'](\s+encoding\s*=\s*["']([^"']*)["'])?"""
+    r"""<\?xml\s+version\s*=\s*["'][^"']*["']"""
+    r"""(\s+encoding\s*=\s*["'](?P<charset>[^"']*)["'])?"""
 )
+# What must stay ahead of a new <meta charset>: short comments, and the tags that open a page.
 _PROLOGUE = re.compile(r"(?>\s*+(?:<!--.{0,500}?-->|<(?:\?xml|!doctype|html|head)\b[^>]*+>))*+", re.I | re.S)
+# What the error handler "surrogateescape" makes of a byte that is not UTF-8.
 _ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
-
+# Bytes at the start of a stylesheet or an XML file that are searched for its declaration.
+_OPENING_BYTES = 200
 
 # The label that browsers know for a Python codec, where `_label` cannot derive it.
 _LABELS = {
@@ -68,27 +72,34 @@ class DecodedText:
     def __init__(self, body: bytes, media_type: str, content_type: str, url: str, inherited: str | None):
         """Decode a body. A stylesheet or script that names no charset has `inherited`, that of its page."""
         self._media_type = media_type
-        self._own = _declared(body, media_type)
-        label = stated(content_type) or self._own
+        self._declared = _declared(body, media_type)
+
+        label = stated(content_type) or self._declared
         if media_type in (media.CSS, media.SCRIPT):
             label = label or inherited
         self.codec = encoding.html_encoding(label and f"charset={label}", _sniffable(body), url=url)
+
         self.served = _label(self.codec)
-        if self.served != self._own and self.codec == "iso8859-8" and _VISUAL_HEBREW.search(content_type):
+        is_visual_hebrew = self.codec == "iso8859-8" and _VISUAL_HEBREW.search(content_type)
+        if is_visual_hebrew and self.served != self._declared:
             self.served = "ISO-8859-8"  # the same bytes, shown in the order in which they are stored
-        self._mark = encoding.read_bom(body)[1] or b""
-        body = body[len(self._mark) :]
-        self.text = self.exact = encoding.to_unicode(body, self.codec)
+
+        self._byte_order_mark = encoding.read_bom(body)[1] or b""
+        body = body[len(self._byte_order_mark) :]
+        self.text = encoding.to_unicode(body, self.codec)  # to read
+        self.exact = self.text  # to write back
         self.charset = self.served  # on disk
+
         if self.served == UTF8:
             if "\ufffd" in self.text:  # a stray byte: it reads as U+FFFD, and is written back as it was
                 self.exact = body.decode("utf-8", "surrogateescape")
                 self.text = _ESCAPED_BYTE.sub("\ufffd", self.exact)
         elif not self._writes_back(body):
-            self.charset, self._mark = UTF8, b""
+            self.charset = UTF8
+            self._byte_order_mark = b""
 
     def _writes_back(self, body: bytes) -> bool:
-        if self.served.startswith("UTF-16") and not self._mark:
+        if self.served.startswith("UTF-16") and not self._byte_order_mark:
             return False  # no declaration can say UTF-16
         try:
             return self.text.encode(self.codec) == body
@@ -98,24 +109,28 @@ class DecodedText:
     def encode(self, blocks: Iterable[str]) -> bytes:
         codec = "utf-8" if self.charset == UTF8 else self.codec
         body = io.BytesIO(bytes(2 * len(self.exact)))  # growing would copy it, and unused room costs nothing
-        body.write(self._mark)
+        body.write(self._byte_order_mark)
         body.writelines(codecs.iterencode(blocks, codec, "surrogateescape"))
         body.truncate()
         return body.getvalue()
 
     def declaration(self, passed_on: bool) -> Edit | None:
         """Return the edit that makes the file name its charset. With `passed_on`, scripts inherit that."""
-        if self._mark or self._own == self.charset:
+        if self._byte_order_mark or self._declared == self.charset:
             return None
         if self.text.isascii() and not passed_on and self.charset == self.served:
             return None
+
         if self._media_type == media.HTML:
             # The first declaration wins, so a wrong one further on can stay.
-            place = prologue.end() if (prologue := _PROLOGUE.match(self.text)) else 0
+            prologue = _PROLOGUE.match(self.text)
+            place = prologue.end() if prologue else 0
             return (place, place, f'<meta charset="{self.charset}">')
+
         if self._media_type == media.CSS:
             rule = _CSS_RULE.match(self.text)
             return (0, rule.end() if rule else 0, f'@charset "{self.charset}";')
+
         if self._media_type in (media.SVG, media.XHTML):
             old = _XML_DECLARATION.match(self.text)
             new = f'<?xml version="1.0" encoding="{self.charset}"'
@@ -128,13 +143,20 @@ def _declared(body: bytes, media_type: str) -> str | None:
     if media_type == media.HTML:
         codec = encoding.html_body_declared_encoding(_sniffable(body))
         return _label(codec) if codec else None
-    opening = body[:200].decode("latin-1")
+
+    opening = body[:_OPENING_BYTES].decode("latin-1")
     if media_type in (media.SVG, media.XHTML):
-        found = _XML_DECLARATION.match(opening)
-        label = (found and found[2]) or UTF8
-    elif media_type == media.CSS and (rule := _CSS_RULE.match(opening)):
+        declaration = _XML_DECLARATION.match(opening)
+        label = (declaration and declaration["charset"]) or UTF8
+    elif media_type == media.CSS:
+        rule = _CSS_RULE.match(opening)
+        if not rule:
+            return None
         label = rule[1]
     else:
         return UTF8 if media_type == media.MANIFEST else None
-    name = stated(f"charset={label}")
-    return UTF8 if name and name.startswith("UTF-16") else name  # read as ASCII, so it cannot be
+
+    charset = stated(f"charset={label}")
+    if charset and charset.startswith("UTF-16"):
+        return UTF8  # the declaration could be read as ASCII, so the file is not UTF-16
+    return charset

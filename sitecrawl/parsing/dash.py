@@ -9,9 +9,14 @@ from urllib.parse import urljoin
 
 from sitecrawl.model import limits
 
-_DURATION = re.compile(r"P(?:0Y)?(?:0M)?(?:(\d+)D)?(?:T(?:(\d+)H)?(?:(\d+)M)?(?:(\d+(?:\.\d+)?)S)?)?")
+# An ISO 8601 duration, such as PT1H30M2.5S.
+_DURATION = re.compile(
+    r"P(?:0Y)?(?:0M)?(?:(\d+)D)?"  # days
+    r"(?:T(?:(\d+)H)?(?:(\d+)M)?(?:(\d+(?:\.\d+)?)S)?)?"  # hours, minutes and seconds
+)
 _SECONDS_IN = (86400, 3600, 60, 1)  # each of its units
-_IDENTIFIER = re.compile(r"\$(\w*)(?:%0(\d{1,2})d)?\$")
+# A blank in a template, such as $Number$ or $Number%05d$.
+_IDENTIFIER = re.compile(r"\$(?P<name>\w*)(?:%0(?P<width>\d{1,2})d)?\$")
 
 
 class UnlistedParts(ValueError):
@@ -27,6 +32,7 @@ def parts(manifest: bytes, url: str) -> list[str]:
         found = list(islice(_of_film(root, url), limits.REFERENCES + 1))
     except (etree.XMLSyntaxError, ValueError, KeyError, ArithmeticError) as error:
         raise UnlistedParts(str(error)) from None
+
     if not 0 < len(found) <= limits.REFERENCES:
         raise UnlistedParts("it has no parts, or too many")
     return list(dict.fromkeys(found))
@@ -40,7 +46,11 @@ def _of_film(root: Any, url: str) -> Iterator[str]:
     start: float | None = 0.0
     for period, following in zip(periods, [*periods[1:], None], strict=False):
         start = _seconds(period.get("start")) or start
-        end = _seconds(root.get("mediaPresentationDuration") if following is None else following.get("start"))
+        if following is None:
+            end = _seconds(root.get("mediaPresentationDuration"))
+        else:
+            end = _seconds(following.get("start"))
+
         length = _seconds(period.get("duration"))
         if length is None and end is not None and start is not None:
             length = end - start
@@ -82,19 +92,19 @@ def _of_representation(representation: Any, url: str, seconds: float | None) -> 
 
 def _times(template: dict[str, str], timeline: list[Any] | None, seconds: float | None) -> Iterator[int]:
     """Yield the moment at which each segment begins, in the template's own unit."""
+    offset = int(template.get("presentationTimeOffset", 0))
     end = None
     if seconds is not None:
-        end = math.ceil(seconds * int(template.get("timescale", 1))) + int(
-            template.get("presentationTimeOffset", 0)
-        )
+        end = offset + math.ceil(seconds * int(template.get("timescale", 1)))
 
-    # Without a timeline, segments of one length repeat until the end.
-    entries = (
-        [dict(entry.attrib) for entry in timeline] if timeline else [{"d": template["duration"], "r": "-1"}]
-    )
-    time = int(template.get("presentationTimeOffset", 0))
-    entries.append({})  # follows the last
-    for entry, following in pairwise(entries):
+    if timeline:
+        entries = [dict(entry.attrib) for entry in timeline]
+    else:
+        # Segments of one length repeat until the end.
+        entries = [{"d": template["duration"], "r": "-1"}]
+
+    time = offset
+    for entry, following in pairwise([*entries, {}]):
         time = int(entry.get("t", time))
         duration = int(entry["d"])
         count = int(entry.get("r", 0)) + 1
@@ -103,12 +113,17 @@ def _times(template: dict[str, str], timeline: list[Any] | None, seconds: float 
             if until is None:
                 raise UnlistedParts("it does not say how long the film is")
             count = math.ceil((until - time) / duration)
+
         yield from range(time, time + count * duration, duration)
         time += count * duration
 
 
 def _filled(template: str, values: dict[str, Any]) -> str:
-    return _IDENTIFIER.sub(lambda found: str(values[found[1]]).zfill(int(found[2] or 0)), template)
+    def fill(identifier: re.Match[str]) -> str:
+        width = int(identifier["width"] or 0)
+        return str(values[identifier["name"]]).zfill(width)
+
+    return _IDENTIFIER.sub(fill, template)
 
 
 def _seconds(duration: str | None) -> float | None:

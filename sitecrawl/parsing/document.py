@@ -5,7 +5,7 @@ One scan serves both, so what is fetched and what is relinked cannot drift apart
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, islice
 
 from sitecrawl.model import media, urls
@@ -26,14 +26,23 @@ _SCANNERS: dict[str, Callable[[str, elements.Context], Sequence[Part]]] = {
     media.MANIFEST: lambda text, _: url_lists.manifest(text),
     media.PLAYLIST: lambda text, context: url_lists.playlist(text, context.variables),
 }
-_FORWARDING_TEXT = 300  # characters, at most, on a page that only forwards
-_LINK, _FEW_LINKS = re.compile("<a "), 20
+# Characters of text, at most, on a page that only forwards.
+_FORWARDING_TEXT = 300
+# A page with more links than this is not examined for being an empty shell.
+_MOST_LINKS_OF_A_SHELL = 20
+# Characters of visible text that show a page to be more than a shell.
+_TEXT_OF_A_REAL_PAGE = 40
+
+_LINK = re.compile("<a ")
 _SHOWS_SOMETHING = re.compile(r"<(?:a|img|frame)\s", re.IGNORECASE)
+_SCRIPT_ELEMENT = re.compile(r"<(script|noscript)\b.*?(?:</\1>?|\Z)", re.IGNORECASE | re.DOTALL)
 _HIDDEN = re.compile(
-    r"""<div\s[^<>]{0,300}?(?:\bhidden[\s=>]|display: ?none|id=["']?[\w-]*error)"""
-    r"(?:(?!<div).){0,1000}?</div>",
+    r"<div\s[^<>]{0,300}?"
+    r"""(?:\bhidden[\s=>]|display: ?none|id=["']?[\w-]*error)"""  # out of sight, or kept for an error
+    r"(?:(?!<div).){0,1000}?</div>",  # short, and with no other <div> inside
     re.IGNORECASE | re.DOTALL,
 )
+# Words of a script that puts something on the page.
 _BUILDS = re.compile(r"HTML|append|write|create|insert|replace|[tT]ext|fetch|render|mount")
 _HIDES_A_MAIL_ADDRESS = "/cdn-cgi/l/email-protection"  # Cloudflare's decoder knows these links by it
 
@@ -57,68 +66,96 @@ class Document:
         With `own_anchors`, links to parts of the page itself are among the references. With `controls`, an
         editor can change those of its forms. `imported` has the variables of a playlist's parent.
         """
-        self.url, self.media_type, self.body = url, media_type, body
-        self.source = source = DecodedText(body, media_type, content_type, url, inherited)
-        self._context = context = elements.Context(
-            html.scan, source.served if source.served != source.charset else None, own_anchors, controls
-        )
+        self.url = url
+        self.media_type = media_type
+        self.body = body
+        source = DecodedText(body, media_type, content_type, url, inherited)
+        self.source = source
+
+        lost_charset = source.served if source.served != source.charset else None
+        context = elements.Context(html.scan, lost_charset, own_anchors, controls)
         if media_type == media.PLAYLIST:
             context.variables = url_lists.playlist_variables(source.text, url, imported or {})
-        self.variables = context.variables
+        self._context = context
         self._parts = _SCANNERS[media_type](source.text, context)
-        self.title, self.meta = context.title, context.meta
+
+        self.variables = context.variables
+        self.title = context.title
+        self.meta = context.meta
+        self.has_form = context.has_form
+        self.base = self._base(context.base)
+
         self.references: list[Reference] = []  # those that lead to a host, in document order
         self.malformed: list[str] = []
         self.hostless: list[Reference] = []  # the malformed ones, and those such as mailto: and file:
         self.bare: list[str] = []  # module specifiers that need an import map
-        self.base = self._base(context.base)
         self._resolve(self.base)
-        self.has_form = context.has_form
+
+        # A script's forward counts only if the page has nothing else to offer.
         if context.forwards and (self.has_form or len(self.text) > _FORWARDING_TEXT):
             self.references = [
                 reference for reference in self.references if reference not in context.forwards
             ]
+
         # The folders that its import map gives to bare prefixes.
-        self.prefixes = {name: found.url for name, found in context.prefixes.items() if found.url}
+        self.prefixes = {name: folder.url for name, folder in context.prefixes.items() if folder.url}
 
     def _base(self, href: str | None) -> Base:
-        codec = self.source.codec if self.media_type in media.PAGES else "utf-8"
-        base = Base(self.url, "utf-8" if codec.startswith("utf") else codec)
-        if href is not None and (url := base.url_of(href)):
-            return Base(url, base.codec)
-        return base
+        codec = self.source.codec
+        if self.media_type not in media.PAGES or codec.startswith("utf"):
+            codec = "utf-8"
+
+        base = Base(self.url, codec)
+        url = None if href is None else base.url_of(href)
+        return Base(url, base.codec) if url else base
 
     def _resolve(self, base: Base) -> None:
-        last, last_url = None, None  # an index has row after row of links to the parts of one page
+        """Give each reference its URL, and sort it into one of the lists."""
+        # An index has row after row of links to the parts of one page, which is resolved only once.
+        last_address = None
+        last_url = None
         for reference in references(self._parts):
             address, mark, fragment = reference.written.partition("#")
-            if mark and address == last and fragment[-1:] > " " and reference.kind is LINK:
-                reference.url, reference.fragment = last_url, mark + fragment
+            # A fragment that is empty, or ends in white space, needs the full treatment.
+            if mark and address == last_address and fragment[-1:] > " " and reference.kind is LINK:
+                reference.url = last_url
+                reference.fragment = mark + fragment
                 self.references.append(reference)
                 continue
+
             if address.endswith(_HIDES_A_MAIL_ADDRESS):
                 continue
             if reference.quote is scripts.quote and scripts.is_bare(reference.written):
                 self.bare.append(reference.written)
                 continue
+
             try:
                 reference.url, reference.fragment = base.resolve(reference.written)
             except ValueError:
                 if reference.kind is not Kind.GUESS:
                     self.malformed.append(reference.written)
-            (self.references if reference.url else self.hostless).append(reference)
-            last, last_url = (address, reference.url) if mark and reference.url else (None, None)
+
+            if reference.url:
+                self.references.append(reference)
+            else:
+                self.hostless.append(reference)
+            last_url = reference.url
+            last_address = address if mark and last_url else None
 
     @cached_property
     def targets(self) -> list[tuple[Url, Kind]]:
         """What its references lead to, each once, in document order."""
-        return [*dict.fromkeys((r.url, r.kind) for r in self.references if r.url)]
+        targets = ((reference.url, reference.kind) for reference in self.references if reference.url)
+        return list(dict.fromkeys(targets))
 
     @cached_property
     def contacts(self) -> list[str]:
         """The mail addresses and telephone numbers that it links to."""
-        found = (r.written for r in self.hostless if r.written.lower().startswith(("mailto:", "tel:")))
-        return [written.partition("?")[0] for written in found]
+        return [
+            reference.written.partition("?")[0]
+            for reference in self.hostless
+            if reference.written.lower().startswith(("mailto:", "tel:"))
+        ]
 
     @cached_property
     def forms_with_lists(self) -> list[menus.Form]:
@@ -163,7 +200,9 @@ class Document:
     def language(self) -> str:
         """The language that a page's root element states, such as "en-GB", or ""."""
         root = re.search(r"<html\s[^<>]*+>", self.source.text, re.IGNORECASE)
-        return (Tag(root[0], 0).attr("lang") or "").strip() if root else ""
+        if not root:
+            return ""
+        return (Tag(root[0], 0).attr("lang") or "").strip()
 
     @property
     def has_scripts(self) -> bool:
@@ -172,28 +211,39 @@ class Document:
     @property
     def scripts_base(self) -> Url | None:
         """The folder that its <base> names, if it has scripts, which may load their parts from there."""
-        return (
-            Url(urls.folder(self.base.url)) if self.has_scripts and self._context.base is not None else None
-        )
+        if self.has_scripts and self._context.base is not None:
+            return Url(urls.folder(self.base.url))
+        return None
 
     @property
     def forward(self) -> Reference | None:
         """Where it sends a browser on to at once, if that is all that it does."""
         if refresh := self._context.refresh:
             return refresh if refresh.url and refresh.url != self.url else None
-        return next((reference for reference in self._context.forwards if reference in self.references), None)
+
+        for reference in self._context.forwards:
+            if reference in self.references:
+                return reference
+        return None
 
     @property
     def is_script_shell(self) -> bool:
         """Whether it is a page that shows next to nothing until its scripts have run."""
         markup = self.source.text
-        if self.media_type != media.HTML or self._context.first_script is None or self._context.forwards:
+        if self.media_type != media.HTML or not self.has_scripts or self._context.forwards:
             return False
-        if any(islice(_LINK.finditer(markup), _FEW_LINKS, None)):  # most pages, quickly
+        # This settles most pages quickly.
+        has_many_links = any(islice(_LINK.finditer(markup), _MOST_LINKS_OF_A_SHELL, None))
+        if has_many_links:
             return False
-        shown = _HIDDEN.sub("", re.sub(r"(?is)<(script|noscript)\b.*?(?:</\1>?|\Z)", "", markup))
-        if _SHOWS_SOMETHING.search(shown) or len(text := page_text.visible_text(shown)) >= 40:
+
+        shown = _HIDDEN.sub("", _SCRIPT_ELEMENT.sub("", markup))
+        if _SHOWS_SOMETHING.search(shown):
             return False
+        text = page_text.visible_text(shown)
+        if len(text) >= _TEXT_OF_A_REAL_PAGE:
+            return False
+
         has_files = any(reference.kind in (SCRIPT, Kind.MODULE) for reference in self.references)
         return not text.strip() or has_files or bool(_BUILDS.search(self.code))
 
@@ -211,16 +261,29 @@ class Document:
         A page's <base href> becomes `base`, or is taken out. The ASCII markup `first_script` goes before
         its scripts, and what `end` returns after all else.
         """
-        has_scripts, self._context.new_base, self._context.editor = False, base, editor
+        self._context.new_base = base
+        self._context.editor = editor
+        loads_scripts = False
         for reference in self.references:
             reference.address, reference.local, reference.charset = place(reference)
-            has_scripts |= reference.kind is SCRIPT
-        at = self._context.first_script
-        added = fixed((at, at, first_script) if first_script and at is not None else None)
-        source, ending = self.source, end()
-        last = Fixes(lambda: editor.finish(source.text) if editor else ())
-        blocks = render(source.exact, [fixed(source.declaration(has_scripts)), added, *self._parts, last])
-        if (first := next(blocks, None)) is None and not ending:
-            return self.body
-        body = source.encode(chain([source.exact if first is None else first], blocks, [ending]))
-        return self.body if body == self.body else body
+            loads_scripts |= reference.kind is SCRIPT
+        ending = end()
+
+        source = self.source
+        parts: list[Part] = [fixed(source.declaration(loads_scripts))]
+        position = self._context.first_script
+        if first_script and position is not None:
+            parts.append(fixed((position, position, first_script)))
+        parts += self._parts
+        if editor:
+            parts.append(Fixes(partial(editor.finish, source.text)))
+
+        blocks = render(source.exact, parts)
+        first_block = next(blocks, None)
+        if first_block is None:  # nothing is edited
+            if not ending:
+                return self.body
+            first_block = source.exact
+
+        body = source.encode(chain([first_block], blocks, [ending]))
+        return self.body if body == self.body else body  # so that one copy of equal bytes is held

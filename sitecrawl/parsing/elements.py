@@ -42,6 +42,7 @@ class Context:
         self.own_anchors = own_anchors  # whether every link to "#part" must be among the references
         self.controls = controls  # whether a `TagEditor` must get every control of a form
         self.nesting = 0
+
         # What the scan finds.
         self.base: str | None = None
         self.title: str | None = None
@@ -55,6 +56,7 @@ class Context:
         self.has_form = False
         self.has_list = False  # that drops down
         self.variables: dict[str, str] = {}  # of a playlist
+
         # For the rewriting.
         self.new_base: str | None = None  # None takes <base href> out
         self.editor: TagEditor | None = None
@@ -63,22 +65,40 @@ class Context:
         return self.editor.edit(element, list(references(parts))) if self.editor else ()
 
 
+# How an attribute's value is read: as one address of some kind, by a scanner, or not at all.
 Syntax = Kind | Scanner | None
+# A row of the table gives the kind, or a function that chooses the syntax by the rest of the element.
 Rule = Kind | Callable[[Tag], Syntax]
 
 _RELS = {
     "stylesheet": Kind.STYLE,
     "modulepreload": Kind.MODULE,
     "manifest": Kind.MANIFEST,
-    **dict.fromkeys(("icon", "apple-touch-icon", "apple-touch-icon-precomposed"), Kind.ASSET),
-    **dict.fromkeys(("apple-touch-startup-image", "mask-icon", "fluid-icon", "image_src"), Kind.ASSET),
-    **dict.fromkeys(("pingback", "webmention", "edituri", "profile"), Kind.LIVE),
-    **dict.fromkeys(("preconnect", "dns-prefetch"), None),
+    "icon": Kind.ASSET,
+    "apple-touch-icon": Kind.ASSET,
+    "apple-touch-icon-precomposed": Kind.ASSET,
+    "apple-touch-startup-image": Kind.ASSET,
+    "mask-icon": Kind.ASSET,
+    "fluid-icon": Kind.ASSET,
+    "image_src": Kind.ASSET,
+    "pingback": Kind.LIVE,
+    "webmention": Kind.LIVE,
+    "edituri": Kind.LIVE,
+    "profile": Kind.LIVE,
+    "preconnect": None,
+    "dns-prefetch": None,
 }
 _PRELOADS = {"style": Kind.STYLE, "script": Kind.SCRIPT}
 _META_IMAGES = {"og:image", "og:image:url", "og:image:secure_url", "twitter:image", "msapplication-tileimage"}
+# Its first word has a slash or an extension.
 _LOOKS_LIKE_A_FILE = re.compile(r"\s*+[^\s\[\]]*?(/|\.[A-Za-z]\w{1,4}\b)")
-_NO_ADDRESS = re.compile(r"[{}<>]|^\s*(?:true|false|yes|no|lazy|[01]|n/a|\d+/\d+/\d+)\s*$", re.IGNORECASE)
+_NO_ADDRESS = re.compile(
+    r"[{}<>]"  # JSON, markup or a template
+    r"|^\s*(?:true|false|yes|no|lazy|[01]|n/a|\d+/\d+/\d+)\s*$",  # a switch or a date
+    re.IGNORECASE,
+)
+# A template's placeholder, which a script fills in.
+_PLACEHOLDER = re.compile(r"[{$]\{[^{}]*\}|<%")
 _MEDIA = {"img", "source", "video", "audio", "iframe", "script"}
 
 
@@ -91,8 +111,10 @@ def _link(element: Tag) -> Syntax:
     for rel, kind in _RELS.items():
         if rel in rels:
             return kind
-    if "preload" in rels or ("prefetch" in rels and _lower(element, "as") not in ("", "document")):
-        return _PRELOADS.get(_lower(element, "as"), Kind.ASSET)
+
+    destination = _lower(element, "as")
+    if "preload" in rels or ("prefetch" in rels and destination not in ("", "document")):
+        return _PRELOADS.get(destination, Kind.ASSET)
     return Kind.LINK
 
 
@@ -108,7 +130,8 @@ def _form(element: Tag) -> Syntax:
 def _meta(element: Tag) -> Syntax:
     if _lower(element, "http-equiv") == "refresh":
         return url_lists.refresh
-    return Kind.ASSET if (_lower(element, "property") or _lower(element, "name")) in _META_IMAGES else None
+    name = _lower(element, "property") or _lower(element, "name")
+    return Kind.ASSET if name in _META_IMAGES else None
 
 
 def _param(element: Tag) -> Syntax:
@@ -122,8 +145,10 @@ def _lazy(element: Tag) -> Syntax:
     def scan(value: str) -> Sequence[Part]:
         if "url(" in value:
             return css.scan(value)
-        likely = value.strip() if element.tag in _MEDIA else _LOOKS_LIKE_A_FILE.match(value)
-        return [Reference(value, kind, 0, len(value))] if likely and not _NO_ADDRESS.search(value) else []
+        is_likely = value.strip() if element.tag in _MEDIA else _LOOKS_LIKE_A_FILE.match(value)
+        if is_likely and not _NO_ADDRESS.search(value):
+            return [Reference(value, kind, 0, len(value))]
+        return []
 
     return scan
 
@@ -136,9 +161,9 @@ def _always(scanner: Scanner) -> Rule:
     return lambda element: scanner
 
 
-def _rules(attributes: str, **by_tags: Rule) -> dict[str, dict[str, Rule]]:
-    """Make rows of the table. Each keyword is tags joined by "_", and `any` stands for every other tag."""
-    row = {ANY if t == "any" else t: rule for tags, rule in by_tags.items() for t in tags.split("_")}
+def _rows(attributes: str, rules: dict[str, Rule]) -> dict[str, dict[str, Rule]]:
+    """Make a row of the table for each attribute. Attributes, and the tags of a rule, are split at spaces."""
+    row = {tag: rule for tags, rule in rules.items() for tag in tags.split()}
     return dict.fromkeys(attributes.split(), row)
 
 
@@ -154,93 +179,131 @@ STYLE_ATTRIBUTES = (
     "marker-mid",
     "marker-end",
 )
+# The rule for each attribute, by tag. `ANY` stands for every other tag.
 ATTRIBUTES = {
-    **_rules(
+    **_rows(
         "href xlink:href",
-        a_area=Kind.LINK,
-        link=_link,
-        script=_script,
-        use=Kind.SPRITE,
-        image_feimage_pattern_lineargradient_radialgradient_filter_textpath_mpath_tref_cursor=Kind.ASSET,
+        {
+            "a area": Kind.LINK,
+            "link": _link,
+            "script": _script,
+            "use": Kind.SPRITE,
+            "image feimage pattern lineargradient radialgradient": Kind.ASSET,
+            "filter textpath mpath tref cursor": Kind.ASSET,
+        },
     ),
-    **_rules(
+    **_rows(
         "src",
-        img_image_input_video_audio_source_track_embed_bgsound=Kind.ASSET,
-        iframe_frame=Kind.FRAME,
-        script=_script,
+        {
+            "img image input video audio source track embed bgsound": Kind.ASSET,
+            "iframe frame": Kind.FRAME,
+            "script": _script,
+        },
     ),
-    **_rules("srcset imagesrcset data-srcset data-lazy-srcset data-bgset", any=_always(_srcset)),
-    **_rules(" ".join(STYLE_ATTRIBUTES), any=_always(css.scan)),
-    **_rules("data-original", any=_lazy, input_select_textarea=lambda field: None),  # its first value
-    **_rules("data-src data-lazy data-lazy-src data-poster", any=_lazy),
-    **_rules("data-bg data-background data-background-image", any=_lazy),
-    **_rules("poster background lowsrc dynsrc", any=Kind.ASSET),
-    **_rules("data", object=Kind.ASSET),
-    **_rules("manifest", html=Kind.ASSET),
-    **_rules("archive", object_applet=_always(partial(url_lists.words, kind=Kind.ASSET))),
-    **_rules("value", param=_param),
-    **_rules("content", meta=_meta),
-    **_rules("cite", blockquote_q_del_ins=Kind.LINK),
-    **_rules("longdesc", img_iframe_frame=Kind.LINK),
-    **_rules("action formaction", form_button_input=_form),
-    **_rules("ping", a_area=_always(partial(url_lists.words, kind=Kind.LIVE))),
+    **_rows("srcset imagesrcset data-srcset data-lazy-srcset data-bgset", {ANY: _always(_srcset)}),
+    **_rows(" ".join(STYLE_ATTRIBUTES), {ANY: _always(css.scan)}),
+    # Of a field, data-original is the first value.
+    **_rows("data-original", {ANY: _lazy, "input select textarea": lambda field: None}),
+    **_rows("data-src data-lazy data-lazy-src data-poster", {ANY: _lazy}),
+    **_rows("data-bg data-background data-background-image", {ANY: _lazy}),
+    **_rows("poster background lowsrc dynsrc", {ANY: Kind.ASSET}),
+    **_rows("data", {"object": Kind.ASSET}),
+    **_rows("manifest", {"html": Kind.ASSET}),
+    **_rows("archive", {"object applet": _always(partial(url_lists.words, kind=Kind.ASSET))}),
+    **_rows("value", {"param": _param}),
+    **_rows("content", {"meta": _meta}),
+    **_rows("cite", {"blockquote q del ins": Kind.LINK}),
+    **_rows("longdesc", {"img iframe frame": Kind.LINK}),
+    **_rows("action formaction", {"form button input": _form}),
+    **_rows("ping", {"a area": _always(partial(url_lists.words, kind=Kind.LIVE))}),
 }
 # Attributes that name a script's files, as data-* attributes may. These are Astro's.
 CODE_ATTRIBUTES = ("component-url", "renderer-url", "before-hydration-url")
+
+# Elements whose content has a syntax of its own.
 _CONTAINERS = {"style", "script", "noframes", "noembed", "iframe"}
-_SPECIAL = _CONTAINERS | {"base", "meta", "link", "img", "video", "audio", "image"}
+# Elements that may need more than new addresses to work from disk.
+_FIXED = _CONTAINERS | {"base", "meta", "link", "img", "video", "audio", "image"}
 CONTROLS = {"form", "input", "button", "select", "textarea"}
 EDITED = CONTROLS | {"a", "area", "link", "meta"}
-_NESTING = 8
-_LOOKED_BACK = 10_000  # characters
-# A template's placeholder, which a script fills in.
-_PLACEHOLDER = re.compile(r"[{$]\{[^{}]*\}|<%")
+
+# Levels of markup inside markup, such as a srcdoc, that are scanned. It bounds the recursion.
+_DEEPEST_NESTING = 8
+# Characters before a <meta> that are searched for an open <noscript> or <template>.
+_LOOKED_BACK = 10_000
+# The content of a <meta> that refreshes within five seconds.
+_SHORT_DELAY = re.compile(r"[0-5](?!\d)")
 
 
 def scan(element: Tag, context: Context) -> list[Part]:
-    parts: list[Part] = []
+    """Return the parts of an element, and note in the context what it says of the document."""
     context.tags.append(element.source[element.start : element.end])
-    for name in element.names():
-        if (row := ATTRIBUTES.get(name)) and (rule := row.get(element.tag) or row.get(ANY)):
-            syntax = rule if isinstance(rule, Kind) else rule(element)
-            value = element.attr(name) or ""
-            if inner := _value(value, syntax, element):
-                parts.append(Region(value, inner, partial(element.set, name)))
-        elif name.startswith("data-") or name in CODE_ATTRIBUTES:
-            value = element.attr(name) or ""
-            context.code.append(f'"{value}"')
-            if inner := file_names.pictures(value):
-                parts.append(Region(value, inner, partial(element.set, name)))
-        elif name == "onload" and element.tag == "body":
-            value = element.attr(name) or ""
-            parts.append(Region(value, _forwards(value, context), partial(element.set, name)))
-    context.has_form |= element.tag == "form"
-    if element.tag == "meta" and (name := _lower(element, "name") or _lower(element, "property")):
-        context.meta.setdefault(name, content := element.attr("content") or "")
-        if content.startswith("{"):  # settings for the page's scripts
-            context.code.append(content)
-    if element.tag == "meta" and not context.refresh and not context.nesting and _refreshes_soon(element):
-        context.refresh = next(iter(references(parts)), None)
-    if element.tag in _SPECIAL:
-        parts += [*_blockers(element, list(references(parts)), context), *_inside(element, context)]
+    parts = _attribute_parts(element, context)
+
+    if element.tag == "form":
+        context.has_form = True
+    elif element.tag == "meta":
+        _note_meta(element, parts, context)
+
+    if element.tag in _FIXED:
+        parts += _fixes(element, list(references(parts)), context)
+        parts += _inside(element, context)
     if element.tag in EDITED:
-        parts = [*parts, Fixes(partial(context.edit, element, parts))]
+        parts.append(Fixes(partial(context.edit, element, parts.copy())))
     if element.tag == "select":
         context.has_list = True
         parts += menus.jump_menu(element)
     return parts
 
 
+def _attribute_parts(element: Tag, context: Context) -> list[Part]:
+    parts: list[Part] = []
+    for name in element.names():
+        row = ATTRIBUTES.get(name)
+        rule = (row.get(element.tag) or row.get(ANY)) if row else None
+        if rule:
+            value = element.attr(name) or ""
+            syntax = rule if isinstance(rule, Kind) else rule(element)
+            inner = _value(value, syntax, element)
+        elif name.startswith("data-") or name in CODE_ATTRIBUTES:
+            value = element.attr(name) or ""
+            context.code.append(f'"{value}"')
+            inner = file_names.pictures(value)
+        elif name == "onload" and element.tag == "body":
+            value = element.attr(name) or ""
+            inner = _forwards(value, context)
+        else:
+            continue
+
+        if inner:
+            parts.append(Region(value, inner, partial(element.set, name)))
+    return parts
+
+
+def _note_meta(meta: Tag, parts: list[Part], context: Context) -> None:
+    if name := _lower(meta, "name") or _lower(meta, "property"):
+        content = meta.attr("content") or ""
+        context.meta.setdefault(name, content)
+        if content.startswith("{"):  # settings for the page's scripts
+            context.code.append(content)
+
+    if not context.refresh and not context.nesting and _refreshes_soon(meta):
+        context.refresh = next(references(parts), None)
+
+
 def _refreshes_soon(meta: Tag) -> bool:
-    if _lower(meta, "http-equiv") != "refresh" or not re.match(r"[0-5](?!\d)", _lower(meta, "content")):
+    if _lower(meta, "http-equiv") != "refresh" or not _SHORT_DELAY.match(_lower(meta, "content")):
         return False
+
     before = meta.source[max(0, meta.start - _LOOKED_BACK) : meta.start].lower()
-    return all(before.rfind(f"<{name}") <= before.rfind(f"</{name}") for name in ("noscript", "template"))
+    is_inert = any(before.rfind(f"<{name}") > before.rfind(f"</{name}") for name in ("noscript", "template"))
+    return not is_inert
 
 
 def _value(value: str, syntax: Syntax, element: Tag) -> Sequence[Part]:
     if not isinstance(syntax, Kind):
         return syntax(value) if syntax else ()
+
     # An empty value, or "#id", names the document itself: a link can go there, but nothing is loaded.
     if syntax is not Kind.LINK and value.strip()[:1] in ("", "#"):
         return ()
@@ -250,17 +313,21 @@ def _value(value: str, syntax: Syntax, element: Tag) -> Sequence[Part]:
 
 
 def _inside(element: Tag, context: Context) -> Sequence[Part]:
+    """Return the parts of an element's content."""
     if element.tag == "style":
         return element.content(css.scan)
+
     if element.tag == "script":
-        kind = _lower(element, "type")
-        if kind == "importmap":
+        script_type = _lower(element, "type")
+        if script_type == "importmap":
             return element.content(partial(url_lists.import_map, prefixes=context.prefixes))
         if context.first_script is None and not context.nesting:
             context.first_script = element.start
-        return element.content(partial(_script_text, kind, context))
-    if element.tag not in _CONTAINERS or context.nesting >= _NESTING:
+        return element.content(partial(_script_text, script_type, context))
+
+    if element.tag not in _CONTAINERS or context.nesting >= _DEEPEST_NESTING:
         return ()
+
     context.nesting += 1
     parts = list(element.content(lambda markup: context.scan_html(markup, context) if "<" in markup else ()))
     if markup := element.attr("srcdoc"):
@@ -282,28 +349,40 @@ def _forwards(text: str, context: Context) -> list[Reference]:
     return found
 
 
-def _blockers(element: Tag, own: list[Reference], context: Context) -> list[Part]:
+def _fixes(element: Tag, own: list[Reference], context: Context) -> list[Part]:
     """Take out what would keep a local file from loading, and say what a header said of a script."""
-    if element.tag == "base" and (href := element.attr("href")) is not None:
+    href = element.attr("href") if element.tag == "base" else None
+    if href is not None:
         if context.base is None and not context.nesting:
             context.base = href
-        return [
-            Fix(lambda: element.set("href", context.new_base) if context.new_base else element.drop("href"))
-        ]
+        return [Fix(partial(_replace_base, element, context))]
+
     if element.tag == "meta" and _lower(element, "http-equiv") == "content-security-policy":
-        return [fixed(element.drop(name)) for name in ("http-equiv", "content")]
+        return [fixed(element.drop("http-equiv")), fixed(element.drop("content"))]
 
-    def unblock(name: str) -> Edit | None:
-        local = any(reference.local for reference in own)
-        return element.drop(name) if local or element.tag in ("video", "audio") else None
+    fixes: list[Part] = []
+    for name in ("integrity", "crossorigin"):
+        if element.attr(name) is not None:
+            fixes.append(Fix(partial(_drop_if_local, element, name, own)))
+    if own and own[0].kind is Kind.SCRIPT:
+        fixes.append(Fix(partial(_declare_charset, element, own[0], context)))
+    return fixes
 
-    def declare() -> Edit | None:
-        stated = own[0].charset
-        if element.attr("charset") is not None:
-            return element.set("charset", stated) if stated else None
-        charset = stated or context.lost_charset
-        return element.add("charset", charset) if charset else None
 
-    present = [name for name in ("integrity", "crossorigin") if element.attr(name) is not None]
-    fixes: list[Part] = [Fix(partial(unblock, name)) for name in present]
-    return [*fixes, Fix(declare)] if own and own[0].kind is Kind.SCRIPT else fixes
+def _replace_base(base: Tag, context: Context) -> Edit | None:
+    return base.set("href", context.new_base) if context.new_base else base.drop("href")
+
+
+def _drop_if_local(element: Tag, attribute: str, own: list[Reference]) -> Edit | None:
+    # The files of a <video> or an <audio> may be named by the elements inside it.
+    if element.tag in ("video", "audio") or any(reference.local for reference in own):
+        return element.drop(attribute)
+    return None
+
+
+def _declare_charset(script: Tag, source: Reference, context: Context) -> Edit | None:
+    if script.attr("charset") is not None:
+        return script.set("charset", source.charset) if source.charset else None
+
+    charset = source.charset or context.lost_charset
+    return script.add("charset", charset) if charset else None

@@ -14,16 +14,29 @@ from sitecrawl.parsing.tags import Tag
 
 # What is no markup is matched too, so that it is passed over.
 _CONTROL = re.compile(
-    r"<!--.*?(?:-->|\Z)|<script\b.*?(?:</script|\Z)|(?P<tag></?(?:form|input|select|option|textarea)[\s/>])",
+    r"<!--.*?(?:-->|\Z)"
+    r"|<script\b.*?(?:</script|\Z)"
+    r"|(?P<tag></?(?:form|input|select|option|textarea)[\s/>])",
     re.IGNORECASE | re.DOTALL,
 )
 _TEXT = re.compile(r"[^<]*")
 # The handler makes the chosen value the page's address, as it is.
-_JUMPS = re.compile(r"(?:location(?:\.href)?\s*=|(?:open|assign|replace)\()\s*[\w.\[\]]*\bvalue\b(?!\s*\+)")
+_JUMPS = re.compile(
+    r"(?:location(?:\.href)?\s*=|(?:open|assign|replace)\()"  # location = or open(
+    r"\s*[\w.\[\]]*\bvalue\b(?!\s*\+)"  # this.value, with nothing added
+)
 # It puts the value after a fixed beginning.
-_APPENDS = re.compile(r"""location(?:\.href)?\s*=\s*(["'])([^"']+)\1\s*\+\s*[\w.\[\]]*\bvalue\s*(?:;|$)""")
+_APPENDS = re.compile(
+    r"""location(?:\.href)?\s*=\s*(["'])(?P<beginning>[^"']+)\1"""  # location = "/page?id="
+    r"\s*\+\s*[\w.\[\]]*\bvalue\s*(?:;|$)"  # + this.value
+)
 _LEAVES = re.compile(r"location|\bopen\(")
-_ADDRESS = re.compile(r"https?://\S+|\.{0,2}/[^\s/]\S*|[^\s:]+\.(?:s?html?|php|aspx?|pdf)(?:[?#]\S*)?", re.I)
+_ADDRESS = re.compile(
+    r"https?://\S+"
+    r"|\.{0,2}/[^\s/]\S*"  # a path
+    r"|[^\s:]+\.(?:s?html?|php|aspx?|pdf)(?:[?#]\S*)?",  # the name of a page
+    re.IGNORECASE,
+)
 _NO_CHOICE = {"", "#", "0", "-1"}  # the value of a heading such as "Select a month"
 _BUTTONS = {"submit", "button", "image", "reset"}
 
@@ -55,7 +68,8 @@ def _controls(markup: str, start: int = 0) -> Iterator[tuple[str, Tag]]:
     for found in _CONTROL.finditer(markup, start):
         if found["tag"]:
             tag = Tag(markup, found.start())
-            yield ("/" if found["tag"][1] == "/" else "") + tag.tag, tag
+            is_end_tag = found["tag"].startswith("</")
+            yield (f"/{tag.tag}" if is_end_tag else tag.tag), tag
 
 
 def _words(option: Tag) -> str:
@@ -84,10 +98,13 @@ def jump_menu(select: Tag) -> list[Part]:
     """Return a link for each option of a list that holds addresses."""
     markup = select.source
     jumps = _JUMPS.search(select.attr("onchange") or "")
+
     parts: list[Part] = []
     for option in _options(select):
         value = option.attr("value") or ""
-        if value not in _NO_CHOICE and (jumps or _ADDRESS.fullmatch(value)) and "{" not in value:
+        if value in _NO_CHOICE or "{" in value:
+            continue
+        if jumps or _ADDRESS.fullmatch(value):
             link = Reference(value, Kind.LINK, 0, len(value), str, partial(_label, markup), option.start)
             parts.append(Region(value, [link], partial(option.set, "value")))
     return parts
@@ -100,11 +117,12 @@ def scripted_choices(markup: str) -> list[str] | None:
         handler = select.attr("onchange") or ""
         if name != "select" or not _LEAVES.search(handler) or jump_menu(select):
             continue
+
         appends = _APPENDS.search(handler)
         if not appends:
             return None
         values = (_value(option) for option in _options(select))
-        addresses += [appends[2] + value for value in values if value not in _NO_CHOICE]
+        addresses += [appends["beginning"] + value for value in values if value not in _NO_CHOICE]
     return addresses
 
 
@@ -122,17 +140,18 @@ def forms_with_lists(markup: str) -> list[Form]:
             values.append(_value(tag))
         elif name == "select":
             values = []
-            if form and (field := tag.attr("name")):
+            field = tag.attr("name")
+            if form and field:
                 form.lists[field] = values
         elif form and name in ("input", "textarea"):
             _add_field(form, tag)
 
     # A list of addresses is a jump menu, whose links are known without the form.
-    return [
-        form
-        for form in forms
-        if any(not any(map(_ADDRESS.fullmatch, values)) for values in form.lists.values())
-    ]
+    return [form for form in forms if not all(map(_has_addresses, form.lists.values()))]
+
+
+def _has_addresses(values: list[str]) -> bool:
+    return any(_ADDRESS.fullmatch(value) for value in values)
 
 
 def _add_field(form: Form, field: Tag) -> None:

@@ -23,11 +23,16 @@ _BLOCKS = {
     *("table", "tr", "ul"),
 }
 _TAG = re.compile(
-    r"""<!--.*?-->|<(script|style)\b.*?</\1\s*>|<(?P<closes>/?)(?P<name>[a-z][^\s/>]*)(?>[^>"']|"[^"]*+"|'[^']*+')*+>""",
+    r"<!--.*?-->"  # a comment, a script or a style, which is passed over
+    r"|<(script|style)\b.*?</\1\s*>"
+    r"|<(?P<closes>/?)(?P<name>[a-z][^\s/>]*)"
+    r"""(?>[^>"']|"[^"]*+"|'[^']*+')*+>""",  # attributes, whose values may hold a ">"
     re.DOTALL | re.IGNORECASE,
 )
 # In highlighted code, most tags are these. They change the text only where they end a hidden element.
-_INLINE, _SHOWS_TAGS = ("span", "code", "em", "strong"), {"textarea", "xmp", "plaintext"}
+_INLINE = ("span", "code", "em", "strong")
+# Inside these, a tag is text.
+_SHOWS_TAGS = {"textarea", "xmp", "plaintext"}
 _PLAIN_INLINE_TAG = re.compile(rf'<(?<![<&]<)/?(?:{"|".join(_INLINE)})(?: class="[^"<>]*+")?>')
 _GAPS = dict.fromkeys(_BLOCKS, "\n") | {"td": " ", "th": " "}
 
@@ -48,49 +53,75 @@ def anchors(markup: str) -> frozenset[str]:
     for tag in _start_tags(markup):
         if anchor := tag.attr("id"):
             found.add(anchor)
-        if (anchor := tag.attr("name")) and tag.tag == "a":
+        if tag.tag == "a" and (anchor := tag.attr("name")):
             found.add(anchor)
     return frozenset(found)
 
 
 def visible_text(markup: str, around_links: str = "") -> str:
     """Return the text that a reader sees, with one line for each block."""
+    # It is faster to take the plain inline tags out first, and that seldom has to be undone.
     text = _text(_PLAIN_INLINE_TAG.sub("", markup), around_links, is_thinned=True)
-    return text if text is not None else _text(markup, around_links, is_thinned=False) or ""
+    if text is None:
+        text = _text(markup, around_links, is_thinned=False)
+    return text or ""
 
 
 def _text(markup: str, around_links: str, is_thinned: bool) -> str | None:
-    """Return None for markup that `is_thinned` of tags which turn out to matter."""
+    """Return None for markup that `is_thinned` of tags which turn out to matter.
+
+    The loop runs for every token of a page, so it keeps its state in local variables and calls no helper.
+    """
     import turbohtml  # slow to import
 
-    start_tag, text = turbohtml.TokenType.START_TAG, turbohtml.TokenType.TEXT
+    start_tag_type = turbohtml.TokenType.START_TAG
+    text_type = turbohtml.TokenType.TEXT
     gaps = _GAPS | {"a": around_links}
+
     pieces: list[str] = []
-    stack, opened = [""], defaultdict[str, int](int)  # the open elements, and how many there are of each
-    unseen = 0  # the height of the stack at the outermost element that is out of sight
+    stack = [""]  # the open elements
+    open_count = defaultdict[str, int](int)  # how many there are of each
+    unseen_from = 0  # the height of the stack at the outermost element that is out of sight
     for token in turbohtml.tokenize(markup):
-        if (sort := token.type) is text:
-            if not unseen and (data := token.data):
-                pieces.append(data if opened["pre"] else data.replace("\n", " "))
-        elif tag := token.tag:
-            if tag in gaps:
-                pieces.append(gaps[tag])
-            closes = (tag == stack[-1] and tag in _ENDS_ITS_SIBLING) if sort is start_tag else opened[tag]
-            while closes:
-                opened[closed := stack.pop()] -= 1
-                closes = closed != tag
-            if unseen > len(stack):
-                unseen = 0
-            if sort is not start_tag or tag in _VOID or token.self_closing:
-                continue
-            hides = not unseen and (tag in _UNSEEN or token.attr("hidden") is not None)
-            if is_thinned and (tag in _SHOWS_TAGS or (hides and tag in _INLINE)):
+        token_type = token.type
+        if token_type is text_type:
+            data = None if unseen_from else token.data
+            if data:
+                pieces.append(data if open_count["pre"] else data.replace("\n", " "))
+            continue
+
+        tag = token.tag
+        if not tag:
+            continue
+        if tag in gaps:
+            pieces.append(gaps[tag])
+
+        # Close the element that this tag ends, with all that are open inside it.
+        is_start = token_type is start_tag_type
+        closes = (tag == stack[-1] and tag in _ENDS_ITS_SIBLING) if is_start else open_count[tag]
+        while closes:
+            closed = stack.pop()
+            open_count[closed] -= 1
+            closes = closed != tag
+        if unseen_from > len(stack):
+            unseen_from = 0
+
+        # Open the element that it starts.
+        if not is_start or tag in _VOID or token.self_closing:
+            continue
+        hides = not unseen_from and (tag in _UNSEEN or token.attr("hidden") is not None)
+        if is_thinned:
+            if tag in _SHOWS_TAGS or (hides and tag in _INLINE):
                 return None
-            if not (is_thinned and tag in _INLINE):
-                opened[tag] += 1
-                stack.append(tag)
-                unseen = len(stack) if hides else unseen
-    return "\n".join(filter(None, map(collapse, "".join(pieces).split("\n"))))
+            if tag in _INLINE:  # its end tag is gone
+                continue
+        open_count[tag] += 1
+        stack.append(tag)
+        if hides:
+            unseen_from = len(stack)
+
+    lines = map(collapse, "".join(pieces).split("\n"))
+    return "\n".join(filter(None, lines))
 
 
 def end_of_element(markup: str, start: int) -> int:
@@ -98,14 +129,16 @@ def end_of_element(markup: str, start: int) -> int:
     opened: list[str] = []
     for tag in _TAG.finditer(markup, start):
         name = (tag["name"] or "").lower()
-        if tag["closes"] and name not in opened:
-            return tag.start()  # its parent ends
         if tag["closes"]:
-            del opened[len(opened) - 1 - opened[::-1].index(name) :]
+            if name not in opened:
+                return tag.start()  # its parent ends
+            while opened.pop() != name:  # what is left open inside it ends with it
+                pass
         elif opened == [name] and name in _ENDS_ITS_SIBLING:
             return tag.start()
         elif name and name not in _VOID and not tag[0].endswith("/>"):
             opened.append(name)
+
         if not opened:
             return tag.end()
     return len(markup)
@@ -115,5 +148,11 @@ def words(markup: str) -> str:
     """Return the text of a link's content, or failing that its image's."""
     if "<" not in markup:
         return collapse(unescape(markup))
-    alts = (alt for tag in _start_tags(markup) if tag.tag == "img" and (alt := tag.attr("alt")))
-    return collapse(visible_text(markup) or next(alts, ""))
+
+    if text := visible_text(markup):
+        return collapse(text)
+
+    for tag in _start_tags(markup):
+        if tag.tag == "img" and (alt := tag.attr("alt")):
+            return collapse(alt)
+    return ""

@@ -4,6 +4,7 @@ Scanners locate, and `render` splices. Everything between the parts stays as it 
 other text, such as CSS in an attribute of a srcdoc, is a `Region` with parts of its own.
 """
 
+import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from heapq import merge
@@ -14,7 +15,8 @@ from sitecrawl.model.kinds import Kind
 from sitecrawl.model.urls import Url
 
 Edit = tuple[int, int, str]  # start, end, and what goes there
-_START, _SPAN, _MOST_PIECES = attrgetter("start"), itemgetter(0, 1), 4000
+# Pieces of text that `render` joins into one block. It bounds how many are held at once.
+_MOST_PIECES = 4000
 
 
 class Target(NamedTuple):
@@ -48,8 +50,18 @@ class Reference:
     """
 
     __slots__ = (
-        *("written", "kind", "start", "_length", "quote", "labeler", "_lead"),
-        *("url", "fragment", "address", "local", "charset"),
+        "_lead",
+        "_length",
+        "address",
+        "charset",
+        "fragment",
+        "kind",
+        "labeler",
+        "local",
+        "quote",
+        "start",
+        "url",
+        "written",
     )
 
     def __init__(
@@ -62,11 +74,18 @@ class Reference:
         labeler: Callable[[int], Label] | None = None,
         tag_start: int = 0,
     ) -> None:
-        self.written, self.kind, self.quote, self.labeler = written, kind, quote, labeler
-        self.start, self._length, self._lead = start, end - start, start - tag_start
+        self.written = written
+        self.kind = kind
+        self.quote = quote
+        self.labeler = labeler
+        self.start = start
+        self._length = end - start
+        self._lead = start - tag_start
+
         # The document fills these in.
         self.url: Url | None = None
-        self.fragment, self.local = "", False
+        self.fragment = ""
+        self.local = False
         self.address: str | None = None
         self.charset: str | None = None
 
@@ -139,18 +158,24 @@ def render(text: str, parts: Sequence[Part]) -> Iterator[str]:
             others += filter(None, part.edits())
         elif edit := part.edit():
             others.append(edit)
-    plain.sort(key=_START)
-    others.sort(key=_SPAN)  # what is inserted at one place stays in the order of its parts
+
+    plain.sort(key=attrgetter("start"))
+    others.sort(key=itemgetter(0, 1))  # what is inserted at one place stays in the order of its parts
     edits: Iterable[Edit] = filter(None, map(Reference.edit, plain))
+    if others:
+        edits = merge(edits, others)
+
     pieces: list[str] = []
     done = 0
-    for start, end, replacement in merge(edits, others) if others else edits:
-        if start >= done:  # else it lies inside something that was taken out
-            if len(pieces) > _MOST_PIECES:
-                yield "".join(pieces)
-                pieces.clear()
-            pieces += (text[done:start], replacement)
-            done = end
+    for start, end, replacement in edits:
+        if start < done:  # it lies inside something that was taken out
+            continue
+        if len(pieces) > _MOST_PIECES:
+            yield "".join(pieces)
+            pieces.clear()
+        pieces += (text[done:start], replacement)
+        done = end
+
     if pieces:
         yield "".join(pieces) + text[done:]
 
@@ -158,6 +183,11 @@ def render(text: str, parts: Sequence[Part]) -> Iterator[str]:
 def span(text: str, start: int, end: int, parts: Sequence[Part]) -> Region:
     """Return a region that stands in its surroundings unescaped."""
     return Region(text, parts, lambda changed: (start, end, changed))
+
+
+def escape_json(address: str) -> str:
+    """Escape an address for the inside of a JSON string."""
+    return json.dumps(address)[1:-1]
 
 
 def well_formed(text: str) -> str:

@@ -13,63 +13,100 @@ from sitecrawl.parsing.references import Reference, well_formed
 
 _COMMENT = r"//[^\r\n]*+|/\*.*?(?:\*/|\Z)"
 _GAP = rf"(?>\s++|{_COMMENT})*+"
-_STRING = "|".join(rf"{q}(?>[^{q}\\\r\n]++|\\\r\n|\\.)*+{q}?" for q in "\"'")
+_STRING = "|".join(rf"{mark}(?>[^{mark}\\\r\n]++|\\\r\n|\\.)*+{mark}?" for mark in "\"'")
 _TOKEN = re.compile(
-    rf"(?P<comment>{_COMMENT})|{_STRING}|(?<![\w$.#])(?P<keyword>import|export)(?![\w$])|[`/{{}}]", re.DOTALL
+    rf"(?P<comment>{_COMMENT})"
+    rf"|{_STRING}"
+    r"|(?<![\w$.#])(?P<keyword>import|export)(?![\w$])"
+    r"|[`/{}]",  # what may open or close a template or a regular expression
+    re.DOTALL,
 )
+# The text of a template, up to its end or its next "${".
 _TEMPLATE = re.compile(r"(?>[^`\\$]++|\\.|\$(?!\{))*+(`|\$\{)?", re.DOTALL)
 # One that is never closed was a division after all. It ends with its line, so no text is read twice.
-_REGEX = re.compile(r"(?>[^/\\\[\r\n]++|\\.|\[(?>[^\]\\\r\n]++|\\.)*+\]?)*+/?")
+_REGEX = re.compile(
+    r"(?>[^/\\\[\r\n]++|\\."
+    r"|\[(?>[^\]\\\r\n]++|\\.)*+\]?"  # a class, in which a slash ends nothing
+    r")*+/?"
+)
 # What a slash follows when it opens a regular expression, rather than divides.
 _BEFORE_REGEX = re.compile(
-    r"(?:^|[(,=:\[!&|?{};*%<>~^]|(?<!\+)\+|(?<!-)-|\b(?:if|while)\s*\([^()]*\)"
+    r"(?:^|[(,=:\[!&|?{};*%<>~^]"
+    r"|(?<!\+)\+|(?<!-)-"  # but not ++ or --
+    r"|\b(?:if|while)\s*\([^()]*\)"
     r"|(?<![\w$.])(?:return|typeof|case|do|else|in|of|instanceof|new|delete|void|throw|yield|await))\Z"
 )
+# Characters of code, and of the last token, that are kept to match that against.
+_CODE_KEPT = 60
+_TOKEN_KEPT = len("import")
+
 # In ["a/import", "b"], what follows the word opens no specifier.
 _LITERAL = r"""(?!.[,:\]})])(?P<literal>"[^"\r\n]*+"|'[^'\r\n]*+'|`[^`$]*+`)"""
-_BINDINGS = rf"(?:{_GAP}(?:[\w$]++|[*,]|\{{(?>[\s\w$,]++|{_COMMENT}|{_STRING})*+\}})){{1,8}}?"
+_NAMES_IN_BRACES = rf"\{{(?>[\s\w$,]++|{_COMMENT}|{_STRING})*+\}}"
+_BINDINGS = rf"(?:{_GAP}(?:[\w$]++|[*,]|{_NAMES_IN_BRACES})){{1,8}}?"
+# What follows the keyword in `import a, {b} from "c"`, and in `import("c")`.
 _STATIC = re.compile(rf"(?:{_BINDINGS}{_GAP}from)?{_GAP}{_LITERAL}", re.DOTALL)
 _DYNAMIC = re.compile(rf"{_GAP}\({_GAP}{_LITERAL}{_GAP}[,)]", re.DOTALL)
+# It looks behind only after the word has matched, which makes the search fast.
 _KEYWORD = re.compile(r"""(?:import|export)(?<![\w$.#"'`]......)(?![\w$])""")
-_ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|u\{([0-9a-fA-F]{1,5})\}|(.))")
+_ESCAPE = re.compile(
+    r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|u\{([0-9a-fA-F]{1,5})\}"  # \x41, \u0041 or \u{41}
+    r"|(?P<itself>.))"
+)
 
 
 def scan(text: str) -> list[Reference]:
     # Lexing is slow, and most scripts have nothing that even looks like an import.
     if not any(_specifier(text, word[0], word.end()) for word in _KEYWORD.finditer(text)):
         return []
-    return [Reference(_decode(text[a:b]), Kind.MODULE, a, b, quote) for a, b in _locate(text)]
+    return [
+        Reference(_decode(text[start:end]), Kind.MODULE, start, end, quote) for start, end in _locate(text)
+    ]
 
 
 def _locate(text: str) -> Iterator[tuple[int, int]]:
+    """Yield the start and the end of each module specifier."""
     braces: list[str] = []  # what opened each: "{", or a template's "${"
-    position, before = 0, ""
+    before = ""  # the code ahead of the token, without comments
+    position = 0
     while token := _TOKEN.search(text, position):
-        before = (before + text[position : token.start()]).rstrip()[-60:]
-        position, word = token.end(), token[0]
+        before = (before + text[position : token.start()]).rstrip()[-_CODE_KEPT:]
+        position = token.end()
+        word = token[0]
         if token["comment"]:
             continue
+
+        opened_by = braces.pop() if word == "}" and braces else None
         if token["keyword"]:
             if found := _specifier(text, word, position):
                 yield found.start("literal") + 1, found.end("literal") - 1
-        elif word == "{":
-            braces.append(word)
-        elif word == "`" or (word == "}" and braces and braces.pop() == "${"):
-            if template := _TEMPLATE.match(text, position):
-                position, word = template.end(), template[1] or ""
-            if word == "${":
-                braces.append(word)
-        elif word == "/" and _BEFORE_REGEX.search(before) and (regex := _REGEX.match(text, position)):
+        elif word == "`" or opened_by == "${":
+            template = _TEMPLATE.match(text, position)
+            assert template  # it may be empty
+            position = template.end()
+            word = template[1] or ""
+        elif word == "/" and _BEFORE_REGEX.search(before):
+            regex = _REGEX.match(text, position)
+            assert regex  # it may be empty
             position = regex.end()
-        before = word[-6:]
+
+        if word in ("{", "${"):
+            braces.append(word)
+        before = word[-_TOKEN_KEPT:]
 
 
 def _specifier(text: str, keyword: str, position: int) -> re.Match[str] | None:
-    return (keyword == "import" and _DYNAMIC.match(text, position)) or _STATIC.match(text, position)
+    dynamic = _DYNAMIC.match(text, position) if keyword == "import" else None
+    return dynamic or _STATIC.match(text, position)
 
 
 def _decode(literal: str) -> str:
-    return well_formed(_ESCAPE.sub(lambda e: e[4] or chr(int(e[1] or e[2] or e[3], 16)), literal))
+    return well_formed(_ESCAPE.sub(_unescape, literal))
+
+
+def _unescape(escaped: re.Match[str]) -> str:
+    digits = escaped[1] or escaped[2] or escaped[3]
+    return chr(int(digits, 16)) if digits else escaped["itself"]
 
 
 def is_bare(specifier: str) -> bool:
@@ -94,32 +131,43 @@ def is_router(text: str) -> bool:
 
 _LONGEST_FORWARD = 4000  # characters; a longer script does more than forward
 _ADDRESS = r"""(?P<quote>["'`])(?P<url>(?>[^"'`\s\\$]|\\/)++)(?P=quote)"""
-_FORWARD = re.compile(r"(?<![\w$])location(?:(?:\.href)?\s*=(?!=)|\.(?:replace|assign)\s*\()([^;)}\n]*)")
+_FORWARD = re.compile(
+    r"(?<![\w$])location"
+    r"(?:(?:\.href)?\s*=(?!=)|\.(?:replace|assign)\s*\()"  # = or .replace(
+    r"(?P<target>[^;)}\n]*)"
+)
+# The address is all that is assigned, or a branch of a condition.
+_WHOLE_ADDRESS = re.compile(rf"(?:(?<![=!]=)(?<=[=(])|[?:])\s*{_ADDRESS}")
 _ANY_COMMENT = re.compile(r"(?<![:\"'\\])//.*|/\*(?s:.*?)\*/")
 _WAITS_FOR_A_PERSON = re.compile(r"click|submit|change|key(?:down|up|press)|confirm\s*\(", re.IGNORECASE)
 _KEEPS_THE_REST = re.compile(r"\+\s*(?:\w+\.)?location\.(?:search|hash)")
 
 
 def forwards(text: str) -> list[Reference]:
-    spans = _forwarding_spans(text) if "location" in text and len(text) <= _LONGEST_FORWARD else []
-    return [Reference(text[a:b].replace("\\/", "/"), Kind.LINK, a, b, escape) for a, b in spans]
+    """Return where a short script sends the browser without being asked."""
+    if "location" not in text or len(text) > _LONGEST_FORWARD:
+        return []
+    return [
+        Reference(text[start:end].replace("\\/", "/"), Kind.LINK, start, end, escape)
+        for start, end in _forwarding_spans(text)
+    ]
 
 
 @lru_cache(maxsize=64)  # a site's pages share their inline scripts
 def _forwarding_spans(text: str) -> list[tuple[int, int]]:
     text = _ANY_COMMENT.sub(lambda comment: " " * len(comment[0]), text)
-    if _WAITS_FOR_A_PERSON.search(text) or any(
-        text.count(name) < 2 for name in re.findall(r"function\s+(\w+)", text)
-    ):
+    function_names = re.findall(r"function\s+(\w+)", text)
+    has_uncalled_function = any(text.count(name) < 2 for name in function_names)
+    if has_uncalled_function or _WAITS_FOR_A_PERSON.search(text):
         return []
+
     literals: list[re.Match[str]] = []
     for forward in _FORWARD.finditer(text):
-        target = _KEEPS_THE_REST.sub("", forward[1]).strip()
-        if re.fullmatch(r"[\w$]+", target):
-            literals += re.finditer(rf"(?<![\w$.]){re.escape(target)}\s*=\s*{_ADDRESS}(?!\s*\+)", text)
+        target = _KEEPS_THE_REST.sub("", forward["target"]).strip()
+        is_variable = re.fullmatch(r"[\w$]+", target)
+        if is_variable:
+            assignment = rf"(?<![\w$.]){re.escape(target)}\s*=\s*{_ADDRESS}(?!\s*\+)"
+            literals += re.finditer(assignment, text)
         elif "+" not in re.sub(_ADDRESS, "", target):
-            # The address is all that is assigned, or a branch of a condition.
-            literals += re.compile(rf"(?:(?<![=!]=)(?<=[=(])|[?:])\s*{_ADDRESS}").finditer(
-                text, *forward.span()
-            )
-    return [*dict.fromkeys(found.span("url") for found in literals)]
+            literals += _WHOLE_ADDRESS.finditer(text, *forward.span())
+    return list(dict.fromkeys(literal.span("url") for literal in literals))

@@ -12,9 +12,19 @@ from sitecrawl.quirks import session_names
 
 BLANK = "REDACTED"
 _RANDOM = re.compile(
-    r"(?=[A-Za-z]*\d|[a-z]*[A-Z][a-z]*[A-Z])[A-Za-z0-9]{12,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+    r"(?=[A-Za-z]*\d|[a-z]*[A-Z][a-z]*[A-Z])[A-Za-z0-9]{12,}"  # a long word with a digit or two capitals
+    r"|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"  # a UUID
 )
-_SHORTEST, _SHORTEST_PIECE = 8, 16  # a shorter value may well be a word of the site's text
+# Characters of the shortest secret. A shorter value may well be a word of the site's text.
+_SHORTEST = 8
+# Characters of the shortest piece of a secret that is blanked where it stands alone.
+_SHORTEST_PIECE = 16
+# Spellings of secrets that are held, since a site may set a new token with each page.
+_MOST_VALUES = 400
+# Of those, the earliest are never forgotten: the user's own secrets are among them.
+_FIRST_VALUES_KEPT = 200
+# Characters at the start of a value in which a slash shows it to be an address.
+_START_OF_AN_ADDRESS = 8
 
 
 def blank(length: int) -> bytes:
@@ -42,34 +52,41 @@ class Secrets:
     def add(self, value: str) -> None:
         """Add a password or a key, in each way that a page may spell it, and each long piece of it."""
         plain = unquote(value.strip('"'))
+        if len(plain) < _SHORTEST or BLANK in plain:
+            return
+
         spellings = {value, plain, quote(plain, safe=""), escape(plain), plain.replace("/", "\\/")}
         spellings.update(piece for piece in _RANDOM.findall(plain) if len(piece) >= _SHORTEST_PIECE)
-        for spelling in spellings if len(plain) >= _SHORTEST and BLANK not in plain else ():
-            self._values[spelling.encode("utf-8", "replace")] = None
-            self.longest = max(self.longest, len(spelling.encode("utf-8", "replace")))
+        for spelling in spellings:
+            encoded = spelling.encode("utf-8", "replace")
+            self._values[encoded] = None
+            self.longest = max(self.longest, len(encoded))
 
     def add_cookie(self, name: str, value: str, is_private: bool) -> None:
         """Add a cookie's value if it looks random. One not known as private may just name a page."""
         if is_private:
             self._cookie_names.add(name)
-        if (
-            name in self._cookie_names or session_names.SECRET_COOKIE_OR_HEADER.search(name)
-        ) and _RANDOM.search(unquote(value)):
+        is_secret = name in self._cookie_names or session_names.SECRET_COOKIE_OR_HEADER.search(name)
+        if is_secret and _RANDOM.search(unquote(value)):
             self.add(value)
-        while len(self._values) > 400:  # a site may set a new token with each page
-            del self._values[list(self._values)[200]]
+
+        while len(self._values) > _MOST_VALUES:
+            del self._values[list(self._values)[_FIRST_VALUES_KEPT]]
 
     def add_header(self, name: str, value: str) -> None:
         if name.lower() == "cookie":
-            for cookie, _, text in (pair.strip().partition("=") for pair in value.split(";")):
-                self.add_cookie(cookie, text, is_private=True)
-        elif session_names.SECRET_COOKIE_OR_HEADER.search(name) or (
-            _RANDOM.search(value) and " " not in value
-        ):
+            for pair in value.split(";"):
+                cookie_name, _, cookie_value = pair.strip().partition("=")
+                self.add_cookie(cookie_name, cookie_value, is_private=True)
+            return
+
+        looks_like_a_key = _RANDOM.search(value) and " " not in value
+        if looks_like_a_key or session_names.SECRET_COOKIE_OR_HEADER.search(name):
             self.add(value.rpartition(" ")[2])  # after a scheme such as Bearer
 
     def blanked(self, data: bytes) -> bytes:
-        for value in sorted((value for value in self._values if value in data), key=len, reverse=True):
+        present = [value for value in self._values if value in data]
+        for value in sorted(present, key=len, reverse=True):
             data = data.replace(value, blank(len(value)))
         return data
 
@@ -78,25 +95,34 @@ class StreamBlanker:
     """Blanks a body that comes in pieces. It holds back as much as could be the start of a secret."""
 
     def __init__(self, secrets: Secrets) -> None:
-        self._secrets, self._held = secrets, b""
+        self._secrets = secrets
+        self._held = b""
         self.has_blanked = False
 
     def feed(self, piece: bytes) -> bytes:
         if not self._secrets:
             return piece
-        data = self._secrets.blanked(whole := self._held + piece)
+
+        whole = self._held + piece
+        data = self._secrets.blanked(whole)
         self.has_blanked |= data != whole
+
         end = max(0, len(data) - self._secrets.longest)
         self._held = data[end:]
         return data[:end]
 
     def rest(self) -> bytes:
-        held, self._held = self._held, b""
+        held = self._held
+        self._held = b""
         return held
 
 
 _TAG = re.compile(rb"<(?:input|meta)\s[^<>]*+>", re.IGNORECASE)
-_ATTRIBUTE = re.compile(rb"""\s(name|type|value|content)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]*))""", re.I)
+_ATTRIBUTE = re.compile(
+    rb"\s(name|type|value|content)\s*=\s*"
+    rb"""(?:"([^"]*)"|'([^']*)'|([^\s>]*))""",  # its value is the last group that matches
+    re.IGNORECASE,
+)
 
 
 def ids_in(address: str) -> list[str]:
@@ -112,26 +138,36 @@ def without_form_tokens(markup: bytes, of_a_member: bool, ids: Container[str] = 
     """
     copied: set[bytes] = set()
 
-    def edit(tag: re.Match[bytes]) -> bytes:
-        fields = {found[1].lower(): found for found in _ATTRIBUTE.finditer(tag[0])}
-        text = {name: found[found.lastindex or 0] for name, found in fields.items()}
-        is_field = text.get(b"type", b"").lower() == b"hidden"
-        held = fields.get(b"value" if is_field else b"content")
-        if not held or not (value := held[held.lastindex or 0]):
-            return tag[0]
-        is_random = (
-            is_field and of_a_member and _RANDOM.search(plain := value.decode("latin-1")) and plain not in ids
-        )
-        if not is_random and not session_names.TOKEN_IN_A_FORM.search(
-            text.get(b"name", b"").decode("latin-1")
-        ):
-            return tag[0]
-        if _RANDOM.search(value.decode("latin-1")) and b"/" not in value[:8]:
-            copied.add(value)
-        start, end = held.span(held.lastindex or 0)
-        return tag[0][:start] + blank(len(value)) + tag[0][end:]
+    def blank_token(found: re.Match[bytes]) -> bytes:
+        tag = found[0]
+        span = _token_span(tag, of_a_member, ids)
+        if not span:
+            return tag
 
-    markup = _TAG.sub(edit, markup)
+        start, end = span
+        value = tag[start:end]
+        if _RANDOM.search(value.decode("latin-1")) and b"/" not in value[:_START_OF_AN_ADDRESS]:
+            copied.add(value)
+        return tag[:start] + blank(len(value)) + tag[end:]
+
+    markup = _TAG.sub(blank_token, markup)
     for value in copied:
         markup = markup.replace(value, blank(len(value)))
     return markup
+
+
+def _token_span(tag: bytes, of_a_member: bool, ids: Container[str]) -> tuple[int, int] | None:
+    """Return where an <input> or a <meta> holds a token, if it does."""
+    spans = {found[1].lower(): found.span(found.lastindex or 0) for found in _ATTRIBUTE.finditer(tag)}
+    values = {name: tag[start:end].decode("latin-1") for name, (start, end) in spans.items()}
+
+    is_hidden_field = values.get(b"type", "").lower() == "hidden"
+    holder = b"value" if is_hidden_field else b"content"
+    value = values.get(holder)
+    if not value:
+        return None
+
+    is_private = is_hidden_field and of_a_member and _RANDOM.search(value) and value not in ids
+    if is_private or session_names.TOKEN_IN_A_FORM.search(values.get(b"name", "")):
+        return spans[holder]
+    return None

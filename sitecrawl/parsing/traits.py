@@ -19,6 +19,7 @@ UNLISTED_PARTS = "unlisted-parts"  # the playlist or manifest of a film does not
 POSTS = "posts"  # the page shows what it got by POST, which no copy can answer
 ERROR_PAGE = "error-page"  # by its title or first headings
 SNAPSHOT = "snapshot"  # the folder shows the page as a browser built it
+
 _FETCHING = (
     *("fetch(", "XMLHttpRequest", "import(", "document.write", "<a href", ".src=", ".src ="),
     *(f"createElement({quote}{name}{quote}" for name in ("a", "img", "link", "script") for quote in "'\""),
@@ -26,6 +27,7 @@ _FETCHING = (
 
 
 def of(document: Document) -> str:
+    """Return a document's traits, with spaces between them."""
     code = document.code
     found = {ROUTER: scripts.is_router(code), FETCHES: any(sign in code for sign in _FETCHING)}
     if document.media_type in media.PAGES:
@@ -42,14 +44,22 @@ def of(document: Document) -> str:
 
 _WORD = re.compile(r"\w+")
 _SHOWN = (Kind.LINK, Kind.ASSET, Kind.FRAME)
-_MUCH_TEXT, _LARGE_SHARE = 40, 0.25  # of new words
+# Scripts add much to a page if they add more new words than this number, or than this share of its own.
+_MANY_NEW_WORDS = 40
+_LARGE_SHARE = 0.25
+
+
+def _words(*texts: str) -> set[str]:
+    return set(_WORD.findall(" ".join(texts)))
 
 
 def shows_posted_data(rendering: Rendering, served: Document, snapshot: Document) -> bool:
-    posted = set(_WORD.findall(" ".join(rendering.posted)))
-    return bool(
-        posted and (posted & set(_WORD.findall(snapshot.text))) - set(_WORD.findall(served.source.text))
-    )
+    """Return whether the page shows words that came only in the answer to a POST."""
+    posted = _words(*rendering.posted)
+    if not posted:
+        return False
+    shown = posted & _words(snapshot.text)
+    return bool(shown - _words(served.source.text))
 
 
 def needs_snapshot(rendering: Rendering, served: Document, snapshot: Document) -> bool:
@@ -58,15 +68,19 @@ def needs_snapshot(rendering: Rendering, served: Document, snapshot: Document) -
     A snapshot has no scripts, so it costs whatever those can do from disk, such as a search.
     """
     named = {reference.url for reference in served.references}
-    added = [
-        r for r in snapshot.references if r.kind in _SHOWN and r.url not in named and r.url != served.url
-    ]
-    modules = "import(" in served.code or re.search(r"type=.?module", served.source.text)
-    rebuilt = any(tool.rebuilds_page for tool in served.tools)
-    if not (added or modules or rebuilt or rendering.data or rendering.loads.keys() - named):
+    shown = {reference.url for reference in snapshot.references if reference.kind in _SHOWN}
+    if shown - named - {served.url}:
+        return True
+
+    uses_modules = "import(" in served.code or re.search(r"type=.?module", served.source.text)
+    is_rebuilt = any(tool.rebuilds_page for tool in served.tools)
+    loads_more = rendering.data or rendering.loads.keys() - named
+    if not (uses_modules or is_rebuilt or loads_more):
         return False
-    before = set(_WORD.findall(served.text))
-    new = set(_WORD.findall(snapshot.text)) - before
-    fetched = (new - set(_WORD.findall(served.source.text))) & set(_WORD.findall(" ".join(rendering.data)))
-    drawn = "data-sitecrawl-drawn" in snapshot.source.text
-    return bool(added or fetched or drawn) or len(new) > min(_MUCH_TEXT, _LARGE_SHARE * len(before))
+
+    old_words = _words(served.text)
+    new_words = _words(snapshot.text) - old_words
+    fetched_words = (new_words - _words(served.source.text)) & _words(*rendering.data)
+    is_drawn = "data-sitecrawl-drawn" in snapshot.source.text
+    adds_much = len(new_words) > min(_MANY_NEW_WORDS, _LARGE_SHARE * len(old_words))
+    return bool(fetched_words) or is_drawn or adds_much

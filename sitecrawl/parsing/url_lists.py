@@ -8,23 +8,30 @@ from urllib.parse import parse_qsl
 
 from sitecrawl.model.kinds import Kind
 from sitecrawl.parsing import scripts
-from sitecrawl.parsing.references import Part, Reference, fixed, well_formed
+from sitecrawl.parsing.references import Part, Reference, escape_json, fixed, well_formed
 
 _CANDIDATE = re.compile(r"[ \t\r\n\f,]*+([^ \t\r\n\f]+)")
 _DESCRIPTORS = re.compile(r"(?>[^,(]++|\([^)]*+\)?)*+")
 _REFRESH = re.compile(
-    r"""\s*[\d.]+(?:\s*[;,]|\s)\s*(?>url\s*=\s*)?+(?:"([^"]*)|'([^']*)|(.*\S))""", re.IGNORECASE | re.DOTALL
+    r"\s*[\d.]+(?:\s*[;,]|\s)\s*"  # the delay
+    r"(?>url\s*=\s*)?+"
+    r"""(?:"([^"]*)|'([^']*)|(.*\S))""",  # the address, in quotes or not
+    re.IGNORECASE | re.DOTALL,
 )
 
 
 def srcset(value: str) -> list[Reference]:
     """Scan by HTML's "parse a srcset attribute". A URL ends at white space, so it may hold commas."""
-    found, position = [], 0
+    found = []
+    position = 0
     while candidate := _CANDIDATE.match(value, position):
-        url, position = candidate[1].rstrip(","), candidate.end()
+        url = candidate[1].rstrip(",")
         start = candidate.start(1)
         found.append(Reference(url, Kind.ASSET, start, start + len(url), _keep_last_comma))
-        if url == candidate[1] and (descriptors := _DESCRIPTORS.match(value, position)):
+
+        position = candidate.end()
+        descriptors = None if candidate[1].endswith(",") else _DESCRIPTORS.match(value, position)
+        if descriptors:
             position = descriptors.end()
     return found
 
@@ -46,9 +53,11 @@ def refresh(value: str) -> list[Reference]:
     return [Reference(value[start:end], Kind.LINK, start, end, lambda url: url.replace("'", "%27"))]
 
 
-_URI = re.compile(r'^[ \t]*([^#\s][^\r\n]*?)[ \t\r]*$|^#EXT[^\r\n]*?[:,]URI="([^"\r\n]+)"', re.MULTILINE)
-
-
+_URI = re.compile(
+    r"^[ \t]*([^#\s][^\r\n]*?)[ \t\r]*$"  # a line that is no tag or comment
+    r'|^#EXT[^\r\n]*?[:,]URI="([^"\r\n]+)"',  # or a tag's attribute
+    re.MULTILINE,
+)
 _DEFINITION = re.compile(r"^#EXT-X-DEFINE:(.*)", re.MULTILINE)
 _VARIABLE = re.compile(r"\{\$([\w-]+)\}")
 
@@ -85,6 +94,7 @@ def lacks_variables(text: str, variables: Mapping[str, str]) -> bool:
     return any(name not in variables for name in _VARIABLE.findall(text))
 
 
+# In JSON: a string, with the colon that makes it a key, or a brace.
 _TOKEN = re.compile(r'("(?>[^"\\]++|\\.)*+")(\s*:)?|[{}]')
 _MANIFEST_KEYS = {"src": Kind.ASSET, "start_url": Kind.ADDRESS, "url": Kind.ADDRESS, "scope": Kind.FOLDER}
 
@@ -102,6 +112,7 @@ def _strings(text: str) -> Iterator[_String]:
         json.loads(text)
     except (ValueError, RecursionError):
         return  # a browser would ignore it too
+
     path: list[str] = []
     for token in _TOKEN.finditer(text):
         if token[0] == "{":
@@ -110,17 +121,19 @@ def _strings(text: str) -> Iterator[_String]:
             path.pop()
         elif path:
             value = well_formed(json.loads(token[1]))
-            if token[2]:
+            is_key = bool(token[2])
+            if is_key:
                 path[-1] = value
-            yield _String(tuple(path), bool(token[2]), value, token.start(1) + 1, token.end(1) - 1)
+            yield _String(tuple(path), is_key, value, token.start(1) + 1, token.end(1) - 1)
 
 
 def manifest(text: str) -> list[Reference]:
-    return [
-        Reference(string.value, kind, string.start, string.end, lambda url: json.dumps(url)[1:-1])
-        for string in _strings(text)
-        if not string.is_key and (kind := _MANIFEST_KEYS.get(string.path[-1]))
-    ]
+    found = []
+    for string in _strings(text):
+        kind = _MANIFEST_KEYS.get(string.path[-1])
+        if kind and not string.is_key:
+            found.append(Reference(string.value, kind, string.start, string.end, escape_json))
+    return found
 
 
 def import_map(text: str, prefixes: dict[str, Reference]) -> list[Part]:
@@ -132,7 +145,8 @@ def import_map(text: str, prefixes: dict[str, Reference]) -> list[Part]:
             parts.append(fixed((start, start, "live-")))
         elif path[0] in ("imports", "scopes") and not scripts.is_bare(value):
             kind = Kind.FOLDER if value.endswith("/") else Kind.MODULE
-            parts.append(reference := Reference(value, kind, start, end, scripts.quote))
+            reference = Reference(value, kind, start, end, scripts.quote)
+            parts.append(reference)
             if kind is Kind.FOLDER and not is_key:
                 prefixes[path[-1]] = reference
     return parts

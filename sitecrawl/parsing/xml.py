@@ -9,10 +9,12 @@ from sitecrawl.model.kinds import Kind
 from sitecrawl.parsing import elements, page_text, tags
 from sitecrawl.parsing.references import Part, Reference, Region, span
 
-_TOKEN = re.compile(
-    r"<!--.*?(?:-->|\Z)|<!\[CDATA\[.*?(?:\]\]>|\Z)|(?P<tag><(?:\w|\?xml-stylesheet\s))", re.DOTALL
-)
-_CONTENT = re.compile(r"<!\[CDATA\[(?P<raw>.*?)(?:\]\]>|\Z)|(?P<text>[^<]+)|<!--.*?(?:-->|\Z)", re.DOTALL)
+_COMMENT = r"<!--.*?(?:-->|\Z)"
+# Comments and CDATA are matched only to be passed over.
+_TOKEN = re.compile(rf"{_COMMENT}|<!\[CDATA\[.*?(?:\]\]>|\Z)|(?P<tag><(?:\w|\?xml-stylesheet\s))", re.DOTALL)
+# One run of an element's content.
+_CONTENT = re.compile(rf"<!\[CDATA\[(?P<raw>.*?)(?:\]\]>|\Z)|(?P<text>[^<]+)|{_COMMENT}", re.DOTALL)
+# An entity that the file defines. Text that has one is left as it is.
 _OWN_ENTITY = re.compile(r"&(?!amp;|lt;|gt;|quot;|apos;|#)\w+;")
 
 
@@ -20,19 +22,32 @@ def scan(text: str, context: elements.Context) -> list[Part]:
     parts: list[Part] = []
     position = 0
     while token := _TOKEN.search(text, position):
-        element = _Element(text, token.start()) if token["tag"] else None
-        position = element.end if element else token.end()
-        if element and element.tag == "?xml-stylesheet":
-            kind = Kind.STYLE if element.attr("type") in (None, "text/css") else Kind.ASSET
-            if (href := element.attr("href")) and not href.startswith("#"):
-                parts.append(
-                    Region(href, [Reference(href, kind, 0, len(href))], partial(element.set, "href"))
-                )
-        elif element:
+        if not token["tag"]:
+            position = token.end()
+            continue
+
+        element = _Element(text, token.start())
+        position = element.end
+        if element.tag == "?xml-stylesheet":
+            parts += _stylesheet(element)
+        else:
             parts += elements.scan(element, context)
-            if element.tag == "title" and context.title is None and (run := _CONTENT.match(text, position)):
-                context.title = page_text.collapse(run["raw"] or unescape(run["text"] or ""))
+
+        is_first_title = element.tag == "title" and context.title is None
+        run = _CONTENT.match(text, position) if is_first_title else None
+        if run:
+            context.title = page_text.collapse(run["raw"] or unescape(run["text"] or ""))
     return parts
+
+
+def _stylesheet(instruction: tags.Tag) -> list[Part]:
+    href = instruction.attr("href")
+    if not href or href.startswith("#"):
+        return []
+
+    kind = Kind.STYLE if instruction.attr("type") in (None, "text/css") else Kind.ASSET
+    reference = Reference(href, kind, 0, len(href))
+    return [Region(href, [reference], partial(instruction.set, "href"))]
 
 
 def as_html(text: str) -> str:
@@ -52,9 +67,12 @@ class _Element(tags.Tag):
         return [name for name, found in self._attributes.items() if not _OWN_ENTITY.search(found[0])]
 
     def content(self, scan: tags.Scanner) -> Sequence[Part]:
+        if self.self_closing:
+            return []
+
         parts: list[Part] = []
         position = self.end
-        while not self.self_closing and (run := _CONTENT.match(self.source, position)):
+        while run := _CONTENT.match(self.source, position):
             position = run.end()
             if run["raw"]:
                 parts.append(span(run["raw"], *run.span("raw"), scan(run["raw"])))

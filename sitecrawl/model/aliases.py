@@ -49,15 +49,34 @@ def link_pattern(value: UrlValue) -> str:
     return f"{value.key} {value.replaced(None)}"
 
 
+class _Patterns:
+    """The rules that are names or regular expressions, compiled."""
+
+    def __init__(self, rules: list[AliasRule]) -> None:
+        def patterns(part: Part) -> list[str]:
+            return [rule.pattern for rule in rules if rule.part == part]
+
+        self.is_dropped = urls.named_like(patterns(Part.NAME))
+        self.ignored_pairs = _any_of(patterns(Part.PARAMETER))
+        self.shuffled = _any_of(patterns(Part.ORDER))
+        self.exceptions = _any_of(patterns(Part.EXCEPTION))
+        self.in_address = [re.compile(pattern) for pattern in patterns(Part.ADDRESS)]
+        self.of_software = _any_of([rule.pattern for rule in rules if rule.evidence == SOFTWARE])
+
+
+def _any_of(alternatives: list[str]) -> re.Pattern[str]:
+    return re.compile("|".join(alternatives) or _NEVER)
+
+
 class AliasRules:
     """The rules of one site."""
 
     def __init__(self, rules: Iterable[AliasRule] = ()) -> None:
         self._expressions: list[AliasRule] = []
+        self._patterns = _Patterns(self._expressions)
         self._values: set[str] = set()
         self._links: set[str] = set()
         self._unstored: list[AliasRule] = []
-        self._compile()
         self.add(*rules)
 
     def add(self, *rules: AliasRule) -> None:
@@ -69,9 +88,10 @@ class AliasRules:
                 self._links.add(rule.pattern)
             elif rule not in self._expressions:
                 self._expressions.append(rule)
+
         self._unstored += rules
         if len(self._expressions) > expressions_before:
-            self._compile()
+            self._patterns = _Patterns(self._expressions)
 
     def take_unstored(self) -> list[AliasRule]:
         """Return the rules that were added since the last call."""
@@ -79,29 +99,15 @@ class AliasRules:
         self._unstored = []
         return rules
 
-    def _compile(self) -> None:
-        def patterns(part: Part) -> list[str]:
-            return [rule.pattern for rule in self._expressions if rule.part == part]
-
-        def any_of(alternatives: list[str]) -> re.Pattern[str]:
-            return re.compile("|".join(alternatives) or _NEVER)
-
-        self._is_dropped = urls.named_like(patterns(Part.NAME))
-        self._ignored_pairs = any_of(patterns(Part.PARAMETER))
-        self._shuffled = any_of(patterns(Part.ORDER))
-        self._exceptions = any_of(patterns(Part.EXCEPTION))
-        self._in_address = [re.compile(pattern) for pattern in patterns(Part.ADDRESS)]
-        self._of_software = any_of([rule.pattern for rule in self._expressions if rule.evidence == SOFTWARE])
-
     def may_apply_to(self, url: str) -> bool:
-        return "?" in url or bool(self._in_address or self._values or self._links)
+        return "?" in url or bool(self._patterns.in_address or self._values or self._links)
 
     def is_ignored_by_software(self, url: str) -> bool:
-        return bool(self._of_software.search(url))
+        return bool(self._patterns.of_software.search(url))
 
     def without_dropped(self, url: Url) -> Url:
         """Return an address less the parameters that are dropped by name, which are not even sent."""
-        return urls.without_parameters(url, self._is_dropped)
+        return urls.without_parameters(url, self._patterns.is_dropped)
 
     def without_sessions(self, url: Url) -> Url:
         """Return an address less the values that are taken out wherever they stand."""
@@ -124,15 +130,18 @@ class AliasRules:
     def strip(self, url: Url) -> Url:
         """Return the one address that stands for `url` and its like."""
         url = self.without_compared(self.without_dropped(url))
-        if self._exceptions.search(url):
+        if self._patterns.exceptions.search(url):
             return url
 
-        for pattern in self._in_address:
+        for pattern in self._patterns.in_address:
             stripped, replacements = pattern.subn(r"\1" if pattern.groups else "", url)
             if replacements:
                 url = Url(stripped.rstrip("?&"))
 
-        url = urls.without_parameters(url, self._ignored_pairs.fullmatch)
-        if self._shuffled.search(url) and (parameters := urls.parameters(url)):
-            return Url(f"{url.partition('?')[0]}?{'&'.join(sorted(parameters))}")
-        return url
+        url = urls.without_parameters(url, self._patterns.ignored_pairs.fullmatch)
+        if not self._patterns.shuffled.search(url):
+            return url
+
+        path = url.partition("?")[0]
+        query = "&".join(sorted(urls.parameters(url)))
+        return Url(f"{path}?{query}") if query else url

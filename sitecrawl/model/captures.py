@@ -16,7 +16,9 @@ LocalPath = NewType("LocalPath", str)  # below the site's folder, with "/" betwe
 
 STALE = "stale"  # as `SavedFile.linked`: the file has yet to be made from its capture
 _KINDS = {kind.value: kind for kind in Kind}
-_PIECE, _to_json = 5000, json.JSONEncoder(separators=(",", ":")).encode
+# Links that are turned into JSON at a time. It bounds the memory for a page of many links.
+_LINKS_AT_ONCE = 5000
+_COMPACT_JSON = json.JSONEncoder(separators=(",", ":"))
 
 
 @dataclass(slots=True)
@@ -52,7 +54,10 @@ class Capture:
 
     def header(self, name: str) -> str | None:
         """Return the value of a header, whose name is given in lower case."""
-        return next((value for key, value in json.loads(self.headers or "[]") if key.lower() == name), None)
+        for key, value in json.loads(self.headers or "[]"):
+            if key.lower() == name:
+                return str(value)
+        return None
 
     def has(self, trait: str) -> bool:
         return trait in (self.traits or "").split()
@@ -72,7 +77,8 @@ class Capture:
 
     @property
     def has_scripts(self) -> bool:
-        return not {Kind.SCRIPT, Kind.MODULE}.isdisjoint(self.link_columns()[1])
+        kinds = self.link_columns()[1]
+        return Kind.SCRIPT in kinds or Kind.MODULE in kinds
 
     @property
     def is_large(self) -> bool:
@@ -86,7 +92,9 @@ class Capture:
     @property
     def stated_name(self) -> str:
         """The name that the server gave a download, if it gave one."""
-        header = self.media_type not in media.DOCUMENTS and self.header("content-disposition")
+        if self.media_type in media.DOCUMENTS:
+            return ""
+        header = self.header("content-disposition")
         return media.disposition_name(header) if header else ""
 
     def outlinks(self) -> list[Outlink]:
@@ -94,8 +102,9 @@ class Capture:
 
     def link_columns(self) -> list[list[Any]]:
         """Return a list for each field of its outlinks."""
-        urls, kinds, *more = (self.links and json.loads(zlib.decompress(self.links))) or ([], [], [])
-        return [urls, list(map(_KINDS.__getitem__, kinds)), *more]
+        columns = json.loads(zlib.decompress(self.links)) if self.links else None
+        urls, kinds, *more = columns or ([], [], [])
+        return [urls, [_KINDS[kind] for kind in kinds], *more]
 
 
 @dataclass(slots=True)
@@ -114,18 +123,21 @@ class SavedFile:
 
 def pack_links(links: Sequence[Outlink]) -> bytes:
     """Compress a document's links. They go by column, which is quicker and packs smaller."""
-    packer = zlib.compressobj(1)
-    return b"".join([*(packer.compress(piece.encode()) for piece in _columns(links)), packer.flush()])
+    packer = zlib.compressobj(zlib.Z_BEST_SPEED)
+    packed = [packer.compress(piece.encode()) for piece in _columns(links)]
+    packed.append(packer.flush())
+    return b"".join(packed)
 
 
 def _columns(links: Sequence[Outlink]) -> Iterator[str]:
     """Yield the JSON in pieces, so that a page of many links needs little memory for it."""
-    for place in range(len(Outlink._fields)):
-        yield "],[" if place else "[["
-        for first in range(0, len(links), _PIECE):
+    for column in range(len(Outlink._fields)):
+        yield "],[" if column else "[["
+        for first in range(0, len(links), _LINKS_AT_ONCE):
             if first:
                 yield ","
-            yield _to_json([link[place] for link in links[first : first + _PIECE]])[1:-1]
+            values = [link[column] for link in links[first : first + _LINKS_AT_ONCE]]
+            yield _COMPACT_JSON.encode(values)[1:-1]  # without its brackets
     yield "]]"
 
 

@@ -11,7 +11,8 @@ def format_size(size: float) -> str:
         if size < 1024 or unit == "GiB":
             break
         size /= 1024
-    return f"{size:,.1f}".removesuffix(".0") + " " + unit
+    number = f"{size:,.1f}".removesuffix(".0")
+    return f"{number} {unit}"
 
 
 def format_count(count: int, noun: str) -> str:
@@ -24,4 +25,4 @@ def printable(text: str) -> str:
 
 
 def shortened(text: str, longest: int = 160) -> str:
-    return text if len(text) <= longest else text[: longest - 3] + "..."
+    return text if len(text) <= longest else text[: longest - len("...")] + "..."

@@ -36,7 +36,11 @@ class Kind(StrEnum):
 
 
 # For loops over every link: Python 3.11 is slow to look up a member of an enum.
-LINK, ASSET, SCRIPT, MODULE, GUESS = Kind.LINK, Kind.ASSET, Kind.SCRIPT, Kind.MODULE, Kind.GUESS
+LINK = Kind.LINK
+ASSET = Kind.ASSET
+SCRIPT = Kind.SCRIPT
+MODULE = Kind.MODULE
+GUESS = Kind.GUESS
 
 ASSETS = frozenset(
     {Kind.ASSET, Kind.STYLE, Kind.SCRIPT, Kind.MODULE, Kind.MANIFEST, Kind.SPRITE, Kind.MASK, Kind.LOADED}

@@ -12,11 +12,18 @@ from w3lib.encoding import html_to_unicode
 from sitecrawl.model import urls
 from sitecrawl.model.kinds import CONTROLS, Kind
 
-HTML, XHTML, SVG = "text/html", "application/xhtml+xml", "image/svg+xml"
-CSS, SCRIPT, MANIFEST = "text/css", "text/javascript", "application/manifest+json"
-TEXT, BINARY = "text/plain", "application/octet-stream"
-JSON, PLAYLIST = "application/json", "application/vnd.apple.mpegurl"
+HTML = "text/html"
+XHTML = "application/xhtml+xml"
+SVG = "image/svg+xml"
+CSS = "text/css"
+SCRIPT = "text/javascript"
+MANIFEST = "application/manifest+json"
+TEXT = "text/plain"
+BINARY = "application/octet-stream"
+JSON = "application/json"
+PLAYLIST = "application/vnd.apple.mpegurl"
 DASH = "application/dash+xml"
+
 PAGES = frozenset({HTML, XHTML})
 DOCUMENTS = PAGES | {SVG, CSS, SCRIPT, MANIFEST, PLAYLIST}  # those that are scanned for references
 
@@ -53,11 +60,16 @@ _EXTENSIONS = {
     "image/x-icon": (".ico",),
     "audio/ogg": (".ogg", ".oga", ".opus"),
     "video/ogg": (".ogv", ".ogg"),
-    **{f"font/{name}": (f".{name}",) for name in ("woff2", "woff", "ttf", "otf")},
+    "font/woff2": (".woff2",),
+    "font/woff": (".woff",),
+    "font/ttf": (".ttf",),
+    "font/otf": (".otf",),
 }
-_BY_EXTENSION = _PYTHONS.types_map[True] | {e: t for t, es in reversed(_EXTENSIONS.items()) for e in es[:1]}
-_BY_EXTENSION[".mjs"] = SCRIPT
+# Of the types that have the same first extension, the earliest in our table wins.
+_BY_FIRST_EXTENSION = {extensions[0]: name for name, extensions in reversed(_EXTENSIONS.items())}
+_BY_EXTENSION = _PYTHONS.types_map[True] | _BY_FIRST_EXTENSION | {".mjs": SCRIPT}
 del _BY_EXTENSION[".ts"]  # as often TypeScript
+
 _SCRIPT_TYPE = re.compile(r"(text|application)/(x-)?(java|ecma|j|live)script(1\.\d)?")
 _SIGNATURES = {
     b"\x89PNG": "image/png",
@@ -65,6 +77,7 @@ _SIGNATURES = {
     b"\xff\xd8\xff": "image/jpeg",
     b"%PDF-": "application/pdf",
 }
+# After a byte order mark and white space, if any: a doctype, a comment or a tag.
 _MARKUP = re.compile(rb"(\xef\xbb\xbf)?\s*<(!|[a-z][a-z0-9]*[\s>])", re.IGNORECASE)
 _EXPECTED = {Kind.STYLE: CSS, Kind.SCRIPT: SCRIPT, Kind.MODULE: SCRIPT, Kind.MANIFEST: MANIFEST}
 
@@ -74,10 +87,14 @@ ACCEPT_PAGE = (
     "text/html,application/xhtml+xml,application/xml;q=0.9,image/avif,image/webp,image/apng,*/*;q=0.8"
 )
 _ACCEPT_IMAGE = "image/avif,image/webp,image/apng,image/svg+xml,image/*,*/*;q=0.8"
+
 _DOWNLOAD = re.compile(
-    r"\.(pdf|docx?|xlsx?|pptx?|od[tsp]|rtf|csv|txt|epub|zip|gz|tgz|bz2|xz|7z|rar|png|jpe?g|gif|webp|avif|svg|tiff?|bmp"
-    r"|mp[34]|m4[av]|ogg|opus|flac|wav|webm|mov)$"
+    r"\.(pdf|docx?|xlsx?|pptx?|od[tsp]|rtf|csv|txt|epub"  # documents
+    r"|zip|gz|tgz|bz2|xz|7z|rar"  # archives
+    r"|png|jpe?g|gif|webp|avif|svg|tiff?|bmp"  # pictures
+    r"|mp[34]|m4[av]|ogg|opus|flac|wav|webm|mov)$"  # sound and films
 )
+# A type that says little, or none at all.
 _VAGUE = re.compile(r"|text/plain|.*(octet-stream|download|binary|unknown)")
 
 
@@ -85,9 +102,12 @@ def accept(url: str, kind: Kind) -> str | None:
     """Return the Accept header of a browser's request for anything but a page."""
     if kind in (Kind.LINK, Kind.FRAME, Kind.OUTSIDE, Kind.PROBE) or kind in CONTROLS:
         return None
+
     likely = guess(url, kind)
     is_image = likely.startswith("image/") or (kind is Kind.ASSET and likely in (BINARY, HTML))
-    return _ACCEPT_IMAGE if is_image else "text/css,*/*;q=0.1" if likely == CSS else "*/*"
+    if is_image:
+        return _ACCEPT_IMAGE
+    return "text/css,*/*;q=0.1" if likely == CSS else "*/*"
 
 
 @lru_cache(maxsize=4096)
@@ -113,14 +133,18 @@ def disposition_name(header: str) -> str:
     message["Content-Disposition"] = f"attachment; {extended[0] if extended else header}"
     name = message.get_filename() or ""
     if not extended:
-        name = unquote(html_to_unicode(None, name.encode("latin-1", "replace") + b" ")[1])
+        # Its charset is guessed. The space is for w3lib, which fails on bytes that end in "<meta".
+        raw_name = name.encode("latin-1", "replace") + b" "
+        name = unquote(html_to_unicode(None, raw_name)[1])
     return re.split(r"[/\\]", name)[-1].strip(" .")
 
 
 def of_download(media_type: str, name: str) -> str:
     """Return the type of a download: that of its stated name, where the server's own says little."""
     named = _BY_EXTENSION.get(splitext(name)[1].lower())
-    return named if named and named not in DOCUMENTS and _VAGUE.fullmatch(media_type) else media_type
+    if named and named not in DOCUMENTS and _VAGUE.fullmatch(media_type):
+        return named
+    return media_type
 
 
 def stated(content_type: str) -> str:
@@ -138,17 +162,25 @@ def identify(content_type: str, url: str, kind: Kind, opening: bytes) -> str:
     name = stated(content_type)
     if name not in ("", HTML, TEXT, BINARY) and kind is not Kind.MANIFEST:
         return name
+
     for signature, signed in _SIGNATURES.items():
         if opening.startswith(signature) and name != BINARY:
             return signed
+
     markup = _MARKUP.match(opening)
     if kind in _EXPECTED and not markup:
         return _EXPECTED[kind]
+
     by_name = _BY_EXTENSION.get(_extension_of(url))
     # Servers that don't know a stylesheet or script call it text or bytes.
     if name != HTML and by_name in (CSS, SCRIPT, PLAYLIST):
         return by_name
-    return name or (HTML if markup and by_name != SVG else by_name or BINARY)
+
+    if name:
+        return name
+    if markup and by_name != SVG:
+        return HTML
+    return by_name or BINARY
 
 
 def guess(url: str, kind: Kind) -> str:
@@ -161,13 +193,14 @@ def extension(name: str, media_type: str) -> str:
     """Return what to append to a file's name so that a browser reads it as `media_type`; often nothing."""
     own = splitext(name)[1].lower()
     right = _EXTENSIONS.get(media_type) or _PYTHONS.guess_all_extensions(media_type)
-    if media_type in (TEXT, BINARY) or not right:
-        # A vague type: source.py and data.bin are good names, but what is no page must not open as one.
-        misleading = _BY_EXTENSION.get(own) in (HTML, XHTML, SVG) or own in (".xht", ".shtml")
-        if media_type == TEXT:
-            return ".txt" if misleading or not own else ""
-        return ".bin" if misleading else ""
-    return "" if own in right else right[0]
+    if right and media_type not in (TEXT, BINARY):
+        return "" if own in right else right[0]
+
+    # A vague type: source.py and data.bin are good names, but what is no page must not open as one.
+    is_misleading = _BY_EXTENSION.get(own) in (HTML, XHTML, SVG) or own in (".xht", ".shtml")
+    if media_type == TEXT:
+        return ".txt" if is_misleading or not own else ""
+    return ".bin" if is_misleading else ""
 
 
 def _extension_of(url: str) -> str:

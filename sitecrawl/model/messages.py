@@ -19,15 +19,23 @@ from sitecrawl.model.kinds import Kind
 from sitecrawl.model.reasons import SkipReason, UrlSkipped
 from sitecrawl.model.urls import Url
 
+# Bytes at the start of a body that are read to tell its type.
+_OPENING_SIZE = 512
+# The share of a page's words, and of its pictures, that a copy must show.
+_SHARE_TO_SHOW = 0.9
+
 
 class Body:
     """The bytes of one response, with their size and hash."""
 
     def __init__(self, data: bytes = b"", spool: Path | None = None, in_memory: int = limits.MIB) -> None:
         """Start a body, which moves to a file in the folder `spool` when it grows past `in_memory` bytes."""
-        self._held, self.size = io.BytesIO(data), len(data)  # what is not in the file
+        self.size = len(data)
+        self._held = io.BytesIO(data)  # what is not in the file
         self._held.seek(self.size)
-        self._spool, self._in_memory = spool, in_memory
+
+        self._spool = spool
+        self._in_memory = in_memory
         self._hash = hashlib.sha256()  # of what is in the file
         self._file: BinaryIO | None = None
         self.path: Path | None = None
@@ -42,7 +50,8 @@ class Body:
             while piece := file.read(limits.MIB):
                 body._hash.update(piece)
                 body.size += len(piece)
-        if (body.size, body._hash.hexdigest()) != (size, sha256):
+
+        if body.size != size or body._hash.hexdigest() != sha256:
             raise ValueError(f"{path} is damaged")
         body.path = path
         return body
@@ -56,9 +65,12 @@ class Body:
 
     def _write_out(self, path: Path) -> BinaryIO:
         if self._file is None or self._file.closed:
-            self._file, self.path = path.open("ab" if self.path else "wb"), path
+            self._file = path.open("ab" if self.path else "wb")
+            self.path = path
             self._temporary = path
-        held, self._held = self._held.getvalue(), io.BytesIO()
+
+        held = self._held.getvalue()
+        self._held = io.BytesIO()
         self._hash.update(held)
         self._file.write(held)
         return self._file
@@ -67,12 +79,15 @@ class Body:
         """Put all that is written so far in the file `path`, where the body goes on. Return its hash."""
         self._write_out(self.path or path).close()
         if self.path and self.path != path:
-            self.path = self._temporary = self.path.replace(path)
+            self.path = self.path.replace(path)
+            self._temporary = self.path
         return self._hash.hexdigest()
 
     def let_go(self) -> None:
         """Give up a parked body's file, so that `discard` spares it."""
-        self._file = self.path = self._temporary = None
+        self._file = None
+        self.path = None
+        self._temporary = None
 
     def close(self) -> None:
         """Finish the body, once all of it is written."""
@@ -81,14 +96,15 @@ class Body:
                 self._file.close()
 
     def discard(self) -> None:
-        if self._file:
-            try:
-                self._file.close()
-            except OSError:
-                pass  # a full disk; the file is deleted anyway
-            finally:
-                if self._temporary:
-                    self._temporary.unlink(missing_ok=True)
+        if not self._file:
+            return
+        try:
+            self._file.close()
+        except OSError:
+            pass  # a full disk; the file is deleted anyway
+        finally:
+            if self._temporary:
+                self._temporary.unlink(missing_ok=True)
 
     def open(self) -> BinaryIO:
         return self.path.open("rb") if self.path else io.BytesIO(self.read())
@@ -98,18 +114,18 @@ class Body:
 
     def opening(self) -> bytes:
         with self.open() as file:
-            return file.read(512)
+            return file.read(_OPENING_SIZE)
 
     @cached_property
     def sha256(self) -> str:
-        return (self._hash if self.path else hashlib.sha256(self.read())).hexdigest()
+        digest = self._hash if self.path else hashlib.sha256(self.read())
+        return digest.hexdigest()
 
 
 def check_document(size: int) -> None:
     if size > limits.DOCUMENT_SIZE:
-        raise UrlSkipped(
-            SkipReason.TOO_BIG, f"larger than the {format_size(limits.DOCUMENT_SIZE)} that can be parsed"
-        )
+        limit = format_size(limits.DOCUMENT_SIZE)
+        raise UrlSkipped(SkipReason.TOO_BIG, f"larger than the {limit} that can be parsed")
 
 
 RawHeaders = Iterable[tuple[bytes, bytes]]
@@ -117,6 +133,8 @@ SECRET_HEADERS = frozenset({"authorization", "proxy-authorization", "cookie", "s
 UNSENDABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")  # in the value of a header
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
 PERMANENT = frozenset({301, 308})
+# Each line of these headers counts. Of any other, the last does.
+_REPEATABLE_HEADERS = frozenset({"content-encoding", "set-cookie"})
 
 
 def _always(media_type: str) -> bool:
@@ -159,13 +177,13 @@ class HttpResponse:
     headers: dict[str, str] = field(init=False)  # by lower-case name, as Latin-1
 
     def __post_init__(self) -> None:
-        self.headers = {k.decode("latin-1").lower(): v.decode("latin-1") for k, v in self.raw_headers}
-        for name in ("content-encoding", "set-cookie"):  # each line of these counts
-            if name in self.headers:
-                lines = (
-                    value.decode("latin-1") for key, value in self.raw_headers if key.lower() == name.encode()
-                )
-                self.headers[name] = ", ".join(lines)
+        self.headers = {}
+        for raw_name, raw_value in self.raw_headers:
+            name = raw_name.decode("latin-1").lower()
+            value = raw_value.decode("latin-1")
+            if name in _REPEATABLE_HEADERS and name in self.headers:
+                value = f"{self.headers[name]}, {value}"
+            self.headers[name] = value
 
     @property
     def content_type(self) -> str:
@@ -185,12 +203,12 @@ class Look(NamedTuple):
 
     def lost_in(self, copy: "Look") -> list[str]:
         """Say what a copy lacks of it, if that is over a tenth."""
-        found = {
-            "words": (len(self.words & copy.words), len(self.words)),
-            "pictures": (copy.pictures, self.pictures),
-        }
+        counts = [
+            ("words", len(self.words & copy.words), len(self.words)),
+            ("pictures", copy.pictures, self.pictures),
+        ]
         return [
-            f"it shows {has:,} of {had:,} {what}" for what, (has, had) in found.items() if has < 0.9 * had
+            f"it shows {has:,} of {had:,} {noun}" for noun, has, had in counts if has < _SHARE_TO_SHOW * had
         ]
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from http import HTTPStatus
 from typing import NamedTuple
 
 from sitecrawl.model.formatting import format_count
@@ -11,8 +12,12 @@ from sitecrawl.model.reasons import SkipCategory, SkipReason, UrlSkipped
 from sitecrawl.model.records import UrlRecord
 from sitecrawl.model.unchecked import Unchecked
 
-DONE, FAILED, BAD_USAGE, FAULTS, INTERRUPTED = 0, 1, 2, 3, 130  # exit codes
-
+# Exit codes.
+DONE = 0
+FAILED = 1
+BAD_USAGE = 2
+FAULTS = 3
+INTERRUPTED = 130
 
 _STATES = {
     DONE: "done",
@@ -42,16 +47,20 @@ class CrawlStop(NamedTuple):
     @classmethod
     def at_start(cls, record: UrlRecord, skipped: UrlSkipped, signed_in: bool) -> "CrawlStop":
         """Return the stop of a run that could not get its start page."""
-        remedy = (
-            skipped.reason.remedy if record.status is None or skipped.reason is SkipReason.CHALLENGE else ""
-        )
-        if record.status in (401, 403) and not remedy and signed_in:
+        remedy = ""
+        if record.status is None or skipped.reason is SkipReason.CHALLENGE:
+            remedy = skipped.reason.remedy
+
+        needs_a_login = not remedy and record.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
+        if needs_a_login and signed_in:
             remedy = (
                 "the site does not take this login here. If it is right, start at the page that asks for it"
             )
-        elif record.status in (401, 403) and not remedy:
+        elif needs_a_login:
             remedy = "sign in with user:password@ in the start, or `cookies=FILE`"
-        return cls(f"cannot get {record.url}: {skipped}" + (f"; {remedy}" if remedy else ""), FAILED)
+
+        problem = f"cannot get {record.url}: {skipped}"
+        return cls(f"{problem}; {remedy}" if remedy else problem, FAILED)
 
     @classmethod
     def at_sign_in(cls, start: str, form: str, signed_in: bool) -> "CrawlStop":
@@ -66,7 +75,10 @@ class CrawlStop(NamedTuple):
         return self.exit_code in (FAILED, BAD_USAGE)
 
 
-GOOD, WARN, BAD = "good", "warn", "bad"
+# The tones of a verdict.
+GOOD = "good"
+WARN = "warn"
+BAD = "bad"
 
 
 class Standing(NamedTuple):
@@ -111,25 +123,39 @@ class Outcome:
 
     @classmethod
     def of(cls, start: str, stop: CrawlStop | None, left_out: Omissions, seconds: float) -> "Outcome":
-        faults = FAULTS if left_out.count(SkipCategory.FAULT) else DONE
-        code = (stop and stop.exit_code) or (FAILED if SkipReason.BUG in left_out.counts else faults)
-        return cls(start, code, stop.reason if stop else None, seconds, left_out=left_out)
+        if stop and stop.exit_code != DONE:
+            exit_code = stop.exit_code
+        elif SkipReason.BUG in left_out.counts:
+            exit_code = FAILED
+        elif left_out.count(SkipCategory.FAULT):
+            exit_code = FAULTS
+        else:
+            exit_code = DONE
+        return cls(start, exit_code, stop.reason if stop else None, seconds, left_out=left_out)
 
     def add_comparison(self, pages: list[ComparedPage]) -> None:
-        self.compared, alike = pages, sum(not page.differences for page in pages)
+        self.compared = pages
+        alike = sum(not page.differences for page in pages)
         self.counts |= {"compared": len(pages), "alike": alike}
-        if alike < len(pages):
-            self.exit_code = self.exit_code or FAULTS
+        if alike < len(pages) and self.exit_code == DONE:
+            self.exit_code = FAULTS
 
     def spell_hints(self, spell: Callable[[str], str]) -> None:
-        self.stopped, self.notes = self.stopped and spell(self.stopped), [*map(spell, self.notes)]
-        self.verdict = self.verdict and self.verdict._replace(sentence=spell(self.verdict.sentence))
+        self.notes = [spell(note) for note in self.notes]
+        if self.stopped:
+            self.stopped = spell(self.stopped)
+        if self.verdict:
+            self.verdict = self.verdict._replace(sentence=spell(self.verdict.sentence))
 
     @property
     def counts_with_gaps(self) -> dict[str, int]:
         """Its counts, and those of the URLs that a limit or a fault kept from it, if there were any."""
-        gaps = {"unreached": SkipCategory.LIMIT, "failed": SkipCategory.FAULT}
-        return self.counts | {name: n for name, sort in gaps.items() if (n := self.left_out.count(sort))}
+        counts = dict(self.counts)
+        if unreached := self.left_out.count(SkipCategory.LIMIT):
+            counts["unreached"] = unreached
+        if failed := self.left_out.count(SkipCategory.FAULT):
+            counts["failed"] = failed
+        return counts
 
     @property
     def state(self) -> str:
@@ -139,8 +165,11 @@ class Outcome:
     @property
     def failure(self) -> str:
         """Why the job could not be done, if it could not."""
-        bugs = (f"a bug in sitecrawl cost {o.url}: {o.detail}" for o in self.left_out.having(SkipReason.BUG))
-        return self.stopped or next(bugs, " ".join(self.notes))
+        if self.stopped:
+            return self.stopped
+        for omission in self.left_out.having(SkipReason.BUG):
+            return f"a bug in sitecrawl cost {omission.url}: {omission.detail}"
+        return " ".join(self.notes)
 
     def gaps(self, noun: str) -> str:
         """Say what a limit, a fault or a stop kept from the run, and what would mend that."""
@@ -158,4 +187,5 @@ class Outcome:
 
         limits = [reason for reason in reasons if reason.category is SkipCategory.LIMIT]
         remedies = [reason.remedy for reason in limits if reason.remedy]
-        return f"{', and '.join(what)}; {' and '.join([*remedies, 'run it again'])}"
+        remedies.append("run it again")
+        return f"{', and '.join(what)}; {' and '.join(remedies)}"

@@ -100,7 +100,9 @@ class SkipReason(Enum):
     MISSED = SkipCategory.SILENT, "guessed, and not there", ""
 
     def __init__(self, category: SkipCategory, label: str, remedy: str) -> None:
-        self.category, self.label, self.remedy = category, label, remedy
+        self.category = category
+        self.label = label
+        self.remedy = remedy
         self.code = self.name.lower()  # as manifests, items and outcomes spell it
         self.with_remedy = f"{label} ({remedy})" if remedy else label
 
@@ -120,16 +122,19 @@ class UrlSkipped(Exception):
         self, reason: SkipReason, detail: str = "", status: int | None = None, *, whole_host: bool = False
     ) -> None:
         super().__init__(detail or reason.label)
-        self.reason, self.detail, self.status, self.whole_host = reason, detail, status, whole_host
+        self.reason = reason
+        self.detail = detail
+        self.status = status
+        self.whole_host = whole_host
 
 
 def reason_for_status(status: int) -> SkipReason:
     """Return the reason for a response that is neither a success nor a redirect."""
-    if status in (404, 410):
+    if status in (HTTPStatus.NOT_FOUND, HTTPStatus.GONE):
         return SkipReason.NOT_FOUND
-    if status in (429, 503):
+    if status in (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE):
         return SkipReason.BUSY
-    if status == 408:
+    if status == HTTPStatus.REQUEST_TIMEOUT:
         return SkipReason.TIMEOUT
     return SkipReason.SERVER_ERROR if 500 <= status < 600 else SkipReason.DENIED
 

@@ -45,6 +45,7 @@ def values_in(url: Url) -> list[UrlValue]:
             values.append(UrlValue(url, url[: found.start()], found["folder"], found.span()))
         else:
             values.append(UrlValue(url, ";" + found["name"], found["value"], found.span()))
+
     for found in urls.parameters_with_places(url):
         name, equals, text = found[1].partition("=")
         if equals:

@@ -16,6 +16,7 @@ import upa_url
 
 Url = NewType("Url", str)
 
+# What a browser trims from an address: the control characters and the space.
 _SPACE = "".join(map(chr, range(0x21)))
 _ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
 _STRAY_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
@@ -24,8 +25,17 @@ _PARAMETER = re.compile(r"([^&;]+)[&;]?")
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:")
 # Saved sites have "^" in their paths as it was written. The parser would escape it, so it gets this instead.
 _CARET = "$sitecrawl-caret$"
-# The second form has a password with an unescaped "?" or "#".
-_CREDENTIALS = re.compile(r"(?<=//)(?:[^/?#\s]*|[^/?#\s:\[]+:(?!\d*[?#])[^/\s]*)@")
+_CREDENTIALS = re.compile(
+    r"(?<=//)(?:[^/?#\s]*"
+    r"|[^/?#\s:\[]+:(?!\d*[?#])[^/\s]*"  # with an unescaped "?" or "#" in the password, which is no port
+    r")@"
+)
+# What only looks like a scheme: "host:8080" or "user:password@".
+_PORT_OR_PASSWORD = re.compile(r"[^:/]*:(\d+([/?#]|$)|[^/]*@)")
+# A path on disk, or a scheme that lacks its colon.
+_NO_HOST = re.compile(r"\.|/(?!/)|https?//")
+# What comes along when an address is copied: invisible characters, brackets and quotes.
+_PASTED_WITH_IT = '\ufeff\u200b<>"“”'
 
 
 class Start(NamedTuple):
@@ -39,8 +49,10 @@ class Base:
     """The address that a document's references are resolved against."""
 
     def __init__(self, url: str, codec: str = "utf-8") -> None:
-        self.url, self.codec = url, codec
-        self._origin, self._folder = origin(url), folder(url)
+        self.url = url
+        self.codec = codec
+        self._origin = origin(url)
+        self._folder = folder(url)
 
     def spell(self, written: str) -> str | None:
         """Return the address that a browser would send for a link, with its escapes as they are written."""
@@ -65,6 +77,7 @@ class Base:
         address, mark, fragment = written.strip(_SPACE).partition("#")
         if not address.isascii() and self.codec != "utf-8":
             address = _encode_query(address, self.codec)
+
         # The least of the base that matters, so that pages share entries in the cache.
         if address[:1] == "/":
             base = self._origin
@@ -72,7 +85,10 @@ class Base:
             base = self.url if address.startswith(("http:", "https:")) else self._folder
         else:
             base = self.url
-        return _join(base, address + "#" if address[-1:] == " " else address), mark + fragment
+
+        if address[-1:] == " ":  # it stood before a fragment, so the parser must not trim it
+            address += "#"
+        return _join(base, address), mark + fragment
 
 
 @lru_cache(maxsize=8192)
@@ -99,8 +115,10 @@ def _canonical(parsed: upa_url.URL) -> Url | None:
     if not parsed.hostname:
         return None
     if parsed.username or parsed.password:
-        parsed.username = parsed.password = ""
+        parsed.username = ""
+        parsed.password = ""
     url = _href(parsed)
+
     # Beside a stray %, decoding could make a new escape out of what was none.
     if "%" in url and not _STRAY_PERCENT.search(url):
         url = _ESCAPE.sub(_respell, url)
@@ -114,31 +132,46 @@ def _respell(escape: re.Match[str]) -> str:
 
 def _encode_query(address: str, codec: str) -> str:
     path, mark, query = address.partition("?")
-    encoded = (c if c.isascii() else quote(c.encode(codec, "xmlcharrefreplace"), safe="") for c in query)
+    encoded = (
+        character if character.isascii() else quote(character.encode(codec, "xmlcharrefreplace"), safe="")
+        for character in query
+    )
     return path + mark + "".join(encoded)
 
 
 def parse_start(typed: str) -> Start:
     """Read a web address as people paste it. Raise ValueError, whose message never holds a password."""
-    text = typed.strip().strip('\ufeff\u200b<>"“”').strip()
-    if text[:1] == text[-1:] == "'":
+    text = typed.strip().strip(_PASTED_WITH_IT).strip()
+    if text.startswith("'") and text.endswith("'"):
         text = text[1:-1]
-    schemeless = not _SCHEME.match(text) or re.match(r"[^:/]*:(\d+([/?#]|$)|[^/]*@)", text)
-    if text.lower().startswith("mailto:") or (schemeless and re.match(r"\.|/(?!/)|https?//", text)):
-        raise ValueError("it is not a web address, such as https://example.com/")
-    try:
-        parsed = _parse("https://" + text.lstrip("/") if schemeless else text)
-        if schemeless and is_loopback(parsed.hostname):
-            parsed = _parse("http://" + text.lstrip("/"))
-    except ValueError:
-        escape = " (in a password, write / ? # as %2F %3F %23)" if "@" in text else ""
-        raise ValueError(f"it is not a valid URL{escape}") from None
-    user, password = (unquote(part.replace(_CARET, "^")) for part in (parsed.username, parsed.password))
+
+    parsed = _parse_typed(text)
+    user = unquote(parsed.username.replace(_CARET, "^"))
+    password = unquote(parsed.password.replace(_CARET, "^"))
     login = (user, password) if user or password else None
+
     url = _canonical(parsed)
     if not url or not is_web(url):
         raise ValueError("only http and https addresses can be crawled")
     return Start(url, login)
+
+
+def _parse_typed(text: str) -> upa_url.URL:
+    """Parse an address that may lack its scheme. That is https, or http on this machine."""
+    has_scheme = _SCHEME.match(text) and not _PORT_OR_PASSWORD.match(text)
+    if text.lower().startswith("mailto:") or (not has_scheme and _NO_HOST.match(text)):
+        raise ValueError("it is not a web address, such as https://example.com/")
+
+    try:
+        if has_scheme:
+            return _parse(text)
+        parsed = _parse("https://" + text.lstrip("/"))
+        if is_loopback(parsed.hostname):
+            return _parse("http://" + text.lstrip("/"))
+        return parsed
+    except ValueError:
+        advice = " (in a password, write / ? # as %2F %3F %23)" if "@" in text else ""
+        raise ValueError(f"it is not a valid URL{advice}") from None
 
 
 def is_web(url: str) -> bool:
@@ -206,9 +239,8 @@ def parameters_with_places(url: str) -> Iterator[re.Match[str]]:
 
 def without_parameters(url: Url, is_unwanted: Callable[[str], object]) -> Url:
     """Remove some parameters. The others keep their order and spelling."""
-    return without_spans(
-        url, (found.span() for found in parameters_with_places(url) if is_unwanted(found[1]))
-    )
+    spans = (found.span() for found in parameters_with_places(url) if is_unwanted(found[1]))
+    return without_spans(url, spans)
 
 
 def without_spans(url: Url, spans: Iterable[tuple[int, int]]) -> Url:
@@ -240,5 +272,7 @@ def overlay(url: str, name: str) -> str | None:
     So "static/b.js" on /app/static/js/a.js is /app/static/b.js.
     """
     first, slash, _ = name.partition("/")
-    place = folder(url).rfind(f"/{first}/", len(origin(url))) if slash else -1
+    if not slash:
+        return None
+    place = folder(url).rfind(f"/{first}/", len(origin(url)))
     return f"{url[:place]}/{name}" if place >= 0 else None

@@ -14,7 +14,12 @@ from sitecrawl.model import limits, media, urls
 from sitecrawl.quirks import webpack
 
 Finder = Callable[[str, str], Iterable[str]]  # from a text and its URL to addresses, relative to that URL
-_PAGE, _SCRIPT, _JSON = media.PAGES, frozenset({media.SCRIPT}), frozenset({media.JSON})
+
+_PAGE = media.PAGES
+_SCRIPT = frozenset({media.SCRIPT})
+_JSON = frozenset({media.JSON})
+# Characters at the start of a lunr index that are searched for its settings.
+_LUNR_SETTINGS = 2000
 
 
 class Tool(NamedTuple):
@@ -30,7 +35,11 @@ class Tool(NamedTuple):
 
 def _each(pattern: str, *templates: str) -> Finder:
     """Fill the templates with the groups of each match."""
-    return lambda text, url: [found.expand(t) for found in re.finditer(pattern, text) for t in templates]
+
+    def files(text: str, url: str) -> list[str]:
+        return [found.expand(template) for found in re.finditer(pattern, text) for template in templates]
+
+    return files
 
 
 def _beside(*names: str) -> Finder:
@@ -38,7 +47,9 @@ def _beside(*names: str) -> Finder:
 
 
 def _first(pattern: str, text: str, default: str = "") -> str:
-    return found[1] if (found := re.search(pattern, text)) else default
+    """Return group 1 of the first match."""
+    found = re.search(pattern, text)
+    return found[1] if found else default
 
 
 def _path(url: str) -> str:
@@ -53,16 +64,19 @@ def _route(url: str) -> str:
 def _vitepress(text: str, url: str) -> Iterator[str]:
     base = _first(r'base\\?":\\?"(/[^"\\]*)', text, "/")
     for page, digest in re.findall(r'"([^"\\]+\.md)\\?":\\?"([\w-]+)', text):
-        yield from (f"{base}assets/{page}.{digest}.js", f"{base}assets/{page}.{digest}.lean.js")
+        yield f"{base}assets/{page}.{digest}.js"
+        yield f"{base}assets/{page}.{digest}.lean.js"
 
 
 def _next_app(text: str, url: str) -> Iterator[str]:
-    yield f"{_route(url)}/index.txt" if _path(url).endswith(("/", "/index.html")) else f"{_route(url)}.txt"
+    is_folder = _path(url).endswith(("/", "/index.html"))
+    yield f"{_route(url)}/index.txt" if is_folder else f"{_route(url)}.txt"
 
 
 def _next_pages(text: str, url: str) -> Iterator[str]:
-    base, build = _first(r'"([^"]*)/_next/static/', text), _first(r'"buildId":"([^"]+)', text)
-    if re.search(r'"gss?p":true', text):
+    base = _first(r'"([^"]*)/_next/static/', text)
+    build = _first(r'"buildId":"([^"]+)', text)
+    if re.search(r'"gss?p":true', text):  # the page has getStaticProps or getServerSideProps
         yield f"{base}/_next/data/{build}{_route(url).removeprefix(base) or '/index'}.json"
 
 
@@ -80,7 +94,8 @@ def _gatsby_queries(text: str, url: str) -> Iterator[str]:
 def _nuxt(text: str, url: str) -> Iterator[str]:
     folder = _first(r'baseURL:"([^"]*)/"', text) + _first(r'buildAssetsDir:"([^"]*)', text, "/_nuxt/")
     if build := _first(r'buildId:"([^"]+)', text):
-        yield from (f"{folder}builds/meta/{build}.json", f"{folder}builds/latest.json")
+        yield f"{folder}builds/meta/{build}.json"
+        yield f"{folder}builds/latest.json"
 
 
 def _sveltekit(text: str, url: str) -> Iterator[str]:
@@ -89,48 +104,68 @@ def _sveltekit(text: str, url: str) -> Iterator[str]:
 
 
 def _lunr_languages(text: str, url: str) -> Iterator[str]:
-    languages = re.findall(r"\w+", _first(r'"lang": ?\[(.*?)\]', text[:2000]))
-    names = [name for name in languages if name != "en"]
+    settings = text[:_LUNR_SETTINGS]
+    languages = re.findall(r"\w+", _first(r'"lang": ?\[(.*?)\]', settings))
+    foreign = [language for language in languages if language != "en"]
+    if not foreign:
+        return
+
+    names = ["stemmer.support", *foreign]
+    if len(languages) > 1:
+        names.append("multi")
+
     # MkDocs' own themes keep these beside the index, and Material among its assets.
-    material = '"pipeline"' in text[:2000]
-    for name in names and ["stemmer.support", *names, *(["multi"] if len(languages) > 1 else [])]:
-        yield f"../assets/javascripts/lunr/min/lunr.{name}.min.js" if material else f"lunr.{name}.js"
-    if "ja" in names:
-        yield "../assets/javascripts/lunr/tinyseg.js" if material else "tinyseg.js"
+    is_material = '"pipeline"' in settings
+    for name in names:
+        yield f"../assets/javascripts/lunr/min/lunr.{name}.min.js" if is_material else f"lunr.{name}.js"
+    if "ja" in foreign:
+        yield "../assets/javascripts/lunr/tinyseg.js" if is_material else "tinyseg.js"
 
 
 def _pagefind_bundle(text: str, url: str) -> Iterator[str]:
-    yield (
-        "pagefind.js"
-        if "pagefind/" in url
-        else _first(r"""["'`](/[\w/.-]*)pagefind/""", text, "/") + "pagefind/pagefind.js"
-    )
+    if "pagefind/" in url:
+        yield "pagefind.js"
+    else:
+        base = _first(r"""["'`](/[\w/.-]*)pagefind/""", text, "/")
+        yield f"{base}pagefind/pagefind.js"
+
+
+def _doxygen_table(name: str, text: str) -> dict[str, str]:
+    rows = _first(rf"(?s){name} =\s*\{{(.*?)\n\}}", text)
+    return dict(re.findall(r'(\d+): "(.*)"', rows))
 
 
 def _doxygen_search(text: str, url: str) -> Iterator[str]:
     """Each section of the index has a file for each first letter."""
-    letters, names = (
-        dict(re.findall(r'(\d+): "(.*)"', _first(rf"(?s){table} =\s*\{{(.*?)\n\}}", text)))
-        for table in ("indexSectionsWithContent", "indexSectionNames")
-    )
-    for number, name in names.items():
-        for place in range(len(letters.get(number, ""))):
-            yield from (f"{name}_{place:x}.js", f"{name}_{place:x}.html")  # the latter until version 1.9.4
+    letters = _doxygen_table("indexSectionsWithContent", text)
+    names = _doxygen_table("indexSectionNames", text)
+    for section, name in names.items():
+        for place in range(len(letters.get(section, ""))):
+            yield f"{name}_{place:x}.js"
+            yield f"{name}_{place:x}.html"  # until version 1.9.4
 
 
 def _doxygen_tree(text: str, url: str) -> Iterator[str]:
-    yield from (f"{name}.js" for name in re.findall(r'\[ ".*", (?:"[^"]*"|null), "([\w/-]+)" \]', text))
-    parts = _first(r"(?s)var NAVTREEINDEX =\s*\[(.*?)\];", text).count('"') // 2
-    yield from (f"navtreeindex{number}.js" for number in range(parts))
+    # An entry is [ "title", "page", "name of the script with its children" ].
+    for name in re.findall(r'\[ ".*", (?:"[^"]*"|null), "([\w/-]+)" \]', text):
+        yield f"{name}.js"
+
+    index = _first(r"(?s)var NAVTREEINDEX =\s*\[(.*?)\];", text)
+    for number in range(index.count('"') // 2):  # a file for each of its strings
+        yield f"navtreeindex{number}.js"
 
 
 def _rustdoc(text: str, url: str) -> Iterator[str]:
     stated = dict(re.findall(r'data-([a-z-]+)="([^"]*)"', _first(r'"rustdoc-vars"([^>]*)', text)))
-    root, crate = stated.get("root-path", ""), stated.get("current-crate", "")
+    root = stated.get("root-path", "")
+    crate = stated.get("current-crate", "")
     yield f"{root}search-index{stated.get('resource-suffix', '')}.js"
     yield f"{root}search.desc/{crate}/{crate}-desc-0-.js"
-    files = (name for key, name in stated.items() if key.endswith(("-js", "-css")))
-    yield from (stated.get("static-root-path", root) + name for name in files)
+
+    static_root = stated.get("static-root-path", root)
+    for key, name in stated.items():
+        if key.endswith(("-js", "-css")):
+            yield static_root + name
 
 
 def _javadoc(text: str, url: str) -> Iterator[str]:
@@ -181,6 +216,7 @@ TOOLS = (
 # fmt: on
 
 
+# The markers that are attributes. The HTML scanner must read a tag that has one.
 MARKING_ATTRIBUTES = [tool.marker for tool in TOOLS if re.fullmatch(r'[a-z-]+="[\w-]+"', tool.marker)]
 
 
@@ -190,17 +226,26 @@ def recognise(text: str, media_type: str) -> list[Tool]:
 
 
 _PAGEFIND_SIGNATURE = b"pagefind_dcd"
+# What tells zlib to expect a gzip header.
+_GZIP = 16 + zlib.MAX_WBITS
+
+# The major types of CBOR (RFC 8949, 3.1).
+_CBOR_BYTES = 2
+_CBOR_TEXT = 3
+_CBOR_ARRAY = 4
+# From this value on, the first byte only says how many bytes hold the size: 1, 2, 4 or 8.
+_CBOR_SIZE_FOLLOWS = 24
 
 
 def pagefind_files(body: bytes) -> list[str]:
-    """Return their names, relative to the .pf_meta file."""
+    """Return the names of the files that a .pf_meta file lists, relative to it."""
     with suppress(zlib.error, ValueError, TypeError, IndexError, RecursionError):
         if not body.startswith(_PAGEFIND_SIGNATURE):
-            body = zlib.decompressobj(31).decompress(body, limits.DOCUMENT_SIZE)
+            body = zlib.decompressobj(_GZIP).decompress(body, limits.DOCUMENT_SIZE)
         _, pages, chunks, filters, *_ = _read_cbor(io.BytesIO(body.removeprefix(_PAGEFIND_SIGNATURE)))
         return [
             *(f"index/{chunk[2]}.pf_index" for chunk in chunks),
-            *(f"filter/{one[1]}.pf_filter" for one in filters),
+            *(f"filter/{entry[1]}.pf_filter" for entry in filters),
             *(f"fragment/{page[0]}.pf_fragment" for page in pages),
         ]
     return []
@@ -208,9 +253,12 @@ def pagefind_files(body: bytes) -> list[str]:
 
 def _read_cbor(stream: io.BytesIO) -> Any:
     """Read one value. An index holds only numbers, strings and arrays."""
-    major, size = divmod(stream.read(1)[0], 32)
-    if size >= 24:
-        size = int.from_bytes(stream.read(1 << (size - 24)))
-    if major in (2, 3):
+    major, size = divmod(stream.read(1)[0], 32)  # three bits, and five
+    if size >= _CBOR_SIZE_FOLLOWS:
+        size = int.from_bytes(stream.read(1 << (size - _CBOR_SIZE_FOLLOWS)))
+
+    if major in (_CBOR_BYTES, _CBOR_TEXT):
         return stream.read(min(size, limits.DOCUMENT_SIZE)).decode(errors="replace")
-    return [_read_cbor(stream) for _ in range(size)] if major == 4 else size
+    if major == _CBOR_ARRAY:
+        return [_read_cbor(stream) for _ in range(size)]
+    return size

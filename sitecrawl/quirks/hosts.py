@@ -14,6 +14,8 @@ class Host(NamedTuple):
 
 HOSTS = (
     Host("Netlify"),
-    Host("Cloudflare Pages", "passes over the rules with a query", 2000),
-    Host("GitLab Pages", "ignores all of it, as some rules have a query", 1000, 64 * 1024),
+    Host("Cloudflare Pages", "passes over the rules with a query", most_rules=2000),
+    Host(
+        "GitLab Pages", "ignores all of it, as some rules have a query", most_rules=1000, most_bytes=64 * 1024
+    ),
 )

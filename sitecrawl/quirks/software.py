@@ -53,18 +53,26 @@ _DOKUWIKI_PAGE = r"(?:^(?:doku\.php[^?]*)?|~)\?(?:.*&)?"
 _MEDIAWIKI_PAGE = r"(?:^(?:index\.php[^?]*)?|~)\?(?:.*&)?"
 # A program hands out a file at such an address.
 _DOWNLOAD = re.compile(
-    r"[?&][^=&]*=[^&]*?(?<![a-z])download(?![a-z])|[?&]download\w*(?:=|&|$)|/download/", re.I
+    r"[?&][^=&]*=[^&]*?(?<![a-z])download(?![a-z])"  # the word in a value
+    r"|[?&]download\w*(?:=|&|$)"  # as the name of a parameter
+    r"|/download/",
+    re.IGNORECASE,
 )
 
-# fmt: off
+# A page's address up to the end of its first folder.
+_TOP_FOLDER = re.compile(r"[^/]*//[^/]*/[^/?]*/")
+_NUMBERED_OPTION = re.compile(r"""<option\s[^<>]*value=["']?(\d+)""")
+
 SOFTWARE = (
     Software(
         "DokuWiki",
         {
             "edit forms, histories and other tools": (
-                rf"{_DOKUWIKI_PAGE}do=(?:admin|backlink|check|diff|draft|edit|export_(?:raw|xhtml\w*|metadata)|index"
-                r"|log(?:in|out)|media|profile|recent|register|resendpwd|revert|revisions|search|source|subscribe)"
-                r"(?:&|$)|^_export/(?:raw|xhtml\w*|metadata)/|^lib/exe/mediamanager"
+                rf"{_DOKUWIKI_PAGE}do=(?:admin|backlink|check|diff|draft|edit"
+                r"|export_(?:raw|xhtml\w*|metadata)|index|log(?:in|out)|media|profile|recent|register"
+                r"|resendpwd|revert|revisions|search|source|subscribe)(?:&|$)"
+                r"|^_export/(?:raw|xhtml\w*|metadata)/"  # the same exports, with rewritten addresses
+                r"|^lib/exe/mediamanager"
             ),
             "old revisions": rf"{_DOKUWIKI_PAGE}(?:rev|at)=\d|[?&]rev=\d{{10}}(?:&|$)",
             "further views of its index": rf"{_DOKUWIKI_PAGE}idx=",
@@ -100,10 +108,11 @@ SOFTWARE = (
         spellings=((r"(?:/index\.php(?:/|\?title=)|^/wiki/)([^?&]+)$", r"index.php?title=\1 index.php/\1"),),
         front="index.php",
         stamps=(r"/load\.php\?(?:.*&)?modules=startup(?:&|$)", r'(?<=",")[0-9a-z]{5}(?="[],])'),
-        indexes=tuple(map(_ALL_PAGES.format, range(16))),
+        indexes=tuple(map(_ALL_PAGES.format, range(16))),  # one for each built-in namespace
         more_index=r"(?=.*\bfrom=)(?:(?:title|from|to|namespace|hideredirects)=[^&]*&?)+",
         index_menu=(r"""(?s)<select\s[^<>]*name=["']?namespace.*?</select""", _ALL_PAGES),
         namespace=(
+            # The search form has a hidden field whose value is "Special:Search" in the wiki's language.
             r"""(?s)<form\s[^<>]*id=["']?searchform(?:(?!</form).){0,4000}?"""
             r"""<input\s(?=[^<>]*hidden)(?=[^<>]*name=["']?title)[^<>]*value=["']([^"':]+):"""
         ),
@@ -146,8 +155,10 @@ SOFTWARE = (
         "Drupal",
         {
             "forms and tools": (
-                r"^(?:index\.php/|(?:index\.php)?\?q=)?(?:[a-z]{2}(?:-[a-z]+)?/)?"
-                r"(?:user/(?:login|register|password)/?(?:[?&]|$)|(?:comment/reply|node/\d+/(?:edit|revisions))(?:[/?&]|$))"
+                r"^(?:index\.php/|(?:index\.php)?\?q=)?"  # without clean addresses
+                r"(?:[a-z]{2}(?:-[a-z]+)?/)?"  # a language
+                r"(?:user/(?:login|register|password)/?(?:[?&]|$)"
+                r"|(?:comment/reply|node/\d+/(?:edit|revisions))(?:[/?&]|$))"
             )
         },
         asset=r"sites/[^/]+/files/(?:css/css|js/js)_|(?:core/)?misc/drupal\.js",
@@ -159,15 +170,22 @@ SOFTWARE = (
             "forms and tools": (
                 rf"{_REPOSITORY}(?:_(?:edit|new|delete|upload|diffpatch|cherrypick)|find|search|compare|graph"
                 r"|activity|fork|issues/new|rss/branch|atom/branch)(?:[/?]|$)"
-                rf"|{_REPOSITORY}wiki\b.*[?&]action=_(?:edit|new)|^user/(?:login|sign_up|forgot_password)|^api/(?:v\d|swagger)"
+                rf"|{_REPOSITORY}wiki\b.*[?&]action=_(?:edit|new)"
+                r"|^user/(?:login|sign_up|forgot_password)|^api/(?:v\d|swagger)"
             ),
             "old revisions": (
-                rf"{_REPOSITORY}(?:(?:src|raw|media|commits)/(?:commit|tag)/|blame/|commits/branch/[^/]+/.*\.\w+$"
+                rf"{_REPOSITORY}(?:(?:src|raw|media|commits)/(?:commit|tag)/|blame/"
+                r"|commits/branch/[^/]+/.*\.\w+$"  # the history of one file
                 r"|wiki/commit/|wiki\b.*[?&]action=_revision)"
             ),
             "filtered and re-sorted lists": (
-                r"^(?:[^/?]+/[^/?]+/(?:issues|pulls|milestones?|labels|projects|forks)(?:/\d+)?|explore/\w+|[^/?.]+)"
-                r"\?(?!(?:.*&)?page=)(?:.*&)?(?:(?:labels|language|archived|fork|mirror|private|template)=[^&]"
+                # A list of a repository, of the whole site, or of a user.
+                r"^(?:[^/?]+/[^/?]+/(?:issues|pulls|milestones?|labels|projects|forks)(?:/\d+)?"
+                r"|explore/\w+|[^/?.]+)"
+                # Unless it is a further page of that list,
+                r"\?(?!(?:.*&)?page=)(?:.*&)?"
+                # any filter or order that is not the default.
+                r"(?:(?:labels|language|archived|fork|mirror|private|template)=[^&]"
                 r"|(?:assignee|poster|project)=(?!0?(?:&|$))|type=(?!all)|sort=(?!latest|relevance|&|$)"
                 r"|milestone=(?!0?(?:&|$)))"
             ),
@@ -186,9 +204,8 @@ SOFTWARE = (
         repeats_at=r"/$",
     ),
 )
-# fmt: on
-_ASSETS = [re.compile(f"(?<=/)(?:{one.asset})") for one in SOFTWARE]
-_HEADS = [re.compile(one.head) for one in SOFTWARE]
+_ASSETS = [(software, re.compile(f"(?<=/)(?:{software.asset})")) for software in SOFTWARE]
+_HEADS = [(software, re.compile(software.head)) for software in SOFTWARE]
 
 
 def recognise(
@@ -196,38 +213,47 @@ def recognise(
 ) -> tuple[Software, str] | None:
     """Return the product that made a page, if it is in the table, and the folder that it is installed in."""
     home = urls.origin(url) + "/"
-    if found := _by_assets(tuple(asset for asset in assets if asset.startswith(home))):
+    own_assets = tuple(asset for asset in assets if asset.startswith(home))
+    if found := _by_assets(own_assets):
         return found
-    head = [
-        f"title: {title}",
-        *(f"{name}: {meta[name]}" for name in ("generator", "keywords") if name in meta),
-    ]
-    signed = (one for one, sign in zip(SOFTWARE, _HEADS, strict=True) if any(map(sign.match, head)))
-    return next(((one, home) for one in signed), None)
+
+    head = [f"title: {title}"]
+    head += [f"{name}: {meta[name]}" for name in ("generator", "keywords") if name in meta]
+    for software, pattern in _HEADS:
+        if any(map(pattern.match, head)):
+            return software, home
+    return None
 
 
 @lru_cache(maxsize=64)  # a site's pages share their scripts and styles
 def _by_assets(assets: tuple[str, ...]) -> tuple[Software, str] | None:
-    for software, pattern in zip(SOFTWARE, _ASSETS, strict=True):
-        if found := next(filter(None, map(pattern.search, assets)), None):
-            return software, found.string[: found.start()]
+    for software, pattern in _ASSETS:
+        for asset in assets:
+            if found := pattern.search(asset):
+                return software, asset[: found.start()]
     return None
 
 
 def stamps_in(url: str) -> re.Pattern[bytes] | None:
     """Return what may differ in the file at an address while the site stays the same."""
-    return next(
-        (re.compile(one.stamps[1].encode()) for one in SOFTWARE if re.search(one.stamps[0], url)), None
-    )
+    for software in SOFTWARE:
+        address, stamps = software.stamps
+        if re.search(address, url):
+            return re.compile(stamps.encode())
+    return None
 
 
 class Installation:
     """One product, as a site runs it."""
 
     def __init__(self, software: Software, root: str, markup: str) -> None:
-        self.software, self.root = software, root
-        local = re.search(software.namespace, markup)
-        namespace = re.escape(local[1].replace(" ", "_")) if local and local[1] != "Special" else _NEVER
+        self.software = software
+        self.root = root
+
+        namespace = _NEVER
+        translated = re.search(software.namespace, markup)
+        if translated and translated[1] != "Special":
+            namespace = re.escape(translated[1].replace(" ", "_"))
         self._tools = {
             name: re.compile(pattern.replace("{namespace}", namespace))
             for name, pattern in software.tools.items()
@@ -243,17 +269,22 @@ class Installation:
         is_about_a_file = ":" in unquote(urls.target(url).partition("?")[0])  # as a wiki's File:Tea.png is
         if (media.is_download(url) and not is_about_a_file) or _DOWNLOAD.search(url):
             return False
-        folder = re.match(r"[^/]*//[^/]*/[^/?]*/", page)
+
+        folder = _TOP_FOLDER.match(page)
         return url.startswith(self.root) or bool(folder and url.startswith(folder[0]))
 
     def tool(self, url: str, page: str) -> str | None:
         """Return what sort of tool a link on one of its pages leads to, if any."""
         if not self._speaks_for(url, page):
             return None
+
         below = unquote(url.removeprefix(self.root) if url.startswith(self.root) else urls.target(url)[1:])
         forms = [below]
-        if name := unquote(page.removeprefix(self.root).partition("?")[0].rstrip("/").rpartition("/")[2]):
-            forms.append(re.sub(rf"(?<![^/=]){re.escape(name)}(?![^/?&])", "~", below))
+        page_path = page.removeprefix(self.root).partition("?")[0]
+        page_name = unquote(page_path.rstrip("/").rpartition("/")[2])
+        if page_name:
+            # The name counts only as a whole segment, or as a whole value.
+            forms.append(re.sub(rf"(?<![^/=]){re.escape(page_name)}(?![^/?&])", "~", below))
 
         for sort, pattern in self._tools.items():
             if any(map(pattern.search, forms)):
@@ -271,9 +302,12 @@ class Installation:
     def other_addresses(self, own: Iterable[str]) -> Iterator[urls.Url]:
         """Yield the addresses at which it shows a page too, from those that the page gives as its own."""
         for address, (pattern, templates) in product(own, self.software.spellings):
-            if found := re.search(pattern, urls.target(address).replace("%2F", "/")):
-                for name in dict.fromkeys([found[1], found[1].replace("_", "%20")]):
-                    yield from (urls.Url(self.root + one.replace(r"\1", name)) for one in templates.split())
+            found = re.search(pattern, urls.target(address).replace("%2F", "/"))
+            if not found:
+                continue
+            names = dict.fromkeys([found[1], found[1].replace("_", "%20")])
+            for name, template in product(names, templates.split()):
+                yield urls.Url(self.root + template.replace(r"\1", name))
 
     def indexes(self) -> Iterator[Outlink]:
         for path in self.software.indexes:
@@ -288,6 +322,8 @@ class Installation:
         """Yield the indexes that the menu in one of them offers."""
         pattern, address = self.software.index_menu
         menu = re.search(pattern, markup)
-        for option in re.findall(r"""<option\s[^<>]*value=["']?(\d+)""", menu[0] if menu else ""):
+        if not menu:
+            return
+        for option in _NUMBERED_OPTION.findall(menu[0]):
             url = urls.Url(self.root + address.format(option))
             yield Outlink(url, Kind.LINK, url, Hint.INDEX)

@@ -10,66 +10,105 @@ from collections.abc import Iterator
 
 from sitecrawl.model import urls
 
-_TABLE = r"\{(?P<table>[^{}]*+)\}"
+# One term of the sum, and the plus sign after it.
 _TERM = re.compile(
-    r"""\s*(?:(?P<quote>["'])(?P<text>[^"'\s]*)(?P=quote)"""
-    rf"|\(*{_TABLE}\)?\[\w+\](?P<otherwise>\s*\|\|\s*\w+\))?"
-    r"""|\((?P<only>\w+)===\w+\?"(?P<name>[^"]*)":\w+\)|[\w$]+\.(?P<call>p|h\(\))|(?P<id>[\w$]+))\s*(?P<more>\+)?"""
+    r"\s*(?:"
+    r"""(?P<quote>["'])(?P<text>[^"'\s]*)(?P=quote)"""  # "js/"
+    r"|\(*\{(?P<table>[^{}]*+)\}\)?\[\w+\](?P<otherwise>\s*\|\|\s*\w+\))?"  # ({4: "about"}[id] || id)
+    r"""|\((?P<only>\w+)===\w+\?"(?P<name>[^"]*)":\w+\)"""  # (4===id?"about":id)
+    r"|[\w$]+\.(?P<call>p|h\(\))"  # the public path, or the hash of the build
+    r"|(?P<id>[\w$]+)"
+    r")\s*(?P<more>\+)?"
 )
-_CONDITION = re.compile(r"""\s*(?:"?[\w-]+"?===?\w+\?"[^"]*"(?:\+\w+\+"[^"]*")?:)*""")
+# Before the sum, single chunks may have their own addresses: 4===id?"js/"+id+".js":
+_SPECIAL_CASES = re.compile(r"""\s*(?:"?[\w-]+"?===?\w+\?"[^"]*"(?:\+\w+\+"[^"]*")?:)*""")
 _SPECIAL_CASE = re.compile(r""""?([\w-]+)"?===?\w+\?"([^"]*)"(?:\+(\w+)\+"([^"]*)")?:""")
+# A key of a table, and its value.
 _PAIR = re.compile(r"""["']?([^\s"',:]+)["']?\s*:\s*["']([^"']*)["']""")
-# Since version 5 the function has a name. Before that it is known by the public path that it starts with.
+# What comes just before the sum.
 _FUNCTION = re.compile(
-    r"\.(?:u|miniCssF|k)\s*=\s*(?:function\s*)?\(?\w+\)?\s*(?:=>)?\s*(?:\{(?:\s|/\*.*?\*/|//.*)*return\b)?"
-    r"""|\.p\s*\+(?=\s*")|=(?="[\w/.-]*"\+\(\{)"""
+    # Since version 5 the function has a name.
+    r"\.(?:u|miniCssF|k)\s*=\s*(?:function\s*)?\(?\w+\)?\s*(?:=>)?\s*"
+    r"(?:\{(?:\s|/\*.*?\*/|//.*)*return\b)?"
+    # Before that it is known by the public path that it starts with, or by a string and a table.
+    r"""|\.p\s*\+(?=\s*")"""
+    r"""|=(?="[\w/.-]*"\+\(\{)"""
 )
 _PUBLIC_PATH = re.compile(r"""\.p\s*=\s*["']([^"']+)["']""")
 _FULL_HASH = re.compile(r'\.h\s*=[^"]{0,30}"(\w+)"')
-_LOAD = re.compile(r"""\.e\((?:/\*.*?\*/\s*)?["']?([\w-]+?)["']?\)(?<![(][a-zA-Z_][)])""")
+_LOAD = re.compile(
+    r"""\.e\((?:/\*.*?\*/\s*)?["']?([\w-]+?)["']?\)"""  # .e(7), or .e(/* comment */ "about")
+    r"(?<![(][a-zA-Z_][)])"  # a single letter is a variable
+)
+_SCRIPT_OR_STYLE = re.compile(r"\.(?:m?js|css)(?:\?|$)")
 ANY_ID = "{id}"
 
 
 def chunk_ids(text: str) -> set[str]:
-    return (
-        {_number(found) for found in _LOAD.findall(text)}
-        if "webpack" in text or "Loading chunk" in text
-        else set()
-    )
+    """Return the ids of the chunks that a script loads."""
+    if "webpack" not in text and "Loading chunk" not in text:
+        return set()
+    return {_number(chunk_id) for chunk_id in _LOAD.findall(text)}
 
 
 def chunks(text: str, url: str) -> Iterator[str]:
     """Yield the address of each chunk that a runtime lists, or a pattern with `ANY_ID` in it."""
-    public_path = found[1] if (found := _PUBLIC_PATH.search(text)) else None
+    stated = _PUBLIC_PATH.search(text)
+    public_path = stated[1] if stated else ""
+
     for function in _FUNCTION.finditer(text):
-        special = _CONDITION.match(text, function.end())
-        assert special
-        names = [a + (key if joins else "") + b for key, a, joins, b in _SPECIAL_CASE.findall(special[0])]
-        for name in (*names, *_evaluate(text, special.end())):
-            if re.search(r"\.(?:m?js|css)(?:\?|$)", name):
-                known = public_path and public_path.startswith(("/", "http"))
-                yield f"{public_path}{name}" if known else urls.overlay(url, name) or urls.folder(url) + name
+        for name in filter(_SCRIPT_OR_STYLE.search, _names(text, function.end())):
+            if public_path.startswith(("/", "http")):
+                yield public_path + name
+            else:
+                yield urls.overlay(url, name) or urls.folder(url) + name
+
+
+def _names(text: str, position: int) -> Iterator[str]:
+    """Yield each name that the expression at a position can give."""
+    special_cases = _SPECIAL_CASES.match(text, position)
+    assert special_cases  # there may be none
+    for chunk_id, beginning, variable, ending in _SPECIAL_CASE.findall(special_cases[0]):
+        yield beginning + chunk_id + ending if variable else beginning
+    yield from _evaluate(text, special_cases.end())
 
 
 def _evaluate(text: str, position: int) -> Iterator[str]:
+    """Yield the value of the sum at a position, for each chunk."""
     terms = []
     while term := _TERM.match(text, position):
-        terms.append((term, {_number(key): value for key, value in _PAIR.findall(term["table"] or "")}))
+        table = {_number(key): value for key, value in _PAIR.findall(term["table"] or "")}
+        terms.append((term, table))
         position = term.end()
         if not term["more"]:
             break
-    required = [table for term, table in terms if term["table"] is not None and not term["otherwise"]]
-    ids = [*required[0]] if required else [ANY_ID, *(key for _, table in terms for key in table)]
-    for key in ids if len(terms) > 1 else ():
-        yield "".join(_value(term, table, key, text) for term, table in terms)
+    if len(terms) < 2:
+        return
+
+    # A table without a fallback must list every chunk.
+    complete = [table for term, table in terms if term["table"] is not None and not term["otherwise"]]
+    if complete:
+        ids = list(complete[0])
+    else:
+        ids = [ANY_ID]
+        for _, table in terms:
+            ids += table
+
+    for chunk_id in ids:
+        yield "".join(_value(term, table, chunk_id, text) for term, table in terms)
 
 
-def _value(term: re.Match[str], table: dict[str, str], key: str, text: str) -> str:
+def _value(term: re.Match[str], table: dict[str, str], chunk_id: str, text: str) -> str:
+    if term["call"] == "p":
+        return ""  # `chunks` adds the public path
     if term["call"]:
-        return found[1] if term["call"] != "p" and (found := _FULL_HASH.search(text)) else ""
-    if term["only"] == key:
+        full_hash = _FULL_HASH.search(text)
+        return full_hash[1] if full_hash else ""
+    if term["only"] == chunk_id:
         return term["name"]
-    return table.get(key, key) if term["text"] is None else term["text"]
+    if term["text"] is not None:
+        return term["text"]
+    return table.get(chunk_id, chunk_id)
 
 
 def _number(key: str) -> str:

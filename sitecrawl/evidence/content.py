@@ -12,22 +12,45 @@ from typing import NamedTuple
 from sitecrawl.evidence.fingerprint import Fingerprint, Part, form_of, part_of, words_of
 from sitecrawl.model.urls import Url
 
-_BITS = 2**25
-_FULL = _BITS // 32  # parts; past this, too many would seem known, so all are forgotten
+# Bytes of a part, as it is stored.
+_PART_SIZE = 8
 _EMPTY = part_of("")
-_LONGEST_UNREAD_RUN = 32
-# The first second visit comes after 16 pages that add a few values, or 256 that add whole tables.
-_FEW_VALUES, _WEIGHT_OF_FEW_VALUES, _FIRST_VISIT_AT = 10, 16, 256
-_VARYING, _FRONT_VISITS = 4, 3
+
+# The size of the Bloom filter, which is 4 MiB.
+_BITS = 2**25
+# Parts that it holds. Past this, too many would seem known, so all are forgotten.
+_FULL = _BITS // 32
+# 2**64 divided by the golden ratio. Multiplying by it spreads a hash over all the bits.
+_MIXER = 0x9E3779B97F4A7C15
+
+# Suspicion at which a second visit is first due: after 16 pages that add a few values, or 256 that add
+# whole tables.
+_FIRST_VISIT_AT = 256
+# New values, at most, on a page that adds "a few", and the suspicion that such a page adds.
+_FEW_VALUES = 10
+_WEIGHT_OF_FEW_VALUES = 16
+# Each further visit waits for this many times the suspicion of the last.
+_BACK_OFF = 4
+# Pages with another value in a line of the first page, after which that page is visited again.
+_VARYING_PAGES = 4
+# Such visits to the first page, at most.
+_MOST_FRONT_VISITS = 3
+
+# In a run of pages that are content, this many are read before any is passed over.
+_ALWAYS_READ = 2
+# A longer run counts as this many pages, so that some are always read.
+_LONGEST_RUN = 32
+# Forms, or areas of a site, that are kept track of. It bounds memory.
 _MOST_REMEMBERED = 10_000
 
 
 def pack(parts: Iterable[Part]) -> bytes:
-    return b"".join(part.to_bytes(8) for part in sorted(parts))
+    return b"".join(part.to_bytes(_PART_SIZE) for part in sorted(parts))
 
 
 def unpack(packed: bytes) -> set[Part]:
-    return {int.from_bytes(packed[at : at + 8]) for at in range(0, len(packed), 8)}
+    starts = range(0, len(packed), _PART_SIZE)
+    return {int.from_bytes(packed[start : start + _PART_SIZE]) for start in starts}
 
 
 def volatile_parts(parts: Collection[Part], volatile: Mapping[int, int]) -> set[Part]:
@@ -35,8 +58,14 @@ def volatile_parts(parts: Collection[Part], volatile: Mapping[int, int]) -> set[
 
     `volatile` has their forms, and how many of each a page had. With more than that, they may be data.
     """
-    forms = Counter(form for form in map(form_of, parts) if form in volatile) if volatile else None
-    return {part for part in parts if 0 < forms[form_of(part)] <= volatile[form_of(part)]} if forms else set()
+    if not volatile:
+        return set()
+
+    counts = Counter(form for form in map(form_of, parts) if form in volatile)
+    changing = {form for form, count in counts.items() if count <= volatile[form]}
+    if not changing:
+        return set()
+    return {part for part in parts if form_of(part) in changing}
 
 
 class Visit(NamedTuple):
@@ -58,10 +87,13 @@ class BloomFilter:
 
     @cached_property
     def _words(self) -> "array[int]":
+        """The bits. They are made on first use, since many a crawl leaves a filter unused."""
         return array("Q", bytes(_BITS // 8))
 
     def _place(self, value: int) -> tuple[int, int]:
-        mixed = value * 0x9E3779B97F4A7C15 >> 40
+        """Return the index of a 64-bit word, and the four bits in it that stand for a value."""
+        mixed = (value * _MIXER) >> 40
+        # Each six of its lowest bits choose a bit, and the rest the word. A loop would be slower.
         bits = 1 << (mixed & 63) | 1 << (mixed >> 6 & 63) | 1 << (mixed >> 12 & 63) | 1 << (mixed >> 18 & 63)
         return (mixed >> 24) % len(self._words), bits
 
@@ -72,13 +104,15 @@ class BloomFilter:
     def add(self, value: int) -> bool:
         """Add a hash, and return whether it is new."""
         if self._count > _FULL:
-            del self._words
+            del self._words  # the next use makes them anew
             self._count = 0
+
         word, bits = self._place(value)
-        if is_new := self._words[word] & bits != bits:
-            self._words[word] |= bits
-            self._count += 1
-        return is_new
+        if self._words[word] & bits == bits:
+            return False
+        self._words[word] |= bits
+        self._count += 1
+        return True
 
 
 class Novelty:
@@ -105,15 +139,20 @@ class Novelty:
     def read(self, page: Fingerprint) -> tuple[set[Part], bool]:
         """Note a page. Return the parts that it adds, and whether only their values are new."""
         seen = self._seen
-        parts = {exact: page.plain(exact) for exact in page.exact_parts if exact not in seen}
-        new = self.stable_parts([exact for exact, plain in parts.items() if plain not in seen])
-        added = self.stable_parts({parts[exact] for exact in new})
-        forms = ((form_of(exact), form_of(parts[exact])) for exact in new if parts[exact] in added)
-        only_values = all(exact in seen or plain in seen for exact, plain in forms)
-        self.restore({*parts, *parts.values()})
+        # Each part that has not been seen as it stands, and what it is without the echo of the address.
+        plain_of = {exact: page.plain(exact) for exact in page.exact_parts if exact not in seen}
+        new = self.stable_parts([exact for exact, plain in plain_of.items() if plain not in seen])
+        added = self.stable_parts({plain_of[exact] for exact in new})
+
+        only_values = all(
+            form_of(exact) in seen or form_of(plain_of[exact]) in seen
+            for exact in new
+            if plain_of[exact] in added
+        )
+        self.restore({*plain_of, *plain_of.values()})
 
         if added and page.is_filtered_list:
-            added -= {parts[exact] for exact in self._counts_and_timings(page, new)}
+            added -= {plain_of[exact] for exact in self._counts_and_timings(page, new)}
         return added, only_values
 
     def _counts_and_timings(self, page: Fingerprint, new: Collection[Part]) -> Iterator[Part]:
@@ -123,6 +162,7 @@ class Novelty:
         """
         known_lines = (line for line in page.phrases if part_of(line) not in new)
         of_known_rows = set(words_of(" ".join(known_lines)))
+
         of_such_lines = set()
         for line in page.phrases:
             words = page.words_beside_count(line) if part_of(line) in new else None
@@ -139,8 +179,12 @@ class Novelty:
         return set(parts) - volatile_parts(parts, self.volatile)
 
     def compare_visits(self, first: Collection[Part], second: Collection[Part]) -> None:
-        gone, come = set(first).difference(second), set(map(form_of, set(second).difference(first)))
-        for form, count in Counter(form for form in map(form_of, gone) if form in come).items():
+        """Note the forms of the parts that had another value on a second visit to one page."""
+        gone = set(first).difference(second)
+        come = set(second).difference(first)
+        forms_come = set(map(form_of, come))
+        replaced = Counter(form for form in map(form_of, gone) if form in forms_come)
+        for form, count in replaced.items():
             self.volatile[form] = max(count, self.volatile.get(form, 0))
 
 
@@ -148,8 +192,11 @@ class SecondVisits:
     """Chooses pages to visit again. New values in a known line may be data, or a clock on every page."""
 
     def __init__(self) -> None:
-        self._suspicion, self._checked_at = Counter[int](), Counter[int]()  # by form
+        # These three go by form.
+        self._suspicion = Counter[int]()
+        self._checked_at = Counter[int]()  # the suspicion at the last visit
         self._earliest: dict[int, Visit] = {}
+
         self._front: Visit | None = None
         self._front_forms = Counter[int]()  # how many pages have had another value in each
         self._front_visits = 0
@@ -157,14 +204,17 @@ class SecondVisits:
     def first_page_if_due(self, url: Url, page: Fingerprint, added: set[Part]) -> Visit | None:
         """Note any page. Return the first, once several have had other values in one of its lines."""
         if not self._front:
-            visit = Visit.of(url, page)
-            forms = Counter(map(form_of, visit.parts))
-            self._front, self._front_forms = visit, Counter({form: 0 for form in forms if forms[form] == 1})
+            self._front = Visit.of(url, page)
+            forms = Counter(map(form_of, self._front.parts))
+            self._front_forms = Counter({form: 0 for form, count in forms.items() if count == 1})
             return None
+
         varying = self._front_forms.keys() & map(form_of, added)
         self._front_forms.update(varying)
-        if self._front_visits >= _FRONT_VISITS or all(self._front_forms[one] < _VARYING for one in varying):
+        is_due = any(self._front_forms[form] >= _VARYING_PAGES for form in varying)
+        if not is_due or self._front_visits >= _MOST_FRONT_VISITS:
             return None
+
         self._front_visits += 1
         for form in varying:
             del self._front_forms[form]
@@ -175,12 +225,17 @@ class SecondVisits:
         form = min(map(form_of, added))
         if form not in self._suspicion and len(self._suspicion) >= _MOST_REMEMBERED:
             return None
+
         self._suspicion[form] += _WEIGHT_OF_FEW_VALUES if len(added) <= _FEW_VALUES else 1
         if form not in self._earliest:
             self._earliest[form] = Visit.of(url, page)
-        enough = 4 * self._checked_at[form] or (0 if urgent else _FIRST_VISIT_AT)
+
+        enough = _BACK_OFF * self._checked_at[form]
+        if not enough and not urgent:
+            enough = _FIRST_VISIT_AT
         if self._suspicion[form] < enough:
             return None
+
         self._checked_at[form] = self._suspicion[form]
         return self._earliest.pop(form)
 
@@ -189,15 +244,20 @@ class ReadingPace:
     """Reading a page's text is slow. So where page after page is content, ever fewer of them are read."""
 
     def __init__(self) -> None:
-        self._runs: dict[str, tuple[int, int]] = {}  # by area: pages to pass over, and how many are left
+        # These two go by area.
+        self._run_length: dict[str, int] = {}  # pages in a row that were read and were content
+        self._to_pass_over: dict[str, int] = {}
 
     def is_due(self, area: str) -> bool:
-        length, left = self._runs.get(area, (0, 0))
-        if left:
-            self._runs[area] = length, left - 1
-        return not left
+        if not self._to_pass_over.get(area):
+            return True
+        self._to_pass_over[area] -= 1
+        return False
 
     def note(self, area: str, is_content: bool) -> None:
-        length = min(self._runs.get(area, (0, 0))[0] + 1, _LONGEST_UNREAD_RUN) if is_content else 0
-        if area in self._runs or len(self._runs) < _MOST_REMEMBERED:
-            self._runs[area] = length, max(0, length - 2)
+        if area not in self._run_length and len(self._run_length) >= _MOST_REMEMBERED:
+            return
+
+        length = min(self._run_length.get(area, 0) + 1, _LONGEST_RUN) if is_content else 0
+        self._run_length[area] = length
+        self._to_pass_over[area] = max(0, length - _ALWAYS_READ)

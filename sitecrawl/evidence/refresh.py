@@ -1,10 +1,12 @@
-"""Judging a refresh by what it would lose, whatever the new pages look like. A few losses are news, and many
-are an outage.
+"""Judging a refresh by what it would lose, whatever the new pages look like.
+
+A few losses are news, and many are an outage.
 """
 
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 from sitecrawl.evidence.fingerprint import Fingerprint, form_of_text, words_of
@@ -14,19 +16,25 @@ from sitecrawl.model.formatting import format_count
 from sitecrawl.model.kinds import Kind
 from sitecrawl.model.messages import PERMANENT, REDIRECTS
 from sitecrawl.model.reasons import SkipCategory, SkipReason
-from sitecrawl.model.records import State
+from sitecrawl.model.records import State, UrlRecord
 from sitecrawl.model.urls import Url
 from sitecrawl.storage.site import SavedSite
 from sitecrawl.storage.view import SiteView
 
+# Pages of a copy, or pairs of words on a page, that are too few to be judged by a share of them.
 _HANDFUL = 5
+# Pages that must have a line, or a redirect's target, in common for that to be the site's and not their own.
 _FEWEST_ALIKE = 3
+# Links that a start page must have had for their loss to count.
+_FEWEST_LINKS = 3
+# Each row is an outage: at least so many losses, in more than such a share of what was checked.
 _OUTAGES = (
     (20, 0.0),
     (5, 0.3),
     (3, 0.5),
-)  # at least so many losses, in more than such a share of what was checked
-_MOST_LINES = 200_000  # that are counted to tell a site's template from a page's own text
+)
+# Lines that are counted to tell a site's template from a page's own text. It bounds memory.
+_MOST_LINES = 200_000
 
 
 class Judgement(NamedTuple):
@@ -52,16 +60,19 @@ class RefreshCounts:
         """Find that most of the copy would be pruned, or redirects to a few places or out of the site."""
         gone = self.gone if counts_gone else 0
         moved = sum(
-            n for (_, state), n in self.targets.items() if n >= _FEWEST_ALIKE or state is not State.DONE
+            count
+            for (_, state), count in self.targets.items()
+            if count >= _FEWEST_ALIKE or state is not State.DONE
         )
         if self.saved <= _HANDFUL or gone + moved <= self.saved / 2:
             return None
-        what = (
-            "are gone from the site"
-            if gone > moved
-            else f"redirect, as to {self.targets.most_common(1)[0][0][0]}"
-        )
-        return f"{gone + moved:,} of the copy's {self.saved:,} {self.noun} {what}"
+
+        if gone > moved:
+            fate = "are gone from the site"
+        else:
+            [((commonest_target, _), _)] = self.targets.most_common(1)
+            fate = f"redirect, as to {commonest_target}"
+        return f"{gone + moved:,} of the copy's {self.saved:,} {self.noun} {fate}"
 
 
 def judge(site: SavedSite, run: int, prunes: bool, cut_short: bool) -> Judgement:
@@ -70,27 +81,30 @@ def judge(site: SavedSite, run: int, prunes: bool, cut_short: bool) -> Judgement
     pages, files = _refresh_counts(site, run, prunes)
     emptied, turned = _losses(view)
     emptied += pages.replaced_by_a_form
-    said = [
-        (
-            emptied,
-            pages.done + len(pages.replaced_by_a_form),
-            f"{format_count(len(emptied), 'page')} lost most of the text",
-        ),
-        (turned, files.done - pages.done, f"a page came in place of {format_count(len(turned), 'file')}"),
-    ]
-    losses = [
-        (f"{what}, such as {lost[0]}", are_many(len(lost), checked)) for lost, checked, what in said if lost
-    ]
-    if outage := next((what for what, is_outage in losses if is_outage), None):
-        return Judgement(outage)
+
+    news = []
+    if emptied:
+        loss = f"{format_count(len(emptied), 'page')} lost most of the text, such as {emptied[0]}"
+        if are_many(len(emptied), checked=pages.done + len(pages.replaced_by_a_form)):
+            return Judgement(loss)
+        news.append(loss)
+    if turned:
+        loss = f"a page came in place of {format_count(len(turned), 'file')}, such as {turned[0]}"
+        if are_many(len(turned), checked=files.done - pages.done):
+            return Judgement(loss)
+        news.append(loss)
+
     lost_links = _front_lost_its_links(view)
     counts_gone = prunes or lost_links
-    if seen := pages.loss(counts_gone):
-        return Judgement(seen)
-    cut_short = cut_short or any(reason.category is SkipCategory.LIMIT for reason in site.manifest.reasons())
-    if lost_links and (cut_short or pages.failed > pages.saved / 2):
+    if objection := pages.loss(counts_gone):
+        return Judgement(objection)
+
+    met_a_limit = any(reason.category is SkipCategory.LIMIT for reason in site.manifest.reasons())
+    is_unchecked = cut_short or met_a_limit or pages.failed > pages.saved / 2
+    if lost_links and is_unchecked:
         return Judgement("the start page has lost all its links, and the other pages could not be checked")
-    return Judgement(files.loss(counts_gone), "; ".join(what for what, _ in losses) or None)
+
+    return Judgement(files.loss(counts_gone), "; ".join(news) or None)
 
 
 def are_many(losses: int, checked: int) -> bool:
@@ -98,47 +112,70 @@ def are_many(losses: int, checked: int) -> bool:
 
 
 def _refresh_counts(site: SavedSite, run: int, prunes: bool) -> tuple[RefreshCounts, RefreshCounts]:
-    pages, files = RefreshCounts("pages"), RefreshCounts("files")
-    before = site.manifest.unchecked(run - 1)
-    known_behind_a_login = {one.url for one in before if one.reason == SkipReason.SIGN_IN.code}
+    """Return the counts of the copy's pages, and those of all its files."""
+    pages = RefreshCounts("pages")
+    files = RefreshCounts("files")
+    known_behind_a_login = {
+        unchecked.url
+        for unchecked in site.manifest.unchecked(run - 1)
+        if unchecked.reason == SkipReason.SIGN_IN.code
+    }
+
+    def count(counts: RefreshCounts, chain: list[UrlRecord]) -> None:
+        counts.saved += 1
+        if not chain:
+            return
+
+        first = chain[0]
+        end = chain[-1]
+        if first.state is State.DONE:
+            counts.done += 1
+        if first.reason:
+            counts.failed += 1
+
+        if end.reason is SkipReason.NOT_FOUND:
+            counts.gone += 1
+        elif first.reason is SkipReason.SIGN_IN and first.url not in known_behind_a_login:
+            if first.status in REDIRECTS:
+                counts.targets["a sign-in form", State.FAILED] += 1
+            else:
+                counts.replaced_by_a_form.append(first.url)
+        elif end is not first and not end.pending:
+            place = end.url if first.status in PERMANENT else end.url.partition("?")[0]
+            costs_the_file = prunes or site.manifest.held(first.url)
+            counts.targets[place, end.state] += 1 if costs_the_file else 0
+
     for file in site.manifest.files(f"run < {run:d} AND NOT retired"):
         chain = site.manifest.chain(file.capture.url)
-        for counts in (files, pages) if file.capture.is_page else (files,):
-            counts.saved += 1
-            if not chain:
-                continue
-            first, end = chain[0], chain[-1]
-            counts.done += first.state is State.DONE
-            counts.failed += bool(first.reason)
-            if end.reason is SkipReason.NOT_FOUND:
-                counts.gone += 1
-            elif first.reason is SkipReason.SIGN_IN and first.url not in known_behind_a_login:
-                if first.status in REDIRECTS:
-                    counts.targets["a sign-in form", State.FAILED] += 1
-                else:
-                    counts.replaced_by_a_form.append(first.url)
-            elif end is not first and not end.pending:
-                place = end.url if first.status in PERMANENT else end.url.partition("?")[0]
-                counts.targets[place, end.state] += prunes or bool(site.manifest.held(first.url))
+        count(files, chain)
+        if file.capture.is_page:
+            count(pages, chain)
     return pages, files
 
 
 def _replaced(view: SiteView) -> Iterator[tuple[Capture, Capture]]:
+    """Yield each stored capture with the one that would replace it, if either is a page."""
     for new in view.site.manifest.held_documents():
-        if (old := view.document(new.url)) and (old.is_page or new.is_page):
+        old = view.document(new.url)
+        if old and (old.is_page or new.is_page):
             yield old, new
 
 
 def _read(site: SavedSite, old: Capture, new: Capture) -> tuple[Fingerprint, Fingerprint] | None:
     rendered = bool(old.snapshot and new.snapshot)
-    before, now = (site.document(capture, rendered) for capture in (old, new))
+    before = site.document(old, rendered)
+    now = site.document(new, rendered)
     return (Fingerprint(before), Fingerprint(now)) if before and now else None
 
 
 def _losses(view: SiteView) -> tuple[list[Url], list[Url]]:
     """Return the pages that lose most of their own text, and the files that turn into pages."""
-    turned, altered, emptied = [], [], []
-    old_lines, new_forms = Counter[int](), Counter[int]()  # how many pages have each
+    turned = []
+    emptied = []
+    altered = []
+    # How many pages have each.
+    old_lines = Counter[int]()
+    new_forms = Counter[int]()
     for old, new in _replaced(view):
         if not old.is_page:
             turned.append(new.url)
@@ -150,20 +187,22 @@ def _losses(view: SiteView) -> tuple[list[Url], list[Url]]:
                 altered.append(new.url)
             _count(old_lines, set(map(hash, before.phrases)))
             _count(new_forms, {_form(now, line) for line in now.phrases})
-    pairs = ((view.document(url), view.site.manifest.held(url)) for url in altered)
-    emptied += [
-        new.url
-        for old, new in pairs
-        if old
-        and new
-        and (versions := _read(view.site, old, new))
-        and is_emptied(*versions, old_lines, new_forms)
-    ]
+
+    # Only now is it known which lines are a page's own. The pages are read again rather than held.
+    for url in altered:
+        stored = view.document(url)
+        held = view.site.manifest.held(url)
+        if not stored or not held:
+            continue
+        versions = _read(view.site, stored, held)
+        if versions and is_emptied(*versions, old_lines, new_forms):
+            emptied.append(held.url)
     return emptied, turned
 
 
 def _count(counts: Counter[int], lines: set[int]) -> None:
-    counts.update(lines if len(counts) < _MOST_LINES else lines & counts.keys())
+    has_room = len(counts) < _MOST_LINES
+    counts.update(lines if has_room else lines & counts.keys())
 
 
 def _form(page: Fingerprint, line: str) -> int:
@@ -178,17 +217,26 @@ def is_emptied(
     Words are its own if few other pages have their line. So a notice with a reference number gains nothing,
     while a table gains its new numbers.
     """
-    had = _pairs([line for line in before.phrases if old_lines[hash(line)] < _FEWEST_ALIKE])
-    if {*map(form_of_text, before.phrases)} <= {*map(form_of_text, now.phrases)}:  # only its values differ
+    only_values_differ = set(map(form_of_text, before.phrases)) <= set(map(form_of_text, now.phrases))
+    if only_values_differ:
         return False
+
+    own_lines_before = [line for line in before.phrases if old_lines[hash(line)] < _FEWEST_ALIKE]
     old_forms = {_form(before, line) for line in before.phrases}
-    forms = ((line, _form(now, line)) for line in now.phrases)
-    has = _pairs([line for line, form in forms if form in old_forms or new_forms[form] < _FEWEST_ALIKE])
-    lost, gained = had - _pairs(now.phrases), has - _pairs(before.phrases)
+    own_lines_now = []
+    for line in now.phrases:
+        form = _form(now, line)
+        if form in old_forms or new_forms[form] < _FEWEST_ALIKE:
+            own_lines_now.append(line)
+
+    had = _pairs(own_lines_before)
+    lost = had - _pairs(now.phrases)
+    gained = _pairs(own_lines_now) - _pairs(before.phrases)
     if len(lost) <= len(had) / 2 or len(gained) >= len(lost) / 2:
         return False
     if len(had) > _HANDFUL:
         return True
+
     # A line of a few words, such as a price, is not lost by a change of one.
     kept = set(words_of(" ".join(now.phrases)))
     words = {word for pair in had for word in pair if word}
@@ -197,19 +245,23 @@ def is_emptied(
 
 def _pairs(lines: list[str]) -> set[tuple[str, str]]:
     """Return each word with the one before it. A long text has most common words, but few of their pairs."""
-    return {pair for words in map(words_of, lines) for pair in zip(["", *words], words, strict=False)}
+    return {pair for words in map(words_of, lines) for pair in pairwise(["", *words])}
 
 
 def _front_lost_its_links(view: SiteView) -> bool:
     chain = view.site.manifest.chain(view.start)
     front = chain[-1].url if chain else view.start
-    old, new = view.document(front), view.site.manifest.held(front)
+    old = view.document(front)
+    new = view.site.manifest.held(front)
     if not old or not new or not new.sha256:
         return False
+
+    before = _links_into_the_site(old, front)
+    now = _links_into_the_site(new, front)
+    return len(before) >= _FEWEST_LINKS and before.isdisjoint(now) and len(now) < len(before) / 2
+
+
+def _links_into_the_site(page: Capture, front: Url) -> set[Url]:
     hosts = urls.twins(front)
-    before, now = (
-        {link.url for link in page.outlinks() if link.kind is Kind.LINK and urls.host(link.url) in hosts}
-        - {front}
-        for page in (old, new)
-    )
-    return len(before) >= _FEWEST_ALIKE and before.isdisjoint(now) and len(now) < len(before) / 2
+    links = {link.url for link in page.outlinks() if link.kind is Kind.LINK and urls.host(link.url) in hosts}
+    return links - {front}

@@ -12,27 +12,42 @@ from sitecrawl.model.urls import Url
 
 # The value of one of these chooses the sort of page, so it is part of the shape.
 _MODE = re.compile(
-    r"(?:a|act|action|c|cmd|controller|do|feed|format|func|m|mod|mode|module|op|option|r|route|sa|tab|task|type"
-    r"|view)=[A-Za-z_./-]{1,30}|[A-Za-z]+"
+    r"(?:a|act|action|c|cmd|controller|do|feed|format|func|m|mod|mode|module|op|option|r|route|sa|tab|task"
+    r"|type|view)=[A-Za-z_./-]{1,30}"
+    r"|[A-Za-z]+"  # a word without a value
 )
 _PAGING = re.compile(
     r"(?:p|pg|page|paged|page_?(?:no|num|number)|start|offset|from|skip|limitstart)=\d*", re.I
 )
 _ACTION = re.compile(
-    r"[_+]?(?:edit|history|revisions?|diff|blame|raw|print(?:able)?|reply|quote|log-?in|sign-?in|sign-?up|register"
-    r"|share|email|feed|rss|atom|embed|trackback|backlinks|add-?to-?(?:cart|wishlist)|compare|(?:sort|order)(?:_?by)?)",
+    r"[_+]?(?:edit|history|revisions?|diff|blame|raw|print(?:able)?|reply|quote"
+    r"|log-?in|sign-?in|sign-?up|register"
+    r"|share|email|feed|rss|atom|embed|trackback|backlinks"
+    r"|add-?to-?(?:cart|wishlist)|compare|(?:sort|order)(?:_?by)?)",
     re.IGNORECASE,
 )
+# A path up to the name of a program.
 _SCRIPT = re.compile(r".*?\.(?:php\d?|aspx?|jsp|cgi|pl|cfm|do)(?=/|$)")
 _DATED = re.compile(
-    r"(?<!\d)(?:\d{4}[-/._](?:0?[1-9]|1[0-2])|[12]\d{9})(?!\d)|[?&](?:y|year|month|week|day|date)=|calendar",
+    r"(?<!\d)(?:\d{4}[-/._](?:0?[1-9]|1[0-2])|[12]\d{9})(?!\d)"  # a year with a month, or a Unix time
+    r"|[?&](?:y|year|month|week|day|date)="
+    r"|calendar",
     re.IGNORECASE,
 )
 _NUMBER = re.compile(r"-?\d+")
-_DIGIT = re.compile(r"\d").search
+_DIGIT = re.compile(r"\d")
 _EXTENSION = re.compile(r"\.[a-z]{2,5}$")
-_FOLDERS_TOLD_APART, _REPEATS = 3, 2
-_FAILURES, _MOST_SHAPES = 3, 10_000
+# A "/", "?" or "&" that has been escaped, once or many times.
+_ESCAPED_SEPARATOR = re.compile(r"%(25)*(2F|3F|26)")
+
+# Folders, from the top, whose names are part of a fine shape.
+_FOLDERS_TOLD_APART = 3
+# Repeated segments that show an address to come from a wrong relative link.
+_REPEATS = 2
+# Failures, with no success, after which a shape counts as failing.
+_FAILURES = 3
+# Working shapes that are remembered. It bounds memory.
+_MOST_SHAPES = 10_000
 
 
 def without(url: str, unwanted: Collection[str]) -> Url:
@@ -51,8 +66,10 @@ def is_offset(pair: str) -> bool:
 
 def masked(pair: str) -> str:
     """Return a parameter as "name=*", or whole if it chooses the sort of page."""
+    if _MODE.fullmatch(pair):
+        return pair
     name, equals, _ = pair.partition("=")
-    return pair if _MODE.fullmatch(pair) else f"{name}=*" if equals else "*"
+    return f"{name}=*" if equals else "*"
 
 
 def with_parameters(path: str, parameters: Iterable[str]) -> str:
@@ -62,7 +79,7 @@ def with_parameters(path: str, parameters: Iterable[str]) -> str:
 
 def area(url: str) -> str:
     """Return the coarse shape of a path: /wiki/Tea/Green/history is /wiki/*/history."""
-    return _path_shape(url, 1)
+    return _path_shape(url, folders=1)
 
 
 def is_export_of(url: str, page: str) -> bool:
@@ -78,24 +95,41 @@ def of(url: str) -> str:
 
 def _path_shape(url: str, folders: int) -> str:
     path = urls.target(url).partition("?")[0]
-    script = found[0] if (found := _SCRIPT.match(path)) else ""
-    parts = [part for part in path[len(script) :].split("/") if part]
-    action = [parts.pop()] if len(parts) > 1 and _ACTION.fullmatch(parts[-1]) else []
-    kept = [] if script else ["*" if _DIGIT(part) else part for part in parts[:-1][:folders]]
-    return re.sub(r"(/\*)+", "/*", "/".join([script, *kept, *(["*"] if parts else []), *action])) or "/"
+    found = _SCRIPT.match(path)
+    script = found[0] if found else ""
+    segments = [segment for segment in path[len(script) :].split("/") if segment]
+    ends_in_an_action = len(segments) > 1 and _ACTION.fullmatch(segments[-1])
+    action = segments.pop() if ends_in_an_action else None
+
+    shape = [script]
+    if not script:
+        shape += ["*" if _DIGIT.search(folder) else folder for folder in segments[:-1][:folders]]
+    if segments:
+        shape.append("*")
+    if action:
+        shape.append(action)
+    return re.sub(r"(/\*)+", "/*", "/".join(shape)) or "/"
 
 
 def names_an_action(url: str) -> bool:
     """Return whether a parameter, or the end of the path below some page, is a word such as "edit"."""
-    if "?" not in url and not _ACTION.fullmatch(url.rstrip("/").rpartition("/")[2]):
+    last_segment = url.rstrip("/").rpartition("/")[2]
+    if "?" not in url and not _ACTION.fullmatch(last_segment):
         return False
+
     words = [word for pair in urls.parameters(url) for word in pair.split("=", 1)]
-    return any(map(_ACTION.fullmatch, words)) or bool(re.search(r"\*/[^*]+$", area(url)))
+    if any(map(_ACTION.fullmatch, words)):
+        return True
+    return bool(re.search(r"\*/[^*]+$", area(url)))  # only an action follows the last "*" of a shape
+
+
+def _choices(url: str) -> list[str]:
+    return [pair for pair in urls.parameters(url) if not is_paging(pair)]
 
 
 def with_fewer_parameters(url: str) -> Iterator[Url]:
     """Yield the addresses that this one may only vary: less one parameter, then less all from one on."""
-    choices = [pair for pair in urls.parameters(url) if not is_paging(pair)]
+    choices = _choices(url)
     for pair in reversed(choices):
         yield without(url, [pair])
     for first in reversed(range(len(choices) - 1)):
@@ -109,7 +143,7 @@ def has_only_an_id(url: str) -> bool:
 
 def is_mix(url: str) -> bool:
     """Return whether an address makes several choices, as filters do. A year with its month is but one."""
-    choices = [pair for pair in urls.parameters(url) if not is_paging(pair)]
+    choices = _choices(url)
     worded = [pair for pair in choices if not pair.partition("=")[2].isdigit()]
     only_names_its_sort = len(worded) == 1 and _MODE.fullmatch(worded[0])
     return len(choices) > 1 and bool(worded) and not only_names_its_sort
@@ -134,36 +168,47 @@ def in_one_series(url: str, other: str) -> bool:
 
 def repeats_itself(url: str) -> bool:
     """Return whether an address has the same parts again and again, as a wrong relative link makes it."""
-    parts = re.findall(r"[^/?&]+", re.sub(r"%(25)*(2F|3F|26)", "/", urls.target(url)))
-    named = [part for part in parts if not part.isdigit()]
+    segments = re.findall(r"[^/?&]+", _ESCAPED_SEPARATOR.sub("/", urls.target(url)))
+    named = [segment for segment in segments if not segment.isdigit()]
     return len(named) - len(set(named)) >= _REPEATS
+
+
+_HostAndShape = tuple[str, str]
 
 
 class FailingShapes:
     """The shapes of address that have only ever failed, on a host that answers others."""
 
     def __init__(self) -> None:
-        self._first_tries, self._last_tries = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
-        self._working: set[tuple[str, str]] = set()
-        self._answering: set[str] = set()
+        self._failed_first_tries = Counter[_HostAndShape]()
+        self._failed_last_tries = Counter[_HostAndShape]()
+        self._working: set[_HostAndShape] = set()
+        self._answering_hosts: set[str] = set()
 
     def worked(self, url: str) -> None:
-        self._answering.add(host := urls.host(url))
-        if len(self._working) < _MOST_SHAPES or (host, of(url)) in self._first_tries:
-            self._working.add((host, of(url)))
+        host = urls.host(url)
+        self._answering_hosts.add(host)
+
+        key = (host, of(url))
+        if len(self._working) < _MOST_SHAPES or key in self._failed_first_tries:
+            self._working.add(key)
 
     def failed(self, url: str, is_first_try: bool, is_last_try: bool) -> None:
-        if (host := urls.host(url)) in self._answering:
-            self._first_tries[host, of(url)] += is_first_try
-            self._last_tries[host, of(url)] += is_last_try
+        host = urls.host(url)
+        if host not in self._answering_hosts:
+            return
+
+        key = (host, of(url))
+        self._failed_first_tries[key] += int(is_first_try)
+        self._failed_last_tries[key] += int(is_last_try)
 
     def is_suspect(self, url: str) -> bool:
         """Return whether a failure is likely to be the address's own, rather than its host's."""
-        return self._has(url, self._first_tries)
+        return self._only_fails(url, self._failed_first_tries)
 
     def is_hopeless(self, url: str) -> bool:
-        return self._has(url, self._last_tries)
+        return self._only_fails(url, self._failed_last_tries)
 
-    def _has(self, url: str, failures: Counter[tuple[str, str]]) -> bool:
-        key = urls.host(url), of(url)
+    def _only_fails(self, url: str, failures: Counter[_HostAndShape]) -> bool:
+        key = (urls.host(url), of(url))
         return failures[key] >= _FAILURES and key not in self._working

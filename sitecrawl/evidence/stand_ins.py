@@ -16,29 +16,46 @@ from sitecrawl.quirks import bot_filters
 MADE_UP_NAME = "sitecrawl-no-such-page"
 
 _NOT_FOUND = re.compile(
-    r"\b404\b|not (?:be )?found|n(?:o|.{1,5})t (?:be found|find|exist)|no longer (?:exists|available)"
-    r"|nothing (?:was )?found|no such (?:page|file|article|product)|nicht gefunden|existiert (?:noch )?nicht"
-    r"|introuvable|non trouv|existe pas|no encontrad|no existe|não encontrad|non trovat|niet gevonden"
-    r"|nie znaleziono|не найден|не существует|見つかりません|不存在|未找到",
+    r"\b404\b|not (?:be )?found"
+    r"|n(?:o|.{1,5})t (?:be found|find|exist)"  # "not" or "n't", whose apostrophe may be an entity
+    r"|no longer (?:exists|available)|nothing (?:was )?found|no such (?:page|file|article|product)"
+    r"|nicht gefunden|existiert (?:noch )?nicht"  # German
+    r"|introuvable|non trouv|existe pas"  # French
+    r"|no encontrad|no existe|não encontrad|non trovat"  # Spanish, Portuguese and Italian
+    r"|niet gevonden|nie znaleziono"  # Dutch and Polish
+    r"|не найден|не существует|見つかりません|不存在|未找到",  # Russian, Japanese and Chinese
     re.IGNORECASE,
 )
 _ERROR = re.compile(
     r"\b(?:error|oops|fehler|erreur|errore|erro|fout|błąd|ошибка)\b|エラー|错误", re.IGNORECASE
 )
+# An <h1> or <h2>. Group 1 is the start of its markup.
 _HEADING = re.compile(r"<h[12]\b[^<>]*+>((?>[^<]|<(?!/h)){0,300}+)", re.IGNORECASE)
 # The last part of a path that is a number, begins with one, or is a long token. "v2" is no id.
 _LAST_ID = re.compile(r"^(.*/)(?:\d+(?:-[\w-]*)?|(?=[a-z]*\d)[a-z\d]{10,})(?=/|$)", re.IGNORECASE)
 _NO_SUCH_ID = r"\g<1>987654321"
 _TAG = re.compile(r"<[^<>]*+>")
-_SHORT = 1500  # characters of text
-_FEW_REFERENCES = 40
+# A whole path: its folder, its last name, and the slash or extension after that.
+_PATH = re.compile(r"(.*/)(.*?)(/|\.\w{2,5}|)")
 _SIGN_IN = re.compile(
-    r"(?:^|[/=:._-])(?:user|wp-)?(?:log[-_]?[io]n|sign[-_]?[io]n|sso|oauth2?|saml2?|authorize|anmelden|connexion)"
+    r"(?:^|[/=:._-])(?:user|wp-)?"
+    r"(?:log[-_]?[io]n|sign[-_]?[io]n|sso|oauth2?|saml2?|authorize|anmelden|connexion)"
     r"(?:[/?&.]|$)",
     re.IGNORECASE,
 )
 _PASSWORD_FIELD = re.compile(r"""<input\s[^<>]*\btype\s*=\s*["']?password""", re.IGNORECASE)
-_LINKS_OF_A_FORM = 5  # such as to the front page, to signing up, and for a forgotten password
+
+# Characters of text below which a page may be a notice.
+_SHORT = 1500
+# Characters of text below which a page may be nothing but a form or a challenge.
+_VERY_SHORT = 300
+# A page with more references than this is no challenge.
+_FEW_REFERENCES = 40
+# Links on a sign-in form, such as to the front page, to signing up, and for a forgotten password.
+_LINKS_OF_A_FORM = 5
+# How many headings say what a page is, and the characters of markup that are searched for them.
+_FIRST_HEADINGS = 3
+_SEARCHED_FOR_HEADINGS = 60_000
 
 
 def bot_filter_name(headers: Mapping[str, str], page: Document | None = None) -> str | None:
@@ -63,6 +80,7 @@ def _has_in_markup(page: Document, sign: str) -> bool:
     """Return whether a short page has a sign, and does not just quote it or link to it."""
     if sign not in page.source.text or len(page.text) >= _SHORT:
         return False
+
     links = (reference.written for reference in page.references if reference.kind is Kind.LINK)
     said = " ".join([page.text, page.title or "", *links, *page.meta.values()])
     return page.source.text.count(sign) > said.count(sign)
@@ -76,7 +94,8 @@ def _is_bare(page: Document) -> bool:
 
 
 def may_be_a_challenge(page: Document) -> bool:
-    return (page.title or "").lower().startswith(bot_filters.TITLES) and len(page.text) < _SHORT // 5
+    has_the_title = (page.title or "").lower().startswith(bot_filters.TITLES)
+    return has_the_title and len(page.text) < _VERY_SHORT
 
 
 def names_a_sign_in(url: str) -> bool:
@@ -88,8 +107,9 @@ def is_sign_in_form(page: Document) -> bool:
     has_password_field = bool(_PASSWORD_FIELD.search(page.source.text))
     if names_a_sign_in(page.url):
         return has_password_field or page.has_form or page.is_script_shell
+
     links = sum(kind is Kind.LINK for _, kind in page.targets)
-    return has_password_field and len(page.text) < _SHORT // 5 and links <= _LINKS_OF_A_FORM
+    return has_password_field and len(page.text) < _VERY_SHORT and links <= _LINKS_OF_A_FORM
 
 
 def has_become_a_sign_in(page: Document, stored: Callable[[], Document | None]) -> bool:
@@ -97,6 +117,7 @@ def has_become_a_sign_in(page: Document, stored: Callable[[], Document | None]) 
     forwards = page.forward is not None and names_a_sign_in(page.forward.url or "")
     if not forwards and not _PASSWORD_FIELD.search(page.source.text):
         return False
+
     before = stored()
     if not before or before.forward or _PASSWORD_FIELD.search(before.source.text):
         return False
@@ -112,7 +133,7 @@ def _has_lost_its_words(before: Document, page: Document) -> bool:
 
 def says_not_found(page: Document) -> bool:
     """Return whether a page's title or first headings say so."""
-    return bool(_NOT_FOUND.search(f"{page.title} {_headings(page)}"))
+    return bool(_NOT_FOUND.search(_title_and_headings(page)))
 
 
 def is_titled_as_an_error(title: str) -> bool:
@@ -121,20 +142,22 @@ def is_titled_as_an_error(title: str) -> bool:
 
 def is_named_not_found(page: Document) -> bool:
     """Return whether a page says so only in words of its own address, as /how-to-fix-404-errors does."""
-    said = _NOT_FOUND.findall(f"{page.title} {_headings(page)}")
+    said = _NOT_FOUND.findall(_title_and_headings(page))
     return set(words_of(" ".join(said))) <= set(words_of(unquote(urls.target(page.url))))
 
 
 def has_become_a_notice(page: Document, stored: Callable[[], Document | None]) -> bool:
     """Return whether a short text says "not found" in place of the stored words, not beside them."""
-    if len(page.text) >= _SHORT or not _NOT_FOUND.search(page.text) or not (before := stored()):
+    if len(page.text) >= _SHORT or not _NOT_FOUND.search(page.text):
         return False
-    return _has_lost_its_words(before, page)
+    before = stored()
+    return before is not None and _has_lost_its_words(before, page)
 
 
-def _headings(page: Document) -> str:
-    found = _HEADING.finditer(page.source.text, 0, 60_000)
-    return " ".join(_TAG.sub(" ", match[1]) for match in islice(found, 3))
+def _title_and_headings(page: Document) -> str:
+    found = _HEADING.finditer(page.source.text, 0, _SEARCHED_FOR_HEADINGS)
+    headings = [_TAG.sub(" ", heading[1]) for heading in islice(found, _FIRST_HEADINGS)]
+    return f"{page.title or ''} {' '.join(headings)}"
 
 
 def made_up_like(url: Url) -> Url:
@@ -147,9 +170,13 @@ def made_up_like(url: Url) -> Url:
         name, equals, _ = query.partition("&")[0].partition("=")
         address = urls.origin(url) + _LAST_ID.sub(_NO_SUCH_ID, path)
         return Url(f"{address}?{name}={MADE_UP_NAME}" if equals else f"{address}?{MADE_UP_NAME}")
-    folder, name, end = re.fullmatch(r"(.*/)(.*?)(/|\.\w{2,5}|)", path).groups()  # type: ignore[union-attr]
-    if not name and folder != "/":
-        folder, end = folder[: folder.rfind("/", 0, -1) + 1], "/"
+
+    pieces = _PATH.fullmatch(path)
+    assert pieces  # every path begins with a slash
+    folder, name, end = pieces.groups()
+    if not name and folder != "/":  # the address is a folder, so one beside it is made up
+        folder = folder[: folder.rfind("/", 0, -1) + 1]
+        end = "/"
     return Url(f"{urls.origin(url)}{_LAST_ID.sub(_NO_SUCH_ID, folder)}{MADE_UP_NAME}{end}")
 
 
@@ -162,7 +189,8 @@ class PageWords(NamedTuple):
     @classmethod
     def of(cls, page: Document) -> "PageWords":
         seen = Fingerprint(page)
-        headings, text = _words(f"{seen.title} {_headings(page)}"), _words(" ".join(seen.lines))
+        headings = _words(_title_and_headings(page))
+        text = _words(" ".join(seen.lines))
         return cls(headings - seen.echo, text - seen.echo)
 
     def repeats(self, other: "PageWords") -> bool:

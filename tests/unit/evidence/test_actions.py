@@ -42,6 +42,7 @@ KEY = "k3Yq8Zr2LmN7vB5xT1cW9aHd"
         ("/docs/7/delete/report.pdf", True),
         ("/reference/commands/delete", False),
         ("/members/mark/", False),
+        ("/topic/7/.json", False),
     ],
 )
 def test_an_address_that_acts(target, acts):

@@ -71,10 +71,24 @@ if "scrapy.cmdline" in sys.modules:
 
     interrupts.hide_traceback()
 
+# Where the public names are. All others are in `api`.
 _WITHOUT_SCRAPY = {
     "api_offline": (
-        *("Change", "Export", "Fate", "Hit", "Refresh", "Run", "Version"),
-        *("changes", "export", "fates", "history", "refresh", "search", "show", "versions"),
+        "Change",
+        "Export",
+        "Fate",
+        "Hit",
+        "Refresh",
+        "Run",
+        "Version",
+        "changes",
+        "export",
+        "fates",
+        "history",
+        "refresh",
+        "search",
+        "show",
+        "versions",
     ),
     "model.omissions": ("Omission",),
     "model.errors": ("CrawlError", "SitecrawlError", "UsageError"),
@@ -87,5 +101,8 @@ if not TYPE_CHECKING:
         # On first use: only the functions that crawl need Scrapy, which is slow to import.
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        module = next((module for module, names in _WITHOUT_SCRAPY.items() if name in names), "api")
-        return getattr(import_module(f"{__name__}.{module}"), name)
+
+        for module, names in _WITHOUT_SCRAPY.items():
+            if name in names:
+                return getattr(import_module(f"{__name__}.{module}"), name)
+        return getattr(import_module(f"{__name__}.api"), name)

@@ -44,7 +44,8 @@ def fates(url: str, folder: str | Path = _OUT) -> list[Fate]:
 @spelling_hints()
 def show(url: str, folder: str | Path = _OUT, *, at: RunName | None = None) -> bytes:
     """Return one version of an address as it was served, by default its last."""
-    return versions_of.body(_path(folder), url, at)[1].read()
+    _, body = versions_of.body(_path(folder), url, at)
+    return body.read()
 
 
 @spelling_hints()

@@ -17,9 +17,14 @@ from sitecrawl.model.errors import UsageError
 from sitecrawl.model.urls import Start, Url, parse_start
 
 _YES_NO = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
-_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_BYTES_IN = {"": 1, "k": 1024, "m": 1024**2, "g": 1024**3, "t": 1024**4}
+_FLAGS = {"a": re.ASCII, "i": re.IGNORECASE, "m": re.MULTILINE, "s": re.DOTALL, "x": re.VERBOSE}
 _LEADING_FLAGS = re.compile(r"(?:\(\?[aiLmsux]+\))*")
-_NUMBERED_REFERENCE = re.compile(r"(?<!\\)(?:\\\\)*\\[1-9]|\(\?\(\d")
+_NUMBERED_REFERENCE = re.compile(
+    r"(?<!\\)(?:\\\\)*\\[1-9]"  # \1, whose backslash is not itself escaped
+    r"|\(\?\(\d"  # (?(1)yes|no)
+)
 
 
 def yes_no(text: str) -> bool:
@@ -54,11 +59,11 @@ def some_seconds(text: str) -> float:
 
 
 def size(text: str) -> int:
-    match = re.fullmatch(r"(\d*\.?\d+) *(?:([kmgt])i?)?b?", text.lower())
-    size = match and int(float(match[1]) * 1024 ** " kmgt".index(match[2] or " "))
-    if not size:
+    match = re.fullmatch(r"(?P<amount>\d*\.?\d+) *(?:(?P<unit>[kmgt])i?)?b?", text.lower())
+    in_bytes = int(float(match["amount"]) * _BYTES_IN[match["unit"] or ""]) if match else 0
+    if not in_bytes:
         raise ValueError("use a size above 0, such as 800k, 500M or 2G")
-    return size
+    return in_bytes
 
 
 def one_of(*choices: str) -> Callable[[str], str]:
@@ -100,19 +105,20 @@ def sitemap(text: str) -> bool | str:
 
 
 def duration(text: str) -> float:
-    match = re.fullmatch(r"(\d*\.?\d+) *([smhdw])", text.lower())
-    if not match or not math.isfinite(float(match[1])):
+    match = re.fullmatch(r"(?P<amount>\d*\.?\d+) *(?P<unit>[smhdw])", text.lower())
+    if not match or not math.isfinite(float(match["amount"])):
         raise ValueError("use a time with its unit, such as 90s, 30m, 12h, 1d or 2w")
-    return float(match[1]) * _UNITS[match[2]]
+    return float(match["amount"]) * _SECONDS_IN[match["unit"]]
 
 
 def statuses(text: str) -> frozenset[int]:
     found: set[int] = set()
     for word in words(re.sub(r"\s*-\s*", "-", text)):
-        match = re.fullmatch(r"([1-9]\d\d)(?:-([1-9]\d\d))?", word)
-        if not match or int(match[2] or match[1]) < int(match[1]):
+        match = re.fullmatch(r"(?P<first>[1-9]\d\d)(?:-(?P<last>[1-9]\d\d))?", word)
+        codes = range(int(match["first"]), int(match["last"] or match["first"]) + 1) if match else None
+        if not codes:
             raise ValueError("use status codes and ranges, such as 403,429,500-504")
-        found.update(range(int(match[1]), int(match[2] or match[1]) + 1))
+        found.update(codes)
     return frozenset(found)
 
 
@@ -128,29 +134,38 @@ def any_pattern(texts: Sequence[str]) -> re.Pattern[str]:
     compiled = [pattern(text) for text in dict.fromkeys(texts)]
     if len(compiled) == 1:
         return compiled[0]
+
     # Joining renumbers the groups of all but the first.
-    numbered = [one for one in compiled if _NUMBERED_REFERENCE.search(one.pattern)]
-    if numbered[1:]:
+    numbered = [regex for regex in compiled if _NUMBERED_REFERENCE.search(regex.pattern)]
+    if len(numbered) > 1:
         raise ValueError("only one pattern may refer to a group by number; use (?P<name>...) and (?P=name)")
-    return pattern("|".join(_enclosed(one) for one in dict.fromkeys(numbered + compiled)))
+    others = [regex for regex in compiled if regex not in numbered]
+    return pattern("|".join(map(_enclosed, numbered + others)))
 
 
-def _enclosed(one: re.Pattern[str]) -> str:
-    end_of_comment = "\n" if one.flags & re.VERBOSE else ""
-    return f"(?{flag_letters(one)}:{_LEADING_FLAGS.sub('', one.pattern, count=1)}{end_of_comment})"
+def _enclosed(regex: re.Pattern[str]) -> str:
+    """Return a pattern as a group that has its flags."""
+    without_flags = _LEADING_FLAGS.sub("", regex.pattern, count=1)
+    end_of_comment = "\n" if regex.flags & re.VERBOSE else ""
+    return f"(?{flag_letters(regex)}:{without_flags}{end_of_comment})"
 
 
-def flag_letters(one: re.Pattern[str]) -> str:
-    flags = {"a": re.ASCII, "i": re.IGNORECASE, "m": re.MULTILINE, "s": re.DOTALL, "x": re.VERBOSE}
-    return "".join(letter for letter, flag in flags.items() if one.flags & flag)
+def flag_letters(regex: re.Pattern[str]) -> str:
+    return "".join(letter for letter, flag in _FLAGS.items() if regex.flags & flag)
 
 
-SAVE, LINKS, PAGES = "savesite", "extlinks", "pages"
+# The names of the spiders.
+SAVE = "savesite"
+LINKS = "extlinks"
+PAGES = "pages"
+
 TRACKING = "utm_*,gclid,gbraid,wbraid,dclid,fbclid,msclkid,yclid,twclid,igshid,mc_cid,mc_eid,_ga,_gl"
 LISTS = ("hosts", "include", "exclude", "drop_params")  # each further value adds to these
 CHECK_DEFAULTS = {"check": "1", "internal": "1", "assets": "all", "unique": "0"}  # of `sitecrawl check`
 _FOR_CI = {".md": "markdown", ".xml": "junit", ".sarif": "sarif"}
 _FROM_SCRAPYD = {"_job", "_version"}
+# Settings that a user may take for arguments.
+_COMMON_SETTINGS = {"USER_AGENT", "ROBOTSTXT_OBEY", "LOG_LEVEL", "DOWNLOAD_VERIFY_CERTIFICATES"}
 
 
 @dataclass(frozen=True)
@@ -163,10 +178,15 @@ class Declaration:
     meaning: str
     spiders: tuple[str, ...]
 
+    @property
+    def is_switch(self) -> bool:
+        return self.parse is yes_no
+
 
 def _argument(
     parse: Callable[[str], Any], default: str, placeholder: str, meaning: str, *spiders: str
 ) -> Any:
+    """Return a field of `Arguments`. With no `spiders`, each one takes it."""
     declared = Declaration(parse, default, placeholder, meaning, spiders or (SAVE, LINKS, PAGES))
     return field(default=parse(default) if default else None, metadata={"declared": declared})
 
@@ -279,8 +299,17 @@ class Arguments:
 
 def declared(spider: str | None = None) -> dict[str, Declaration]:
     """Return the arguments that `spider` takes, or all of them if none is named."""
-    every: dict[str, Declaration] = {f.name: f.metadata["declared"] for f in fields(Arguments)}
-    return {name: d for name, d in every.items() if spider is None or spider in d.spiders}
+    every: dict[str, Declaration] = {
+        argument.name: argument.metadata["declared"] for argument in fields(Arguments)
+    }
+    if spider is None:
+        return every
+    return {name: declaration for name, declaration in every.items() if spider in declaration.spiders}
+
+
+def option_for(name: str) -> str:
+    """Return an argument's name as the `sitecrawl` command spells it."""
+    return "--" + name.replace("_", "-")
 
 
 def parse(spider: str, given: Mapping[str, object]) -> Arguments:
@@ -292,40 +321,54 @@ def parse(spider: str, given: Mapping[str, object]) -> Arguments:
             continue
         if name not in known:
             raise UsageError(_unknown(spider, name))
-        if value is None:
-            continue
-        text = _as_text(value)
-        # An empty value, as from an unset shell variable, means the default, except where it is a list.
-        if not text and known[name].parse is not words:
-            continue
-        try:
-            if known[name].parse is pattern and isinstance(value, list | tuple | set):
-                texts = [one for one in map(_as_text, value) if one]
-                chosen[name] = any_pattern(sorted(texts)) if texts else None
-            else:
-                chosen[name] = known[name].parse(text)
-        except ValueError as error:
-            shown = f"{name}={text!r}" if "@" not in text else name
-            raise UsageError(f"invalid {shown}: {error}") from None
+        if not _means_the_default(known[name], value):
+            chosen[name] = _converted(name, known[name], value)
+
     if chosen.get("complete") or chosen.get("outside"):
         chosen["assets"] = "all"
     return Arguments(**chosen)
 
 
+def _means_the_default(declaration: Declaration, value: object) -> bool:
+    """An empty value does, as from an unset shell variable, except where it is a list of words."""
+    return value is None or (not _as_text(value) and declaration.parse is not words)
+
+
+def _converted(name: str, declaration: Declaration, value: object) -> Any:
+    text = _as_text(value)
+    try:
+        if declaration.parse is pattern and isinstance(value, list | tuple | set):
+            texts = sorted(filter(None, map(_as_text, value)))
+            return any_pattern(texts) if texts else None
+        return declaration.parse(text)
+    except ValueError as error:
+        may_hold_a_password = "@" in text
+        shown = name if may_hold_a_password else f"{name}={text!r}"
+        raise UsageError(f"invalid {shown}: {error}") from None
+
+
 def as_given(given: Mapping[str, object]) -> dict[str, str | list[str]]:
     """Return arguments as text that means the same in any working folder."""
+    known = declared()
     found: dict[str, str | list[str]] = {}
     for name, value in given.items():
-        if name not in declared() or value is None:
+        if name not in known:
             continue
-        if isinstance(value, list | tuple | set) and value and name in LISTS:
-            found[name] = sorted(map(_as_text, value)) if isinstance(value, set) else [*map(_as_text, value)]
-        elif (text := _as_text(value)) or name == "drop_params":
-            parse = declared()[name].parse
-            if parse is sitemap and "@" in text:
-                text = str(sitemap(text))  # without its password
-            found[name] = str(path(text).absolute()) if parse is path else text
+        if name in LISTS and isinstance(value, list | tuple | set) and value:
+            texts = [_as_text(item) for item in value]
+            found[name] = sorted(texts) if isinstance(value, set) else texts
+        elif not _means_the_default(known[name], value):
+            found[name] = _storable_text(known[name], value)
     return found
+
+
+def _storable_text(declaration: Declaration, value: object) -> str:
+    text = _as_text(value)
+    if declaration.parse is path:
+        return str(path(text).absolute())
+    if declaration.parse is sitemap and "@" in text:
+        return str(sitemap(text))  # without its password
+    return text
 
 
 def _as_text(value: object) -> str:
@@ -340,8 +383,9 @@ def _as_text(value: object) -> str:
 def _unknown(spider: str, name: str) -> str:
     if name in declared():
         return f"{name} is an argument of {declared()[name].spiders[0]}, not of {spider}"
-    if name.upper() in {"USER_AGENT", "ROBOTSTXT_OBEY", "LOG_LEVEL", "DOWNLOAD_VERIFY_CERTIFICATES"}:
+    if name.upper() in _COMMON_SETTINGS:
         return f"{name} is a setting, not an argument: use -s {name.upper()}=..."
+
     wanted = "start" if name.lower() in {"url", "site"} else name.lower()
     [nearest] = difflib.get_close_matches(wanted, declared(spider), n=1, cutoff=0)
     return f"unknown argument {urls.without_credentials(name)!r}; did you mean `{nearest}=`?"

@@ -26,12 +26,22 @@ from sitecrawl.parsing import charsets
 from sitecrawl.quirks import session_names
 
 UrlFilter = Callable[[str], bool]
+
+# The settings by which a crawl knows how it was started.
 FRONT = "_SITECRAWL_FRONT"  # scrapy, sitecrawl or python
 COMMAND = "_SITECRAWL_COMMAND"  # under `sitecrawl`: save, links or check
 
+UNPUBLISHED = Url("http://folder.invalid/")  # the address of a folder that has no base_url
+USUAL_CONFIG = Path("sitecrawl.toml")  # the `sitecrawl` command reads it unasked
+
+# How a path begins: with a dot, a tilde, one slash, or a drive.
+_PATH = re.compile(r"[.~]|/(?!/)|[A-Za-z]:[\\/](?!/)")
+# A link that tells where a site's top is. Of one that climbs, group 1 has only the run of "../".
+_TELLING_LINK = re.compile(r"""(?:href|src)=["']?((?:\.\./)+|(?:https?:)?/[^\s"'<>?#]*)""")
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)  # RFC 9110, 5.6.2
-_VARIABLE = re.compile(r"\$\$\{|\$\{([^}]*)\}")
+# ${NAME}, or "$${", which stands for "${" itself.
+_VARIABLE = re.compile(r"\$\$\{|\$\{(?P<name>[^}]*)\}")
 _OF_THE_TRANSFER = {"connection", "content-length", "transfer-encoding", "proxy-authorization"}
 
 
@@ -39,20 +49,25 @@ class HostHeaders:
     """The `[headers."HOST"]` tables of a config file. A fault in them raises ValueError."""
 
     def __init__(self, tables: object = None) -> None:
-        self._by_origin: dict[str, dict[str, str]] = {}
         if not isinstance(tables, dict | None):
             raise ValueError('write headers as tables, such as [headers."example.com"]')
+
+        self._by_origin: dict[str, dict[str, str]] = {}
         for host, table in (tables or {}).items():
             if not isinstance(table, dict) or any(isinstance(value, dict) for value in table.values()):
                 raise ValueError('write headers below their host, in quotes: [headers."example.com"]')
             headers = {name: _header_value(name, value) for name, value in table.items()}
             for origin in _origins(host):
                 self._by_origin.setdefault(origin, {}).update(headers)
-        self.names = frozenset(name.lower() for table in self._by_origin.values() for name in table)
-        self.secrets = {(name.lower(), table[name]) for table in self._by_origin.values() for name in table}
+
+        self.secrets = {
+            (name.lower(), value) for table in self._by_origin.values() for name, value in table.items()
+        }
+        self.names = frozenset(name for name, _ in self.secrets)
 
     def for_url(self, url: str) -> Mapping[str, str]:
-        return self._by_origin.get(f"{url.partition(':')[0]}://{urls.host(url)}", {})
+        scheme = url.partition(":")[0]
+        return self._by_origin.get(f"{scheme}://{urls.host(url)}", {})
 
 
 def _origins(typed: str) -> list[str]:
@@ -62,22 +77,23 @@ def _origins(typed: str) -> list[str]:
     except ValueError:
         url = None
     if not url or "*" in typed or "@" in typed or urls.target(url) != "/":
-        raise ValueError(
-            f"{typed.rpartition('@')[2]!r} in headers must be one host, with no path or wildcard"
-        )
+        without_login = typed.rpartition("@")[2]
+        raise ValueError(f"{without_login!r} in headers must be one host, with no path or wildcard")
+
     schemes = ["https"] if typed.lower().startswith("https:") else ["http", "https"]
     return [f"{scheme}://{urls.host(url)}" for scheme in schemes]
 
 
 def _header_value(name: str, written: object) -> str:
     def look_up(found: re.Match[str]) -> str:
-        if found[1] is None:
+        variable = found["name"]
+        if variable is None:
             return "${"
-        if not os.environ.get(found[1]):
+        if not os.environ.get(variable):
             raise ValueError(
-                f"the header {name} needs the environment variable {found[1]}, which is unset or empty"
+                f"the header {name} needs the environment variable {variable}, which is unset or empty"
             )
-        return os.environ[found[1]]
+        return os.environ[variable]
 
     if not _HEADER_NAME.fullmatch(name):
         raise ValueError("a header's name may hold only letters, digits and marks such as -")
@@ -85,14 +101,11 @@ def _header_value(name: str, written: object) -> str:
         raise ValueError(f"the header {name} cannot be set")
     if isinstance(written, bool) or not isinstance(written, str | int):
         raise ValueError(f"the header {name} must be text, in quotes")
+
     value = _VARIABLE.sub(look_up, str(written)).strip()
     if UNSENDABLE.search(value):
         raise ValueError(f"the header {name} holds a line break or another control character")
     return value
-
-
-UNPUBLISHED = Url("http://folder.invalid/")  # the address of a folder that has no base_url
-_PATH = re.compile(r"[.~]|/(?!/)|[A-Za-z]:[\\/](?!/)")
 
 
 def is_path(typed: str) -> bool:
@@ -106,19 +119,24 @@ def start_path(start: object) -> Path | None:
         path = _of_file_url(typed)
     elif isinstance(start, os.PathLike) or is_path(typed) or _is_html_file(typed):
         path = Path(os.path.expanduser(typed))
+    elif _is_bare_name_of_a_folder(typed):
+        raise UsageError(f"{typed} would be taken for a host's name. For the folder, write ./{typed}")
     else:
-        first = typed.partition("/")[0]
-        if first and not re.search("[.:]", first) and not urls.is_loopback(first) and os.path.isdir(typed):
-            raise UsageError(f"{typed} would be taken for a host's name. For the folder, write ./{typed}")
         return None
-    if not os.path.isdir(path) and not _is_html_file(str(path)):
-        fault = (
-            "it is no HTML file; name a built page or its folder"
-            if os.path.exists(path)
-            else "there is no such folder"
-        )
-        raise UsageError(f"invalid start={urls.without_credentials(typed)!r}: {fault}")
-    return path
+
+    if os.path.isdir(path) or _is_html_file(str(path)):
+        return path
+    if os.path.exists(path):
+        fault = "it is no HTML file; name a built page or its folder"
+    else:
+        fault = "there is no such folder"
+    raise UsageError(f"invalid start={urls.without_credentials(typed)!r}: {fault}")
+
+
+def _is_bare_name_of_a_folder(typed: str) -> bool:
+    first = typed.partition("/")[0]
+    looks_like_a_host = "." in first or ":" in first or urls.is_loopback(first)
+    return bool(first) and not looks_like_a_host and os.path.isdir(typed)
 
 
 def _is_html_file(typed: str) -> bool:
@@ -135,35 +153,48 @@ def top_of(page: Path, base_url: Url | None) -> tuple[Path, str]:
         markup = page.read_text("utf-8", "replace")
     except OSError as error:
         raise UsageError(f"invalid start={page}: {error.strerror}") from None
-    links = re.findall(r"""(?:href|src)=["']?((?:\.\./)+|(?:https?:)?/[^\s"'<>?#]*)""", markup)
-    top_url = (base_url or UNPUBLISHED).removesuffix("/")
-    named = (urls.Base(top_url + "/").url_of(link) or "" for link in links if link[0] != ".")
-    whole = page.resolve()
-    paths = {unquote(url.removeprefix(top_url)) for url in named if url.startswith(top_url + "/")}
-    folders = whole.parents[:-1] or whole.parents[:]
-    climb = max((len(link) // 3 for link in links if link.startswith(".")), default=0)
+    links = _TELLING_LINK.findall(markup)
+    climb = max((link.count("../") for link in links if link.startswith(".")), default=0)
+    paths = _paths_from_the_top([link for link in links if not link.startswith(".")], base_url)
 
     def files_found(folder: Path) -> int:
-        return sum(
-            os.path.isfile(f"{folder}{path}{end}") for path in paths for end in ("", ".html", "/index.html")
-        )
+        endings = ("", ".html", "/index.html")
+        return sum(os.path.isfile(f"{folder}{path}{ending}") for path in paths for ending in endings)
 
+    whole = page.resolve()
+    folders = whole.parents[:-1] or whole.parents[:]  # not the disk's root, unless the page lies there
     lowest, *above = folders[min(climb, len(folders) - 1) :]
-    top = max([lowest, *(one for one in above if os.path.isfile(one / "index.html"))], key=files_found)
-    return (page.parent, page.name) if top == whole.parent else (top, whole.relative_to(top).as_posix())
+    with_an_index = [folder for folder in above if os.path.isfile(folder / "index.html")]
+    top = max([lowest, *with_an_index], key=files_found)
+
+    if top == whole.parent:
+        return page.parent, page.name
+    return top, whole.relative_to(top).as_posix()
+
+
+def _paths_from_the_top(links: list[str], base_url: Url | None) -> set[str]:
+    """Return the paths below the top of the site that links lead to, each with its first slash."""
+    top = (base_url or UNPUBLISHED).removesuffix("/")
+    base = urls.Base(f"{top}/")
+    paths = set()
+    for link in links:
+        url = base.url_of(link)
+        if url and url.startswith(f"{top}/"):
+            paths.add(unquote(url.removeprefix(top)))
+    return paths
 
 
 def _of_file_url(typed: str) -> Path:
-    if os.name == "nt" and re.match(r"(?i)file://(?!localhost/)[\w.-]+/", typed):  # a share
+    names_a_share = re.match(r"(?i)file://(?!localhost/)[\w.-]+/", typed)
+    if os.name == "nt" and names_a_share:
         return Path(unquote(typed[len("file:") :]))
-    if not re.match(r"(?i)file:(//(localhost)?/|/?(?!/))", typed):
+
+    is_local = re.match(r"(?i)file:(//(localhost)?/|/?(?!/))", typed)
+    if not is_local:
         raise UsageError(
             "invalid start: a file: URL must name a folder on this machine, as in file:///srv/site"
         )
     return Path(url2pathname(urlsplit(typed).path))
-
-
-USUAL_CONFIG = Path("sitecrawl.toml")  # the `sitecrawl` command reads it unasked
 
 
 @dataclass(frozen=True, repr=False)  # no repr: start may hold a password
@@ -180,6 +211,8 @@ def read_config(path: Path, spider: str, is_trusted: bool = True) -> ConfigFile:
         table = tomllib.loads(charsets.to_text(path.read_bytes()).removeprefix("\ufeff"))
         headers = table.pop("headers", None)
         given = _arguments(table, path.parent, spider)
+
+        # Check the values here, so that an error names the file. The start may be a path, and is read later.
         arguments.parse(spider, {name: value for name, value in given.items() if name != "start"})
         if not is_trusted:
             _check_reach(path, given, headers)
@@ -195,15 +228,20 @@ def read_config(path: Path, spider: str, is_trusted: bool = True) -> ConfigFile:
 
 def _check_reach(path: Path, given: Mapping[str, object], headers: object) -> None:
     """Refuse what reaches beyond a file's own folder, or into the variables of other programs."""
-    home, advice = path.parent.resolve(), f"If you trust the file, name it: `config={path}`"
+    home = path.parent.resolve()
+    advice = f"If you trust the file, name it: `config={path}`"
+
     for name, value in given.items():
         is_file_url = name == "start" and str(value).strip().lower().startswith("file:")
-        if is_file_url or (isinstance(value, Path) and not value.resolve().is_relative_to(home)):
+        lies_outside = isinstance(value, Path) and not value.resolve().is_relative_to(home)
+        if is_file_url or lies_outside:
             raise ValueError(
                 f"{name} lies outside its folder, which a file that is read unasked may not name. {advice}"
             )
-    for variable in filter(None, (found[1] for found in _VARIABLE.finditer(str(headers)))):
-        if not variable.startswith("SITECRAWL_") or variable == "SITECRAWL_START":
+
+    for variable in _VARIABLE.findall(str(headers)):
+        is_allowed = variable.startswith("SITECRAWL_") and variable != "SITECRAWL_START"
+        if variable and not is_allowed:
             raise ValueError(
                 "a file that is read unasked may use only variables that begin with SITECRAWL_, "
                 f"and not {variable}. {advice}"
@@ -211,27 +249,33 @@ def _check_reach(path: Path, given: Mapping[str, object], headers: object) -> No
 
 
 def _arguments(table: dict[str, object], home: Path, spider: str) -> dict[str, object]:
-    known = {name: one for name, one in arguments.declared().items() if name != "config"}
+    """Return the arguments that a table gives to one spider, with paths taken from the folder `home`."""
+    known = arguments.declared()
+    del known["config"]
+
     given: dict[str, object] = {}
     for key, value in table.items():
         name = key.replace("-", "_")
         if name not in known:
             [nearest] = difflib.get_close_matches(name.lower(), [*known, "headers"], n=1, cutoff=0)
             raise ValueError(f"unknown key {key!r}; did you mean {nearest}?")
-        takes_list = name in (*arguments.LISTS, "accept")
-        items = value if isinstance(value, list) and takes_list else [value]
-        if not all(isinstance(item, str | int | float) for item in items):
-            raise ValueError(f"{key} takes {'a value or a list of values' if takes_list else 'one value'}")
-        if spider not in known[name].spiders:
+        _check_type(key, value, takes_list=name in (*arguments.LISTS, "accept"))
+
+        text = str(value).strip()
+        starts_in_a_folder = name == "start" and is_path(text)
+        if spider not in known[name].spiders or (starts_in_a_folder and spider != arguments.LINKS):
             continue
-        if known[name].parse is arguments.path and str(value).strip():
-            value = home / arguments.path(str(value).strip())
-        elif name == "start" and is_path(str(value).strip()):
-            if spider != arguments.LINKS:
-                continue
-            value = home / os.path.expanduser(str(value).strip())
-        given[name] = value
+
+        names_a_path = starts_in_a_folder or (known[name].parse is arguments.path and text)
+        given[name] = home / arguments.path(text) if names_a_path else value
     return given
+
+
+def _check_type(key: str, value: object, takes_list: bool) -> None:
+    items = value if isinstance(value, list) and takes_list else [value]
+    if not all(isinstance(item, str | int | float) for item in items):
+        expected = "a value or a list of values" if takes_list else "one value"
+        raise ValueError(f"{key} takes {expected}")
 
 
 def read_url_list(path: Path, start: Url) -> tuple[Url, ...]:
@@ -240,14 +284,19 @@ def read_url_list(path: Path, start: Url) -> tuple[Url, ...]:
         lines = charsets.to_text(path.read_bytes()).splitlines()
     except OSError as error:
         raise UsageError(f"invalid urls={path}: {error.strerror}") from None
+
+    base = urls.Base(start)
     found = []
     for number, line in enumerate(lines, 1):
-        if (typed := line.strip().strip('",;<>').strip()) and not typed.startswith("#"):
-            bare_host = typed.lower().partition("/")[0] in urls.twins(start)
-            url = urls.Base(start).url_of(f"//{typed}" if bare_host else typed)
-            if not url or not urls.is_web(url):
-                raise UsageError(f"invalid urls={path}: line {number} is not a web address")
-            found.append(url)
+        typed = line.strip().strip('",;<>').strip()
+        if not typed or typed.startswith("#"):
+            continue
+
+        begins_with_the_host = typed.lower().partition("/")[0] in urls.twins(start)
+        url = base.url_of(f"//{typed}" if begins_with_the_host else typed)
+        if not url or not urls.is_web(url):
+            raise UsageError(f"invalid urls={path}: line {number} is not a web address")
+        found.append(url)
     return tuple(found)
 
 
@@ -255,7 +304,10 @@ def read_url_list(path: Path, start: Url) -> tuple[Url, ...]:
 class Invocation:
     """How a save was asked for, as far as `refresh` may repeat it. It holds no secret."""
 
-    PASSWORD, CONFIG, CODE = "password", "config", "code"
+    # The values of `needs`.
+    PASSWORD = "password"
+    CONFIG = "config"
+    CODE = "code"
 
     arguments: dict[str, Any] = field(default_factory=dict)  # as text, with absolute paths
     settings: dict[str, str] = field(default_factory=dict)
@@ -283,8 +335,10 @@ class CrawlConfig:
     @cached_property
     def _preview(self) -> str:
         """The folder on the start's server that stands for `base_url`, if the start is a preview."""
-        if self.folder or not (published := self.arguments.base_url):
+        published = self.arguments.base_url
+        if self.folder or not published:
             return ""
+
         same_path = urls.origin(self.start) + urls.target(published)
         return same_path if f"{self.start}/".startswith(same_path) else urls.folder(self.start)
 
@@ -292,12 +346,19 @@ class CrawlConfig:
         """Return where the start's server has an address of the published site."""
         if not self._preview:
             return url
-        published, rest = str(self.arguments.base_url).partition(":")[2], url.partition(":")[2]
-        return Url(self._preview + rest[len(published) :]) if f"{rest}/".startswith(published) else url
+
+        # A link to the published site counts with either scheme.
+        published = str(self.arguments.base_url).partition(":")[2]
+        address = url.partition(":")[2]
+        if f"{address}/".startswith(published):
+            return Url(self._preview + address[len(published) :])
+        return url
 
     def as_published(self, url: str) -> str:
-        is_previewed = self._preview and url.startswith(self._preview)
-        return f"{self.arguments.base_url}{url.removeprefix(self._preview)}" if is_previewed else url
+        """Return the published address of something on the start's server."""
+        if self._preview and url.startswith(self._preview):
+            return f"{self.arguments.base_url}{url.removeprefix(self._preview)}"
+        return url
 
     @property
     def has_session(self) -> bool:

@@ -10,7 +10,7 @@ from sitecrawl.model.errors import SitecrawlError
 
 HintFormatter = Callable[[str], str]
 _COMMANDS = {"changes", "serve", "verify"}
-_MARKED = re.compile(r"`(\w+)=([^`]*)`")
+_MARKED = re.compile(r"`(?P<name>\w+)=(?P<value>[^`]*)`")
 
 
 def format_hints(text: str, front: str = "sitecrawl", job: str = "") -> str:
@@ -20,23 +20,40 @@ def format_hints(text: str, front: str = "sitecrawl", job: str = "") -> str:
     """
 
     def spell(marked: re.Match[str]) -> str:
-        name, value = marked[1], shlex.quote(marked[2])
+        name = marked["name"]
+        value = marked["value"]
         if name in _COMMANDS:
-            return f"{'scrapy' if front == 'scrapy' else 'sitecrawl'} {name} {value}"
-        if name == "run" and front == "sitecrawl":
-            return f"sitecrawl {job} {value}"
+            program = "scrapy" if front == "scrapy" else "sitecrawl"
+            return f"{program} {name} {shlex.quote(value)}"
         if name == "run":
-            return f"scrapy crawl {job} -a start={value}" if front == "scrapy" else f"start={marked[2]!r}"
-        if name not in arguments.declared():
-            return marked[0]
-        if not marked[2]:  # only its name
-            return f"--{name.replace('_', '-')}" if front == "sitecrawl" else name
-        if front != "sitecrawl":
-            return f"-a {name}={value}" if front == "scrapy" else f"{name}={marked[2]!r}"
-        switch = arguments.declared()[name].parse is arguments.yes_no
-        return f"--{name.replace('_', '-')}" + ("" if switch else f" {value}")
+            return _spell_run(value, front, job)
+        if name in arguments.declared():
+            return _spell_argument(name, value, front)
+        return marked[0]
 
     return _MARKED.sub(spell, text)
+
+
+def _spell_run(start: str, front: str, job: str) -> str:
+    if front == "sitecrawl":
+        return f"sitecrawl {job} {shlex.quote(start)}"
+    if front == "scrapy":
+        return f"scrapy crawl {job} -a start={shlex.quote(start)}"
+    return f"start={start!r}"
+
+
+def _spell_argument(name: str, value: str, front: str) -> str:
+    """Spell an argument with its value, or only its name if the value is empty."""
+    if front == "sitecrawl":
+        option = arguments.option_for(name)
+        takes_value = value and not arguments.declared()[name].is_switch
+        return f"{option} {shlex.quote(value)}" if takes_value else option
+
+    if not value:
+        return name
+    if front == "scrapy":
+        return f"-a {name}={shlex.quote(value)}"
+    return f"{name}={value!r}"
 
 
 @contextmanager

@@ -14,46 +14,6 @@ from sitecrawl.config import COMMAND, FRONT
 from sitecrawl.model import urls
 from sitecrawl.model.errors import UsageError
 
-
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        self.exit(
-            UsageError.exit_code, f"Error: {urls.without_credentials(message)}. See {self.prog} --help\n"
-        )
-
-
-def parser() -> argparse.ArgumentParser:
-    top = _Parser(
-        prog="sitecrawl", description="Save a website for offline use, or list and check its links."
-    )
-    top.add_argument("--version", action="version", version=f"sitecrawl {__version__}")
-    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, about in _CRAWLS.items():
-        crawl = commands.add_parser(
-            name,
-            help=about,
-            usage=f"sitecrawl {name} {'URL' if name == 'save' else 'URL|FOLDER'} [options]",
-            description="\n  ".join([f"{about}.\n\nexamples:", *_EXAMPLES[name]]),
-            formatter_class=argparse.RawDescriptionHelpFormatter,
-            allow_abbrev=False,
-        )
-        _crawl_options(crawl, name)
-    for name, command in offline.COMMANDS.items():
-        command.add_options(commands.add_parser(name, help=command.about, description=command.about))
-    return top
-
-
-def run() -> NoReturn:
-    top = parser()
-    options, unknown = top.parse_known_args()
-    if options.command in offline.COMMANDS:
-        interrupts.raise_as_usual()
-        sys.exit(offline.run(offline.COMMANDS[options.command], options, unknown, "sitecrawl"))
-    if unknown and (not unknown[0].startswith("--") or "_" in unknown[0]):
-        top.error(f"unexpected {unknown[0]}: give one URL, and options such as --max-pages 10")
-    _crawl(options, unknown)
-
-
 SPIDERS = {"save": arguments.SAVE, "links": arguments.LINKS, "check": arguments.LINKS}
 _CRAWLS = {
     "save": "Save a website as a folder that works in a browser with no network",
@@ -71,6 +31,7 @@ _EXAMPLES = {
         "sitecrawl check ./site --sources docs --fix",
     ),
 }
+# The headings of --help, and the arguments under each.
 _GROUPS = {
     "what to fetch": "scope hosts include exclude assets outside sitemap urls junk drop_params",
     "scripts": "complete render guess",
@@ -82,28 +43,69 @@ _GROUPS = {
 }
 
 
-def _crawl_options(parser: argparse.ArgumentParser, command: str) -> None:
-    spider = SPIDERS[command]
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        message = urls.without_credentials(message)
+        self.exit(UsageError.exit_code, f"Error: {message}. See {self.prog} --help\n")
+
+
+def run() -> NoReturn:
+    top = parser()
+    options, unknown = top.parse_known_args()
+
+    if options.command in offline.COMMANDS:
+        interrupts.raise_as_usual()
+        sys.exit(offline.run(offline.COMMANDS[options.command], options, unknown, "sitecrawl"))
+
+    if unknown and (not unknown[0].startswith("--") or "_" in unknown[0]):
+        top.error(f"unexpected {unknown[0]}: give one URL, and options such as --max-pages 10")
+    _crawl(options, unknown)
+
+
+def parser() -> argparse.ArgumentParser:
+    top = _Parser(
+        prog="sitecrawl", description="Save a website for offline use, or list and check its links."
+    )
+    top.add_argument("--version", action="version", version=f"sitecrawl {__version__}")
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    for name, about in _CRAWLS.items():
+        crawl = commands.add_parser(
+            name,
+            help=about,
+            usage=f"sitecrawl {name} {_start_placeholder(name)} [options]",
+            description="\n  ".join([f"{about}.\n\nexamples:", *_EXAMPLES[name]]),
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+        _add_crawl_options(crawl, name)
+
+    for name, command in offline.COMMANDS.items():
+        command.add_options(commands.add_parser(name, help=command.about, description=command.about))
+    return top
+
+
+def _start_placeholder(command: str) -> str:
+    return "URL|FOLDER" if SPIDERS[command] == arguments.LINKS else "URL"
+
+
+def _add_crawl_options(parser: argparse.ArgumentParser, command: str) -> None:
     defaults = arguments.CHECK_DEFAULTS if command == "check" else {}
     groups = {title: parser.add_argument_group(title) for title in _GROUPS}
     group_of = {name: groups[title] for title, names in _GROUPS.items() for name in names.split()}
-    for name, declared in arguments.declared(spider).items():
+
+    for name, declared in arguments.declared(SPIDERS[command]).items():
         group = group_of.get(name, parser)
-        option = "--" + name.replace("_", "-")
-        meaning = declared.meaning.replace("%", "%%")
-        usual = defaults.get(name, declared.default)
+        option = arguments.option_for(name)
+        meaning = _help(name, declared, defaults.get(name, declared.default))
         if name == "start":
-            placeholder = "URL|FOLDER" if spider == arguments.LINKS else declared.placeholder
-            parser.add_argument(name, nargs="?", metavar=placeholder, help=meaning)
-        elif declared.parse is arguments.yes_no:
-            default = " (default: on)" if declared.parse(usual) else ""
-            group.add_argument(option, action=argparse.BooleanOptionalAction, help=meaning + default)
+            parser.add_argument(name, nargs="?", metavar=_start_placeholder(command), help=meaning)
+        elif declared.is_switch:
+            group.add_argument(option, action=argparse.BooleanOptionalAction, help=meaning)
         else:
-            default = f" (default: {usual.replace(',', ', ')})" if usual else ""
-            action, more = ("append", "; can be repeated") if name in arguments.LISTS else ("store", "")
-            group.add_argument(
-                option, action=action, metavar=declared.placeholder, help=meaning + more + default
-            )
+            action = "append" if name in arguments.LISTS else "store"
+            group.add_argument(option, action=action, metavar=declared.placeholder, help=meaning)
+
     formats = (
         "write the items here, in the format of its extension: .jl, .json, .csv or .xml; - is standard output"
     )
@@ -114,25 +116,47 @@ def _crawl_options(parser: argparse.ArgumentParser, command: str) -> None:
     parser.add_argument("-v", "--verbose", action="store_true", help="log each URL")
 
 
+def _help(name: str, declared: arguments.Declaration, default: str) -> str:
+    text = declared.meaning.replace("%", "%%")
+    if declared.is_switch:
+        return f"{text} (default: on)" if declared.parse(default) else text
+
+    if name in arguments.LISTS:
+        text += "; can be repeated"
+    if default:
+        text += f" (default: {default.replace(',', ', ')})"
+    return text
+
+
 def scrapy_words(options: argparse.Namespace, unknown: list[str]) -> list[str]:
     """Return the `scrapy crawl` command that `sitecrawl save`, `links` or `check` stands for."""
     spider = SPIDERS[options.command]
     given = {name: getattr(options, name) for name in arguments.declared(spider)}
-    # The spider refuses these, and names the nearest option that exists.
-    given |= {word.lstrip("-").partition("=")[0].replace("-", "_"): "?" for word in unknown[:1]}
+    if unknown:
+        # The spider refuses it, and names the nearest option that exists.
+        misspelt = unknown[0].lstrip("-").partition("=")[0].replace("-", "_")
+        given[misspelt] = "?"
+
     words = ["scrapy", "crawl", spider, "-s", f"{FRONT}=sitecrawl", "-s", f"{COMMAND}={options.command}"]
     for name, value in given.items():
-        words += [
-            f"-a{name}={one}" for one in (value if isinstance(value, list) else [value]) if one is not None
-        ]
+        if isinstance(value, list):
+            words += [f"-a{name}={item}" for item in value]
+        elif value is not None:
+            words.append(f"-a{name}={value}")
+
     words += [f"--set={setting}" for setting in options.set]
     if options.verbose:
         words.append("--loglevel=DEBUG")
     if options.output or options.command == "links":
-        words.append(
-            "--overwrite-output=" + {None: "-:list", "-": "-:jsonlines"}.get(options.output, options.output)
-        )
+        words.append(f"--overwrite-output={_feed(options.output)}")
     return words
+
+
+def _feed(output: str | None) -> str:
+    """Return what Scrapy's -O takes for the value of our -o."""
+    if output is None:
+        return "-:list"
+    return "-:jsonlines" if output == "-" else output
 
 
 def _crawl(options: argparse.Namespace, unknown: list[str]) -> NoReturn:

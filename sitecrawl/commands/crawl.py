@@ -20,7 +20,7 @@ from scrapy.crawler import AsyncCrawlerProcess, Crawler
 from scrapy.exceptions import UsageError as ScrapyUsageError
 
 from sitecrawl import arguments
-from sitecrawl.cli import offline
+from sitecrawl.cli import GC_THRESHOLDS, output
 from sitecrawl.extensions.console import Console
 from sitecrawl.model.errors import SitecrawlError, UsageError
 from sitecrawl.model.outcome import FAILED, INTERRUPTED, Outcome
@@ -28,17 +28,26 @@ from sitecrawl.reports import summary
 from sitecrawl.spiders.base import SiteSpider
 from sitecrawl.storage.layout import STATE
 
+# Open files to ask the system for. A check talks to hundreds of hosts at once, and macOS allows 256.
+_OPEN_FILES = 8192
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
 
 class Command(crawl.Command):
     """Runs our spiders, and leaves any other to Scrapy's own command."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._repeated: dict[str, list[str]] = {}
+
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
-        self._pairs = [pair.partition("=") for pair in opts.spargs]  # Scrapy keeps only the last of a name
+        self._repeated = _repeated_lists(opts.spargs)  # Scrapy keeps only the last value of a name
         try:
             super().process_options(args, opts)
         except ScrapyUsageError as error:  # Scrapy would print its whole usage
             print(f"Error: {error}", file=sys.stderr)
             sys.exit(UsageError.exit_code)
+
         # As under `python -m`, so that -s ITEM_PIPELINES can name a module in the working folder.
         sys.path.append(os.getcwd())
 
@@ -53,7 +62,8 @@ class Command(crawl.Command):
 
     def _run_ours(self, name: str, args: list[str], opts: argparse.Namespace) -> None:
         assert self.settings is not None
-        console, path = Console(self.settings, name), self._outcome_path(opts.spargs)
+        console = Console(self.settings, name)
+        path = self._outcome_path(opts.spargs)
         try:
             if path:
                 summary.write_outcome(path, summary.outcome_fields(name, None))
@@ -62,29 +72,30 @@ class Command(crawl.Command):
             console.say(f"Error: {error}")
             _release_frames(error)
             outcome = Outcome("", error.exit_code, console.format_hints(str(error)), 0.0)
+
         self.exitcode = outcome.exit_code
         try:
             print(end="", flush=True)
         except OSError:  # the feed has met the same error, and dealt with it
-            offline.discard_output()
+            output.discard_output()
+
         if path:
-            console.log(f"Outcome: {json.dumps(summary.outcome_fields(name, outcome))}")
+            fields = summary.outcome_fields(name, outcome)
+            console.log(f"Outcome: {json.dumps(fields)}")
             with suppress(SitecrawlError):  # a full disk; the file then still says "running"
-                summary.write_outcome(path, summary.outcome_fields(name, outcome))
+                summary.write_outcome(path, fields)
 
     def _outcome_path(self, given: dict[str, str]) -> Path | None:
+        """Return the outcome file that a setting names, or else that of a scrapyd job."""
         assert self.settings is not None
         if chosen := self.settings["SITECRAWL_OUTCOME"]:
             return Path(chosen)
         if "_job" not in given:
             return None
-        out = arguments.parse(arguments.SAVE, {"out": given.get("out")}).out
-        return out / STATE / "_jobs" / (re.sub(r"[^\w.-]", "_", given["_job"]) + ".json")
 
-    def _repeated(self) -> dict[str, list[str]]:
-        """Return every value of each list argument that was given more than once."""
-        lists = {name: [value for key, _, value in self._pairs if key == name] for name in arguments.LISTS}
-        return {name: given for name, given in lists.items() if given[1:]}
+        out = arguments.parse(arguments.SAVE, {"out": given.get("out")}).out
+        job = re.sub(r"[^\w.-]", "_", given["_job"])
+        return out / STATE / "_jobs" / f"{job}.json"
 
     def _crawl(self, args: list[str], opts: argparse.Namespace) -> Outcome:
         process = self.crawler_process
@@ -95,17 +106,31 @@ class Command(crawl.Command):
             raise UsageError(
                 f"name one spider, {' or '.join(spiders)}, and give its arguments as -a NAME=VALUE"
             )
+
         crawler = process.create_crawler(args[0])
-        task = process.crawl(crawler, **opts.spargs | self._repeated())
+        task = process.crawl(crawler, **(opts.spargs | self._repeated))
         _tune_process()
         _catch_interrupts(crawler, task.get_loop())
         process.start(install_signal_handlers=False)
-        if isinstance(error := task.exception(), ImportError | NameError):
+
+        error = task.exception()
+        if isinstance(error, ImportError | NameError):
             raise UsageError(f"a component that a setting names cannot be loaded: {error}")
         if error:
             raise error
+
         outcome = crawler.spider.outcome if isinstance(crawler.spider, SiteSpider) else None
         return outcome or Outcome("", FAILED, "the crawl ended without a result", 0.0)
+
+
+def _repeated_lists(pairs: list[str]) -> dict[str, list[str]]:
+    """Return every value of each list argument that was given more than once."""
+    lists: dict[str, list[str]] = {name: [] for name in arguments.LISTS}
+    for pair in pairs:
+        name, _, value = pair.partition("=")
+        if name in lists:
+            lists[name].append(value)
+    return {name: values for name, values in lists.items() if len(values) > 1}
 
 
 def _release_frames(error: BaseException | None) -> None:
@@ -122,24 +147,28 @@ def _catch_interrupts(crawler: Crawler, loop: asyncio.AbstractEventLoop) -> None
         if isinstance(crawler.spider, SiteSpider):
             crawler.spider.interrupt()
 
-    def first(*_: object) -> None:
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: os._exit(INTERRUPTED))
+    def on_second_signal(*_: object) -> None:
+        os._exit(INTERRUPTED)
+
+    def on_first_signal(*_: object) -> None:
+        for number in _STOP_SIGNALS:
+            signal.signal(number, on_second_signal)
         with suppress(RuntimeError):  # the loop has closed
             loop.call_soon_threadsafe(interrupt)
 
-    signal.signal(signal.SIGINT, first)
-    signal.signal(signal.SIGTERM, first)
+    for number in _STOP_SIGNALS:
+        signal.signal(number, on_first_signal)
 
 
 def _tune_process() -> None:
     # Imports and the frontier live to the end, and the collector would go through them again and again.
     gc.freeze()
-    gc.set_threshold(20_000, 20, 20)
+    gc.set_threshold(*GC_THRESHOLDS)
+
     if sys.platform != "win32":
         import resource
 
-        # A check talks to hundreds of hosts at once, and macOS allows 256 open files by default.
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(_OPEN_FILES, hard)
         with suppress(ValueError, OSError):
-            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(8192, hard % 2**63)), hard))
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))

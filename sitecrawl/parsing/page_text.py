@@ -17,11 +17,11 @@ _UNSEEN = {"script", "style", "template", "noscript", "noframes", "noembed", "if
 _VOID = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"}
 _ENDS_ITS_SIBLING = {"p", "li", "dt", "dd", "tr", "td", "th", "option"}
 _BLOCKS = {
-    *("address", "article", "aside", "blockquote", "br", "caption", "center", "dd", "details", "div", "dl"),
-    *("dt", "fieldset", "figcaption", "figure", "footer", "form", "h1", "h2", "h3", "h4", "h5", "h6"),
-    *("header", "hr", "legend", "li", "main", "nav", "ol", "option", "p", "pre", "section", "summary"),
-    *("table", "tr", "ul"),
-}
+    "address", "article", "aside", "blockquote", "br", "caption", "center", "dd", "details", "div", "dl",
+    "dt", "fieldset", "figcaption", "figure", "footer", "form", "h1", "h2", "h3", "h4", "h5", "h6",
+    "header", "hr", "legend", "li", "main", "nav", "ol", "option", "p", "pre", "section", "summary",
+    "table", "tr", "ul",
+}  # fmt: skip
 _TAG = re.compile(
     r"<!--.*?-->"  # a comment, a script or a style, which is passed over
     r"|<(script|style)\b.*?</\1\s*>"

@@ -1,0 +1,89 @@
+"""The commands that work on saved copies. `scrapy` and `sitecrawl` both offer each of them.
+
+Each has a module here, which imports what it needs only to run, as every command is always loaded.
+"""
+
+import argparse
+import io
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from sitecrawl.cli import output
+from sitecrawl.cli.offline import changes, export, history, refresh, search, serve, show, status, verify
+from sitecrawl.cli.options import USUAL_FOLDER
+from sitecrawl.hints import format_hints
+from sitecrawl.model.errors import DamagedSiteWarning, PassedOverWarning, SitecrawlError, UsageError
+from sitecrawl.model.formatting import printable
+from sitecrawl.model.outcome import FAILED, INTERRUPTED
+
+
+class OfflineCommand(NamedTuple):
+    about: str
+    add_options: Callable[[argparse.ArgumentParser], None]
+    run: Callable[[argparse.Namespace, output.Say], int]
+
+
+COMMANDS = {
+    "refresh": OfflineCommand(refresh.ABOUT, refresh.add_options, refresh.run),
+    "status": OfflineCommand(status.ABOUT, status.add_options, status.run),
+    "search": OfflineCommand(search.ABOUT, search.add_options, search.run),
+    "show": OfflineCommand(show.ABOUT, show.add_options, show.run),
+    "verify": OfflineCommand(verify.ABOUT, verify.add_options, verify.run),
+    "serve": OfflineCommand(serve.ABOUT, serve.add_options, serve.run),
+    "export": OfflineCommand(export.ABOUT, export.add_options, export.run),
+    "history": OfflineCommand(history.ABOUT, history.add_options, history.run),
+    "changes": OfflineCommand(changes.ABOUT, changes.add_options, changes.run),
+}
+
+
+def run(command: OfflineCommand, options: argparse.Namespace, extra: list[str], front: str) -> int:
+    """Run a command, and return its exit code. `front` is the program that the user typed."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a file's name may be beyond the locale
+    options.front = front
+
+    def say(line: str) -> None:
+        output.show(format_hints(line, front))
+
+    warned: set[type[Warning]] = set()
+    try:
+        _take_extra_words(options, extra)
+        with _telling_what_is_passed_over(warned):
+            code = command.run(options, say)
+    except SitecrawlError as error:
+        print(f"Error: {format_hints(printable(str(error)), front)}", file=sys.stderr)
+        code = error.exit_code
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    return FAILED if DamagedSiteWarning in warned else code
+
+
+def _take_extra_words(options: argparse.Namespace, extra: list[str]) -> None:
+    """Refuse the words that argparse has left over, unless they are just the folder."""
+    for word in extra:
+        if word.startswith("-"):
+            raise UsageError(f"unknown option {word}: --help lists them")
+
+    # Before Python 3.12, argparse misses an optional folder that comes after an option.
+    if len(extra) == 1 and options.folder is USUAL_FOLDER:
+        options.folder = Path(extra[0])
+    elif extra:
+        advice = "put several words in quotes" if "words" in options else "name one folder"
+        raise UsageError(f"unexpected {' '.join(extra)}: {advice}")
+
+
+@contextmanager
+def _telling_what_is_passed_over(warned: set[type[Warning]]) -> Iterator[None]:
+    """Print warnings as plain lines, and add their categories to `warned`."""
+
+    def tell(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+        warned.add(category)
+        print(printable(str(message)), file=sys.stderr)
+
+    with warnings.catch_warnings(action="always", category=PassedOverWarning):
+        warnings.showwarning = tell
+        yield

@@ -1,0 +1,20 @@
+"""The options that several commands on saved copies share."""
+
+import argparse
+from pathlib import Path
+
+from sitecrawl.arguments import Arguments
+
+USUAL_FOLDER = Arguments().out
+
+
+def add_folder(parser: argparse.ArgumentParser) -> None:
+    meaning = "a folder of saved sites, or one site in it (default: %(default)s)"
+    parser.add_argument("folder", nargs="?", type=Path, default=USUAL_FOLDER, metavar="DIR", help=meaning)
+
+
+def add_selection(parser: argparse.ArgumentParser, verb: str) -> None:
+    meanings = {"--include": f"{verb} only the pages", "--exclude": "leave out the pages and files"}
+    for option, meaning in meanings.items():
+        about = f"{meaning} whose URL holds a match; can be repeated"
+        parser.add_argument(option, action="append", metavar="REGEX", help=about)

@@ -27,43 +27,70 @@ _CHOSEN_OUT = {
 }
 _HEAD = "# Known link failures, as PAGE -> LINK. sitecrawl rewrites this file with --update-baseline.\n"
 
+# Characters of a stray line that an error quotes.
+_LONGEST_QUOTE = 80
+
+
+def _read_entries(path: Path, may_be_missing: bool) -> set[str]:
+    try:
+        text = charsets.to_text(path.read_bytes(), "charset=utf-8")
+    except OSError as error:
+        is_missing = isinstance(error, FileNotFoundError)
+        if is_missing and may_be_missing:
+            return set()
+        advice = "; `update_baseline=1` writes it" if is_missing else ""
+        raise UsageError(f"cannot read the baseline {path}: {error.strerror}{advice}") from None
+
+    lines = map(str.strip, text.splitlines())
+    entries = {line for line in lines if line and not line.startswith("#")}
+
+    strays = [entry for entry in entries if _ARROW not in entry]
+    if strays:
+        quoted = min(strays)[:_LONGEST_QUOTE]
+        raise UsageError(f"{path} is no baseline: this line is not PAGE -> LINK: {quoted}")
+    return entries
+
 
 class Baseline:
     """The entries of one file, and those that this check has met."""
 
     def __init__(self, path: Path, config: CrawlConfig) -> None:
-        start, updating = config.start, config.arguments.update_baseline
-        self._path, self._origin, self._updating = path, urls.origin(start), updating
-        self._root, self._of_a_folder = urls.folder(start), bool(config.folder)
+        self._path = path
+        self._origin = urls.origin(config.start)
+        self._root = urls.folder(config.start)
+        self._updating = config.arguments.update_baseline
+        self._of_a_folder = bool(config.folder)
+
+        self._known = _read_entries(path, may_be_missing=self._updating)
         self._failing: set[str] = set()
         self._doubtful: set[str] = set()
-        try:
-            lines = charsets.to_text(path.read_bytes(), "charset=utf-8").splitlines()
-        except OSError as error:
-            if not (updating and isinstance(error, FileNotFoundError)):
-                advice = "; `update_baseline=1` writes it" if isinstance(error, FileNotFoundError) else ""
-                raise UsageError(f"cannot read the baseline {path}: {error.strerror}{advice}") from None
-            lines = []
-        self._known = {line for line in map(str.strip, lines) if line and not line.startswith("#")}
-        if stray := min((line for line in self._known if _ARROW not in line), default=None):
-            raise UsageError(f"{path} is no baseline: this line is not PAGE -> LINK: {stray[:80]}")
 
     def _short(self, url: str) -> str:
-        return printable(url.removeprefix(self._origin) if url.startswith(self._origin + "/") else url)
+        if url.startswith(self._origin + "/"):
+            url = url.removeprefix(self._origin)
+        return printable(url)
 
     def _entry(self, link: LinkOccurrence) -> str:
+        """Return a link's line, in the spelling that the file has for it if it has one."""
         page = printable(link.file) if link.file else self._short(link.source)
         if page.startswith("#"):  # it would be read as a comment
             page = "./" + page
+
         # A folder's baseline names pages by their files, and holds for its preview too.
-        below = printable(unquote(link.source.removeprefix(self._root)))
-        pages = (page, self._short(link.source), below, f"{below}index.html", f"{below}.html")
-        entries = [f"{one}{_ARROW}{self._short(link.address)}".strip() for one in pages]
-        return next((entry for entry in entries if entry in self._known), entries[0])
+        path = printable(unquote(link.source.removeprefix(self._root)))
+        spellings = (page, self._short(link.source), path, f"{path}index.html", f"{path}.html")
+        target = self._short(link.address)
+        entries = [f"{spelling}{_ARROW}{target}".strip() for spelling in spellings]
+
+        for entry in entries:
+            if entry in self._known:
+                return entry
+        return entries[0]
 
     def excuses(self, link: LinkOccurrence) -> bool:
         """Note a failing link, and return whether it is known."""
-        self._failing.add(entry := self._entry(link))
+        entry = self._entry(link)
+        self._failing.add(entry)
         return self._updating or entry in self._known
 
     def note_unverified(self, link: LinkOccurrence) -> None:
@@ -77,18 +104,24 @@ class Baseline:
 
     def _was_checked(self, entry: str, crawl: Crawl, is_narrowed: bool) -> bool:
         page, _, link = entry.partition(_ARROW)
-        if not (self._of_a_folder or page.startswith(("/", "http"))):
+        if not self._of_a_folder and not page.startswith(("/", "http")):
             return False  # a crawl does not reach every file of a folder
-        url_of, scope = urls.Base(self._root).url_of, crawl.scope
-        if is_narrowed and not (
-            (url := url_of(page)) and (record := crawl.frontier.get(url)) and record.status
-        ):
-            return False  # it may lie behind a page that was left out
-        pages = filter(None, map(url_of, (page, page.removesuffix("index.html") or "./")))
-        reasons = {scope.refuses(url, Kind.LINK) for url in pages if url != self._root}
-        return reasons.isdisjoint(_CHOSEN_OUT) and not scope.barred(url_of(link) or link)
+
+        base = urls.Base(self._root)
+        page_url = base.url_of(page)
+        if is_narrowed:
+            record = crawl.frontier.get(page_url) if page_url else None
+            if not record or not record.status:
+                return False  # it may lie behind a page that was left out
+
+        without_index = base.url_of(page.removesuffix("index.html") or "./")
+        for url in (page_url, without_index):
+            if url and url != self._root and crawl.scope.refuses(url, Kind.LINK) in _CHOSEN_OUT:
+                return False
+        return not crawl.scope.barred(base.url_of(link) or link)
 
     def write(self, mended: list[str]) -> int:
+        """Write the file anew, and return the number of its entries."""
         entries = sorted(self._failing | (self._known - set(mended)))
         write_whole(self._path, _HEAD + "".join(f"{entry}\n" for entry in entries))
         return len(entries)

@@ -29,7 +29,12 @@ from sitecrawl.parsing.html import TooManyReferences
 from sitecrawl.parsing.references import Reference
 
 _MEDIA_TYPES = {".html": media.HTML, ".htm": media.HTML, ".xhtml": media.XHTML, ".css": media.CSS}
+_SITEMAP = re.compile(r"(?:^|/)sitemap[^/]*\.xml(?:\.gz)?$")
+_NO_PAGE = re.compile(r"(?:^|/)[A-Z_-]+\.\w+$")  # such as README.md
+_NEED_NO_LINK = {*INDEX_FILES, "404.html"}
+
 _CLIMBS_OUT = Verdict(BROKEN, None, None, "it leads out of the folder")
+_NO_EVIDENCE = PageEvidence()
 
 Address = tuple[Url, str]  # a URL and its "#fragment"
 
@@ -37,6 +42,10 @@ Address = tuple[Url, str]  # a URL and its "#fragment"
 def media_type(file: str) -> str | None:
     """Return the type of a file that may hold links, or None for any other."""
     return _MEDIA_TYPES.get(posixpath.splitext(file)[1].lower())
+
+
+def _is_page(file: str) -> bool:
+    return media_type(file) in media.PAGES
 
 
 @dataclass(slots=True)
@@ -54,8 +63,11 @@ class PageReader:
     """Reads a folder's files. Finding a link's line and words is slow, so few get them unless `fine`."""
 
     def __init__(self, host: StaticHost, assets: bool, fine: bool, exempts: bool) -> None:
-        self._host, self._assets, self._fine, self._exempts = host, assets, fine, exempts
-        self._exists: dict[Url, bool] = {}
+        self._host = host
+        self._assets = assets
+        self._fine = fine
+        self._exempts = exempts
+        self._exists: dict[Url, bool] = {}  # for each URL under the base URL that has been met
 
     def __call__(self, file: str, wanted: Container[Address] = ()) -> FolderPage | Omission:
         """Read a file. The links in `wanted` are described in full, whether or not they seem fine."""
@@ -69,69 +81,80 @@ class PageReader:
         return self._page(file, document, wanted)
 
     def _page(self, file: str, document: Document, wanted: Container[Address]) -> FolderPage:
-        is_page = document.media_type in media.PAGES
-        page = FolderPage(file, verdicts.evidence_of(document) if is_page else PageEvidence())
+        evidence = verdicts.evidence_of(document) if document.media_type in media.PAGES else _NO_EVIDENCE
+        page = FolderPage(file, evidence)
         lines = Lines(document)
         if self._exempts:
             occurrences.drop_exempt(document)
 
-        def describe(url: str, fragment: str, alike: list[Reference], internal: bool) -> LinkOccurrence:
-            reference = alike[0]
-            return LinkOccurrence(
-                url=Url(url),
+        def describe(url: Url, fragment: str, references: list[Reference], internal: bool) -> LinkOccurrence:
+            return LinkOccurrence.of(
+                references[0],
+                lines,
+                url=url,
                 fragment=fragment,
                 source=document.url,
-                label=reference.label,
-                kind="link" if reference.kind is Kind.LINK else "asset",
                 internal=internal,
-                depth=0,
-                written=urls.without_credentials(reference.written),
-                line=lines.of(reference),
                 file=file,
-                further=lines.places(alike[1:]),
+                further=references[1:],
             )
 
         for written, reason, reference in occurrences.unfollowable(document, self._assets):
-            page.others.append(
-                (describe(written, "", [reference], False), Verdict(BROKEN, None, None, reason))
-            )
-        if self._host.base_url == UNPUBLISHED:
-            climbing = dict(self._climbing(document))
-            for address, reference in {address: r for r, address in reversed(climbing.items())}.items():
-                page.others.append((describe(*address, [reference], True), _CLIMBS_OUT))
-            if climbing:
-                document.references = [r for r in document.references if r not in climbing]
-        for url, fragment, alike in occurrences.on_page(document, Url, self._assets):
-            exists = self._exists.get(url)
-            if exists is None:
+            link = describe(Url(written), "", [reference], internal=False)
+            page.others.append((link, Verdict(BROKEN, None, None, reason)))
+
+        for (url, fragment), reference in self._take_out_climbing(document).items():
+            link = describe(url, fragment, [reference], internal=True)
+            page.others.append((link, _CLIMBS_OUT))
+
+        for url, fragment, references in occurrences.on_page(document, Url, self._assets):
+            if url not in self._exists:
                 if not self._host.serves(url):
-                    page.others.append((describe(url, fragment, alike, False), None))
+                    link = describe(url, fragment, references, internal=False)
+                    page.others.append((link, None))
                     continue
-                exists = self._exists[url] = self._host.find(url) is not None
-            page.inside.append(address := (url, fragment))
-            if self._fine or not exists or address in wanted:
-                page.described[address] = describe(url, fragment, alike, True)
+                self._exists[url] = self._host.find(url) is not None
+
+            address = (url, fragment)
+            page.inside.append(address)
+            if self._fine or not self._exists[url] or address in wanted:
+                page.described[address] = describe(url, fragment, references, internal=True)
         return page
+
+    def _take_out_climbing(self, document: Document) -> dict[Address, Reference]:
+        """Remove the links that lead out of the folder, and return the first to each address."""
+        if self._host.base_url != UNPUBLISHED:
+            return {}
+
+        climbing = dict(self._climbing(document))
+        if climbing:
+            document.references = [
+                reference for reference in document.references if reference not in climbing
+            ]
+        return {address: reference for reference, address in reversed(climbing.items())}
 
     def _climbing(self, document: Document) -> Iterator[tuple[Reference, Address]]:
         """Yield the links with more ".." than folders above them. As URLs, they stop at the root."""
         if not document.base.url.startswith(UNPUBLISHED):
             return
+
         folder = urls.folder(document.base.url).removeprefix(UNPUBLISHED)
         depth = folder.count("/")
         for reference in document.references:
-            if reference.written.count("..") > depth and occurrences.is_listed(reference, self._assets):
-                written = reference.written.strip().partition("#")[0].partition("?")[0].replace("\\", "/")
-                if written.startswith("/") or ":" in written.partition("/")[0]:
-                    continue
-                if f"{(path := posixpath.normpath(folder + written))}/".startswith("../"):
-                    yield reference, (Url(UNPUBLISHED + path), reference.fragment)
+            if reference.written.count("..") <= depth or not occurrences.is_listed(reference, self._assets):
+                continue
+
+            written = reference.written.strip().partition("#")[0].partition("?")[0].replace("\\", "/")
+            has_scheme = ":" in written.partition("/")[0]
+            if has_scheme or written.startswith("/"):
+                continue
+
+            path = posixpath.normpath(folder + written)
+            if path == ".." or path.startswith("../"):
+                yield reference, (Url(UNPUBLISHED + path), reference.fragment)
 
 
-_SITEMAP = re.compile(r"(?:^|/)sitemap[^/]*\.xml(?:\.gz)?$")
-_NO_PAGE = re.compile(r"(?:^|/)[A-Z_-]+\.\w+$")  # such as README.md
-_NEED_NO_LINK = {*INDEX_FILES, "404.html"}
-_NO_EVIDENCE = PageEvidence()
+_ReadFiles = dict[str, FolderPage | Omission]
 
 
 class BuildFolder:
@@ -150,9 +173,14 @@ class BuildFolder:
 
         With `only`, just that file's links count. With `exempts`, those that their author exempts do not.
         """
-        self._only, self._exempts = only, exempts
+        self._folder = folder
+        self._base_url = base_url
+        self._assets = assets
+        self._skips = cache(skips)
+        self._only = only
+        self._exempts = exempts
         self._host: StaticHost | None = None
-        self._folder, self._base_url, self._assets, self._skips = folder, base_url, assets, cache(skips)
+
         self.pages = 0
         self.fine_urls = 0  # distinct addresses that are fine and were not yielded
         self.orphans: list[str] = []  # the files of pages that no other page links to
@@ -164,40 +192,32 @@ class BuildFolder:
 
         Without `fine`, links into the folder that are ok are only counted.
         """
-        self._host = host = StaticHost(self._folder, self._base_url)
-        make_reader = partial(PageReader, host, self._assets, fine, self._exempts)
-        reader = make_reader()
+        host = StaticHost(self._folder, self._base_url)
+        self._host = host
         if not self._only and _is_unbuilt(host.files):
             return
-        files = [one for one in sorted(host.files) if self._only in (None, one) and self._reads(host, one)]
-        results = workers.each(make_reader, ((file, host.files[file]) for file in files))
-        read = dict(zip(files, results, strict=True))
+
+        make_reader = partial(PageReader, host, self._assets, fine, self._exempts)
+        reader = make_reader()
+        read = self._read_files(host, make_reader)
         pages = [page for page in read.values() if isinstance(page, FolderPage)]
-        self.unread = [page for page in read.values() if isinstance(page, Omission)]
         if self._only:
-            linked = {host.find(url) for page in pages for url, _ in page.inside} - read.keys()
-            read |= {file: reader(file) for file in linked if file and media_type(file) in media.PAGES}
-        else:
-            self.unread[:0] = host.unlisted
+            for file in _linked_pages(host, pages) - read.keys():
+                read[file] = reader(file)
+
         judge = _Judge(host, read, self._skips)
-        addresses = set[Address]().union(*(page.inside for page in pages))
-        judged = {address: judge.verdict(*address) for address in addresses if not self._skips(address[0])}
-        shown = {address: found for address, found in judged.items() if fine or found.verdict != OK}
-        self.fine_urls = len(judged) - len(shown)
+        shown = self._verdicts_to_show(judge, pages, fine)
         for page in pages:
             yield from _described(page, shown, reader)
-            yield from (pair for pair in page.others if not self._skips(pair[0].url))
-        html = [page for page in pages if media_type(page.file) in media.PAGES]
-        self.pages = len(html)
-        if self._only:
-            return
-        self.orphans = _orphans(html, judge.find)
-        listed = {url for file in host.files if _SITEMAP.search(file) for url in self._listed(host, file)}
-        self.dead_in_sitemap = sorted(
-            url
-            for url in listed
-            if host.serves(url) and not (self._skips(url) or host.find(url) or host.may_hide(url))
-        )
+            for link, verdict in page.others:
+                if not self._skips(link.url):
+                    yield link, verdict
+
+        html_pages = [page for page in pages if _is_page(page.file)]
+        self.pages = len(html_pages)
+        if not self._only:
+            self.orphans = _orphans(html_pages, judge.find)
+            self.dead_in_sitemap = self._dead_in_sitemaps(host)
 
     def addresses(self) -> Iterator[Url]:
         """Yield the address of each file."""
@@ -207,92 +227,157 @@ class BuildFolder:
     def why_empty(self) -> str:
         """Say why no page was read."""
         files = self._host.files if self._host else {}
-        has_pages = any(media_type(file) in media.PAGES for file in files)
-        if has_pages and not _is_unbuilt(files):
-            return (
-                "exclude or a filter bars each of its pages"
-                if not self.unread
-                else "its pages cannot be read"
-            )
-        if any(file.lower().endswith(source_links.PROSE) for file in files):
+        if any(map(_is_page, files)) and not _is_unbuilt(files):
+            if self.unread:
+                return "its pages cannot be read"
+            return "exclude or a filter bars each of its pages"
+
+        if any(map(source_links.is_prose, files)):
             advice = f"Build the site, check the folder that this makes, and add `sources={self._folder}`"
             return f"it holds sources such as Markdown, and no site that was built from them. {advice}"
         return "it holds no HTML file"
 
-    def _reads(self, host: StaticHost, file: str) -> bool:
-        kind = media_type(file)
-        if kind is None or (kind == media.CSS and not self._assets):
-            return False
-        url = host.url_of(file)
-        return not (self._skips(url) or (url.endswith("/") and self._skips(url + "index.html")))
+    def _read_files(self, host: StaticHost, make_reader: Callable[[], PageReader]) -> _ReadFiles:
+        """Read the files whose links count, and note what could not be read."""
+        files = [file for file in sorted(host.files) if self._is_checked(host, file)]
+        results = workers.each(make_reader, ((file, host.files[file]) for file in files))
+        read = dict(zip(files, results, strict=True))
 
-    def _listed(self, host: StaticHost, file: str) -> list[str]:
-        """Return the addresses in a sitemap."""
+        self.unread = [] if self._only else list(host.unlisted)
+        self.unread += [result for result in read.values() if isinstance(result, Omission)]
+        return read
+
+    def _is_checked(self, host: StaticHost, file: str) -> bool:
+        if self._only is not None and file != self._only:
+            return False
+
+        file_type = media_type(file)
+        if file_type is None or (file_type == media.CSS and not self._assets):
+            return False
+
+        url = host.url_of(file)
+        is_skipped = self._skips(url) or (url.endswith("/") and self._skips(url + "index.html"))
+        return not is_skipped
+
+    def _verdicts_to_show(
+        self, judge: "_Judge", pages: list[FolderPage], fine: bool
+    ) -> dict[Address, Verdict]:
+        """Judge each address in the folder once. Without `fine`, those that are ok are only counted."""
+        addresses: set[Address] = set()
+        for page in pages:
+            addresses.update(page.inside)
+
+        shown = {}
+        self.fine_urls = 0
+        for url, fragment in addresses:
+            if self._skips(url):
+                continue
+            verdict = judge.verdict(url, fragment)
+            if fine or verdict.verdict != OK:
+                shown[url, fragment] = verdict
+            else:
+                self.fine_urls += 1
+        return shown
+
+    def _dead_in_sitemaps(self, host: StaticHost) -> list[str]:
+        listed: set[str] = set()
+        for file in host.files:
+            if _SITEMAP.search(file):
+                listed.update(self._sitemap_urls(host, file))
+
+        checked = (url for url in listed if host.serves(url) and not self._skips(url))
+        return sorted(url for url in checked if not host.find(url) and not host.may_hide(url))
+
+    def _sitemap_urls(self, host: StaticHost, file: str) -> list[str]:
         from sitecrawl.crawling import sitemaps  # slow to import
 
         url = host.url_of(file)
         if self._skips(url):
             return []
+
         try:
             check_document(host.files[file])
             entries = sitemaps.read(url, Body((host.folder / file).read_bytes()))
         except (OSError, UrlSkipped) as error:
             self.unread.append(unreadable(url, error))
-        else:
-            return [entry.url.partition("#")[0] for entry in entries if entry.kind is not Kind.MALFORMED]
-        return []
+            return []
+        return [entry.url.partition("#")[0] for entry in entries if entry.kind is not Kind.MALFORMED]
 
 
 def _is_unbuilt(files: Collection[str]) -> bool:
     """Return whether a folder holds a site's sources, so that its HTML files are only templates."""
-    pages = {page_key(file) for file in files if media_type(file) in media.PAGES}
-    prose = (file for file in files if file.lower().endswith(source_links.PROSE))
-    unbuilt = {page_key(file) for file in prose if not _NO_PAGE.search(file)} - pages
+    pages = {page_key(file) for file in files if _is_page(file)}
+    sources = {page_key(file) for file in files if source_links.is_prose(file) and not _NO_PAGE.search(file)}
+    if len(sources - pages) < max(1, len(pages)):
+        return False
+
     has_config = any("/" not in file and source_links.CONFIG.search(file) for file in files)
-    return len(unbuilt) >= max(1, len(pages)) and (has_config or "" not in pages)
+    has_front_page = "" in pages
+    return has_config or not has_front_page
 
 
 class _Judge:
     """Gives the verdict of an address in the folder, from the pages that were read."""
 
-    def __init__(
-        self, host: StaticHost, read: dict[str, FolderPage | Omission], skips: Callable[[str], bool]
-    ) -> None:
-        self._host, self._read, self._skips = host, read, skips
-        self.find = cache(host.find)
+    def __init__(self, host: StaticHost, read: _ReadFiles, skips: Callable[[str], bool]) -> None:
+        self._host = host
+        self._read = read
+        self._skips = skips
+        self._files: dict[str, str | None] = {}  # by URL
+
+    def find(self, url: str) -> str | None:
+        """Return the file at an address. Each is looked up once, as many pages link to the same."""
+        if url not in self._files:
+            self._files[url] = self._host.find(url)
+        return self._files[url]
 
     def verdict(self, url: Url, fragment: str, passed: tuple[str, ...] = ()) -> Verdict:
         """Judge an address. `passed` are the forwarding pages that led to it."""
+        address = url + fragment
         file = self.find(url)
         if file is None:
-            return self._missing(url, fragment, bool(passed))
+            return self._missing(url, fragment, was_forwarded=bool(passed))
         if file in passed:
-            return Verdict(BROKEN, 200, url + fragment, "redirect loop")
+            return Verdict(BROKEN, 200, address, "redirect loop")
+
         page = self._read.get(file)
         if isinstance(page, Omission) and verdicts.anchor(fragment):
-            return Verdict(UNVERIFIED, 200, url + fragment, f"the page could not be read: {page.detail}")
+            return Verdict(UNVERIFIED, 200, address, f"the page could not be read: {page.detail}")
+
         evidence = page.evidence if isinstance(page, FolderPage) else _NO_EVIDENCE
         if evidence.forward:
-            onward, own_fragment = evidence.forward
+            onward, added_fragment = evidence.forward
+            onward_fragment = added_fragment or fragment
             if not self._host.serves(onward) or self._skips(onward):
                 # The forwarding page's own link stands for where it leads.
-                return Verdict(OK, 200, onward + (own_fragment or fragment), f"it forwards to {onward}")
+                return Verdict(OK, 200, onward + onward_fragment, f"it forwards to {onward}")
             if self.find(onward) != file:  # else it only reloads itself
-                return self.verdict(Url(onward), own_fragment or fragment, (*passed, file))
-        if fragment and (fault := verdicts.judge_anchor(fragment, evidence)):
-            verdict, reason, better = fault
-            return Verdict(verdict, 200, url + fragment, reason, url + better if better else None)
-        return Verdict(OK, 200, url + fragment, "the file is there")
+                return self.verdict(onward, onward_fragment, (*passed, file))
 
-    def _missing(self, url: Url, fragment: str, forwarded: bool) -> Verdict:
+        if fault := verdicts.judge_anchor(fragment, evidence):
+            verdict, reason, better_fragment = fault
+            suggestion = url + better_fragment if better_fragment else None
+            return Verdict(verdict, 200, address, reason, suggestion)
+        return Verdict(OK, 200, address, "the file is there")
+
+    def _missing(self, url: Url, fragment: str, was_forwarded: bool) -> Verdict:
         if self._host.may_hide(url):
             return Verdict(UNVERIFIED, None, None, "its folder could not be read")
+
         mended = self._host.other_case(url)
         reason = "the file's name differs in letter case" if mended else self._host.why_missing(url)
-        if forwarded:
-            return Verdict(BROKEN, 404, url + fragment, f"{reason}, after a redirect to {url}")
-        better = mended and (self.verdict(Url(mended), fragment).suggestion or mended + fragment)
-        return Verdict(BROKEN, 404, url + fragment, reason, better or None)
+        suggestion = None
+        if was_forwarded:
+            reason += f", after a redirect to {url}"
+        elif mended:
+            suggestion = self.verdict(mended, fragment).suggestion or mended + fragment
+        return Verdict(BROKEN, 404, url + fragment, reason, suggestion)
+
+
+def _linked_pages(host: StaticHost, pages: list[FolderPage]) -> set[str]:
+    """Return the files of the pages that some pages link to."""
+    files = {host.find(url) for page in pages for url, _ in page.inside}
+    return {file for file in files if file and _is_page(file)}
 
 
 def _described(
@@ -300,17 +385,23 @@ def _described(
 ) -> Iterator[tuple[LinkOccurrence, Verdict]]:
     """Yield a page's links that are in `shown`. The page is read again if one of them had seemed fine."""
     wanted = [address for address in page.inside if address in shown]
+
     described = page.described
     if any(address not in described for address in wanted):
         again = reader(page.file, shown)
-        described = again.described if isinstance(again, FolderPage) else described
-    # A link is absent only if its file has changed since the first reading.
-    yield from ((described[address], shown[address]) for address in wanted if address in described)
+        if isinstance(again, FolderPage):
+            described = again.described
+
+    for address in wanted:
+        # A link is absent only if its file has changed since the first reading.
+        if address in described:
+            yield described[address], shown[address]
 
 
 def _orphans(pages: list[FolderPage], find: Callable[[str], str | None]) -> list[str]:
     """Return the pages that no other links to. A forwarding page is there for links from elsewhere."""
     linked: set[str | None] = set(_NEED_NO_LINK)
     for page in pages:
-        linked |= {find(url) for url in {url for url, _ in page.inside}} - {page.file}
+        targets = {url for url, _ in page.inside}
+        linked |= set(map(find, targets)) - {page.file}
     return [page.file for page in pages if page.file not in linked and not page.evidence.forward]

@@ -22,14 +22,17 @@ class VerdictCache:
     """One SQLite file under `out`. Each verdict is committed as it is reached, so a kill loses none."""
 
     def __init__(self, out: Path, lifetime: float) -> None:
-        self._path, self._lifetime = out / STATE / "_links" / "cache.sqlite", lifetime
+        self._path = out / STATE / "_links" / "cache.sqlite"
+        self._lifetime = lifetime
+
         with writing(self._path):
             self._path.parent.mkdir(parents=True, exist_ok=True)
+
         with self._errors():
             self._db = sqlite3.connect(self._path, isolation_level=None)
             self._db.executescript(_SET_UP)
-            failing = "SELECT address, failing_since FROM links WHERE fine IS NULL"
-            self.failing_since: dict[str, str] = dict(self._db.execute(failing))
+            failing = self._db.execute("SELECT address, failing_since FROM links WHERE fine IS NULL")
+            self.failing_since: dict[str, str] = dict(failing)
 
     @contextmanager
     def _errors(self) -> Iterator[None]:
@@ -40,25 +43,34 @@ class VerdictCache:
 
     def fine(self, address: str, accept: Container[int]) -> Verdict | None:
         """Return the verdict of a link that was fine recently enough."""
+        now = time.time()
         query = "SELECT fine FROM links WHERE address = ? AND checked BETWEEN ? AND ? AND fine IS NOT NULL"
         with self._errors():
-            row = self._db.execute(query, (address, time.time() - self._lifetime, time.time())).fetchone()
-        verdict = Verdict(*json.loads(row[0])) if row else None
-        return (
-            verdict
-            if verdict and verdict.status and (verdict.status < 300 or verdict.status in accept)
-            else None
-        )
+            row = self._db.execute(query, (address, now - self._lifetime, now)).fetchone()
+        if not row:
+            return None
+
+        # An earlier check may have accepted a status that this one does not.
+        verdict = Verdict(*json.loads(row[0]))
+        if verdict.status and (verdict.status < 300 or verdict.status in accept):
+            return verdict
+        return None
 
     def note(self, address: str, verdict: Verdict, remember_fine: bool) -> None:
-        fine = verdict.verdict in (OK, MOVED)
-        if not fine:
-            self.failing_since.setdefault(address, datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"))
-        elif not self.failing_since.pop(address, None) and not remember_fine:
-            return
-        values = address, time.time(), json.dumps(verdict) if fine else None, self.failing_since.get(address)
+        """Store a verdict. Without `remember_fine`, a fine one is stored only to end a failure."""
+        if verdict.verdict in (OK, MOVED):
+            was_failing = self.failing_since.pop(address, None)
+            if was_failing or remember_fine:
+                self._store(address, fine=json.dumps(verdict))
+        else:
+            now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+            self.failing_since.setdefault(address, now)
+            self._store(address, fine=None)
+
+    def _store(self, address: str, fine: str | None) -> None:
+        row = (address, time.time(), fine, self.failing_since.get(address))
         with self._errors():
-            self._db.execute("REPLACE INTO links VALUES (?, ?, ?, ?)", values)
+            self._db.execute("REPLACE INTO links VALUES (?, ?, ?, ?)", row)
 
     def close(self) -> None:
         self._db.close()

@@ -28,11 +28,12 @@ class Use(NamedTuple):
     @property
     def holder(self) -> str:
         """The file or the page that a person is to open."""
-        return (self.path if self.is_in_source else self.file) or self.source
+        file = self.path if self.is_in_source else self.file
+        return file or self.source
 
     @property
     def place(self) -> str:
-        return self.holder + (f":{self.line}" if self.line else "")
+        return f"{self.holder}:{self.line}" if self.line else self.holder
 
 
 @dataclass
@@ -73,8 +74,10 @@ class Findings:
 
     def name(self, cause: Cause) -> str:
         """Return what a person is to mend."""
-        is_many = cause.sort == "host" or cause.target == "file:"
-        return f"every link to {self.short(cause.target)}" if is_many else self.short(cause.target)
+        target = self.short(cause.target)
+        if cause.sort == "host" or cause.target == "file:":
+            return f"every link to {target}"
+        return target
 
     def short(self, url: str) -> str:
         """Return a URL for a person to read: without the stand-in host of a folder that has no address."""
@@ -83,5 +86,7 @@ class Findings:
 
 def from_here(folder: Path) -> str:
     """Return a folder's path from the working folder, with "/", or else its absolute one."""
-    whole = folder.absolute()
-    return (whole.relative_to(Path.cwd()) if whole.is_relative_to(Path.cwd()) else whole).as_posix()
+    path = folder.absolute()
+    if path.is_relative_to(Path.cwd()):
+        path = path.relative_to(Path.cwd())
+    return path.as_posix()

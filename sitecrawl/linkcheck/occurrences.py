@@ -19,8 +19,14 @@ from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.references import Label, Reference
 
 _EXEMPTING_TAG = re.compile(r"<[A-Za-z][^<>]*?\sdata-(?:sitecrawl|proofer)-ignore[\s=/>]")
-_BLOCK = 2048  # characters
 _NEARLY_HTTP = re.compile(r"h+t*p*s*|t+p+s*|h[htps]{2,5}|.https?|https?.")
+_OPTIONAL_ENDING = re.compile(r"(?:index)?(?:\.html?)?/?$")
+
+# Characters. Lines are counted once for each block, so that finding one reads no more than this.
+_BLOCK_SIZE = 2048
+
+# Characters from the start of a tag in which its link is looked for.
+_LONGEST_TAG = 2000
 
 
 class Place(NamedTuple):
@@ -47,9 +53,39 @@ class LinkOccurrence(NamedTuple):
     via: Url | None = None
     further: tuple[Place, ...] = ()
 
+    @classmethod
+    def of(
+        cls,
+        reference: Reference,
+        lines: "Lines",
+        *,
+        url: Url,
+        fragment: str,
+        source: Url,
+        internal: bool,
+        depth: int = 0,
+        file: str | None = None,
+        further: Iterable[Reference] = (),
+    ) -> "LinkOccurrence":
+        """Describe a reference, and the `further` ones to the same address on its page."""
+        return cls(
+            url=url,
+            fragment=fragment,
+            source=source,
+            label=reference.label,
+            kind="link" if reference.kind is Kind.LINK else "asset",
+            internal=internal,
+            depth=depth,
+            written=urls.without_credentials(reference.written),
+            line=lines.of(reference),
+            file=file,
+            further=lines.places(further),
+        )
+
     @property
     def places(self) -> list[Place]:
-        return [*dict.fromkeys([Place(self.line, self.written, self.label.text), *self.further])]
+        first = Place(self.line, self.written, self.label.text)
+        return list(dict.fromkeys([first, *self.further]))
 
     @property
     def address(self) -> str:
@@ -80,21 +116,27 @@ def on_page(
     document: Document, clean: Callable[[Url], Url], assets: bool
 ) -> Iterator[tuple[Url, str, list[Reference]]]:
     """Yield each URL and fragment that a page names, with every reference to it."""
-    found = defaultdict[tuple[Url, str], list[Reference]](list)
+    by_address = defaultdict[tuple[Url, str], list[Reference]](list)
     for reference in document.references:
         if reference.url and is_listed(reference, assets):
-            found[clean(reference.url), reference.fragment if reference.fragment != "#" else ""].append(
-                reference
-            )
-    return ((url, fragment, alike) for (url, fragment), alike in found.items() if not _fault(url))
+            fragment = "" if reference.fragment == "#" else reference.fragment
+            by_address[clean(reference.url), fragment].append(reference)
+
+    for (url, fragment), references in by_address.items():
+        if not _scheme_fault(url):
+            yield url, fragment, references
 
 
 def unfollowable(document: Document, assets: bool = True) -> Iterator[tuple[str, str, Reference]]:
     """Yield each link that no browser can follow, as written, with the reason."""
-    seen, odd = set(), (r for r in document.references if r.url and not urls.is_web(r.url))
-    for reference in (*document.hostless, *odd):
+    not_web = [
+        reference for reference in document.references if reference.url and not urls.is_web(reference.url)
+    ]
+
+    seen = set()
+    for reference in (*document.hostless, *not_web):
         written = urls.without_credentials(reference.written.strip())
-        reason = INVALID if reference.written in document.malformed else _fault(written)
+        reason = INVALID if reference.written in document.malformed else _scheme_fault(written)
         if reason and written not in seen and is_listed(reference, assets):
             seen.add(written)
             yield written, reason, reference
@@ -103,18 +145,17 @@ def unfollowable(document: Document, assets: bool = True) -> Iterator[tuple[str,
 def drop_exempt(document: Document) -> set[Url]:
     """Take out the references in elements that are marked to be ignored, and return their URLs."""
     text = document.source.text
-    spans = list(_exempt_spans(text)) if "-ignore" in text and document.media_type in media.PAGES else []
+    if "-ignore" not in text or document.media_type not in media.PAGES:
+        return set()
+    spans = list(_exempt_spans(text))
+    if not spans:
+        return set()
 
-    def is_exempt(reference: Reference) -> bool:
-        if reference.labeler:
-            return any(start <= reference.tag_start < end for start, end in spans)
-        inside = sum(text.count(reference.written, *span) for span in spans)
-        return 0 < inside == text.count(reference.written)
-
-    exempt = set(filter(is_exempt, (*document.references, *document.hostless))) if spans else set()
+    references = (*document.references, *document.hostless)
+    exempt = {reference for reference in references if _is_exempt(reference, text, spans)}
     if exempt:
-        document.references = [one for one in document.references if one not in exempt]
-        document.hostless = [one for one in document.hostless if one not in exempt]
+        document.references = [reference for reference in document.references if reference not in exempt]
+        document.hostless = [reference for reference in document.hostless if reference not in exempt]
     return {reference.url for reference in exempt if reference.url}
 
 
@@ -126,26 +167,42 @@ def _exempt_spans(text: str) -> Iterator[tuple[int, int]]:
             yield marked.start(), end
 
 
+def _is_exempt(reference: Reference, text: str, spans: list[tuple[int, int]]) -> bool:
+    if reference.labeler:
+        return any(start <= reference.tag_start < end for start, end in spans)
+
+    # With no tag to go by, it is exempt if its text stands nowhere else.
+    times_inside = sum(text.count(reference.written, start, end) for start, end in spans)
+    return times_inside > 0 and times_inside == text.count(reference.written)
+
+
 def is_its_own_canonical(link: LinkOccurrence) -> bool:
     """Return whether a link only says where its page will be published."""
-    own, named = (
-        re.sub(r"(?:index)?(?:\.html?)?/?$", "", urls.target(url)) for url in (link.source, link.url)
-    )
-    return "canonical" in link.label.rel.lower().split() and named.rstrip("/").endswith(own.rstrip("/"))
+    if "canonical" not in link.label.rel.lower().split():
+        return False
+    return _bare_path(link.url).endswith(_bare_path(link.source))
+
+
+def _bare_path(url: Url) -> str:
+    return _OPTIONAL_ENDING.sub("", urls.target(url)).rstrip("/")
 
 
 def is_listed(reference: Reference, assets: bool) -> bool:
     return reference.kind is Kind.LINK or (assets and reference.kind in EMBEDDED)
 
 
-def _fault(address: str) -> str | None:
+def _scheme_fault(address: str) -> str | None:
+    """Say what is wrong with an address's scheme, if anything is."""
     if urls.is_web(address):
         return None
+
     scheme = address.partition(":")[0].lower()
-    if scheme == "file" or len(scheme) == 1:
+    is_drive_letter = len(scheme) == 1
+    if scheme == "file" or is_drive_letter:
         return "it names a file on its author's disk"
-    mistyped = scheme not in ("http", "https") and _NEARLY_HTTP.fullmatch(scheme)
-    return f"{scheme}: is no scheme; it may be a slip for https:" if mistyped else None
+    if scheme not in ("http", "https") and _NEARLY_HTTP.fullmatch(scheme):
+        return f"{scheme}: is no scheme; it may be a slip for https:"
+    return None
 
 
 class Lines:
@@ -162,23 +219,37 @@ class Lines:
     @cached_property
     def _first_lines(self) -> list[int]:
         """The line on which each block of the text begins."""
-        count, starts = self._with_newlines.count, range(0, len(self._text), _BLOCK)
-        return [*accumulate((count("\n", start, start + _BLOCK) for start in starts), initial=1)]
+        text = self._with_newlines
+        starts = range(0, len(text), _BLOCK_SIZE)
+        newlines = (text.count("\n", start, start + _BLOCK_SIZE) for start in starts)
+        return list(accumulate(newlines, initial=1))
 
     def _line_at(self, position: int) -> int:
-        block, offset = divmod(position, _BLOCK)
+        block, offset = divmod(position, _BLOCK_SIZE)
         return self._first_lines[block] + self._with_newlines.count("\n", position - offset, position)
 
     def places(self, references: Iterable[Reference]) -> tuple[Place, ...]:
-        return tuple(Place(self.of(r), urls.without_credentials(r.written), r.label.text) for r in references)
+        places = []
+        for reference in references:
+            written = urls.without_credentials(reference.written)
+            places.append(Place(self.of(reference), written, reference.label.text))
+        return tuple(places)
 
     def of(self, reference: Reference) -> int | None:
-        text, written = self._text, reference.written
-        if written and text.startswith(written, reference.start):
+        written = reference.written
+        if written and self._text.startswith(written, reference.start):
             return self._line_at(reference.start)
+
         # It stands inside other text, or holds an entity. Its tag is known, if it has one.
-        start = reference.tag_start if reference.labeler else 0
-        spellings = (f'"{written}"', f"({written})", written, escape(written, quote=False))
-        places = (text.find(one, start, start + 2000 if reference.labeler else None) for one in spellings)
-        place = next((place for place in places if place >= 0), start if reference.labeler else None)
-        return None if place is None else self._line_at(place)
+        if not reference.labeler:
+            return self._line_with(written, 0, len(self._text))
+        tag_start = reference.tag_start
+        return self._line_with(written, tag_start, tag_start + _LONGEST_TAG) or self._line_at(tag_start)
+
+    def _line_with(self, written: str, start: int, end: int) -> int | None:
+        """Search a part of the text for a link, in its likeliest spelling first."""
+        for spelling in (f'"{written}"', f"({written})", written, escape(written, quote=False)):
+            position = self._text.find(spelling, start, end)
+            if position >= 0:
+                return self._line_at(position)
+        return None

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from sitecrawl.linkcheck import source_text
 
-MARKDOWN, RST = (".md", ".markdown", ".mdx", ".qmd", ".rmd"), (".rst", ".rest")
+MARKDOWN = (".md", ".markdown", ".mdx", ".qmd", ".rmd")
+RST = (".rst", ".rest")
 PROSE = (*MARKDOWN, *RST, ".adoc")
 MARKUP = (
     *(".html", ".htm", ".xhtml", ".css", ".scss", ".php", ".vue", ".astro", ".svelte", ".jsx", ".tsx"),
@@ -22,27 +23,34 @@ CONFIG = re.compile(
     r"|(?:docusaurus|astro)\.config\.m?[jt]s|(?:_?data|config)/.*\.(?:ya?ml|toml))$"
 )
 
+# In each pattern of a link, the last group that matches is its address.
+_ATTRIBUTE = r"""\b(?:href|src|poster|cite|to)\s*=\s*(?:"([^"<>\n]*)"|'([^'<>\n]*)'|([^\s"'<>{}]+))"""
+_CSS_URL = r"""\burl\(\s*["']?([^\s"'()]+)"""
+_IN_MARKUP = (_ATTRIBUTE, _CSS_URL)
+
 _PARENTHESES = r"(?>[^\s()<>\\]++|\\.|\([^\s()]*+\))++"
-_IN_MARKUP = (
-    r"""\b(?:href|src|poster|cite|to)\s*=\s*(?:"([^"<>\n]*)"|'([^'<>\n]*)'|([^\s"'<>{}]+))""",
-    r"""\burl\(\s*["']?([^\s"'()]+)""",
-)
 _IN_MARKDOWN = (
-    rf"\]\(\s*(?:<([^<>\n]*)>|({_PARENTHESES}))",
-    r"^ *\[[^\]\n^]+\]:\s*<?([^\s<>]+)",
-    r"<(\w+://[^\s<>]+)>",
-    r"^ *\{(?:image|figure)\} +(\S+)",
+    rf"\]\(\s*(?:<([^<>\n]*)>|({_PARENTHESES}))",  # [text](address)
+    r"^ *\[[^\]\n^]+\]:\s*<?([^\s<>]+)",  # [name]: address
+    r"<(\w+://[^\s<>]+)>",  # <address>
+    r"^ *\{(?:image|figure)\} +(\S+)",  # {image} address
 )
 _IN_RST = (
-    r"<([^\s<>`]+)>`_|\w <(\w+://[^\s<>]+)>[ \t\r]*$",
+    r"<([^\s<>`]+)>`_|\w <(\w+://[^\s<>]+)>[ \t\r]*$",  # `text <address>`_
+    # .. _name: address, and directives such as .. image:: address
     r"^[ \t]*(?:\.\. (?:_[^\n]+?:|(?:\|[^|\n]+\| )?(?:image|figure)::)|:target:|__)\s+(\S+)",
 )
 _BARE = re.compile(r"""(?<![\w/=\[`])https?://(?>[^\s"'`<>()\[\]]++|\([^\s()]*+\))++""", re.ASCII)
 # A template's own code may stand among the attributes.
 _IN_A_TAG = r"""<[?%].*?[?%]>|\{[{%].*?[%}]\}|=>|[^<>"';]|"[^"]*+"|'[^']*+'"""
 _OPEN_TAG = re.compile(rf"""<[A-Za-z](?>{_IN_A_TAG})*+\Z""")
-_LONGEST_TAG = 4000
 _PREFORMATTED = re.compile(r"<(pre|code)\b.*?</\1", re.DOTALL)
+_BYTE_ORDER_MARK = re.compile("^\xef\xbb\xbf")
+
+# Characters before an attribute in which the start of its tag is looked for.
+_LONGEST_TAG = 4000
+
+_Span = tuple[int, int]
 
 
 class SourceLink(NamedTuple):
@@ -59,46 +67,77 @@ class SourceLink(NamedTuple):
 
     @property
     def address(self) -> str:
+        """The link without its entities, and outside markup without its escaping backslashes."""
         plain = re.sub(r"&(?:amp|#\w+);", lambda entity: html.unescape(entity[0]), self.written)
-        return plain if self.is_markup else re.sub(r"\\([^\w\s])", r"\1", plain)
+        if self.is_markup:
+            return plain
+        return re.sub(r"\\([^\w\s])", r"\1", plain)
 
 
-def _is_in_a_tag(text: str, at: int) -> bool:
-    """Return whether an attribute may begin at a place, which is not so in a script or in prose."""
-    if text.endswith(".", 0, at):  # as in `if (a<b) location.href = c`
-        return False
-    earliest = max(0, at - _LONGEST_TAG)
-    nearest = max(earliest, text.rfind("<", earliest, at))
-    return bool(_OPEN_TAG.match(text, nearest, at) or _OPEN_TAG.search(text, earliest, at))
+def is_prose(file: str) -> bool:
+    return file.lower().endswith(PROSE)
 
 
 def scan(file: str, data: bytes) -> Iterator[SourceLink]:
     """Yield a file's links in order. An address in a comment or an example of code is none."""
-    name, text = file.lower(), re.sub("^\xef\xbb\xbf", "   ", data.decode("latin-1"))
+    name = file.lower()
+    text = _BYTE_ORDER_MARK.sub("   ", data.decode("latin-1"))
     text = re.sub(r"\r(?!\n)", "\n", text)
-    own: tuple[str, ...] = ()
-    if name.endswith(MARKDOWN):
-        own, shown = _IN_MARKDOWN, source_text.of_markdown(text, indents_code=not name.endswith(".mdx"))
-    elif name.endswith(RST):
-        own, shown = _IN_RST, source_text.of_rst(text)
-    else:
-        shown = source_text.of_config(text) if CONFIG.search(name) else source_text.of_markup(text)
-    aligned = source_text.aligned_lines(text) if name.endswith(RST) else set()
-    prose = _PREFORMATTED.sub(lambda found: " " * len(found[0]), shown)
-    spans: dict[tuple[int, int], bool] = {}
-    for pattern in (*_IN_MARKUP, *own):
-        for found in re.finditer(pattern, shown, re.ASCII | re.IGNORECASE | re.MULTILINE):
-            at = found.start()
-            is_attribute = pattern == _IN_MARKUP[0] and _is_in_a_tag(shown, at)
-            is_an_example = pattern in _IN_MARKUP and prose[at] == " " and not is_attribute
-            if not is_an_example:
-                spans.setdefault(found.span(found.lastindex or 0), is_attribute)
-    starts = {start for start, _ in spans}
-    for bare in () if name.endswith(MARKUP) else _BARE.finditer(prose):
-        if bare.start() not in starts:
-            spans[bare.start(), bare.start() + len(bare[0].rstrip(".,:;!?*"))] = False
-    line, counted = 1, 0
+
+    shown, own_patterns = _by_language(name, text)
+    prose = source_text.blanked(_PREFORMATTED, shown)
+    aligned_lines = source_text.aligned_lines(text) if name.endswith(RST) else set()
+
+    spans = _marked_links(shown, prose, own_patterns)
+    marked_starts = {start for start, _ in spans}
+    if not name.endswith(MARKUP):
+        for match in _BARE.finditer(prose):
+            if match.start() not in marked_starts:
+                address = match[0].rstrip(".,:;!?*")
+                spans[match.start(), match.start() + len(address)] = False
+
+    line = 1
+    counted_to = 0
     for (start, end), is_markup in sorted(spans.items()):
-        line, counted = line + text.count("\n", counted, start), start
-        written, is_bare = data[start:end].decode(errors="replace"), bool(own) and start not in starts
-        yield SourceLink(file, start, end, line, written, is_markup, is_bare, line in aligned)
+        line += text.count("\n", counted_to, start)
+        counted_to = start
+        written = data[start:end].decode(errors="replace")
+        is_bare = bool(own_patterns) and start not in marked_starts
+        yield SourceLink(file, start, end, line, written, is_markup, is_bare, line in aligned_lines)
+
+
+def _by_language(name: str, text: str) -> tuple[str, tuple[str, ...]]:
+    """Return the part of a file that can hold links, and the patterns of its own language's links."""
+    if name.endswith(MARKDOWN):
+        return source_text.of_markdown(text, indents_code=not name.endswith(".mdx")), _IN_MARKDOWN
+    if name.endswith(RST):
+        return source_text.of_rst(text), _IN_RST
+    if CONFIG.search(name):
+        return source_text.of_config(text), ()
+    return source_text.of_markup(text), ()
+
+
+def _marked_links(shown: str, prose: str, own_patterns: tuple[str, ...]) -> dict[_Span, bool]:
+    """Return the span of each address that syntax marks as a link, and whether it is a tag's attribute.
+
+    `prose` is `shown` with its <pre> and <code> elements blanked.
+    """
+    spans: dict[_Span, bool] = {}
+    for pattern in (*_IN_MARKUP, *own_patterns):
+        for match in re.finditer(pattern, shown, re.ASCII | re.IGNORECASE | re.MULTILINE):
+            is_attribute = pattern == _ATTRIBUTE and _is_in_a_tag(shown, match.start())
+            is_preformatted = prose[match.start()] == " "
+            is_an_example = pattern in _IN_MARKUP and is_preformatted and not is_attribute
+            if not is_an_example:
+                spans.setdefault(match.span(match.lastindex or 0), is_attribute)
+    return spans
+
+
+def _is_in_a_tag(text: str, position: int) -> bool:
+    """Return whether an attribute may begin at a place, which is not so in a script or in prose."""
+    if text.endswith(".", 0, position):  # as in `if (a<b) location.href = c`
+        return False
+
+    earliest = max(0, position - _LONGEST_TAG)
+    nearest = max(earliest, text.rfind("<", earliest, position))
+    return bool(_OPEN_TAG.match(text, nearest, position) or _OPEN_TAG.search(text, earliest, position))

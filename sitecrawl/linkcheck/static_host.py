@@ -23,17 +23,21 @@ class StaticHost:
     """A folder's files, as if published at `base_url`. Each is named by its path there, with "/"."""
 
     def __init__(self, folder: Path, base_url: Url) -> None:
-        self.folder, self.base_url = folder.resolve(), base_url
+        self.folder = folder.resolve()
+        self.base_url = base_url
         self.files: dict[str, int] = {}  # with their sizes
         self.unlisted: list[Omission] = []  # folders that could not be listed
-        self._closed: list[str] = []  # the paths of those
+
+        # These paths are composed, as an accented letter may be written in two ways.
+        self._unlisted_paths: list[str] = []
         self._folders: set[str] = set()
         self._aliases: dict[str, str] = {}  # symbolic links to folders, which are not walked, so none loops
         self._leaving: set[str] = set()  # symbolic links to somewhere outside
+
         waiting = [""]
         while waiting:
             waiting += self._list(waiting.pop())
-        self._composed = {normalize("NFC", file): file for file in sorted(self.files)}
+        self._by_composed_path = {_composed(file): file for file in sorted(self.files)}
 
     def _list(self, prefix: str) -> list[str]:
         """Note the entries of one folder, and return the folders among them."""
@@ -48,25 +52,27 @@ class StaticHost:
                     elif entry.is_dir() and entry.name not in _NEVER_PUBLISHED:
                         inner.append(f"{prefix}{entry.name}/")
         except OSError as error:
-            self._closed.append(normalize("NFC", prefix))
+            self._unlisted_paths.append(_composed(prefix))
             self.unlisted.append(unreadable(self.url_of(prefix), error))
-        self._folders.add(normalize("NFC", prefix))
+        self._folders.add(_composed(prefix))
         return inner
 
     def _follow(self, link: str) -> None:
+        """Note where a symbolic link leads."""
         real = Path(os.path.realpath(self.folder / link))
         if not real.is_relative_to(self.folder):
-            self._leaving.add(normalize("NFC", link))
+            self._leaving.add(_composed(link))
         elif os.path.isdir(real):
             parts = real.relative_to(self.folder).parts
-            self._aliases[normalize("NFC", link)] = normalize("NFC", "/".join(parts))
+            self._aliases[_composed(link)] = _composed("/".join(parts))
         elif os.path.isfile(real):
             self.files[link] = real.stat().st_size
 
     def url_of(self, file: str) -> Url:
         """Return the address of a file. That of an index.html is its folder's."""
-        path = file.removesuffix("index.html") if f"/{file}".endswith("/index.html") else file
-        return Url(self.base_url + quote(path, _UNESCAPED, errors="surrogateescape"))
+        is_index = file == "index.html" or file.endswith("/index.html")
+        path = file.removesuffix("index.html") if is_index else file
+        return Url(self.base_url + _quoted(path))
 
     def serves(self, url: str) -> bool:
         """Return whether an address is under `base_url`."""
@@ -75,30 +81,38 @@ class StaticHost:
     def find(self, url: str) -> str | None:
         """Return the file at an address under `base_url`, if there is one."""
         spelled = self._path(url)
-        for path in _candidates(self._unalias(normalize("NFC", spelled))):
-            if file := self._composed.get(path):
+        for path in _candidates(self._unalias(_composed(spelled))):
+            if file := self._by_composed_path.get(path):
                 return spelled if spelled in self.files else file
         return None
 
     def may_hide(self, url: str) -> bool:
         """Return whether an address is in a folder that could not be listed."""
-        return f"{self._real_path(url)}/".startswith(tuple(self._closed))
+        return f"{self._real_path(url)}/".startswith(tuple(self._unlisted_paths))
 
     def other_case(self, url: str) -> Url | None:
         """Return the address with its letter case mended, if just one file differs only in that."""
         path = self._real_path(url)
         for candidate in _candidates(path):
-            if files := self._by_lower_case.get(candidate.lower()):
-                mended = files[0][: len(files[0]) - len(candidate) + len(path)]
-                query = "".join(url.partition("?")[1:])
-                address = self.base_url + quote(mended, _UNESCAPED, errors="surrogateescape") + query
-                return Url(address) if len(files) == 1 else None
+            files = self._by_lower_case.get(candidate.lower())
+            if not files:
+                continue
+            if len(files) > 1:
+                return None
+
+            # The address goes without what the host adds to it, such as ".html".
+            file = files[0]
+            added = len(candidate) - len(path)
+            mended = file[: len(file) - added]
+            _, mark, query = url.partition("?")
+            return Url(self.base_url + _quoted(mended) + mark + query)
         return None
 
     def why_missing(self, url: str) -> str:
         """Say why an address has no file."""
         path = self._real_path(url)
-        if any(f"{name}/".startswith(f"{link}/") for name in _candidates(path) for link in self._leaving):
+        leaving = tuple(f"{link}/" for link in self._leaving)
+        if any(f"{candidate}/".startswith(leaving) for candidate in _candidates(path)):
             return "it is a symbolic link that leads out of the folder"
         if path in self._folders or f"{path}/" in self._folders:
             return "it is a folder with no index.html"
@@ -106,10 +120,10 @@ class StaticHost:
 
     @cached_property
     def _by_lower_case(self) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
-        for file in self._composed:
-            found.setdefault(file.lower(), []).append(file)
-        return found
+        files: dict[str, list[str]] = {}
+        for file in self._by_composed_path:
+            files.setdefault(file.lower(), []).append(file)
+        return files
 
     def _path(self, url: str) -> str:
         path = unquote(url[len(self.base_url) :].partition("?")[0], errors="surrogateescape")
@@ -118,16 +132,26 @@ class StaticHost:
         return path.removeprefix("/")
 
     def _real_path(self, url: str) -> str:
-        return self._unalias(normalize("NFC", self._path(url)))
+        return self._unalias(_composed(self._path(url)))
 
     def _unalias(self, path: str) -> str:
+        """Return a path with each symbolic link to a folder replaced by that folder."""
         if not self._aliases:
             return path
+
         real = ""
         for part in path.split("/"):
             real = f"{real}/{part}" if real else part
             real = self._aliases.get(real, real)
         return real
+
+
+def _composed(path: str) -> str:
+    return normalize("NFC", path)
+
+
+def _quoted(path: str) -> str:
+    return quote(path, _UNESCAPED, errors="surrogateescape")
 
 
 def unreadable(url: str, error: Exception) -> Omission:

@@ -21,10 +21,13 @@ class LinkTally:
     """Counts the rows of one run of extlinks, and keeps those that its summary or report needs."""
 
     def __init__(self, unique: bool, for_report: bool) -> None:
-        self._unique, self.for_report = unique, for_report
+        self._unique = unique
         self._claimed: set[str | tuple[str, str]] = set()
         self._counted: set[str] = set()
-        self.rows = self._unlisted = 0
+        self._unlisted = 0  # URLs that are fine and have no row
+
+        self.for_report = for_report
+        self.rows = 0
         self.hosts: set[str] = set()  # other than the site's own
         self.verdicts: Counter[str] = Counter()  # of distinct URLs
         self.kept: list[Item] = []  # for a report, a row for each URL
@@ -51,16 +54,21 @@ class LinkTally:
         return True
 
     def note(self, occurrence: LinkOccurrence) -> None:
-        for line, written, text in occurrence.places if self.for_report else ():
-            shown = written if written != occurrence.address else ""
-            self.sources[occurrence.address][
-                Source(occurrence.file or occurrence.source, line, shown, text)
-            ] = None
+        """Keep the places where a link stands, if a report will show them."""
+        if not self.for_report:
+            return
+
+        page = occurrence.file or occurrence.source
+        sources = self.sources[occurrence.address]
+        for line, written, text in occurrence.places:
+            shown = "" if written == occurrence.address else written
+            sources[Source(page, line, shown, text)] = None
 
     def count(self, row: Item) -> None:
         self.rows += 1
         if row["url"] in self._counted:
             return
+
         self._counted.add(row["url"])
         if not row["internal"] and row["host"]:
             self.hosts.add(row["host"])

@@ -14,7 +14,12 @@ from sitecrawl.model.records import State, UrlRecord
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing.document import Document
 
-OK, MOVED, MISSING_ANCHOR, BROKEN, UNVERIFIED = "ok", "moved", "missing-anchor", "broken", "unverified"
+OK = "ok"
+MOVED = "moved"
+MISSING_ANCHOR = "missing-anchor"
+BROKEN = "broken"
+UNVERIFIED = "unverified"
+
 WORST_FIRST = (BROKEN, MISSING_ANCHOR, UNVERIFIED, MOVED, OK)
 FAILING = (BROKEN, MISSING_ANCHOR)
 
@@ -45,6 +50,15 @@ _NAMED_SIGN_IN = re.compile(rf"(?:(?<![a-z])|(?<=user)|(?-i:(?=[A-Z])))(?:{_SIGN
 _PASSWORD_BOX = re.compile(r"<input\s[^<>]*?type=[\"']?password", re.IGNORECASE)
 _PUNCTUATION = re.compile(r"[\W_]")
 _NUMBER = re.compile(r"\d+")
+# Such as /, /en/ and /index.html.
+_FRONT_PAGE = re.compile(
+    r"/(?:[a-z]{2}(?:[-_][a-z]{2})?/?)?(?:(?:index|home|default)(?:\.\w+|/)?)?", re.IGNORECASE
+)
+
+# A page with fewer words than this that says "not found" is doubted, whatever a made-up address gets.
+_FEW_WORDS = 40
+
+# Reasons that other modules give or look for.
 INVALID = "it is not a valid address"
 NOT_PUBLISHED = "it is the page's canonical address, where the page may not be published yet"
 CHALLENGE = "a bot challenge stands in front of it"
@@ -74,159 +88,221 @@ class PageEvidence(NamedTuple):
 
 
 def evidence_of(page: Document) -> PageEvidence:
+    forward = None
     onward = page.forward
-    calls_itself = _SIGN_IN.search(f"{page.title} {urls.target(page.url).partition('?')[0]}")
-    is_built = page.is_script_shell or "hashchange" in page.code
+    if onward and onward.url and urls.is_web(onward.url):
+        forward = (onward.url, onward.fragment)
+
+    path = urls.target(page.url).partition("?")[0]
+    is_sign_in = _SIGN_IN.search(f"{page.title} {path}") and _PASSWORD_BOX.search(page.source.text)
+    is_built_by_scripts = page.is_script_shell or "hashchange" in page.code
     is_suspect = says_not_found(page)
+
     return PageEvidence(
         page.anchors,
-        doubt="scripts build it, so its anchors are unknown" if is_built else "",
+        doubt="scripts build it, so its anchors are unknown" if is_built_by_scripts else "",
         scripted=page.has_scripts,
-        forward=(onward.url, onward.fragment) if onward and onward.url and urls.is_web(onward.url) else None,
-        sign_in=bool(calls_itself and _PASSWORD_BOX.search(page.source.text)),
+        forward=forward,
+        sign_in=bool(is_sign_in),
         not_found=PageWords.of(page) if is_suspect else None,
         named_not_found=is_suspect and is_named_not_found(page),
     )
 
 
+# Anchors.
+
+
 def anchor(fragment: str) -> str | None:
     """Return the id that a "#fragment" asks for. None for the top, a text directive or a script's route."""
     name = fragment[1:].partition(":~:")[0]
-    return None if name.lower() in ("", "top") or name[0] in "/!" else name
+    if name.lower() in ("", "top") or name.startswith(("/", "!")):
+        return None
+    return name
 
 
 def judge_anchor(fragment: str, evidence: PageEvidence) -> tuple[str, str, str | None] | None:
     """Return the verdict, the reason and the fragment to use, unless the page has what is asked for."""
     name = anchor(fragment)
-    if not name or evidence.anchors is None or _has(evidence.anchors, name):
+    if not name or evidence.anchors is None or _has_anchor(evidence.anchors, name):
         return None
-    doubt = evidence.doubt or ("it wants a sign-in" if evidence.sign_in else "")
-    if not doubt and evidence.scripted and _FOR_A_SCRIPT.fullmatch(unquote(name)):
-        doubt = "only its script knows this fragment"
-    if doubt:
+
+    name = unquote(name)
+    if doubt := _doubt_about_anchor(name, evidence):
         return UNVERIFIED, f"the page is there, but {doubt}", None
-    near = [other for other in evidence.anchors if _is_respelling(other, unquote(name))]
-    suggestion = "#" + near[0] if len(near) == 1 and _letters(near[0]) else None
-    return MISSING_ANCHOR, f"the page has no id or name {unquote(name)!r}", suggestion
+
+    respellings = [other for other in evidence.anchors if _is_respelling(other, name)]
+    suggestion = None
+    if len(respellings) == 1 and _letters(respellings[0]):
+        suggestion = "#" + respellings[0]
+    return MISSING_ANCHOR, f"the page has no id or name {name!r}", suggestion
+
+
+def _has_anchor(anchors: frozenset[str], name: str) -> bool:
+    # Code hosts prefix the ids in a README, and a script finds them without it.
+    spellings = (name, unquote(name), f"user-content-{unquote(name)}")
+    return not anchors.isdisjoint(spellings)
+
+
+def _doubt_about_anchor(name: str, evidence: PageEvidence) -> str | None:
+    """Say why a browser may find an anchor that the page's source lacks."""
+    if evidence.doubt:
+        return evidence.doubt
+    if evidence.sign_in:
+        return "it wants a sign-in"
+    if evidence.scripted and _FOR_A_SCRIPT.fullmatch(name):
+        return "only its script knows this fragment"
+    return None
 
 
 def _is_respelling(anchor: str, written: str) -> bool:
     """Return whether two names differ only in case and punctuation, and have the same numbers."""
-    numbers = (_NUMBER.findall(written), _NUMBER.findall(written.replace(".", "")))  # generators drop dots
-    return _letters(anchor) == _letters(written) and _NUMBER.findall(anchor) in numbers
+    if _letters(anchor) != _letters(written):
+        return False
+    without_dots = written.replace(".", "")  # generators drop them
+    return _NUMBER.findall(anchor) in (_NUMBER.findall(written), _NUMBER.findall(without_dots))
 
 
 def _letters(name: str) -> str:
     return _PUNCTUATION.sub("", name).casefold()
 
 
+# Whole links.
+
+
 def judge(
     chain: Sequence[UrlRecord], fragment: str, evidence: PageEvidence, accept: Container[int] = ()
 ) -> Verdict:
     """Judge a link from its URL's record, and those that it redirects or forwards to."""
-    end = chain[-1]
-    added = next((record.fragment for record in reversed(chain[:-1]) if record.fragment), "")
-    final = end.url + (added or fragment) if end.status else None
+    *hops, end = chain
+    added_fragment = _last_fragment(hops)
+    final_url = end.url + (added_fragment or fragment) if end.status else None
+
     if end.status and end.status in accept and end.state is not State.DONE:
-        return Verdict(OK, end.status, final, f"{status_text(end.status)}, which is accepted")
+        return Verdict(OK, end.status, final_url, f"{status_text(end.status)}, which is accepted")
     if evidence.doubt == CHALLENGE:
-        return Verdict(UNVERIFIED, end.status, final, CHALLENGE)
+        return Verdict(UNVERIFIED, end.status, final_url, CHALLENGE)
     if end.state is not State.DONE:
         verdict, reason = _failure(end)
-        if len(chain) > 1:
+        if hops:
             reason += f", after a redirect to {end.url}"
-        return Verdict(verdict, end.status, final, reason)
-    # After a temporary redirect, the address before it is still the one to keep.
-    lasting = list(takewhile(lambda record: record.status in PERMANENT, chain[:-1]))
-    keep = chain[len(lasting)].url
-    kept_fragment = next((record.fragment for record in reversed(lasting) if record.fragment), fragment)
+        return Verdict(verdict, end.status, final_url, reason)
     if evidence.sign_in and not _NAMED_SIGN_IN.search(urls.target(chain[0].url)):
-        return Verdict(UNVERIFIED, end.status, final, "a sign-in form stands in front of it")
-    if fault := None if added else judge_anchor(fragment, evidence):
-        verdict, reason, better = fault
-        if not all(record.redirect for record in chain[:-1]):
-            verdict, reason = UNVERIFIED, f"a forwarding page leads on from it, and {reason}"
-        return Verdict(verdict, end.status, final, reason, better and keep + better)
-    if lasting:
-        address = keep + kept_fragment
-        is_sure = not any(_is_front_or_sign_in(record.url, chain[0].url) for record in chain[len(lasting) :])
-        return Verdict(
-            MOVED, end.status, address, f"moved for good to {address}", address if is_sure else None
-        )
-    return Verdict(OK, end.status, final, status_text(end.status or 200))
+        return Verdict(UNVERIFIED, end.status, final_url, "a sign-in form stands in front of it")
+
+    # After a temporary redirect, the address before it is still the one to keep.
+    permanent_hops = list(takewhile(lambda record: record.status in PERMANENT, hops))
+    url_to_keep = chain[len(permanent_hops)].url
+
+    anchor_fault = None if added_fragment else judge_anchor(fragment, evidence)
+    if anchor_fault:
+        verdict, reason, better_fragment = anchor_fault
+        if not all(record.redirect for record in hops):
+            verdict = UNVERIFIED
+            reason = f"a forwarding page leads on from it, and {reason}"
+        suggestion = url_to_keep + better_fragment if better_fragment else None
+        return Verdict(verdict, end.status, final_url, reason, suggestion)
+
+    if permanent_hops:
+        return _moved(chain, len(permanent_hops), fragment)
+    return Verdict(OK, end.status, final_url, status_text(end.status or 200))
 
 
-def _is_front_or_sign_in(url: str, asked: str) -> bool:
+def _last_fragment(hops: Sequence[UrlRecord]) -> str:
+    """Return the fragment that some redirects leave a browser with, if they give any."""
+    for record in reversed(hops):
+        if record.fragment:
+            return record.fragment
+    return ""
+
+
+def _moved(chain: Sequence[UrlRecord], permanent_hops: int, fragment: str) -> Verdict:
+    """Return the verdict of a working link whose first redirects are permanent."""
+    onward = chain[permanent_hops:]
+    address = onward[0].url + (_last_fragment(chain[:permanent_hops]) or fragment)
+    is_doubtful = any(_is_front_or_sign_in(record.url, chain[0].url) for record in onward)
+    suggestion = None if is_doubtful else address
+    return Verdict(MOVED, chain[-1].status, address, f"moved for good to {address}", suggestion)
+
+
+def _is_front_or_sign_in(url: Url, asked: Url) -> bool:
     """Return whether a redirect leads to a front page or a sign-in, and so not to what was asked for."""
-    new, old = (urls.without_parameters(Url(one), urls.named_like(["utm_*", "ref"])) for one in (url, asked))
-    is_sign_in = _SIGN_IN.search(f"{urls.hostname(new)}{urls.target(new)}") and not _NAMED_SIGN_IN.search(old)
-    return bool(is_sign_in) or (_is_front(new) and not _is_front(old))
+    tracking = urls.named_like(["utm_*", "ref"])
+    new = urls.without_parameters(url, tracking)
+    old = urls.without_parameters(asked, tracking)
+
+    if _SIGN_IN.search(urls.hostname(new) + urls.target(new)) and not _NAMED_SIGN_IN.search(old):
+        return True
+    return _is_front(new) and not _is_front(old)
+
+
+def _is_front(url: str) -> bool:
+    return bool(_FRONT_PAGE.fullmatch(urls.target(url)))
 
 
 def _failure(end: UrlRecord) -> tuple[str, str]:
+    """Return the verdict and the reason for a URL that gave no page."""
     if end.redirect:
         return BROKEN, "redirect loop"
     if end.state is State.SAME:
         return UNVERIFIED, f"it was not requested, as it repeats {end.original}"
     if not end.reason:
         return UNVERIFIED, "the run ended before it was checked"
+
     reason = end.detail or end.reason.label
     if end.status in _ASIDES:
         reason += f": {_ASIDES[end.status]}"
-    is_dead = end.reason in _BROKEN or end.status == 500 or end.detail == BAD_GATEWAY
+
     if end.reason is SkipReason.CERTIFICATE and "issuer certificate" in end.detail:
         return UNVERIFIED, f"{reason}; a browser may know that issuer"
-    return BROKEN if is_dead else UNVERIFIED, reason
+    if end.reason in _BROKEN or end.status == 500 or end.detail == BAD_GATEWAY:
+        return BROKEN, reason
+    return UNVERIFIED, reason
 
 
-def _has(anchors: frozenset[str], name: str) -> bool:
-    # Code hosts prefix the ids in a README, and a script finds them without it.
-    spellings = (name, unquote(name), f"user-content-{unquote(name)}")
-    return not anchors.isdisjoint(spellings)
+# Pages that stand in for a missing one.
 
 
-_FRONT = re.compile(
-    r"/(?:[a-z]{2}(?:[-_][a-z]{2})?/?)?(?:(?:index|home|default)(?:\.\w+|/)?)?", re.IGNORECASE
-)
-_FEW_WORDS = 40
-
-
-def _is_front(url: str) -> bool:
-    return bool(_FRONT.fullmatch(urls.target(url)))
-
-
-def suspected_soft_404(way: Sequence[UrlRecord], evidence: PageEvidence) -> Url | None:
+def suspected_soft_404(chain: Sequence[UrlRecord], evidence: PageEvidence) -> Url | None:
     """Return the address to test its host with, if the page that a link ends at may be a stand-in."""
-    first, end = way[0].url, way[-1].url
-    if _is_front(first.partition("?")[0]) and (len(way) > 1 or "?" not in first):
+    first = chain[0].url
+    last = chain[-1].url
+    was_redirected = len(chain) > 1
+
+    if _is_front(first.partition("?")[0]) and (was_redirected or "?" not in first):
         return None
     if evidence.not_found:
-        return None if evidence.named_not_found and len(way) == 1 else first
-    same_site = urls.host(end) in urls.twins(first)
-    return first if len(way) > 1 and _is_front(end) and same_site else None
+        is_its_subject = evidence.named_not_found and not was_redirected
+        return None if is_its_subject else first
+    if was_redirected and _is_front(last) and urls.host(last) in urls.twins(first):
+        return first
+    return None
 
 
 def judge_soft_404(
     verdict: Verdict,
-    way: Sequence[UrlRecord],
+    chain: Sequence[UrlRecord],
     evidence: PageEvidence,
     control: Sequence[UrlRecord],
-    shown: PageEvidence | None,
+    control_evidence: PageEvidence | None,
 ) -> Verdict:
-    """Correct the verdict of a suspect page by comparing it with the answer to a made-up address."""
-    answered = bool(control and control[-1].status)
-    succeeded = answered and control[-1].state is State.DONE
-    if evidence.not_found:
-        if succeeded and shown and shown.not_found and evidence.not_found.repeats(shown.not_found):
-            found = BROKEN, 'it says "not found" with status 200, as the host does for a made-up address'
-        elif len(evidence.not_found.text) < _FEW_WORDS or not answered:
-            found = UNVERIFIED, 'it answers 200, but seems to say "not found"'
-        else:
-            return verdict
-    elif succeeded and control[-1] is way[-1]:
-        found = BROKEN, "it redirects to the front page, as a made-up address does"
-    elif not answered:
-        found = UNVERIFIED, "it redirects to the front page"
-    else:
+    """Correct the verdict of a suspect page. `control` is the chain of a made-up address on its host."""
+    control_answered = bool(control and control[-1].status)
+    control_succeeded = control_answered and control[-1].state is State.DONE
+
+    def corrected(name: str, reason: str) -> Verdict:
+        return verdict._replace(verdict=name, reason=reason, suggestion=None)
+
+    if words := evidence.not_found:
+        control_words = control_evidence.not_found if control_evidence else None
+        if control_succeeded and control_words and words.repeats(control_words):
+            reason = 'it says "not found" with status 200, as the host does for a made-up address'
+            return corrected(BROKEN, reason)
+        if len(words.text) < _FEW_WORDS or not control_answered:
+            return corrected(UNVERIFIED, 'it answers 200, but seems to say "not found"')
         return verdict
-    return verdict._replace(verdict=found[0], reason=found[1], suggestion=None)
+
+    if control_succeeded and control[-1] is chain[-1]:
+        return corrected(BROKEN, "it redirects to the front page, as a made-up address does")
+    if not control_answered:
+        return corrected(UNVERIFIED, "it redirects to the front page")
+    return verdict

@@ -6,6 +6,7 @@ asks for nothing else, and a password that was given for https never goes over h
 
 import base64
 import re
+from itertools import pairwise
 from types import SimpleNamespace
 from typing import Any
 
@@ -14,6 +15,7 @@ from aiohttp import ClientHandlerType, ClientRequest, ClientResponse, DigestAuth
 from sitecrawl.model import urls
 from sitecrawl.model.reasons import SkipReason, UrlSkipped
 
+# Its group is the name of a scheme. Quoted text is matched too, so that no name is found inside it.
 _CHALLENGE = re.compile(r'"(?:[^"\\]|\\.)*"|(?:^|,)\s*([A-Za-z][\w-]*)(?=\s*(?:,|$)|\s+[^\s=,])')
 
 
@@ -22,11 +24,19 @@ def basic(login: tuple[str, str]) -> str:
 
 
 def challenges(response: ClientResponse) -> dict[str, str]:
-    """Return what a 401 asks for: the text of each challenge, by the lower-case name of its scheme."""
-    text = ",".join(response.headers.getall("WWW-Authenticate", ())) if response.status == 401 else ""
-    starts = [found.start(1) for found in _CHALLENGE.finditer(text) if found[1]]
-    each = (text[start:end].strip(", ") for start, end in zip(starts, [*starts[1:], None], strict=False))
-    return {challenge.partition(" ")[0].lower(): challenge for challenge in reversed(list(each))}
+    """Return what a 401 asks for: the text of its first challenge of each scheme, by the lower-case name."""
+    if response.status != 401:
+        return {}
+
+    text = ",".join(response.headers.getall("WWW-Authenticate", ()))
+    starts = [match.start(1) for match in _CHALLENGE.finditer(text) if match[1]]
+
+    by_scheme: dict[str, str] = {}
+    for start, end in pairwise([*starts, len(text)]):
+        challenge = text[start:end].strip(", ")
+        scheme = challenge.partition(" ")[0].lower()
+        by_scheme.setdefault(scheme, challenge)
+    return by_scheme
 
 
 class Password:
@@ -34,55 +44,67 @@ class Password:
 
     def __init__(self, start: urls.Start) -> None:
         assert start.login
-        self._login, self._needs_https = start.login, start.url.startswith("https")
-        self._digests: dict[str, DigestAuthMiddleware] = {}
-        self._basic: set[str] = set()
+        self._login = start.login
+        self._needs_https = start.url.startswith("https")
+        self._digests: dict[str, DigestAuthMiddleware] = {}  # by origin
+        self._basic_origins: set[str] = set()
         self.was_sent = False
 
     async def __call__(self, request: ClientRequest, send: ClientHandlerType) -> ClientResponse:
-        origin, is_secure = str(request.url.origin()), request.url.scheme == "https"
+        origin = str(request.url.origin())
+        is_secure = request.url.scheme == "https"
         if (self._needs_https and not is_secure) or "Authorization" in request.headers:
             return await send(request)
         if origin in self._digests:
             return await self._with_digest(origin, request, send)
+
         # Some sites take a password without ever asking for one.
-        is_unasked = is_secure or origin in self._basic
-        response = await (self._with_basic(request, send) if is_unasked else send(request))
-        offered = challenges(response).keys()
-        if response.status != 401 or (is_unasked and "digest" not in offered):
-            return response
-        response.release()
-        if "digest" in offered:
+        sends_unasked = is_secure or origin in self._basic_origins
+        if sends_unasked:
+            response = await self._with_basic(request, send)
+        else:
+            response = await send(request)
+
+        schemes = set(challenges(response))
+        if "digest" in schemes:
+            response.release()
             request.headers.pop("Authorization", None)
             return await self._with_digest(origin, request, send)
-        if others := ", ".join(sorted(offered - {"basic"})):
-            raise UrlSkipped(
-                SkipReason.DENIED, f"it asks for a {others} login, so the password is not sent", 401
-            )
-        self._basic.add(origin)
+        if response.status != 401 or sends_unasked:
+            return response
+
+        response.release()
+        if others := schemes - {"basic"}:
+            detail = f"it asks for a {', '.join(sorted(others))} login, so the password is not sent"
+            raise UrlSkipped(SkipReason.DENIED, detail, 401)
+        self._basic_origins.add(origin)
         return await self._with_basic(request, send)
 
     async def _with_basic(self, request: ClientRequest, send: ClientHandlerType) -> ClientResponse:
-        request.headers["Authorization"], self.was_sent = basic(self._login), True
+        request.headers["Authorization"] = basic(self._login)
+        self.was_sent = True
         return await send(request)
 
     async def _with_digest(
         self, origin: str, request: ClientRequest, send: ClientHandlerType
     ) -> ClientResponse:
-        if ":" in self._login[0]:
+        user, password = self._login
+        if ":" in user:
             raise UrlSkipped(SkipReason.DENIED, 'it asks for a Digest login, whose name cannot hold ":"', 401)
+
         responses: list[ClientResponse] = []
 
         async def with_one_challenge(request: ClientRequest) -> Any:
-            """aiohttp reads only the first challenge of a response."""
+            """aiohttp reads only the first challenge of a response, so it is shown only that for Digest."""
             for earlier in responses:
                 earlier.release()
-            responses.append(response := await send(request))
+            response = await send(request)
+            responses.append(response)
             headers = {"www-authenticate": challenges(response).get("digest", "")}
             return SimpleNamespace(status=response.status, url=response.url, headers=headers)
 
+        if origin not in self._digests:
+            self._digests[origin] = DigestAuthMiddleware(user, password)
         self.was_sent = True
-        await self._digests.setdefault(origin, DigestAuthMiddleware(*self._login))(
-            request, with_one_challenge
-        )
+        await self._digests[origin](request, with_one_challenge)
         return responses[-1]

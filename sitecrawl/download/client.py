@@ -11,6 +11,7 @@ import aiohttp
 
 from sitecrawl.config import CrawlConfig
 from sitecrawl.download import backoff, connections, decoding, failures
+from sitecrawl.download.auth import Password
 from sitecrawl.download.backoff import HostLimiter
 from sitecrawl.download.connections import ClientSettings, Connections
 from sitecrawl.download.partial import InterruptedWithProgress, PartialDownload, PartialFolder
@@ -24,7 +25,11 @@ from sitecrawl.parsing.secrets import Secrets
 
 T = TypeVar("T")
 Recorder = Callable[[HttpRequest, aiohttp.ClientResponse, HttpResponse, Body], None]
+
+# Seconds. The longest pause that a host other than the site's may ask for before it is given up.
 _MAX_WAIT_FOR_OTHER_HOSTS = 60.0
+
+_COOKIE_HEADERS = (b"set-cookie", b"set-cookie2")
 
 
 class HttpClient:
@@ -33,27 +38,41 @@ class HttpClient:
     def __init__(
         self, config: CrawlConfig, settings: ClientSettings, is_site: Callable[[str], bool], secrets: Secrets
     ) -> None:
-        self._arguments, self._settings, self._is_site = config.arguments, settings, is_site
-        self._config, self._secrets = config, secrets
+        self._config = config
+        self._arguments = config.arguments
+        self._settings = settings
+        self._is_site = is_site
+        self._secrets = secrets
         self._connections = Connections(config.arguments, settings, is_site)
-        self.close, self.password = self._connections.close, self._connections.password
+
         self._under_way: set[asyncio.Timeout] = set()
         self._aborted = False
+        self._parts_in_use: set[str] = set()  # by their URLs
+
         self.limiters: dict[str, HostLimiter] = {}
         self.spool: Path | None = None  # for bodies too large for memory
         self.partials: PartialFolder | None = None  # for downloads that break off
-        self._resumable: set[str] = set()  # the URLs whose parts are in use
         self.recorder: Recorder | None = None  # gets each exchange, with its body as served
-        self.received = 0
+        self.received = 0  # bytes
         self.on_received: Callable[[], None] | None = None
+
+    @property
+    def password(self) -> Password | None:
+        return self._connections.password
+
+    async def close(self) -> None:
+        await self._connections.close()
 
     def limiter(self, url: str) -> HostLimiter:
         host = urls.host(url)
         if host not in self.limiters:
-            on_site, longest = self._is_site(url), self._settings.max_wait
-            max_wait = longest if on_site else min(longest, _MAX_WAIT_FOR_OTHER_HOSTS)
-            rules = backoff.Backoff(self._arguments.concurrency, self._arguments.delay, max_wait)
-            self.limiters[host] = HostLimiter(rules, on_site)
+            on_site = self._is_site(url)
+            max_wait = self._settings.max_wait
+            if not on_site:
+                max_wait = min(max_wait, _MAX_WAIT_FOR_OTHER_HOSTS)
+
+            pace = backoff.Backoff(self._arguments.concurrency, self._arguments.delay, max_wait)
+            self.limiters[host] = HostLimiter(pace, on_site)
         return self.limiters[host]
 
     def abort(self) -> None:
@@ -70,19 +89,23 @@ class HttpClient:
         """Await some work, which `abort` cuts short."""
         if self._aborted:
             work.close()
-        else:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(None) as deadline:
-                    self._under_way.add(deadline)
-                    try:
-                        return await work
-                    finally:
-                        self._under_way.discard(deadline)
-        raise UrlSkipped(SkipReason.NOT_YET)
+            raise UrlSkipped(SkipReason.NOT_YET)
+
+        try:
+            async with asyncio.timeout(None) as deadline:  # `abort` moves it to now
+                self._under_way.add(deadline)
+                try:
+                    return await work
+                finally:
+                    self._under_way.discard(deadline)
+        except TimeoutError:
+            raise UrlSkipped(SkipReason.NOT_YET) from None
 
     async def _in_turn(self, request: HttpRequest, options: FetchOptions) -> HttpResponse:
+        """Wait for the host's turn, make the exchange, and tell the host's limiter how it went."""
         if options.pause:
             await asyncio.sleep(options.pause)
+
         limiter = self.limiter(request.url)
         async with limiter, self._connections.places:
             started = monotonic()
@@ -92,16 +115,18 @@ class HttpClient:
             except (aiohttp.ClientError, OSError) as error:
                 if connections.out_of_handles(error):
                     raise CrawlError("this process ran out of file handles; raise `ulimit -n`") from None
+
                 skipped = failures.explain(error, self._arguments.timeout)
                 if part and part.made_progress:
                     limiter.backoff.answered()
                     raise InterruptedWithProgress(skipped.reason, skipped.detail) from None
-                _note_failure(limiter, request.url, options, skipped.reason, started, None)
+                _note_failure(limiter, request.url, options, skipped.reason, started, wait=None)
                 raise skipped from None
-            if response.status >= 400 and (reason := reason_for_status(response.status)) in backoff.TRANSIENT:
-                wait = backoff.retry_after(
-                    response.headers.get("retry-after", ""), response.headers.get("date", "")
-                )
+
+            reason = reason_for_status(response.status) if response.status >= 400 else None
+            if reason and reason in backoff.TRANSIENT:
+                headers = response.headers
+                wait = backoff.retry_after(headers.get("retry-after", ""), headers.get("date", ""))
                 _note_failure(limiter, request.url, options, reason, started, wait)
             else:
                 limiter.backoff.answered()
@@ -110,32 +135,36 @@ class HttpClient:
     @contextmanager
     def _part_of(self, request: HttpRequest, options: FetchOptions) -> Iterator[PartialDownload | None]:
         """Give a request the sole use of its URL's part, if it is one that may be continued."""
-        plain = request.method == "GET" and "Range" not in request.headers
-        saved = not options.in_memory and options.kind is not Kind.ROBOTS
-        if not (self.partials and plain and saved) or request.url in self._resumable:
+        is_plain = request.method == "GET" and "Range" not in request.headers
+        is_saved = not options.in_memory and options.kind is not Kind.ROBOTS
+        if not (self.partials and is_plain and is_saved) or request.url in self._parts_in_use:
             yield None
             return
-        self._resumable.add(request.url)
+
+        self._parts_in_use.add(request.url)
         try:
             yield self.partials.download(request.url)
         finally:
-            self._resumable.remove(request.url)
+            self._parts_in_use.remove(request.url)
 
     async def _exchange(
         self, request: HttpRequest, options: FetchOptions, part: PartialDownload | None
     ) -> HttpResponse:
-        for_the_rest = await part.load() if part else {}
-        wire, response = await self._connections.send(
-            request._replace(headers=request.headers | for_the_rest), options
-        )
-        if part and for_the_rest and not part.accepts(response):
+        range_headers = await part.load() if part else {}
+        for_the_rest = request._replace(headers=request.headers | range_headers)
+        wire, response = await self._connections.send(for_the_rest, options)
+        if part and range_headers and not part.accepts(response):
             wire.close()
             wire, response = await self._connections.send(request, options)
+
         async with wire:
+            if self._config.signed_in:
+                self._learn_secrets(response)
             if self._config.signed_in or self._config.headers.names:
                 response = self._without_secrets(response)
             if part and part.span:
                 response = part.as_whole(response)
+
             if response.ok:
                 response.body = await self._read(request, options, wire, response, part)
             elif self.recorder and wire.status != 304:
@@ -144,20 +173,25 @@ class HttpClient:
                     await self._read(request, FetchOptions(options.kind), wire, response, None)
             return response
 
-    def _without_secrets(self, response: HttpResponse) -> HttpResponse:
-        """Learn the secrets that a response's cookies add, and take every echo out of its other headers."""
-        headers, is_cookie = [], {b"set-cookie", b"set-cookie2"}
-        for name, value in response.raw_headers if self._config.signed_in else ():
-            if name.lower() in is_cookie:
-                cookie, _, text = value.decode("latin-1").partition(";")[0].partition("=")
-                self._secrets.add_cookie(cookie.strip(), text.strip(), b"httponly" in value.lower())
+    def _learn_secrets(self, response: HttpResponse) -> None:
+        """Note the secrets that a response's cookies add."""
         for name, value in response.raw_headers:
-            is_echo = (
-                name.decode("latin-1").lower(),
-                value.decode(errors="replace"),
-            ) in self._config.headers.secrets
-            if not is_echo or name.lower() == b"content-type":
-                headers.append((name, value if name.lower() in is_cookie else self._secrets.blanked(value)))
+            if name.lower() in _COOKIE_HEADERS:
+                pair = value.decode("latin-1").partition(";")[0]
+                cookie_name, _, cookie_value = pair.partition("=")
+                is_http_only = b"httponly" in value.lower()
+                self._secrets.add_cookie(cookie_name.strip(), cookie_value.strip(), is_http_only)
+
+    def _without_secrets(self, response: HttpResponse) -> HttpResponse:
+        """Take every echo of a secret out of a response's headers, other than its cookies."""
+        headers = []
+        for name, value in response.raw_headers:
+            as_text = (name.decode("latin-1").lower(), value.decode(errors="replace"))
+            if as_text in self._config.headers.secrets and name.lower() != b"content-type":
+                continue
+            if name.lower() not in _COOKIE_HEADERS:
+                value = self._secrets.blanked(value)
+            headers.append((name, value))
         return HttpResponse(response.status, headers, None, latency=response.latency)
 
     async def _read(
@@ -168,50 +202,59 @@ class HttpClient:
         response: HttpResponse,
         part: PartialDownload | None,
     ) -> Body | None:
-        coded = decoding.named(response.headers.get("content-encoding", ""))
-        media_type, opening = media.stated(response.content_type), b""
+        """Return a response's decoded body, if its type is one that is wanted."""
+        codings = decoding.named(response.headers.get("content-encoding", ""))
+        media_type = media.stated(response.content_type)
+        opening = b""
         if part and part.span:
             media_type = part.media_type
-        elif not media_type and not coded and options.needs_body(media.HTML):
+        elif not media_type and not codings and options.needs_body(media.HTML):
             opening = await wire.content.readany()
             media_type = media.identify("", request.url, options.kind, opening)
+
         if not options.needs_body(media_type or media.HTML):
             if part:
                 part.drop()
-            is_checked = options.kind is Kind.PROBE and media_type in media.PAGES
-            return await read_briefly(wire, opening, coded, self._count) if is_checked else None
-        archive = request.url.partition("?")[0].endswith((".gz", ".tgz")) and media_type not in media.PAGES
-        spool = self.spool if response.ok and not options.in_memory else None
-        reader = BodyReader(
-            media_type,
-            options.kind,
-            self._arguments.max_size,
-            self._arguments.timeout,
-            spool,
-            self._secrets,
-            coded,
-        )
+            if options.kind is Kind.PROBE and media_type in media.PAGES:
+                return await read_briefly(wire, opening, codings, self._count)
+            return None
+
+        reader = self._reader(options, response, media_type, codings)
+        is_archive = _names_an_archive(request.url, media_type)
         body = None
         try:
             if part:
                 raw = await reader.read_resumably(wire, opening, self._count, response, part)
             else:
                 raw = await reader.read(wire, opening, self._count)
-            body = await reader.decode(raw, archive)
+            body = await reader.decode(raw, is_archive)
+
             if self.recorder and options.kind not in CONTROLS:
-                is_as_served = body is raw or not reader.has_blanked
-                self.recorder(
-                    request,
-                    wire,
-                    response if is_as_served else _decoded(response, body),
-                    raw if is_as_served else body,
-                )
-            if archive and body.opening().startswith(decoding.GZIP_MAGIC):
-                others = [(k, v) for k, v in response.raw_headers if k.lower() != b"content-type"]
+                if body is raw or not reader.has_blanked:
+                    self.recorder(request, wire, response, raw)
+                else:  # as served, it holds a secret
+                    self.recorder(request, wire, _decoded(response, body), body)
+
+            if is_archive and body.opening().startswith(decoding.GZIP_MAGIC):
+                others = _headers_without(response, b"content-type")
                 response.raw_headers = [*others, (b"Content-Type", b"application/gzip")]
             return body
         finally:
             reader.discard(keep=body)
+
+    def _reader(
+        self, options: FetchOptions, response: HttpResponse, media_type: str, codings: list[str]
+    ) -> BodyReader:
+        may_go_to_disk = response.ok and not options.in_memory
+        return BodyReader(
+            media_type,
+            options.kind,
+            max_size=self._arguments.max_size,
+            timeout=self._arguments.timeout,
+            spool=self.spool if may_go_to_disk else None,
+            secrets=self._secrets,
+            codings=codings,
+        )
 
     def _count(self, size: int) -> None:
         self.received += size
@@ -219,14 +262,19 @@ class HttpClient:
             self.on_received()
 
 
+def _names_an_archive(url: str, media_type: str) -> bool:
+    return url.partition("?")[0].endswith((".gz", ".tgz")) and media_type not in media.PAGES
+
+
+def _headers_without(response: HttpResponse, *names: bytes) -> list[tuple[bytes, bytes]]:
+    return [(name, value) for name, value in response.raw_headers if name.lower() not in names]
+
+
 def _decoded(response: HttpResponse, body: Body) -> HttpResponse:
     """Return the response that would have carried a body with no coding."""
-    kept = [
-        pair
-        for pair in response.raw_headers
-        if pair[0].lower() not in (b"content-encoding", b"content-length")
-    ]
-    return HttpResponse(response.status, [*kept, (b"Content-Length", b"%d" % body.size)], body)
+    headers = _headers_without(response, b"content-encoding", b"content-length")
+    headers.append((b"Content-Length", b"%d" % body.size))
+    return HttpResponse(response.status, headers, body)
 
 
 def _note_failure(
@@ -237,12 +285,9 @@ def _note_failure(
     started: float,
     wait: float | None,
 ) -> None:
-    if (
-        reason in backoff.OF_ONE_URL
-        and wait is None
-        and options.expected_to_fail
-        and options.expected_to_fail(url)
-    ):
+    """Tell a host's limiter of a failure. `wait` is the seconds that the server asked for, if it did."""
+    may_be_its_own = reason in backoff.OF_ONE_URL and wait is None
+    if may_be_its_own and options.expected_to_fail and options.expected_to_fail(url):
         limiter.backoff.failed_as_expected(reason, monotonic())
     else:
-        limiter.backoff.failed(reason, started, monotonic(), options.tries > 0, wait)
+        limiter.backoff.failed(reason, started, monotonic(), retry=options.tries > 0, retry_after=wait)

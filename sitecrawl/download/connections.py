@@ -24,18 +24,42 @@ from sitecrawl.model import limits, urls
 from sitecrawl.model.kinds import Kind
 from sitecrawl.model.messages import UNSENDABLE, FetchOptions, HttpRequest, HttpResponse
 
-_MOST_SOCKETS = 500  # select(), which Windows has, fails above 512
+# Sockets of one run, at most. select(), which Windows has, fails above 512.
+_MOST_SOCKETS = 500
+
+# Sockets of one run, however low the limit on open files is.
+_FEWEST_SOCKETS = 4
+
+# File handles that are set aside for other uses.
 _OTHER_FILES = 32
+
+# The share of the remaining handles that may be sockets.
+_SHARE_FOR_SOCKETS = 0.75
+
+# Header lines in one response.
+_MOST_HEADERS = 1000
+
+# Seconds for which a name's addresses are remembered.
+_DNS_LIFETIME = 60
+
+# OpenSSL's X509_V_ERR_UNABLE_TO_GET_ISSUER_CERT_LOCALLY.
+_NO_ISSUER = 20
+
+_Opened = tuple[aiohttp.ClientResponse, HttpResponse]
 
 
 def socket_allowance() -> int:
     """Return the number of sockets, busy and idle together."""
     if sys.platform == "win32":
         return _MOST_SOCKETS
+
     import resource
 
-    limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
-    return _MOST_SOCKETS if limit < 0 else max(4, min(_MOST_SOCKETS, (limit - _OTHER_FILES) * 3 // 4))
+    file_limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if file_limit < 0:  # there is none
+        return _MOST_SOCKETS
+    affordable = int((file_limit - _OTHER_FILES) * _SHARE_FOR_SOCKETS)
+    return max(_FEWEST_SOCKETS, min(_MOST_SOCKETS, affordable))
 
 
 def out_of_handles(error: Exception) -> bool:
@@ -66,25 +90,27 @@ class Sessions:
     """The connection pools of one run. The `HttpClient` owns it."""
 
     def __init__(self, resolver: Resolver, guard: AddressGuard, timeout: float) -> None:
-        self._resolver, self._guard, self._timeout = resolver, guard, timeout
+        self._resolver = resolver
+        self._guard = guard
+        self._timeout = timeout
         self._open: dict[object, aiohttp.ClientSession] = {}
 
     def of(self, request: HttpRequest, keeps_alive: bool) -> aiohttp.ClientSession:
-        """Return the session for a request. aiohttp itself keeps HTTP proxies apart, but not SOCKS ones."""
-        route = (request.proxy, request.proxy_login) if proxies.is_socks(request.proxy) else not request.proxy
-        if (route, keeps_alive) not in self._open:
+        """Return the session for a request."""
+        key = (_route(request), keeps_alive)
+        if key not in self._open:
             connector = self._connector(request, keeps_alive)
             compat.filter_responses(connector, header_repair.HeaderRepair)
-            self._open[route, keeps_alive] = aiohttp.ClientSession(
+            self._open[key] = aiohttp.ClientSession(
                 connector=connector,
                 cookie_jar=aiohttp.DummyCookieJar(),
                 auto_decompress=False,
                 timeout=aiohttp.ClientTimeout(total=None, sock_read=self._timeout),
                 max_line_size=limits.HEAD_SIZE,
                 max_field_size=limits.HEAD_SIZE,
-                max_headers=1000,
+                max_headers=_MOST_HEADERS,
             )
-        return self._open[route, keeps_alive]
+        return self._open[key]
 
     def _connector(self, request: HttpRequest, keeps_alive: bool) -> aiohttp.TCPConnector:
         if request.proxy and proxies.is_socks(request.proxy):
@@ -94,10 +120,11 @@ class Sessions:
             return compat.TunnelConnector(
                 proxy.connect, limit=0, resolver=self._resolver, force_close=not keeps_alive
             )
+
         return aiohttp.TCPConnector(
             limit=0,
             resolver=self._resolver,
-            ttl_dns_cache=60,
+            ttl_dns_cache=_DNS_LIFETIME,
             force_close=not keeps_alive,
             # A proxy is the user's own choice, and may well be on a private address.
             socket_factory=None if request.proxy else self._guard.socket,
@@ -108,8 +135,11 @@ class Sessions:
             await session.close()
 
 
-_Opened = tuple[aiohttp.ClientResponse, HttpResponse]
-_NO_ISSUER = 20  # OpenSSL's X509_V_ERR_UNABLE_TO_GET_ISSUER_CERT_LOCALLY
+def _route(request: HttpRequest) -> object:
+    """Return what the requests of one pool share. aiohttp keeps HTTP proxies apart, but not SOCKS ones."""
+    if proxies.is_socks(request.proxy):
+        return request.proxy, request.proxy_login
+    return "proxy" if request.proxy else "direct"
 
 
 @dataclass(frozen=True)
@@ -127,41 +157,55 @@ class Connections:
     def __init__(
         self, arguments: Arguments, settings: ClientSettings, is_site: Callable[[str], bool]
     ) -> None:
-        self._timeout, self._settings, self._is_site = arguments.timeout, settings, is_site
-        guard, self._resolver = AddressGuard(settings.allow_private), Resolver()
-        self._sessions = Sessions(self._resolver, guard, self._timeout)
-        self._proxy_judge = ProxyJudge(self._resolver, guard, self._timeout)
+        self._timeout = arguments.timeout
+        self._settings = settings
+        self._is_site = is_site
+
+        self._guard = AddressGuard(settings.allow_private)
+        self._resolver = Resolver()
+        self._sessions = Sessions(self._resolver, self._guard, self._timeout)
+        self._proxy_judge = ProxyJudge(self._resolver, self._guard, self._timeout)
+        self._chains: dict[str, asyncio.Task[None]] = {}  # the completing of certificates, by origin
+        self.password = Password(arguments.start) if arguments.start and arguments.start.login else None
+
         # Half of the sockets may be busy. The other half may idle, for the first few hosts.
         half = socket_allowance() // 2
-        self.places, self._most_kept = asyncio.Semaphore(half), max(1, half // arguments.concurrency)
-        self._kept_alive: set[str] = set()
-        self._guard, self._chains = guard, dict[str, asyncio.Task[None]]()  # by origin
-        self.password = Password(arguments.start) if arguments.start and arguments.start.login else None
+        self.places = asyncio.Semaphore(half)
+        self._most_kept_alive = max(1, half // arguments.concurrency)
+        self._kept_alive: set[str] = set()  # origins
 
     async def send(self, request: HttpRequest, options: FetchOptions) -> _Opened:
         """Send a request, and return its response as far as the end of the headers."""
-        if not request.proxy:
-            return await self._open_directly(request)
+        if request.proxy:
+            return await self._open_through_proxy(request, options)
+        return await self._open_directly(request)
+
+    async def _open_through_proxy(self, request: HttpRequest, options: FetchOptions) -> _Opened:
         async with asyncio.timeout(self._timeout):
             await self._proxy_judge.admit(request.url)
+
         try:
             wire, response = await self._open(request)
         except (aiohttp.ClientError, OSError) as error:
             if out_of_handles(error):
                 raise
             raise self._proxy_judge.of_error(request, error) from None
-        if failure := self._proxy_judge.of_response(request, response, options.kind is Kind.ROBOTS):
+
+        if failure := self._proxy_judge.of_response(request, response, first=options.kind is Kind.ROBOTS):
             wire.close()
             raise failure
         return wire, response
 
     async def _open_directly(self, request: HttpRequest) -> _Opened:
+        """If the issuer of the host's certificate is unknown, fetch that and try once more."""
         try:
             return await self._open(request)
         except aiohttp.ClientConnectorCertificateError as error:
             if getattr(error.certificate_error, "verify_code", None) != _NO_ISSUER:
                 raise
-        if (origin := urls.origin(request.url)) not in self._chains:
+
+        origin = urls.origin(request.url)
+        if origin not in self._chains:
             self._chains[origin] = asyncio.create_task(self._complete_chain(request))
         await asyncio.shield(self._chains[origin])
         return await self._open(request)
@@ -169,32 +213,39 @@ class Connections:
     async def _complete_chain(self, request: HttpRequest) -> None:
         from sitecrawl.download import issuers  # few runs need it
 
+        url = URL(request.url)
+        session = self._sessions.of(request, keeps_alive=False)
         with suppress(TimeoutError):
             async with asyncio.timeout(self._timeout):
-                session = self._sessions.of(request, keeps_alive=False)
-                await issuers.complete_chain(
-                    URL(request.url), self._tls, session, self._resolver, self._guard
-                )
+                await issuers.complete_chain(url, self._tls, session, self._resolver, self._guard)
 
     async def _open(self, request: HttpRequest) -> _Opened:
-        secure = request.url.startswith("https")
-        proxy = None if proxies.is_socks(request.proxy) else request.proxy
-        # Through a tunnel, the request's own headers are for the site's eyes.
-        for_proxy = {"Proxy-Authorization": request.proxy_login} if proxy and request.proxy_login else {}
+        is_secure = request.url.startswith("https")
+        http_proxy = None if proxies.is_socks(request.proxy) else request.proxy
+        needs_tls = is_secure or (http_proxy and http_proxy.startswith("https"))
+
         # A site's ETag or cookie may hold what cannot be sent back.
         headers = {name: value for name, value in request.headers.items() if not UNSENDABLE.search(value)}
+
+        # Through a tunnel, the request's own headers are for the site's eyes.
+        for_proxy = {"Proxy-Authorization": request.proxy_login} if http_proxy and request.proxy_login else {}
+        if not is_secure:
+            headers |= for_proxy
+
+        middlewares = (self.password,) if self.password and self._is_site(request.url) else None
         sent = monotonic()
+        session = self._sessions.of(request, self._keeps_alive(request.url))
         async with asyncio.timeout(self._timeout):
-            wire = await self._sessions.of(request, self._keeps_alive(request.url)).request(
+            wire = await session.request(
                 request.method,
                 _verbatim(request.url),
-                headers=headers if secure else headers | for_proxy,
+                headers=headers,
                 data=request.data or None,
                 allow_redirects=False,
-                middlewares=(self.password,) if self.password and self._is_site(request.url) else None,
-                proxy=proxy,
-                proxy_headers=for_proxy if secure else None,
-                ssl=self._tls if secure or (proxy and proxy.startswith("https")) else True,
+                middlewares=middlewares,
+                proxy=http_proxy,
+                proxy_headers=for_proxy if is_secure else None,
+                ssl=self._tls if needs_tls else True,
             )
         return wire, HttpResponse(wire.status, wire.raw_headers, None, latency=monotonic() - sent)
 
@@ -203,9 +254,10 @@ class Connections:
         return self._settings.tls()  # loading the certificates is slow, and a crawl over http needs none
 
     def _keeps_alive(self, url: str) -> bool:
-        if len(self._kept_alive) < self._most_kept:
-            self._kept_alive.add(urls.origin(url))
-        return urls.origin(url) in self._kept_alive or self._is_site(url)
+        origin = urls.origin(url)
+        if len(self._kept_alive) < self._most_kept_alive:
+            self._kept_alive.add(origin)
+        return origin in self._kept_alive or self._is_site(url)
 
     async def close(self) -> None:
         for task in self._chains.values():
@@ -217,5 +269,6 @@ class Connections:
 def _verbatim(url: str) -> URL:
     """Return a URL that is sent as it stands. yarl would drop the "?" of an empty query."""
     parsed = URL(url, encoded=True)
-    bare_mark = url.endswith("?") and not parsed.raw_query_string
-    return parsed.with_path(parsed.raw_path + "?", encoded=True) if bare_mark else parsed
+    if url.endswith("?") and not parsed.raw_query_string:
+        return parsed.with_path(parsed.raw_path + "?", encoded=True)
+    return parsed

@@ -1,5 +1,6 @@
 """The cookies for the site itself: those in a browser's cookies.txt, and those that it sets."""
 
+import math
 import re
 import time
 from collections.abc import Collection, Iterable
@@ -10,6 +11,22 @@ from sitecrawl.model import urls
 from sitecrawl.model.errors import UsageError
 from sitecrawl.parsing import charsets
 from sitecrawl.quirks import session_names
+
+# Addresses that choose a language, a skin or a mobile version.
+_CHOICE = r"lang(?:uage)?|lng|locale|skin|theme"
+_CHOICE_IN_QUERY = rf"[?&]\w*?(?:{_CHOICE})=(?!(?:ok|yes|true)\b)[^&]*"
+_CHOICE_IN_PATH = rf"/(?:set|switch|change)?[-_]?(?:{_CHOICE})/[\w-]+/?(?=\?|$)"
+_MOBILE_IN_QUERY = r"[?&](?:\w*mobile\w*=[^&]*|\w+=(?:\w+_)?mobile(?=&|$))"
+_MOBILE_IN_PATH = r"/(?:set|switch|change)[-_/]?(?:to[-_])?mobile\b"
+_SWITCH = re.compile(
+    f"{_CHOICE_IN_QUERY}|{_CHOICE_IN_PATH}|{_MOBILE_IN_QUERY}|{_MOBILE_IN_PATH}", re.IGNORECASE
+)
+
+# Choices whose sessions are kept. Any further one gets a new session with each request.
+_MOST_JARS = 200
+
+# Fields in a line of cookies.txt.
+_FIELD_COUNT = 7
 
 
 def read_cookies(path: Path, hosts: Collection[str]) -> list[Cookie]:
@@ -23,42 +40,60 @@ def read_cookies(path: Path, hosts: Collection[str]) -> list[Cookie]:
         raise UsageError(f"invalid cookies={path}: {error.strerror}") from None
     if text.lstrip().startswith(("[", "{", "SQLite")):
         raise UsageError(f"invalid cookies={path}: export the cookies in Netscape format (cookies.txt)")
-    cookies, odd = [], {}
+
+    cookies = []
+    odd_lines = {}
     for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
         line = line.strip().removeprefix("#HttpOnly_")
+        if not line or line.startswith("#"):
+            continue
         try:
-            cookies += [_cookie(line)] if line and not line.startswith("#") else []
+            cookies.append(_cookie(line))
         except (ValueError, OverflowError):
-            odd[number] = "." + line.split()[0].lower().lstrip(".")
-    for number, domain in odd.items():
-        if not cookies or any(f".{host}".endswith(domain) for host in hosts):
-            seven = "domain, subdomains, path, secure, expiry, name and value"
-            raise UsageError(f"invalid cookies={path}: line {number} does not give {seven}")
+            odd_lines[number] = line
+
+    for number, line in odd_lines.items():
+        domain = line.split()[0].lower().lstrip(".")
+        if not cookies or any(f".{host}".endswith(f".{domain}") for host in hosts):
+            fields = "domain, subdomains, path, secure, expiry, name and value"
+            raise UsageError(f"invalid cookies={path}: line {number} does not give {fields}")
     return [cookie for cookie in cookies if cookie.expires > time.time()]
 
 
 def _cookie(line: str) -> Cookie:
-    # An editor may have turned the tabs into spaces, and an empty value has lost its tab by now.
-    fields = [field.strip() for field in line.split("\t" if "\t" in line else None, 6)]
-    domain, subdomains, path, secure, expires, name, value = fields if len(fields) == 7 else [*fields, ""]
-    if not {subdomains.upper(), secure.upper()} <= {"TRUE", "FALSE"} or not (name + value).isprintable():
+    """Read one line of cookies.txt. Raise `ValueError` if it is no cookie."""
+    separator = "\t" if "\t" in line else None  # an editor may have turned the tabs into spaces
+    fields = [field.strip() for field in line.split(separator, _FIELD_COUNT - 1)]
+    if len(fields) < _FIELD_COUNT:
+        fields.append("")  # an empty value has lost its tab by now
+
+    domain, subdomains, path, secure, expires, name, value = fields
+    if not (name + value).isprintable():
         raise ValueError
-    bare = urls.hostname("//" + domain.lower().lstrip("."))
-    wide = (subdomains.upper() == "TRUE" or domain.startswith(".")) and not bare[-1:].isdigit()
-    until = max(0, int(float(expires or 0))) or float("inf")
-    return Cookie(name, value, bare, wide, path or "/", secure.upper() == "TRUE", until)
+
+    hostname = urls.hostname("//" + domain.lower().lstrip("."))
+    is_wide = _flag(subdomains) or domain.startswith(".")
+    is_an_address = hostname[-1:].isdigit()
+    expiry = int(float(expires or 0))
+    return Cookie(
+        name,
+        value,
+        domain=hostname,
+        subdomains=is_wide and not is_an_address,
+        path=path or "/",
+        secure=_flag(secure),
+        expires=expiry if expiry > 0 else math.inf,
+    )
 
 
-_CHOICE = r"lang(?:uage)?|lng|locale|skin|theme"
-_MOBILE = (
-    r"[?&](?:\w*mobile\w*=[^&]*|\w+=(?:\w+_)?mobile(?=&|$))|/(?:set|switch|change)[-_/]?(?:to[-_])?mobile\b"
-)
-_SWITCH = re.compile(
-    rf"[?&]\w*?(?:{_CHOICE})=(?!(?:ok|yes|true)\b)[^&]*|/(?:set|switch|change)?[-_]?(?:{_CHOICE})/[\w-]+/?(?=\?|$)"
-    rf"|{_MOBILE}",
-    re.I,
-)
-_MOST_JARS = 200
+def _flag(field: str) -> bool:
+    if field.upper() not in ("TRUE", "FALSE"):
+        raise ValueError
+    return field.upper() == "TRUE"
+
+
+def _is_session(cookie: Cookie) -> bool:
+    return bool(session_names.SESSION_COOKIE.search(cookie.name))
 
 
 class SiteCookies:
@@ -69,41 +104,42 @@ class SiteCookies:
     """
 
     def __init__(self, given: Iterable[Cookie], signed_in: bool) -> None:
-        self._main, self._signed_in = CookieJar(given), signed_in
-        self._switched: dict[str, CookieJar] = {}
+        self._signed_in = signed_in
+        self._main = CookieJar(given)
+        self._by_choice: dict[str, CookieJar] = {}
 
     def _jar(self, url: str, has_start: bool) -> CookieJar:
-        if not (switch := _SWITCH.search(url)) or self._signed_in:
+        switch = _SWITCH.search(url)
+        if not switch or self._signed_in:
             return self._main
-        name = switch[0][1:]
+
+        choice = switch[0][1:]
         if not has_start:  # it is the user's own choice
-            self._switched[name] = self._main
-        if name not in self._switched:
-            jar = CookieJar(
-                cookie
-                for cookie in self._main.cookies()
-                if not session_names.SESSION_COOKIE.search(cookie.name)
-            )
-            return self._switched.setdefault(name, jar) if len(self._switched) < _MOST_JARS else jar
-        return self._switched[name]
+            self._by_choice[choice] = self._main
+        if choice in self._by_choice:
+            return self._by_choice[choice]
+
+        jar = CookieJar(cookie for cookie in self._main.cookies() if not _is_session(cookie))
+        if len(self._by_choice) < _MOST_JARS:
+            self._by_choice[choice] = jar
+        return jar
 
     def header(self, url: str, has_start: bool) -> str:
         return self._jar(url, has_start).header(url)
 
     def add(self, cookie: Cookie, url: str, has_start: bool, is_a_choice: bool) -> None:
         """Keep a cookie. A session stays with its own addresses, and a choice with those that made it."""
-        jar = self._jar(url, has_start)
-        if not is_a_choice and not session_names.SESSION_COOKIE.search(cookie.name):
-            for other in {self._main, jar, *self._switched.values()}:
-                other.add(cookie)
-        elif not is_a_choice or jar is not self._main:
-            jar.add(cookie)
+        own_jar = self._jar(url, has_start)
+        if is_a_choice:
+            if own_jar is not self._main:
+                own_jar.add(cookie)
+        elif _is_session(cookie):
+            own_jar.add(cookie)
+        else:
+            for jar in {self._main, own_jar, *self._by_choice.values()}:
+                jar.add(cookie)
 
     def is_news(self, cookie: Cookie, url: str) -> bool:
         """Return whether a cookie would change what the site is sent for its ordinary addresses."""
         is_sent = f"{cookie.name}={cookie.value}" in self._main.header(url).split("; ")
-        return (
-            not is_sent
-            and cookie.expires > time.time()
-            and not session_names.SESSION_COOKIE.search(cookie.name)
-        )
+        return not is_sent and cookie.expires > time.time() and not _is_session(cookie)

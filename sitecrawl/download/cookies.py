@@ -1,9 +1,10 @@
 """Cookies as browsers keep them: RFC 6265, section 5, with the limits and name prefixes of its successor."""
 
+import math
 import re
 import time
 from calendar import timegm
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
@@ -14,7 +15,17 @@ from sitecrawl.model.messages import UNSENDABLE
 if TYPE_CHECKING:
     from tldextract import TLDExtract
 
-_LONGEST, _MOST_PER_DOMAIN = 4096, 180
+# Characters in a cookie's name and value together. Browsers ignore a longer one.
+_LONGEST = 4096
+
+# Cookies that are kept for one domain. The oldest makes room for a new one.
+_MOST_PER_DOMAIN = 180
+
+# A date before this year is none, by section 5.1.1.
+_FIRST_YEAR = 1601
+
+_BLANKS = " \t"
+_MAX_AGE = re.compile(r"-?[0-9]{1,99}")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _DATE_PARTS = {
     "time": r"(\d\d?):(\d\d?):(\d\d?)(?!\d)",
@@ -41,58 +52,100 @@ class Cookie(NamedTuple):
     def is_for(self, hostname: str) -> bool:
         return hostname == self.domain or (self.subdomains and hostname.endswith("." + self.domain))
 
+    def covers(self, path: str) -> bool:
+        return path == self.path or path.startswith(self.path.removesuffix("/") + "/")
+
 
 def parse(header: str, url: str) -> Cookie | None:
     """Read one Set-Cookie header. Return None if a browser would ignore it."""
-    pair, *rest = (part.strip(" \t") for part in header.split(";"))
-    name, equals, value = (part.strip(" \t") for part in pair.partition("="))
-    name, value = (name, value) if equals else ("", name)
+    pair, *rest = header.split(";")
+    if "=" not in pair:
+        pair = "=" + pair  # it is a value with no name
+    name, value = _split_pair(pair)
     if not (name or value) or len(name + value) > _LONGEST or UNSENDABLE.search(header):
         return None
-    hostname, path = urls.hostname(url), urls.target(urls.folder(url)).rstrip("/") or "/"
-    attributes: dict[str, str] = {}
-    dated, aged = float("inf"), None
-    for key, _, text in (part.partition("=") for part in rest):
-        key, text = key.strip(" \t").lower(), text.strip(" \t")
-        attributes[key] = text
-        if key == "expires" and (when := _date(text)) is not None:
-            dated = when
-        elif key == "max-age" and re.fullmatch(r"-?[0-9]{1,99}", text):
-            aged = time.time() + int(text) if int(text) > 0 else 0
-    domain, secure = attributes.get("domain", "").removeprefix(".").lower(), "secure" in attributes
+
+    attribute_list = [(key.lower(), text) for key, text in map(_split_pair, rest)]
+    attributes = dict(attribute_list)
+
+    hostname = urls.hostname(url)
+    domain = attributes.get("domain", "").removeprefix(".").lower()
     if domain and domain != hostname and not _may_span(domain, hostname):
         return None
-    path = attributes["path"] if attributes.get("path", "").startswith("/") else path
-    prefix = (name or value).lower()
-    if (secure and not _is_secure(url)) or (
-        prefix.startswith(("__secure-", "__host-")) and not (secure and name)
-    ):
+
+    secure = "secure" in attributes
+    if secure and not _is_secure(url):
         return None
-    if prefix.startswith("__host-") and (domain or attributes.get("path") != "/"):
-        return None
-    return Cookie(
-        name, value, domain or hostname, bool(domain), path, secure, dated if aged is None else aged
-    )
+
+    stated_path = attributes.get("path", "")
+    path = stated_path if stated_path.startswith("/") else _default_path(url)
+    cookie = Cookie(name, value, domain or hostname, bool(domain), path, secure, _expiry(attribute_list))
+    return cookie if _fits_its_prefix(cookie, stated_path) else None
+
+
+def _split_pair(pair: str) -> tuple[str, str]:
+    name, _, value = pair.partition("=")
+    return name.strip(_BLANKS), value.strip(_BLANKS)
+
+
+def _default_path(url: str) -> str:
+    return urls.target(urls.folder(url)).rstrip("/") or "/"
+
+
+def _fits_its_prefix(cookie: Cookie, stated_path: str) -> bool:
+    """Return whether a cookie is all that a name beginning with __Secure- or __Host- promises."""
+    first_word = (cookie.name or cookie.value).lower()
+    if not first_word.startswith(("__secure-", "__host-")):
+        return True
+    if not cookie.secure or not cookie.name:
+        return False
+    if first_word.startswith("__host-"):
+        return not cookie.subdomains and stated_path == "/"
+    return True
+
+
+def _expiry(attributes: list[tuple[str, str]]) -> float:
+    """Return when a cookie expires: by its last valid Max-Age, or else by its last valid Expires."""
+    for key, text in reversed(attributes):
+        if key == "max-age" and _MAX_AGE.fullmatch(text):
+            seconds = int(text)
+            return time.time() + seconds if seconds > 0 else 0
+
+    for key, text in reversed(attributes):
+        date = _date(text) if key == "expires" else None
+        if date is not None:
+            return date
+    return math.inf
 
 
 def _date(text: str) -> float | None:
     """Read a date by section 5.1.1."""
-    found: dict[str, tuple[str, ...]] = {}
+    parts: dict[str, tuple[str, ...]] = {}
     for token in re.findall(r"[\w:]+", text.lower().replace("_", " "), re.ASCII):
-        for part, pattern in _DATE_PARTS.items():
-            if part not in found and (match := re.match(pattern, token)):
-                found[part] = match.groups()
+        for name, pattern in _DATE_PARTS.items():
+            match = re.match(pattern, token)
+            if match and name not in parts:
+                parts[name] = match.groups()
                 break
+
     try:
-        year = int(found["year"][0])
-        year += 0 if year > 99 else 1900 if year >= 70 else 2000
-        hour, minute, second = map(int, found["time"])
-        moment = datetime(
-            year, _MONTHS.index(found["month"][0]) + 1, int(found["day"][0]), hour, minute, second
-        )
+        year = _full_year(int(parts["year"][0]))
+        month = _MONTHS.index(parts["month"][0]) + 1
+        day = int(parts["day"][0])
+        hour, minute, second = map(int, parts["time"])
+        moment = datetime(year, month, day, hour, minute, second)
     except (KeyError, ValueError):
         return None
-    return timegm(moment.timetuple()) if year >= 1601 else None
+    return timegm(moment.timetuple()) if year >= _FIRST_YEAR else None
+
+
+def _full_year(year: int) -> int:
+    """Read a year of two digits as one from 1970 to 2069."""
+    if year < 70:
+        return 2000 + year
+    if year < 100:
+        return 1900 + year
+    return year
 
 
 def _is_secure(url: str) -> bool:
@@ -104,7 +157,10 @@ def _may_span(domain: str, hostname: str) -> bool:
 
     That must be no public suffix, such as co.uk.
     """
-    return hostname.endswith("." + domain) and not hostname[-1].isdigit() and bool(_suffixes()(domain).domain)
+    if not hostname.endswith("." + domain) or hostname[-1].isdigit():
+        return False
+    extract = _suffixes()
+    return bool(extract(domain).domain)
 
 
 @cache
@@ -136,14 +192,23 @@ class CookieJar:
         """Return the Cookie header for a request, or ""."""
         if not self._by_domain:
             return ""
-        hostname, path, now = urls.hostname(url), urls.target(url).partition("?")[0], time.time()
-        domains = (hostname.split(".", n)[-1] for n in range(hostname.count(".") + 1))
-        sent = [
-            cookie
-            for domain in domains
-            for cookie in self._by_domain.get(domain, {}).values()
-            if cookie.is_for(hostname) and cookie.expires > now and (not cookie.secure or _is_secure(url))
-            if path == cookie.path or path.startswith(cookie.path.removesuffix("/") + "/")
-        ]
+
+        path = urls.target(url).partition("?")[0]
+        now = time.time()
+        sent = []
+        for cookie in self._for_host(urls.hostname(url)):
+            is_safe = not cookie.secure or _is_secure(url)
+            if is_safe and cookie.expires > now and cookie.covers(path):
+                sent.append(cookie)
+
         sent.sort(key=lambda cookie: -len(cookie.path))
         return "; ".join(f"{cookie.name}={cookie.value}" if cookie.name else cookie.value for cookie in sent)
+
+    def _for_host(self, hostname: str) -> Iterator[Cookie]:
+        """Yield a host's own cookies, and then those of each domain above it that apply to it."""
+        labels = hostname.split(".")
+        for first in range(len(labels)):
+            domain = ".".join(labels[first:])
+            for cookie in self._by_domain.get(domain, {}).values():
+                if cookie.is_for(hostname):
+                    yield cookie

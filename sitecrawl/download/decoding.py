@@ -5,8 +5,6 @@ import struct
 import sys
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from functools import partial
 from typing import BinaryIO
 
 import brotli
@@ -21,41 +19,60 @@ else:
 
 ACCEPTED = "gzip, deflate, br, zstd"
 GZIP_MAGIC = b"\x1f\x8b"
+
+# Bytes that are read, and that are unpacked, at a time.
 _PIECE = 256 * 1024
+
+# zlib is told a stream's wrapping through its window size.
+_GZIP_WRAPPED = 16 + zlib.MAX_WBITS
+_ZLIB_WRAPPED = zlib.MAX_WBITS
+_UNWRAPPED = -zlib.MAX_WBITS
 
 
 def _gzip(file: BinaryIO) -> Iterator[bytes]:
-    """Like browsers, take a stream that lacks its trailer, and ignore what follows the last member."""
-    while True:
-        decoder, checksum, size = zlib.decompressobj(31), 0, 0
-        try:
-            for piece in _inflate(file, decoder):
-                checksum, size = zlib.crc32(piece, checksum), size + len(piece)
-                yield piece
-        except EOFError:
-            # It is whole if the trailer that it should have had is all that it lacks.
-            trailer = struct.pack("<II", checksum, size % 2**32)
-            if not any(_ends_with(decoder.copy(), trailer[present:]) for present in range(8)):
-                raise
-        if file.read(2) != GZIP_MAGIC:
-            return
-        file.seek(-2, os.SEEK_CUR)
+    """Like browsers, ignore what follows the last member."""
+    yield from _gzip_member(file)
+    while file.read(len(GZIP_MAGIC)) == GZIP_MAGIC:
+        file.seek(-len(GZIP_MAGIC), os.SEEK_CUR)
+        yield from _gzip_member(file)
+
+
+def _gzip_member(file: BinaryIO) -> Iterator[bytes]:
+    """Like browsers, take a stream that lacks its trailer."""
+    decoder = zlib.decompressobj(_GZIP_WRAPPED)
+    checksum = 0
+    size = 0
+    try:
+        for piece in _inflate(file, decoder):
+            checksum = zlib.crc32(piece, checksum)
+            size += len(piece)
+            yield piece
+    except EOFError:
+        # It is whole if the trailer that it should have had is all that it lacks.
+        trailer = struct.pack("<II", checksum, size % 2**32)
+        endings = (trailer[present:] for present in range(len(trailer)))
+        if not any(_ends_with(decoder.copy(), ending) for ending in endings):
+            raise
 
 
 def _ends_with(decoder: "zlib._Decompress", rest: bytes) -> bool:
-    with suppress(zlib.error):
+    try:
         return not decoder.decompress(rest) and decoder.eof
-    return False
+    except zlib.error:
+        return False
 
 
 def _zstd(file: BinaryIO) -> Iterator[bytes]:
-    return iter(partial(zstd.ZstdFile(file).read, _PIECE), b"")
+    decoder = zstd.ZstdFile(file)
+    while piece := decoder.read(_PIECE):
+        yield piece
 
 
 def _deflate(file: BinaryIO) -> Iterator[bytes]:
-    has_header = file.read(1)[0] & 0x0F == 8
+    """Take the stream with or without zlib's header, whose first four bits name the method."""
+    has_header = file.read(1)[0] & 0x0F == zlib.DEFLATED
     file.seek(0)
-    return _inflate(file, zlib.decompressobj(15 if has_header else -15))
+    return _inflate(file, zlib.decompressobj(_ZLIB_WRAPPED if has_header else _UNWRAPPED))
 
 
 def _inflate(file: BinaryIO, decoder: "zlib._Decompress") -> Iterator[bytes]:
@@ -90,13 +107,16 @@ _DECODERS: dict[str, Callable[[BinaryIO], Iterator[bytes]]] = {
 
 def named(header: str) -> list[str]:
     """Return the codings to undo, in order. Like browsers, pass over names such as "none" and "UTF-8"."""
-    return [name for name in reversed(header.lower().replace(",", " ").split()) if name in _DECODERS]
+    names = header.lower().replace(",", " ").split()
+    return [name for name in reversed(names) if name in _DECODERS]
 
 
 def pieces(raw: Body, coding: str) -> Iterator[bytes]:
+    """Yield a body with one coding undone. Raise `UrlSkipped` if it is damaged."""
     try:
         with raw.open() as file:
-            yield from _DECODERS[coding](file) if raw.size else ()
+            if raw.size:
+                yield from _DECODERS[coding](file)
     except (EOFError, zlib.error, brotli.error, zstd.ZstdError):
         raise UrlSkipped(SkipReason.CUT_OFF, f"its {coding} data is damaged") from None
 

@@ -19,7 +19,8 @@ class ProxyFailure(OSError):
 
     def __init__(self, reason: SkipReason, detail: str) -> None:
         super().__init__(detail)
-        self.reason, self.detail = reason, detail
+        self.reason = reason
+        self.detail = detail
 
 
 class HostNotReached(ProxyFailure):
@@ -53,13 +54,19 @@ def explain(error: Exception, timeout: float) -> UrlSkipped:
 
 
 def _not_connected(error: OSError) -> UrlSkipped:
+    cause = getattr(error, "os_error", "")
     # A host may have several addresses, and their errors then come merged into one text.
-    text = str(error.strerror or getattr(error, "os_error", ""))
-    refused = isinstance(getattr(error, "os_error", None), ConnectionRefusedError)  # Windows has two numbers
-    if refused or error.errno == errno.ECONNREFUSED or f"[Errno {errno.ECONNREFUSED}]" in text:
+    text = str(error.strerror or cause)
+
+    is_refused = (
+        isinstance(cause, ConnectionRefusedError)  # Windows has two numbers for it
+        or error.errno == errno.ECONNREFUSED
+        or f"[Errno {errno.ECONNREFUSED}]" in text
+    )
+    if is_refused:
         return UrlSkipped(SkipReason.NO_CONNECTION, "connection refused")
     if "not a public address" in text:
         return UrlSkipped(SkipReason.PRIVATE, "its address is private, and the crawl began on a public one")
-    if error.errno == errno.ECONNRESET or isinstance(getattr(error, "os_error", None), ConnectionResetError):
+    if error.errno == errno.ECONNRESET or isinstance(cause, ConnectionResetError):
         return NotConnected(SkipReason.CUT_OFF, "the connection was reset")
     return UrlSkipped(SkipReason.OFFLINE, "no route to the host")

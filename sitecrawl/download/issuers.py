@@ -18,7 +18,14 @@ from yarl import URL
 
 from sitecrawl.download.addresses import AddressGuard, Resolver
 
-_LONGEST_CHAIN, _LARGEST = 3, 64 * 1024
+# Certificates that are fetched for one host.
+_LONGEST_CHAIN = 3
+
+# Bytes after which the reading of an issuer's file stops.
+_LARGEST_FILE = 64 * 1024
+
+# Redirects that are followed to an issuer's file.
+_MOST_REDIRECTS = 3
 
 
 async def complete_chain(
@@ -39,48 +46,61 @@ async def complete_chain(
 async def _certificate_of(url: URL, resolver: Resolver, guard: AddressGuard) -> x509.Certificate:
     """Shake hands with a host, and send it nothing."""
     unverified = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    unverified.check_hostname, unverified.verify_mode = False, ssl.CERT_NONE
-    for found in await resolver.resolve(str(url.raw_host), url.port or 443):
-        address = found["host"], found["port"]
-        with suppress(OSError), guard.socket((found["family"], socket.SOCK_STREAM, 0, "", address)) as plain:
+    unverified.check_hostname = False
+    unverified.verify_mode = ssl.CERT_NONE
+
+    for result in await resolver.resolve(str(url.raw_host), url.port or 443):
+        address = (result["host"], result["port"])
+        address_info = (result["family"], socket.SOCK_STREAM, 0, "", address)
+        with suppress(OSError), guard.socket(address_info) as plain:
             plain.setblocking(False)
             await asyncio.get_running_loop().sock_connect(plain, address)
             _, writer = await asyncio.open_connection(
                 sock=plain.dup(), ssl=unverified, server_hostname=url.raw_host
             )
             with closing(writer):
-                return x509.load_der_x509_certificate(writer.get_extra_info("ssl_object").getpeercert(True))
+                encoded = writer.get_extra_info("ssl_object").getpeercert(binary_form=True)
+                return x509.load_der_x509_certificate(encoded)
     raise ConnectionError
 
 
 async def _issuer_of(certificate: x509.Certificate, session: aiohttp.ClientSession) -> x509.Certificate:
-    ways = certificate.extensions.get_extension_for_class(x509.AuthorityInformationAccess).value
-    named = (
-        way.access_location.value
-        for way in ways
-        if way.access_method == AuthorityInformationAccessOID.CA_ISSUERS
-    )
-    addresses = [address for address in named if str(address).startswith("http://")]
-    async with session.get(addresses[0], max_redirects=3, raise_for_status=True) as answer:
-        data = b""
-        while len(data) < _LARGEST and (piece := await answer.content.read(_LARGEST)):
+    address = _issuer_address(certificate)
+    data = b""
+    async with session.get(address, max_redirects=_MOST_REDIRECTS, raise_for_status=True) as response:
+        while len(data) < _LARGEST_FILE:
+            piece = await response.content.read(_LARGEST_FILE)
+            if not piece:
+                break
             data += piece
+
+    for candidate in _certificates_in(data):
+        if candidate.subject == certificate.issuer:
+            return candidate
+    raise LookupError("the file does not hold the issuer")
+
+
+def _issuer_address(certificate: x509.Certificate) -> str:
+    extension = certificate.extensions.get_extension_for_class(x509.AuthorityInformationAccess)
+    for access in extension.value:
+        address = str(access.access_location.value)
+        if access.access_method == AuthorityInformationAccessOID.CA_ISSUERS and address.startswith("http://"):
+            return address
+    raise LookupError("the certificate gives no address of its issuer")
+
+
+def _certificates_in(data: bytes) -> list[x509.Certificate]:
+    """Read a file in PEM, DER or PKCS #7."""
     try:
-        found = (
-            x509.load_pem_x509_certificates(data)
-            if b"-----BEGIN" in data
-            else [x509.load_der_x509_certificate(data)]
-        )
+        if b"-----BEGIN" in data:
+            return x509.load_pem_x509_certificates(data)
+        return [x509.load_der_x509_certificate(data)]
     except ValueError:
-        found = pkcs7.load_der_pkcs7_certificates(data)
-    issuers = [one for one in found if one.subject == certificate.issuer]
-    return issuers[0]
+        return pkcs7.load_der_pkcs7_certificates(data)
 
 
 def _letters(name: x509.Name) -> list[str]:
     """OpenSSL compares names loosely, and this more loosely still."""
-    return sorted(
-        re.findall(
-            "[a-z0-9]", "".join(str(part.value) for part in name).encode("ascii", "ignore").decode().lower()
-        )
-    )
+    text = "".join(str(part.value) for part in name)
+    in_ascii = text.encode("ascii", "ignore").decode()
+    return sorted(re.findall("[a-z0-9]", in_ascii.lower()))

@@ -26,8 +26,25 @@ from sitecrawl.model.reasons import SkipReason, UrlSkipped
 
 _STRONG_TAG = re.compile(r'"[ !#-~]*"')
 _CONTENT_RANGE = re.compile(r"bytes[ =](\d{1,20})-(\d{1,20})/(\d{1,20})", re.ASCII | re.IGNORECASE)
-_SETTLED = 60  # seconds that a file must have stood unchanged for its date to name one version
-REFUSALS = frozenset({400, 403, 412, 416, 501})  # statuses that may be about the Range header alone
+_FRAMING = {"content-length", "content-range", "transfer-encoding", "content-md5", "content-digest"}
+
+# Statuses that may be about the Range header alone.
+REFUSALS = frozenset({400, 403, 412, 416, 501})
+
+# Seconds that a file must have stood unchanged for its date to name one version.
+_SETTLED = 60
+
+# Bytes between two writings of a part's note, which is the most that a kill costs.
+_NOTE_EVERY = 4 * limits.MIB
+
+# Seconds after which a part that nothing has added to is thrown away.
+_KEPT_FOR = 30 * 24 * 3600
+
+# Bytes that a continuation must add for its break not to count as a failed try.
+_HEADWAY = 16 * 1024
+
+# Hexadecimal digits of a URL's hash that name its part.
+_NAME_LENGTH = 32
 
 
 class Version(NamedTuple):
@@ -47,14 +64,23 @@ class Span(NamedTuple):
 
 def version_of(headers: Mapping[str, str], length: int | None) -> Version | None:
     """Return the version that a 200 carries, or None if a part of it could never be continued."""
-    if decoding.named(headers.get("content-encoding", "")) or headers.get("accept-ranges") == "none":
+    if _is_coded(headers) or headers.get("accept-ranges") == "none":
         return None
     if tag := headers.get("etag"):
         return Version("etag", tag, length) if _STRONG_TAG.fullmatch(tag) else None
+
     modified = headers.get("last-modified", "")
-    then, now = http_date(modified), http_date(headers.get("date", ""))
-    settled = then is not None and now is not None and now - then >= _SETTLED
-    return Version("last-modified", modified, length) if settled and modified.isascii() else None
+    modified_at = http_date(modified)
+    sent_at = http_date(headers.get("date", ""))
+    if modified_at is None or sent_at is None or not modified.isascii():
+        return None
+    if sent_at - modified_at < _SETTLED:
+        return None
+    return Version("last-modified", modified, length)
+
+
+def _is_coded(headers: Mapping[str, str]) -> bool:
+    return bool(decoding.named(headers.get("content-encoding", "")))
 
 
 def range_headers(held: Version, size: int) -> dict[str, str]:
@@ -64,21 +90,18 @@ def range_headers(held: Version, size: int) -> dict[str, str]:
 
 def continuation(held: Version, size: int, headers: Mapping[str, str]) -> Span | None:
     """Return the span of a 206 if it continues the first `size` bytes of a version, and None if not."""
-    stated = _CONTENT_RANGE.fullmatch(headers.get("content-range", "").strip())
     # Some servers honour Range and ignore If-Range, so the validator is compared here too.
-    if not stated or headers.get(held.header) != held.validator:
+    if headers.get(held.header) != held.validator or _is_coded(headers):
         return None
+
+    stated = _CONTENT_RANGE.fullmatch(headers.get("content-range", "").strip())
+    if not stated:
+        return None
+
     first, last, length = map(int, stated.groups())
-    fits = size == first <= last < length and held.length in (None, length)
-    return (
-        Span(last + 1, length) if fits and not decoding.named(headers.get("content-encoding", "")) else None
-    )
-
-
-_NOTE_EVERY = 4 * limits.MIB  # the most that a kill costs
-_KEPT_FOR = 30 * 24 * 3600  # seconds
-_HEADWAY = 16 * 1024  # bytes that a continuation must add for its break not to count as a failed try
-_FRAMING = {"content-length", "content-range", "transfer-encoding", "content-md5", "content-digest"}
+    if first == size and first <= last < length and held.length in (None, length):
+        return Span(last + 1, length)
+    return None
 
 
 class InterruptedWithProgress(UrlSkipped):
@@ -97,9 +120,12 @@ class PartialFolder:
     """The folder `partial/` of one site, which exists only while it holds a part. The client owns it."""
 
     def __init__(self, folder: Path, spool: Path) -> None:
-        self._folder, self._spool = folder, spool
-        self.has_grown = self.was_refused = False  # some part, in this run
+        self._folder = folder
+        self._spool = spool
         self._names = {path.stem for path in folder.glob("*")}  # that may have files
+        self.has_grown = False  # some part has, in this run
+        self.was_refused = False  # the rest of some part was, in this run
+
         for name in list(self._names):
             if not self._is_recent(name):
                 self.remove(name)
@@ -111,7 +137,8 @@ class PartialFolder:
             return False
 
     def download(self, url: str) -> "PartialDownload":
-        return PartialDownload(self, hashlib.sha256(url.encode()).hexdigest()[:32], self._spool)
+        name = hashlib.sha256(url.encode()).hexdigest()[:_NAME_LENGTH]
+        return PartialDownload(self, name, self._spool)
 
     def paths(self, name: str) -> tuple[Path, Path]:
         """Return where the bytes and the note of a part lie."""
@@ -143,7 +170,9 @@ class PartialDownload:
     """One try at a URL: what earlier tries have left of it, and what this one leaves."""
 
     def __init__(self, folder: PartialFolder, name: str, spool: Path) -> None:
-        self._folder, self._name, self._spool = folder, name, spool
+        self._folder = folder
+        self._name = name
+        self._spool = spool
         self._note: _Note | None = None
         self._held: Body | None = None  # what earlier tries got
         self._held_size = 0
@@ -153,37 +182,51 @@ class PartialDownload:
         """Check the part that is on disk, if any. Return the headers that ask for the rest."""
         if not self._folder.holds(self._name):
             return {}
-        data, note_file = self._folder.paths(self._name)
-        with suppress(OSError, ValueError, TypeError):
-            version, *rest = json.loads(note_file.read_bytes())
-            note = _Note(Version(*version), *rest)
-            self._held = await asyncio.to_thread(Body.parked_at, data, note.size, note.sha256)
-            self._note, self._held_size = note, note.size
-            return range_headers(note.version, note.size)
-        self.drop()
-        return {}
+
+        data_file, note_file = self._folder.paths(self._name)
+        try:
+            version, *other_fields = json.loads(note_file.read_bytes())
+            note = _Note(Version(*version), *other_fields)
+            self._held = await asyncio.to_thread(Body.parked_at, data_file, note.size, note.sha256)
+        except (OSError, ValueError, TypeError):
+            self.drop()
+            return {}
+
+        self._note = note
+        self._held_size = note.size
+        return range_headers(note.version, note.size)
 
     def accepts(self, response: HttpResponse) -> bool:
         """Return whether an answer to the request for the rest is of use. If not, the part is dropped."""
-        if self._note and response.status == 206:
+        status = response.status
+        if self._note and status == 206:
             self.span = continuation(self._note.version, self._held_size, response.headers)
-        self._folder.was_refused |= bool(self._note and not self.span)
-        usable = bool(self.span) or response.status not in (206, *REFUSALS)
-        passing_fault = response.status in (408, 429) or response.status >= 500
-        if not self.span and not (usable and passing_fault):
+        if self.span:
+            return True
+
+        if self._note:
+            self._folder.was_refused = True
+        if status == 206 or status in REFUSALS:
             self.drop()
-        return usable
+            return False
+
+        is_passing_fault = status in (408, 429) or status >= 500
+        if not is_passing_fault:
+            self.drop()
+        return True
 
     def as_whole(self, response: HttpResponse) -> HttpResponse:
         """Return the 200 that the part and its continuation stand for together."""
         assert self._note and self.span
-        older = [
-            (name.encode("latin-1"), value.encode("latin-1"))
-            for name, value in self._note.headers.items()
-            if name not in response.headers
-        ]
-        newer = [pair for pair in response.raw_headers if pair[0].decode("latin-1").lower() not in _FRAMING]
-        headers = [*older, *newer, (b"Content-Length", b"%d" % self.span.length)]
+        headers = []
+        for name, value in self._note.headers.items():
+            if name not in response.headers:
+                headers.append((name.encode("latin-1"), value.encode("latin-1")))
+        for raw_name, raw_value in response.raw_headers:
+            if raw_name.decode("latin-1").lower() not in _FRAMING:
+                headers.append((raw_name, raw_value))
+
+        headers.append((b"Content-Length", b"%d" % self.span.length))
         return HttpResponse(200, headers, None, latency=response.latency)
 
     @property
@@ -199,13 +242,16 @@ class PartialDownload:
         """Note what is about to be read. Return the body that it adds to, if it is a continuation."""
         if self.span:
             return self._held
-        if response.status == 200 and (version := version_of(response.headers, length)):
+
+        version = version_of(response.headers, length) if response.status == 200 else None
+        if version:
             left_out = SECRET_HEADERS | _FRAMING
             headers = {name: value for name, value in response.headers.items() if name not in left_out}
             self._note = _Note(version, media_type, headers)
         return None
 
     def grew(self, body: Body) -> None:
+        """Check a body that has had bytes added, and note its size now and then."""
         if self.span and body.size > self.span.end:
             raise UrlSkipped(SkipReason.CUT_OFF, "the answer is longer than the range that it states")
         if self._note and body.path and body.size - self._note.size >= _NOTE_EVERY:
@@ -213,20 +259,25 @@ class PartialDownload:
 
     def keep(self, body: Body) -> None:
         """Leave a body that broke off for the next try, if that could continue it."""
-        length = self.span.length if self.span else self._note and self._note.version.length
-        if self._note and body.size and (length is None or body.size < length):
+        if self._can_continue(body):
             self._write(body)
             body.let_go()
         else:
             self.drop()
 
+    def _can_continue(self, body: Body) -> bool:
+        if not self._note or not body.size:
+            return False
+        length = self.span.length if self.span else self._note.version.length
+        return length is None or body.size < length
+
     def _write(self, body: Body) -> None:
         assert self._note
-        data, note_file = self._folder.paths(self._name)
-        with writing(data.parent):
+        data_file, note_file = self._folder.paths(self._name)
+        with writing(data_file.parent):
             self._folder.add(self._name)
             self._folder.has_grown = True
-            self._note = self._note._replace(size=body.size, sha256=body.park(data))
+            self._note = self._note._replace(size=body.size, sha256=body.park(data_file))
             note_file.write_text(json.dumps(self._note))
 
     def finish(self, body: Body) -> None:
@@ -237,5 +288,6 @@ class PartialDownload:
             self._folder.remove(self._name)
 
     def drop(self) -> None:
-        self._note = self._held = None
+        self._note = None
+        self._held = None
         self._folder.remove(self._name)

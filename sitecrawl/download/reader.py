@@ -1,8 +1,8 @@
 """Reading a body off the wire and decoding it, within the limits."""
 
 import asyncio
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from pathlib import Path
 from time import monotonic
 
@@ -20,6 +20,15 @@ from sitecrawl.parsing.secrets import Secrets, StreamBlanker
 
 _STREAMS = {"text/event-stream", "multipart/x-mixed-replace"}
 
+# Seconds that `read_briefly` waits for a whole body.
+_BRIEF_SECONDS = 3.0
+
+# Bytes that it takes off the wire.
+_BRIEF_SIZE = limits.MIB // 2
+
+# Bytes that it lets those unpack to.
+_BRIEF_UNPACKED_SIZE = 8 * _BRIEF_SIZE
+
 
 class BodyReader:
     """Reads one response. What it wrote to disk is deleted unless the caller takes it."""
@@ -34,15 +43,20 @@ class BodyReader:
         secrets: Secrets,
         codings: list[str],
     ) -> None:
+        self._media_type = media_type
+        self._timeout = timeout
+        self._spool = spool
         self._codings = codings
+        self._bodies: list[Body] = []
+
         # Secrets show only in what is decoded, so that is where they are blanked.
         self._blanker = StreamBlanker(secrets)
-        self._as_it_comes = StreamBlanker(Secrets()) if codings else self._blanker
-        self._media_type, self._timeout, self._spool = media_type, timeout, spool
+        self._wire_blanker = StreamBlanker(Secrets()) if codings else self._blanker
+
+        guides_the_crawl = kind in (Kind.ROBOTS, Kind.SITEMAP)
         self._truncates = kind is Kind.ROBOTS
-        self._max_size = None if kind in (Kind.ROBOTS, Kind.SITEMAP) else max_size
-        self._parsed = media_type in media.DOCUMENTS or kind in (Kind.ROBOTS, Kind.SITEMAP) or not spool
-        self._bodies: list[Body] = []
+        self._max_size = None if guides_the_crawl else max_size
+        self._in_memory = media_type in media.DOCUMENTS or guides_the_crawl or not spool
 
     async def read(self, wire: aiohttp.ClientResponse, opening: bytes, count: Callable[[int], None]) -> Body:
         body = self._new_body()
@@ -59,25 +73,31 @@ class BodyReader:
         part: PartialDownload,
     ) -> Body:
         """Read a body or the rest of one. If the line fails or the run ends, `part` keeps what has come."""
-        if body := part.begin(response, self._media_type, wire.content_length):
+        body = part.begin(response, self._media_type, wire.content_length)
+        if body:
             self._bodies.append(body)
-        body = body or self._new_body()
+        else:
+            body = self._new_body()
+
         try:
             await self._fill(body, wire, opening, count, part)
             if part.span and body.size < part.span.length:
                 raise aiohttp.ClientPayloadError("the range ends before the file does")
         except BaseException as error:
-            too_slow = isinstance(error, UrlSkipped) and error.reason is SkipReason.TOO_SLOW
-            if too_slow or isinstance(error, aiohttp.ClientError | OSError | asyncio.CancelledError):
+            if _is_an_interruption(error):
                 part.keep(body)
             else:
                 body.discard()
                 part.drop()
             raise
+
         part.finish(body)
         body.close()
+
         # Documents and small files are expected in memory.
-        return Body(body.read()) if body.path and (self._parsed or body.size <= limits.MIB) else body
+        if body.path and (self._in_memory or body.size <= limits.MIB):
+            return Body(body.read())
+        return body
 
     async def _fill(
         self,
@@ -87,62 +107,59 @@ class BodyReader:
         count: Callable[[int], None],
         part: PartialDownload | None,
     ) -> None:
+        """Add what comes over the wire to a body, for as long as it keeps within the limits."""
         if self._media_type in _STREAMS:
             raise UrlSkipped(SkipReason.TOO_BIG, "it is a stream that never ends")
+
         length = part.span.length if part and part.span else wire.content_length
-        if not self._truncates:
-            self._check(length or 0)
-        window, loop = limits.TRICKLE_TIMEOUTS * self._timeout, asyncio.get_running_loop()
-        began, size_before = monotonic(), body.size  # the size is that at the start of the window
-        try:
-            async with asyncio.timeout(window) as deadline:
-                chunk = opening or await _next_chunk(wire)
-                while chunk:
-                    body.write(self._as_it_comes.feed(chunk))
-                    count(len(chunk))
-                    if self._truncates and body.size > limits.ROBOTS_SIZE:
-                        break
-                    self._check(body.size)
-                    if length is None:
-                        self._check_stream(body.size, monotonic() - began)
-                    if part:
-                        part.grew(body)
-                    if body.size - size_before >= limits.TRICKLE_RATE * window and not deadline.expired():
-                        size_before = body.size
-                        deadline.reschedule(loop.time() + window)
-                    chunk = await _next_chunk(wire)
-                body.write(self._as_it_comes.rest())
-        except TimeoutError:
-            if not deadline.expired():
-                raise
-            came = format_size(body.size - size_before)
-            raise UrlSkipped(SkipReason.TOO_SLOW, f"only {came} came in {window:g} s") from None
+        if length and not self._truncates:
+            self._check_size(length)
+
+        began = monotonic()
+        async with _least_rate(body, limits.TRICKLE_TIMEOUTS * self._timeout) as note_growth:
+            chunk = opening or await _next_chunk(wire)
+            while chunk:
+                body.write(self._wire_blanker.feed(chunk))
+                count(len(chunk))
+                if self._has_enough(body):
+                    break
+
+                self._check_size(body.size)
+                if length is None:
+                    self._check_stream(body.size, monotonic() - began)
+                if part:
+                    part.grew(body)
+                note_growth()
+                chunk = await _next_chunk(wire)
+            body.write(self._wire_blanker.rest())
 
     async def decode(self, raw: Body, archive: bool) -> Body:
         """Undo the codings. With `archive`, the URL ends in .gz, so gzip may be what the file itself is."""
         body = raw
-        for left, name in zip(reversed(range(len(self._codings))), self._codings, strict=True):
-            if (
-                archive
-                and "gzip" in name
-                and not next(decoding.pieces(body, name), b"").startswith(decoding.GZIP_MAGIC)
-            ):
+        for number, coding in enumerate(self._codings, 1):
+            if archive and "gzip" in coding and not _holds_gzip(body, coding):
                 break
-            source, body = body, self._new_body()
-            blanker = self._as_it_comes if left else self._blanker
-            for piece in decoding.pieces(source, name):
-                body.write(blanker.feed(piece))
-                if self._truncates and body.size > limits.ROBOTS_SIZE:
-                    break
-                self._check(body.size)
-                if body.size > max(limits.DOCUMENT_SIZE, limits.EXPANSION * raw.size):
-                    raise UrlSkipped(
-                        SkipReason.TOO_BIG, f"it unpacks to over {limits.EXPANSION} times its size"
-                    )
-                if body.size > limits.MIB:
-                    await asyncio.sleep(0)  # let other downloads move
-            body.write(blanker.rest())
-            body.close()
+            is_last = number == len(self._codings)
+            blanker = self._blanker if is_last else self._wire_blanker
+            body = await self._undo(coding, body, blanker, raw.size)
+        return body
+
+    async def _undo(self, coding: str, coded: Body, blanker: StreamBlanker, raw_size: int) -> Body:
+        largest = max(limits.DOCUMENT_SIZE, limits.EXPANSION * raw_size)
+        body = self._new_body()
+        for piece in decoding.pieces(coded, coding):
+            body.write(blanker.feed(piece))
+            if self._has_enough(body):
+                break
+
+            self._check_size(body.size)
+            if body.size > largest:
+                raise UrlSkipped(SkipReason.TOO_BIG, f"it unpacks to over {limits.EXPANSION} times its size")
+            if body.size > limits.MIB:
+                await asyncio.sleep(0)  # let other downloads move
+
+        body.write(blanker.rest())
+        body.close()
         return body
 
     @property
@@ -155,20 +172,66 @@ class BodyReader:
                 body.discard()
 
     def _new_body(self) -> Body:
-        self._bodies.append(Body(spool=None if self._parsed else self._spool))
-        return self._bodies[-1]
+        body = Body(spool=None if self._in_memory else self._spool)
+        self._bodies.append(body)
+        return body
 
-    def _check(self, size: int) -> None:
+    def _has_enough(self, body: Body) -> bool:
+        """Return whether the rest can be left unread, as that of a long robots.txt is."""
+        return self._truncates and body.size > limits.ROBOTS_SIZE
+
+    def _check_size(self, size: int) -> None:
         if self._max_size and size > self._max_size:
             raise UrlSkipped(SkipReason.MAX_SIZE, f"larger than {format_size(self._max_size)}")
-        if self._parsed:
+        if self._in_memory:
             check_document(size)
 
     def _check_stream(self, size: int, seconds: float) -> None:
-        slow = seconds > limits.STREAM_TIMEOUTS * self._timeout and size < limits.STREAM_RATE * seconds
-        if slow or (size > limits.UNSTATED_SIZE and not self._max_size):
+        """Raise if a body that states no length seems never to end."""
+        is_slow = seconds > limits.STREAM_TIMEOUTS * self._timeout and size < limits.STREAM_RATE * seconds
+        is_huge = size > limits.UNSTATED_SIZE and not self._max_size
+        if is_slow or is_huge:
             sent = f"{format_size(size)} in {seconds:.0f} s"
             raise UrlSkipped(SkipReason.TOO_BIG, f"it states no length and has not ended after {sent}")
+
+
+@asynccontextmanager
+async def _least_rate(body: Body, window: float) -> AsyncIterator[Callable[[], None]]:
+    """Cut a block short if a body grows too little in `window` seconds.
+
+    The block gets a function to call whenever the body has grown.
+    """
+    loop = asyncio.get_running_loop()
+    deadline = asyncio.timeout(window)
+    size_at_start = body.size  # of the present window
+
+    def note_growth() -> None:
+        nonlocal size_at_start
+        if body.size - size_at_start >= limits.TRICKLE_RATE * window and not deadline.expired():
+            size_at_start = body.size
+            deadline.reschedule(loop.time() + window)
+
+    try:
+        async with deadline:
+            yield note_growth
+    except TimeoutError:
+        if not deadline.expired():
+            raise
+        came = format_size(body.size - size_at_start)
+        raise UrlSkipped(SkipReason.TOO_SLOW, f"only {came} came in {window:g} s") from None
+
+
+def _is_an_interruption(error: BaseException) -> bool:
+    """Return whether an error leaves what has come of a body worth keeping."""
+    if isinstance(error, UrlSkipped):
+        return error.reason is SkipReason.TOO_SLOW
+    return isinstance(error, aiohttp.ClientError | OSError | asyncio.CancelledError)
+
+
+def _holds_gzip(body: Body, coding: str) -> bool:
+    """Return whether a body is still gzip once a coding is undone."""
+    first_piece = next(decoding.pieces(body, coding), b"")
+    return first_piece.startswith(decoding.GZIP_MAGIC)
 
 
 async def _next_chunk(wire: aiohttp.ClientResponse) -> bytes:
@@ -181,16 +244,14 @@ async def _next_chunk(wire: aiohttp.ClientResponse) -> bytes:
         raise
 
 
-_BRIEF_SECONDS, _BRIEF_SIZE = 3.0, limits.MIB // 2
-
-
 async def read_briefly(
     wire: aiohttp.ClientResponse, opening: bytes, codings: list[str], count: Callable[[int], None]
 ) -> Body | None:
     """Return the decoded body if all of it is small and comes promptly."""
     if (wire.content_length or 0) > _BRIEF_SIZE:
         return None
-    with suppress(OSError, aiohttp.ClientError, UrlSkipped):
+
+    try:
         body = Body(opening)
         async with asyncio.timeout(_BRIEF_SECONDS):
             async for chunk in wire.content.iter_any():
@@ -199,12 +260,14 @@ async def read_briefly(
                 if body.size > _BRIEF_SIZE:
                     return None
         body.close()
+
         for coding in codings:
             body = decoding.unpacked(body, coding, _check_brief)
-        return body
-    return None
+    except (OSError, aiohttp.ClientError, UrlSkipped):
+        return None
+    return body
 
 
 def _check_brief(size: int) -> None:
-    if size > 8 * _BRIEF_SIZE:
+    if size > _BRIEF_UNPACKED_SIZE:
         raise UrlSkipped(SkipReason.TOO_BIG)

@@ -1,12 +1,10 @@
 """What `verify --browser` found, by cause: as lines for a terminal, and as a page with pictures."""
 
-import base64
 from collections.abc import Callable, Iterator
-from html import escape
+from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from sitecrawl.model.formatting import format_count, printable, shortened
-from sitecrawl.model.outcome import ComparedPage
 from sitecrawl.views import page
 
 if TYPE_CHECKING:
@@ -18,6 +16,13 @@ _ADVICE = (
 )
 
 
+class _ProblemCause(NamedTuple):
+    """Why pages had a problem. The copy's own faults sort first."""
+
+    is_harmless: bool
+    text: str
+
+
 class SiteCheck(NamedTuple):
     """The pages that were tried of one site."""
 
@@ -27,112 +32,66 @@ class SiteCheck(NamedTuple):
 
     @property
     def faulty(self) -> int:
-        return sum(any(problem.is_fault for problem in tried.problems) for tried in self.tried)
+        """The number of pages that have a fault."""
+        return sum(_count_faults(tried) > 0 for tried in self.tried)
 
     def sentence(self) -> str:
-        found = (
-            f"{self.faulty:,} of them {'lacks files or fails' if self.faulty == 1 else 'lack files or fail'}"
-            if self.faulty
-            else "none lacks anything that the site had"
-        )
-        which = "" if len(self.tried) == self.pages else ", a sample of each template"
-        return (
-            f"{len(self.tried):,} of {format_count(self.pages, 'page')} opened in Chromium{which}: {found}."
-        )
+        opened = f"{len(self.tried):,} of {format_count(self.pages, 'page')} opened in Chromium"
+        if len(self.tried) != self.pages:
+            opened += ", a sample of each template"
 
-    def by_cause(self) -> dict[tuple[bool, str], dict[str, list[str]]]:
+        if not self.faulty:
+            return f"{opened}: none lacks anything that the site had."
+        if self.faulty == 1:
+            return f"{opened}: 1 of them lacks files or fails."
+        return f"{opened}: {self.faulty:,} of them lack files or fail."
+
+    def by_cause(self) -> dict[_ProblemCause, dict[str, list[str]]]:
         """Return each URL or message with the pages that had it, by cause, the copy's faults first."""
-        found: dict[tuple[bool, str], dict[str, list[str]]] = {}
+        causes: dict[_ProblemCause, dict[str, list[str]]] = {}
         for tried in self.tried:
             for problem in tried.problems:
-                alike = found.setdefault((not problem.is_fault, problem.cause), {})
-                alike.setdefault(problem.what, []).append(tried.url)
-        return dict(sorted(found.items()))
+                problems = causes.setdefault(_ProblemCause(not problem.is_fault, problem.cause), {})
+                problems.setdefault(problem.what, []).append(tried.url)
+        return dict(sorted(causes.items()))
+
+    def worst_first(self) -> "list[TriedPage]":
+        return sorted(self.tried, key=_count_faults, reverse=True)
 
     def lines(self, shown: int | None) -> Iterator[str]:
+        """Yield the lines for a terminal. `shown` limits the examples of each cause."""
         yield f"{self.name}: {self.sentence()}"
-        for (_, cause), found in self.by_cause().items():
-            yield f"  {len(found):,} {cause}"
-            yield from (
-                printable(f"      {shortened(what)} (on {shortened(pages[0])})")
-                for what, pages in [*found.items()][:shown]
-            )
-            if shown and len(found) > shown:
-                yield f"      and {len(found) - shown:,} more (--all names them)"
+
+        for cause, problems in self.by_cause().items():
+            yield f"  {len(problems):,} {cause.text}"
+            for problem, pages in islice(problems.items(), shown):
+                yield printable(f"      {shortened(problem)} (on {shortened(pages[0])})")
+            if shown and len(problems) > shown:
+                yield f"      and {len(problems) - shown:,} more (--all names them)"
+
         if self.faulty:
             yield _ADVICE
 
 
+def _count_faults(tried: "TriedPage") -> int:
+    return sum(problem.is_fault for problem in tried.problems)
+
+
 def html(checks: list[SiteCheck], damage: list[str], format_hints: Callable[[str], str]) -> str:
-    listed = "".join(f"<li>{escape(format_hints(line))}" for line in damage)
-    parts = (
-        [f"<details class=card open><summary>The damage</summary><ul>{listed}</ul></details>"]
-        if damage
-        else []
+    has_faults = any(check.faulty for check in checks)
+
+    sentences = [DAMAGED] if damage else []
+    if has_faults or not damage:
+        sentences += [check.sentence() for check in checks]
+    if has_faults:
+        sentences.append(_ADVICE)
+
+    return page.render(
+        "reports/browser_check.html",
+        subject=", ".join(check.name for check in checks),
+        sentence=page.dated(format_hints(" ".join(sentences))),
+        tone="bad" if has_faults or damage else "good",
+        checks=checks,
+        damage=damage,
+        format_hints=format_hints,
     )
-    for check in checks:
-        for (harmless, cause), found in check.by_cause().items():
-            rows = "".join(
-                f"<li>{page.link(what)} <span class=soft>on {', '.join(map(page.link, pages))}</span>"
-                for what, pages in found.items()
-            )
-            title = escape(f"{len(found):,} {format_hints(cause)}")
-            parts.append(
-                f"<details class=card {'' if harmless else 'open'}><summary>"
-                f"{title}</summary><ul>{rows}</ul></details>"
-            )
-        worst_first = sorted(
-            check.tried, key=lambda tried: -sum(problem.is_fault for problem in tried.problems)
-        )
-        parts.append(
-            f"<h2>Pages tried of {escape(check.name)}</h2><div class=gallery>"
-            f"{''.join(_figure(tried, bool(damage)) for tried in worst_first)}</div>"
-        )
-    faulty = any(check.faulty for check in checks)
-    sentence = " ".join(check.sentence() for check in checks)
-    if damage:
-        sentence = f"{DAMAGED} {sentence}" if faulty else DAMAGED
-    sentence = format_hints(f"{sentence} {_ADVICE}" if faulty else sentence)
-    names = ", ".join(check.name for check in checks)
-    return page.document(
-        "Browser check",
-        names,
-        page.dated(sentence),
-        "bad" if faulty or damage else "good",
-        "".join(parts),
-    )
-
-
-def _figure(tried: "TriedPage", is_damaged: bool) -> str:
-    faults = [problem.what for problem in tried.problems if problem.is_fault]
-    tone, word = ("plain", "as stored") if is_damaged else ("good", "whole")
-    badge = (
-        f"<span class='badge {'bad' if faults else tone}'>"
-        f"{format_count(len(faults), 'fault') if faults else word}</span>"
-    )
-    picture = _picture(tried.look.screenshot if tried.look else b"", "The page in the copy")
-    listed = "".join(f"<li>{escape(shortened(what))}" for what in faults)
-    caption = f"<figcaption>{badge} {page.link(tried.url)}<ul class=soft>{listed}</ul></figcaption>"
-    return f"<figure class=card>{picture}{caption}</figure>"
-
-
-def _picture(jpeg: bytes, what: str) -> str:
-    return (
-        f'<img alt="{what}" src="data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}">' if jpeg else ""
-    )
-
-
-def side_by_side(pages: list[ComparedPage]) -> str:
-    """Return markup that shows each page beside its original, those that differ first."""
-    figures = []
-    for one in sorted(pages, key=lambda one: not one.differences):
-        badge = "bad'>differs" if one.differences else "good'>alike"
-        listed = "".join(f"<li>{escape(what)}" for what in one.differences)
-        figures.append(
-            f"<figure class=card><figcaption><span class='badge {badge}</span> {page.link(one.url)}"
-            f"<ul class=soft>{listed}</ul></figcaption>"
-            f"{_picture(one.original, 'The original')}{_picture(one.copy, 'The copy')}</figure>"
-        )
-    opened = " open" if any(one.differences for one in pages) else ""
-    heading = "<summary>The original on the left, and the copy on the right</summary>"
-    return f"<details class=pairs{opened}>{heading}{''.join(figures)}</details>" if pages else ""

@@ -10,9 +10,22 @@ from sitecrawl.download.backoff import HostLimiter
 from sitecrawl.model.formatting import format_size, printable
 from sitecrawl.model.records import State
 
-_BAR, _RATE_OVER = 20, 5.0  # characters; seconds
-_WORTH_SAYING = 1.0  # seconds of waiting
-SLOW_TO_FINISH = 50_000  # URLs
+# Characters of the bar, where the terminal has room.
+_WIDEST_BAR = 20
+# Characters. A narrower bar is left out.
+_NARROWEST_BAR = 5
+# Seconds of readings that a rate is taken over.
+_RATE_PERIOD = 5.0
+# Seconds. A shorter pause is not mentioned.
+_SHORTEST_WAIT = 1.0
+# Seconds between two counts of steps on a terminal, where each replaces the last.
+_LIVE_INTERVAL = 0.2
+# Seconds between two counts of steps elsewhere, where each adds a line.
+_PLAIN_INTERVAL = 15.0
+# URLs. With this many, the work after the last request can take minutes.
+SLOW_TO_FINISH = 50_000
+
+_CLEAR_LINE = "\x1b[K"
 
 
 class Wait(NamedTuple):
@@ -27,40 +40,51 @@ class Wait(NamedTuple):
 
 
 def longest_wait(limiters: Mapping[str, HostLimiter]) -> Wait | None:
-    wait = max(
-        (Wait(limiter.wait, limiter.backoff.reason, host) for host, limiter in limiters.items()), default=None
-    )
-    return wait if wait and wait.seconds >= _WORTH_SAYING else None
+    waits = [Wait(limiter.wait, limiter.backoff.reason, host) for host, limiter in limiters.items()]
+    longest = max(waits, default=None)
+    return longest if longest and longest.seconds >= _SHORTEST_WAIT else None
 
 
 def finishing(tally: Mapping[State, int]) -> str | None:
     """Explain the silence between a large crawl's last request and its summary."""
     known = sum(tally.values())
-    return (
-        f"No more requests. Finishing {known:,} URLs can take minutes." if known >= SLOW_TO_FINISH else None
-    )
+    if known < SLOW_TO_FINISH:
+        return None
+    return f"No more requests. Finishing {known:,} URLs can take minutes."
+
+
+class _Reading(NamedTuple):
+    time: float
+    done: int  # requests
+    received: int  # bytes
 
 
 class ProgressMeter:
     """Turns readings of the counts into words and a bar."""
 
     def __init__(self) -> None:
-        self._samples: deque[tuple[float, int, int]] = deque()
-        self.words, self._share = "", 0.0
+        self.words = ""
+        self._share_finished = 0.0
+        self._readings: deque[_Reading] = deque()
 
     def read(self, now: float, tally: Mapping[State, int], received: int, faults: int) -> None:
         """Take a reading. Of the requests that brought nothing, only the `faults` have failed."""
-        done, failed = tally[State.DONE] + tally[State.REDIRECT] + tally[State.FAILED] - faults, faults
+        finished = tally[State.DONE] + tally[State.REDIRECT] + tally[State.FAILED]
+        done = finished - faults
         queued = tally[State.QUEUED] + tally[State.ACTIVE]
-        self._samples.append((now, done, received))
-        while len(self._samples) > 2 and now - self._samples[0][0] > _RATE_OVER:
-            self._samples.popleft()
-        then, done_then, received_then = self._samples[0]
-        span = now - then or 1.0
-        self._share = (done + failed) / (done + failed + queued or 1)
+        self._share_finished = finished / (finished + queued or 1)
+
+        self._readings.append(_Reading(now, done, received))
+        while len(self._readings) > 2 and now - self._readings[0].time > _RATE_PERIOD:
+            self._readings.popleft()
+
+        oldest = self._readings[0]
+        seconds = now - oldest.time or 1.0
+        request_rate = max(0, done - oldest.done) / seconds
+        byte_rate = (received - oldest.received) // seconds
         self.words = (
-            f"{done:,} done, {queued:,} queued, {failed:,} failed, {format_size(received)}, "
-            f"{max(0, done - done_then) / span:,.0f}/s, {format_size((received - received_then) // span)}/s"
+            f"{done:,} done, {queued:,} queued, {faults:,} failed, {format_size(received)}, "
+            f"{request_rate:,.0f}/s, {format_size(byte_rate)}/s"
         )
 
     def bar(self, wait: Wait | None, columns: int) -> str:
@@ -68,32 +92,38 @@ class ProgressMeter:
 
         The bar gives way to the words, and those to the reason for a wait.
         """
-        text = f"{self.words}; {wait}" if wait else self.words
-        if wait and len(text) >= columns:
-            text = f"{wait}; {self.words}"
-        width = min(_BAR, columns - len(text) - 4)
-        filled = round(width * self._share)
-        return (f"[{'#' * filled}{'-' * (width - filled)}] {text}" if width >= 5 else text)[: columns - 1]
+        line = f"{self.words}; {wait}" if wait else self.words
+        if wait and len(line) >= columns:
+            line = f"{wait}; {self.words}"
 
-
-_LIVE_EVERY, _PLAIN_EVERY = 0.2, 15.0
+        room = columns - 1
+        width = min(_WIDEST_BAR, room - len(line) - len("[] "))
+        if width >= _NARROWEST_BAR:
+            filled = round(width * self._share_finished)
+            line = f"[{'#' * filled}{'-' * (width - filled)}] {line}"
+        return line[:room]
 
 
 class StepCounter:
     """Counts steps on standard error, for the length of a block."""
 
     def __init__(self, what: str) -> None:
-        self._what, self._live, self._shown = what, sys.stderr.isatty(), monotonic()
+        self._what = what
+        self._is_live = sys.stderr.isatty()
+        self._last_shown = monotonic()
 
     def __enter__(self) -> Self:
         return self
 
     def show(self, done: int, total: int) -> None:
-        if monotonic() - self._shown >= (_LIVE_EVERY if self._live else _PLAIN_EVERY):
-            self._shown = monotonic()
-            line = f"{done:,} of {total:,} {self._what}"
-            print(line, end="\r" if self._live else "\n", file=sys.stderr, flush=True)
+        interval = _LIVE_INTERVAL if self._is_live else _PLAIN_INTERVAL
+        if monotonic() - self._last_shown < interval:
+            return
+
+        self._last_shown = monotonic()
+        end = "\r" if self._is_live else "\n"
+        print(f"{done:,} of {total:,} {self._what}", end=end, file=sys.stderr, flush=True)
 
     def __exit__(self, *_: object) -> None:
-        if self._live:
-            print("\x1b[K", end="", file=sys.stderr, flush=True)
+        if self._is_live:
+            print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)

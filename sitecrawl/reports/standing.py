@@ -52,23 +52,26 @@ def of(outcome: Outcome, findings: Findings | None = None) -> Standing:
     """Return the verdict on a run of any spider. It is good only if the exit code is 0."""
     if outcome.exit_code in (FAILED, BAD_USAGE):
         return Standing(f"this run failed: {outcome.failure.rstrip('.')}.", BAD)
+
     if not outcome.headline and outcome.exit_code == FAULTS and outcome.stopped:
         return Standing(f"this run got no page: {outcome.stopped.rstrip('.')}.", BAD)
     if not outcome.headline:
         return Standing("this run was stopped before it had any result; run it again.", WARN)
-    found = _of_links(outcome, findings) if "rows" in outcome.counts else _of_save(outcome)
-    return found._replace(tone=WARN) if found.tone == GOOD and outcome.exit_code else found
+
+    verdict = _of_links(outcome, findings) if "rows" in outcome.counts else _of_save(outcome)
+    if verdict.tone == GOOD and outcome.exit_code:
+        return verdict._replace(tone=WARN)
+    return verdict
 
 
 def with_password(verdict: Standing, outcome: Outcome, password: str) -> Standing:
     """Take back a good verdict if the password is a word in addresses, which were blanked and so not got."""
-    paths = (one.url.partition("?")[0] for one in outcome.left_out)
+    paths = (omission.url.partition("?")[0] for omission in outcome.left_out)
     if verdict.tone != GOOD or not any(is_blanked_in(path, password) for path in paths):
         return verdict
-    advice = "If it is only a word there, choose another password"
-    return Standing(
-        f"some addresses hold your password, so they were blanked and not fetched. {advice}.", WARN
-    )
+
+    problem = "some addresses hold your password, so they were blanked and not fetched"
+    return Standing(f"{problem}. If it is only a word there, choose another password.", WARN)
 
 
 def _of_save(outcome: Outcome) -> Standing:
@@ -76,53 +79,64 @@ def _of_save(outcome: Outcome) -> Standing:
     fetched = _of_fetching(outcome)
     if outcome.compared is not None:
         return _of_comparison(outcome.compared, outcome.doubts, fetched)
+
     if outcome.doubts:
+        opening = f"{fetched.sentence} A reader" if outcome.gaps("URL") else "a reader"
         advice = "`complete=1` gets all that can be had"
-        missed = f"reader will miss something: {'; '.join(outcome.doubts)}. {advice}."
-        return Standing(f"{fetched.sentence} A {missed}" if outcome.gaps("URL") else f"a {missed}", WARN)
+        return Standing(f"{opening} will miss something: {'; '.join(outcome.doubts)}. {advice}.", WARN)
+
     if outcome.is_scripted:
-        doubt = "its scripts may ask for more than was saved; `complete=1` finds out in a browser."
         opening = "every link was followed, but" if fetched.tone == GOOD else f"{fetched.sentence} And"
+        doubt = "its scripts may ask for more than was saved; `complete=1` finds out in a browser."
         return Standing(f"{opening} {doubt}", WARN)
+
     return fetched
 
 
 def _of_comparison(pages: list[ComparedPage], doubts: list[str], fetched: Standing) -> Standing:
     alike = sum(not page.differences for page in pages)
-    found = f"the copy is like the original on {alike:,} of {format_count(len(pages), 'page')} tried"
-    if not pages:
-        found = "no page was compared with the original in this run"
-    if pages and alike == len(pages) and fetched.tone == GOOD and not doubts:
-        return Standing(f"{found}; there is nothing more to do.", GOOD)
-    lacks = f", but {'; '.join(doubts)}" if doubts else ""
-    compared = Standing(f"{found}{lacks}.", WARN)
-    return compared if fetched.tone == GOOD else Standing(f"{fetched.sentence} {compared}", WARN)
+    if pages:
+        result = f"the copy is like the original on {alike:,} of {format_count(len(pages), 'page')} tried"
+    else:
+        result = "no page was compared with the original in this run"
+
+    are_all_alike = bool(pages) and alike == len(pages)
+    if are_all_alike and fetched.tone == GOOD and not doubts:
+        return Standing(f"{result}; there is nothing more to do.", GOOD)
+
+    if doubts:
+        result += f", but {'; '.join(doubts)}"
+    compared = Standing(f"{result}.", WARN)
+    if fetched.tone == GOOD:
+        return compared
+    return Standing(f"{fetched.sentence} {compared}", WARN)
 
 
 def _of_fetching(outcome: Outcome) -> Standing:
     if missing := outcome.gaps("URL"):
         return Standing(f"the copy is not whole: {missing}.", WARN)
+
     if shortfalls := _shortfalls(outcome):
-        return Standing(
-            f"the copy may not be whole: {'; '.join(shortfalls)}. To list them, add `report=FILE`.", WARN
-        )
+        advice = "To list them, add `report=FILE`"
+        return Standing(f"the copy may not be whole: {'; '.join(shortfalls)}. {advice}.", WARN)
 
     reasons = outcome.left_out.counts
     if assets := reasons[SkipReason.OTHER_HOST_ASSET]:
         needed = f"its pages need {format_count(assets, 'file')} from other hosts"
-        return Standing(
-            f"the site is saved whole, but {needed}; `complete=1` or `assets=all` saves those.", WARN
-        )
+        advice = "`complete=1` or `assets=all` saves those"
+        return Standing(f"the site is saved whole, but {needed}; {advice}.", WARN)
 
-    whole = "the copy of what you asked for is whole" if NARROWING & reasons.keys() else "the copy is whole"
-    dead_links = outcome.left_out.having(SkipReason.NOT_FOUND, SkipReason.REDIRECT_LOOP)
-    dead = sum(bool(one.referrer) for one in dead_links)
-    own = f", though the site itself lacks {format_count(dead, 'URL')} that it links to" if dead else ""
+    is_narrowed = NARROWING & reasons.keys()
+    result = "the copy of what you asked for is whole" if is_narrowed else "the copy is whole"
+    advice = "there is nothing more to do"
     if spared := _phrases(outcome, _SPARED):
-        return Standing(
-            f"{whole} but for {' and '.join(spared.values())}{own}; `report=FILE` lists them.", GOOD
-        )
-    return Standing(f"{whole}{own}; there is nothing more to do.", GOOD)
+        result += f" but for {' and '.join(spared.values())}"
+        advice = "`report=FILE` lists them"
+
+    not_there = outcome.left_out.having(SkipReason.NOT_FOUND, SkipReason.REDIRECT_LOOP)
+    if dead_links := sum(bool(omission.referrer) for omission in not_there):
+        result += f", though the site itself lacks {format_count(dead_links, 'URL')} that it links to"
+    return Standing(f"{result}; {advice}.", GOOD)
 
 
 def _phrases(outcome: Outcome, wordings: Mapping[SkipReason, tuple[str, str]]) -> dict[SkipReason, str]:
@@ -139,7 +153,7 @@ def _shortfalls(outcome: Outcome) -> list[str]:
     """Name each cause for which a run that went to its end may lack something."""
     phrases = _phrases(outcome, _SHORTFALLS)
     if SkipReason.DENIED in phrases:
-        statuses = {one.detail for one in outcome.left_out.having(SkipReason.DENIED)}
+        statuses = {omission.detail for omission in outcome.left_out.having(SkipReason.DENIED)}
         phrases[SkipReason.DENIED] += f" ({', '.join(sorted(statuses))})"
     shortfalls = list(phrases.values())
 
@@ -147,40 +161,50 @@ def _shortfalls(outcome: Outcome) -> list[str]:
         shortfalls.insert(0, "the start page is not there, so it has only what the sitemap or `urls=` led to")
 
     # A redirect has no reason of its own in the ledger.
-    listed = {one.url for one in outcome.left_out.having(SkipReason.SIGN_IN)}
-    redirects = (one for one in outcome.unchecked if one.reason in (REDIRECTED, SkipReason.SIGN_IN.code))
-    if sent_away := sum(one.url not in listed for one in redirects):
+    listed = {omission.url for omission in outcome.left_out.having(SkipReason.SIGN_IN)}
+    redirects = (page for page in outcome.unchecked if page.reason in (REDIRECTED, SkipReason.SIGN_IN.code))
+    if sent_away := sum(page.url not in listed for page in redirects):
         shortfalls.append(f"the site now sends {format_count(sent_away, 'saved page')} elsewhere")
     return shortfalls
 
 
 def _of_links(outcome: Outcome, findings: Findings | None) -> Standing:
-    new = [cause for cause in findings.failures if cause.new_uses] if findings else []
-    failing = (
-        f"{format_count(sum(len(cause.new_uses) for cause in new), 'failing link')}, "
-        f"from {format_count(len(new), 'cause')}"
-    )
     pages = format_count(outcome.counts.get("pages", 0), "page")
+
     if missing := outcome.gaps("page"):
-        so_far = f", with {failing} so far" if new else ""
-        return Standing(f"only part of the site was read ({pages}{so_far}): {missing}.", BAD if new else WARN)
+        if findings and _new_failures(findings):
+            so_far = f"{pages}, with {_new_failures(findings)} so far"
+            return Standing(f"only part of the site was read ({so_far}): {missing}.", BAD)
+        return Standing(f"only part of the site was read ({pages}): {missing}.", WARN)
+
     if not findings:
         return Standing(f"the links of {pages} are listed, and none was checked; `check=1` does that.", GOOD)
-    if new:
-        return Standing(
-            f"the check of {pages} is complete, and found {failing}; mend them from the top.", BAD
-        )
-    known = sum(len(cause.uses) for cause in findings.failures)
-    doubts = [f"{known:,} in the baseline still fail"] if known else []
+    return _of_complete_check(findings, pages)
+
+
+def _of_complete_check(findings: Findings, pages: str) -> Standing:
+    opening = f"the check of {pages} is complete"
+    if failures := _new_failures(findings):
+        return Standing(f"{opening}, and found {failures}; mend them from the top.", BAD)
+
+    doubts = []
+    if known := sum(len(cause.uses) for cause in findings.failures):
+        doubts.append(f"{known:,} in the baseline still fail")
     if unverified := findings.counts[UNVERIFIED]:
         doubts.append(f"{unverified:,} could not be verified")
     if doubts:
-        return Standing(
-            (
-                f"the check of {pages} is complete, and no link newly fails, "
-                f"but {' and '.join(doubts)}; look at those."
-            ),
-            WARN,
-        )
+        result = f"no link newly fails, but {' and '.join(doubts)}"
+        return Standing(f"{opening}, and {result}; look at those.", WARN)
+
     advice = "see the changed files below" if findings.fixed else "there is nothing to do"
-    return Standing(f"the check of {pages} is complete, and no link fails; {advice}.", GOOD)
+    return Standing(f"{opening}, and no link fails; {advice}.", GOOD)
+
+
+def _new_failures(findings: Findings) -> str | None:
+    """Say how many links fail that the baseline does not excuse, if any do."""
+    causes = [cause for cause in findings.failures if cause.new_uses]
+    if not causes:
+        return None
+
+    links = sum(len(cause.new_uses) for cause in causes)
+    return f"{format_count(links, 'failing link')}, from {format_count(len(causes), 'cause')}"

@@ -8,7 +8,7 @@ from sitecrawl.views.archive import ledger
 from sitecrawl.views.archive.ledger import Fate, SiteStatus
 
 # Pages on the way to an address. In a chain of pages, the first ones and the last say enough.
-_LONGEST_WAY = 10
+_LONGEST_TRAIL = 10
 
 
 def site_lines(status: SiteStatus) -> Iterator[str]:
@@ -29,13 +29,13 @@ def fate_lines(fate: Fate, format_hints: HintFormatter) -> Iterator[str]:
         is_current = fate.fate in (ledger.SAVED, ledger.SAME)
         yield printable(f"  {'File' if is_current else 'An earlier version'}: {fate.site}/{fate.path}")
 
-    way = fate.way
-    if len(way) > _LONGEST_WAY:
-        half = _LONGEST_WAY // 2
-        way = [*way[:half], f"... {len(way) - _LONGEST_WAY:,} more", *way[-half:]]
-    if way:
+    trail = fate.way
+    if len(trail) > _LONGEST_TRAIL:
+        half = _LONGEST_TRAIL // 2
+        trail = [*trail[:half], f"... {len(trail) - _LONGEST_TRAIL:,} more", *trail[-half:]]
+    if trail:
         yield "  The way to it:"
-    for url in way:
+    for url in trail:
         yield printable(f"    {url}")
 
 

@@ -1,16 +1,17 @@
-"""What a report shows, as data for report.js: the rows, each with its group, its cause and its sources.
+"""What a report shows, as data for table.js: the rows, each with its group, its cause and its sources.
 
 A row is [group, cause, URL, number, note, sources, file in the copy, whether it was requested]. A source is
 [page, line, link as written, link text]. Groups, causes and pages are indexes into lists.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Container, Iterable, Mapping
+from typing import Any, NamedTuple
 
 from sitecrawl.hints import HintFormatter
+from sitecrawl.items import Item
 from sitecrawl.linkcheck import verdicts
-from sitecrawl.linkcheck.findings import Findings
+from sitecrawl.linkcheck.findings import Cause, Findings
 from sitecrawl.linkcheck.tally import LinkTally, Source
 from sitecrawl.model.kinds import Kind
 from sitecrawl.model.omissions import Omission
@@ -20,60 +21,7 @@ from sitecrawl.model.records import State, UrlRecord
 from sitecrawl.storage.site import SavedSite
 from sitecrawl.storage.view import SiteView
 
-
-class Table:
-    """Collects rows. `tones` names the groups, in order."""
-
-    def __init__(self, tones: Mapping[str, str]) -> None:
-        self._tones, self._groups = tones, {name: index for index, name in enumerate(tones)}
-        self._rows: list[list[Any]] = []
-        self._pages: dict[str, int] = {}
-        self._causes: dict[tuple[str, str], int] = {}
-
-    def add(
-        self,
-        group: str,
-        cause: tuple[str, str],
-        url: str,
-        number: int | None,
-        note: str,
-        sources: Iterable[Source],
-        *more: object,
-    ) -> None:
-        """Add a row. A cause is its name and what explains it."""
-        indexed = [
-            [self._pages.setdefault(one.page, len(self._pages)), *one[1:]] for one in sources if one.page
-        ]
-        self._rows.append(
-            [
-                self._groups[group],
-                self._causes.setdefault(cause, len(self._causes)),
-                url,
-                number,
-                note,
-                indexed,
-                *more,
-            ]
-        )
-
-    def data(self, **more: object) -> dict[str, object]:
-        self._rows.sort(key=lambda row: (row[0], -len(row[5])))
-        groups = [
-            {"name": name, "tone": tone, "mend": name in _TO_MEND} for name, tone in self._tones.items()
-        ]
-        return {
-            "groups": groups,
-            "rows": self._rows,
-            "pages": [*self._pages],
-            "causes": [*self._causes],
-            **more,
-        }
-
-
-def cause_of(reason: SkipReason, format_hints: HintFormatter) -> tuple[str, str]:
-    return reason.label, format_hints(reason.remedy)
-
-
+# The groups of a report on links, in order, each with its tone.
 _LINK_GROUPS = {
     verdicts.BROKEN: "bad",
     verdicts.MISSING_ANCHOR: "bad",
@@ -87,133 +35,246 @@ _LINK_GROUPS = {
     "internal": "plain",
 }
 
+_RERUN_MAY_GET = "a rerun may get"
+_CUT_OFF = "cut off"
+_GONE = "gone"
+_REFUSED = "refused"
+_MAY_HIDE_MORE = "may hide more"
+_SITE_LACKS = "the site lacks"
+_ON_OTHER_HOSTS = "on other hosts"
+_LEFT_OUT = "left out"
 
-def link_table(
-    outcome: Outcome, tally: LinkTally, findings: Findings | None, format_hints: HintFormatter
-) -> dict[str, object]:
-    table, short = Table(_LINK_GROUPS), findings.short if findings else str
-    causes = (*findings.failures, *findings.others) if findings else ()
-    by_url = {use.url: cause for cause in causes for use in cause.uses}
-    new = defaultdict[str, dict[Source, None]](dict)  # where each URL is not excused by the baseline
-    leads = {}
-    for use in (use for cause in causes for use in cause.new_uses):
-        new[use.url][
-            Source(use.holder, use.line, use.written if use.written != use.url else "", use.text)
-        ] = None
-        leads[use.url] = use.lead
-    for row in tally.kept:
-        url, group = row["url"], row.get("verdict") or ("internal" if row["internal"] else "external")
-        name = ("fine" if findings else f"{group} links", "")
-        if findings and (cause := by_url.get(url)):
-            name = (
-                findings.name(cause),
-                f"{cause.reason}; most likely in a template" if cause.in_template else cause.reason,
-            )
-            group = group if url in new else "in the baseline"
-        notes = (
-            row.get("reason"),
-            row["suggestion"] and group != verdicts.MOVED and f"use {short(row['suggestion'])}",
-            leads.get(url),
-            row["failing_since"] and f"failing since {row['failing_since']}",
-            row["via"] and f"reached through {row['via']}",
-        )
-        table.add(
-            group,
-            name,
-            short(url),
-            row.get("status"),
-            "; ".join(str(note) for note in notes if note),
-            new.get(url) or tally.sources[url],
-        )
-    # Pages that the crawl could not read may hold links too.
-    listed = {row["url"].partition("#")[0] for row in tally.kept if "verdict" in row}
-    unread = set(findings.unread) if findings else set()
-    for omission in (one for one in outcome.left_out if one in unread or one.url not in listed):
-        source = Source(omission.referrer or "", None, "", "")
-        table.add(
-            "not read",
-            cause_of(omission.skip_reason, format_hints),
-            omission.url,
-            None,
-            omission.detail,
-            [source],
-        )
-    for url in findings.orphans if findings else ():
-        table.add("unlinked", ("pages that nothing links to", ""), url, None, "", ())
-    for url in findings.dead_in_sitemap if findings and findings.is_folder else ():
-        table.add("not read", ("in the sitemap, but not there", ""), url, None, "", ())
-    return table.data(
-        views=["cause", "page", "host", "all"],
-        columns=["Verdict" if findings else "Kind", "URL", "Status", "Reason", "Linked from"],
-    )
-
-
-_RETRY, _CUT, _LACKS, _ELSEWHERE = "a rerun may get", "cut off", "the site lacks", "on other hosts"
-_HIDES = "may hide more"
-_TO_MEND = (*verdicts.FAILING, _RETRY, _LACKS, "gone")  # the groups whose links fail on the site itself
+# The groups of a save's report, in order, each with its tone.
 _SAVE_GROUPS = {
-    _RETRY: "bad",
-    _CUT: "warn",
-    "gone": "warn",
-    "refused": "warn",
-    _HIDES: "warn",
-    _LACKS: "plain",
-    _ELSEWHERE: "plain",
-    "left out": "plain",
+    _RERUN_MAY_GET: "bad",
+    _CUT_OFF: "warn",
+    _GONE: "warn",
+    _REFUSED: "warn",
+    _MAY_HIDE_MORE: "warn",
+    _SITE_LACKS: "plain",
+    _ON_OTHER_HOSTS: "plain",
+    _LEFT_OUT: "plain",
     "junk": "plain",
     "merged": "plain",
     "changed": "info",
     "new": "good",
     "unchanged": "good",
 }
-_BY_CATEGORY = {
-    SkipCategory.FAULT: _RETRY,
-    SkipCategory.LIMIT: _CUT,
-    SkipCategory.ANSWER: _LACKS,
-    SkipCategory.UNSEEN: _HIDES,
+_GROUP_BY_CATEGORY = {
+    SkipCategory.FAULT: _RERUN_MAY_GET,
+    SkipCategory.LIMIT: _CUT_OFF,
+    SkipCategory.ANSWER: _SITE_LACKS,
+    SkipCategory.UNSEEN: _MAY_HIDE_MORE,
 }
-_BY_REASON = {
-    SkipReason.OTHER_HOST: _ELSEWHERE,
-    SkipReason.OTHER_HOST_ASSET: _ELSEWHERE,
+_GROUP_BY_REASON = {
+    SkipReason.OTHER_HOST: _ON_OTHER_HOSTS,
+    SkipReason.OTHER_HOST_ASSET: _ON_OTHER_HOSTS,
     SkipReason.JUNK: "junk",
-    SkipReason.TRAP: "left out",
-    SkipReason.COMBINATIONS: "left out",
-    SkipReason.DENIED: "refused",
-    SkipReason.SIGN_IN: "refused",
-    SkipReason.ROBOTS: "refused",
+    SkipReason.TRAP: _LEFT_OUT,
+    SkipReason.COMBINATIONS: _LEFT_OUT,
+    SkipReason.DENIED: _REFUSED,
+    SkipReason.SIGN_IN: _REFUSED,
+    SkipReason.ROBOTS: _REFUSED,
 }
+
+# The groups whose links fail on the site itself.
+_TO_MEND = (*verdicts.FAILING, _RERUN_MAY_GET, _SITE_LACKS, _GONE)
+
+
+class _RowCause(NamedTuple):
+    """What the rows that are listed together have in common."""
+
+    name: str
+    explanation: str = ""
+
+
+class _Result(NamedTuple):
+    """What a report says of one URL."""
+
+    group: str
+    cause: _RowCause
+    note: str = ""
+
+
+class _SavedFile(NamedTuple):
+    path: str = ""
+    media_type: str = ""
+    size: int | None = None
+
+
+class _Table:
+    """Collects rows. `tones` names the groups, in order."""
+
+    def __init__(self, tones: Mapping[str, str]) -> None:
+        self._tones = tones
+        self._groups = {name: index for index, name in enumerate(tones)}
+        self._causes: dict[_RowCause, int] = {}
+        self._pages: dict[str, int] = {}
+        self._rows: list[list[Any]] = []
+
+    def add(
+        self,
+        url: str,
+        result: _Result,
+        sources: Iterable[Source] = (),
+        number: int | None = None,
+        in_copy: tuple[str, int] | tuple[()] = (),
+    ) -> None:
+        """Add a row. `number` is a status or a size, and `in_copy` the last two fields of a save's row."""
+        indexed_sources = []
+        for source in sources:
+            if source.page:
+                page = self._pages.setdefault(source.page, len(self._pages))
+                indexed_sources.append([page, source.line, source.written, source.text])
+
+        group = self._groups[result.group]
+        cause = self._causes.setdefault(result.cause, len(self._causes))
+        self._rows.append([group, cause, url, number, result.note, indexed_sources, *in_copy])
+
+    def data(self, **options: object) -> dict[str, object]:
+        """Return the data, with the rows by group, and within that the most linked first."""
+
+        def order(row: list[Any]) -> tuple[int, int]:
+            group, _, _, _, _, sources, *_ = row
+            return group, -len(sources)
+
+        groups = [
+            {"name": name, "tone": tone, "mend": name in _TO_MEND} for name, tone in self._tones.items()
+        ]
+        return {
+            "groups": groups,
+            "rows": sorted(self._rows, key=order),
+            "pages": list(self._pages),
+            "causes": list(self._causes),
+            **options,
+        }
+
+
+def _cause_of(reason: SkipReason, format_hints: HintFormatter) -> _RowCause:
+    return _RowCause(reason.label, format_hints(reason.remedy))
+
+
+# Links.
+
+
+def link_table(
+    outcome: Outcome, tally: LinkTally, findings: Findings | None, format_hints: HintFormatter
+) -> dict[str, object]:
+    table = _Table(_LINK_GROUPS)
+    if findings:
+        _add_checked_links(table, tally, findings)
+    else:
+        _add_listed_links(table, tally)
+
+    # Pages that the crawl could not read may hold links too.
+    judged = {row["url"].partition("#")[0] for row in tally.kept if "verdict" in row}
+    unread = set(findings.unread if findings else ())
+    for omission in outcome.left_out:
+        if omission in unread or omission.url not in judged:
+            result = _Result("not read", _cause_of(omission.skip_reason, format_hints), omission.detail)
+            table.add(omission.url, result, [Source(omission.referrer or "", None, "", "")])
+
+    if findings:
+        for url in findings.orphans:
+            table.add(url, _Result("unlinked", _RowCause("pages that nothing links to")))
+    if findings and findings.is_folder:
+        for url in findings.dead_in_sitemap:
+            table.add(url, _Result("not read", _RowCause("in the sitemap, but not there")))
+
+    return table.data(
+        views=["cause", "page", "host", "all"],
+        columns=["Verdict" if findings else "Kind", "URL", "Status", "Reason", "Linked from"],
+    )
+
+
+def _add_listed_links(table: _Table, tally: LinkTally) -> None:
+    for row in tally.kept:
+        group = _link_group(row)
+        result = _Result(group, _RowCause(f"{group} links"), _link_note(row, group, row["suggestion"]))
+        table.add(row["url"], result, tally.sources[row["url"]], row.get("status"))
+
+
+def _add_checked_links(table: _Table, tally: LinkTally, findings: Findings) -> None:
+    causes: dict[str, Cause] = {}
+    leads: dict[str, str | None] = {}
+    # Where each URL is not excused by the baseline. Each dict serves as a set that keeps its order.
+    new_sources = defaultdict[str, dict[Source, None]](dict)
+    for cause in (*findings.failures, *findings.others):
+        for use in cause.uses:
+            causes[use.url] = cause
+        for use in cause.new_uses:
+            written = "" if use.written == use.url else use.written
+            new_sources[use.url][Source(use.holder, use.line, written, use.text)] = None
+            leads[use.url] = use.lead
+
+    for row in tally.kept:
+        url = row["url"]
+        group = _link_group(row)
+        if url in causes and url not in new_sources:
+            group = "in the baseline"
+
+        suggestion = row["suggestion"] and findings.short(row["suggestion"])
+        note = _link_note(row, group, suggestion, leads.get(url))
+        result = _Result(group, _link_cause(causes.get(url), findings), note)
+        table.add(findings.short(url), result, new_sources.get(url) or tally.sources[url], row.get("status"))
+
+
+def _link_group(row: Item) -> str:
+    if verdict := row.get("verdict"):
+        return str(verdict)
+    return "internal" if row["internal"] else "external"
+
+
+def _link_cause(cause: Cause | None, findings: Findings) -> _RowCause:
+    if not cause:
+        return _RowCause("fine")
+    if cause.in_template:
+        return _RowCause(findings.name(cause), f"{cause.reason}; most likely in a template")
+    return _RowCause(findings.name(cause), cause.reason)
+
+
+def _link_note(row: Item, group: str, suggestion: str | None, lead: str | None = None) -> str:
+    notes = []
+    if row.get("reason"):
+        notes.append(str(row["reason"]))
+    if suggestion and group != verdicts.MOVED:
+        notes.append(f"use {suggestion}")
+    if lead:
+        notes.append(lead)
+    if row["failing_since"]:
+        notes.append(f"failing since {row['failing_since']}")
+    if row["via"]:
+        notes.append(f"reached through {row['via']}")
+    return "; ".join(notes)
+
+
+# A save.
 
 
 def save_table(site: SavedSite, outcome: Outcome, format_hints: HintFormatter) -> dict[str, object]:
-    table, files = Table(_SAVE_GROUPS), {}
     omissions = {omission.url: omission for omission in outcome.left_out}
-    holders = defaultdict[str, dict[str, Source]](dict)  # of the links that the site should mend
-    to_mend = {
+    failing = {
         url
-        for url, one in omissions.items()
-        if one.skip_reason.category in (SkipCategory.ANSWER, SkipCategory.FAULT)
+        for url, omission in omissions.items()
+        if omission.skip_reason.category in (SkipCategory.ANSWER, SkipCategory.FAULT)
     }
-    rules = SiteView(site).rules
-    for file in site.manifest.files("NOT retired"):
-        capture = file.capture
-        files[capture.url] = file.path, capture.media_type, capture.size
-        for link in capture.outlinks() if to_mend else ():
-            if (url := link.url if link.url in to_mend else rules.strip(link.url)) in to_mend:
-                holders[url][capture.url] = Source(capture.url, None, link.written, "")
+    files, failing_sources = _read_files(site, failing)
+
+    table = _Table(_SAVE_GROUPS)
     for record in site.manifest.records():
-        path, media_type, size = files.get(record.url) or ("", "", None)
-        if not (found := _result(record, omissions.get(record.address), media_type, format_hints)):
+        file = files.get(record.url) or _SavedFile()
+        result = _save_result(record, omissions.get(record.address), file.media_type, format_hints)
+        if not result:
             continue
-        group, cause, note = found
-        if path and group in (_RETRY, _CUT, "gone"):
-            note = f"{note}; the copy keeps its earlier version".removeprefix("; ")
-        written = record.written if record.written != record.address else None
-        sources = (
-            holders[record.url].values()
-            if record.url in holders
-            else [Source(record.referrer or "", None, written or "", "")]
-        )
-        table.add(group, cause, record.address, size, note, sources, path, int(record.status is not None))
+
+        if file.path and result.group in (_RERUN_MAY_GET, _CUT_OFF, _GONE):
+            note = f"{result.note}; the copy keeps its earlier version"
+            result = result._replace(note=note.removeprefix("; "))
+
+        sources = failing_sources.get(record.url) or [_first_source(record)]
+        was_requested = record.status is not None
+        table.add(record.address, result, sources, file.size, in_copy=(file.path, int(was_requested)))
+
     return table.data(
         views=["cause", "folder", "page", "host", "all"],
         sizes=True,
@@ -221,22 +282,58 @@ def save_table(site: SavedSite, outcome: Outcome, format_hints: HintFormatter) -
     )
 
 
-def _result(
+def _read_files(
+    site: SavedSite, failing: Container[str]
+) -> tuple[dict[str, _SavedFile], dict[str, list[Source]]]:
+    """Return the file of each URL, and for each of the `failing` URLs every file that links to it."""
+    rules = SiteView(site).rules
+    files: dict[str, _SavedFile] = {}
+    sources = defaultdict[str, dict[str, Source]](dict)  # by the failing URL, and then by the file's
+
+    for file in site.manifest.files("NOT retired"):
+        capture = file.capture
+        files[capture.url] = _SavedFile(file.path, capture.media_type, capture.size)
+        if not failing:
+            continue
+
+        for link in capture.outlinks():
+            url = link.url if link.url in failing else rules.strip(link.url)
+            if url in failing:
+                sources[url][capture.url] = Source(capture.url, None, link.written, "")
+
+    return files, {url: list(by_file.values()) for url, by_file in sources.items()}
+
+
+def _first_source(record: UrlRecord) -> Source:
+    """Return the link by which the crawl first met a URL."""
+    written = record.written if record.written != record.address else None
+    return Source(record.referrer or "", None, written or "", "")
+
+
+def _save_result(
     record: UrlRecord, omission: Omission | None, media_type: str, format_hints: HintFormatter
-) -> tuple[str, tuple[str, str], str] | None:
-    """Return the group, the cause and the note of a URL, unless it is of no interest."""
+) -> _Result | None:
+    """Return what became of a URL, unless it is of no interest."""
     if record.change == "gone":
-        return "gone", ("gone from the site", format_hints("`prune=1` deletes them")), record.detail
+        cause = _RowCause("gone from the site", format_hints("`prune=1` deletes them"))
+        return _Result(_GONE, cause, record.detail)
+
     if omission:
         reason = omission.skip_reason
-        group = _BY_REASON.get(reason) or _BY_CATEGORY.get(reason.category, "left out")
+        group = _GROUP_BY_REASON.get(reason) or _GROUP_BY_CATEGORY.get(reason.category, _LEFT_OUT)
         if reason is SkipReason.JUNK:
-            return group, (omission.detail, format_hints(reason.remedy)), ""
-        return group, cause_of(reason, format_hints), omission.detail or reason.label
+            return _Result(group, _RowCause(omission.detail, format_hints(reason.remedy)))
+        return _Result(group, _cause_of(reason, format_hints), omission.detail or reason.label)
+
     if record.change and record.state is State.DONE:
-        return record.change, (f"{record.change}: {media_type or 'the same as another page'}", ""), ""
+        cause = _RowCause(f"{record.change}: {media_type or 'the same as another page'}")
+        return _Result(record.change, cause)
+
     if record.state is State.SAME:
-        return "merged", (record.detail, ""), f"the same as {record.original}"
+        return _Result("merged", _RowCause(record.detail), f"the same as {record.original}")
+
     if record.redirect and record.kind is not Kind.GUESS:
-        return "left out", ("redirects, which links in the copy follow", ""), f"leads to {record.redirect}"
+        cause = _RowCause("redirects, which links in the copy follow")
+        return _Result(_LEFT_OUT, cause, f"leads to {record.redirect}")
+
     return None

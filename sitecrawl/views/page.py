@@ -1,48 +1,68 @@
-"""The frame of every HTML page that sitecrawl writes: one file, with its style inside, that needs no network.
+"""Rendering sitecrawl's own pages, from the Jinja2 templates in `sitecrawl/templates/`.
 
-A site's text is escaped wherever it goes. The page's own Content-Security-Policy admits no script but ours.
+Every value is escaped. A page that extends `page.html` is one file, with its style inside, and needs no
+network. Its Content-Security-Policy admits no script but ours.
 """
 
 import base64
 import hashlib
 from datetime import UTC, datetime
-from html import escape
+from functools import cache
 from importlib import resources
+from typing import TYPE_CHECKING
 
 from sitecrawl.model import urls
+from sitecrawl.model.formatting import format_count, format_size, printable, shortened
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+
+def render(template: str, **values: object) -> str:
+    """Return a page. Each template begins by saying which values it needs."""
+    return _environment().get_template(template).render(values)
 
 
 def dated(sentence: str) -> str:
     return f"As of {datetime.now(UTC):%Y-%m-%d %H:%M} UTC, {sentence}"
 
 
-def link(url: str, text: str = "") -> str:
-    """Return a link to a web address, and plain text for anything else."""
-    shown = escape(text or url)
-    return (
-        f'<a href="{escape(url)}" rel="noreferrer">{shown}</a>' if urls.is_web(url) else f"<bdi>{shown}</bdi>"
+@cache
+def _environment() -> "Environment":
+    import jinja2  # most runs write no page, and start sooner without it
+
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(_resource),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
+    environment.globals["resource"] = _resource
+    environment.tests["web_address"] = urls.is_web
+    environment.filters.update(
+        base64=_base64,
+        counted=format_count,
+        policy_hash=_policy_hash,
+        printable=printable,
+        shortened=shortened,
+        size=format_size,
+        thousands="{:,}".format,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return environment
 
 
-def document(kind: str, subject: str, sentence: str, tone: str, body: str, script: str = "") -> str:
-    """Return a page that says `sentence` first. `body` is markup, and `tone` is good, warn or bad."""
-    style = (resources.files(__package__) / "report.css").read_text("utf-8")
-    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    policy = f"default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
-    return f"""<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta name="color-scheme" content="light dark">
-<meta name="referrer" content="no-referrer">
-<meta http-equiv="Content-Security-Policy" content="{policy}; base-uri 'none'; form-action 'self'">
-<title>{escape(kind)}: {escape(subject)}</title>
-<style>{style}</style>
-<main>
-<header><p id="kind">{escape(kind)}</p><h1>{escape(subject)}</h1>
-<p id="verdict" class="{tone}">{escape(sentence)}</p></header>
-{body}
-</main>
-{f"<script>{script}</script>" if script else ""}
-</html>
-"""
+@cache
+def _resource(name: str) -> str:
+    """Read a file of the templates' folder, which in scrapyd's egg lies inside a ZIP file."""
+    return resources.files("sitecrawl").joinpath(f"templates/{name}").read_text("utf-8")
+
+
+def _base64(data: bytes) -> str:
+    return base64.b64encode(data).decode()
+
+
+def _policy_hash(script: str) -> str:
+    """Return the hash by which a Content-Security-Policy admits an inline script."""
+    return "sha256-" + _base64(hashlib.sha256(script.encode()).digest())

@@ -3,7 +3,6 @@
 The CPU figure is that of the page's main thread, which other work on the machine disturbs less than the time.
 """
 
-import json
 import sys
 import tempfile
 import time
@@ -38,10 +37,19 @@ def made_up(count: int) -> str:
         "views": ["cause", "page", "host", "all"],
         "columns": ["Verdict", "URL", "Status", "Reason", "Linked from"],
     }
-    body = (
-        f'{page.resource("table.html")}<script type="application/json" id="data">{json.dumps(data)}</script>'
+    return page.render(
+        "reports/run.html",
+        kind="Link check",
+        subject="example.com",
+        sentence="Made up.",
+        tone="bad",
+        copy=None,
+        headline=None,
+        notes=[],
+        data=data,
+        start="https://example.com/",
+        version="0",
     )
-    return page.document("Link check", "example.com", "Made up.", "bad", body, page.resource("report.js"))
 
 
 def main(count: int) -> None:

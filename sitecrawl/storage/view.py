@@ -5,7 +5,7 @@ The folder, `serve`, `verify` and every export ask here, so they agree.
 
 import re
 from collections.abc import Iterator
-from enum import Enum, auto
+from enum import Flag, auto
 from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import unquote_plus
@@ -22,6 +22,10 @@ from sitecrawl.quirks import session_names
 from sitecrawl.storage.manifest import LATEST
 from sitecrawl.storage.site import SavedSite
 
+# Addresses whose parsed parameters stay in memory.
+_MOST_CACHED = 10_000
+_INDEX_AT_THE_END = re.compile(r"/(index\.(html?|php))?$")
+
 
 class Resolved(NamedTuple):
     """Where an address ends up."""
@@ -31,14 +35,16 @@ class Resolved(NamedTuple):
     answer: Capture | None  # a document or "not found"; None if the site was never asked
 
 
-class Match(Enum):
-    """How a document answers for an address."""
+class Match(Flag):
+    """How a document answers for an address. A caller of `SiteView.nearest` joins those it accepts with |."""
 
     RESOLVED = auto()  # it has the address, or redirects and aliases lead to it
     FILE_QUERY = auto()  # it is a static file, whose query is for its scripts or defeats a cache
     PAGE_QUERY = auto()  # it is a page that the copy has with no such query
     SPELLING = auto()  # a static host would take both for the same page
     ROUTE = auto()  # it is the shell that an app's server gives for any address
+
+    ANY = RESOLVED | FILE_QUERY | PAGE_QUERY | SPELLING | ROUTE
 
 
 class Found(NamedTuple):
@@ -57,8 +63,12 @@ class SiteView:
     """
 
     def __init__(self, site: SavedSite, run: int | None = None) -> None:
-        self.site, self.run, self._manifest = site, run, site.manifest
-        self._until, runs = run or LATEST, site.manifest.runs()
+        self.site = site
+        self.run = run
+        self._manifest = site.manifest
+        self._until = run or LATEST
+
+        runs = site.manifest.runs()
         self.last_run = next((row for row in runs if row.id == run), runs[-1])
         self.start = self.last_run.start
         self.rules = AliasRules(site.manifest.alias_rules(self._until))
@@ -72,10 +82,15 @@ class SiteView:
     def front_page(self) -> Found | None:
         """Return the start page, after any redirects. Where the site lacks it, the first page stands in."""
         _, fragment, answer = self.resolve(self.start)
-        if not answer or answer.sha256:
-            return Found(answer, fragment) if answer else None
-        pages = self._manifest.captures(f"media_type = '{media.HTML}' AND kind = '{Kind.LINK}'")
-        return next(filter(None, (self.find(page.url) for page in pages)), None)
+        if not answer:
+            return None
+        if answer.sha256:
+            return Found(answer, fragment)
+
+        for page in self._manifest.captures(f"media_type = '{media.HTML}' AND kind = '{Kind.LINK}'"):
+            if found := self.find(page.url):
+                return found
+        return None
 
     @property
     def front(self) -> Url:
@@ -93,35 +108,52 @@ class SiteView:
 
     def alias(self, url: Url, own: Capture | None) -> Url | None:
         """Return the address that a URL stands for, unless their answers have come to differ."""
-        if not (target := self._manifest.alias(url, self._until)):
+        target = self._manifest.alias(url, self._until)
+        if not target:
             return None
         if not own:
             return target
+
         theirs = self.answers(target)
-        if not own.sha256 or not theirs or theirs[-1].sha256 != own.sha256:
+        have_same_body = own.sha256 and theirs and theirs[-1].sha256 == own.sha256
+        if not have_same_body:
             return None
-        has_outlived_it = not theirs[0].sha256 and any(latest.sha256 for latest in self.answers(url)[:1])
-        return None if has_outlived_it else target
+
+        target_is_lost = not theirs[0].sha256
+        if target_is_lost and any(latest.sha256 for latest in self.answers(url)[:1]):
+            return None
+        return target
 
     def resolve(self, url: Url) -> Resolved:
         """Follow redirects and aliases to their end."""
-        fragment, kept = "", None  # `kept` is a document that has since moved, maybe to nothing
+        fragment = ""
+        moved = None  # the first document on the way that has since moved, maybe to nothing
+
         for _ in range(limits.HOPS + 1):
             answer, document = self._effective_answer(url)
-            if document and not kept and answer is not document:
-                kept = Resolved(url, fragment, document)
+            if document and not moved and answer is not document:
+                moved = Resolved(url, fragment, document)
+
             if answer and answer.location:
                 target, mark, added = answer.location.partition("#")
-                url, fragment = Url(target), mark + added or fragment
-            elif alias := self.alias(url, answer):
+                url = Url(target)
+                fragment = mark + added or fragment
+                continue
+
+            if alias := self.alias(url, answer):
                 url = alias
-            elif not answer and (stripped := self._stripped(url)) != url:
+                continue
+
+            stripped = url if answer else self._stripped(url)
+            if stripped != url:
                 url = stripped
-            else:
-                return (
-                    kept if kept and not _replaces(answer, kept.answer) else Resolved(url, fragment, answer)
-                )
-        return kept or Resolved(url, fragment, None)
+                continue
+
+            if moved and not _replaces(answer, moved.answer):
+                return moved
+            return Resolved(url, fragment, answer)
+
+        return moved or Resolved(url, fragment, None)
 
     def is_unknown(self, url: Url) -> bool:
         """Return quickly whether an address plainly leads to no answer."""
@@ -134,10 +166,12 @@ class SiteView:
 
     def _effective_answer(self, url: Url) -> tuple[Capture | None, Capture | None]:
         """Return the answer that counts for a URL, and the document that the folder has for it."""
-        if not (answers := self.answers(url)):
+        answers = self.answers(url)
+        if not answers:
             return None, None
         if self.run:
             return answers[0], None
+
         document = answers[-1] if answers[-1].sha256 else None
         redirect = next((answer for answer in answers if answer.location), None)
         if redirect and (redirect.is_permanent_redirect or not document):
@@ -149,64 +183,102 @@ class SiteView:
         _, fragment, answer = self.resolve(url)
         return Found(answer, fragment) if answer and answer.sha256 else None
 
-    def nearest(self, url: Url) -> Found | None:
-        """Return that, or the document that would most likely answer an address that was never asked for."""
+    def nearest(self, url: Url, accepted: Match) -> Found | None:
+        """Return that, or the document that would most likely answer an address that was never asked for.
+
+        If its match is not among the `accepted`, there is none: a less likely document never stands in.
+        """
+        found = self._likeliest(url)
+        return found if found and found.match in accepted else None
+
+    def _likeliest(self, url: Url) -> Found | None:
         _, fragment, answer = self.resolve(url)
         if answer:
             return Found(answer, fragment) if answer.sha256 else None
+
         # A download that was linked and not got, such as another version, is not its neighbour.
-        if media.is_download(url) and (record := self._manifest.record(url)) and record.kind is Kind.LINK:
+        record = self._manifest.record(url) if media.is_download(url) else None
+        if record and record.kind is Kind.LINK:
             return None
-        for other, match in self._others(self.rules.strip(url)):
+
+        for other, match in self._neighbours(self.rules.strip(url)):
             if found := self.find(other):
                 return found._replace(match=match)
         return None
 
-    def _others(self, url: Url) -> Iterator[tuple[Url, Match]]:
+    def _neighbours(self, url: Url) -> Iterator[tuple[Url, Match]]:
+        """Yield the addresses whose document may answer for a URL, the likeliest first."""
+        yield from self._with_another_query(url)
+
         address, mark, query = url.partition("?")
-        known, own = self._manifest.with_queries(address), _parameters(url)
-        yield from ((other, Match.FILE_QUERY) for other in known if _parameters(other) == own)
-        # A site that has this address with queries may choose by them.
-        their_names = {name for other in known for name, _ in _parameters(other)}
-        is_html = address.endswith((".html", ".htm"))
-        if query and (not own or (is_html and their_names.isdisjoint(name for name, _ in own))):
-            yield Url(address), Match.FILE_QUERY
-        elif query and looks_like_a_file(address):
-            if not their_names:
-                yield Url(address), Match.FILE_QUERY
-        elif query and not known and (found := self.find(Url(address))) and found.capture.is_page:
-            yield Url(address), Match.PAGE_QUERY
         if urls.host(url) in urls.twins(self.start):
             address = urls.origin(self.front) + urls.target(address)
-        bare = re.sub(r"/(index\.(html?|php))?$", "", address)
-        for end in ("/", "", "/index.html"):
-            yield Url(bare + end + mark + query), Match.SPELLING
+        bare = _INDEX_AT_THE_END.sub("", address)
+        for ending in ("/", "", "/index.html"):
+            yield Url(bare + ending + mark + query), Match.SPELLING
+
         shell = self.fact("shell")
         if shell and url.startswith(urls.folder(shell)) and not looks_like_a_file(url):
             yield shell, Match.ROUTE
+
+    def _with_another_query(self, url: Url) -> Iterator[tuple[Url, Match]]:
+        address, _, query = url.partition("?")
+        parameters = _parameters(url)
+        saved_with_queries = self._manifest.with_queries(address)
+        for other in saved_with_queries:
+            if _parameters(other) == parameters:
+                yield other, Match.FILE_QUERY
+
+        if not query:
+            return
+
+        # A site that has this address with queries may choose by them.
+        saved_names = {name for other in saved_with_queries for name, _ in _parameters(other)}
+        has_only_other_names = saved_names.isdisjoint(name for name, _ in parameters)
+        is_html = address.endswith((".html", ".htm"))
+
+        if not parameters or (is_html and has_only_other_names):
+            yield Url(address), Match.FILE_QUERY
+        elif looks_like_a_file(address):
+            if not saved_names:
+                yield Url(address), Match.FILE_QUERY
+        elif not saved_with_queries:
+            found = self.find(Url(address))
+            if found and found.capture.is_page:
+                yield Url(address), Match.PAGE_QUERY
 
     def why_missing(self, url: Url) -> SkipReason | None:
         """Return why an address leads to no document, if that is known."""
         end, _, answer = self.resolve(url)
         if answer or self._manifest.missed(end):
             return SkipReason.NOT_FOUND
-        is_latest = self.run in (None, self._manifest.runs()[-1].id)  # only its reasons are kept
-        chain = (self._manifest.chain(url) or self._manifest.chain(end)) if is_latest else []
-        if chain and chain[-1].redirect:
+
+        if self.run not in (None, self._manifest.runs()[-1].id):  # only the latest run's reasons are kept
+            return None
+
+        chain = self._manifest.chain(url) or self._manifest.chain(end)
+        if not chain:
+            return None
+
+        last = chain[-1]
+        if last.redirect:
             return SkipReason.REDIRECT_LOOP
-        return chain[-1].reason if chain and chain[-1].reason is not SkipReason.MISSED else None
+        return None if last.reason is SkipReason.MISSED else last.reason
 
 
 def _replaces(answer: Capture | None, moved: Capture | None) -> bool:
     """Return whether a document has moved to another, and not to nothing, an error page or the front page."""
     if not answer or not answer.sha256 or not moved:
         return False
+    if answer.title and answer.title == moved.title:
+        return True
+
     is_an_error = answer.has(traits.ERROR_PAGE) and not moved.has(traits.ERROR_PAGE)
     is_the_front = urls.target(answer.url) == "/" and urls.target(moved.url) != "/" and moved.depth > 0
-    return not (is_an_error or is_the_front) or (bool(answer.title) and answer.title == moved.title)
+    return not (is_an_error or is_the_front)
 
 
-@lru_cache(10_000)
+@lru_cache(maxsize=_MOST_CACHED)
 def _parameters(url: str) -> list[tuple[str, str]]:
     """Return a URL's parameters, decoded, less those that only defeat a cache."""
     is_file = looks_like_a_file(url)

@@ -28,37 +28,46 @@ class ServedAddresses:
 
     def __init__(self, view: SiteView) -> None:
         self._view = view
-        self.front, saved = view.front, view.site.manifest.origins()
+        self.front = view.front
         self._hosts = urls.twins(view.start)
-        self._origins = [
-            urls.origin(self.front),
-            *(origin for origin in saved if urls.host(origin) in self._hosts),
-        ]
-        self._folders = {
-            origin: f"/_hosts/{names.site_folder(origin)}" for origin in saved if origin not in self._origins
-        }
-        self._prefixes = dict.fromkeys(map(urls.host, self._origins), "")
-        self._prefixes |= {urls.host(origin): folder for origin, folder in self._folders.items()}
+
+        self._own_origins = [urls.origin(self.front)]
+        self._other_folders: dict[str, str] = {}  # by origin
+        for origin in view.site.manifest.origins():
+            if urls.host(origin) in self._hosts:
+                self._own_origins.append(origin)
+            elif origin not in self._own_origins:
+                self._other_folders[origin] = f"/_hosts/{names.site_folder(origin)}"
+
+        # What goes before a path, by its host.
+        self._prefixes = {urls.host(origin): "" for origin in self._own_origins}
+        self._prefixes |= {urls.host(origin): folder for origin, folder in self._other_folders.items()}
+
+        # One of those origins in a script, where its slashes may be escaped and its scheme left out.
         hosts = "|".join(map(re.escape, self._prefixes))
-        self._in_code = re.compile(rf"(?:https?:|(?<=[\"'`(]))(\\*/)\1({hosts})(?![\w.:@-])".encode())
+        pattern = rf"(?:https?:|(?<=[\"'`(]))(?P<slash>\\*/)(?P=slash)(?P<host>{hosts})(?![\w.:@-])"
+        self._origin_in_code = re.compile(pattern.encode())
 
     def urls(self, target: str) -> list[Url]:
         """Return the URLs that a request's path and query may stand for, the likeliest first."""
-        places = [
-            (o, target[len(folder) :])
-            for o, folder in self._folders.items()
-            if target.startswith(folder + "/")
-        ]
-        found = []
-        for origin, rest in places or [(origin, target) for origin in self._origins]:
-            found.append(urls.Base(origin + "/").url_of("/." + rest))
-        return [url for url in dict.fromkeys(found) if url]
+        places = []
+        for origin, folder in self._other_folders.items():
+            if target.startswith(folder + "/"):
+                places.append((origin, target.removeprefix(folder)))
+        if not places:
+            places = [(origin, target) for origin in self._own_origins]
+
+        # The "/." keeps a path that begins with two slashes from being read as a host.
+        candidates = [urls.Base(origin + "/").url_of("/." + rest) for origin, rest in places]
+        return [url for url in dict.fromkeys(candidates) if url]
 
     def target(self, url: str) -> str | None:
         """Return the path and query at which a URL is served, unless its host has no place here."""
-        prefix = "" if urls.host(url) in self._hosts else self._prefixes.get(urls.host(url))
+        host = urls.host(url)
+        prefix = "" if host in self._hosts else self._prefixes.get(host)
         if prefix is None or not urls.is_web(url):
             return None
+
         target = prefix + urls.target(url)
         return "/." + target if target.startswith("//") else target
 
@@ -70,16 +79,20 @@ class ServedAddresses:
         at_top = urls.host(document.base.url) in self._hosts
 
         def as_written(_: str, written: str) -> str | None:
-            stays = at_top and not _NAMES_A_HOST.match(written)
-            return self.target(url) if stays and (url := document.base.url_of(written)) else None
+            if not at_top or _NAMES_A_HOST.match(written):
+                return None
+            url = document.base.url_of(written)
+            return self.target(url) if url else None
 
         def on_missing(reference: Reference) -> Target:
             address = reference.url and elsewhere(reference.url)
             return Target(address + fragment_of(reference)) if address else live(reference)
 
         rewriter = Rewriter(self._path_of, on_missing, lambda _, target: target, as_written)
-        base = self.target(document.base.url)
-        targets, base = rewriter.targets(base or ""), base if at_top else None
+        served_base = self.target(document.base.url)
+        targets = rewriter.targets(served_base or "")
+        base = served_base if at_top else None
+
         if document.media_type == media.XHTML:
             return document.rewrite(targets, base=base).replace(b"</body>", f"{end}</body>".encode(), 1)
         return document.rewrite(targets, base=base, end=lambda: end)
@@ -92,11 +105,12 @@ class ServedAddresses:
     def rewrite_code(self, body: bytes, media_type: str, origin: str) -> bytes:
         """Put the server's origin in place of the site's wherever a script could read it."""
 
-        def swap(found: re.Match[bytes]) -> bytes:
-            return (origin + self._prefixes[found[2].decode()]).encode().replace(b"/", found[1])
+        def swap(named: re.Match[bytes]) -> bytes:
+            served = origin + self._prefixes[named["host"].decode()]
+            return served.encode().replace(b"/", named["slash"])
 
         if not any(host.encode() in body for host in self._prefixes):
             return body
         if media_type in media.PAGES:
-            return _CODE_IN_A_PAGE.sub(lambda code: self._in_code.sub(swap, code[0]), body)
-        return self._in_code.sub(swap, body)
+            return _CODE_IN_A_PAGE.sub(lambda code: self._origin_in_code.sub(swap, code[0]), body)
+        return self._origin_in_code.sub(swap, body)

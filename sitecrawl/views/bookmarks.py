@@ -29,57 +29,79 @@ class Bookmarks:
 
     def __init__(self, view: SiteView) -> None:
         self._view = view
-        self._installations: dict[tuple[str, str], Installation] = {}
+        self._installations: dict[tuple[str, str], Installation] = {}  # by software and root
+
+    def software_of(self, page: Capture) -> Installation | None:
+        """Return the known software that made a page."""
+        installation, _ = self._read(page)
+        return installation
+
+    def is_static(self, page: Capture) -> bool:
+        """Return whether a page's server ignored any query, which only the page's scripts could read."""
+        is_a_file = page.last_modified or (page.etag and page.has_scripts)
+        is_an_app = page.has(traits.APP) or page.has(traits.SHELL)
+        return bool(is_a_file or is_an_app) and not self.software_of(page)
+
+    def entries(self) -> Iterator[Entry]:
+        """Yield each old address that has no answer of its own."""
+        pages: dict[Url, Capture] = {}
+        for entry in contents.entries(self._view):
+            if entry.is_redirect or not entry.capture.is_page:
+                continue
+
+            installation, own_addresses = self._read(entry.capture)
+            if not installation:
+                continue
+
+            for url in installation.other_addresses(own_addresses):
+                # Of a list's pages, which all name the same category, the first has the shortest address.
+                if url not in pages or len(entry.capture.url) < len(pages[url].url):
+                    pages[url] = entry.capture
+
+        for installation in self._installations.values():
+            front = self._view.find(Url(installation.root)) if installation.software.front else None
+            if front:
+                pages[Url(installation.root + installation.software.front)] = front.capture
+
+        return (Entry(url, page) for url, page in pages.items() if not self._view.resolve(url).answer)
+
+    def find(self, url: Url) -> Found | None:
+        """Return the page that the site's software showed at an address."""
+        if ".php" not in url and not self._has_software_near(url):
+            return None  # reading every page would find nothing
+
+        pages = self._pages_by_address  # reading them finds the installations
+        url = self._view.rules.strip(url)
+        for installation in list(self._installations.values()):
+            original = installation.original(url, url) or url
+            page = pages.get(unquote_plus(original))
+            if page and self.software_of(page) is installation:
+                return Found(page)
+        return None
+
+    def _has_software_near(self, url: Url) -> bool:
+        for address in (self._view.start, Url(urls.folder(url))):
+            found = self._view.find(address)
+            if found and self.software_of(found.capture):
+                return True
+        return False
+
+    @cached_property
+    def _pages_by_address(self) -> dict[str, Capture]:
+        pages = (entry for entry in contents.entries(self._view) if entry.capture.is_page)
+        return {unquote_plus(entry.url): entry.capture for entry in chain(self.entries(), pages)}
 
     def _read(self, page: Capture) -> tuple[Installation | None, list[Url]]:
         """Return the known software that made a page, and the addresses that the page gives as its own."""
         links = contents.outlinks(self._view, page)
         assets = (link.url for link in links if link.kind in (Kind.STYLE, Kind.SCRIPT))
-        if not (found := software.recognise(page.url, assets, page.title, page.meta_fields)):
+        recognised = software.recognise(page.url, assets, page.title, page.meta_fields)
+        if not recognised:
             return None, []
-        if (key := (found[0].name, found[1])) not in self._installations:
-            self._installations[key] = Installation(*found, markup="")
-        own = [page.url, *(link.url for link in links if link.hint in _OF_THE_PAGE_ITSELF)]
-        return self._installations[key], own
 
-    def made_by(self, page: Capture) -> Installation | None:
-        return self._read(page)[0]
+        product, root = recognised
+        if (product.name, root) not in self._installations:
+            self._installations[product.name, root] = Installation(product, root, markup="")
 
-    def is_static(self, page: Capture) -> bool:
-        """Return whether a page's server ignored any query, which only the page's scripts could read."""
-        is_a_file = page.last_modified or (page.etag and page.has_scripts)
-        return bool(is_a_file or page.has(traits.APP) or page.has(traits.SHELL)) and not self.made_by(page)
-
-    def entries(self) -> Iterator[Entry]:
-        """Yield each old address that has no answer of its own."""
-        found: dict[Url, Capture] = {}
-        for entry in contents.entries(self._view):
-            if entry.capture.is_page and not entry.is_redirect:
-                made_by, own = self._read(entry.capture)
-                for url in made_by.other_addresses(own) if made_by else ():
-                    # Of a list's pages, which all name the same category, the first has the shortest address.
-                    found[url] = min(
-                        found.get(url, entry.capture), entry.capture, key=lambda page: len(page.url)
-                    )
-        for made_by in self._installations.values():
-            if made_by.software.front and (front := self._view.find(Url(made_by.root))):
-                found[Url(made_by.root + made_by.software.front)] = front.capture
-        return (Entry(url, page) for url, page in found.items() if not self._view.resolve(url).answer)
-
-    @cached_property
-    def _by_address(self) -> dict[str, Capture]:
-        pages = (entry for entry in contents.entries(self._view) if entry.capture.is_page)
-        return {unquote_plus(entry.url): entry.capture for entry in chain(self.entries(), pages)}
-
-    def find(self, url: Url) -> Found | None:
-        """Return the page that the site's software showed at an address."""
-        near = (self._view.find(one) for one in (self._view.start, Url(urls.folder(url))))
-        if ".php" not in url and not any(one and self.made_by(one.capture) for one in near):
-            return None  # reading every page would find nothing
-        known, url = self._by_address, self._view.rules.strip(url)
-        for made_by in list(self._installations.values()):
-            plain = made_by.original(url, url) or url
-            page = known.get(unquote_plus(plain))
-            if page and self.made_by(page) is made_by:
-                return Found(page)
-        return None
+        own_addresses = [page.url, *(link.url for link in links if link.hint in _OF_THE_PAGE_ITSELF)]
+        return self._installations[product.name, root], own_addresses

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache, partial
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
 from sitecrawl.crawling.outlinks import OutlinkFinder
 from sitecrawl.model import media, urls
@@ -13,8 +13,14 @@ from sitecrawl.model.urls import Url
 from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.secrets import ids_in, without_form_tokens
 from sitecrawl.storage.bodies import StoredBody
+from sitecrawl.storage.site import SavedSite
 from sitecrawl.storage.view import Found, Match, SiteView
 from sitecrawl.views.rewrite import Place
+
+# Addresses whose document, or whose place in an export, stays in memory.
+_MOST_CACHED = 10_000
+# What a link in an export may lead to. The other matches need a server to judge or to answer them.
+_LINKABLE = Match.RESOLVED | Match.SPELLING | Match.FILE_QUERY
 
 
 class Entry(NamedTuple):
@@ -38,60 +44,83 @@ def entries(view: SiteView) -> Iterator[Entry]:
 
 def documents(view: SiteView) -> dict[Url, int]:
     """Return the addresses that have a document of their own, each with the bytes that are parsed."""
-    own = (entry.capture for entry in entries(view) if not entry.is_redirect)
-    return {one.url: one.size if one.media_type in media.DOCUMENTS else 0 for one in own}
+    sizes = {}
+    for entry in entries(view):
+        if not entry.is_redirect:
+            sizes[entry.url] = entry.capture.size if entry.capture.media_type in media.DOCUMENTS else 0
+    return sizes
 
 
-def nearest(view: SiteView) -> Callable[[Url], Found | None]:
+def nearest(view: SiteView) -> Callable[[Url, Match], Found | None]:
     """Return `view.nearest` for a view that no longer changes. Most links elsewhere then cost no query."""
     hosts = {*urls.twins(view.start), *map(urls.host, view.site.manifest.origins())}
-    cached = lru_cache(10_000)(view.nearest)
-    return lambda url: cached(url) if urls.host(url) in hosts else None
+    cached = lru_cache(maxsize=_MOST_CACHED)(view.nearest)
+
+    def find(url: Url, accepted: Match) -> Found | None:
+        return cached(url, accepted) if urls.host(url) in hosts else None
+
+    return find
 
 
 def places(view: SiteView, paths: Mapping[Url, str]) -> Callable[[Url], Place | None]:
     """Return the function that says where a link leads in an export whose documents have these paths."""
     find = nearest(view)
 
-    @lru_cache(maxsize=10_000)
+    @lru_cache(maxsize=_MOST_CACHED)
     def place(url: Url) -> Place | None:
-        found = find(url)
-        if not found or found.match in (Match.PAGE_QUERY, Match.ROUTE) or found.capture.url not in paths:
+        found = find(url, _LINKABLE)
+        if not found or found.capture.url not in paths:
             return None
-        query = "".join(url.partition("?")[1:]) if found.match is Match.FILE_QUERY else ""
-        return Place(paths[found.capture.url], found.fragment, query)
+
+        _, mark, query = url.partition("?")
+        kept_query = mark + query if found.match is Match.FILE_QUERY else ""
+        return Place(paths[found.capture.url], found.fragment, kept_query)
 
     return place
 
 
 def outlinks(view: SiteView, capture: Capture) -> list[Outlink]:
     """Return what a document leads to. Only its latest version has that stored."""
-    if capture.links or not (found := view.site.document(capture)):
+    parsed = None if capture.links else view.site.document(capture)
+    if not parsed:
         return capture.outlinks()
-    return OutlinkFinder(signed_in=False, own_anchors=False, guesses=False).of_document(found)
+    return OutlinkFinder(signed_in=False, own_anchors=False, guesses=False).of_document(parsed)
 
 
 def body(view: SiteView, capture: Capture) -> StoredBody:
     """Return a body, less a page's form tokens. An export never hides that a copy is damaged."""
-    found = view.site.body(capture) or _lost(view, capture)
-    return StoredBody.of(_publishable(view, found.read())) if capture.is_page else found
+    stored = view.site.body(capture)
+    if not stored:
+        raise lost_body(view.site, capture)
+
+    if capture.is_page:
+        return StoredBody.of(_publishable(view, stored.read()))
+    return stored
 
 
 def document(view: SiteView, capture: Capture, snapshot: bool) -> Document:
+    """Return the same, parsed. With `snapshot`, a page is as a browser built it, if one did."""
     edit = partial(_publishable, view) if capture.is_page else None
-    return view.site.document(capture, snapshot, edit) or _lost(view, capture)
+    parsed = view.site.document(capture, snapshot, edit)
+    if not parsed:
+        raise lost_body(view.site, capture)
+    return parsed
+
+
+def lost_body(site: SavedSite, capture: Capture) -> CrawlError:
+    advice = f"`verify={site.layout.root}` says what can be done"
+    return CrawlError(f"the copy's body of {capture.url} is lost or damaged; {advice}")
 
 
 def _publishable(view: SiteView, markup: bytes) -> bytes:
-    of_a_member = bool(view.fact("signed_in"))
-    return without_form_tokens(markup, of_a_member, _ids_in_paths(view) if of_a_member else ())
+    was_signed_in = bool(view.fact("signed_in"))
+    known_ids = _ids_in_paths(view) if was_signed_in else ()
+    return without_form_tokens(markup, was_signed_in, known_ids)
 
 
 @lru_cache(maxsize=1)
 def _ids_in_paths(view: SiteView) -> set[str]:
-    return {one for entry in entries(view) for one in ids_in(entry.url.partition("?")[0])}
-
-
-def _lost(view: SiteView, capture: Capture) -> NoReturn:
-    advice = f"`verify={view.site.layout.root}` says what can be done"
-    raise CrawlError(f"the copy's body of {capture.url} is lost or damaged; {advice}")
+    ids: set[str] = set()
+    for entry in entries(view):
+        ids.update(ids_in(entry.url.partition("?")[0]))
+    return ids

@@ -8,7 +8,7 @@ import base64
 import hashlib
 import json
 import re
-from contextlib import suppress
+from collections import deque
 from functools import cache, lru_cache
 from html import escape, unescape
 from importlib import resources
@@ -19,12 +19,20 @@ from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.page_text import LINK_EDGE
 from sitecrawl.views import names
 
+FRONT_PAGE = "index.html"
+# Bytes of a CSS mask that is put inside its document.
 LARGEST_MASK = 256 * 1024
 # Samples of a page's text. This many tell the share that is lost to about a tenth.
 _SAMPLES = 12
 # Characters. So long a piece is hardly found elsewhere on the page by chance.
 _SAMPLE_LENGTH = 24
-_OWN_REFERENCE = re.compile(r"""(url\(["']?#|href="#|\bid=")([^"')]+)""")
+# Bytes that are read of a file to tell whether it is our front page.
+_LARGEST_FRONT_PAGE = 20_000
+
+# In a sprite: an id, or a reference to one.
+_OWN_REFERENCE = re.compile(r"""(?P<opening>url\(["']?#|href="#|\bid=")(?P<id>[^"')]+)""")
+_FRONT_PAGE_MARK = b"<!doctype html><!-- Made by sitecrawl, which may replace it. -->"
+_FRONT_PAGE_LINK = re.compile(rb'<a href="([^"#]*)([^"]*)"')
 
 
 def data_url(body: bytes, media_type: str) -> str:
@@ -41,10 +49,16 @@ def _samples(page: Document) -> list[str]:
     """Return pieces from all over a page's text, with no white space. Each stands for an equal share."""
     pieces = page.linked_text.split(LINK_EDGE)
     outside_links = "\n".join(pieces[::2]).strip() or "\n".join(pieces)  # menus survive where articles don't
-    lines = ["".join(line.split()) for line in outside_links.splitlines()]
-    windows = [line[at : at + _SAMPLE_LENGTH] for line in lines for at in range(0, len(line), _SAMPLE_LENGTH)]
+
+    windows = []
+    for line in outside_links.splitlines():
+        unspaced = "".join(line.split())
+        for start in range(0, len(unspaced), _SAMPLE_LENGTH):
+            windows.append(unspaced[start : start + _SAMPLE_LENGTH])
+
     long_enough = [window for window in windows if len(window) > _SAMPLE_LENGTH // 2] or windows
-    return long_enough[:: max(1, len(long_enough) // _SAMPLES)]
+    step = max(1, len(long_enough) // _SAMPLES)
+    return long_enough[::step]
 
 
 def style_without_scripts(page: Document) -> str:
@@ -54,8 +68,10 @@ def style_without_scripts(page: Document) -> str:
 
 @cache
 def _guard() -> str:
-    lines = (resources.files(__package__) / "router_guard.js").read_text("utf-8").splitlines()
-    return " ".join(line.strip() for line in lines if line.strip() and not line.strip().startswith("//"))
+    """Return the guard's code on one line, without its comments."""
+    code = (resources.files(__package__) / "router_guard.js").read_text("utf-8")
+    lines = (line.strip() for line in code.splitlines())
+    return " ".join(line for line in lines if line and not line.startswith("//"))
 
 
 class SpriteSheet:
@@ -66,22 +82,33 @@ class SpriteSheet:
 
     def add(self, sprite: bytes, fragment: str) -> str | None:
         """Take an icon from a sprite file, with all that it refers to. Return the "#id" that it has here."""
-        prefix, wanted = f"sprite{hashlib.sha256(sprite).hexdigest()[:6]}-", [unquote(fragment[1:])]
         elements = _elements(sprite)
-        if wanted[0] not in elements:
+        icon_id = unquote(fragment[1:])
+        if icon_id not in elements:
             return None
-        for name in wanted:
-            if name in elements and prefix + name not in self._icons:
-                self._icons[prefix + name] = _OWN_REFERENCE.sub(rf"\1{prefix}\2", elements[name])
-                wanted += [
-                    found[2] for found in _OWN_REFERENCE.finditer(elements[name]) if found[1] != 'id="'
-                ]
+
+        # Two sprites may use the same ids, so each gets a prefix of its own.
+        prefix = f"sprite{hashlib.sha256(sprite).hexdigest()[:6]}-"
+        wanted = deque([icon_id])
+        while wanted:
+            name = wanted.popleft()
+            if name not in elements or prefix + name in self._icons:
+                continue
+
+            self._icons[prefix + name] = _OWN_REFERENCE.sub(rf"\g<opening>{prefix}\g<id>", elements[name])
+            for reference in _OWN_REFERENCE.finditer(elements[name]):
+                if reference["opening"] != 'id="':
+                    wanted.append(reference["id"])
+
         return f"#{prefix}{fragment[1:]}"
 
     def markup(self) -> str:
+        if not self._icons:
+            return ""
+
         # With display:none, gradients and clip paths would not be drawn.
         hidden = 'aria-hidden="true" style="position:absolute;width:0;height:0;overflow:hidden"'
-        return f"<svg {hidden}><defs>{''.join(self._icons.values())}</defs></svg>" if self._icons else ""
+        return f"<svg {hidden}><defs>{''.join(self._icons.values())}</defs></svg>"
 
 
 @lru_cache(maxsize=4)
@@ -89,40 +116,47 @@ def _elements(sprite: bytes) -> dict[str, str]:
     """Return the markup of each element that has an id, as ASCII and with nothing in it that could run."""
     from lxml import etree  # most sites have no sprite
 
-    root: Any = etree.fromstring(
-        sprite or b" ", etree.XMLParser(recover=True, resolve_entities=False, remove_comments=True)
-    )
+    parser = etree.XMLParser(recover=True, resolve_entities=False, remove_comments=True)
+    root: Any = etree.fromstring(sprite or b" ", parser)
     if root is None:
         return {}
+
     etree.strip_elements(root, "{*}script", "{*}foreignObject", "{*}style", with_tail=False)
     for element in root.iter("{*}*"):
         element.tag = etree.QName(element).localname
-        for name in [name for name in element.attrib if name.startswith("on") or name.endswith("}href")]:
-            value = element.attrib.pop(name)
+        for name in list(element.attrib):
             if name.endswith("}href"):
-                element.set("href", value)
-    return {
-        e.get("id"): etree.tostring(e, with_tail=False).decode() for e in root.iter("{*}*") if e.get("id")
-    }
+                element.set("href", element.attrib.pop(name))
+            elif name.startswith("on"):
+                del element.attrib[name]
 
-
-FRONT_PAGE = "index.html"
-_MARK = b"<!doctype html><!-- Made by sitecrawl, which may replace it. -->"
+    with_ids = (element for element in root.iter("{*}*") if element.get("id"))
+    return {element.get("id"): etree.tostring(element, with_tail=False).decode() for element in with_ids}
 
 
 def front_page(path: str, fragment: str) -> bytes:
+    """Return the page that leads to a folder's start page.
+
+    It is no template, since `is_our_front_page` knows the pages of earlier saves by exactly these bytes.
+    """
     href = escape(names.relative("", path) + fragment)
     markup = (
         f'<meta charset="utf-8"><meta http-equiv="refresh" content="0;url={href}"><title>Saved site</title>'
     )
-    return _MARK + f'\n{markup}\n<a href="{href}">Open the saved site</a>\n'.encode()
+    return _FRONT_PAGE_MARK + f'\n{markup}\n<a href="{href}">Open the saved site</a>\n'.encode()
 
 
 def is_our_front_page(path: str) -> bool:
     """Return whether a file is one that `front_page` made, and that nobody has edited."""
-    with suppress(OSError), open(path, "rb") as file:
-        content = file.read(20_000)
-        if found := re.search(rb'<a href="([^"#]*)([^"]*)"', content):
-            target, fragment = (unescape(part.decode(errors="replace")) for part in found.groups())
-            return content == front_page(unquote(target), fragment)
-    return False
+    try:
+        with open(path, "rb") as file:
+            content = file.read(_LARGEST_FRONT_PAGE)
+    except OSError:
+        return False
+
+    link = _FRONT_PAGE_LINK.search(content)
+    if not link:
+        return False
+
+    target, fragment = (unescape(part.decode(errors="replace")) for part in link.groups())
+    return content == front_page(unquote(target), fragment)

@@ -23,12 +23,19 @@ from urllib.parse import quote, unquote
 from sitecrawl.model import media, urls
 from sitecrawl.model.captures import LocalPath
 
-_LONGEST_PART, _LONGEST_FOLDERS = 100, 130  # in bytes, which leaves room within Windows' 260
+# Bytes of one name. With the folders before it, that leaves room within Windows' 260 for a path.
+_LONGEST_NAME = 100
+# Bytes of all the folders of one path.
+_LONGEST_FOLDERS = 130
+# Folders in memory, beyond which the index's answers are no longer kept.
 _MOST_FOLDERS = 2000
+# Hexadecimal digits of the hash that sets a name apart.
+_HASH_DIGITS = 6
+
 _UNSAFE = re.compile(
     r'[<>:"/\\|?*#%\x00-\x1f\x7f-\x9f\u200b-\u200f\u2028-\u202e\u2066-\u2069\ufeff]|[. ]$|^ '
 )
-_NEEDS_ESCAPES = re.compile(r"[^A-Za-z0-9_.~/@=+-]").search
+_NEEDS_ESCAPES = re.compile(r"[^A-Za-z0-9_.~/@=+-]")
 _DEVICE = re.compile(r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[\d¹²³]) *(?=\.|$)", re.IGNORECASE)
 SERVER_CODE = r"php\d?|pht(?:ml)?|phar|as[phm]x?|jspx?|f?cgi|pl|cfml?|shtml?|stm|rhtml"  # extensions
 _RUN_BY_SERVERS = re.compile(rf"\.({SERVER_CODE})$|^(\.ht\w+|\.user\.ini|web\.config)$", re.IGNORECASE)
@@ -37,7 +44,7 @@ _EXTENSION = re.compile(r"(?<=.)(\.tar)?\.[A-Za-z0-9]{1,11}$")
 
 def site_folder(url: str) -> str:
     """Return the name of the folder for a host, such as example.com or localhost_8000."""
-    return _part(urls.host(url).replace("[", "").replace("]", ""))
+    return _safe_name(urls.host(url).replace("[", "").replace("]", ""))
 
 
 def is_run_by_servers(name: str) -> bool:
@@ -60,7 +67,7 @@ class FileNames:
     ) -> None:
         """With an index, `given` need hold only the paths beyond ASCII, and no others are kept in memory."""
         self._index = index
-        self._at_root = urls.twins(start)
+        self._own_hosts = urls.twins(start)
         self._on_disk = on_disk
         self._files: set[str] = set()
         self._folders: dict[str, str] = {}  # each as it was first spelt
@@ -74,93 +81,129 @@ class FileNames:
     def folder(self, url: str) -> LocalPath:
         """Return the local folder for the folder that `url` is in."""
         folders = urls.target(urls.folder(url)).split("/")[1:-1]
-        at_root = urls.host(url) in self._at_root
-        return LocalPath(self._folder(folders if at_root else ["_hosts", site_folder(url), *folders]))
+        if urls.host(url) not in self._own_hosts:
+            folders = ["_hosts", site_folder(url), *folders]
+        return LocalPath(self._folder(folders))
 
     def give(self, url: str, media_type: str, stated_name: str = "") -> LocalPath:
         """Give a URL its name, which is never that of something else on disk: that would be the user's."""
-        path = next(
-            path
-            for path in self._candidates(url, media_type, stated_name)
-            if not (self._is_file(path) or self._spelling(path) or self._on_disk(path))
-        )
+        path = next(filter(self._is_free, self._candidates(url, media_type, stated_name)))
         if not self._index or not path.isascii():
             self.reserve(path)
         return path
 
+    def reserve(self, path: str) -> None:
+        """Note that a file has this path, and that its folders exist."""
+        self._files.add(_folded(path))
+
+        folder = path.rpartition("/")[0]
+        while folder and _folded(folder) not in self._folders:
+            self._folders[_folded(folder)] = folder
+            folder = folder.rpartition("/")[0]
+
+    def _is_free(self, path: str) -> bool:
+        return not (self._is_file(path) or self._folder_spelling(path) or self._on_disk(path))
+
     def _is_file(self, path: str) -> bool:
         folded = _folded(path)
-        return folded in self._files or bool(
-            self._index and folded.isascii() and self._index.has_path(folded)
-        )
+        if folded in self._files:
+            return True
+        return bool(self._index and folded.isascii() and self._index.has_path(folded))
 
-    def _spelling(self, folder: str) -> str | None:
+    def _folder_spelling(self, folder: str) -> str | None:
+        """Return a folder as it was first spelt, if there is one of that name."""
         folded = _folded(folder)
-        asks = self._index and folded.isascii() and folded not in self._folders
-        return self._index.folder_spelling(folded) if asks and self._index else self._folders.get(folded)
-
-    def reserve(self, path: str) -> None:
-        self._files.add(_folded(path))
-        while (path := path.rpartition("/")[0]) and _folded(path) not in self._folders:
-            self._folders[_folded(path)] = path
+        if folded in self._folders:
+            return self._folders[folded]
+        if self._index and folded.isascii():
+            return self._index.folder_spelling(folded)
+        return None
 
     def _candidates(self, url: str, media_type: str, stated_name: str = "") -> Iterator[LocalPath]:
-        address, _, query = urls.target(url).partition("?")
-        if stated_name:
-            address, query = quote(stated_name, safe=""), ""
-        folder, name = self.folder(url), _part(address.rpartition("/")[2] or "index")
-        name += media.extension(name, media_type)
-        if is_run_by_servers(name):
-            name += ".txt" if media_type.startswith("text/") or "php" in media_type else ".bin"
-        extension = found[0] if (found := _EXTENSION.search(name)) else ""
-        stem = name.removesuffix(extension) + ("@" + _part(query) if query else "")
+        """Yield the paths that a URL could have, the best first and without end."""
+        folder = self.folder(url)
+        stem, extension = _stem_and_extension(url, media_type, stated_name)
         short = _cut(stem)
-        for attempt in count(short != stem):
-            path = f"{folder}{short}{_mark(url, attempt)}{extension}"
-            if _folded(path) not in self._files and _folded(path) not in self._folders:
+
+        first_attempt = 0 if short == stem else 1
+        for attempt in count(first_attempt):
+            path = f"{folder}{short}{_hash_suffix(url, attempt)}{extension}"
+            folded = _folded(path)
+            if folded not in self._files and folded not in self._folders:
                 yield LocalPath(path)
 
     def _folder(self, segments: list[str]) -> str:
         folder = ""
         for index, segment in enumerate(segments):
-            name = _part(segment)
-            short, key = _cut(name), name
-            deep = len((folder + short).encode()) > _LONGEST_FOLDERS
-            if deep:  # one folder stands for all the rest
-                short, key = "", "/".join(segments[index:])
-            options = (folder + short + _mark(key, attempt) for attempt in count(short != name))
-            path = next(
-                option for option in options if _folded(option) in self._folders or not self._is_file(option)
-            )
-            spelt = self._spelling(path)
-            folder = (spelt or path) + "/"
-            if spelt and len(self._folders) < _MOST_FOLDERS:  # it is there to stay
-                self._folders[_folded(spelt)] = spelt
-            if deep:
-                break
+            name = _safe_name(segment)
+            short = _cut(name)
+            if len((folder + short).encode()) > _LONGEST_FOLDERS:
+                # One folder, named by a hash alone, stands for all the rest.
+                return self._free_folder(folder, "/".join(segments[index:]), needs_hash=True)
+            folder = self._free_folder(folder + short, name, needs_hash=short != name)
         return folder
 
+    def _free_folder(self, start: str, hashed: str, needs_hash: bool) -> str:
+        """Return the first folder that no file has the name of: `start`, or that with a hash of `hashed`."""
+        attempt = 1 if needs_hash else 0
+        path = start + _hash_suffix(hashed, attempt)
+        while _folded(path) not in self._folders and self._is_file(path):
+            attempt += 1
+            path = start + _hash_suffix(hashed, attempt)
 
-def _part(escaped: str) -> str:
+        spelling = self._folder_spelling(path)
+        if spelling and len(self._folders) < _MOST_FOLDERS:  # it is there to stay
+            self._folders[_folded(spelling)] = spelling
+        return (spelling or path) + "/"
+
+
+def _stem_and_extension(url: str, media_type: str, stated_name: str) -> tuple[str, str]:
+    """Return the two parts of a file's name. The stem holds the query, and may still be too long."""
+    address, _, query = urls.target(url).partition("?")
+    if stated_name:
+        address = quote(stated_name, safe="")
+        query = ""
+
+    name = _safe_name(address.rpartition("/")[2] or "index")
+    name += media.extension(name, media_type)
+    if is_run_by_servers(name):
+        is_text = media_type.startswith("text/") or "php" in media_type
+        name += ".txt" if is_text else ".bin"
+
+    match = _EXTENSION.search(name)
+    extension = match[0] if match else ""
+    stem = name.removesuffix(extension)
+    if query:
+        stem += "@" + _safe_name(query)
+    return stem, extension
+
+
+def _safe_name(escaped: str) -> str:
+    """Return one part of a URL, decoded, as a name that every system accepts."""
     try:
         text = unicodedata.normalize("NFC", unquote(escaped, errors="strict"))
     except UnicodeDecodeError:
         text = escaped  # in an older charset, and a URL does not say which
+
     if not text.isascii():  # macOS refuses what Unicode has not assigned
-        text = "".join("_" if unicodedata.category(c) == "Cn" else c for c in text)
+        text = "".join("_" if unicodedata.category(char) == "Cn" else char for char in text)
     text = _UNSAFE.sub("_", text) or "_"
     return "_" + text if _DEVICE.match(text) else text
 
 
 def _cut(name: str) -> str:
-    return name.encode()[:_LONGEST_PART].decode(errors="ignore")
+    return name.encode()[:_LONGEST_NAME].decode(errors="ignore")
 
 
-def _mark(text: str, attempt: int) -> str:
-    return "~" + hashlib.sha256(f"{text} {attempt}".encode()).hexdigest()[:6] if attempt else ""
+def _hash_suffix(text: str, attempt: int) -> str:
+    """Return what sets a name apart. Attempt 0 is the plain name."""
+    if not attempt:
+        return ""
+    return "~" + hashlib.sha256(f"{text} {attempt}".encode()).hexdigest()[:_HASH_DIGITS]
 
 
 def _folded(path: str) -> str:
+    """Return what all paths share that differ only in letter case or accent form."""
     if path.isascii():
         return path.lower()
     return unicodedata.normalize("NFD", unicodedata.normalize("NFD", path).upper().casefold())
@@ -170,6 +213,10 @@ def relative(folder: str, path: str) -> str:
     """Return the link to `path` from a file in `folder`, which is "" or ends in a slash."""
     ups = ""
     while not path.startswith(folder):
-        folder, ups = folder[: folder.rfind("/", 0, -1) + 1], ups + "../"
+        folder = folder[: folder.rfind("/", 0, -1) + 1]
+        ups += "../"
+
     rest = path[len(folder) :]
-    return ups + (quote(rest, safe="/@=+") if _NEEDS_ESCAPES(rest) else rest) or "./"
+    if _NEEDS_ESCAPES.search(rest):  # few paths do, and looking is faster than quoting
+        rest = quote(rest, safe="/@=+")
+    return ups + rest or "./"

@@ -15,9 +15,14 @@ from sitecrawl.model.urls import Url
 from sitecrawl.parsing.references import Reference, Target
 from sitecrawl.views import names
 
-_AS_WRITTEN, _RIGHT_AS_WRITTEN = Target(None), Target(None, local=True)
+# A reference that stays as it is written, and leads out of the view.
+_AS_WRITTEN = Target(None)
+# One that stays because it already leads to the right file.
+_RIGHT_AS_WRITTEN = Target(None, local=True)
+
 _ABSOLUTE = re.compile(r" *[A-Za-z][A-Za-z0-9+.-]*://")
-_PRINTABLE = "".join(map(chr, range(0x21, 0x7F))).translate(dict.fromkeys(map(ord, '"<>`')))
+# The characters that a fragment may hold unescaped.
+_PLAIN_IN_A_FRAGMENT = "".join(char for char in map(chr, range(0x21, 0x7F)) if char not in '"<>`')
 
 
 class Place(NamedTuple):
@@ -37,7 +42,7 @@ def live(reference: Reference) -> Target:
 
 
 def fragment_of(reference: Reference) -> str:
-    return reference.fragment and quote(reference.fragment, _PRINTABLE)
+    return reference.fragment and quote(reference.fragment, _PLAIN_IN_A_FRAGMENT)
 
 
 def _never(folder: str, written: str) -> str | None:
@@ -59,28 +64,36 @@ class Rewriter:
     ) -> Callable[[Reference], Target]:
         """Return what `Document.rewrite` needs for the document at a path. `embed` amends all but links."""
         folder = source[: source.rfind("/") + 1]
-        right: set[str] = set()  # a page links to many parts of the same few pages
+        known_right: set[str] = set()  # a page links to many parts of the same few pages
 
         def target(reference: Reference) -> Target:
             written = reference.written.partition("#")[0]
             if reference.kind is not LINK:
                 return embed(reference, self._target(reference, written, source, folder))
-            if written in right:
+            if written in known_right:
                 return _RIGHT_AS_WRITTEN
-            if (found := self._target(reference, written, source, folder)) is _RIGHT_AS_WRITTEN:
-                right.add(written)
+
+            found = self._target(reference, written, source, folder)
+            if found is _RIGHT_AS_WRITTEN:
+                known_right.add(written)
             return found
 
         return target
 
     def _target(self, reference: Reference, written: str, source: str, folder: str) -> Target:
         assert reference.url
-        if not (place := self.path_of(reference.url, reference.kind)):
+        place = self.path_of(reference.url, reference.kind)
+        if not place:
             return _AS_WRITTEN if reference.kind is GUESS else self.on_missing(reference)
+
         path, fragment, query = place
-        if not fragment and path == (self.as_written(folder, written) if written else source):
-            return _RIGHT_AS_WRITTEN
+        if not fragment:
+            path_as_written = self.as_written(folder, written) if written else source
+            if path == path_as_written:
+                return _RIGHT_AS_WRITTEN
+
         address = self.link(folder, path) + query
         if reference.kind is SCRIPT and "?" not in address:  # a script may read the query of its own address
-            address += "".join(reference.url.partition("?")[1:])
+            _, mark, own_query = reference.url.partition("?")
+            address += mark + own_query
         return Target(address + (fragment or fragment_of(reference)), local=True)

@@ -32,8 +32,16 @@ from sitecrawl.views.archive import history, word_diff
 from sitecrawl.views.archive.history import NoSuchRun, Run, RunName
 from sitecrawl.views.archive.word_diff import Passage
 
-NEW, CHANGED, GONE = "new", "changed", "gone"
+NEW = "new"
+CHANGED = "changed"
+GONE = "gone"
+
+# Dates at the top of a feed that are taken for its own, rather than those of its entries.
+_OWN_FEED_DATES = 2
 _FEED_DATE = re.compile(rb"<(updated|pubDate|lastBuildDate|dc:date)>[^<]*</\1>")
+
+# The lines of each part of one version: its title, text, pictures and links, or "file".
+_Parts = dict[str, Sequence[str]]
 
 
 class PageChange(NamedTuple):
@@ -77,32 +85,37 @@ def between(site: SavedSite, older_run: int, newer_run: int) -> Iterator[PageCha
 
     Only those that got another answer in between are read.
     """
-    older, newer = SiteView(site, older_run), SiteView(site, newer_run)
-    in_use = cache(partial(_in_use, newer))
+    older = SiteView(site, older_run)
+    newer = SiteView(site, newer_run)
+    in_use = cache(partial(_in_use, newer))  # it reads the whole site, and is seldom needed
+
     for url in site.manifest.urls_captured(older_run, newer_run):
-        old, new = _document(older, url), _document(newer, url)
+        old = _document(older, url)
+        new = _document(newer, url)
         if old and new:
             if _looks_different(newer, old, new):
                 yield PageChange(url, CHANGED, old, new)
-        elif new and _stands_alone(new):
-            yield PageChange(url, NEW, None, new)
-        elif (
-            old
-            and (answer := _standing(newer, url))
-            and (_stands_alone(old) or (not answer.location and url in in_use()))
-        ):
-            yield PageChange(url, GONE, old, None, answer.location)
+        elif new:
+            if _stands_alone(new):
+                yield PageChange(url, NEW, None, new)
+        elif old:
+            answer = _lasting_answer(newer, url)
+            if not answer:
+                continue
+            # An asset is news only if it is lost while a page still uses it.
+            if _stands_alone(old) or (not answer.location and url in in_use()):
+                yield PageChange(url, GONE, old, None, answer.location)
 
 
 def not_compared(site: SavedSite, older_run: int, newer_run: int, changed: Container[str]) -> list[Unchecked]:
     """Return what the earlier run had, and the later one could not compare with the site."""
     older = SiteView(site, older_run)
-    found = []
-    for one in site.manifest.unchecked(newer_run):
-        was_checked_in_between = one.reason == RESUMED and one.since - 1 > older_run
-        if not was_checked_in_between and one.url not in changed and _document(older, Url(one.url)):
-            found.append(one)
-    return found
+    unchecked = []
+    for entry in site.manifest.unchecked(newer_run):
+        was_checked_in_between = entry.reason == RESUMED and entry.since - 1 > older_run
+        if not was_checked_in_between and entry.url not in changed and _document(older, Url(entry.url)):
+            unchecked.append(entry)
+    return unchecked
 
 
 def compare(
@@ -112,10 +125,13 @@ def compare(
     known = history.runs(site)
     if not known:
         raise NoSuchRun(f"{site.layout.name} has no runs")
+
     newer = known[-1] if to_run is None else history.find_run(site, to_run)
-    older = next((run for run in reversed(known) if run.number < newer.number), None)
-    if from_run is not None:
+    if from_run is None:
+        older = next((run for run in reversed(known) if run.number < newer.number), None)
+    else:
         older = history.find_run(site, from_run)
+
     if not older:
         return Comparison(None, newer, [])
     if older.number > newer.number:
@@ -128,7 +144,7 @@ def compare(
         older,
         newer,
         [_described(view, page, older, newer) for page in pages],
-        [one for one in unchecked if is_wanted(Url(one.url))],
+        [entry for entry in unchecked if is_wanted(Url(entry.url))],
     )
 
 
@@ -139,14 +155,15 @@ def compare_in(
     chosen = arguments.parse(arguments.SAVE, {"include": include, "exclude": exclude})
 
     def is_wanted(url: Url) -> bool:
-        is_included = not chosen.include or urls.matches(chosen.include, url)
-        return is_included and not (chosen.exclude and urls.matches(chosen.exclude, url))
+        if chosen.include and not urls.matches(chosen.include, url):
+            return False
+        return not (chosen.exclude and urls.matches(chosen.exclude, url))
 
     return history.of_each(folder, lambda site: compare(site, from_run, to_run, is_wanted))
 
 
 def _document(view: SiteView, url: Url) -> Capture | None:
-    answer = _standing(view, url)
+    answer = _lasting_answer(view, url)
     return answer if answer and answer.sha256 else None
 
 
@@ -161,9 +178,12 @@ def _in_use(view: SiteView) -> set[Url]:
     return {view.rules.strip(link.url) for capture in kept for link in contents.outlinks(view, capture)}
 
 
-def _standing(view: SiteView, url: Url) -> Capture | None:
+def _lasting_answer(view: SiteView, url: Url) -> Capture | None:
     """Return a URL's own last answer, other than a temporary redirect, which says nothing of the page."""
-    return next((one for one in view.answers(url) if not one.location or one.is_permanent_redirect), None)
+    for answer in view.answers(url):
+        if not answer.location or answer.is_permanent_redirect:
+            return answer
+    return None
 
 
 def _looks_different(view: SiteView, old: Capture, new: Capture) -> bool:
@@ -171,91 +191,152 @@ def _looks_different(view: SiteView, old: Capture, new: Capture) -> bool:
         return False
     if not old.is_page or not new.is_page:
         return old.sha256 != new.sha256 and not _differs_only_in_stamps(view.site, old, new)
-    versions = _versions(view, old, new)
+
+    versions = _parts_of_both(view, old, new)
     if not versions:
         return True
+
     before, after = versions
-    counters = (view.site.manifest.fact("counters") or {}).get(shapes.area(new.url), ())
-    forms = risen(before["text"], after["text"]) if counters else []
-    if forms and set(forms) <= set(counters):
+    if _only_counters_rose(view.site, new.url, before["text"], after["text"]):
         before["text"] = after["text"]
     return before != after
 
 
-def _versions(view: SiteView, old: Capture, new: Capture) -> list[dict[str, Sequence[str]]]:
+def _only_counters_rose(site: SavedSite, url: Url, before: Sequence[str], after: Sequence[str]) -> bool:
+    """Return whether two texts differ only in numbers that are known to count up in that part of the site."""
+    counters_by_area = site.manifest.fact("counters") or {}
+    counters = counters_by_area.get(shapes.area(url))
+    if not counters:
+        return False
+
+    forms = risen(before, after)
+    return bool(forms) and set(forms) <= set(counters)
+
+
+def _parts_of_both(view: SiteView, old: Capture, new: Capture) -> tuple[_Parts, _Parts] | None:
     """Return the lines of each part of both versions, unless one is lost."""
     if not old.is_page or not new.is_page:
-        return [
-            {"file": [f"{one.media_type}, {format_size(one.size)}, {one.sha256[:8]}"]} for one in (old, new)
-        ]
+        return _parts_of_file(old), _parts_of_file(new)
+
     # A page that a browser built is compared only with another such, or turning `render` on would edit it.
     rendered = bool(old.snapshot and new.snapshot)
-    before, after = (view.site.document(capture, rendered) for capture in (old, new))
-    if not before or not after:
-        return []
-    pages = [Fingerprint(page, view.rules.strip) for page in (before, after)]
+    old_document = view.site.document(old, rendered)
+    new_document = view.site.document(new, rendered)
+    if not old_document or not new_document:
+        return None
+
+    before = Fingerprint(old_document, view.rules.strip)
+    after = Fingerprint(new_document, view.rules.strip)
+    shared_links = set(before.links).intersection(after.links)
+
+    # What moves on with every visit is given its old wording in both, so that it does not differ.
     volatile = dict(view.site.manifest.fact("volatile") or ())
-    shared = set(pages[0].links).intersection(pages[1].links)
-    ticks = _ticks(pages, volatile)
-    texts = [page.lines_with(ticks) for page in pages]
-    return [
-        {
+    old_wordings = _ticked_phrases(before, after, volatile) | _aged_phrases(before, after)
+
+    def parts(page: Fingerprint) -> _Parts:
+        destinations = {_destination(view, url) for url in page.links if url not in shared_links}
+        return {
             "title": page.title.splitlines(),
-            "text": text,
+            "text": page.lines_with(old_wordings),
             "picture": page.pictures,
-            "link": sorted({_destination(view, url) for url in page.links if url not in shared} - shared),
+            "link": sorted(destinations - shared_links),
         }
-        for page, text in zip(pages, texts, strict=True)
-    ]
+
+    return parts(before), parts(after)
 
 
-def _ticks(pages: Sequence[Fingerprint], volatile: Mapping[int, int]) -> dict[str, str]:
+def _parts_of_file(capture: Capture) -> _Parts:
+    return {"file": [f"{capture.media_type}, {format_size(capture.size)}, {capture.sha256[:8]}"]}
+
+
+def _ticked_phrases(before: Fingerprint, after: Fingerprint, volatile: Mapping[int, int]) -> dict[str, str]:
     """Return the old wording of each new phrase that has only moved on, as it does with every visit."""
+    if not volatile:
+        return {}
 
-    def varying(page: Fingerprint) -> list[str]:
-        parts = content.volatile_parts(list(map(part_of, page.phrases)), volatile)
-        return [phrase for phrase in page.phrases if part_of(phrase) in parts]
+    old_by_form = defaultdict(list)
+    for phrase in _volatile_phrases(before, volatile):
+        old_by_form[form_of_text(phrase)].append(phrase)
 
-    earlier = defaultdict(list)
-    for phrase in varying(pages[0]) if volatile else ():
-        earlier[form_of_text(phrase)].append(phrase)
-    pairs = ((new, olds.pop(0)) for new in varying(pages[1]) if (olds := earlier.get(form_of_text(new))))
-    ticked = {new: old for new, old in pairs if has_ticked(old, new)} if earlier else {}
-    aged = {plain: old for old in pages[0].phrases if (plain := without_ages(old)) != old}
-    phrases = (*pages[0].phrases, *pages[1].phrases) if aged else ()
-    return ticked | {one: aged[plain] for one in phrases if (plain := without_ages(one)) in aged}
+    old_wordings = {}
+    for phrase in _volatile_phrases(after, volatile):
+        if unpaired := old_by_form.get(form_of_text(phrase)):
+            old_phrase = unpaired.pop(0)
+            if has_ticked(old_phrase, phrase):
+                old_wordings[phrase] = old_phrase
+    return old_wordings
+
+
+def _volatile_phrases(page: Fingerprint, volatile: Mapping[int, int]) -> list[str]:
+    parts = content.volatile_parts(list(map(part_of, page.phrases)), volatile)
+    return [phrase for phrase in page.phrases if part_of(phrase) in parts]
+
+
+def _aged_phrases(before: Fingerprint, after: Fingerprint) -> dict[str, str]:
+    """Return the old wording of each phrase that differs only in an age, such as "3 days ago"."""
+    old_by_ageless = {}
+    for phrase in before.phrases:
+        ageless = without_ages(phrase)
+        if ageless != phrase:
+            old_by_ageless[ageless] = phrase
+    if not old_by_ageless:
+        return {}
+
+    old_wordings = {}
+    for phrase in (*before.phrases, *after.phrases):
+        ageless = without_ages(phrase)
+        if ageless in old_by_ageless:
+            old_wordings[phrase] = old_by_ageless[ageless]
+    return old_wordings
 
 
 def _differs_only_in_stamps(site: SavedSite, old: Capture, new: Capture) -> bool:
     """A feed states when it was made, and JSON how long that took. Known software has stamps too."""
     if new.media_type == media.JSON and not new.is_large:
-        ticking = site.manifest.fact("ticking")
-        fields = differing_fields(site.read(old) or b"", site.read(new) or b"") if ticking else None
-        return bool(fields) and set(ticking).issuperset(fields or ())
+        return _differs_only_in_ticking_fields(site, old, new)
 
     is_feed = old.media_type.endswith("xml")
-    stamps, count = (_FEED_DATE, 2) if is_feed else (software.stamps_in(new.url), 0)
+    stamps = _FEED_DATE if is_feed else software.stamps_in(new.url)
     if not stamps or old.size != new.size or old.is_large:
         return False
-    before, after = (stamps.sub(b"", site.read(capture) or b"", count) for capture in (old, new))
-    return before == after != b""
+
+    count = _OWN_FEED_DATES if is_feed else 0  # 0 takes out all
+    before = stamps.sub(b"", site.read(old) or b"", count)
+    after = stamps.sub(b"", site.read(new) or b"", count)
+    return bool(before) and before == after
+
+
+def _differs_only_in_ticking_fields(site: SavedSite, old: Capture, new: Capture) -> bool:
+    ticking = site.manifest.fact("ticking")
+    if not ticking:
+        return False
+
+    fields = differing_fields(site.read(old) or b"", site.read(new) or b"")
+    return bool(fields and set(ticking).issuperset(fields))
 
 
 def _destination(view: SiteView, url: Url) -> str:
     """Return where a link leads. The query of one of the site's tools, with its token, is no news."""
     if urls.host(url) not in urls.twins(view.start):
         return url
+
     end, _, answer = view.resolve(url)
-    return (
-        shapes.with_parameters(end.partition("?")[0], urls.parameters(end))
-        if answer
-        else url.partition("?")[0]
-    )
+    if not answer:
+        return url.partition("?")[0]
+    return shapes.with_parameters(end.partition("?")[0], urls.parameters(end))
+
+
+def _passages(view: SiteView, page: PageChange) -> list[Passage]:
+    versions = _parts_of_both(view, page.old, page.new) if page.old and page.new else None
+    if not versions:
+        return []
+
+    before, after = versions
+    return [passage for part in before for passage in word_diff.passages(part, before[part], after[part])]
 
 
 def _described(view: SiteView, page: PageChange, older: Run, newer: Run) -> Change:
-    before, after = (page.old and page.new and _versions(view, page.old, page.new)) or ({}, {})
-    passages = [passage for part in before for passage in word_diff.passages(part, before[part], after[part])]
+    passages = _passages(view, page)
     edits = [piece for passage in passages for piece in passage.pieces if not piece.same]
     latest = page.new or page.old
     return Change(

@@ -7,7 +7,6 @@ last run that had begun by the end of that day, in local time unless it names a 
 import json
 import warnings
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time
 from pathlib import Path
@@ -49,15 +48,18 @@ class Run:
 
 def saved_sites(folder: Path) -> list[layout.Layout]:
     """Return the sites in a folder that have anything in them, or that are damaged."""
-
-    def is_empty(one: layout.Layout) -> bool:
-        with suppress(DamagedManifest), SavedSite(one, live=True) as site:
-            return not site.start
-        return False
-
-    if not (found := [one for one in layout.sites(folder) if not is_empty(one)]):
+    sites = [site_layout for site_layout in layout.sites(folder) if not _is_empty(site_layout)]
+    if not sites:
         raise UsageError(f"nothing has been saved in {folder} yet")
-    return found
+    return sites
+
+
+def _is_empty(site_layout: layout.Layout) -> bool:
+    try:
+        with SavedSite(site_layout, live=True) as site:
+            return not site.start
+    except DamagedManifest:
+        return False
 
 
 def runs(site: SavedSite) -> list[Run]:
@@ -67,73 +69,108 @@ def runs(site: SavedSite) -> list[Run]:
 
 def runs_in(folder: Path) -> list[Run]:
     """Return the runs of every site in a folder, site by site."""
-    return [run for found in of_each(folder, runs) for run in found]
+    return [run for site_runs in of_each(folder, runs) for run in site_runs]
 
 
 def parse_run(name: RunName) -> int | datetime:
     """Return the number or the moment that a user's name for a run stands for."""
     if isinstance(name, int):
         return name
+
     text = str(name).strip()
-    with suppress(ValueError, OverflowError, OSError):
-        if text.isdecimal():
-            return int(text)
-        if ":" not in text:
-            return datetime.combine(date.fromisoformat(text), time.max).astimezone()
-        moment = datetime.fromisoformat(text)
-        # Runs are listed to the minute, so a listed time has to cover its whole minute to find its run.
-        has_seconds = text[text.index(":") + 3 :].startswith(":")
-        moment = moment.replace(second=moment.second if has_seconds else 59)
-        return moment.replace(microsecond=moment.microsecond or 999_999).astimezone()
-    raise UsageError(
-        f"invalid run {text!r}: give its number, or a date such as 2026-03-31 or 2026-03-31T18:00"
-    )
+    try:
+        return int(text) if text.isdecimal() else _last_moment_of(text)
+    except (ValueError, OverflowError, OSError):
+        advice = "give its number, or a date such as 2026-03-31 or 2026-03-31T18:00"
+        raise UsageError(f"invalid run {text!r}: {advice}") from None
+
+
+def _last_moment_of(text: str) -> datetime:
+    """Return the end of the day, minute or second that a text names.
+
+    Runs are listed to the minute, so a listed time has to cover its whole minute to find its run.
+    """
+    if ":" not in text:
+        return datetime.combine(date.fromisoformat(text), time.max).astimezone()
+
+    moment = datetime.fromisoformat(text)
+    after_minutes = text[text.index(":") + len(":00") :]
+    if not after_minutes.startswith(":"):
+        moment = moment.replace(second=time.max.second)
+    if not moment.microsecond:
+        moment = moment.replace(microsecond=time.max.microsecond)
+    return moment.astimezone()
 
 
 def find_run(site: SavedSite, name: RunName) -> Run:
     """Return the run that a number or a date names. Raise `NoSuchRun` if the site has none."""
-    wanted, known = parse_run(name), runs(site)
-    for run in reversed(known):
-        if run.number == wanted if isinstance(wanted, int) else run.started <= wanted:
-            return run
-    missing = f"run {wanted}" if isinstance(wanted, int) else f"run as early as {name}"
-    has = " to ".join(dict.fromkeys(map(str, known[:1] + known[-1:]))) or "none"
-    raise NoSuchRun(f"{site.layout.name} has no {missing}: it has {has}")
+    wanted = parse_run(name)
+    known = runs(site)
+    if isinstance(wanted, int):
+        matching = [run for run in known if run.number == wanted]
+        missing = f"run {wanted}"
+    else:
+        matching = [run for run in known if run.started <= wanted]
+        missing = f"run as early as {name}"
+
+    if not matching:
+        raise NoSuchRun(f"{site.layout.name} has no {missing}: it has {_describe_range(known)}")
+    return matching[-1]
+
+
+def _describe_range(known: list[Run]) -> str:
+    if not known:
+        return "none"
+    return str(known[0]) if len(known) == 1 else f"{known[0]} to {known[-1]}"
 
 
 def of_each(folder: Path, read: Callable[[SavedSite], T], live: bool = False) -> list[T]:
     """Read each site in a folder. Warn of each that is damaged or lacks the run asked for, unless all do."""
-    found, refusals = [], list[SitecrawlError]()
-    for one in saved_sites(folder):
+    results = []
+    refusals: list[SitecrawlError] = []
+    for site_layout in saved_sites(folder):
         try:
-            with SavedSite(one, live) as site:
-                found.append(read(site))
+            with SavedSite(site_layout, live) as site:
+                results.append(read(site))
         except (NoSuchRun, DamagedManifest) as refusal:
             refusals.append(refusal)
-    if not found:
-        raise type(refusals[0])("; ".join(map(str, refusals)))
+
+    if not results:
+        error_class = type(refusals[0])
+        raise error_class("; ".join(map(str, refusals)))
+
     for error in refusals:
-        sort = DamagedSiteWarning if isinstance(error, DamagedManifest) else PassedOverWarning
-        warnings.warn(f"Passed over, as {error}.", sort, stacklevel=2)
-    return found
+        category = DamagedSiteWarning if isinstance(error, DamagedManifest) else PassedOverWarning
+        warnings.warn(f"Passed over, as {error}.", category, stacklevel=2)
+    return results
 
 
 def sites_at(folder: Path, at: RunName | None) -> list[tuple[layout.Layout, int | None]]:
     """Return the sites in a folder that have a run, each with its number if one is named."""
-    return of_each(
-        folder, lambda site: (site.layout, None if at is None else find_run(site, at).number), True
-    )
+
+    def with_run(site: SavedSite) -> tuple[layout.Layout, int | None]:
+        return site.layout, None if at is None else find_run(site, at).number
+
+    return of_each(folder, with_run, live=True)
 
 
 def _run(site: SavedSite, row: RunRow) -> Run:
-    ended = None if row.ended is None else local(row.ended)
     run = Run(
-        site.layout.name, row.id, row.start, local(row.started), ended, row.state, json.loads(row.counts)
+        site=site.layout.name,
+        number=row.id,
+        start=row.start,
+        started=local(row.started),
+        ended=None if row.ended is None else local(row.ended),
+        state=row.state,
+        counts=json.loads(row.counts),
     )
-    number, *said = site.manifest.fact("verdict", row.id) or [None]
-    if number != row.id:
+
+    # A fact holds until it is replaced, so this may be the verdict of an earlier run.
+    judged_run, *fields = site.manifest.fact("verdict", row.id) or [None]
+    if judged_run != row.id:
         return run if row.state == "done" else replace(run, whole=False)
-    verdict = Standing(*said)
+
+    verdict = Standing(*fields)
     return replace(run, verdict=format_hints(str(verdict)), whole=verdict.tone == GOOD)
 
 

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from sitecrawl.model import limits, urls
-from sitecrawl.model.captures import Capture
 from sitecrawl.model.kinds import EMBEDDED, PAGES, Kind
 from sitecrawl.model.reasons import BY_CODE, SkipCategory, SkipReason
 from sitecrawl.model.records import Hint, State, UrlRecord, end_of
@@ -24,6 +23,7 @@ SAME = "same"
 LEFT_OUT = "left_out"
 WAITING = "waiting"
 UNKNOWN = "unknown"
+
 _FOLLOWED = EMBEDDED | {Kind.LINK}
 _WITHOUT_A_PART = (
     "it differs only in a part that changes nothing, such as a session id or a tracking parameter"
@@ -68,7 +68,8 @@ def _status(site: SavedSite) -> SiteStatus:
     counts = Counter(dict.fromkeys((SAVED, SAME, LEFT_OUT, WAITING), 0))
     for record in site.manifest.records():
         if record.kind is not Kind.SITEMAP and record.reason is not SkipReason.MISSED:
-            counts[_sort(record, end_of(record, site.manifest.record))] += 1
+            counts[_fate_name(record, end_of(record, site.manifest.record))] += 1
+
     last = history.runs(site)[-1]
     return SiteStatus(last.site, last.start, last.verdict, bool(last.whole), dict(counts))
 
@@ -85,47 +86,71 @@ def fate_in(folder: Path, typed: str) -> list[Fate]:
             fate = fate_of(view, Url(urls.origin(view.front) + urls.target(url)))
         return is_own, fate
 
-    found = history.of_each(folder, look_up)
-    known = [fate for _, fate in found if fate.fate != UNKNOWN]
-    own = [fate for is_own, fate in found if is_own]
-    return known or own or [replace(found[0][1], site=None)]
+    results = history.of_each(folder, look_up)
+    if known := [fate for _, fate in results if fate.fate != UNKNOWN]:
+        return known
+    if on_own_host := [fate for is_own, fate in results if is_own]:
+        return on_own_host
+
+    _, unknown = results[0]
+    return [replace(unknown, site=None)]
 
 
 def fate_of(view: SiteView, url: Url) -> Fate:
     manifest = view.site.manifest
     found = view.find(url)
-    path = manifest.path(found.capture.url) if found else None
-    fate = Fate(view.site.layout.name, url, UNKNOWN, path=path)
+    shown = found.capture.url if found else None  # the URL of the document that the copy has for it
+    fate = Fate(view.site.layout.name, url, UNKNOWN, path=manifest.path(shown) if shown else None)
 
     record = (
         manifest.record(url) or manifest.record(view.rules.strip(url)) or manifest.record(f"{url}#sitemap")
     )
-    if not record:  # an earlier pass may have saved it
-        if found and found.capture.url != url:
-            return replace(fate, fate=SAME, same_as=found.capture.url)
-        return replace(fate, fate=SAVED) if found else fate
+    if record:
+        fate = replace(fate, referrer=record.referrer, way=_trail_to(view, record))
+        end = end_of(record, manifest.record)
+        return _as_not_saved(fate, record, end, shown) or _as_saved(fate, record, end, shown)
 
-    end = end_of(record, manifest.record)
-    fate = replace(fate, fate=_sort(record, end), referrer=record.referrer, way=_way_to(view, record))
+    # The latest pass did not meet it, but an earlier one may have saved it.
+    if not shown:
+        return fate
+    if shown != url:
+        return replace(fate, fate=SAME, same_as=shown)
+    return replace(fate, fate=SAVED)
+
+
+def _as_not_saved(fate: Fate, record: UrlRecord, end: UrlRecord, shown: Url | None) -> Fate | None:
+    """Complete the fate of an address if it is left out or waiting. `end` is the record that it leads to."""
     if record.kind is Kind.SITEMAP and end.state is State.DONE:
         return replace(fate, fate=LEFT_OUT, detail="it was read as a sitemap, and is not kept")
-    if record.state is State.REDIRECT and found and found.capture.url == record.url:  # links stay on that
-        return replace(fate, fate=LEFT_OUT, reason=REDIRECTED, detail=f"it now leads to {end.url}")
-    if fate.fate in (LEFT_OUT, WAITING):
-        onward = f"it leads to {end.url}" if end.url != record.url else ""
-        return replace(fate, reason=_reason(end).code, detail="; ".join(filter(None, [onward, end.detail])))
 
-    if end.url == url and not found:
+    if record.state is State.REDIRECT and shown == record.url:  # links stay on its earlier version
+        return replace(fate, fate=LEFT_OUT, reason=REDIRECTED, detail=f"it now leads to {end.url}")
+
+    name = _fate_name(record, end)
+    if name in (LEFT_OUT, WAITING):
+        onward = f"it leads to {end.url}" if end.url != record.url else ""
+        detail = "; ".join(filter(None, [onward, end.detail]))
+        return replace(fate, fate=name, reason=_reason(end).code, detail=detail)
+
+    if end.url == fate.url and not shown:
         return replace(fate, fate=LEFT_OUT, detail="nothing refers to it any more, so it was pruned")
+    return None
+
+
+def _as_saved(fate: Fate, record: UrlRecord, end: UrlRecord, shown: Url | None) -> Fate:
+    """Complete the fate of an address that is saved, by itself or as another."""
+    fate = replace(fate, fate=_fate_name(record, end))
     if record.state is State.REDIRECT:
         return replace(fate, same_as=end.url, detail="it redirects there")
     if record.state is State.SAME:
         return replace(fate, same_as=end.url, detail=_as_a_sentence(record.detail))
-    if record.url != url:
+    if record.url != fate.url:
         return replace(fate, fate=SAME, same_as=record.url, detail=_WITHOUT_A_PART)
-    if found and found.capture.url != url:
-        return replace(fate, fate=SAME, same_as=found.capture.url, detail="it gave the same bytes")
-    return replace(fate, detail="a gap in a numbered series" if record.hint == Hint.GAP else "")
+    if shown and shown != fate.url:
+        return replace(fate, fate=SAME, same_as=shown, detail="it gave the same bytes")
+    if record.hint == Hint.GAP:
+        return replace(fate, detail="a gap in a numbered series")
+    return fate
 
 
 def _as_a_sentence(evidence: str) -> str:
@@ -134,7 +159,7 @@ def _as_a_sentence(evidence: str) -> str:
     return f"known from {subject}" if subject[:1].isupper() else rest
 
 
-def _sort(record: UrlRecord, end: UrlRecord) -> str:
+def _fate_name(record: UrlRecord, end: UrlRecord) -> str:
     """Return the fate of a record, given the last one that it leads to."""
     if end.pending or end.category is SkipCategory.LIMIT:
         return WAITING
@@ -151,14 +176,17 @@ def _reason(end: UrlRecord) -> SkipReason:
     return end.reason or SkipReason.REDIRECT_LOOP
 
 
-def _way_to(view: SiteView, record: UrlRecord) -> list[str]:
-    way: dict[str, None] = {}
+def _trail_to(view: SiteView, record: UrlRecord) -> list[str]:
+    """Return the pages that led to a record, from the start on."""
+    manifest = view.site.manifest
+    trail: dict[str, None] = {}  # a set that keeps its order
+
     referrer = record.referrer
-    while referrer and referrer not in way and len(way) < limits.CLICKS:
-        way[referrer] = None
-        before = view.site.manifest.record(referrer) or view.site.manifest.record(f"{referrer}#sitemap")
+    while referrer and referrer not in trail and len(trail) < limits.CLICKS:
+        trail[referrer] = None
+        before = manifest.record(referrer) or manifest.record(f"{referrer}#sitemap")
         referrer = before.referrer if before else None
-    return list(reversed(way))
+    return list(reversed(trail))
 
 
 def imbalances(view: SiteView) -> Iterator[str]:
@@ -170,8 +198,8 @@ def imbalances(view: SiteView) -> Iterator[str]:
     for record in manifest.records():
         if problem := _problem_of(view, record):
             yield f"the ledger does not balance: {record.address} {problem}"
-        elif record.state is State.DONE and (capture := view.document(record.url)):
-            for url in _links_without_fate(view, record, capture):
+        elif record.state is State.DONE:
+            for url in _links_without_fate(view, record):
                 yield f"the ledger does not balance: {url}, which {record.url} refers to, is not in it"
 
 
@@ -179,20 +207,28 @@ def _problem_of(view: SiteView, record: UrlRecord) -> str | None:
     manifest = view.site.manifest
     if record.pending:
         return "still waits, though the save has finished"
+
     if record.state is State.DONE:
         may_be_pruned = record.kind not in PAGES and not record.referrer
         is_kept = record.kind is Kind.SITEMAP or may_be_pruned or view.document(record.url)
         return None if is_kept else "counts as saved, but has no stored version"
+
     if record.state is State.SAME:
         is_saved = end_of(record, manifest.record).state is State.DONE
         return None if is_saved else f"counts as the same as {record.original}, which is not saved"
+
     if record.state is State.REDIRECT:
         has_fate = record.redirect and manifest.record(record.redirect)
         return None if has_fate else f"redirects to {record.redirect}, which is not in it"
+
     return None if record.reason else "is left out with no reason"
 
 
-def _links_without_fate(view: SiteView, record: UrlRecord, capture: Capture) -> Iterator[Url]:
+def _links_without_fate(view: SiteView, record: UrlRecord) -> Iterator[Url]:
+    capture = view.document(record.url)
+    if not capture:
+        return
+
     manifest = view.site.manifest
     for link in capture.outlinks():
         is_followed = link.kind in _FOLLOWED and not (record.kind is Kind.OUTSIDE and link.kind in PAGES)

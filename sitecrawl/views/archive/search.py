@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache, partial
+from operator import itemgetter
 from pathlib import Path
 
 from sitecrawl.model import media
@@ -14,13 +15,19 @@ from sitecrawl.model.captures import Capture
 from sitecrawl.model.errors import UsageError
 from sitecrawl.parsing import charsets, page_text, xml
 from sitecrawl.storage.site import SavedSite
-from sitecrawl.storage.text_index import IndexedPage, TextIndex, folded
+from sitecrawl.storage.text_index import TextIndex, folded
 from sitecrawl.storage.view import SiteView
 from sitecrawl.views.archive import history
 from sitecrawl.views.archive.history import RunName
 
 ALL = "all"
-_BEFORE, _CONTEXT = 60, 200  # characters
+
+# Characters that are shown around a hit.
+_CONTEXT_LENGTH = 200
+# Characters of those that come before it.
+_LEAD_LENGTH = 60
+
+_TERM = re.compile(r"[^\W_]+")
 
 
 @dataclass(frozen=True)
@@ -37,8 +44,9 @@ class Hit:
 
 def in_folder(folder: Path, words: str, at: RunName | None) -> Generator[Hit]:
     """Yield the hits in each site's latest run, in another, or with "all" in every version."""
-    if not re.search(r"[^\W_]", words):
+    if not _TERM.search(words):
         raise UsageError("give a word to search for")
+
     every_version = str(at).strip().lower() == ALL
     with ExitStack() as opened:
         views = []
@@ -55,46 +63,84 @@ def find(views: Iterable[SiteView], words: str, every_version: bool = False) -> 
         for view in views:
             index = opened.enter_context(closing(TextIndex(view.site, partial(_text, view.site))))
             ranked.append(_hits(view, index, words, every_version))
-        yield from (hit for _, hit in heapq.merge(*ranked, key=lambda one: one[0]))
+
+        for _, hit in heapq.merge(*ranked, key=itemgetter(0)):
+            yield hit
 
 
 def _hits(view: SiteView, index: TextIndex, words: str, every_version: bool) -> Iterator[tuple[float, Hit]]:
-    first_run, seen = view.site.manifest.runs()[0].id, set[tuple[str, int]]()
-    view_of = cache(partial(SiteView, view.site))
-
-    def is_shown(page: IndexedPage) -> bool:
-        found = (view_of(max(first_run, page.run)) if every_version else view).find(page.url)
-        return bool(found and found.capture.id == page.capture)
+    """Yield one site's hits, each after its rank. Versions of a page that have the same text count once."""
+    first_run = view.site.manifest.runs()[0].id
+    view_of_run = cache(partial(SiteView, view.site))
+    seen: set[tuple[str, int]] = set()
 
     for page in index.find(words):
-        if (page.url, page.text) not in seen and is_shown(page):
-            seen.add((page.url, page.text))
-            title, text = index.text(page)
-            when = max(first_run, page.run), history.local(page.fetched)
-            yield page.rank, Hit(view.site.layout.name, page.url, title or None, *when, _context(text, words))
+        if (page.url, page.text) in seen:
+            continue
+
+        run = max(first_run, page.run)  # `keep` may have discarded the run that got it
+        searched_view = view_of_run(run) if every_version else view
+        shown = searched_view.find(page.url)
+        if not shown or shown.capture.id != page.capture:
+            continue
+
+        seen.add((page.url, page.text))
+        title, text = index.text(page)
+        hit = Hit(
+            site=view.site.layout.name,
+            url=page.url,
+            title=title or None,
+            run=run,
+            fetched=history.local(page.fetched),
+            context=_context(text, words),
+        )
+        yield page.rank, hit
 
 
 def _text(site: SavedSite, page: Capture) -> str | None:
-    if not (body := site.bodies.get(page.snapshot) if page.snapshot else site.body(page)):
+    """Return what a reader sees of a page, unless its body is lost."""
+    body = site.bodies.get(page.snapshot) if page.snapshot else site.body(page)
+    if not body:
         return None
-    markup = charsets.to_text(body.read(), "charset=utf-8" if page.snapshot else f"charset={page.charset}")
-    return page_text.visible_text(xml.as_html(markup) if page.media_type == media.XHTML else markup)
+
+    charset = "utf-8" if page.snapshot else page.charset
+    markup = charsets.to_text(body.read(), f"charset={charset}")
+    if page.media_type == media.XHTML:
+        markup = xml.as_html(markup)
+    return page_text.visible_text(markup)
 
 
 def _context(text: str, words: str) -> str:
     """Return the words around a hit, from the line that has most of them. A menu's lines are the shortest."""
-    lines = zip(text.split("\n"), folded(text).split("\n"), strict=False)
-    typed, terms = folded(words).split(), re.findall(r"[^\W_]+", folded(words))
-    as_typed = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, typed))})(?!\w)")
+    terms = _TERM.findall(folded(words))
+    typed = "|".join(map(re.escape, folded(words).split()))
+    as_typed = re.compile(rf"(?<!\w)(?:{typed})(?!\w)")
 
-    def worth(pair: tuple[str, str]) -> tuple[int, int, bool, int]:
-        whole, pieces = len(set(as_typed.findall(pair[1]))), sum(term in pair[1] for term in terms)
-        return whole, pieces, "://" not in pair[0], min(len(pair[0]), _BEFORE)
+    def worth(lines: tuple[str, str]) -> tuple[int, int, bool, int]:
+        line, folded_line = lines
+        whole_words = len(set(as_typed.findall(folded_line)))
+        parts_of_words = sum(term in folded_line for term in terms)
+        is_prose = "://" not in line
+        return whole_words, parts_of_words, is_prose, min(len(line), _LEAD_LENGTH)
 
-    line, plain = max(lines, key=worth)
-    place = min((at for term in terms if (at := plain.find(term)) >= 0), default=0)
-    place = found.start() if (found := as_typed.search(plain)) else place
-    start = max(0, place * len(line) // (len(plain) or 1) - _BEFORE)
-    start = start and (line.find(" ", start, start + _BEFORE // 2) + 1 or start)
-    shown = line[start : start + _CONTEXT]
-    return f"{'...' if start else ''}{shown}{'...' if start + _CONTEXT < len(line) else ''}"
+    line, folded_line = max(zip(text.split("\n"), folded(text).split("\n"), strict=False), key=worth)
+    if match := as_typed.search(folded_line):
+        position = match.start()
+    else:
+        position = min((folded_line.find(term) for term in terms if term in folded_line), default=0)
+
+    # Folding may change a line's length, so the position is scaled back.
+    return _excerpt(line, position * len(line) // (len(folded_line) or 1))
+
+
+def _excerpt(line: str, position: int) -> str:
+    """Return the part of a line around a position. It begins with a whole word if one is near."""
+    start = max(0, position - _LEAD_LENGTH)
+    space = line.find(" ", start, start + _LEAD_LENGTH // 2)
+    if start > 0 and space >= 0:
+        start = space + 1
+    end = start + _CONTEXT_LENGTH
+
+    before = "..." if start > 0 else ""
+    after = "..." if end < len(line) else ""
+    return before + line[start:end] + after

@@ -2,23 +2,28 @@
 
 import difflib
 import heapq
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
 from sitecrawl.model import urls
-from sitecrawl.model.errors import CrawlError, UsageError
+from sitecrawl.model.captures import Capture
+from sitecrawl.model.errors import UsageError
 from sitecrawl.model.reasons import status_text
 from sitecrawl.model.urls import Url
 from sitecrawl.storage.bodies import StoredBody
 from sitecrawl.storage.site import SavedSite
 from sitecrawl.storage.view import Match, SiteView
+from sitecrawl.views import contents
 from sitecrawl.views.archive import history
 from sitecrawl.views.archive.history import RunName
 
-_NEAREST, _COMPARED = 5, 200  # addresses
+# Saved addresses that are suggested for one that no copy has.
+_MOST_SUGGESTED = 5
+# Addresses that a quick comparison passes on to the slow one, which chooses those.
+_MOST_COMPARED = 200
 
 
 @dataclass(frozen=True)
@@ -43,63 +48,90 @@ class Version:
 
 def of(site: SavedSite, url: Url) -> list[Version]:
     """Return the versions of an address that are still kept, the oldest first."""
-    first = site.manifest.runs()[0].id  # `keep` may have discarded the run that got one
+    first_run = site.manifest.runs()[0].id
     return [
         Version(
-            *(site.layout.name, url, max(first, one.run), history.local(one.fetched), one.status),
-            *(one.location, one.media_type, one.size, one.sha256, one.title),
+            site=site.layout.name,
+            url=url,
+            run=max(first_run, capture.run),  # `keep` may have discarded the run that got it
+            fetched=history.local(capture.fetched),
+            status=capture.status,
+            location=capture.location,
+            media_type=capture.media_type,
+            size=capture.size,
+            sha256=capture.sha256,
+            title=capture.title,
         )
-        for one in site.manifest.versions(url)
+        for capture in site.manifest.versions(url)
     ]
 
 
 def in_folder(folder: Path, typed: str) -> list[Version]:
-    with _found(folder, typed) as (site, url):
+    with _site_having(folder, typed) as (site, url):
         return of(site, url)
 
 
 def body(folder: Path, typed: str, at: RunName | None) -> tuple[Version, StoredBody]:
     """Return what an address had after a run, or else its last version, even if the site has lost it."""
-    with _found(folder, typed) as (site, url):
-        kept = [one for one in site.manifest.versions(url) if one.sha256]
-        capture = kept[-1]
-        if at is not None:
-            run = history.find_run(site, at)
-            if not (found := SiteView(site, run.number).find(url)):
-                runs = ", ".join(str(one.run) for one in of(site, url) if one.sha256)
-                raise UsageError(
-                    f"the site did not have {url} after {run}. Runs with a version of it: {runs}"
-                )
-            capture = found.capture
-        if not (stored := site.body(capture)):
-            advice = f"`verify={site.layout.root}` says what can be done"
-            raise CrawlError(f"the copy's body of {capture.url} is lost or damaged; {advice}")
-        return next(one for one in of(site, capture.url) if one.sha256 == capture.sha256), stored
+    with _site_having(folder, typed) as (site, url):
+        capture = _capture_at(site, url, at)
+        stored = site.body(capture)
+        if not stored:
+            raise contents.lost_body(site, capture)
+
+        version = next(version for version in of(site, capture.url) if version.sha256 == capture.sha256)
+        return version, stored
+
+
+def _capture_at(site: SavedSite, url: Url, at: RunName | None) -> Capture:
+    if at is None:
+        with_bodies = [capture for capture in site.manifest.versions(url) if capture.sha256]
+        return with_bodies[-1]
+
+    run = history.find_run(site, at)
+    if found := SiteView(site, run.number).find(url):
+        return found.capture
+
+    runs = ", ".join(str(version.run) for version in of(site, url) if version.sha256)
+    raise UsageError(f"the site did not have {url} after {run}. Runs with a version of it: {runs}")
 
 
 @contextmanager
-def _found(folder: Path, typed: str) -> Iterator[tuple[SavedSite, Url]]:
+def _site_having(folder: Path, typed: str) -> Iterator[tuple[SavedSite, Url]]:
     """Yield the site that has a document for an address as a person typed it, and that document's address."""
     with ExitStack() as opened:
-        views = [
-            SiteView(opened.enter_context(SavedSite(one, live=True)))
-            for one, _ in history.sites_at(folder, None)
-        ]
+        views = []
+        for layout, _ in history.sites_at(folder, None):
+            views.append(SiteView(opened.enter_context(SavedSite(layout, live=True))))
         wanted = {view: typed_address(typed, view) for view in views}
-        having = [(view, found) for view, url in wanted.items() if (found := _document_at(view, url))]
+
+        saved = {}
+        for view, url in wanted.items():
+            if document := _document_at(view, url):
+                saved[view] = document
+        if not saved:
+            raise UsageError(_describe_absence(wanted))
+
         # Another site's copy may have the file as an asset.
-        having = [one for one in having if urls.host(one[1]) in urls.twins(one[0].start)] or having
-        if len({url for _, url in having}) > 1:
-            raise UsageError(f"several sites have that, so name one: {' '.join(url for _, url in having)}")
-        if not having:
-            raise UsageError(_not_there(wanted))
-        yield having[0][0].site, having[0][1]
+        saved = _on_own_hosts(saved) or saved
+        if len(set(saved.values())) > 1:
+            raise UsageError(f"several sites have that, so name one: {' '.join(saved.values())}")
+
+        view, url = next(iter(saved.items()))
+        yield view.site, url
+
+
+def _on_own_hosts(addresses: dict[SiteView, Url]) -> dict[SiteView, Url]:
+    return {view: url for view, url in addresses.items() if urls.host(url) in urls.twins(view.start)}
 
 
 def typed_address(typed: str, view: SiteView) -> Url:
     """Read an address as a person types it. A path is one in the site."""
-    if (typed := typed.strip()).startswith("/") and (url := urls.Base(view.front).url_of(typed)):
-        return url
+    typed = typed.strip()
+    in_the_site = urls.Base(view.front).url_of(typed) if typed.startswith("/") else None
+    if in_the_site:
+        return in_the_site
+
     try:
         return urls.parse_start(typed).url
     except ValueError as error:
@@ -107,30 +139,46 @@ def typed_address(typed: str, view: SiteView) -> Url:
 
 
 def _document_at(view: SiteView, url: Url) -> Url | None:
-    is_the_sites = urls.host(url) in urls.twins(view.start)
-    for one in (url, Url(urls.origin(view.front) + urls.target(url))) if is_the_sites else (url,):
-        if any(capture.sha256 for capture in view.site.manifest.versions(one)):
-            return one
-    found = view.nearest(url)
-    if not found or found.match in (Match.PAGE_QUERY, Match.ROUTE):
-        return None
-    return None if found.match is Match.FILE_QUERY and view.why_missing(url) else found.capture.url
+    """Return the address under which a site keeps the versions of a URL."""
+    spellings = [url]
+    if urls.host(url) in urls.twins(view.start):
+        spellings.append(Url(urls.origin(view.front) + urls.target(url)))
+    for spelling in spellings:
+        if any(capture.sha256 for capture in view.site.manifest.versions(spelling)):
+            return spelling
+
+    # An address that the save knew and left out is not the same as that without its query.
+    accepted = Match.RESOLVED | Match.SPELLING
+    if not view.why_missing(url):
+        accepted |= Match.FILE_QUERY
+
+    found = view.nearest(url, accepted)
+    return found.capture.url if found else None
 
 
-def _not_there(wanted: dict[SiteView, Url]) -> str:
-    view, url = next(
-        (one for one in wanted.items() if urls.host(one[1]) in urls.twins(one[0].start)),
-        next(iter(wanted.items())),
+def _describe_absence(wanted: dict[SiteView, Url]) -> str:
+    """Say why no site has an address, and suggest some that are saved."""
+    candidates = _on_own_hosts(wanted) or wanted
+    likeliest_view, url = next(iter(candidates.items()))
+    reason = likeliest_view.why_missing(url)
+    why = f" ({reason.label})" if reason else ""
+
+    saved = (
+        capture.url for view in wanted for capture in view.site.manifest.captures("sha256 != '' AND NOT held")
     )
-    pieces = _trigrams(url)
-    saved = (one.url for view in wanted for one in view.site.manifest.captures("sha256 != '' AND NOT held"))
-    alike = heapq.nlargest(
-        _COMPARED, saved, key=lambda one: len(pieces & (own := _trigrams(one))) / len(pieces | own)
-    )
-    nearest = difflib.get_close_matches(url, dict.fromkeys(alike), _NEAREST, cutoff=0)
-    why = f" ({reason.label})" if (reason := view.why_missing(url)) else ""
-    return f"no copy has {url}{why}. The nearest that are saved: {' '.join(nearest)}"
+    return f"no copy has {url}{why}. The nearest that are saved: {' '.join(_most_alike(url, saved))}"
+
+
+def _most_alike(url: str, addresses: Iterable[str]) -> list[str]:
+    wanted = _trigrams(url)
+
+    def likeness(address: str) -> float:
+        own = _trigrams(address)
+        return len(wanted & own) / len(wanted | own)
+
+    shortlist = heapq.nlargest(_MOST_COMPARED, addresses, key=likeness)
+    return difflib.get_close_matches(url, dict.fromkeys(shortlist), _MOST_SUGGESTED, cutoff=0)
 
 
 def _trigrams(url: str) -> set[str]:
-    return {url[at : at + 3].lower() for at in range(len(url) - 2)}
+    return {url[start : start + 3].lower() for start in range(len(url) - 2)}

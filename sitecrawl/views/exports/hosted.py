@@ -26,7 +26,7 @@ from sitecrawl.parsing import traits
 from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.file_names import looks_like_a_file
 from sitecrawl.parsing.references import OFF, Reference, Target
-from sitecrawl.storage.view import SiteView
+from sitecrawl.storage.view import Match, SiteView
 from sitecrawl.views import contents, from_disk
 from sitecrawl.views.addresses import ServedAddresses
 from sitecrawl.views.bookmarks import Bookmarks
@@ -225,7 +225,8 @@ class _DocumentWriter:
             for link in contents.outlinks(self._view, one.capture)
         )
         named = {link.url for link in links if link.kind in (Kind.GUESS, Kind.LOADED)}
-        return {found.capture.url for found in map(self._view.nearest, filter(urls.is_web, named)) if found}
+        matches = (self._view.nearest(url, Match.ANY) for url in named if urls.is_web(url))
+        return {found.capture.url for found in matches if found}
 
 
 def _unspaced(page: Document) -> str:
@@ -344,7 +345,7 @@ class _HostedFolder:
             onward = {query: self._leads_to(script, entry) for query, entry in plan.by_query[path].items()}
             search_page = _link(script, SEARCH_PAGE) if searches else None
             some = next(iter(plan.by_query[path].values())).capture
-            made_by = self._bookmarks.made_by(some)
+            made_by = self._bookmarks.software_of(some)
             code = hosted_extras.dispatcher(
                 onward,
                 search_page,

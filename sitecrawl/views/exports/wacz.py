@@ -38,6 +38,10 @@ _ALIAS = "a page names this address, and the copy has its content under another"
 _BLANKED = "its hidden form tokens were blanked"
 _ROUTE = "a page names this address, and the site answers any such address with its app"
 
+# The matches for which an address that a document names gets a record of its own.
+_ALIASED = Match.RESOLVED | Match.SPELLING
+_ALIASED_PAGES = _ALIASED | Match.ROUTE
+
 
 def write(view: SiteView, path: Path, step: Callable[[], None]) -> list[str]:
     """Write the package, and return what its user should know."""
@@ -135,14 +139,16 @@ class _Reader:
     def _aliases(self, document: Document) -> Iterator[_Alias]:
         named = dict.fromkeys((r.written.partition("#")[0], r.url, r.kind) for r in document.references)
         for written, url, kind in named:
-            if not url or not urls.is_web(url) or not (found := self._nearest(url)):
+            if not url or not urls.is_web(url):
                 continue
+
+            found = self._nearest(url, _ALIASED_PAGES if kind in PAGES else _ALIASED)
+            if not found:
+                continue
+
             # A query in a legacy charset is spelt only by the resolved URL.
             spelt = Url((written.isascii() and document.base.spell(written)) or url)
-            is_needed = found.match in (Match.RESOLVED, Match.SPELLING) or (
-                found.match is Match.ROUTE and kind in PAGES
-            )
-            if is_needed and spelt != found.capture.url:
+            if spelt != found.capture.url:
                 yield spelt, found.capture.url, found.fragment, found.match
 
 

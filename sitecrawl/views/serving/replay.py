@@ -42,64 +42,105 @@ class Replay:
 
     def __init__(self, view: SiteView, elsewhere: Callable[[Url], str | None] = lambda url: None) -> None:
         """`elsewhere` gives the address at which another site's copy has a URL."""
-        self.view, self.addresses, self._elsewhere = view, ServedAddresses(view), elsewhere
+        self.view = view
+        self.addresses = ServedAddresses(view)
+        self._elsewhere = elsewhere
         self._bookmarks = Bookmarks(view)
-        self._site, self._manifest = view.site, view.site.manifest
 
     def reply(self, target: str, origin: str, navigation: bool, banner: Banner | None = None) -> Reply:
         """Answer a GET for a path and query. `navigation` says that a browser means to show it as a page."""
-        if not (candidates := self.addresses.urls(target)):
+        candidates = self.addresses.urls(target)
+        if not candidates:
             return Reply(400)
-        found = self._find(target, candidates, navigation)
-        if not isinstance(found, Capture):
-            return found or _missing(candidates[0], 404)
-        return self._body(found, origin, banner(found) if banner and found.is_page else "")
 
-    def _find(self, target: str, candidates: list[Url], navigation: bool) -> Capture | Reply | None:
-        """Return the document to send, or the redirect to it."""
-        url, view = candidates[0], self.view
-        if found := next(filter(None, map(view.find, candidates)), None):
-            is_there = found.capture.url in (*candidates, *map(view.rules.strip, candidates))
-            return found.capture if is_there else self._redirect(found)
-        found = view.nearest(url)
-        if found and found.match in (Match.FILE_QUERY, Match.PAGE_QUERY) and self._takes_the_query(found):
+        answer = self._find_saved(candidates) or self._find_stand_in(target, candidates[0], navigation)
+        if not answer:
+            return _missing(candidates[0], 404)
+        if isinstance(answer, Reply):
+            return answer
+
+        added_markup = banner(answer) if banner and answer.is_page else ""
+        return self._with_body(answer, origin, added_markup)
+
+    def _find_saved(self, candidates: list[Url]) -> Capture | Reply | None:
+        """Return the document that the site gave for one of these URLs, or the redirect to it."""
+        for url in candidates:
+            if found := self.view.find(url):
+                is_at_its_address = found.capture.url in (
+                    *candidates,
+                    *map(self.view.rules.strip, candidates),
+                )
+                return found.capture if is_at_its_address else self._redirect(found)
+        return None
+
+    def _find_stand_in(self, target: str, url: Url, navigation: bool) -> Capture | Reply | None:
+        """Return the document that best answers a URL which the copy lacks, or the redirect to it."""
+        found = self.view.nearest(url, Match.FILE_QUERY | Match.PAGE_QUERY)
+        if found and self._takes_the_query(found):
             return found.capture
-        file = None if view.run else self._manifest.file_at(unquote(target.partition("?")[0][1:]))
-        if file and file.capture.url != url.partition("?")[0]:
-            return (
-                self._redirect(Found(file.capture), target)
-                if navigation and not file.retired
-                else file.capture
-            )
-        if found and found.match is Match.SPELLING:
+
+        if answer := self._find_by_file_name(target, url, navigation):
+            return answer
+
+        found = self.view.nearest(url, Match.SPELLING)
+        if not found and target == "/":
+            found = self.view.front_page()
+        if found:
             return self._redirect(found, target)
-        if target == "/" and (front := view.front_page()):
-            return self._redirect(front, target)
-        if ("?" in url or ".php" in url) and (old := self._bookmarks.find(url)):
-            return self._redirect(old)
-        return found.capture if found and navigation and found.match is Match.ROUTE else None
+
+        may_be_a_bookmark = "?" in url or ".php" in url
+        found = self._bookmarks.find(url) if may_be_a_bookmark else None
+        if found:
+            return self._redirect(found)
+
+        shell = self.view.nearest(url, Match.ROUTE) if navigation else None
+        return shell.capture if shell else None
+
+    def _find_by_file_name(self, target: str, url: Url, navigation: bool) -> Capture | Reply | None:
+        """Answer a request that names a file of the saved folder, rather than an address of the site."""
+        if self.view.run:
+            return None
+
+        path = unquote(target.partition("?")[0][1:])
+        file = self.view.site.manifest.file_at(path)
+        if not file or file.capture.url == url.partition("?")[0]:
+            return None
+
+        if navigation and not file.retired:
+            return self._redirect(Found(file.capture), target)
+        return file.capture
 
     def _takes_the_query(self, found: Found) -> bool:
+        """Return whether the site would have sent a document whatever its query."""
         if found.match is Match.PAGE_QUERY:
             return self._bookmarks.is_static(found.capture)
-        return not found.capture.is_page or not self._bookmarks.made_by(found.capture)
+        return not found.capture.is_page or not self._bookmarks.software_of(found.capture)
 
     def _redirect(self, found: Found, target: str = "") -> Reply:
         """Send a browser to a page's own address. A query that it came with may be for the page's scripts."""
-        onward = self.addresses.target(found.capture.url) or "/"
-        query = "" if "?" in onward else "".join(target.partition("?")[1:])
-        return Reply(302, {"Location": onward + query + found.fragment})
+        location = self.addresses.target(found.capture.url) or "/"
+        if "?" not in location:
+            _, mark, query = target.partition("?")
+            location += mark + query
+        return Reply(302, {"Location": location + found.fragment})
 
-    def _body(self, capture: Capture, origin: str, banner: str) -> Reply:
-        as_served, body = True, None
-        if document := self._site.document(capture, snapshot=capture.has(traits.POSTS)):
+    def _with_body(self, capture: Capture, origin: str, banner: str) -> Reply:
+        site = self.view.site
+        document = site.document(capture, snapshot=capture.has(traits.POSTS))
+        body: StoredBody | None
+        if document:
             body = StoredBody.of(self.addresses.rewrite(document, self._elsewhere, banner))
-            as_served = document.source.charset == document.source.served
-        if not (body := body or self._site.body(capture)):
+        else:
+            body = site.body(capture)
+        if not body:
             return _missing(capture.url, 500)
-        if _HOLDS_ADDRESSES.search(capture.media_type) and (document or capture.size <= limits.DATA_SIZE):
+
+        fits_in_memory = document or capture.size <= limits.DATA_SIZE
+        if fits_in_memory and _HOLDS_ADDRESSES.search(capture.media_type):
             body = StoredBody.of(self.addresses.rewrite_code(body.read(), capture.media_type, origin))
-        headers = {"Content-Type": _content_type(capture, as_served)}
+
+        keeps_its_charset = not document or document.source.charset == document.source.served
+        headers = {"Content-Type": _content_type(capture, keeps_its_charset)}
         disposition = capture.header("content-disposition")
         if disposition and disposition.isascii() and disposition.isprintable():
             headers["Content-Disposition"] = disposition
@@ -122,11 +163,14 @@ def _missing(url: Url, status: int) -> Reply:
     return Reply(status, {"Content-Type": "text/plain"}, StoredBody.of(b"This is not in the copy."), url)
 
 
-def _content_type(capture: Capture, as_served: bool) -> str:
+def _content_type(capture: Capture, keeps_its_charset: bool) -> str:
     """Return the recorded type.
 
     A rewritten document names its own charset, which may no longer be the header's.
     """
-    declares = not as_served and capture.media_type != media.SCRIPT
-    recorded = media.stated(capture.content_type) == capture.media_type and capture.content_type.isprintable()
-    return capture.content_type if recorded and not declares else capture.media_type
+    if not keeps_its_charset and capture.media_type != media.SCRIPT:
+        return capture.media_type
+
+    recorded = capture.content_type
+    is_usable = media.stated(recorded) == capture.media_type and recorded.isprintable()
+    return recorded if is_usable else capture.media_type

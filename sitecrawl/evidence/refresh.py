@@ -121,36 +121,44 @@ def _refresh_counts(site: SavedSite, run: int, prunes: bool) -> tuple[RefreshCou
         if unchecked.reason == SkipReason.SIGN_IN.code
     }
 
-    def count(counts: RefreshCounts, chain: list[UrlRecord]) -> None:
-        counts.saved += 1
-        if not chain:
-            return
-
-        first = chain[0]
-        end = chain[-1]
-        if first.state is State.DONE:
-            counts.done += 1
-        if first.reason:
-            counts.failed += 1
-
-        if end.reason is SkipReason.NOT_FOUND:
-            counts.gone += 1
-        elif first.reason is SkipReason.SIGN_IN and first.url not in known_behind_a_login:
-            if first.status in REDIRECTS:
-                counts.targets["a sign-in form", State.FAILED] += 1
-            else:
-                counts.replaced_by_a_form.append(first.url)
-        elif end is not first and not end.pending:
-            place = end.url if first.status in PERMANENT else end.url.partition("?")[0]
-            costs_the_file = prunes or site.manifest.held(first.url)
-            counts.targets[place, end.state] += 1 if costs_the_file else 0
-
     for file in site.manifest.files(f"run < {run:d} AND NOT retired"):
         chain = site.manifest.chain(file.capture.url)
-        count(files, chain)
+        _count_file(files, chain, site, prunes, known_behind_a_login)
         if file.capture.is_page:
-            count(pages, chain)
+            _count_file(pages, chain, site, prunes, known_behind_a_login)
     return pages, files
+
+
+def _count_file(
+    counts: RefreshCounts,
+    chain: list[UrlRecord],
+    site: SavedSite,
+    prunes: bool,
+    known_behind_a_login: set[str],
+) -> None:
+    """Count one saved file, by the records of its URL and of those that it now redirects to."""
+    counts.saved += 1
+    if not chain:
+        return
+
+    first = chain[0]
+    end = chain[-1]
+    if first.state is State.DONE:
+        counts.done += 1
+    if first.reason:
+        counts.failed += 1
+
+    if end.reason is SkipReason.NOT_FOUND:
+        counts.gone += 1
+    elif first.reason is SkipReason.SIGN_IN and first.url not in known_behind_a_login:
+        if first.status in REDIRECTS:
+            counts.targets["a sign-in form", State.FAILED] += 1
+        else:
+            counts.replaced_by_a_form.append(first.url)
+    elif end is not first and not end.pending:
+        place = end.url if first.status in PERMANENT else end.url.partition("?")[0]
+        costs_the_file = prunes or site.manifest.held(first.url)
+        counts.targets[place, end.state] += 1 if costs_the_file else 0
 
 
 def _replaced(view: SiteView) -> Iterator[tuple[Capture, Capture]]:
@@ -185,8 +193,8 @@ def _losses(view: SiteView) -> tuple[list[Url], list[Url]]:
             before, now = versions
             if set(before.phrases).difference(now.phrases):
                 altered.append(new.url)
-            _count(old_lines, set(map(hash, before.phrases)))
-            _count(new_forms, {_form(now, line) for line in now.phrases})
+            _count_lines(old_lines, set(map(hash, before.phrases)))
+            _count_lines(new_forms, {_form(now, line) for line in now.phrases})
 
     # Only now is it known which lines are a page's own. The pages are read again rather than held.
     for url in altered:
@@ -200,7 +208,7 @@ def _losses(view: SiteView) -> tuple[list[Url], list[Url]]:
     return emptied, turned
 
 
-def _count(counts: Counter[int], lines: set[int]) -> None:
+def _count_lines(counts: Counter[int], lines: set[int]) -> None:
     has_room = len(counts) < _MOST_LINES
     counts.update(lines if has_room else lines & counts.keys())
 

@@ -15,14 +15,15 @@ EXPANSION = 200
 # Bytes of a body with no Content-Length, unless max_size says otherwise.
 UNSTATED_SIZE = 2048 * MIB
 
-# A body with no Content-Length is a stream, not a file, if it comes at fewer bytes a second than this
+# A body with no Content-Length is a stream, not a file, if it is still slow after a long time.
+# Slow is fewer bytes a second than this.
 STREAM_RATE = 64 * 1024
-# after this many time-outs.
+# A long time is this many time-outs.
 STREAM_TIMEOUTS = 20
 
-# Any body trickles, and is given up, if it averages fewer bytes a second than this
+# Any body trickles, and is given up, if it averages fewer bytes a second than this.
 TRICKLE_RATE = 200
-# over this many time-outs.
+# The time-outs over which that average is taken.
 TRICKLE_TIMEOUTS = 4
 
 # Bytes of an answer's headers, as in Chromium.

@@ -53,8 +53,9 @@ def anchors(markup: str) -> frozenset[str]:
     for tag in _start_tags(markup):
         if anchor := tag.attr("id"):
             found.add(anchor)
-        if tag.tag == "a" and (anchor := tag.attr("name")):
-            found.add(anchor)
+        name = tag.attr("name")
+        if name and tag.tag == "a":
+            found.add(name)
     return frozenset(found)
 
 
@@ -153,6 +154,7 @@ def words(markup: str) -> str:
         return collapse(text)
 
     for tag in _start_tags(markup):
-        if tag.tag == "img" and (alt := tag.attr("alt")):
+        alt = tag.attr("alt")
+        if alt and tag.tag == "img":
             return collapse(alt)
     return ""

@@ -23,10 +23,25 @@ from sitecrawl.storage.layout import WantedList
 from sitecrawl.storage.view import SiteView
 from sitecrawl.views.serving.replay import Replay
 
-_ORIGIN = "http://localhost:8000"  # the pages take this for their server, though no port is opened
-_TABS, _TIMEOUT, _PATIENCE = 2, 30.0, 8
+# The pages take this for their server, though no port is opened.
+_ORIGIN = "http://localhost:8000"
+
+# Pages that are open at once.
+_TABS = 2
+
+# Seconds that a page's scripts may keep the browser busy.
+_TIMEOUT = 30.0
+
+# Times that a page which shows too little is looked at again.
+_MOST_LOOKS = 8
+
+# Seconds between those looks.
+_PAUSE_BETWEEN_LOOKS = 0.5
+
 _SEEN_LIVE = "script errors that the live page had too"
 _NOTHING_MISSING = "script errors with no file missing, so most likely the site's own"
+_DATA_SENT = "data sent to a server, which a copy does not have"
+_NOT_FINISHED = "pages that the browser could not finish"
 
 
 class Problem(NamedTuple):
@@ -53,28 +68,40 @@ def sample(view: SiteView, every_page: bool) -> tuple[list[Capture], int]:
 
     A sample has the first and the last of each template.
     """
-    templates: dict[object, list[Capture]] = {}
-    pages = 0
+    groups: dict[object, list[Capture]] = {}
+    total = 0
     for file in view.site.manifest.files():
-        if (page := file.capture).is_page and not file.retired:
-            sort = page.url if every_page else template(page.url, view.site.read(page) or b"")
-            group = templates.setdefault(sort, [])
-            group[1:], pages = [page], pages + 1
-    return [page for group in templates.values() for page in group], pages
+        page = file.capture
+        if not page.is_page or file.retired:
+            continue
+
+        total += 1
+        key = page.url if every_page else template(page.url, view.site.read(page) or b"")
+        if key in groups:
+            first = groups[key][0]
+            groups[key] = [first, page]
+        else:
+            groups[key] = [page]
+    return [page for group in groups.values() for page in group], total
 
 
 class CopyCheck:
     """Tries pages of one copy, and notes what they lack for the next save."""
 
     def __init__(self, view: SiteView, chromium: str, pictures: bool, thorough: bool = False) -> None:
-        self._view, self._wanted = view, WantedList(view.site.layout)
-        self._tabs, self._pictures = TabPool(chromium, _TABS, _TIMEOUT), pictures
+        self._view = view
+        self._pictures = pictures
+        self._wanted = WantedList(view.site.layout)
+        self._tabs = TabPool(chromium, _TABS, _TIMEOUT)
         # A save fetches what is found here, so nothing is pressed that a signed-in save would not press.
-        self._explorer = Explorer(not view.fact("signed_in"), thorough)
-        self.close = self._tabs.close
+        self._explorer = Explorer(may_press=not view.fact("signed_in"), thorough=thorough)
         self.expected: dict[Url, Look] = {}  # what some pages showed live
 
+    async def close(self) -> None:
+        await self._tabs.close()
+
     async def run(self, pages: list[Capture], progress: Callable[[int, int], None]) -> list[TriedPage]:
+        """Try pages as they are served, and then close the browser."""
         done = count(1)
         try:
             return await self.served(pages, lambda: progress(next(done), len(pages)))
@@ -82,54 +109,32 @@ class CopyCheck:
             await self.close()
 
     async def served(
-        self, pages: Iterable[Capture], tick: Callable[[], None] = lambda: None
+        self, pages: Iterable[Capture], on_tried: Callable[[], None] | None = None
     ) -> list[TriedPage]:
-        self._replay = Replay(self._view)  # a save may have added hosts meanwhile
+        replay = Replay(self._view)  # anew each time, as a save may have added hosts meanwhile
 
-        async def one(capture: Capture) -> TriedPage:
-            tried = await self._try(capture)
-            tick()
+        async def try_and_tell(capture: Capture) -> TriedPage:
+            tried = await self._try_served(capture, replay)
+            if on_tried:
+                on_tried()
             return tried
 
-        return await asyncio.gather(*map(one, pages))
+        return await asyncio.gather(*map(try_and_tell, pages))
 
     async def from_disk(self, pages: Iterable[Capture]) -> list[TriedPage]:
         return await asyncio.gather(*map(self._try_from_disk, pages))
 
-    async def _try_from_disk(self, capture: Capture) -> TriedPage:
-        async def refuse(request: HttpRequest, sort: str) -> None:
-            return None
-
-        tried, site = TriedPage(capture.url), self._view.site
-        root = site.layout.root.absolute().as_uri() + "/"
-        with suppress(TabFailed):
-            async with self._tabs.tab(refuse) as tab:
-                tab.traffic.folder = root
-                await tab.open_file(root + quote(site.manifest.path(capture.url) or ""))
-                await self._explorer.scroll(tab)
-                tried.look = await self._look(tab, capture)
-        return tried
-
-    async def _look(self, tab: Tab, capture: Capture) -> Look:
-        """A page may be at work with no sign of it, so one that shows too little gets a few more seconds."""
-        expected = self.expected.get(capture.url)
-        for _ in range(_PATIENCE if expected else 0):
-            if expected and not expected.lost_in(await tab.look(with_screenshot=False)):
-                break
-            await asyncio.sleep(0.5)
-        return await tab.look(self._pictures)
-
-    async def _try(self, capture: Capture) -> TriedPage:
+    async def _try_served(self, capture: Capture, replay: Replay) -> TriedPage:
         tried = TriedPage(capture.url)
+        server = _CopyServer(replay, self._wanted, tried)
+        address = f"{_ORIGIN}{replay.addresses.target(capture.url)}"
 
-        async def fetch(request: HttpRequest, sort: str) -> HttpResponse | None:
-            return None if sort == "ping" else self._answer(request, sort, tried)
-
-        address = f"{_ORIGIN}{self._replay.addresses.target(capture.url)}"
         try:
-            async with self._tabs.tab(fetch) as tab:
-                if not (page := self._answer(HttpRequest(address, {}), "document", tried)):
+            async with self._tabs.tab(server.fetch) as tab:
+                page = await server.fetch(HttpRequest(address, {}), "document")
+                if not page:
                     return tried
+
                 await tab.load(address, page)
                 await self._explorer.scroll(tab)
                 tried.look = await self._look(tab, capture)
@@ -138,60 +143,111 @@ class CopyCheck:
                 tried.errors = sorted(set(tab.errors))
                 await self._explorer.use_controls(tab)
         except TabFailed as failure:
-            tried.problems.append(Problem("pages that the browser could not finish", str(failure), True))
-        lacks = any(problem.is_fault for problem in tried.problems)
-        tried.problems = [
-            *dict.fromkeys(tried.problems),
-            *(_judge(error, capture, lacks) for error in tried.errors),
-        ]
+            tried.problems.append(Problem(_NOT_FINISHED, str(failure), is_fault=True))
+
+        lacks_files = any(problem.is_fault for problem in tried.problems)
+        tried.problems = list(dict.fromkeys(tried.problems))
+        tried.problems += [_judge(error, capture, lacks_files) for error in tried.errors]
         return tried
 
-    def _answer(self, request: HttpRequest, sort: str, tried: TriedPage) -> HttpResponse | None:
-        own, missing = urls.origin(request.url) == _ORIGIN, None
-        if request.method != "GET":
-            sent = self._replay.addresses.urls(urls.target(request.url))[:1] if own else [request.url]
-            tried.problems += [
-                Problem("data sent to a server, which a copy does not have", one, False) for one in sent
-            ]
+    async def _try_from_disk(self, capture: Capture) -> TriedPage:
+        tried = TriedPage(capture.url)
+        site = self._view.site
+        root = site.layout.root.absolute().as_uri() + "/"
+
+        with suppress(TabFailed):
+            async with self._tabs.tab(_refuse) as tab:
+                tab.traffic.folder = root
+                await tab.open_file(root + quote(site.manifest.path(capture.url) or ""))
+                await self._explorer.scroll(tab)
+                tried.look = await self._look(tab, capture)
+        return tried
+
+    async def _look(self, tab: Tab, capture: Capture) -> Look:
+        """A page may be at work with no sign of it, so one that shows too little gets a few more seconds."""
+        if expected := self.expected.get(capture.url):
+            for _ in range(_MOST_LOOKS):
+                look = await tab.look(with_screenshot=False)
+                if not expected.lost_in(look):
+                    break
+                await asyncio.sleep(_PAUSE_BETWEEN_LOOKS)
+        return await tab.look(self._pictures)
+
+
+async def _refuse(request: HttpRequest, sort: str) -> None:
+    """Answer no request, as for a page on a disk with no network."""
+
+
+class _CopyServer:
+    """Answers one page's requests as `serve` would, and notes those that the copy cannot answer."""
+
+    def __init__(self, replay: Replay, wanted: WantedList, tried: TriedPage) -> None:
+        self._replay = replay
+        self._wanted = wanted
+        self._tried = tried
+
+    async def fetch(self, request: HttpRequest, sort: str) -> HttpResponse | None:
+        if sort == "ping":
             return None
+
+        is_for_the_copy = urls.origin(request.url) == _ORIGIN
+        if request.method != "GET":
+            self._note_data_sent(request.url, is_for_the_copy)
+            return None
+        if not is_for_the_copy:
+            self._note_missing(urls.Base(request.url).url_of(request.url))
+            return None
+
         target = urls.target(request.url)
-        for _ in range(limits.HOPS if own else 0):
+        for _ in range(limits.HOPS):
             reply = self._replay.reply(target.partition("#")[0], _ORIGIN, navigation=sort == "document")
             if reply.status != 302:
-                missing = reply.missing
+                self._note_missing(reply.missing)
                 break
             target = reply.headers["Location"]
-        if url := missing if own else urls.Base(request.url).url_of(request.url):
-            why, live_too = self._replay.why_missing(url)
-            tried.problems.append(
-                Problem(
-                    f"missing on the live site too: {why}" if live_too else f"missing: {why}",
-                    url,
-                    not live_too and not is_tracker(url),
-                )
-            )
-            self._wanted.add(url, Kind.LOADED)
-            if not live_too and not is_tracker(url):
-                tried.lacks.add(url)
-        if not own or sort == "media":
+        if sort == "media":
             return None
-        body = b"".join(reply.body.pieces(0, min(reply.body.size, limits.DOCUMENT_SIZE)))
-        return HttpResponse(
-            reply.status, [(k.encode(), v.encode()) for k, v in reply.headers.items()], Body(body)
-        )
+
+        headers = [(name.encode(), value.encode()) for name, value in reply.headers.items()]
+        size = min(reply.body.size, limits.DOCUMENT_SIZE)
+        body = b"".join(reply.body.pieces(0, size))
+        return HttpResponse(reply.status, headers, Body(body))
+
+    def _note_data_sent(self, url: str, is_for_the_copy: bool) -> None:
+        if is_for_the_copy:
+            live_urls = self._replay.addresses.urls(urls.target(url))
+            if not live_urls:
+                return
+            url = live_urls[0]
+        self._tried.problems.append(Problem(_DATA_SENT, url, is_fault=False))
+
+    def _note_missing(self, url: Url | None) -> None:
+        if not url:
+            return
+
+        why, is_missing_live = self._replay.why_missing(url)
+        cause = f"missing on the live site too: {why}" if is_missing_live else f"missing: {why}"
+        is_fault = not is_missing_live and not is_tracker(url)
+
+        self._tried.problems.append(Problem(cause, url, is_fault))
+        self._wanted.add(url, Kind.LOADED)
+        if is_fault:
+            self._tried.lacks.add(url)
 
 
 def _judge(error: str, capture: Capture, lacks_files: bool) -> Problem:
     """Say whose fault a script error is. Only a rendered save has seen the live page's errors."""
-    if capture.errors is not None and shape_of_error(error) in map(
-        shape_of_error, json.loads(capture.errors)
-    ):
-        return Problem(_SEEN_LIVE, error, False)
-    if capture.errors is None and not lacks_files:
-        return Problem(_NOTHING_MISSING, error, False)
-    return Problem("script errors", error, True)
+    if capture.errors is not None:
+        seen_live = map(shape_of_error, json.loads(capture.errors))
+        if shape_of_error(error) in seen_live:
+            return Problem(_SEEN_LIVE, error, is_fault=False)
+    elif not lacks_files:
+        return Problem(_NOTHING_MISSING, error, is_fault=False)
+    return Problem("script errors", error, is_fault=True)
 
 
 def shape_of_error(error: str) -> str:
     """Return an error without what differs between a live page and its copy."""
-    return re.sub(r"https?://\S+|\d+", "", error) if not error.startswith("SyntaxError") else "SyntaxError"
+    if error.startswith("SyntaxError"):
+        return "SyntaxError"
+    return re.sub(r"https?://\S+|\d+", "", error)

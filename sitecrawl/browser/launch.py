@@ -12,7 +12,12 @@ if TYPE_CHECKING:
     from playwright.async_api import Browser, Playwright
 
 _NAMES = (
-    *("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome", "microsoft-edge"),
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "google-chrome-stable",
+    "chrome",
+    "microsoft-edge",
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
     "/Applications/Chromium.app/Contents/MacOS/Chromium",
     "C:/Program Files/Google/Chrome/Application/chrome.exe",
@@ -22,7 +27,10 @@ _NO_NETWORK = [
     "--host-resolver-rules=MAP * ~NOTFOUND",
     "--no-proxy-server",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
-    *("--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"),
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
 ]
 # Below its limit, Chromium starts a spare process whenever another profile navigates. Profiles share none.
 _NO_SPARE = "--renderer-process-limit=1"
@@ -32,35 +40,43 @@ def find(chosen: str | None, purpose: str, otherwise: str = "") -> str:
     """Return Chromium's path, or say how to get what is missing. `purpose` is what needs it."""
     if not find_spec("playwright"):
         raise CrawlError(f"{purpose} needs Playwright: run pip install playwright{otherwise}")
-    for name in [chosen] if chosen else _NAMES:
-        if found := shutil.which(name):
-            return found
-    where = f"{chosen} is no program" if chosen else "none is on PATH"
+
+    names = (chosen,) if chosen else _NAMES
+    for name in names:
+        if path := shutil.which(name):
+            return path
+
+    problem = f"{chosen} is no program" if chosen else "none is on PATH"
     advice = "install it (apt install chromium) or Google Chrome, or set SITECRAWL_CHROMIUM to its path"
-    raise CrawlError(f"{purpose} needs Chromium, and {where}: {advice}{otherwise}")
+    raise CrawlError(f"{purpose} needs Chromium, and {problem}: {advice}{otherwise}")
 
 
 class Chromium:
     """One browser, which is launched when it is first needed, and again if it dies."""
 
     def __init__(self, path: str) -> None:
-        self._path, self._launching = path, asyncio.Lock()
+        self._path = path
+        self._launching = asyncio.Lock()
         self._playwright: Playwright | None = None
         self._browser: Browser | None = None
 
     async def running(self) -> "Browser":
-        from playwright.async_api import Error, async_playwright
-
         async with self._launching:
             if not self._browser or not self._browser.is_connected():
-                try:
-                    self._playwright = self._playwright or await async_playwright().start()
-                    self._browser = await self._playwright.chromium.launch(
-                        executable_path=self._path, args=[*_NO_NETWORK, _NO_SPARE], handle_sigint=False
-                    )
-                except Error as error:
-                    raise CrawlError(f"Chromium did not start: {error.message.splitlines()[0]}") from None
+                self._browser = await self._launch()
             return self._browser
+
+    async def _launch(self) -> "Browser":
+        from playwright.async_api import Error, async_playwright
+
+        try:
+            if not self._playwright:
+                self._playwright = await async_playwright().start()
+            return await self._playwright.chromium.launch(
+                executable_path=self._path, args=[*_NO_NETWORK, _NO_SPARE], handle_sigint=False
+            )
+        except Error as error:
+            raise CrawlError(f"Chromium did not start: {error.message.splitlines()[0]}") from None
 
     async def close(self) -> None:
         if self._browser:

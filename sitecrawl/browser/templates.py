@@ -19,15 +19,31 @@ _DATA_IN_CODE = re.compile(rb""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^A-Za-z]"""
 _SCRIPT_TARGET = re.compile(
     rb"""<(?:canvas|video|audio|[a-z]+-[a-z-]+)| data-[a-z-]+|["' ](?:math|mermaid)["' ]| onload"""
 )
-_TRIALS, _MOST_COMPARED = 2, 40
+
+# A template's first pages. If the browser finds something in each of this many, it gets all the rest.
+_TRIALS = 2
+
+# Pages of a site that are compared with their copies.
+_MOST_COMPARED = 40
+
+# Letters of each inline script that count towards a template.
+_CODE_LETTERS = 200
 
 
 def template(url: str, body: bytes) -> Template:
     """Return what the pages of one template share: scripts, styles, and the words of inline code."""
-    scripts, base = [found for found in _SCRIPT.findall(body) if b"ld+json" not in found[0]], Base(url)
-    named = map(_ADDRESS.search, [*(tag for tag, _ in scripts), *_STYLESHEET.findall(body)])
-    files = (base.url_of(found[1].decode("latin-1")) or "" for found in named if found)
-    return frozenset([*files, *(_DATA_IN_CODE.sub(b"", code)[:200] for _, code in scripts)])
+    shared: set[str | bytes] = set()
+    tags = _STYLESHEET.findall(body)
+    for tag, code in _SCRIPT.findall(body):
+        if b"ld+json" not in tag:
+            tags.append(tag)
+            shared.add(_DATA_IN_CODE.sub(b"", code)[:_CODE_LETTERS])
+
+    base = Base(url)
+    for tag in tags:
+        if address := _ADDRESS.search(tag):
+            shared.add(base.url_of(address[1].decode("latin-1")) or "")
+    return frozenset(shared)
 
 
 @dataclass
@@ -46,9 +62,10 @@ class PageChooser:
     """Puts a page of each template in the browser, and all of those in which that finds something."""
 
     def __init__(self, every_page: bool, is_known: Callable[[Url], object]) -> None:
-        self._every_page, self._is_known = every_page, is_known
+        self._every_page = every_page
+        self._is_known = is_known
         self._scores: defaultdict[Template, _Score] = defaultdict(_Score)
-        self._found: set[str] = set()
+        self._found: set[str] = set()  # the URLs that only the browser has found
         self.originals: dict[Url, Rendering] = {}  # the pages that the copy is compared with
 
     @property
@@ -58,25 +75,37 @@ class PageChooser:
 
     async def consider(self, url: Url, body: bytes, render: Callable[[bool], Awaitable[Rendering]]) -> None:
         """Render a page if that may add something. `render` is told whether the page is to be compared."""
-        score, targets = self._scores[template(url, body)], set(_SCRIPT_TARGET.findall(body))
+        score = self._scores[template(url, body)]
+        targets = set(_SCRIPT_TARGET.findall(body))
+
+        # Pages that add to the score take turns, as each decides what becomes of the next.
         async with score.turn:
             renders_all = self._every_page or score.needs_snapshots or score.finds >= _TRIALS
-            is_early = score.tried < _TRIALS and (renders_all or score.finds == score.tried)
-            if is_early or not (renders_all or targets <= score.targets):
+            each_had_a_find = score.finds == score.tried
+            is_trial = score.tried < _TRIALS and (renders_all or each_had_a_find)
+            has_new_targets = not targets <= score.targets
+
+            if is_trial or (has_new_targets and not renders_all):
                 score.targets |= targets
-                self._note(url, score, await render(len(self.originals) < _MOST_COMPARED), is_early)
+                is_compared = len(self.originals) < _MOST_COMPARED
+                rendering = await render(is_compared)
+                self._note(url, score, rendering, is_trial)
                 return
+
         if renders_all:
             await render(False)
         else:
             score.last_passed_over = url
 
-    def _note(self, url: Url, score: _Score, rendering: Rendering, is_early: bool) -> None:
-        unknown = {one for one in rendering.unnamed - self._found if not self._is_known(one)}
+    def _note(self, url: Url, score: _Score, rendering: Rendering, is_trial: bool) -> None:
+        unknown = {loaded for loaded in rendering.unnamed - self._found if not self._is_known(loaded)}
         self._found |= unknown
+
         score.tried += 1
-        # Only a template's first pages count. A later one was rendered for an element that others lack.
-        score.finds += is_early and bool(unknown or rendering.failure)
         score.needs_snapshots |= rendering.adds
+        # Only a template's first pages count. A later one was rendered for an element that others lack.
+        if is_trial and (unknown or rendering.failure):
+            score.finds += 1
+
         if rendering.look:
             self.originals[url] = rendering

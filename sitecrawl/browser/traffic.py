@@ -26,6 +26,7 @@ _NOT_FOR_THE_BROWSER = re.compile(
     r"|cache-control|pragma|expires|age|date|etag"
 )
 _KEEPABLE = ("script", "stylesheet", "image", "font")
+_KEEP_FOR_A_DAY = {"cache-control": "max-age=86400"}
 _CORS_PREFLIGHT_PREFIX = "access-control-request-"
 
 
@@ -36,57 +37,77 @@ class Traffic:
     """
 
     def __init__(self, session: CDPSession, frame: str, fetch: Fetch, kept: dict[str, str] | None) -> None:
-        self._session, self._frame, self._fetch, self.kept = session, frame, fetch, kept
+        self._session = session
+        self._frame = frame
+        self._fetch = fetch
+        self.kept = kept
+
         self.document: HttpResponse | None = None  # the answer to the next navigation
         self.folder = ""  # a file: URL, below which the browser may read the disk
         self.exploring = False  # once the page is explored, nothing but GET goes out
         self.closed = False  # once the page is done with, nothing goes out
+
         self.navigations: list[str] = []  # where scripts tried to go
-        self.pending = self.requests = 0
+        self.requests = 0
+        self.pending = 0  # requests that have no answer yet
 
     async def answer(self, paused: _Message) -> None:
         """Answer a request that the browser has paused."""
-        self.pending, self.requests = self.pending + 1, self.requests + 1
+        self.requests += 1
+        self.pending += 1
         try:
-            if self.folder and paused["request"]["url"].startswith(self.folder):
-                command, reply = "Fetch.continueRequest", {}
-            elif answer := await self._reply(paused):
-                command, reply = "Fetch.fulfillRequest", answer
-            else:
-                command, reply = "Fetch.failRequest", {"errorReason": "Failed"}
+            command, parameters = await self._command_for(paused)
             with suppress(Error):  # the page has gone
-                await self._session.send(command, {"requestId": paused["requestId"], **reply})
+                await self._session.send(command, {"requestId": paused["requestId"], **parameters})
         finally:
             self.pending -= 1
 
-    async def _reply(self, paused: _Message) -> _Message | None:
-        request, sort = paused["request"], paused["resourceType"].lower()
-        url, method = request["url"], request["method"]
+    async def _command_for(self, paused: _Message) -> tuple[str, _Message]:
+        request = paused["request"]
+        if self.folder and request["url"].startswith(self.folder):
+            return "Fetch.continueRequest", {}
+
+        sort = paused["resourceType"].lower()
         if sort == "document":
-            return self._navigate(url, method == "GET" and paused["frameId"] == self._frame)
-        if self.closed or (sort == "other" and url.endswith("/favicon.ico")):  # the browser's own request
-            return None
+            is_whole_page = request["method"] == "GET" and paused["frameId"] == self._frame
+            return "Fetch.fulfillRequest", self._navigate(request["url"], is_whole_page)
+
+        is_the_browsers_own = sort == "other" and request["url"].endswith("/favicon.ico")
+        reply = None if self.closed or is_the_browsers_own else await self._reply(request, sort)
+        if reply:
+            return "Fetch.fulfillRequest", reply
+        return "Fetch.failRequest", {"errorReason": "Failed"}
+
+    async def _reply(self, request: _Message, sort: str) -> _Message | None:
+        """Return the answer to a request for something that the page uses, unless it is refused."""
+        method = request["method"]
         headers = {name.lower(): value for name, value in request["headers"].items()}
         if headers.get("accept") == "text/event-stream":  # the protocol reports these as "xhr"
             sort = "eventsource"
+
+        added_headers = _cors_headers(headers)
         if method == "OPTIONS" and f"{_CORS_PREFLIGHT_PREFIX}method" in headers:
-            return _message(204, _cors_headers(headers))
+            return _message(204, added_headers)
         if method != "GET" and self.exploring:
             return None
-        data = b"".join(b64decode(part.get("bytes", "")) for part in request.get("postDataEntries", ()))
-        passed = {name: value for name, value in headers.items() if _PASSED_ON.fullmatch(name)}
-        if not (response := await self._fetch(HttpRequest(url, passed, method, data), sort)):
-            return None
-        if self.kept is None or sort not in _KEEPABLE or not response.ok:
-            return _passing_on(response, _cors_headers(headers))
-        self.kept[url] = sort
-        return _passing_on(response, _cors_headers(headers) | {"cache-control": "max-age=86400"})
 
-    def _navigate(self, url: str, whole_page: bool) -> _Message:
-        response, self.document = self.document, None
-        if response:
+        data = b"".join(b64decode(part.get("bytes", "")) for part in request.get("postDataEntries", ()))
+        passed_on = {name: value for name, value in headers.items() if _PASSED_ON.fullmatch(name)}
+        response = await self._fetch(HttpRequest(request["url"], passed_on, method, data), sort)
+        if not response:
+            return None
+
+        if self.kept is not None and sort in _KEEPABLE and response.ok:
+            self.kept[request["url"]] = sort
+            added_headers |= _KEEP_FOR_A_DAY
+        return _passing_on(response, added_headers)
+
+    def _navigate(self, url: str, is_whole_page: bool) -> _Message:
+        if response := self.document:
+            self.document = None
             return _passing_on(response, {})
-        if whole_page:
+
+        if is_whole_page:
             self.navigations.append(url)
         return _message(204, {})  # a frame is a page of its own, and a 204 keeps this page where it is
 
@@ -103,12 +124,14 @@ def _cors_headers(headers: dict[str, str]) -> dict[str, str]:
     }
 
 
-def _passing_on(response: HttpResponse, more: dict[str, str]) -> _Message:
-    own = {
-        name: value for name, value in response.headers.items() if not _NOT_FOR_THE_BROWSER.fullmatch(name)
-    }
+def _passing_on(response: HttpResponse, added_headers: dict[str, str]) -> _Message:
+    headers = {"cache-control": "no-store"} | added_headers
+    for name, value in response.headers.items():
+        if not _NOT_FOR_THE_BROWSER.fullmatch(name):
+            headers[name] = value
+
     body = response.body.read() if response.body else b""
-    return _message(response.status, {"cache-control": "no-store"} | more | own, body)
+    return _message(response.status, headers, body)
 
 
 def _message(status: int, headers: dict[str, str], body: bytes = b"") -> _Message:

@@ -128,6 +128,6 @@ def test_a_full_disk_ends_the_export(site, out, save, tmp_path):
     save()
     export = [sys.executable, "-m", "sitecrawl", "export", out, tmp_path / "site.zim"]
     done = run(["sh", "-c", 'ulimit -f 400; exec "$@"', "sh", *export])
-    # After a failed write, libzim at times corrupts its own memory, which kills the process.
-    assert done.returncode < 0 or (done.returncode == 1 and "the disk may be full" in done.stderr)
-    assert not (tmp_path / "site.zim").exists()
+    assert done.returncode == 1, done.stderr
+    assert "the disk may be full" in done.stderr
+    assert not list(tmp_path.glob("*.zim*"))

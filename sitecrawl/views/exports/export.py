@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib import import_module
 from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
@@ -25,7 +24,9 @@ from sitecrawl.views.archive import history
 from sitecrawl.views.exports.selection import SelectedView
 
 MARK = ".sitecrawl-export"
-_ARCHIVES = {".wacz": "sitecrawl.views.exports.wacz", ".zim": "sitecrawl.views.exports.zim"}
+_ARCHIVE_SUFFIXES = (".wacz", ".zim")
+# A name that ends so is meant for a file, but not for one that an export can make.
+_UNSUPPORTED_SUFFIXES = (".zip", ".warc", ".gz", ".tar")
 
 
 @dataclass(frozen=True)
@@ -47,45 +48,76 @@ def make_export(
     exclude: object = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Export:
-    layout, archive = _one_site(folder), _ARCHIVES.get(target.suffix.lower())
-    base = _base(base_url, archive is not None)
-    _check_target(target, layout, archive is not None)
+    layout = _one_site(folder)
+    suffix = target.suffix.lower()
+    is_archive = suffix in _ARCHIVE_SUFFIXES
+    base = _base(base_url, is_archive)
+    _check_target(target, layout, is_archive)
     chosen = arguments.parse(arguments.SAVE, {"include": include, "exclude": exclude})
-    if target.suffix.lower() == ".zim" and not (find_spec("libzim") and find_spec("PIL")):
+    if suffix == ".zim" and not (find_spec("libzim") and find_spec("PIL")):
         raise CrawlError("a ZIM file needs libzim and Pillow: pip install libzim pillow")
+
     with SavedSite(layout) as site:
-        view = SiteView(site, None if at is None else history.find_run(site, at).number)
-        if not view.front_page():
-            raise UsageError(
-                f"the copy has no start page{'' if at is None else ' in that run'}, "
-                "so there is nothing to export"
-            )
-        warnings = list(_warnings(view))
+        view = _view_at(site, at)
+        notes = list(_warnings(view))
+
         if chosen.include or chosen.exclude:
             view = SelectedView(site, view.run, chosen.include, chosen.exclude)
             if not view.front_page():
                 raise UsageError("--exclude matches the start page, which every export needs")
-            warnings += _selection_notes(view)
-        pages = files = 0
-        for entry in contents.entries(view):
-            files += not entry.is_redirect
-            pages += not entry.is_redirect and entry.capture.media_type in media.PAGES
-        done = count(1)
+            notes += _selection_notes(view)
+
+        pages, other_files = _count_files(view)
+        steps = count(1)
 
         def step() -> None:
-            progress(next(done), files)
+            progress(next(steps), pages + other_files)
 
-        with _whole(target) as partial:
-            if archive:
-                notes = import_module(archive).write(view, partial, step)
-            else:
-                from sitecrawl.views.exports import hosted
+        with _replacing(target) as path:
+            notes += _write(view, suffix, path, base, step)
+        return Export(target, pages, other_files, notes)
 
-                notes = hosted.write(view, partial, base, step)
-                (partial / MARK).write_text(
-                    "sitecrawl made this folder, and a later export may replace it.\n"
-                )
-        return Export(target, pages, files - pages, [*warnings, *notes])
+
+def _view_at(site: SavedSite, at: history.RunName | None) -> SiteView:
+    run = None if at is None else history.find_run(site, at).number
+    view = SiteView(site, run)
+    if not view.front_page():
+        when = "" if at is None else " in that run"
+        raise UsageError(f"the copy has no start page{when}, so there is nothing to export")
+    return view
+
+
+def _count_files(view: SiteView) -> tuple[int, int]:
+    """Return the number of pages, and that of other files."""
+    pages = 0
+    other_files = 0
+    for entry in contents.entries(view):
+        if entry.is_redirect:
+            continue
+        if entry.capture.media_type in media.PAGES:
+            pages += 1
+        else:
+            other_files += 1
+    return pages, other_files
+
+
+def _write(view: SiteView, suffix: str, path: Path, base: str | None, step: Callable[[], None]) -> list[str]:
+    """Write the format that a suffix names. Only its own module is imported, with the libraries it needs."""
+    if suffix == ".wacz":
+        from sitecrawl.views.exports import wacz
+
+        return wacz.write(view, path, step)
+
+    if suffix == ".zim":
+        from sitecrawl.views.exports import zim
+
+        return zim.write(view, path, step)
+
+    from sitecrawl.views.exports import hosted
+
+    notes = hosted.write(view, path, base, step)
+    (path / MARK).write_text("sitecrawl made this folder, and a later export may replace it.\n")
+    return notes
 
 
 def _one_site(folder: Path) -> Layout:
@@ -100,10 +132,12 @@ def _base(typed: str | None, for_archive: bool) -> str | None:
         return None
     if for_archive:
         raise UsageError("a base URL is only for a folder; an archive keeps the site's own addresses")
+
     try:
         url = urls.parse_start(typed).url
     except ValueError as error:
         raise UsageError(f"invalid base URL: {error}") from None
+
     if "?" in url:
         raise UsageError(
             "invalid base URL: it has a query; give the folder, such as https://example.org/old/"
@@ -112,24 +146,32 @@ def _base(typed: str | None, for_archive: bool) -> str | None:
 
 
 def _check_target(target: Path, layout: Layout, is_archive: bool) -> None:
-    whole, own = target.resolve(), (layout.root.resolve(), (layout.out / STATE).resolve())
-    if any(whole.is_relative_to(place) or place.is_relative_to(whole) for place in own):
-        raise UsageError(f"{target} overlaps the saved copy: export to another place")
-    if is_archive and target.is_dir():
-        raise UsageError(f"{target} is a folder: name a file")
-    if not is_archive and target.suffix.lower() in (".zip", ".warc", ".gz", ".tar") and not target.is_dir():
+    resolved = target.resolve()
+    for own in (layout.root.resolve(), (layout.out / STATE).resolve()):
+        if resolved.is_relative_to(own) or own.is_relative_to(resolved):
+            raise UsageError(f"{target} overlaps the saved copy: export to another place")
+
+    if is_archive:
+        if target.is_dir():
+            raise UsageError(f"{target} is a folder: name a file")
+        return
+
+    if target.suffix.lower() in _UNSUPPORTED_SUFFIXES and not target.is_dir():
         raise UsageError(f"cannot make a {target.suffix} file: name a folder, NAME.wacz or NAME.zim")
-    is_free = target.is_dir() and ((target / MARK).is_file() or not any(target.iterdir()))
-    if not is_archive and target.exists() and not is_free:
+
+    may_be_replaced = target.is_dir() and ((target / MARK).is_file() or not any(target.iterdir()))
+    if target.exists() and not may_be_replaced:
         raise UsageError(f"{target} exists, and no export made it. It was left alone: name a new folder")
 
 
 @contextmanager
-def _whole(target: Path) -> Iterator[Path]:
+def _replacing(target: Path) -> Iterator[Path]:
     """Yield a path beside the target, and rename it once the block has ended well."""
     target = target.resolve()
     work = target.with_name(f".{target.name}.partial")
-    new, old = work / f"new{target.suffix}", work / "old"
+    new = work / f"new{target.suffix}"
+    old = work / "old"
+
     with writing(target):
         work.mkdir(parents=True, exist_ok=True)
         with locked(work / "lock", f"another export is already writing {target}"):
@@ -150,9 +192,13 @@ def _clear(new: Path, old: Path, target: Path) -> None:
     if old.is_dir() and not target.exists():
         _move_kept(new, old)
         old.replace(target)
+
     for path in (new, old):
         _move_kept(path, target)
-        shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
 
 
 def _move_kept(source: Path, target: Path) -> None:
@@ -166,8 +212,9 @@ def _selection_notes(view: SelectedView) -> Iterator[str]:
     if not view.left_out:
         yield "Nothing was left out: no address in the copy matches --exclude, or fails to match --include."
         return
-    count = format_count(len(view.left_out), "file")
-    yield f"Left out: {count}. The pages that stay may still show their titles."
+
+    files = format_count(len(view.left_out), "file")
+    yield f"Left out: {files}. The pages that stay may still show their titles."
     if view.feeds_and_indexes:
         yield f"So are the feeds and search indexes that tell of them, such as {view.feeds_and_indexes[0]}"
 
@@ -177,13 +224,15 @@ def _warnings(view: SiteView) -> Iterator[str]:
     run = view.last_run
     if run.state != "done" or (not view.run and manifest.fact("unfinished")):
         yield f"Run {run.id} did not get the whole site, so this export may lack some of it."
-    elif not view.run and (
-        cut := sum(r.category is SkipCategory.LIMIT for r in manifest.records(Selection.NOT_DONE))
-    ):
-        yield f"A limit kept {format_count(cut, 'URL')} out of the copy, and so out of this export."
+    elif not view.run:
+        records = manifest.records(Selection.NOT_DONE)
+        if cut_off := sum(record.category is SkipCategory.LIMIT for record in records):
+            yield f"A limit kept {format_count(cut_off, 'URL')} out of the copy, and so out of this export."
+
     counts = json.loads(run.counts)
     if counts.get("gone") and "pruned" not in counts and not view.run:
         gone = format_count(counts["gone"], "file")
         yield f"It includes {gone} that the site has lost. A save with `prune=1` takes those out."
+
     if view.fact("signed_in"):
         yield "The copy was saved while signed in. Its pages may be private: --exclude leaves some out."

@@ -6,7 +6,7 @@ What has a query, or a name that is unsafe to publish, gets a name as in the sav
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from urllib.parse import quote, unquote
 
 from sitecrawl.model import media
@@ -16,6 +16,13 @@ from sitecrawl.views.addresses import ServedAddresses
 from sitecrawl.views.contents import Entry
 
 OURS = "_archive"  # the folder of the search page, the redirect maps and the like
+SEARCH_PAGE = f"{OURS}/search/index.html"
+
+# Bytes of one name in an old path that is kept. Most file systems allow 255.
+_LONGEST_NAME = 250
+# Characters of a whole old path that is kept.
+_LONGEST_PATH = 900
+
 _RESERVED = ("404.html", "sitemap.xml", "robots.txt", "_redirects", "_headers", "_worker.js", "CNAME", OURS)
 # Apache runs a file that has such an extension anywhere in its name.
 _INNER_EXTENSION = re.compile(rf"\.(?=(?:{names.SERVER_CODE})(?:[.@]|$))|^\.", re.IGNORECASE)
@@ -31,87 +38,133 @@ class Places:
     """The path of each document in one export, and the forwarding pages that keep other addresses working."""
 
     def __init__(self, entries: Iterable[Entry], addresses: ServedAddresses, folds_case: bool) -> None:
-        self._addresses, self._fold = addresses, str.casefold if folds_case else str
-        self._files, self._folders = set(map(self._fold, _RESERVED)), set[str]()
+        """With `folds_case`, the disk takes names that differ only in letter case for the same."""
+        self._addresses = addresses
+        self._folds_case = folds_case
+        self._files = {self._folded(path) for path in _RESERVED}
+        self._folders: set[str] = set()
+
         self.paths: dict[Url, str] = {}  # of the documents
         self.forwarding: dict[str, Entry] = {}  # by the path of the forwarding page
         self.by_query: dict[str, dict[str, Entry]] = {}  # by the path of the page that a query arrives at
         self.moved: list[tuple[str, Entry]] = []  # old targets that no file answers directly
-        targets = [(target, entry) for entry in entries if (target := addresses.target(entry.url))]
+
+        targets = []
+        for entry in entries:
+            if target := addresses.target(entry.url):
+                targets.append((target, entry))
+        self._place_all(targets)
+
+    def _place_all(self, targets: list[tuple[str, Entry]]) -> None:
+        """Give out the old paths to documents, then to forwarding pages, and last name what is left."""
         documents = [(target, entry) for target, entry in targets if not entry.is_redirect]
-        # Pages first, then the deepest, so that a file does not take the name that a folder needs.
-        documents.sort(
-            key=lambda one: ("?" in one[0], one[1].capture.media_type not in media.PAGES, -one[0].count("/"))
-        )
+        documents.sort(key=_order_of_documents)
         for target, entry in documents:
             if path := self._own_path(target, entry.capture.media_type):
-                self.paths[entry.url] = path
-        self._name_the_rest([entry for _, entry in documents if entry.url not in self.paths], targets)
+                self.paths[entry.url] = self._take(path)
 
-    def _name_the_rest(self, unnamed: list[Entry], targets: list[tuple[str, Entry]]) -> None:
-        placed = set(self.paths)
-        for target, entry in sorted(targets, key=lambda one: "?" in one[0]):
-            if entry.url not in placed:
+        for target, entry in sorted(targets, key=_has_query):
+            if entry.url not in self.paths:
                 self._keep_working(target, entry)
-        given = names.FileNames(self._addresses.front, (), lambda path: not self._is_free(_publishable(path)))
-        for entry in unnamed:
-            url = (
-                entry.url
-                if self._is_free(_publishable(given.folder(entry.url) + "_"))
-                else Url(f"http://files/{len(self.paths)}")
-            )
-            self.paths[entry.url] = self._take(
-                _publishable(given.give(url, entry.capture.media_type, entry.capture.stated_name))
-            )
+
+        self._name([entry for _, entry in documents if entry.url not in self.paths])
 
     def _own_path(self, target: str, media_type: str) -> str | None:
+        """Return the path at which a static server would find a document, if it can lie there."""
         address, _, query = target.partition("?")
         is_page = media_type in media.PAGES
-        path = _page_path(address) if is_page else _fit(address)
+        path = _page_path(address) if is_page else _file_path(address)
         if not path or _publishable(path) != path or not self._is_free(path):
             return None
+
         # A query on a file with the right extension mostly names a version, and the first one stands for all.
         has_extension = not media.extension(path, media_type)
-        if (query and (is_page or not has_extension)) or (media_type in _TYPED_BY_NAME and not has_extension):
+        if query and (is_page or not has_extension):
             return None
-        return None if names.is_run_by_servers(path.rpartition("/")[2]) else self._take(path)
+        if media_type in _TYPED_BY_NAME and not has_extension:
+            return None
+        if names.is_run_by_servers(path.rpartition("/")[2]):
+            return None
+        return path
 
     def _keep_working(self, target: str, entry: Entry) -> None:
-        address, _, query = target.partition("?")
+        """Note an address that has moved, and plan a page that leads on from it where one can."""
         self.moved.append((target, entry))
+
+        address, _, query = target.partition("?")
         path = _page_path(address)
         if not path or _publishable(path) != path:
             return
+
         if query and entry.capture.media_type in media.PAGES:
             if self._is_free(path):
                 self._take(path)
-            if self._fold(path) in self._files:
+            if self._folded(path) in self._files:
                 self.by_query.setdefault(path, {})[query] = entry
         elif not query and self._is_free(path):
             self.forwarding[self._take(path)] = entry
 
+    def _name(self, documents: list[Entry]) -> None:
+        """Name documents as the saved folder would."""
+
+        def is_taken(path: str) -> bool:
+            return not self._is_free(_publishable(path))
+
+        file_names = names.FileNames(self._addresses.front, (), is_taken)
+        for entry in documents:
+            url = entry.url
+            # If a file has the name of its folder, no name in there is free. A made-up address has another.
+            if is_taken(file_names.folder(url) + "_"):
+                url = Url(f"http://files/{len(self.paths)}")
+
+            path = file_names.give(url, entry.capture.media_type, entry.capture.stated_name)
+            self.paths[entry.url] = self._take(_publishable(path))
+
+    def _folded(self, path: str) -> str:
+        return path.casefold() if self._folds_case else path
+
     def _is_free(self, path: str) -> bool:
-        path = self._fold(path)
-        parents = (path[: slash.start()] for slash in re.finditer("/", path))
-        return path not in self._files and path not in self._folders and self._files.isdisjoint(parents)
+        folded = self._folded(path)
+        if folded in self._files or folded in self._folders:
+            return False
+        return self._files.isdisjoint(_parents(folded))
 
     def _take(self, path: str) -> str:
-        folded = self._fold(path)
+        folded = self._folded(path)
         self._files.add(folded)
-        self._folders.update(folded[: slash.start()] for slash in re.finditer("/", folded))
+        self._folders.update(_parents(folded))
         return path
 
 
-def _fit(address: str) -> str | None:
+def _has_query(targeted: tuple[str, Entry]) -> bool:
+    target, _ = targeted
+    return "?" in target
+
+
+def _order_of_documents(targeted: tuple[str, Entry]) -> tuple[bool, bool, int]:
+    """Queries come last. Pages come first, then the deepest, so that no file takes a folder's name."""
+    target, entry = targeted
+    return "?" in target, entry.capture.media_type not in media.PAGES, -target.count("/")
+
+
+def _parents(path: str) -> Iterator[str]:
+    return (path[: slash.start()] for slash in re.finditer("/", path))
+
+
+def _file_path(address: str) -> str | None:
     """Return the file that a static server opens for a path, if it is one that may be published."""
+    if len(address) > _LONGEST_PATH:
+        return None
+
     parts = [unquote(part) for part in address[1:].split("/")]
-    unfit = any(_UNFIT.search(part) or len(part.encode()) > 250 for part in parts) or len(address) > 900
-    return None if unfit else "/".join(parts)
+    if any(_UNFIT.search(part) or len(part.encode()) > _LONGEST_NAME for part in parts):
+        return None
+    return "/".join(parts)
 
 
 def _page_path(address: str) -> str | None:
     is_file = address.lower().endswith((".html", ".htm", ".xhtml"))
-    return _fit(address if is_file else address.removesuffix("/") + "/index.html")
+    return _file_path(address if is_file else address.removesuffix("/") + "/index.html")
 
 
 def _publishable(path: str) -> str:
@@ -127,6 +180,10 @@ def _without_index(path: str) -> str:
 def address_of(path: str) -> str:
     """Return the address of a file from the top of the export. An index file has that of its folder."""
     return quote(_without_index(path), safe="/@=+,")
+
+
+def folder_of(path: str) -> str:
+    return path[: path.rfind("/") + 1]
 
 
 def link(folder: str, path: str) -> str:

@@ -33,7 +33,12 @@ from sitecrawl.views.contents import Entry
 from sitecrawl.views.exports.wacz_records import WARC_NAME, Index, Records, date
 
 _PAGES_HEADER = {"format": "json-pages-1.0", "id": "pages", "title": "All Pages", "hasText": True}
-_SEARCHED_TEXT = 50_000  # characters of a page; a reader loads the text of all pages at once
+# Characters of a page that can be searched. A reader loads the text of all pages at once.
+_SEARCHED_TEXT = 50_000
+# The Unix mode of each member: a regular file that all may read.
+_FILE_MODE = 0o100644
+
+# Why a record is not what the site sent.
 _ALIAS = "a page names this address, and the copy has its content under another"
 _BLANKED = "its hidden form tokens were blanked"
 _ROUTE = "a page names this address, and the site answers any such address with its app"
@@ -45,32 +50,32 @@ _ALIASED_PAGES = _ALIASED | Match.ROUTE
 
 def write(view: SiteView, path: Path, step: Callable[[], None]) -> list[str]:
     """Write the package, and return what its user should know."""
-    front, created = view.front_page(), time.time()
+    created = time.time()
+    front = view.front_page()
     assert front
+
     with (
         ZipFile(path, "w") as file,
         closing(Index()) as index,
         tempfile.TemporaryFile(dir=path.parent) as pages,
     ):
         package = _Package(file)
-        with package.member(f"archive/{WARC_NAME}") as put:
-            archive = _Archive(view, Records(put, index), index, pages)
-            with closing(workers.each(partial(_Reader, view), contents.documents(view).items())) as readings:
-                for entry in contents.entries(view):
-                    if entry.is_redirect:
-                        archive.add_redirect(entry)
-                    else:
-                        archive.add(entry, next(readings))
-                        step()
-        with package.member("indexes/index.cdx") as put:
+        with package.member(f"archive/{WARC_NAME}") as append:
+            archive = _Archive(view, Records(append, index), index, pages)
+            archive.add_all(step)
+
+        with package.member("indexes/index.cdx") as append:
             for line in index.lines():
-                put(line)
-        with package.member("pages/pages.jsonl") as put:
-            put(_json(_PAGES_HEADER))
+                append(line)
+
+        with package.member("pages/pages.jsonl") as append:
+            append(_json(_PAGES_HEADER))
             pages.seek(0)
             for line in pages:
-                put(line)
+                append(line)
+
         package.describe(front.capture, created)
+
     return list(archive.notes())
 
 
@@ -84,16 +89,23 @@ class _Package:
     @contextmanager
     def member(self, path: str) -> Iterator[Callable[[bytes], None]]:
         """Yield the function that appends to a new member."""
-        digest, info = hashlib.sha256(), _info(path)
+        digest = hashlib.sha256()
+        info = _zip_info(path)
         with self._file.open(info, "w", force_zip64=True) as member:
 
-            def put(data: bytes) -> None:
+            def append(data: bytes) -> None:
                 digest.update(data)
                 member.write(data)
 
-            yield put
-        name, hashed = path.rpartition("/")[2], f"sha256:{digest.hexdigest()}"
-        self._resources.append({"name": name, "path": path, "hash": hashed, "bytes": info.file_size})
+            yield append
+
+        resource = {
+            "name": path.rpartition("/")[2],
+            "path": path,
+            "hash": f"sha256:{digest.hexdigest()}",
+            "bytes": info.file_size,
+        }
+        self._resources.append(resource)
 
     def describe(self, front: Capture, created: float) -> None:
         about = {
@@ -106,12 +118,20 @@ class _Package:
             "mainPageDate": date(front.fetched),
             "resources": self._resources,
         }
-        self._file.writestr(_info("datapackage.json"), data := _json(about))
+        data = _json(about)
+        self._file.writestr(_zip_info("datapackage.json"), data)
+
         digest = {"path": "datapackage.json", "hash": f"sha256:{hashlib.sha256(data).hexdigest()}"}
-        self._file.writestr(_info("datapackage-digest.json"), _json(digest))
+        self._file.writestr(_zip_info("datapackage-digest.json"), _json(digest))
 
 
-_Alias = tuple[Url, Url, str, Match]  # as named, as saved, a fragment, and how the two match
+class _Alias(NamedTuple):
+    """An address that a document names, and that the copy has under another."""
+
+    named: Url
+    saved: Url
+    fragment: str  # that a redirect adds
+    is_route: bool  # of an app, whose shell is what is saved
 
 
 class _Reading(NamedTuple):
@@ -123,21 +143,30 @@ class _Reader:
     """Finds a document's text, and each address in it that the copy has under another."""
 
     def __init__(self, view: SiteView) -> None:
-        self._view, self._nearest = view, contents.nearest(view)
+        self._view = view
+        self._nearest = contents.nearest(view)
 
     def __call__(self, url: Url) -> _Reading:
-        found, text, aliases = self._view.find(url), "", list[_Alias]()
+        found = self._view.find(url)
         assert found
         capture = found.capture
-        if capture.size <= limits.DATA_SIZE and capture.media_type in media.DOCUMENTS:
-            for snapshot in (False, True) if capture.snapshot else (False,):
-                document = contents.document(self._view, capture, snapshot)
-                aliases += self._aliases(document)
-                text = document.text if capture.media_type in media.PAGES else ""
+        if capture.size > limits.DATA_SIZE or capture.media_type not in media.DOCUMENTS:
+            return _Reading("", [])
+
+        document = contents.document(self._view, capture, snapshot=False)
+        aliases = list(self._aliases(document))
+        if capture.snapshot:  # what a browser built may name more, and has the text that a reader sees
+            document = contents.document(self._view, capture, snapshot=True)
+            aliases += self._aliases(document)
+
+        text = document.text if capture.media_type in media.PAGES else ""
         return _Reading(text[:_SEARCHED_TEXT], aliases)
 
     def _aliases(self, document: Document) -> Iterator[_Alias]:
-        named = dict.fromkeys((r.written.partition("#")[0], r.url, r.kind) for r in document.references)
+        named = dict.fromkeys(
+            (reference.written.partition("#")[0], reference.url, reference.kind)
+            for reference in document.references
+        )
         for written, url, kind in named:
             if not url or not urls.is_web(url):
                 continue
@@ -147,17 +176,22 @@ class _Reader:
                 continue
 
             # A query in a legacy charset is spelt only by the resolved URL.
-            spelt = Url((written.isascii() and document.base.spell(written)) or url)
+            spelling = document.base.spell(written) if written.isascii() else None
+            spelt = Url(spelling or url)
             if spelt != found.capture.url:
-                yield spelt, found.capture.url, found.fragment, found.match
+                yield _Alias(spelt, found.capture.url, found.fragment, found.match is Match.ROUTE)
 
 
 class _Archive:
     """Decides which records and which line of the page list an address gets."""
 
     def __init__(self, view: SiteView, records: Records, index: Index, pages: IO[bytes]) -> None:
-        self._view, self._records, self._index, self._pages = view, records, index, pages
-        self._headerless = self._long_pages = 0
+        self._view = view
+        self._records = records
+        self._index = index
+        self._pages = pages
+        self._headerless = 0  # files
+        self._long_pages = 0
 
     def notes(self) -> Iterator[str]:
         if self._headerless:
@@ -167,15 +201,28 @@ class _Archive:
             pages = format_count(self._long_pages, "long page")
             yield f"A reader's search covers only the first {_SEARCHED_TEXT:,} characters of {pages}."
 
-    def add_redirect(self, entry: Entry) -> None:
-        self._records.add(entry.url, self._redirect(entry), None)
+    def add_all(self, step: Callable[[], None]) -> None:
+        # The readings come in the order of the entries that have a document of their own.
+        sizes = contents.documents(self._view)
+        with closing(workers.each(partial(_Reader, self._view), sizes.items())) as readings:
+            for entry in contents.entries(self._view):
+                if entry.is_redirect:
+                    self._records.add(entry.url, self._redirect(entry), None)
+                else:
+                    self._add_entry(entry, next(readings))
+                    step()
 
-    def add(self, entry: Entry, reading: _Reading) -> None:
+    def _add_entry(self, entry: Entry, reading: _Reading) -> None:
         capture = entry.capture
-        self._document(entry.url, capture)
-        self._headerless += capture.headers is None
-        self._long_pages += len(reading.text) == _SEARCHED_TEXT
-        self._add_aliases(reading, capture.fetched)
+        self._add_document(entry.url, capture)
+        for alias in reading.aliases:
+            self._add_alias(alias, capture.fetched)
+
+        if capture.headers is None:
+            self._headerless += 1
+        if len(reading.text) == _SEARCHED_TEXT:
+            self._long_pages += 1
+
         if capture.media_type in media.PAGES:
             page = {
                 "id": hashlib.sha256(entry.url.encode()).hexdigest()[:32],
@@ -186,36 +233,46 @@ class _Archive:
             }
             self._pages.write(_json(page))
 
-    def _document(self, url: str, capture: Capture, reconstructed: str = "") -> None:
+    def _add_document(self, url: str, capture: Capture, reconstructed: str = "") -> None:
         body = contents.body(self._view, capture)
-        if capture.is_page and (sha256 := hashlib.sha256(body.read()).hexdigest()) != capture.sha256:
-            capture, reconstructed = replace(capture, sha256=sha256), reconstructed or _BLANKED
+        sha256 = hashlib.sha256(body.read()).hexdigest() if capture.is_page else capture.sha256
+        if sha256 != capture.sha256:
+            capture = replace(capture, sha256=sha256)
+            reconstructed = reconstructed or _BLANKED
         self._records.add(url, capture, body, reconstructed)
+
+    def _add_alias(self, alias: _Alias, fetched: float) -> None:
+        if alias.named in self._index or self._is_an_entry(alias.named):
+            return
+
+        if not alias.is_route:
+            redirect = _made_up_redirect(alias.saved, alias.saved + alias.fragment, fetched)
+            self._records.add(alias.named, redirect, None, _ALIAS)
+        elif shell := self._view.find(alias.saved):  # a redirect would show another of its views
+            self._add_document(alias.named, shell.capture, _ROUTE)
 
     def _redirect(self, entry: Entry) -> Capture:
         """Return the redirect that the site sent, or else one that leads straight to the document."""
         sent = next(iter(self._view.answers(entry.url)), None)
-        onward = self._view.find(Url(sent.location.partition("#")[0])) if sent and sent.location else None
-        if sent and 300 <= sent.status < 400 and onward and onward.capture.url == entry.capture.url:
-            return sent
-        return Capture(entry.url, 0, entry.capture.fetched, 302, None, entry.capture.url + entry.fragment)
+        if sent and sent.location and 300 <= sent.status < 400:
+            onward = self._view.find(Url(sent.location.partition("#")[0]))
+            if onward and onward.capture.url == entry.capture.url:
+                return sent
 
-    def _add_aliases(self, reading: _Reading, when: float) -> None:
-        for spelt, saved, fragment, match in reading.aliases:
-            if spelt in self._index or self._is_an_entry(spelt):
-                continue
-            if match is not Match.ROUTE:
-                self._records.add(spelt, Capture(saved, 0, when, 302, None, saved + fragment), None, _ALIAS)
-            elif shell := self._view.find(saved):  # a redirect would show another of its views
-                self._document(spelt, shell.capture, _ROUTE)
+        return _made_up_redirect(entry.url, entry.capture.url + entry.fragment, entry.capture.fetched)
 
     def _is_an_entry(self, url: Url) -> bool:
         return self._view.site.manifest.has_address(url) and self._view.find(url) is not None
 
 
-def _info(path: str) -> ZipInfo:
+def _made_up_redirect(url: Url, location: str, fetched: float) -> Capture:
+    return Capture(url, run=0, fetched=fetched, status=302, headers=None, location=location)
+
+
+def _zip_info(path: str) -> ZipInfo:
     info = ZipInfo(path, time.localtime()[:6])
-    info.external_attr = 0o100644 << 16
+    info.external_attr = _FILE_MODE << 16
+
     # ReplayWeb.page skips a member's ZIP64 field only if the ZIP's directory has some extra field for it
     # too. This one is the extended time stamp.
     info.extra = struct.pack("<2sHBI", b"UT", 5, 1, int(time.time()))

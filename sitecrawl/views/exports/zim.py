@@ -5,9 +5,7 @@ libzim reads each item later, on threads of its own, so an item never touches th
 """
 
 import ctypes
-import hashlib
 import os
-import struct
 import time
 import unicodedata
 from collections import Counter
@@ -15,7 +13,6 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
 from urllib.parse import unquote
 
 from libzim.writer import Blob, ContentProvider, Creator, Hint, IndexData, Item, StringProvider
@@ -32,9 +29,24 @@ from sitecrawl.views.addresses import ServedAddresses
 from sitecrawl.views.contents import Entry
 from sitecrawl.views.exports import zim_metadata
 from sitecrawl.views.exports.zim_pages import Rewritten, ZimPages
+from sitecrawl.views.exports.zim_titles import add_title_list
 
-_LARGEST_COMPRESSED = 8 * limits.MIB  # libzim compresses in memory
-_LISTED, _COMPRESS = Hint["FRONT_ARTICLE"], Hint["COMPRESS"]
+# Bytes of a file that is compressed. libzim does that in memory.
+_LARGEST_COMPRESSED = 8 * limits.MIB
+
+# Seconds between two looks at whether a failed writer's threads still work.
+_IDLE_CHECK_INTERVAL = 0.3
+# Seconds of processor time between two looks, below which they count as idle.
+_IDLE_PROCESSOR_TIME = 0.03
+# Looks, after which the wait for them ends.
+_MOST_IDLE_CHECKS = 100
+
+_STDOUT = 1  # its file descriptor
+_DEFAULT_LANGUAGE = "eng"
+# What stands for an empty text, as zimcheck refuses an empty entry.
+_FILLER = b"\n"
+_LISTED = Hint["FRONT_ARTICLE"]
+_COMPRESS = Hint["COMPRESS"]
 
 
 def write(view: SiteView, path: Path, step: Callable[[], None]) -> list[str]:
@@ -46,7 +58,8 @@ class ZimFile:
     """One export."""
 
     def __init__(self, view: SiteView) -> None:
-        self._view, self._addresses = view, ServedAddresses(view)
+        self._view = view
+        self._addresses = ServedAddresses(view)
         self._pages = ZimPages(view, self._addresses)
         self._taken = set(self._pages.paths.values())
         self._counts = Counter[str]()
@@ -57,54 +70,61 @@ class ZimFile:
         assert front
         if front.capture.url not in self._pages.paths:
             raise CrawlError("the start page is empty, so a ZIM file would have no front page")
+
         page = self._pages.document(front.capture) if front.capture.media_type in media.PAGES else None
-        language = zim_metadata.stated_language(front.capture, page)
-        fields = zim_metadata.metadata(self._view, front.capture, language or "eng", page)
-        documents = workers.each(
-            partial(ZimPages, self._view, self._addresses), contents.documents(self._view).items()
-        )
-        with closing(documents), _creating(path, language or "eng") as creator:
+        stated_language = zim_metadata.stated_language(front.capture, page)
+        language = stated_language or _DEFAULT_LANGUAGE
+        fields = zim_metadata.metadata(self._view, front.capture, language, page)
+
+        # These come in the order of the entries that have a document of their own.
+        sizes = contents.documents(self._view)
+        documents = workers.each(partial(ZimPages, self._view, self._addresses), sizes.items())
+
+        with closing(documents), _creating(path, language) as creator:
             creator.set_mainpath(self._pages.paths[front.capture.url])
             creator.add_illustration(zim_metadata.ICON_SIZE, zim_metadata.icon(self._view, page))
             for name, value in fields.items():
                 creator.add_metadata(name, value)
-            for entry in contents.entries(self._view):
-                self._add(creator, entry, None if entry.is_redirect else next(documents))
-                if not entry.is_redirect:
-                    step()
-        add_title_list(path)
-        return list(self._notes(language))
 
-    def _add(self, creator: Creator, entry: Entry, document: Rewritten | None) -> None:
-        capture = entry.capture
-        if not (path := self._pages.paths.get(capture.url)):
+            for entry in contents.entries(self._view):
+                if not entry.is_redirect:
+                    self._add_file(creator, entry.capture, next(documents))
+                    step()
+                self._add_old_address(creator, entry)
+
+        add_title_list(path)
+        return list(self._notes(stated_language))
+
+    def _add_file(self, creator: Creator, capture: Capture, document: Rewritten | None) -> None:
+        path = self._pages.paths.get(capture.url)
+        if not path:
             return
-        if not entry.is_redirect:
-            # A document's links depend on where it lies, so only other files can stand for each other.
-            first = path
-            if capture.media_type not in media.DOCUMENTS:
-                first = self._first_with.setdefault((capture.sha256, capture.media_type), path)
-            if first == path:
-                creator.add_item(self._item(capture, path, document))
-            else:
-                creator.add_redirection(path, "", first, {_LISTED: False})
+
+        # A document's links depend on where it lies, so only other files can stand for each other.
+        first = path
+        if capture.media_type not in media.DOCUMENTS:
+            first = self._first_with.setdefault((capture.sha256, capture.media_type), path)
+
+        if first != path:
+            creator.add_redirection(path, "", first, {_LISTED: False})
+        elif document:
+            self._counts.update(document.counts)
+            creator.add_item(_document_item(path, document))
+        else:
+            creator.add_item(self._file_item(path, capture))
+
+    def _add_old_address(self, creator: Creator, entry: Entry) -> None:
+        path = self._pages.paths.get(entry.capture.url)
         old = unquote(self._addresses.target(entry.url) or "")[1:]
-        if old and old.isprintable() and old not in self._taken:
+        if path and old and old.isprintable() and old not in self._taken:
             self._taken.add(old)
             creator.add_redirection(old, "", path, {_LISTED: False})
 
-    def _item(self, capture: Capture, path: str, document: Rewritten | None) -> Item:
-        if not document:
-            source = _Streamed(contents.body(self._view, capture)) if capture.size else StringProvider(b"\n")
-            is_text = capture.media_type.startswith("text/")
-            stated = is_text and capture.content_type.startswith(f"{capture.media_type};")
-            return _Item(path, capture.content_type if stated else capture.media_type, source)
-        self._counts.update(document.counts)
-        source = StringProvider(document.body or b"\n")  # zimcheck refuses an empty entry
-        item = _Item(path, document.media_type, source, document.title)
-        if document.title:
-            item.get_indexdata = partial(_Words, document.title, document.text)
-        return item
+    def _file_item(self, path: str, capture: Capture) -> Item:
+        source = _Streamed(contents.body(self._view, capture)) if capture.size else StringProvider(_FILLER)
+        is_text = capture.media_type.startswith("text/")
+        has_parameters = capture.content_type.startswith(f"{capture.media_type};")  # such as its charset
+        return _Item(path, capture.content_type if is_text and has_parameters else capture.media_type, source)
 
     def _notes(self, language: str | None) -> Iterator[str]:
         counts = self._counts
@@ -121,35 +141,52 @@ class ZimFile:
             yield "The front page names no language, so the file is marked and indexed as English."
 
 
+def _document_item(path: str, document: Rewritten) -> Item:
+    item = _Item(path, document.media_type, StringProvider(document.body or _FILLER), document.title)
+    if document.title:  # libzim asks an item for its words only if it has this attribute
+        item.get_indexdata = partial(_Words, document.title, document.text)
+    return item
+
+
 @contextmanager
 def _creating(path: Path, language: str) -> Iterator[Creator]:
     """Yield libzim's writer. It prints its last steps whatever it is told, so those go to the null device."""
     creator = Creator(path).config_indexing(True, language)
     try:
-        with ExitStack() as quiet, creator:
+        with ExitStack() as last_steps, creator:
             try:
                 yield creator
             finally:
-                print(end="", flush=True)
-                output = os.dup(1)
-                quiet.callback(os.close, output)
-                quiet.callback(os.dup2, output, 1)
-                with open(os.devnull, "wb") as nowhere:
-                    os.dup2(nowhere.fileno(), 1)
+                last_steps.enter_context(_output_discarded())
     except RuntimeError as error:
         _abandon(creator)
         reason = str(error).strip().rpartition("\n")[2]
         raise CrawlError(f"libzim could not write the file ({reason}); the disk may be full") from error
 
 
+@contextmanager
+def _output_discarded() -> Iterator[None]:
+    """Send standard output to the null device, also what a library in C writes to it."""
+    print(end="", flush=True)
+    original = os.dup(_STDOUT)
+    try:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), _STDOUT)
+        yield
+    finally:
+        os.dup2(original, _STDOUT)
+        os.close(original)
+
+
 def _abandon(creator: Creator) -> None:
     """Let go of a writer that has failed. Freeing it would wait for its threads for ever."""
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(creator))
+
     # They first finish their queue, and one that calls into Python as that exits aborts the process.
-    for _ in range(100):
+    for _ in range(_MOST_IDLE_CHECKS):
         before = time.process_time()
-        time.sleep(0.3)
-        if time.process_time() - before < 0.03:
+        time.sleep(_IDLE_CHECK_INTERVAL)
+        if time.process_time() - before < _IDLE_PROCESSOR_TIME:
             return
 
 
@@ -158,7 +195,10 @@ class _Item(Item):
 
     def __init__(self, path: str, media_type: str, source: ContentProvider, title: str = "") -> None:
         super().__init__()
-        self._path, self._media_type, self._source, self._title = path, media_type, source, title
+        self._path = path
+        self._media_type = media_type
+        self._source = source
+        self._title = title
 
     def get_path(self) -> str:
         return self._path
@@ -197,7 +237,8 @@ class _Words(IndexData):
     """What full-text search knows of a page. libzim's own indexer would take in menus, and obey noindex."""
 
     def __init__(self, title: str, text: str) -> None:
-        self._title, self._text = title, text
+        self._title = title
+        self._text = text
 
     def has_indexdata(self) -> bool:
         return True
@@ -225,44 +266,3 @@ def _folded(text: str) -> str:
     apart = unicodedata.normalize("NFD", text.lower())
     kept = (letter for letter in apart if unicodedata.category(letter) not in ("Mn", "Mc", "Me", "Cs"))
     return unicodedata.normalize("NFC", "".join(kept))
-
-
-_COUNT_AT, _TITLES_AT, _CHECKSUM_AT = 24, 40, 72  # in the header
-_ABSENT = 2**64 - 1
-_REDIRECT = b"\xff\xff"
-
-
-def add_title_list(path: Path) -> None:
-    """Add the list of titles, unless the file has one.
-
-    Recent versions of libzim leave it out, and the zimcheck of Debian 12 calls such a file invalid. The list
-    goes where the checksum was, and a new checksum follows it.
-    """
-    with path.open("r+b") as file:
-        count, _, paths_at, titles_at, _, _, _, _, end = struct.unpack(
-            "<IIQQQQIIQ", file.read(80)[_COUNT_AT:]
-        )
-        if titles_at != _ABSENT:
-            return
-        file.seek(paths_at)
-        keys = [_sort_key(file, at) for at in struct.unpack(f"<{count}Q", file.read(8 * count))]
-        file.seek(end)
-        file.write(struct.pack(f"<{count}I", *sorted(range(count), key=keys.__getitem__)))
-        file.truncate()
-        for at, value in (_TITLES_AT, end), (_CHECKSUM_AT, end + 4 * count):
-            file.seek(at)
-            file.write(struct.pack("<Q", value))
-        file.seek(0)
-        file.write(hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False)).digest())
-
-
-def _sort_key(file: BinaryIO, at: int) -> bytes:
-    """Return an entry's namespace and title. The path stands for a title that is empty."""
-    file.seek(at)
-    fixed = file.read(12)
-    file.seek(at + (12 if fixed.startswith(_REDIRECT) else 16))
-    names = b""
-    while names.count(0) < 2 and (piece := file.read(256)):
-        names += piece
-    path, title, _ = names.split(b"\0", 2)
-    return fixed[3:4] + (title or path)

@@ -1,7 +1,6 @@
 """What a library shows of a ZIM file: its title, description, language, date and icon."""
 
 import re
-from contextlib import suppress
 from datetime import UTC, datetime
 from io import BytesIO
 
@@ -15,9 +14,15 @@ from sitecrawl.parsing.tags import Tag
 from sitecrawl.storage.view import SiteView
 from sitecrawl.views import names
 
+# Pixels a side, as readers want an icon.
 ICON_SIZE = 48
-_TITLE, _DESCRIPTION = 30, 80  # the most characters that openZIM's conventions allow
-_LARGEST_ICON = 2048  # pixels a side
+# Pixels a side. A larger image is not decoded to make the icon.
+_LARGEST_ICON = 2048
+# Characters of the title that openZIM's conventions allow.
+_LONGEST_TITLE = 30
+# Characters of the description that they allow.
+_LONGEST_DESCRIPTION = 80
+
 _ICON_FORMATS = ("PNG", "ICO", "GIF", "JPEG", "WEBP")
 _SEPARATOR = re.compile(r" [-|–—·:]+ ")
 
@@ -29,14 +34,16 @@ def stated_language(front: Capture, page: Document | None) -> str | None:
 
 
 def metadata(view: SiteView, front: Capture, code: str, page: Document | None) -> dict[str, str]:
-    host, title = urls.host(front.url), " ".join(((page.title if page else None) or "").split())
-    name = _meta(page, "og:site_name") or title
-    if len(name) > _TITLE:
+    host = urls.host(front.url)
+    title = page.title if page else None
+    name = _meta(page, "og:site_name") or " ".join((title or "").split())
+    if len(name) > _LONGEST_TITLE:  # of "Page - Site", the site's name is kept
         name = _SEPARATOR.split(name)[-1]
+
     return {
         "Name": f"{names.site_folder(front.url)}_{code}",
-        "Title": _cut(name or host, _TITLE),
-        "Description": _cut(_meta(page, "description") or f"A copy of {host}", _DESCRIPTION),
+        "Title": _cut(name or host, _LONGEST_TITLE),
+        "Description": _cut(_meta(page, "description") or f"A copy of {host}", _LONGEST_DESCRIPTION),
         "Language": code,
         "Creator": host,
         "Publisher": "sitecrawl",
@@ -53,8 +60,10 @@ def _tags(page: Document | None, name: str) -> list[Tag]:
 
 
 def _meta(page: Document | None, name: str) -> str:
-    named = (tag for tag in _tags(page, "meta") if name in (tag.attr("name"), tag.attr("property")))
-    return next((" ".join((tag.attr("content") or "").split()) for tag in named), "")
+    for tag in _tags(page, "meta"):
+        if name in (tag.attr("name"), tag.attr("property")):
+            return " ".join((tag.attr("content") or "").split())
+    return ""
 
 
 def _cut(text: str, most: int) -> str:
@@ -65,19 +74,27 @@ def icon(view: SiteView, page: Document | None) -> bytes:
     """Return the site's largest icon as a PNG of the size that readers want, or else a plain one."""
     stated = [tag.attr("href") for tag in _tags(page, "link") if "icon" in (tag.attr("rel") or "").lower()]
     base = page.base if page else urls.Base(view.start)
-    usable = [image for href in [*stated, "/favicon.ico"] if href and (image := _image(view, base, href))]
-    best = max(usable, key=lambda image: min(image.size), default=None) or _plain_icon()
-    ImageOps.pad(best, (ICON_SIZE, ICON_SIZE), Image.Resampling.LANCZOS).save(png := BytesIO(), "PNG")
+    images = [_image(view, base, href) for href in [*stated, "/favicon.ico"] if href]
+    largest = max(filter(None, images), key=lambda image: min(image.size), default=None)
+
+    png = BytesIO()
+    scaled = ImageOps.pad(largest or _plain_icon(), (ICON_SIZE, ICON_SIZE), Image.Resampling.LANCZOS)
+    scaled.save(png, "PNG")
     return png.getvalue()
 
 
 def _image(view: SiteView, base: urls.Base, href: str) -> Image.Image | None:
-    with suppress(OSError, ValueError, SyntaxError, Image.DecompressionBombError):  # Pillow raises each
+    """Return the image that a link leads to, if the copy has it and it can serve as an icon."""
+    try:
         url = base.url_of(href)
-        if url and (found := view.find(url)) and found.capture.size <= limits.MIB:
-            image = Image.open(BytesIO(view.site.read(found.capture) or b""), formats=_ICON_FORMATS)
-            return image.convert("RGBA") if max(image.size) <= _LARGEST_ICON else None
-    return None
+        found = view.find(url) if url else None
+        if not found or found.capture.size > limits.MIB:
+            return None
+
+        image = Image.open(BytesIO(view.site.read(found.capture) or b""), formats=_ICON_FORMATS)
+        return image.convert("RGBA") if max(image.size) <= _LARGEST_ICON else None
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):  # Pillow raises each
+        return None
 
 
 def _plain_icon() -> Image.Image:
@@ -90,6 +107,7 @@ def _plain_icon() -> Image.Image:
     return image
 
 
+# Each two-letter code of a language, with its code in ISO 639-3.
 _PAIRS = """
 aa:aar ab:abk ae:ave af:afr ak:aka am:amh an:arg ar:ara as:asm av:ava ay:aym az:aze ba:bak be:bel bg:bul
 bi:bis bm:bam bn:ben bo:bod br:bre bs:bos ca:cat ce:che ch:cha co:cos cr:cre cs:ces cu:chu cv:chv cy:cym

@@ -7,7 +7,6 @@ A ZIM file may load nothing from outside itself.
 
 import re
 from collections import Counter
-from html import escape
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -19,7 +18,7 @@ from sitecrawl.parsing import charsets, page_text, scripts, traits
 from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.references import OFF, Reference, Target
 from sitecrawl.storage.view import SiteView
-from sitecrawl.views import contents, from_disk, names
+from sitecrawl.views import contents, from_disk, names, page
 from sitecrawl.views.addresses import ServedAddresses
 from sitecrawl.views.rewrite import Place, Rewriter, live
 from sitecrawl.views.switches import PageSwitches
@@ -56,12 +55,14 @@ class ZimPages:
         self.paths: dict[Url, str] = {}
         self._place = contents.places(view, self.paths)
         self._rewriter = Rewriter(self._path_of, self._on_missing, _link)
-        given = names.FileNames(addresses.front, (), lambda path: False)
+
+        file_names = names.FileNames(addresses.front, (), lambda path: False)
         for entry in contents.entries(view):
             capture = entry.capture
             # zimcheck refuses an empty entry. A text can be a line break, but any other file is left out.
-            if not entry.is_redirect and (capture.size or capture.media_type.startswith("text/")):
-                self.paths[entry.url] = given.give(entry.url, capture.media_type, entry.capture.stated_name)
+            has_content = capture.size or capture.media_type.startswith("text/")
+            if has_content and not entry.is_redirect:
+                self.paths[entry.url] = file_names.give(entry.url, capture.media_type, capture.stated_name)
 
     def document(self, capture: Capture) -> Document:
         """Return a capture as served, or as a browser built it where that is what a reader should see."""
@@ -75,43 +76,62 @@ class ZimPages:
 
     def __call__(self, url: Url) -> Rewritten | None:
         """Return what the ZIM file holds for an address, if that is a document."""
-        found, counts = self._view.find(url), Counter[str]()
+        found = self._view.find(url)
         if not found or found.capture.media_type not in media.DOCUMENTS or url not in self.paths:
             return None
+
         document = self.document(found.capture)
-        body = self._rewrite(document, counts)
+        path = self.paths[document.url]
+        counts = Counter[str]()
+        if document.media_type in media.PAGES:
+            body = self._rewrite_page(document, path, counts)
+        else:
+            body = self._relinked(document, path)
+
         if not found.capture.is_page:
             return Rewritten(body, document.media_type, counts)
+
         title = " ".join((document.title or "").replace("\0", "").split()) or self.paths[url]
         return Rewritten(body, document.media_type, counts, title, _main_text(document))
 
-    def _rewrite(self, document: Document, counts: Counter[str]) -> bytes:
-        path = self.paths[document.url]
-        if document.media_type not in media.PAGES:
-            return self._relinked(document, path)
-        found = traits.of(document).split()
-        is_shell = traits.SHELL in found
-        scripts_off = document.has_scripts and traits.APP in found and not is_shell
+    def _rewrite_page(self, document: Document, path: str, counts: Counter[str]) -> bytes:
+        page_traits = traits.of(document).split()
+        is_shell = traits.SHELL in page_traits
+        scripts_off = document.has_scripts and traits.APP in page_traits and not is_shell
+        if is_shell:
+            counts["shells"] += 1
+        if scripts_off:
+            counts["apps"] += 1
+
         guard = ""
-        is_guarded = document.media_type == media.HTML and not (scripts_off or is_shell)
-        if is_guarded and (traits.ROUTER in found or self._loads_router(document)):
+        can_be_guarded = document.media_type == media.HTML and not (scripts_off or is_shell)
+        if can_be_guarded and (traits.ROUTER in page_traits or self._loads_router(document)):
+            guard = from_disk.router_guard(document, scripts_off=False)
             # The guard acts on one protocol, and each reader has its own.
-            guard = from_disk.router_guard(document, False).replace('"file:"', "location.protocol")
+            guard = guard.replace('"file:"', "location.protocol")
+
         style = from_disk.style_without_scripts(document) if scripts_off else ""
         body = self._relinked(document, path, guard, PageSwitches(counts, style))
+
+        # Latin-1 gives every byte back as it was.
         markup = _PIECES.sub(lambda piece: _tidied(piece, path, scripts_off), body.decode("latin-1"))
-        counts.update(apps=scripts_off, shells=is_shell)
         return markup.encode("latin-1")
 
     def _relinked(
         self, document: Document, path: str, guard: str = "", switches: PageSwitches | None = None
     ) -> bytes:
         body = document.rewrite(self._rewriter.targets(path), first_script=guard, editor=switches)
-        return document.source.encode([document.source.exact]) if body is document.body else body
+        if body is document.body:  # nothing was edited, so it is still in the charset that it was served in
+            return document.source.encode([document.source.exact])
+        return body
 
-    def _loads_router(self, page: Document) -> bool:
-        scripts = (r.url for r in page.references if r.url and r.kind in (Kind.SCRIPT, Kind.MODULE))
-        return any(found and self._is_router(found.capture) for found in map(self._view.find, scripts))
+    def _loads_router(self, document: Document) -> bool:
+        for reference in document.references:
+            if reference.url and reference.kind in (Kind.SCRIPT, Kind.MODULE):
+                script = self._view.find(reference.url)
+                if script and self._is_router(script.capture):
+                    return True
+        return False
 
     def _is_router(self, script: Capture) -> bool:
         if script.traits is None:  # format 1 stored none
@@ -121,6 +141,7 @@ class ZimPages:
     def _path_of(self, url: Url, kind: Kind) -> Place | None:
         if kind is Kind.FOLDER:
             return Place(urls.target(url)[1:]) if urls.host(url) in self._hosts else None
+
         # Only a static page can answer a form by itself, as the search page of Sphinx does.
         needs_server = kind is Kind.LIVE or (kind is Kind.ADDRESS and not url.endswith((".html", ".htm")))
         place = None if needs_server else self._place(url)
@@ -128,7 +149,7 @@ class ZimPages:
 
     def _on_missing(self, reference: Reference) -> Target:
         if reference.kind is Kind.FRAME:
-            notice = f'<meta charset="utf-8"><p>Not in this archive: {escape(reference.url or "")}'
+            notice = page.render("export/missing_frame.html", url=reference.url or "")
             return Target("data:text/html," + quote(notice, safe=""))
         if reference.kind in EMBEDDED:
             return Target(_NOTHING)
@@ -146,19 +167,24 @@ def _tidied(piece: re.Match[str], path: str, scripts_off: bool) -> str:
         return "" if scripts_off else written
     if piece["text"] or piece["comment"]:
         return _LIKE_A_LINK.sub(r"\1&#61;", written)
-    if piece["tag"]:
-        if scripts_off and "tabpanel" in written:  # nothing could open it
-            written = _HIDDEN.sub("", written)
-        itself = quote(path.rpartition("/")[2])
-        return _EMPTY_LINK.sub(lambda link: f' href="{itself}"' if link[1] == "href" else "", written)
-    return written
+    if not piece["tag"]:
+        return written
+
+    if scripts_off and "tabpanel" in written:  # nothing could open it
+        written = _HIDDEN.sub("", written)
+
+    # An empty href leads to the page itself, and an empty src to nothing.
+    itself = quote(path.rpartition("/")[2])
+    return _EMPTY_LINK.sub(lambda link: f' href="{itself}"' if link[1] == "href" else "", written)
 
 
-def _main_text(page: Document) -> str:
+def _main_text(document: Document) -> str:
     """Return the words of a page, without its menus if it marks its main part."""
-    if page.media_type != media.HTML:
-        return page.text
+    if document.media_type != media.HTML:
+        return document.text
+
     # A link, such as a footnote's, may touch the word before it.
-    markup = page.source.text.replace("<a ", " <a ")
+    markup = document.source.text.replace("<a ", " <a ")
     main = _MAIN.search(markup)
-    return (page_text.visible_text(main[0]) if main else "") or page_text.visible_text(markup)
+    main_text = page_text.visible_text(main[0]) if main else ""
+    return main_text or page_text.visible_text(markup)

@@ -35,7 +35,9 @@ from sitecrawl.spiders.savesite import SaveSite
 T = TypeVar("T")
 Step = Callable[[Page], object | Awaitable[object]]
 Options = Mapping[str, Any] | None
-_STEPS = "_SITECRAWL_STEPS"
+_STEPS = "_SITECRAWL_STEPS"  # the setting that holds them
+# After the caller's pipelines, whose numbers by custom end at 1000, and before the one that saves.
+_STEPS_ORDER = 1001
 
 
 class Drop(DropItem):
@@ -61,6 +63,8 @@ class Result(Generic[T]):
 
 
 class _Pages(SiteSpider):
+    """The spider of `crawl`."""
+
     name = arguments_of = arguments.PAGES
     columns = PAGE_FIELDS
 
@@ -69,10 +73,15 @@ class _Pages(SiteSpider):
 
 
 class _Steps(Component):
+    """The pipeline that hands each page to the caller's steps."""
+
     async def process_item(self, item: Any) -> Any:
         original = original_item.get()
-        for step in self.crawler.settings[_STEPS]() if original and original["error"] is None else ():
-            if inspect.isawaitable(result := step(item)):
+        if not original or original["error"] is not None:
+            return item
+        for step in self.crawler.settings[_STEPS]():
+            result = step(item)
+            if inspect.isawaitable(result):
                 await result
         return item
 
@@ -84,17 +93,9 @@ async def _run(
     url_filter: UrlFilter | None,
     chosen: Options,
 ) -> Result[Any]:
-    settings = Settings()
-    settings.setmodule("sitecrawl.settings")
-    settings.setdict({FRONT: "python", "TWISTED_REACTOR_ENABLED": False, **(chosen or {})}, "cmdline")
-    # Scrapy copies its settings deeply. It cannot copy a function, so the caller's objects go inside one.
-    settings.set(_STEPS, lambda: steps)
-    if url_filter:
-        settings.set("SITECRAWL_URL_FILTER", lambda url: url_filter(url), "cmdline")
-    if steps:
-        settings.set("ITEM_PIPELINES", settings.getdict("ITEM_PIPELINES") | {_Steps: 1001}, "cmdline")
-    runner, items = AsyncCrawlerRunner(settings), []
+    runner = AsyncCrawlerRunner(_settings(steps, url_filter, chosen))
     crawler = runner.create_crawler(spider)
+    items = []
 
     def collect(item: dict[str, Any]) -> None:
         items.append(Page(item) if isinstance(item, Page) else item)  # a copy, which lets go of the body
@@ -112,40 +113,65 @@ async def _run(
     finally:
         if isinstance(crawler.spider, SiteSpider):
             crawler.spider.crawl.close()  # even if the loop is being torn down, and Scrapy with it
-    outcome, error = running(crawler).outcome, running(crawler).error
+    return _result(running(crawler), items)
+
+
+def _settings(steps: Sequence[Step], url_filter: UrlFilter | None, chosen: Options) -> Settings:
+    settings = Settings()
+    settings.setmodule("sitecrawl.settings")
+    settings.setdict({FRONT: "python", "TWISTED_REACTOR_ENABLED": False, **(chosen or {})}, "cmdline")
+
+    # Scrapy copies its settings deeply. It cannot copy a function, so the caller's objects go inside one.
+    settings.set(_STEPS, lambda: steps)
+    if url_filter:
+        settings.set("SITECRAWL_URL_FILTER", lambda url: url_filter(url), "cmdline")
+    if steps:
+        settings.set("ITEM_PIPELINES", settings.getdict("ITEM_PIPELINES") | {_Steps: _STEPS_ORDER}, "cmdline")
+    return settings
+
+
+def _result(spider: SiteSpider, items: list[T]) -> Result[T]:
+    """Describe a run that has ended, or raise if it failed."""
+    outcome = spider.outcome
     if outcome and outcome.exit_code == BAD_USAGE:
         raise UsageError(outcome.failure)
     if not outcome or outcome.exit_code == FAILED:
-        cause = error.__cause__ if isinstance(error, SitecrawlError) else error
-        raise CrawlError((outcome and outcome.failure) or "a bug in sitecrawl") from cause
-    front_page = Path(outcome.open) if outcome.open else None
+        failure = outcome.failure if outcome else None
+        cause = spider.error.__cause__ if isinstance(spider.error, SitecrawlError) else spider.error
+        raise CrawlError(failure or "a bug in sitecrawl") from cause
+
     return Result(
-        items,
-        outcome.exit_code,
-        outcome.stopped,
-        outcome.counts,
-        [*outcome.left_out],
-        outcome.notes,
-        front_page,
-        str(outcome.verdict or "") if outcome.headline else "",
+        items=items,
+        exit_code=outcome.exit_code,
+        stopped=outcome.stopped,
+        counts=outcome.counts,
+        left_out=list(outcome.left_out),
+        notes=outcome.notes,
+        front_page=Path(outcome.open) if outcome.open else None,
+        verdict=str(outcome.verdict) if outcome.verdict and outcome.headline else "",
     )
 
 
 def _wait(work: Coroutine[Any, Any, T]) -> T:
+    if _has_running_loop():  # as in a notebook. A thread can have only one.
+        return _wait_in_thread(work)
+    return asyncio.run(work)
+
+
+def _has_running_loop() -> bool:
     try:
         asyncio.get_running_loop()
     except RuntimeError:
-        pass
-    else:
-        return _wait_in_thread(work)  # a notebook's loop is running, and a thread can have only one
-    return asyncio.run(work)
+        return False
+    return True
 
 
 def _wait_in_thread(work: Coroutine[Any, Any, T]) -> T:
     started: Future[asyncio.Task[T]] = Future()
 
     async def host() -> None:
-        started.set_result(task := asyncio.create_task(work))
+        task = asyncio.create_task(work)
+        started.set_result(task)
         await asyncio.wait([task])
 
     thread = threading.Thread(target=asyncio.run, args=(host(),))
@@ -153,7 +179,8 @@ def _wait_in_thread(work: Coroutine[Any, Any, T]) -> T:
     try:
         thread.join()
     except KeyboardInterrupt:
-        started.result().get_loop().call_soon_threadsafe(started.result().cancel)
+        task = started.result()
+        task.get_loop().call_soon_threadsafe(task.cancel)
         thread.join()
         raise
     return started.result().result()

@@ -32,9 +32,8 @@ def call_spider(crawler: Crawler, response: Response) -> None:
     slot = crawler.engine._slot
     assert slot
     # The engine is woken afterwards, or it would see that it is idle only at its next heartbeat, 5 s on.
-    crawler.engine.scraper.enqueue_scrape(response, response.request).addBoth(
-        lambda _: slot.nextcall.schedule()
-    )
+    scraped = crawler.engine.scraper.enqueue_scrape(response, response.request)
+    scraped.addBoth(lambda _: slot.nextcall.schedule())
 
 
 def wake(crawler: Crawler) -> None:
@@ -60,7 +59,8 @@ def skip_download_delays(crawler: Crawler) -> None:
 
 def catch_base_exceptions(crawler: Crawler, on_error: Callable[[BaseException], None]) -> None:
     """Report what is no `Exception`, such as a Rust library's panic. Scrapy would wait for it for ever."""
-    scraper, downloader = crawler.engine.scraper, crawler.engine.downloader
+    scraper = crawler.engine.scraper
+    downloader = crawler.engine.downloader
 
     def guarded(step: Callable[..., Awaitable[Any]], passes_on: bool) -> Any:
         async def run(*arguments: Any) -> Any:
@@ -77,11 +77,11 @@ def catch_base_exceptions(crawler: Crawler, on_error: Callable[[BaseException], 
 
     async def in_order(output: Iterable[Any] | AsyncIterator[Any], request: Request, response: Any) -> None:
         # Scrapy hands the output to tasks of its own, whose errors nobody reads.
-        async for one in aiter_errback(
-            as_async_generator(output), scraper.handle_spider_error, request, response
-        ):
-            await scraper._process_spidermw_output_async(one, response)
+        results = aiter_errback(as_async_generator(output), scraper.handle_spider_error, request, response)
+        async for result in results:
+            await scraper._process_spidermw_output_async(result, response)
 
+    # Scrapy has no hook at these places, so the methods of this crawl's own objects are replaced.
     vars(downloader)["_download"] = guarded(downloader._download, passes_on=True)
     vars(scraper)["_scrape"] = guarded(scraper._scrape, passes_on=False)
     vars(scraper)["handle_spider_output_async"] = in_order
@@ -133,7 +133,8 @@ class TunnelConnector(aiohttp.TCPConnector):
     async def _create_direct_connection(
         self, req: aiohttp.ClientRequest, traces: Any, timeout: aiohttp.ClientTimeout, **_: Any
     ) -> tuple[asyncio.Transport, ResponseHandler]:
-        host, context = req.url.raw_host or "", self._get_ssl_context(req)
+        host = req.url.raw_host or ""
+        context = self._get_ssl_context(req)
         return await self._wrap_existing_connection(
             self._factory,
             req=req,
@@ -159,7 +160,8 @@ def filter_responses(connector: aiohttp.BaseConnector, make_filter: Callable[[],
             super().eof_received()
 
         def connection_lost(self, exc: BaseException | None) -> None:
-            if exc and not self.closed_in_order and self._payload and not self._payload.is_eof():
+            was_reset = exc is not None and not self.closed_in_order
+            if was_reset and self._payload and not self._payload.is_eof():
                 self._payload.set_exception(aiohttp.ClientPayloadError("the connection was reset"))
             super().connection_lost(exc)
 

@@ -14,6 +14,7 @@ from sitecrawl.spiders.savesite import SaveSite
 
 # The item as the spider yielded it, or None if it is not the spider's. Pipelines may edit or replace theirs.
 original_item: ContextVar[Item | None] = ContextVar("original_item", default=None)
+_STOPPED = "the crawl has stopped"
 
 
 class PipelineManager(ItemPipelineManager):
@@ -22,17 +23,19 @@ class PipelineManager(ItemPipelineManager):
     async def process_item_async(self, item: Any) -> Any:
         assert self.crawler
         spider = running(self.crawler)
-        crawl, original = spider.crawl, spider.handover.original(item)
+        crawl = spider.crawl
+        original = spider.handover.take_original(item)
         original_item.set(original)
         if original is None:
             return await super().process_item_async(item)
+        if not spider.takes_items:
+            raise DropItem(_STOPPED)
+
         try:
-            if spider.takes_items:
-                result = await super().process_item_async(item)
-                if result is None:
-                    raise CrawlError("a pipeline returned None; process_item must return the item")
-                crawl.sink.item_left(crawl, original, None)
-                return result
+            result = await super().process_item_async(item)
+            if result is None:
+                raise CrawlError("a pipeline returned None; process_item must return the item")
+            crawl.sink.item_left(crawl, original, None)
         except DropItem as drop:
             crawl.sink.item_left(crawl, original, str(drop))
             raise
@@ -41,7 +44,8 @@ class PipelineManager(ItemPipelineManager):
                 raise
             spider.takes_items = False
             spider.crash(error, f"a pipeline failed on {original['url']}")
-        raise DropItem("the crawl has stopped")
+            raise DropItem(_STOPPED) from None
+        return result
 
 
 class SavePipeline(Component):
@@ -65,6 +69,7 @@ class UniqueLinksPipeline(Component):
     spider: ExtLinks
 
     def process_item(self, item: Any) -> Any:
-        if (original := original_item.get()) is not None and not self.spider.collector.tally.claim(original):
+        original = original_item.get()
+        if original is not None and not self.spider.collector.tally.claim(original):
             raise DropItem("listed already")
         return item

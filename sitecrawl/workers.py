@@ -1,212 +1,210 @@
 """Sharing work that is a function of bytes among processes.
 
-A worker is a fresh interpreter that imports only what the job needs. `multiprocessing` would either fork a
-process that has threads, or run the caller's main script again. What no worker can take, or what fails in
-one, is done in this process, where any error is raised as usual. A worker ends when its pipes close, and so
-with this process, even if that is killed.
+Workers are a saving, never a need. They start only once there is enough work. What none has room for, or what
+fails in one, is done in this process, where any error is raised as usual.
+
+A worker is a fresh interpreter that runs `worker_main`. The pools of `multiprocessing` and of loky start
+theirs with the working folder on the import path, so in a saved site's folder they would run that site's
+files. The first also runs the caller's main script again.
 """
 
 import os
 import pickle
-import select
 import subprocess
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future
 from contextlib import closing, suppress
 from operator import methodcaller
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import IO, Generic, NamedTuple, TypeVar
 
-if TYPE_CHECKING:
-    import asyncio
+from sitecrawl.worker_main import FAILED, GREETING, Reply
 
-J = TypeVar("J")
+J = TypeVar("J")  # a job: the object that does the work
 S = TypeVar("S")
 T = TypeVar("T")
-_Listener = Callable[[tuple[Any] | None], None]  # it gets None if the worker has failed
 
-_WORTH_A_WORKER = 1_000_000  # bytes; with less to read, starting one costs more than it saves
-_BACKLOG = 900_000  # bytes that a worker may be behind
-_PIPE = 2**20  # bytes; it holds a backlog, so that sending seldom waits
-_LEAST = 4000  # the work on any file is worth this many bytes
-_MOST_WORKERS, _MOST_WAITING = 7, 400
-_LENGTH = 8  # the bytes before each result
-_PROGRAM = f"""
-import gc, pickle, signal, sys
-signal.signal(signal.SIGINT, signal.SIG_IGN)
-gc.set_threshold(20_000)
+# Work is measured in the bytes that it reads. Any call counts as this many more, for its fixed costs.
+_WORK_OF_A_CALL = 4000
+# With less work than this, starting a worker costs more than it saves.
+_WORTH_A_WORKER = 1_000_000
+# The work that a worker may be behind.
+_BACKLOG = 900_000
+# Bytes of a pipe, where the system lets that be chosen. It holds a backlog, so sending seldom waits.
+_PIPE_SIZE = 2**20
+# It bounds the memory that workers take on a machine with many cores.
+_MOST_WORKERS = 7
+# Results that may wait for an earlier one, since they are passed on in order. It bounds their memory.
+_MOST_WAITING = 400
+# The import path comes first, because under scrapyd this package lies in an egg.
+_PROGRAM = """
+import pickle, sys
 sys.path[:] = pickle.load(sys.stdin.buffer)
-job, result = pickle.load(sys.stdin.buffer)(), pickle.dumps((True,))
-gc.freeze()
-while True:
-    sys.stdout.buffer.write(len(result).to_bytes({_LENGTH}) + result)
-    sys.stdout.buffer.flush()
-    call = pickle.load(sys.stdin.buffer)
-    try:
-        result = pickle.dumps((call(job),))
-    except Exception:
-        result = pickle.dumps(None)
+from sitecrawl.worker_main import serve
+serve()
 """
 
 
-class _Worker:
-    """One process, which answers its calls in order.
+class _Sent(NamedTuple):
+    reply: Future[Reply]
+    work: int
 
-    No thread waits for it, since passing the GIL to and fro would cost much of what the worker saves.
-    """
+
+class _Worker:
+    """One process, which answers its calls in order. A thread reads the replies."""
 
     def __init__(self, make_job: object) -> None:
-        orders, pipe = pickle.dumps(sys.path) + pickle.dumps(make_job), subprocess.PIPE
-        command = [sys.executable, "-P", "-c", _PROGRAM]
-        self._process = process = subprocess.Popen(
-            command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, pipesize=_PIPE
+        introduction = pickle.dumps(sys.path) + pickle.dumps(make_job)
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-c", _PROGRAM],  # -P keeps the working folder off the import path
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            pipesize=_PIPE_SIZE,
         )
-        assert process.stdin and process.stdout
-        self._input, self._output = process.stdin.fileno(), process.stdout.fileno()
-        os.set_blocking(self._input, False)
-        os.set_blocking(self._output, False)
-        self._listeners: deque[tuple[_Listener, int]] = deque()
-        self._received, self._backlog = bytearray(), 0
-        self._loop: asyncio.AbstractEventLoop | None = None
-        self.is_ready = self._has_ended = False
-        self._send(orders, 0, lambda started: setattr(self, "is_ready", bool(started)))
+        self.is_ready = False  # it has made its job, and has not ended
+
+        self._lock = threading.Lock()  # for the next two, and for the end of `is_ready`
+        self._unanswered = deque[_Sent]()
+        self._backlog = 0
+
+        self._reader = threading.Thread(target=self._read_replies, args=[self._process.stdout], daemon=True)
+        self._reader.start()
+        self._send(introduction)
 
     def has_room(self) -> bool:
-        if not self.is_ready or self._backlog >= _BACKLOG:
-            self.receive()
         return self.is_ready and self._backlog < _BACKLOG
 
-    def call(self, call: object, size: int, listener: _Listener) -> None:
-        self._send(pickle.dumps(call), size + _LEAST, listener)
+    def submit(self, call: object, size: int) -> Future[Reply]:
+        """Send a call that reads `size` bytes. If the worker ends first, the reply is `FAILED`."""
+        message = pickle.dumps(call)
+        sent = _Sent(Future(), size + _WORK_OF_A_CALL)
+        sent.reply.set_running_or_notify_cancel()  # so that it cannot be cancelled
+        with self._lock:
+            if not self.is_ready:
+                sent.reply.set_result(FAILED)
+                return sent.reply
+            self._unanswered.append(sent)
+            self._backlog += sent.work
+        self._send(message)
+        return sent.reply
 
-    def _send(self, message: bytes, size: int, listener: _Listener) -> None:
-        self._listeners.append((listener, size))
-        self._backlog += size
-        rest = memoryview(message)
-        while rest and not self._has_ended:
-            try:
-                rest = rest[os.write(self._input, rest) :]
-            except BlockingIOError:
-                self.wait(to_send=True)
-            except OSError:
-                self.close()
+    def _send(self, message: bytes) -> None:
+        assert self._process.stdin
+        with suppress(OSError):  # it has ended, which the reader finds too
+            self._process.stdin.write(message)
+            self._process.stdin.flush()
 
-    def wait(self, to_send: bool = False) -> None:
-        """Wait until a result arrives, or with `to_send` until there is room in the pipe."""
-        events = select.poll()
-        events.register(self._output, select.POLLIN)
-        if to_send:
-            events.register(self._input, select.POLLOUT)
-        events.poll()
-        self.receive()
-
-    def receive_in(self, loop: "asyncio.AbstractEventLoop") -> None:
-        if not self._loop:
-            self._loop = loop
-            loop.add_reader(self._output, self.receive)
-
-    def receive(self) -> None:
-        """Pass on the results that have arrived."""
+    def _read_replies(self, replies: IO[bytes]) -> None:
         try:
-            piece = b"" if self._has_ended else os.read(self._output, 2**16)
-        except BlockingIOError:
-            return
-        received = self._received
-        received += piece
-        while len(received) >= (end := _LENGTH + int.from_bytes(received[:_LENGTH])):
-            listener, size = self._listeners.popleft()
-            result, self._backlog = pickle.loads(received[_LENGTH:end]), self._backlog - size
-            del received[:end]
-            listener(result)
-        # Whatever else a worker prints, as a start-up hook of Python may, makes no sense as a length.
-        if not piece or any(received[:2]):
-            self.close()
+            self.is_ready = any(line.endswith(GREETING) for line in replies)
+            with suppress(EOFError, OSError, pickle.UnpicklingError):  # it has ended
+                while True:
+                    reply = pickle.load(replies)
+                    self._take_oldest().set_result(reply)
+        finally:
+            self._process.kill()  # so that no sender waits for it to read
+            with self._lock:
+                self.is_ready = False
+            while self._unanswered:
+                self._take_oldest().set_result(FAILED)
+
+    def _take_oldest(self) -> Future[Reply]:
+        with self._lock:
+            sent = self._unanswered.popleft()
+            self._backlog -= sent.work
+        return sent.reply
 
     def close(self) -> None:
-        if self._has_ended:
-            return
-        self.is_ready, self._has_ended = False, True
-        if self._loop:
-            self._loop.remove_reader(self._output)
-        with suppress(OSError), self._process:
+        with suppress(OSError), self._process:  # which closes the pipes, and waits for the end
             self._process.kill()
-        self._received.clear()
-        while self._listeners:
-            self._listeners.popleft()[0](None)
+            if self._process.stdin:
+                self._process.stdin.close()
+            self._reader.join()
 
 
 class Pool(Generic[J]):
-    """An object that does a job, and its copies in workers. Those start as the work calls for them."""
+    """An object that does a job, and its copies in workers. A call is a function of such an object."""
 
     def __init__(self, job: J, make_job: Callable[[], J]) -> None:
         """`job` is for this process. `make_job` is pickled, and makes each worker's."""
-        self.job, self._make_job = job, make_job
+        self._job = job
+        self._make_job = make_job
         self._workers: list[_Worker] = []
-        self._done_here = 0  # bytes, since a worker was last started
-        # In a frozen or embedding program, the executable is no Python.
-        is_python = Path(sys.executable or "").name.lower().startswith("py") and not hasattr(sys, "frozen")
-        self._most = min(_cores() - 1, _MOST_WORKERS) if is_python and os.name == "posix" else 0
+        self._most_workers = min(_cores() - 1, _MOST_WORKERS) if _can_start_python() else 0
+        self._work_done_here = 0  # since a worker was last started
 
     def close(self) -> None:
         while self._workers:
             self._workers.pop().close()
 
     async def offer(self, call: Callable[[J], T], size: int) -> T | None:
-        """Return what the first worker gives for a call, or None if it is busy or fails.
+        """Return what the first worker gives for a call. With None, the caller must do the work itself."""
+        if not self._workers:
+            self._note_done_here(size)
+            return None
+        if not self._workers[0].has_room():
+            return None
+        return await self.follow_up(call, size)
 
-        It is always the same worker, so its job may keep something for a later call. With no `size`, a call
-        is taken even while it is busy.
-        """
+    async def follow_up(self, call: Callable[[J], T], size: int = 0) -> T | None:
+        """Do as `offer` does, even if the worker is busy. Its job may have kept something for this call."""
         import asyncio  # only a crawl needs it
 
-        worker = next(iter(self._workers), None)
-        if not worker:
-            self._note_done_here(size)
-        elif worker.has_room() or (worker.is_ready and not size):
-            loop, replies = asyncio.get_running_loop(), asyncio.Queue[tuple[T] | None]()
-            worker.receive_in(loop)
-            worker.call(call, size, replies.put_nowait)
-            return result[0] if (result := await replies.get()) else None
-        return None
+        if not self._workers:
+            return None
+        reply = await asyncio.wrap_future(self._workers[0].submit(call, size))
+        value: T | None = reply.value
+        return value
 
     def each(self, calls: Iterable[tuple[Callable[[J], T], int]]) -> Generator[T]:
         """Yield the result of each call, in order. Each comes with the number of bytes that it reads."""
-        waiting: deque[tuple[Callable[[J], T], _Worker | None, list[tuple[T] | None]]] = deque()
-
-        def first_result() -> T:
-            call, worker, replies = waiting.popleft()
-            while worker and not replies:
-                worker.wait()
-            return replies[0][0] if replies[0] else call(self.job)
-
-        def free_worker() -> _Worker | None:
-            return next((worker for worker in self._workers if worker.has_room()), None)
-
+        waiting = deque[tuple[Callable[[J], T], Future[Reply]]]()
         for call, size in calls:
-            # Workers get their fill first. This process takes a call only if it has no result to pass on.
-            while len(waiting) >= _MOST_WAITING or (waiting and waiting[0][2] and not free_worker()):
-                yield first_result()
-            replies: list[tuple[T] | None] = []
-            if worker := free_worker():
-                worker.call(call, size, replies.append)
-            else:
-                self._note_done_here(size)
-                replies.append((call(self.job),))
-            waiting.append((call, worker, replies))
+            while waiting and self._should_pass_on(len(waiting), waiting[0][1]):
+                yield self._result(*waiting.popleft())
+            waiting.append((call, self._begin(call, size)))
         while waiting:
-            yield first_result()
+            yield self._result(*waiting.popleft())
+
+    def _should_pass_on(self, waiting: int, first: Future[Reply]) -> bool:
+        """Workers get their fill first. This process takes a call only if it has no result to pass on."""
+        return waiting >= _MOST_WAITING or (first.done() and not self._free_worker())
+
+    def _begin(self, call: Callable[[J], T], size: int) -> Future[Reply]:
+        """Give a call to a worker, or else do it here."""
+        if worker := self._free_worker():
+            return worker.submit(call, size)
+
+        self._note_done_here(size)
+        reply = Future[Reply]()
+        reply.set_result(Reply(True, call(self._job)))
+        return reply
+
+    def _result(self, call: Callable[[J], T], reply: Future[Reply]) -> T:
+        succeeded, value = reply.result()
+        result: T = value if succeeded else call(self._job)
+        return result
+
+    def _free_worker(self) -> _Worker | None:
+        return next((worker for worker in self._workers if worker.has_room()), None)
 
     def _note_done_here(self, size: int) -> None:
         """Start a worker once this process has done enough that none could take."""
-        self._done_here += size + _LEAST
-        is_due = self._done_here >= _WORTH_A_WORKER and len(self._workers) < self._most
-        if is_due and all(worker.is_ready for worker in self._workers):
-            self._done_here = 0
-            try:
-                self._workers.append(_Worker(self._make_job))
-            except (OSError, pickle.PicklingError):
-                self._most = 0
+        self._work_done_here += size + _WORK_OF_A_CALL
+        if self._work_done_here < _WORTH_A_WORKER or len(self._workers) >= self._most_workers:
+            return
+        if not all(worker.is_ready for worker in self._workers):  # one is still starting, or has failed
+            return
+
+        self._work_done_here = 0
+        try:
+            self._workers.append(_Worker(self._make_job))
+        except (OSError, pickle.PicklingError):
+            self._most_workers = 0
 
 
 def each(make_job: Callable[[], Callable[[S], T]], things: Iterable[tuple[S, int]]) -> Generator[T]:
@@ -216,4 +214,11 @@ def each(make_job: Callable[[], Callable[[S], T]], things: Iterable[tuple[S, int
 
 
 def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def _can_start_python() -> bool:
+    """In a frozen or embedding program, the executable is no Python."""
+    return Path(sys.executable or "").name.lower().startswith("py") and not hasattr(sys, "frozen")

@@ -74,17 +74,19 @@ def save(site, out):
 
 @pytest.fixture
 def eager_workers(monkeypatch):
-    """A worker takes even the smallest job. The list gets its replies, with None for each failure."""
+    """A worker takes even the smallest job. The list gets whether each of its calls succeeded."""
     replies = []
 
     class Eager(workers._Worker):
         def __init__(self, make_job):
             super().__init__(make_job)
-            while not (self.is_ready or self._has_ended):
-                self.wait()
+            while not self.is_ready and self._reader.is_alive():
+                self._reader.join(0.01)
 
-        def call(self, call, size, listener):
-            super().call(call, size, lambda reply: (replies.append(reply), listener(reply)))
+        def submit(self, call, size):
+            reply = super().submit(call, size)
+            reply.add_done_callback(lambda done: replies.append(done.result().succeeded))
+            return reply
 
     monkeypatch.setattr(workers, "_Worker", Eager)
     monkeypatch.setattr(workers, "_WORTH_A_WORKER", 1)

@@ -35,7 +35,7 @@ class Comparison:
     async def close(self) -> None:
         await self._check.close()
 
-    async def go_on(self, on_finish: Callable[[Outcome], None]) -> None:
+    async def queue_or_finish(self, on_finish: Callable[[Outcome], None]) -> None:
         """Queue what the copy lacks. Once that is nothing, finish the save, and add to its outcome."""
         crawl = self._crawl
         crawl.checkpoint()

@@ -32,7 +32,8 @@ from sitecrawl.model.outcome import FAILED, FAULTS, CrawlStop, Outcome
 from sitecrawl.model.reasons import SkipReason, UrlSkipped
 from sitecrawl.model.records import Resumption, Selection, State, UrlRecord
 from sitecrawl.model.urls import Url
-from sitecrawl.storage.url_table import ScratchTable, UrlTable
+from sitecrawl.storage.database import Database
+from sitecrawl.storage.url_table import UrlTable
 
 _NEVER_SENT = {SkipReason.ROBOTS, SkipReason.ROBOTS_DOWN, SkipReason.NOT_YET}
 # The types that may turn out to be pages, once their first bytes are in.
@@ -100,7 +101,7 @@ class Crawl:
             config, rules, self.course, self.frontier, self._outbox, self.prober, policy, store
         )
 
-        self._scratch = ScratchTable()  # for the records of a crawl that has no store
+        self._temporary: Database | None = None  # for the records of a crawl that has no store
         self._stored: dict[Url, StoredVersion] = {}  # of the URLs in flight
         self._unrendered: list[Omission] = []  # pages that were taken as served
         self._has_responses = False
@@ -110,8 +111,15 @@ class Crawl:
 
     def open(self) -> None:
         """Queue the start, or what an unfinished pass had left to do."""
-        table, resumed = self._store.open(self) if self._store else (self._scratch, None)
+        if self._store:
+            table, resumed = self._store.open(self)
+        else:
+            self._temporary = Database(None, write=True)
+            self._temporary.upgrade()
+            table = UrlTable(self._temporary)
+            resumed = None
         self.frontier.use(table, resumed)
+
         if self.config.folder:  # the sink reads it, with no request
             self.course.has_start = True
         elif resumed:
@@ -198,7 +206,8 @@ class Crawl:
     def close(self) -> None:
         self.frontier.close()
         self.judge.sampler.close()
-        self._scratch.close()
+        if self._temporary:
+            self._temporary.close()
         if self._store:
             self._store.close()
 

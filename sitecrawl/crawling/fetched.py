@@ -153,7 +153,7 @@ class FetchedDocument:
         record = self.record
         url = Url(record.requested)  # relative links carry on a session id in the path
         page = self.prescanned if self.media_type == media.HTML else None
-        if page and page.page == prescan.Page(body.read(), url, self.content_type):
+        if page and page.page == prescan.ServedPage(body.read(), url, self.content_type):
             self.document = self.served = page
             self.links = page.links
             finder.prefixes.update(page.prefixes)

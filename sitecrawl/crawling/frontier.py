@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 
 from sitecrawl.arguments import Arguments
 from sitecrawl.crawling.known import KnownUrls
-from sitecrawl.crawling.queues import HostQueues, Overflow, UrlQueue
+from sitecrawl.crawling.queues import HostQueues, UrlQueue
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.model import limits, media
 from sitecrawl.model.kinds import PAGES, Kind
@@ -27,6 +27,7 @@ from sitecrawl.model.records import (
     end_of,
     redirect_chain,
 )
+from sitecrawl.model.scratch import Scratch
 from sitecrawl.model.urls import Url
 from sitecrawl.storage.url_table import UrlTable
 
@@ -44,10 +45,10 @@ class Frontier:
         self._pages_left = arguments.max_pages or math.inf
 
         self._known = KnownUrls(_restore_awaited, _must_stay_in_memory)
-        self._overflow = Overflow()
+        self._chunks = Scratch[list[Url]]()  # the middle of each long queue
         # Twice the ceiling, so that the next request is always waiting when one ends.
-        self._queues = HostQueues(2 * arguments.concurrency + 1, self._known.get, self._overflow)
-        self._past_page_limit = UrlQueue(self._overflow)
+        self._queues = HostQueues(2 * arguments.concurrency + 1, self._known.get, self._chunks)
+        self._past_page_limit = UrlQueue(self._chunks)
         self._awaited_at_depth = Counter[int]()  # records that may yet reveal pages
 
         self.counts = Counter[State]()
@@ -79,7 +80,7 @@ class Frontier:
         self._known.store()
 
     def close(self) -> None:
-        self._overflow.close()
+        self._chunks.clear()
 
     # Reading.
 

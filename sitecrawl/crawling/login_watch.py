@@ -61,7 +61,7 @@ class LoginWatch:
     def __init__(self, course: Course, prober: Prober, warn: Callable[[str], None]) -> None:
         self._course = course
         self._prober = prober
-        self.warn = warn
+        self._warn = warn
         self.must_be_member = False  # the copy has a member's pages
         self.is_member: bool | None = None  # None until a page has been tried
         self.witness: Url | None = None  # the page that has shown it, also in an earlier run
@@ -72,6 +72,10 @@ class LoginWatch:
         self._checking = asyncio.Lock()
         self._checks_begun = 0
         self._last_check_passed = 0
+
+    def send_warnings_to(self, warn: Callable[[str], None]) -> None:
+        """Have the user warned while the crawl runs, rather than in its summary."""
+        self._warn = warn
 
     async def confirm(self, fetched: FetchedDocument) -> None:
         """Return if an answer can be trusted. Otherwise halt the run, and raise `Stopped`."""
@@ -119,7 +123,7 @@ class LoginWatch:
             self._marks = marks
             self.witness = record.url
             if self._has_warned:
-                self.warn(f"The site does take the login, as {self.witness} shows.")
+                self._warn(f"The site does take the login, as {self.witness} shows.")
         elif marks and self.must_be_member:
             lost = "the copy was saved while signed in, but the site no longer takes this login"
             advice = f"{_RENEW}; `force=1` saves the site as a stranger sees it"
@@ -127,7 +131,7 @@ class LoginWatch:
             raise Stopped
         elif marks and not self._has_warned:
             self._has_warned = True
-            self.warn(_IGNORED)
+            self._warn(_IGNORED)
         self.is_member = is_member
 
     async def _marks_of_a_member(self, signed_in: FetchedDocument) -> _LoginSigns | None:

@@ -26,7 +26,7 @@ class PageSink:
     """Emits the items, and holds each one's document until the item has left the pipelines."""
 
     def __init__(self) -> None:
-        # By the identity of the item, whose fields may be edited.
+        # By the identity of the item, since a URL that is requested again has a second one.
         self._documents: dict[int, FetchedDocument] = {}
 
     def items(self, crawl: Crawl, fetched: FetchedDocument) -> Iterator[Page]:
@@ -39,11 +39,12 @@ class PageSink:
             yield _page(fetched, with_text=False)  # only news: there is nothing to save or drop
 
     def document(self, item: Item) -> FetchedDocument | None:
-        """Return the document of an item that is in the pipelines."""
+        """Return the document of an item that is in the pipelines, given the item as it was made."""
         return self._documents.get(id(item))
 
     def item_left(self, crawl: Crawl, item: Item, dropped: str | None) -> None:
-        if not (fetched := self._documents.pop(id(item), None)):
+        fetched = self._documents.pop(id(item), None)
+        if not fetched:
             return
         fetched.discard()
         if dropped is not None and fetched.record.state is State.ACTIVE:
@@ -60,16 +61,22 @@ class PageSink:
 
 
 def _page(fetched: FetchedDocument, with_text: bool) -> Page:
-    record, body, document = fetched.record, fetched.body, fetched.document
+    record = fetched.record
+    body = fetched.body
     page = Page(dict.fromkeys(PAGE_FIELDS), read_body=body.read if body else bytes)
     page.update(url=str(record.url), status=record.status, depth=record.depth, meta={}, change=record.change)
     page.update(referrer=record.referrer, original_link=record.written)
+
     if record.reason:
         page["error"] = record.detail or record.reason.label
     elif record.state is State.ACTIVE:
         page["media_type"] = fetched.media_type
     if body:
         page.update(size=body.size, sha256=body.sha256)
+
+    document = fetched.document
     if document and document.media_type in media.PAGES:
-        page.update(title=document.title, meta=dict(document.meta), text=document.text if with_text else None)
+        page.update(title=document.title, meta=dict(document.meta))
+        if with_text:
+            page["text"] = document.text
     return page

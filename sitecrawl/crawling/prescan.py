@@ -1,24 +1,22 @@
 """Scanning a page in a worker, before the crawl gets its response."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sitecrawl.config import CrawlConfig
 from sitecrawl.crawling.outlinks import OutlinkFinder
 from sitecrawl.model import limits, media
-from sitecrawl.model.kinds import PAGES
+from sitecrawl.model.kinds import PAGES, Kind
 from sitecrawl.model.messages import FetchOptions, HttpResponse
 from sitecrawl.model.records import Outlink
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing import traits
-from sitecrawl.parsing.charsets import DecodedText
 from sitecrawl.parsing.document import Document
 
-# What a crawl asks of nearly every page. Its references cost as much to send as to find again.
-_PASSED_ON = ("title", "meta", "prefixes", "targets", "contacts", "code")
-_LARGEST = 4 * limits.MIB  # a page is in the memory of both processes
+# Bytes of the largest page that goes to a worker. It is in the memory of both processes.
+_LARGEST = 4 * limits.MIB
 
 
-class Page(NamedTuple):
+class ServedPage(NamedTuple):
     """All that the scan of an HTML page depends on."""
 
     body: bytes
@@ -26,12 +24,21 @@ class Page(NamedTuple):
     content_type: str
 
 
-class Findings(NamedTuple):
-    """What a worker sends back."""
+class PageScan(NamedTuple):
+    """What a worker sends back: all that a crawl asks of nearly every page.
 
-    attributes: dict[str, Any]  # of the document
+    The references are not among it, because they cost as much to send as to find again.
+    """
+
     links: list[Outlink]
     traits: str
+    title: str | None
+    meta: dict[str, str]
+    prefixes: dict[str, Url]
+    targets: list[tuple[Url, Kind]]
+    contacts: list[str]
+    code: str
+    linked_text: str | None  # only if it was asked for
 
 
 def suits(config: CrawlConfig, options: FetchOptions, response: HttpResponse) -> bool:
@@ -42,24 +49,40 @@ def suits(config: CrawlConfig, options: FetchOptions, response: HttpResponse) ->
     return response.status == 200 and options.kind in PAGES and is_small
 
 
-def scan(page: Page, finder: OutlinkFinder, with_text: bool) -> tuple[Document, Findings]:
+def scan(page: ServedPage, finder: OutlinkFinder, with_text: bool) -> tuple[Document, PageScan]:
+    """Scan a page, in a worker."""
     document = Document(page.body, page.url, media.HTML, page.content_type)
     if document.bare:
         raise LookupError("its imports may need the import map of a page that is still on its way")
-    names = (*_PASSED_ON, "linked_text") if with_text else _PASSED_ON
-    attributes = {name: getattr(document, name) for name in names}
-    return document, Findings(attributes, finder.of_document(document), traits.of(document))
+
+    return document, PageScan(
+        links=finder.of_document(document),
+        traits=traits.of(document),
+        title=document.title,
+        meta=document.meta,
+        prefixes=document.prefixes,
+        targets=document.targets,
+        contacts=document.contacts,
+        code=document.code,
+        linked_text=document.linked_text if with_text else None,
+    )
 
 
 class PrescannedPage(Document):
-    """A page that a worker has scanned. Asking for anything that it did not pass on scans the page here."""
+    """A page that a worker has scanned. It is scanned here only if it is asked for more than that sent."""
 
-    def __init__(self, page: Page, found: Findings) -> None:
-        self.page, self.links, self.traits = page, found.links, found.traits
-        self.body, self.url, self.media_type = page.body, page.url, media.HTML
-        self.source = DecodedText(page.body, media.HTML, page.content_type, page.url, None)
-        vars(self).update(found.attributes)
+    def __init__(self, served: ServedPage, found: PageScan) -> None:
+        super().__init__(served.body, served.url, media.HTML, served.content_type, scan_later=True)
+        self.page = served
+        self.links = found.links
+        self.traits = found.traits
 
-    def __getattr__(self, name: str) -> Any:
-        super().__init__(self.body, self.url, media.HTML, self.page.content_type)
-        return object.__getattribute__(self, name)
+        # These are cached properties of a `Document`, so a value that is set is never worked out.
+        self.title = found.title
+        self.meta = found.meta
+        self.prefixes = found.prefixes
+        self.targets = found.targets
+        self.contacts = found.contacts
+        self.code = found.code
+        if found.linked_text is not None:
+            self.linked_text = found.linked_text

@@ -5,11 +5,14 @@ from dataclasses import dataclass
 
 from sitecrawl.download.failures import NotConnected
 from sitecrawl.model import limits
-from sitecrawl.model.reasons import SkipReason, UrlSkipped, reason_for_status
+from sitecrawl.model.messages import HttpResponse
+from sitecrawl.model.reasons import SkipReason, UrlSkipped, reason_for_status, status_text
 from sitecrawl.parsing import charsets
 
-REDIRECTS = 10  # 2.3.1.2: at least five, to any host; past the limit it counts as absent
-LIFETIME = 24 * 3600  # 2.4
+# Redirects that are followed, to any host. Section 2.3.1.2 asks for five. Past them it counts as absent.
+MOST_REDIRECTS = 10
+# Seconds for which the rules are used, by section 2.4.
+LIFETIME = 24 * 3600
 _AGENT_LINE = re.compile(r"^[ \t]*user[- ]?agent[ \t]*:[ \t]*(\*(?!\S)|[A-Za-z_-]+)(.*)$", re.I | re.M)
 # These say that the host cannot be reached at all, which is a better reason to give than its robots.txt.
 _OF_THE_HOST = {
@@ -33,9 +36,14 @@ class Unreachable:
         return UrlSkipped(self.reason, self.detail, whole_host=True)
 
 
-def is_absent(status: int) -> bool:
-    """Return whether a status means that there are no rules (2.3.1.3). A 429 only means "not now"."""
-    return reason_for_status(status) in (SkipReason.NOT_FOUND, SkipReason.DENIED)
+def rules_in(response: HttpResponse) -> bytes:
+    """Return the rules that an answer gives. Raise `UrlSkipped` if it only means "not now", as a 429 does."""
+    if response.ok:
+        return response.body.read() if response.body else b""
+    reason = reason_for_status(response.status)
+    if reason in (SkipReason.NOT_FOUND, SkipReason.DENIED):  # 2.3.1.3: there are no rules
+        return b""
+    raise UrlSkipped(reason, status_text(response.status))
 
 
 def unreachable(cause: UrlSkipped, redirected: bool) -> Unreachable:
@@ -46,6 +54,7 @@ def unreachable(cause: UrlSkipped, redirected: bool) -> Unreachable:
 
 
 def token(user_agent: str) -> str:
+    """Return the name by which a robots.txt addresses a user agent."""
     return re.split(r"[/\s]", user_agent.strip())[0].lower()
 
 
@@ -59,8 +68,10 @@ def for_protego(body: bytes, agent: str) -> bytes:
     text = charsets.to_text(body, "charset=utf-8").replace("\r", "\n")
 
     def rename(line: re.Match[str]) -> str:
-        whole = token(line[1] + line[2].partition("#")[0])
-        name = "*" if line[1] == "*" else agent if agent in (line[1].lower(), whole) else "~another"
-        return f"user-agent: {name}"
+        name, rest = line.groups()
+        if name == "*":
+            return "user-agent: *"
+        is_ours = agent in (name.lower(), token(name + rest.partition("#")[0]))
+        return f"user-agent: {agent}" if is_ours else "user-agent: ~another"
 
     return _AGENT_LINE.sub(rename, text).encode()

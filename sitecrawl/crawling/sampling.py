@@ -11,8 +11,8 @@ from sitecrawl.evidence.tries import Shape, Tries
 from sitecrawl.model import media
 from sitecrawl.model.reasons import SkipReason
 from sitecrawl.model.records import Hint, Selection, State, UrlRecord, Worth
+from sitecrawl.model.scratch import Scratch
 from sitecrawl.model.urls import Url
-from sitecrawl.storage.scratch import WaitingLists
 
 # Empty pages in a row, after which their like wait behind the others. Until then they keep their place,
 # since the depth of what lies behind a page that waits is not exact.
@@ -30,7 +30,7 @@ class Sampler:
         self._frontier = frontier
         self._store = store
         self._tries = Tries()
-        self._left_out = WaitingLists[Url]()  # by the name of their shape
+        self._left_out = Scratch[Url]()  # by the name of their shape
         self._empty_in_a_row = Counter[str]()  # by fine shape
 
         self._limited: set[SkipReason] = set()

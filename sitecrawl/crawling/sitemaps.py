@@ -17,49 +17,63 @@ from sitecrawl.model.records import Hint, Outlink
 from sitecrawl.model.urls import Base, Url
 from sitecrawl.parsing import charsets
 
+# It may name a charset, which is no longer true of the decoded text.
+_DECLARATION = re.compile(r"^<\?xml[^>]*>")
 _AMPERSAND = re.compile(r"(?P<cdata><!\[CDATA\[.*?(?:\]\]>|\Z))|&(?:#?\w+;)?", re.DOTALL)
 
 
 def outlink(base: str, written: str, kind: Kind = Kind.SITEMAP) -> Outlink:
+    """Return the link to a sitemap, or with `Kind.LINK` to a page that one lists."""
     written = urls.without_credentials(written)
-    if url := Base(base).url_of(written):
-        return Outlink(
-            Url(url + "#sitemap") if kind is Kind.SITEMAP else url,
-            kind,
-            written,
-            Hint.LISTED if kind is Kind.LINK else None,
-        )
-    return Outlink(Url(written), Kind.MALFORMED, written)
+    url = Base(base).url_of(written)
+    if not url:
+        return Outlink(Url(written), Kind.MALFORMED, written)
+    if kind is Kind.SITEMAP:
+        # The fragment gives it a record of its own, since a page may link to the same file.
+        return Outlink(Url(f"{url}#sitemap"), kind, written)
+    return Outlink(url, kind, written, Hint.LISTED)
 
 
 def read(url: str, body: Body) -> list[Outlink]:
+    """Return what a sitemap lists. Raise `UrlSkipped` if it is none."""
     if body.opening().startswith(decoding.GZIP_MAGIC):
         body = decoding.unpacked(body, "gzip", check_document)
     text = charsets.to_text(body.read()).strip()
-    return [outlink(url, written, kind) for written, kind in _records(text)]
+
+    if urls.is_web(text[: len("https://")].lower()):
+        kind = Kind.LINK
+        addresses = [line.strip() for line in text.splitlines()]
+    else:
+        kind, addresses = _read_xml(text)
+    return [outlink(url, address, kind) for address in addresses if address]
 
 
-def _records(text: str) -> Iterator[tuple[str, Kind]]:
-    if urls.is_web(text[:8].lower()):
-        yield from ((line.strip(), Kind.LINK) for line in text.splitlines() if line.strip())
-        return
+def _read_xml(text: str) -> tuple[Kind, list[str]]:
+    """Return whether pages or further sitemaps are listed, and their addresses."""
     # Hand-made sitemaps have a bare & or HTML's entities, after which the parser would drop text.
     text = _AMPERSAND.sub(lambda found: found["cdata"] or escape(unescape(found[0])), text)
+    markup = _DECLARATION.sub("", text).encode()
+
     with suppress(SyntaxError, StopIteration):  # lxml raises the first, and an empty file the second
-        markup = re.sub(r"^<\?xml[^>]*>", "", text).encode()
         sitemap = Sitemap(markup)
         if sitemap.type in ("rss", "feed", "RDF"):
-            yield from ((url, Kind.LINK) for url in _feed_links(markup))
-            return
-        if kind := {"urlset": Kind.LINK, "sitemapindex": Kind.SITEMAP}.get(sitemap.type):
-            for record in sitemap:
-                yield from ((url, kind) for url in (record["loc"], *record.get("alternate", ())) if url)
-            return
+            return Kind.LINK, list(_feed_links(markup))
+        if sitemap.type == "urlset":
+            return Kind.LINK, list(_locations(sitemap))
+        if sitemap.type == "sitemapindex":
+            return Kind.SITEMAP, list(_locations(sitemap))
     raise UrlSkipped(SkipReason.BAD_SITEMAP, "it is no urlset, sitemap index, feed or list of URLs")
+
+
+def _locations(sitemap: Sitemap) -> Iterator[str]:
+    for entry in sitemap:
+        yield entry["loc"]
+        yield from entry.get("alternate", ())
 
 
 def _feed_links(markup: bytes) -> Iterator[str]:
     feed = etree.fromstring(markup, etree.XMLParser(recover=True, resolve_entities=False))
     for entry in feed.iter("{*}item", "{*}entry"):
-        links = (link for link in entry.findall("{*}link") if link.get("rel", "alternate") == "alternate")
-        yield from filter(None, ((link.get("href") or link.text or "").strip() for link in links))
+        for link in entry.findall("{*}link"):
+            if link.get("rel", "alternate") == "alternate":
+                yield (link.get("href") or link.text or "").strip()

@@ -1,6 +1,7 @@
 """What a crawl says: log lines, progress, and at its end the summary and the report."""
 
 import logging
+import math
 import os
 import sys
 from contextlib import closing, suppress
@@ -24,12 +25,19 @@ from sitecrawl.reports import progress, summary
 from sitecrawl.spiders.base import Component
 from sitecrawl.storage.disk import write_whole
 
+# Seconds between two drawings of the progress bar, which is often enough to look alive.
+_TICK = 0.2
+_ERASE = "\r\x1b[K"
+# Of a terminal that does not say how wide it is.
+_USUAL_COLUMNS = 80
+
 
 class Console:
     """Says a line to the user, with its hints spelt for the way in which sitecrawl was started."""
 
     def __init__(self, settings: BaseSettings, spider: str = "") -> None:
-        self._front, self._job = settings.get(FRONT, "scrapy"), settings[COMMAND] or spider
+        self._front = settings.get(FRONT, "scrapy")
+        self._job = settings[COMMAND] or spider
         self._logs = bool(settings["LOG_FILE"])
         self.aloud = self._front != "python"
 
@@ -42,10 +50,11 @@ class Console:
         self.log(line)
 
     def log(self, line: str) -> None:
-        if self._logs and (handler := get_scrapy_root_handler()):
-            handler.handle(
-                logging.LogRecord("sitecrawl", logging.INFO, "", 0, "%s", (self.format_hints(line),), None)
-            )
+        """Write a line to the log file, if there is one, whatever the log's level."""
+        handler = get_scrapy_root_handler()
+        if self._logs and handler:
+            text = self.format_hints(line)
+            handler.handle(logging.LogRecord("sitecrawl", logging.INFO, "", 0, "%s", (text,), None))
 
 
 class ItemLogFormatter(LogFormatter):
@@ -54,13 +63,12 @@ class ItemLogFormatter(LogFormatter):
     Scrapy filters by level only after a record is made, which costs. So lines that nobody will see are None.
     """
 
-    _debug = True
+    def __init__(self, debug: bool = True) -> None:
+        self._debug = debug
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        formatter = cls()
-        formatter._debug = crawler.settings["LOG_LEVEL"] in ("DEBUG", logging.DEBUG)
-        return formatter
+        return cls(debug=crawler.settings["LOG_LEVEL"] in ("DEBUG", logging.DEBUG))
 
     def crawled(self, request: Request, response: Any, spider: Spider) -> Any:
         return super().crawled(request, response, spider) if self._debug else None
@@ -78,26 +86,20 @@ class ItemLogFormatter(LogFormatter):
         return {"level": logging.DEBUG, "msg": text, "args": {"url": url, **more}}
 
 
-_TICK = 0.2
-_ERASE = "\r\x1b[K"
-
-
 class ProgressExtension(Component):
     """Shows how the crawl is going."""
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        settings = crawler.settings
-        self._console, self._meter = Console(settings), progress.ProgressMeter()
-        # A bar would be torn up by log lines, or by rows on the same terminal.
-        shares_it = settings["LOG_LEVEL"] in ("DEBUG", "INFO") or (
-            "stdout:" in settings.getdict("FEEDS") and sys.stdout.isatty()
-        )
-        self._live = (
-            self._console.aloud and sys.stderr.isatty() and os.environ.get("TERM") != "dumb" and not shares_it
-        )
-        self._every = settings.getfloat("LOGSTATS_INTERVAL") or float("inf")
-        self._next_line, self._quiet_until = monotonic() + self._every, 0.0
+        self._console = Console(crawler.settings)
+        self._meter = progress.ProgressMeter()
+        self._draws_bar = self._console.aloud and _has_terminal_to_itself(crawler.settings)
+
+        # Without a bar there is a line now and then. The first that tells of a long wait comes at once.
+        self._line_interval = crawler.settings.getfloat("LOGSTATS_INTERVAL") or math.inf
+        self._next_line = monotonic() + self._line_interval
+        self._next_line_on_a_wait = 0.0
+
         self._loop = create_looping_call(self._tick)
         crawler.signals.connect(self._open, signals.spider_opened)
         crawler.signals.connect(self._close, signals.spider_closed)
@@ -106,23 +108,36 @@ class ProgressExtension(Component):
         self._loop.start(_TICK, now=False)
 
     def _tick(self) -> None:
-        now, client = monotonic(), self.spider.client
-        self._meter.read(now, self.crawl.frontier.counts, client.received, len(self.crawl.frontier.faults))
+        now = monotonic()
+        client = self.spider.client
+        frontier = self.crawl.frontier
+        self._meter.read(now, frontier.counts, client.received, len(frontier.faults))
         wait = progress.longest_wait(client.limiters)
-        if self._live:
-            columns = os.get_terminal_size(sys.stderr.fileno()).columns or 80
+
+        if self._draws_bar:
+            columns = os.get_terminal_size(sys.stderr.fileno()).columns or _USUAL_COLUMNS
             print(_ERASE + self._meter.bar(wait, columns), end="\r", file=sys.stderr, flush=True)
-        elif now >= self._next_line or (wait and now >= self._quiet_until):
+        elif now >= self._next_line or (wait and now >= self._next_line_on_a_wait):
             self._console.say(f"{self._meter.words}; {wait}" if wait else self._meter.words)
-            self._next_line = self._quiet_until = now + self._every
+            self._next_line = now + self._line_interval
+            self._next_line_on_a_wait = self._next_line
 
     def _close(self) -> None:
         if self._loop.running:
             self._loop.stop()
-        if self._live:
+        if self._draws_bar:
             print(_ERASE, end="", file=sys.stderr, flush=True)
         if words := progress.finishing(self.crawl.frontier.counts):
             self._console.say(words)
+
+
+def _has_terminal_to_itself(settings: BaseSettings) -> bool:
+    """A bar would be torn up by log lines, or by rows on the same terminal."""
+    if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
+        return False
+    shows_log = settings["LOG_LEVEL"] in ("DEBUG", "INFO")
+    shows_rows = "stdout:" in settings.getdict("FEEDS") and sys.stdout.isatty()
+    return not shows_log and not shows_rows
 
 
 class Summary(Component):
@@ -131,7 +146,7 @@ class Summary(Component):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._console = Console(crawler.settings, self.spider.arguments_of)
-        self.crawl.judge.login.warn = self._warn
+        self.crawl.judge.login.send_warnings_to(self._warn)
         for warning in self.spider.warnings:
             self._warn(warning)
         crawler.signals.connect(self._begin, signals.spider_opened)
@@ -150,33 +165,35 @@ class Summary(Component):
                 write_whole(report, self.spider.report(None, self._console.format_hints))
 
     def _finish(self) -> None:
-        self.spider.outcome = outcome = self.spider.conclude()
+        outcome = self.spider.conclude()
+        self.spider.outcome = outcome
         for reason, number in outcome.left_out.counts.items():
             self.crawler.stats.set_value(f"left_out/{reason.code}", number)
         if outcome.exit_code in (FAILED, BAD_USAGE):
             self.crawler.stats.set_value("finish_reason", "failed")
 
     def _report(self) -> None:
-        outcome, console = self.spider.outcome, self._console
+        outcome = self.spider.outcome
+        course = self.crawl.course
         with closing(self.crawl):
             assert outcome
-            if self.crawl.course.stop and self.crawl.course.failed:
-                outcome.stopped, outcome.exit_code = (
-                    self.crawl.course.stop.reason,
-                    self.crawl.course.stop.exit_code,
-                )
+            if course.stop and course.failed:  # which may have come after the outcome was made
+                outcome.stopped = course.stop.reason
+                outcome.exit_code = course.stop.exit_code
             outcome.notes += self.spider.last_notes
             self.spider.settle(outcome)
             if self.arguments.report:
                 self._write_report(self.arguments.report, outcome)
+
         for line in summary.lines(outcome):
-            console.say(line)
-        outcome.spell_hints(console.format_hints)
+            self._console.say(line)
+        outcome.spell_hints(self._console.format_hints)
 
     def _write_report(self, path: Path, outcome: Outcome) -> None:
         try:
             write_whole(path, self.spider.report(outcome, self._console.format_hints))
             outcome.notes.append(f"Report: {path.absolute()}")
         except CrawlError as error:
-            outcome.exit_code, outcome.stopped = FAILED, str(error)
+            outcome.exit_code = FAILED
+            outcome.stopped = str(error)
             self.spider.settle(outcome)

@@ -13,6 +13,11 @@ from scrapy.exporters import BaseItemExporter, CsvItemExporter, XmlItemExporter
 from sitecrawl.model.formatting import printable, shortened
 from sitecrawl.spiders.base import running
 
+# The layout of a list, in characters. The column of verdicts holds the longest, and a space.
+_VERDICT_WIDTH = 15
+_PLAIN_INDENT = 4
+_LONGEST_LINK_TEXT = 60
+# How a cell begins that a spreadsheet would run.
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
@@ -25,8 +30,10 @@ def _flat(value: Any) -> Any:
 class CsvExporter(CsvItemExporter):
     """CSV that a spreadsheet opens as UTF-8, and in which no cell is a formula."""
 
-    columns: tuple[str, ...] = ()
-    _lacks_header = True
+    def __init__(self, file: BytesIO, columns: tuple[str, ...] = (), **options: Any) -> None:
+        super().__init__(file, **options)
+        self._columns = columns
+        self._lacks_header = True
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, file: BytesIO, **options: Any) -> Self:
@@ -34,9 +41,7 @@ class CsvExporter(CsvItemExporter):
             options.setdefault("include_headers_line", False)
         elif file.seekable() and codecs.lookup(options.get("encoding") or "utf-8").name == "utf-8":
             file.write(codecs.BOM_UTF8)  # without it, Excel takes the file for the system's old charset
-        exporter = cls(file, **options)
-        exporter.columns = running(crawler).columns
-        return exporter
+        return cls(file, running(crawler).columns, **options)
 
     def serialize_field(self, field: Mapping[str, Any], name: str, value: Any) -> Any:
         cell = super().serialize_field(field, name, _flat(value))
@@ -48,7 +53,7 @@ class CsvExporter(CsvItemExporter):
 
     def finish_exporting(self) -> None:
         if self._lacks_header and self.include_headers_line:  # a feed with no rows still names its columns
-            fields = self.fields_to_export or self.columns
+            fields = self.fields_to_export or self._columns
             self.csv_writer.writerow(fields.values() if isinstance(fields, Mapping) else fields)
         super().finish_exporting()
 
@@ -69,11 +74,18 @@ class ListExporter(BaseItemExporter):
         self._file = file
 
     def export_item(self, item: Any) -> None:
-        verdict = f"{item['verdict']:<15}" if "verdict" in item else ""
-        details = [item["reason"]] if item.get("verdict") not in (None, "ok") else []
+        first_line = item["url"]
+        indent = _PLAIN_INDENT
+        details = []
+        if "verdict" in item:
+            verdict = item["verdict"].ljust(_VERDICT_WIDTH)
+            first_line = verdict + first_line
+            indent = len(verdict)
+            if item["verdict"] != "ok":
+                details.append(item["reason"])
         if "source" in item:
-            details.append(
-                f"on {item['source']}" + (f' as "{shortened(item["text"], 60)}"' if item["text"] else "")
-            )
-        lines = [verdict + item["url"], *(" " * (len(verdict) or 4) + detail for detail in details)]
+            link_text = f' as "{shortened(item["text"], _LONGEST_LINK_TEXT)}"' if item["text"] else ""
+            details.append(f"on {item['source']}{link_text}")
+
+        lines = [first_line, *(" " * indent + detail for detail in details)]
         self._file.write("".join(printable(line) + "\n" for line in lines).encode())

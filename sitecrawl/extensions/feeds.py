@@ -71,6 +71,7 @@ class ReplacingFeedStorage(FileFeedStorage):
         return f"{self._target} was left as it was. The rows of this unfinished run are in {self._part}"
 
     def discard(self) -> None:
+        """Delete the part, unless it was put in place or kept apart."""
         if self._file:
             with suppress(OSError):  # a full disk
                 self._file.close()
@@ -101,25 +102,35 @@ class StrictFeedExporter(HookedFeedExporter):
             self._failed(error)
 
     async def close_feed(self, slot: FeedSlot, close: Callable[[], Awaitable[None]]) -> None:
-        # A feed's file is opened by its first item, or else here, to be emptied.
-        slot.store_empty &= self._spider.crawl.course.has_start and not self._spider.crawl.course.failed
-        replacing = slot.storage if isinstance(slot.storage, ReplacingFeedStorage) else None
+        # A feed's file is opened by its first item, or else by `close`, which would empty an old one.
+        course = self._spider.crawl.course
+        if not course.has_start or course.failed:
+            slot.store_empty = False
+
+        storage = slot.storage
         try:
             with writing(slot.uri):
                 await close()
-            if any(name.startswith("feedexport/failed_count") for name in self.crawler.stats.get_stats()):
-                raise CrawlError(f"cannot store {slot.uri}")
-            stop = self._spider.crawl.course.stop
-            with writing(slot.uri):
-                if replacing and not (stop and stop.exit_code):
-                    replacing.replace()
-                elif replacing and not self._spider.crawl.course.failed and (note := replacing.keep_apart()):
-                    self._spider.last_notes.append(note)
+                if any(name.startswith("feedexport/failed_count") for name in self.crawler.stats.get_stats()):
+                    raise CrawlError(f"cannot store {slot.uri}")
+                if isinstance(storage, ReplacingFeedStorage):
+                    self._settle(storage)
         except CrawlError as error:
             self._failed(error)
         finally:
-            if replacing:
-                replacing.discard()
+            if isinstance(storage, ReplacingFeedStorage):
+                storage.discard()
+
+    def _settle(self, storage: ReplacingFeedStorage) -> None:
+        """Put a whole feed in the old one's place. Keep that of a run that was cut off beside it."""
+        course = self._spider.crawl.course
+        is_cut_off = course.stop is not None and bool(course.stop.exit_code)
+        if not is_cut_off:
+            storage.replace()
+        elif not course.failed:
+            note = storage.keep_apart()
+            if note:
+                self._spider.last_notes.append(note)
 
     def _failed(self, error: Exception) -> None:
         if isinstance(error.__cause__, BrokenPipeError):  # as under `| head`

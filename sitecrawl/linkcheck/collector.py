@@ -23,9 +23,9 @@ from sitecrawl.model.omissions import Omission, Omissions
 from sitecrawl.model.outcome import FAILED, CrawlStop, Outcome
 from sitecrawl.model.reasons import SkipReason
 from sitecrawl.model.records import Hint, Outlink, UrlRecord
+from sitecrawl.model.scratch import Scratch
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing.document import Document
-from sitecrawl.storage.scratch import WaitingLists
 
 _NAME_MORE_ASSETS = {Kind.STYLE, Kind.MODULE, Kind.MANIFEST}
 _ON_OTHER_HOSTS = (SkipReason.OTHER_HOST, SkipReason.OTHER_HOST_ASSET)
@@ -64,7 +64,7 @@ class LinkCollector:
         self._folder_rows = self._from_folder(fine=has_readers or report_lists_all)
 
         # Links to the site's own URLs, until it is known whether those redirect off the site.
-        self._watched = WaitingLists[LinkOccurrence]()
+        self._watched = Scratch[LinkOccurrence]()
         self._left_out: Omissions | None = None  # by the crawl, once it is over
         self._pages = 0
         self._finished = False

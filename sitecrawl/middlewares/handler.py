@@ -1,7 +1,7 @@
 """Scrapy's download handler for http and https.
 
 Scrapy's own holds each body in memory, times the whole transfer, and cannot be told which addresses to
-refuse. This one hands over to client.py.
+refuse. This one hands over to `HttpClient`.
 """
 
 from scrapy import Request
@@ -19,13 +19,13 @@ class StreamingDownloadHandler(BaseDownloadHandler):
 
     async def download_request(self, request: Request) -> Response:
         headers = {name.decode(): b", ".join(values).decode() for name, values in request.headers.items()}
-        if self.crawler.settings.getbool("COMPRESSION_ENABLED"):
-            headers.setdefault("Accept-Encoding", decoding.ACCEPTED)
-        headers.setdefault("Accept-Encoding", "identity")
+        compresses = self.crawler.settings.getbool("COMPRESSION_ENABLED")
+        headers.setdefault("Accept-Encoding", decoding.ACCEPTED if compresses else "identity")
         proxy_login = headers.pop("Proxy-Authorization", None)
         outgoing = HttpRequest(
             request.url, headers, request.method, request.body, request.meta.get("proxy"), proxy_login
         )
+
         incoming = await running(self.crawler).client.fetch(outgoing, translate.options(request))
         request.meta["download_latency"] = incoming.latency
         return translate.to_scrapy(request, incoming)

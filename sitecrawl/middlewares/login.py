@@ -4,9 +4,8 @@ import asyncio
 
 from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.exceptions import IgnoreRequest, NotConfigured
+from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
-from scrapy.http.request import NO_CALLBACK
 
 from sitecrawl.crawling import outlinks
 from sitecrawl.download import cookies
@@ -15,7 +14,7 @@ from sitecrawl.download.cookies import Cookie
 from sitecrawl.evidence import preferences
 from sitecrawl.model import media
 from sitecrawl.model.kinds import PAGES, Kind
-from sitecrawl.model.messages import FetchOptions, HttpResponse
+from sitecrawl.model.messages import HttpResponse
 from sitecrawl.model.reasons import UrlSkipped
 from sitecrawl.parsing.document import Document
 from sitecrawl.quirks import session_names
@@ -24,8 +23,14 @@ from sitecrawl.spiders.base import Component
 
 # The meta key that marks a Cookie header as ours, so that a retry gets newer ones.
 _FROM_JAR = "sitecrawl_from_jar"
-_TRIAL = "sitecrawl_cookie_trial"  # the meta key of a request that tries a cookie on the start page
-_MOST_TRIALS, _MOST_FOR_A_NAME = 20, 3
+# The meta key of a request that tries a cookie on the start page.
+_TRIAL = "sitecrawl_cookie_trial"
+# The meta key for the values of the headers that the config file's took the place of.
+_REPLACED = "sitecrawl_replaced_headers"
+# Cookies that are tried in a run, in all and under one name. Each trial costs two requests, and a cookie
+# that keeps changing is a counter rather than a choice.
+_MOST_TRIALS = 20
+_MOST_TRIALS_OF_A_NAME = 3
 
 
 class LoginMiddleware(Component):
@@ -33,72 +38,78 @@ class LoginMiddleware(Component):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._own = SiteCookies(self.spider.cookies, bool(self.arguments.cookies))
-        self._others = cookies.CookieJar()
+        self._site_cookies = SiteCookies(self.spider.cookies, bool(self.arguments.cookies))
+        self._other_cookies = cookies.CookieJar()
         self._keeps_cookies = crawler.settings.getbool("COOKIES_ENABLED")
         self._trials: dict[tuple[str, str], asyncio.Task[bool]] = {}  # by name and value
 
     def process_request(self, request: Request) -> None:
-        url, on_site = request.url, self.scope.is_site(request.url)
-        is_a_stranger = not on_site or _is_anonymous(request)
-        for name in (
-            filter(session_names.SECRET_COOKIE_OR_HEADER.search, self.crawl.config.usual_headers)
-            if is_a_stranger
-            else ()
-        ):
-            request.headers.pop(name, None)
-        if not on_site:
+        is_on_site = self.scope.is_site(request.url)
+        if not is_on_site:
             request.headers.pop("Authorization", None)
-        if is_a_stranger or request.meta.pop(_FROM_JAR, False):
+        if not is_on_site or _is_anonymous(request):
+            self._remove_secrets(request)
+        elif request.meta.pop(_FROM_JAR, False):
             request.headers.pop("Cookie", None)
-        if _is_anonymous(request):
+
+        if _is_anonymous(request) or "Cookie" in request.headers:
             return
-        header = self._own.header(url, self.crawl.course.has_start) if on_site else self._others.header(url)
-        if header and "Cookie" not in request.headers:
-            request.headers["Cookie"], request.meta[_FROM_JAR] = header, True
+        if is_on_site:
+            header = self._site_cookies.header(request.url, self.crawl.course.has_start)
+        else:
+            header = self._other_cookies.header(request.url)
+        if header:
+            request.headers["Cookie"] = header
+            request.meta[_FROM_JAR] = True
+
+    def _remove_secrets(self, request: Request) -> None:
+        request.headers.pop("Cookie", None)
+        for name in filter(_is_secret, self.crawl.config.usual_headers):
+            request.headers.pop(name, None)
 
     async def process_response(self, request: Request, response: Response) -> Response:
-        keeps_cookies = self._keeps_cookies and _TRIAL not in request.meta and not _is_anonymous(request)
-        for line in response.headers.getlist("Set-Cookie") if keeps_cookies else ():
-            if not (cookie := cookies.parse(line.decode(errors="replace"), request.url)):
-                continue
-            if not self.scope.is_site(request.url):
-                self._others.add(cookie)
-            else:
-                is_a_choice = await self._switches_the_site(cookie, request)
-                self._own.add(cookie, request.url, self.crawl.course.has_start, is_a_choice)
-                self.crawl.judge.sessions.note_cookie(cookie.value)
+        if not self._keeps_cookies or _TRIAL in request.meta or _is_anonymous(request):
+            return response
+        for line in response.headers.getlist("Set-Cookie"):
+            if cookie := cookies.parse(line.decode(errors="replace"), request.url):
+                await self._keep(cookie, request)
         return response
+
+    async def _keep(self, cookie: Cookie, request: Request) -> None:
+        if not self.scope.is_site(request.url):
+            self._other_cookies.add(cookie)
+            return
+        is_a_choice = await self._switches_the_site(cookie, request)
+        self._site_cookies.add(cookie, request.url, self.crawl.course.has_start, is_a_choice)
+        self.crawl.judge.sessions.note_cookie(cookie.value)
 
     async def _switches_the_site(self, cookie: Cookie, request: Request) -> bool:
         """Return whether a cookie changes the language or skin. What the start sets is the user's choice."""
-        may_be_a_choice = (
-            len(cookie.value) <= preferences.LONGEST_CHOICE and translate.options(request).kind in PAGES
-        )
-        if (
-            not self.crawl.course.has_start
-            or not may_be_a_choice
-            or not self._own.is_news(cookie, request.url)
+        if not self.crawl.course.has_start or translate.options(request).kind not in PAGES:
+            return False
+        if len(cookie.value) > preferences.LONGEST_CHOICE or not self._site_cookies.is_news(
+            cookie, request.url
         ):
             return False
         if preferences.is_chosen_by(cookie.name, cookie.value, request.url):
             return True
-        key, tried = (cookie.name, cookie.value), [name for name, _ in self._trials]
-        if (
-            key not in self._trials
-            and len(tried) < _MOST_TRIALS
-            and tried.count(cookie.name) < _MOST_FOR_A_NAME
-        ):
+
+        key = cookie.name, cookie.value
+        if key not in self._trials:
+            names = [name for name, _ in self._trials]
+            if len(names) >= _MOST_TRIALS or names.count(cookie.name) >= _MOST_TRIALS_OF_A_NAME:
+                return False
             self._trials[key] = asyncio.create_task(self._try(cookie))
-        return key in self._trials and await self._trials[key]
+        return await self._trials[key]
 
     async def _try(self, cookie: Cookie) -> bool:
-        sent = [
-            pair for pair in self._own.header(self.crawl.course.front, has_start=False).split("; ") if pair
-        ]
-        others = [pair for pair in sent if not pair.startswith(f"{cookie.name}=")]
-        without = await self._front(sent)
-        with_it = await self._front([*others, f"{cookie.name}={cookie.value}"])
+        """Return whether the start page looks different with a cookie."""
+        header = self._site_cookies.header(self.crawl.course.front, has_start=False)
+        pairs = [pair for pair in header.split("; ") if pair]
+        other_pairs = [pair for pair in pairs if not pair.startswith(f"{cookie.name}=")]
+
+        without = await self._front(pairs)
+        with_it = await self._front([*other_pairs, f"{cookie.name}={cookie.value}"])
         if not without or not with_it:
             return False
         return preferences.changes_the_look(without, with_it)
@@ -112,7 +123,7 @@ class LoginMiddleware(Component):
             if onward and self.scope.is_site(onward.url) and not self.scope.refuses(onward.url, Kind.LINK):
                 url = onward.url
                 answer = await self._ask(url, pairs)
-        except (UrlSkipped, IgnoreRequest):
+        except UrlSkipped:
             return None
 
         if not answer.ok or not answer.body or media.stated(answer.content_type) != media.HTML:
@@ -121,16 +132,15 @@ class LoginMiddleware(Component):
 
     async def _ask(self, url: str, pairs: list[str]) -> HttpResponse:
         headers = {"Cookie": "; ".join(pairs)} if pairs else {}
-        options = FetchOptions(Kind.REVISIT, in_memory=True)
-        request = translate.request(url, options, {_TRIAL: True}, headers=headers, callback=NO_CALLBACK)
-        return translate.from_scrapy(request, await self.crawler.engine.download_async(request))
+        return await translate.download(self.crawler, url, Kind.REVISIT, {_TRIAL: True}, headers=headers)
+
+
+def _is_secret(header_name: str) -> bool:
+    return bool(session_names.SECRET_COOKIE_OR_HEADER.search(header_name))
 
 
 def _is_anonymous(request: Request) -> bool:
     return translate.options(request).kind is Kind.ANONYMOUS
-
-
-_REPLACED = "sitecrawl_replaced_headers"  # the meta key for the values that ours took the place of
 
 
 class HostHeadersMiddleware(Component):
@@ -146,11 +156,8 @@ class HostHeadersMiddleware(Component):
         _restore(request)
         headers = self._headers.for_url(request.url)
         if _is_anonymous(request):
-            headers = {
-                name: value
-                for name, value in headers.items()
-                if not session_names.SECRET_COOKIE_OR_HEADER.search(name)
-            }
+            headers = {name: value for name, value in headers.items() if not _is_secret(name)}
+
         request.meta[_REPLACED] = {name: request.headers.getlist(name) for name in headers}
         for name, value in headers.items():
             request.headers[name] = value
@@ -164,6 +171,7 @@ class HostHeadersMiddleware(Component):
 
 
 def _restore(request: Request) -> None:
+    """Give a request back the headers that it had before the config file's were put on it."""
     for name, before in request.meta.pop(_REPLACED, {}).items():
         request.headers.pop(name, None)
         if before:

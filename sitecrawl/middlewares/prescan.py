@@ -23,7 +23,8 @@ class PrescanMiddleware(Component):
 
     async def process_response(self, request: Request, response: Response) -> Response:
         if isinstance(response, HtmlResponse):
-            options, plain = translate.options(request), translate.from_scrapy(request, response)
+            options = translate.options(request)
+            plain = translate.from_scrapy(request, response)
             page = await self.spider.saver.prescan(self.crawl, Url(request.url), options, plain)
             request.meta[translate.PRESCANNED] = page
         return response

@@ -18,9 +18,14 @@ class ProxyMiddleware(HttpProxyMiddleware):
         self._choice = ProxyChoice.of_this_machine()
 
     def process_request(self, request: Request) -> Request | Response | None:  # type: ignore[override]
+        if "proxy" not in request.meta:
+            self._name_proxy(request)
+        return super().process_request(request)
+
+    def _name_proxy(self, request: Request) -> None:
         try:
-            if "proxy" not in request.meta and (proxy := self._choice.for_url(request.url)):
-                request.meta["proxy"] = proxy
+            proxy = self._choice.for_url(request.url)
         except ValueError as error:
             raise RequestSkipped(SkipReason.OFFLINE, str(error), whole_host=True) from None
-        return super().process_request(request)
+        if proxy:
+            request.meta["proxy"] = proxy

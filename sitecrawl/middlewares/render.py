@@ -5,13 +5,11 @@ The page as served travels with it.
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
-from scrapy.exceptions import IgnoreRequest, NotConfigured
+from scrapy.exceptions import NotConfigured
 from scrapy.http import Headers, HtmlResponse, Response
-from scrapy.http.request import NO_CALLBACK
 
 from sitecrawl.model.kinds import Kind
-from sitecrawl.model.messages import FetchOptions, HttpRequest, HttpResponse
-from sitecrawl.model.reasons import SkipReason, UrlSkipped
+from sitecrawl.model.messages import HttpRequest, HttpResponse
 from sitecrawl.spiders import translate
 from sitecrawl.spiders.base import Component
 
@@ -40,9 +38,11 @@ class RenderMiddleware(Component):
         return translate.to_scrapy(request, kept) if kept else None
 
     async def process_response(self, request: Request, response: Response) -> Response:
-        plain, kind = translate.from_scrapy(request, response), translate.options(request).kind
-        if not (page := self._renderer.page_for(request.url, kind, plain)):
+        kind = translate.options(request).kind
+        page = self._renderer.page_for(request.url, kind, translate.from_scrapy(request, response))
+        if not page:
             return response
+
         rendering, markup = await self.spider.client.abortable(
             self._renderer.consider(request.url, page, self.spider.chooser)
         )
@@ -51,16 +51,13 @@ class RenderMiddleware(Component):
         request.meta[translate.RENDERING] = rendering
         if rendering.failure:
             return response
+
         headers = Headers(page.raw_headers)
         headers["Content-Type"] = "text/html; charset=utf-8"
         snapshot = markup.encode("utf-8", "replace")
         return HtmlResponse(response.url, page.status, headers, snapshot, response.flags, request)
 
     async def _download(self, asked: HttpRequest, kind: Kind) -> HttpResponse:
-        more = {"method": asked.method, "body": asked.data, "headers": asked.headers, "callback": NO_CALLBACK}
-        request = translate.request(asked.url, FetchOptions(kind, in_memory=True), None, **more)
-        try:
-            response = await self.crawler.engine.download_async(request)
-        except IgnoreRequest as error:  # from a user's middleware
-            raise UrlSkipped(SkipReason.FILTERED, str(error)) from None
-        return translate.from_scrapy(response.request or request, response)
+        return await translate.download(
+            self.crawler, asked.url, kind, method=asked.method, body=asked.data, headers=asked.headers
+        )

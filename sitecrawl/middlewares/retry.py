@@ -45,21 +45,31 @@ class RetryMiddleware(Component):
         return None
 
     def _again(self, request: Request, reason: SkipReason, made_progress: bool = False) -> Request | None:
-        options, on_site = translate.options(request), self.scope.is_site(request.url)
-        retries = request.meta.get("max_retry_times", self.crawler.settings.getint("RETRY_TIMES"))
+        """Return the request to send after a fault, or None to give up."""
+        options = translate.options(request)
         # A download that gets further each time is not failing, however often it breaks.
         tries = max(1, options.tries) if made_progress else options.tries + 1
-        pause, stats = backoff.retry_pause(reason, tries, retries, on_site), self.crawler.stats
-        if reason in backoff.OF_ONE_URL and not made_progress:
-            self._failing.failed(request.url, is_first_try=tries == 1, is_last_try=pause is None)
-            pause = None if self._failing.is_hopeless(request.url) else pause
+        pause = self._pause(request, reason, tries, made_progress)
+
+        stats = self.crawler.stats
         if pause is None or request.method != "GET" or request.meta.get("dont_retry"):
             if options.tries and reason in backoff.TRANSIENT:
                 stats.inc_value("retry/max_reached")
             return None
         stats.inc_value("retry/count")
         stats.inc_value(f"retry/reason_count/{reason.code}")
+
         again = request.copy()
         again.meta[translate.OPTIONS] = replace(options, tries=tries, pause=pause)
         again.meta["retry_times"] = tries
         return again
+
+    def _pause(self, request: Request, reason: SkipReason, tries: int, made_progress: bool) -> float | None:
+        """Note a failed try. Return the seconds to wait before the next, or None if there is to be none."""
+        retries = request.meta.get("max_retry_times", self.crawler.settings.getint("RETRY_TIMES"))
+        pause = backoff.retry_pause(reason, tries, retries, self.scope.is_site(request.url))
+        if reason not in backoff.OF_ONE_URL or made_progress:
+            return pause
+
+        self._failing.failed(request.url, is_first_try=tries == 1, is_last_try=pause is None)
+        return None if self._failing.is_hopeless(request.url) else pause

@@ -6,6 +6,7 @@ shares one file between http and https, and lets requests through while several 
 
 import asyncio
 from time import monotonic
+from typing import NamedTuple
 
 from protego import Protego
 from scrapy import Request, signals
@@ -19,10 +20,17 @@ from scrapy.utils.misc import build_from_crawler, load_object
 from sitecrawl.crawling import outlinks, robots
 from sitecrawl.model import urls
 from sitecrawl.model.kinds import Kind
-from sitecrawl.model.messages import FetchOptions
-from sitecrawl.model.reasons import SkipReason, UrlSkipped, reason_for_status, status_text
+from sitecrawl.model.messages import FetchOptions, HttpResponse
+from sitecrawl.model.reasons import SkipReason, UrlSkipped
 from sitecrawl.spiders import translate
 from sitecrawl.spiders.base import running
+
+
+class _Fetch(NamedTuple):
+    """The fetching of one origin's robots.txt, which all its requests await."""
+
+    task: asyncio.Task[RobotParser | robots.Unreachable]
+    expires: float
 
 
 class RobotsMiddleware(RobotsTxtMiddleware):
@@ -31,16 +39,15 @@ class RobotsMiddleware(RobotsTxtMiddleware):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._agent = crawler.settings["ROBOTSTXT_USER_AGENT"]
-        self._fetches: dict[str, tuple[float, asyncio.Task[RobotParser | robots.Unreachable]]] = {}
+        self._fetches: dict[str, _Fetch] = {}
 
     async def robot_parser(self, request: Request) -> RobotParser:
         origin = urls.origin(request.url)
-        if origin not in self._fetches or monotonic() > self._fetches[origin][0]:
-            self._fetches[origin] = (
-                monotonic() + robots.LIFETIME,
-                asyncio.create_task(self._fetch(origin, request)),
-            )
-        rules = await self._fetches[origin][1]
+        if origin not in self._fetches or monotonic() > self._fetches[origin].expires:
+            task = asyncio.create_task(self._fetch(origin, request))
+            self._fetches[origin] = _Fetch(task, expires=monotonic() + robots.LIFETIME)
+
+        rules = await self._fetches[origin].task
         if isinstance(rules, robots.Unreachable):
             raise rules.skipped()
         return rules
@@ -52,34 +59,39 @@ class RobotsMiddleware(RobotsTxtMiddleware):
             raise translate.RequestSkipped(SkipReason.ROBOTS) from None
 
     async def _fetch(self, origin: str, request: Request) -> RobotParser | robots.Unreachable:
-        url, body, stats = origin + "/robots.txt", b"", self.crawler.stats
+        """Get an origin's rules, following redirects."""
+        url = origin + "/robots.txt"
+        body = b""
         try:
-            for _ in range(robots.REDIRECTS):
-                asked = translate.request(
-                    url, FetchOptions(Kind.ROBOTS), {"dont_obey_robotstxt": True}, callback=NO_CALLBACK
-                )
-                stats.inc_value("robotstxt/request_count")
-                response = await self.crawler.engine.download_async(asked)
-                stats.inc_value("robotstxt/response_count")
-                stats.inc_value(f"robotstxt/response_status_count/{response.status}")
-                plain = translate.from_scrapy(asked, response)
-                if not (target := outlinks.of_redirect(url, plain)):
-                    if not plain.ok and not robots.is_absent(plain.status):
-                        raise UrlSkipped(reason_for_status(plain.status), status_text(plain.status))
-                    body = response.body if plain.ok else b""
+            for _ in range(robots.MOST_REDIRECTS):
+                response = await self._download(url)
+                redirect = outlinks.of_redirect(url, response)
+                if not redirect:
+                    body = robots.rules_in(response)
                     break
-                url = target.spelling
+                url = redirect.spelling
         except UrlSkipped as skipped:
             return robots.unreachable(skipped, redirected=urls.origin(url) != origin)
         except IgnoreRequest:  # as in stock Scrapy, there are then no rules
             running(self.crawler).config.notes.append(f"A middleware dropped the request for {url}.")
         return await self._parse(origin, robots.for_protego(body, self._agent), request)
 
+    async def _download(self, url: str) -> HttpResponse:
+        stats = self.crawler.stats
+        meta = {"dont_obey_robotstxt": True}
+        request = translate.request(url, FetchOptions(Kind.ROBOTS), meta, callback=NO_CALLBACK)
+        stats.inc_value("robotstxt/request_count")
+
+        response = await self.crawler.engine.download_async(request)
+        stats.inc_value("robotstxt/response_count")
+        stats.inc_value(f"robotstxt/response_status_count/{response.status}")
+        return translate.from_scrapy(request, response)
+
     async def _parse(self, origin: str, body: bytes, request: Request) -> RobotParser:
         spider = running(self.crawler)
-        parser: RobotParser = build_from_crawler(
-            load_object(self.crawler.settings["ROBOTSTXT_PARSER"]), self.crawler, body
-        )
+        parser_class = load_object(self.crawler.settings["ROBOTSTXT_PARSER"])
+        parser: RobotParser = build_from_crawler(parser_class, self.crawler, body)
+
         spider.client.limiter(origin).backoff.crawl_delay(parser.crawl_delay(self._agent) or 0)
         if not spider.crawl.course.has_start:
             spider.crawl.course.robots_sitemaps += Protego.parse(body.decode()).sitemaps

@@ -4,28 +4,20 @@ One scan serves both, so what is fetched and what is relinked cannot drift apart
 """
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import cached_property, partial
 from itertools import chain, islice
 
 from sitecrawl.model import media, urls
-from sitecrawl.model.kinds import LINK, SCRIPT, Kind
+from sitecrawl.model.kinds import SCRIPT, Kind
 from sitecrawl.model.urls import Base, Url
-from sitecrawl.parsing import css, elements, html, menus, page_text, scripts, url_lists, xml
+from sitecrawl.parsing import elements, menus, page_text, xml
 from sitecrawl.parsing.charsets import DecodedText
-from sitecrawl.parsing.references import Fixes, Part, Reference, Target, fixed, references, render
+from sitecrawl.parsing.references import Fixes, Part, Reference, Target, fixed, render
+from sitecrawl.parsing.scan import Scan, ScanOptions
 from sitecrawl.parsing.tags import Tag
 from sitecrawl.quirks import bundlers
 
-_SCANNERS: dict[str, Callable[[str, elements.Context], Sequence[Part]]] = {
-    media.HTML: html.scan,
-    media.XHTML: xml.scan,
-    media.SVG: xml.scan,
-    media.CSS: lambda text, _: css.scan(text),
-    media.SCRIPT: lambda text, _: scripts.scan(text),
-    media.MANIFEST: lambda text, _: url_lists.manifest(text),
-    media.PLAYLIST: lambda text, context: url_lists.playlist(text, context.variables),
-}
 # Characters of text, at most, on a page that only forwards.
 _FORWARDING_TEXT = 300
 # A page with more links than this is not examined for being an empty shell.
@@ -44,11 +36,10 @@ _HIDDEN = re.compile(
 )
 # Words of a script that puts something on the page.
 _BUILDS = re.compile(r"HTML|append|write|create|insert|replace|[tT]ext|fetch|render|mount")
-_HIDES_A_MAIL_ADDRESS = "/cdn-cgi/l/email-protection"  # Cloudflare's decoder knows these links by it
 
 
 class Document:
-    """A body that has been decoded and scanned."""
+    """A body that is decoded, and scanned once."""
 
     def __init__(
         self,
@@ -60,87 +51,67 @@ class Document:
         own_anchors: bool = False,
         controls: bool = False,
         imported: Mapping[str, str] | None = None,
+        scan_later: bool = False,
     ) -> None:
-        """Scan a body.
+        """Scan a body, or with `scan_later` only when something that depends on the scan is asked for.
 
-        With `own_anchors`, links to parts of the page itself are among the references. With `controls`, an
-        editor can change those of its forms. `imported` has the variables of a playlist's parent.
+        `inherited` is the charset of the page that refers to it. `ScanOptions` explains the next three.
         """
         self.url = url
         self.media_type = media_type
         self.body = body
-        source = DecodedText(body, media_type, content_type, url, inherited)
-        self.source = source
+        self.source = DecodedText(body, media_type, content_type, url, inherited)
+        self._options = ScanOptions(own_anchors, controls, imported or {})
+        self._scanned = None if scan_later else Scan(self.source, url, media_type, self._options)
 
-        lost_charset = source.served if source.served != source.charset else None
-        context = elements.Context(html.scan, lost_charset, own_anchors, controls)
-        if media_type == media.PLAYLIST:
-            context.variables = url_lists.playlist_variables(source.text, url, imported or {})
-        self._context = context
-        self._parts = _SCANNERS[media_type](source.text, context)
+    @property
+    def _scan(self) -> Scan:
+        if not self._scanned:
+            self._scanned = Scan(self.source, self.url, self.media_type, self._options)
+        return self._scanned
 
-        self.variables = context.variables
-        self.title = context.title
-        self.meta = context.meta
-        self.has_form = context.has_form
-        self.base = self._base(context.base)
+    @property
+    def _context(self) -> elements.Context:
+        return self._scan.context
 
-        self.references: list[Reference] = []  # those that lead to a host, in document order
-        self.malformed: list[str] = []
-        self.hostless: list[Reference] = []  # the malformed ones, and those such as mailto: and file:
-        self.bare: list[str] = []  # module specifiers that need an import map
-        self._resolve(self.base)
+    # What it refers to.
 
+    @cached_property
+    def references(self) -> list[Reference]:
+        """Those that lead to a host, in document order."""
         # A script's forward counts only if the page has nothing else to offer.
-        if context.forwards and (self.has_form or len(self.text) > _FORWARDING_TEXT):
-            self.references = [
-                reference for reference in self.references if reference not in context.forwards
-            ]
+        forwards = self._context.forwards
+        if forwards and (self.has_form or len(self.text) > _FORWARDING_TEXT):
+            return [reference for reference in self._scan.references if reference not in forwards]
+        return self._scan.references
 
-        # The folders that its import map gives to bare prefixes.
-        self.prefixes = {name: folder.url for name, folder in context.prefixes.items() if folder.url}
+    @cached_property
+    def hostless(self) -> list[Reference]:
+        """The malformed references, and those such as mailto: and file:."""
+        return self._scan.hostless
 
-    def _base(self, href: str | None) -> Base:
-        codec = self.source.codec
-        if self.media_type not in media.PAGES or codec.startswith("utf"):
-            codec = "utf-8"
+    @property
+    def malformed(self) -> list[str]:
+        return self._scan.malformed
 
-        base = Base(self.url, codec)
-        url = None if href is None else base.url_of(href)
-        return Base(url, base.codec) if url else base
+    @property
+    def bare(self) -> list[str]:
+        """The module specifiers that need an import map."""
+        return self._scan.bare
 
-    def _resolve(self, base: Base) -> None:
-        """Give each reference its URL, and sort it into one of the lists."""
-        # An index has row after row of links to the parts of one page, which is resolved only once.
-        last_address = None
-        last_url = None
-        for reference in references(self._parts):
-            address, mark, fragment = reference.written.partition("#")
-            # A fragment that is empty, or ends in white space, needs the full treatment.
-            if mark and address == last_address and fragment[-1:] > " " and reference.kind is LINK:
-                reference.url = last_url
-                reference.fragment = mark + fragment
-                self.references.append(reference)
-                continue
+    @property
+    def base(self) -> Base:
+        return self._scan.base
 
-            if address.endswith(_HIDES_A_MAIL_ADDRESS):
-                continue
-            if reference.quote is scripts.quote and scripts.is_bare(reference.written):
-                self.bare.append(reference.written)
-                continue
+    @property
+    def variables(self) -> dict[str, str]:
+        """Those of a playlist."""
+        return self._context.variables
 
-            try:
-                reference.url, reference.fragment = base.resolve(reference.written)
-            except ValueError:
-                if reference.kind is not Kind.GUESS:
-                    self.malformed.append(reference.written)
-
-            if reference.url:
-                self.references.append(reference)
-            else:
-                self.hostless.append(reference)
-            last_url = reference.url
-            last_address = address if mark and last_url else None
+    @cached_property
+    def prefixes(self) -> dict[str, Url]:
+        """The folders that its import map gives to bare prefixes."""
+        return {name: folder.url for name, folder in self._context.prefixes.items() if folder.url}
 
     @cached_property
     def targets(self) -> list[tuple[Url, Kind]]:
@@ -156,6 +127,20 @@ class Document:
             for reference in self.hostless
             if reference.written.lower().startswith(("mailto:", "tel:"))
         ]
+
+    # What it holds.
+
+    @cached_property
+    def title(self) -> str | None:
+        return self._context.title
+
+    @cached_property
+    def meta(self) -> dict[str, str]:
+        return self._context.meta
+
+    @property
+    def has_form(self) -> bool:
+        return self._context.has_form
 
     @cached_property
     def forms_with_lists(self) -> list[menus.Form]:
@@ -274,7 +259,7 @@ class Document:
         position = self._context.first_script
         if first_script and position is not None:
             parts.append(fixed((position, position, first_script)))
-        parts += self._parts
+        parts += self._scan.parts
         if editor:
             parts.append(Fixes(partial(editor.finish, source.text)))
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from sitecrawl.crawling.crawl import Crawl
@@ -18,7 +19,7 @@ from sitecrawl.views.archive import changes
 from sitecrawl.views.folder.writer import Folder
 
 CHANGES = ("new", "changed", "unchanged", "gone")
-_DATA = (Kind.GUESS, Kind.LOADED)
+# What a page lacks, by the kind of the reference that leads to nothing saved.
 _LACKS = {
     Kind.STYLE: "a stylesheet",
     Kind.SCRIPT: "a script",
@@ -28,94 +29,144 @@ _LACKS = {
 }
 
 
-def _census(site: SavedSite, unsaved: dict[Url, Kind]) -> tuple[Counter[str], Counter[str]]:
-    """Count the copy's pages, other files and bytes, and the files with each trait or lack."""
-    counts, found = Counter(dict.fromkeys(("pages", "other_files", "bytes", *CHANGES), 0)), Counter[str]()
+@dataclass
+class _Census:
+    """What the files of a copy are, counted."""
+
+    pages: int = 0
+    other_files: int = 0
+    size: int = 0  # bytes
+    empty_pages: int = 0  # which scripts build, and which have no snapshot
+    data_files: int = 0  # which scripts load
+    with_trait: Counter[str] = field(default_factory=Counter)
+    lacking: Counter[str] = field(default_factory=Counter)  # pages, by the values of `_LACKS`
+
+    def has_any(self, *names: str) -> bool:
+        return any(self.with_trait[name] for name in names)
+
+
+def describe(outcome: Outcome, site: SavedSite, folder: Folder, crawl: Crawl, pruned: bool) -> None:
+    """Add the counts, the headline and the notes of a save to its outcome."""
+    arguments = crawl.config.arguments
+    census = _take_census(site, _unsaved(crawl))
+    outcome.doubts = list(_doubts(census))
+    used_browser = arguments.render or arguments.complete
+    outcome.is_scripted = census.has_any(traits.APP, traits.MODULES, traits.FETCHES) and not used_browser
+
+    _describe_size(outcome, census, _count_changes(crawl))
+    runs = site.manifest.runs()
+    if len(runs) > 1:
+        _describe_news(outcome, site, runs[-2].id, runs[-1].id)
+    if front := folder.front_place():
+        outcome.open = str(Path(site.layout.at(front.path)).absolute())
+        outcome.headline.append(f"Open {outcome.open}")
+
+    outcome.notes += _behaviour(site, census)
+    outcome.notes += folder.notes()
+    if pruned:
+        deleted = folder.installer.deleted
+        outcome.counts["pruned"] = deleted
+        outcome.notes.append(f"Pruned {format_count(deleted, 'file')} that the site no longer has.")
+    elif arguments.prune:
+        outcome.notes.append("Nothing was pruned, as the run had faults or was cut short.")
+    elif outcome.counts["gone"]:
+        outcome.notes.append(
+            "Files that are gone from the site are still in the copy; `prune=1` deletes them."
+        )
+    if outcome.stopped:
+        outcome.notes.append("The same command goes on from here.")
+
+
+def _take_census(site: SavedSite, unsaved: dict[Url, Kind]) -> _Census:
+    census = _Census()
     for file in site.manifest.files():
         capture = file.capture
-        counts["pages" if capture.is_page else "other_files"] += 1
-        counts["bytes"] += capture.size
+        census.size += capture.size
+        if capture.is_page:
+            census.pages += 1
+        else:
+            census.other_files += 1
+
         if capture.traits:
-            found.update(capture.traits.split())
-            found["empty"] += capture.has(traits.SHELL) and not capture.has(traits.SNAPSHOT)
-        found["data"] += capture.kind in _DATA and not capture.media_type.startswith(("image/", "font/"))
+            census.with_trait.update(capture.traits.split())
+        if capture.has(traits.SHELL) and not capture.has(traits.SNAPSHOT):
+            census.empty_pages += 1
+        if capture.kind in (Kind.GUESS, Kind.LOADED) and not capture.media_type.startswith(
+            ("image/", "font/")
+        ):
+            census.data_files += 1
         if unsaved and capture.is_page:
-            found.update({_LACKS[unsaved[url]] for url in capture.link_columns()[0] if url in unsaved})
-    return counts, found
+            links = capture.link_columns()[0]
+            census.lacking.update({_LACKS[unsaved[url]] for url in links if url in unsaved})
+    return census
 
 
 def _unsaved(crawl: Crawl) -> dict[Url, Kind]:
     """Return the files that pages need, and that lie on another host or are forbidden by robots.txt."""
     reasons = crawl.frontier.reasons() & {SkipReason.OTHER_HOST_ASSET, SkipReason.ROBOTS}
-    records = crawl.frontier.records(Selection.NOT_DONE) if reasons else ()
-    needed = (one for one in records if one.reason in reasons and one.kind in _LACKS)
-    return {one.url: one.kind for one in needed if not is_tracker(one.url)}
+    if not reasons:
+        return {}
+
+    unsaved = {}
+    for record in crawl.frontier.records(Selection.NOT_DONE):
+        if record.reason in reasons and record.kind in _LACKS and not is_tracker(record.url):
+            unsaved[record.url] = record.kind
+    return unsaved
 
 
-def _doubts(found: Counter[str]) -> Iterator[str]:
-    if found["empty"]:
-        yield f"from disk, {format_count(found['empty'], 'page')} will stay empty, as scripts build them"
-    for what in filter(found.__getitem__, dict.fromkeys(_LACKS.values())):
-        yield f"{format_count(found[what], 'page')} {'lacks' if found[what] == 1 else 'lack'} {what}"
+def _count_changes(crawl: Crawl) -> dict[str, int]:
+    counts = dict.fromkeys(CHANGES, 0)
+    for record in crawl.frontier.records(Selection.WITH_CHANGE):
+        if record.change and (record.state is State.DONE or record.change == "gone"):
+            counts[record.change] += 1
+    return counts
 
 
-def _behaviour(site: SavedSite, found: Counter[str]) -> Iterator[str]:
+def _describe_size(outcome: Outcome, census: _Census, by_change: dict[str, int]) -> None:
+    outcome.counts = {"pages": census.pages, "other_files": census.other_files, "bytes": census.size}
+    outcome.counts |= by_change
+    if outcome.merged:
+        outcome.counts["merged"] = outcome.merged.total()
+
+    files = f"{format_count(census.pages, 'page')} and {format_count(census.other_files, 'other file')}"
+    changed = ", ".join(f"{count:,} {change}" for change, count in by_change.items())
+    outcome.headline.append(
+        f"Saved {outcome.start} in {outcome.seconds:.1f} s: {files}, {format_size(census.size)} ({changed})."
+    )
+
+
+def _doubts(census: _Census) -> Iterator[str]:
+    """Say what may keep pages from looking as they do on the site."""
+    if census.empty_pages:
+        yield f"from disk, {format_count(census.empty_pages, 'page')} will stay empty, as scripts build them"
+    for what in dict.fromkeys(_LACKS.values()):
+        if pages := census.lacking[what]:
+            verb = "lacks" if pages == 1 else "lack"
+            yield f"{format_count(pages, 'page')} {verb} {what}"
+
+
+def _behaviour(site: SavedSite, census: _Census) -> Iterator[str]:
     """Say what will not work from disk, and what would mend that."""
     serve = f"`serve={site.layout.root}`"
-    if found["empty"]:
+    if census.empty_pages:
         yield f"Scripts need a server. To use the copy: {serve}"
-    elif any(found[name] for name in (traits.APP, traits.MODULES, traits.SNAPSHOT, "data")):
+    elif census.data_files or census.has_any(traits.APP, traits.MODULES, traits.SNAPSHOT):
         yield f"From disk, some of what scripts do, such as search and menus, may need a server: {serve}"
-    if found[traits.FORM]:
+    if census.has_any(traits.FORM):
         yield "A form that sends to the site's server does not work in a copy."
 
 
 def _describe_news(outcome: Outcome, site: SavedSite, older: int, newer: int) -> None:
     """Say what a reader finds different since the run before, and what could not be compared."""
     found = list(changes.between(site, older, newer))
-    edits = Counter(one.change for one in found)
+    edits = Counter(change.change for change in found)
     outcome.counts |= {"added": edits["new"], "edited": edits["changed"], "lost": edits["gone"]}
     news = f"{edits['changed']:,} edited, {edits['new']:,} new, {edits['gone']:,} gone"
 
-    outcome.unchecked = changes.not_compared(site, older, newer, {one.url for one in found})
+    outcome.unchecked = changes.not_compared(site, older, newer, {change.url for change in found})
     if outcome.unchecked:
         outcome.counts["unchecked"] = len(outcome.unchecked)
         news += f", {len(outcome.unchecked):,} not compared"
 
     how = f" To see what: `changes={site.layout.root}`" if found or outcome.unchecked else ""
     outcome.headline.append(f"For a reader, since run {older}: {news}.{how}")
-
-
-def describe(outcome: Outcome, site: SavedSite, folder: Folder, crawl: Crawl, pruned: bool) -> None:
-    """Add the counts, the headline and the notes of a save to its outcome."""
-    counts, found = _census(site, _unsaved(crawl))
-    outcome.doubts, arguments = list(_doubts(found)), crawl.config.arguments
-    is_scripted = any(found[name] for name in (traits.APP, traits.MODULES, traits.FETCHES))
-    outcome.is_scripted = is_scripted and not (arguments.render or arguments.complete)
-    records = crawl.frontier.records(Selection.WITH_CHANGE)
-    counts.update(r.change for r in records if r.change and (r.state is State.DONE or r.change == "gone"))
-    outcome.counts = dict(counts)
-    held = f"{format_count(counts['pages'], 'page')} and {format_count(counts['other_files'], 'other file')}"
-    outcome.headline.append(
-        f"Saved {outcome.start} in {outcome.seconds:.1f} s: {held}, {format_size(counts['bytes'])} "
-        f"({', '.join(f'{counts[change]:,} {change}' for change in CHANGES)})."
-    )
-    if outcome.merged:
-        outcome.counts["merged"] = outcome.merged.total()
-    if len(runs := site.manifest.runs()) > 1:
-        _describe_news(outcome, site, runs[-2].id, runs[-1].id)
-    if front := folder.front_place():
-        outcome.open = str(Path(site.layout.at(front.path)).absolute())
-        outcome.headline.append(f"Open {outcome.open}")
-    outcome.notes += [*_behaviour(site, found), *folder.notes()]
-    if pruned:
-        outcome.counts["pruned"] = folder.deleted
-        outcome.notes.append(f"Pruned {format_count(folder.deleted, 'file')} that the site no longer has.")
-    elif arguments.prune:
-        outcome.notes.append("Nothing was pruned, as the run had faults or was cut short.")
-    elif counts["gone"]:
-        outcome.notes.append(
-            "Files that are gone from the site are still in the copy; `prune=1` deletes them."
-        )
-    if outcome.stopped:
-        outcome.notes.append("The same command goes on from here.")

@@ -14,9 +14,8 @@ import zlib
 from collections.abc import Container, Iterable
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 from warcio.archiveiterator import WARCIterator
 from warcio.exceptions import ArchiveLoadFailed
@@ -49,30 +48,37 @@ class WarcFile:
 
     def __init__(self, path: Path, secrets: Container[tuple[str, str]]) -> None:
         """Open the file. `secrets` are headers that are not to be stored, by lower-case name and value."""
-        self._path, self._secrets = path, secrets
-        self._mark, self._lock = (path.with_name(path.name + suffix) for suffix in (".open", ".lock"))
-        with ExitStack() as stack, writing(path):
+        self._path = path
+        self._secrets = secrets
+        self._mark = path.with_name(f"{path.name}.open")
+        self._lock = path.with_name(f"{path.name}.lock")
+        self._originals: dict[tuple[str, str], _Original] = {}  # by URL and payload digest
+
+        with ExitStack() as stack, writing(path):  # which closes all again if a step fails
             path.parent.mkdir(parents=True, exist_ok=True)
             stack.enter_context(locked(self._lock, f"another run is already writing {path}"))
             stack.callback(self._unlink_lock)
+
             self._file = stack.enter_context(path.open("ab"))
             self._cut_to_mark()
             self._writer = WARCWriter(self._file, gzip=path.suffix == ".gz", warc_version="1.1")
-            self.id = self._first_id()
-            self._originals: dict[tuple[str, str], _Original] = {}  # by URL and payload digest
+            first_id = self._first_id()
             self._find_originals()
+
             self._marker = stack.enter_context(self._mark.open("wb", buffering=0))
             self._note_length()
-            self.id = self.id or self._introduce()
-            self._open = stack.pop_all()
+            self.id = first_id or self._introduce()
+            self._resources = stack.pop_all()
 
     def _unlink_lock(self) -> None:
         with suppress(OSError):
             self._lock.unlink()
 
     def _cut_to_mark(self) -> None:
+        """Cut off whatever follows the last whole record."""
         with suppress(FileNotFoundError, ValueError):
-            os.truncate(self._path, min(int(self._mark.read_bytes()), self._path.stat().st_size))
+            marked_length = int(self._mark.read_bytes())
+            os.truncate(self._path, min(marked_length, self._path.stat().st_size))
 
     def _first_id(self) -> str:
         """Return the id of the first record, which tells this file from another of the same name."""
@@ -89,7 +95,9 @@ class WarcFile:
         # What lies past any damage is not found, and so is stored again.
         with self._path.open("rb") as file, suppress(ArchiveLoadFailed, EOFError, zlib.error):
             for record in WARCIterator(file, no_record_parse=True):
-                size = sum(map(len, iter(partial(record.raw_stream.read, limits.MIB), b"")))
+                size = 0
+                while piece := record.raw_stream.read(limits.MIB):
+                    size += len(piece)
                 if record.rec_type == "response" and size == record.length:
                     self._note_original(record)
 
@@ -107,6 +115,7 @@ class WarcFile:
     def _note_length(self) -> None:
         self._file.flush()
         self._marker.seek(0)
+        # Padded, so that each length overwrites the last whole.
         self._marker.write(b"%20d" % os.fstat(self._file.fileno()).st_size)
 
     def record(
@@ -115,46 +124,65 @@ class WarcFile:
         """Append one exchange. A download that came in parts is written as the one 200 that they make up."""
         if response.status >= 400 and reason_for_status(response.status) in backoff.TRANSIENT:
             return  # a replay would show the fault in place of the page that a retry got
+        with writing(self._path), body.open() as payload, Body(request.data).open() as data:
+            asked = self._request_head(request, wire, response)
+            question = self._writer.create_warc_record(
+                request.url, "request", data, len(request.data), http_headers=asked
+            )
+            answer = self._answer_record(request.url, self._response_head(wire, response), body, payload)
+            self._writer.write_request_response_pair(question, answer)
+            self._note_length()
+            if answer.rec_type == "response":
+                self._note_original(answer)
+
+    def _answer_record(self, url: str, head: HttpHead, body: Body, payload: IO[bytes]) -> Any:
+        """Return a response record, or a revisit record if the file has that body already."""
+        digest = _digest(body)
+        fields = {"WARC-Date": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")}
+        original = self._originals.get((url, digest))
+        if original and body.size:
+            fields["WARC-Refers-To"] = original.id
+            return self._writer.create_revisit_record(url, digest, url, original.date, head, fields)
+
+        fields["WARC-Payload-Digest"] = digest
+        return self._writer.create_warc_record(
+            url, "response", payload, body.size, warc_headers_dict=fields, http_headers=head
+        )
+
+    def _request_head(
+        self, request: HttpRequest, wire: "aiohttp.ClientResponse", response: HttpResponse
+    ) -> HttpHead:
+        headers = self._public(wire.request_info.headers.items())
+        if _is_joined(wire, response):
+            headers = [(name, value) for name, value in headers if name not in ("Range", "If-Range")]
+        first_line = f"{request.method} {urls.target(request.url)} HTTP/1.1"
+        return HttpHead(first_line, headers, is_http_request=True)
+
+    def _response_head(self, wire: "aiohttp.ClientResponse", response: HttpResponse) -> HttpHead:
         received = [
             (name.decode(), value.decode(errors="surrogateescape")) for name, value in response.raw_headers
         ]
-        version = f"HTTP/1.{wire.version.minor if wire.version else 1}"
-        joined = response.status != wire.status
-        reason = "OK" if joined else (wire.reason or "").encode("ascii", "replace").decode()
-        answer = HttpHead(f"{response.status} {reason}", self._public(received), protocol=version)
-        sent = self._public(wire.request_info.headers.items())
-        sent = [pair for pair in sent if not (joined and pair[0] in ("Range", "If-Range"))]
-        asked = HttpHead(f"{request.method} {urls.target(request.url)} HTTP/1.1", sent, is_http_request=True)
-        with writing(self._path), body.open() as payload, Body(request.data).open() as data:
-            url, digest, create = request.url, _digest(body), self._writer.create_warc_record
-            fields = {"WARC-Date": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")}
-            original = self._originals.get((url, digest)) if body.size else None
-            if original:
-                fields["WARC-Refers-To"] = original.id
-                record = self._writer.create_revisit_record(url, digest, url, original.date, answer, fields)
-            else:
-                fields["WARC-Payload-Digest"] = digest
-                record = create(
-                    url, "response", payload, body.size, warc_headers_dict=fields, http_headers=answer
-                )
-            self._writer.write_request_response_pair(
-                create(url, "request", data, len(request.data), http_headers=asked), record
-            )
-            self._note_length()
-            if not original:
-                self._note_original(record)
+        reason = "OK" if _is_joined(wire, response) else wire.reason or ""
+        status = f"{response.status} {reason.encode('ascii', 'replace').decode()}"
+        minor_version = wire.version.minor if wire.version else 1
+        return HttpHead(status, self._public(received), protocol=f"HTTP/1.{minor_version}")
 
     def _public(self, headers: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
         kept = ((name, value) for name, value in headers if name.lower() not in _LEFT_OUT)
         return [(name, value) for name, value in kept if (name.lower(), value) not in self._secrets]
 
     def close(self) -> None:
-        with suppress(OSError), self._open:
+        with suppress(OSError), self._resources:
             with suppress(OSError):  # a full disk
                 self._file.close()
             self._cut_to_mark()
             self._marker.close()
             self._mark.unlink()
+
+
+def _is_joined(wire: "aiohttp.ClientResponse", response: HttpResponse) -> bool:
+    """Return whether a response was put together from parts, of which `wire` brought the last."""
+    return response.status != wire.status
 
 
 def _digest(body: Body) -> str:

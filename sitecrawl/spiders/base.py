@@ -6,7 +6,6 @@ dropped by some component, and the crawl goes on to its next phase.
 
 import asyncio
 import logging
-import os
 from collections.abc import AsyncIterator, Coroutine, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -17,12 +16,10 @@ from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider, DontCloseSpider, IgnoreRequest
 from scrapy.http import HtmlResponse, Response
-from scrapy.http.request import NO_CALLBACK
 from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure
 
 from sitecrawl import compat
-from sitecrawl.browser import launch
 from sitecrawl.browser.templates import PageChooser
 from sitecrawl.config import CrawlConfig
 from sitecrawl.crawling.course import Stopped
@@ -45,20 +42,21 @@ from sitecrawl.spiders.translate import BrowserHeaders
 
 logger = logging.getLogger(__name__)
 Output = list[Request | Item]
-_URL = "sitecrawl_url"  # the meta key that ties a request to its record, however the request is edited
+# The meta key that ties a request to its record, however the request is edited.
+_URL = "sitecrawl_url"
+# Seconds between commits of the progress. A kill costs at most that much work.
 _CHECKPOINT_EVERY = 0.25
 
 
 class SiteSpider(Spider):
-    """The base of our spiders. A subclass says which policy and sink its crawl gets."""
+    """The base of our spiders. A subclass says which policy and sink its crawl gets.
+
+    Scrapy gives a spider its settings only after `__init__`, so `_set_up` makes the attributes.
+    """
 
     arguments_of: ClassVar[str]  # the spider whose arguments it takes, whatever a subclass is named
     pipelines: ClassVar[dict[str, int]] = {}
     columns: tuple[str, ...]  # of its items
-    chromium: str | None = None
-    chooser: PageChooser | None = None  # without one, the browser gets every page that has scripts
-    outcome: Outcome | None = None
-    error: BaseException | None = None  # the first that ended the run
 
     def make_crawl(self, config: CrawlConfig) -> Crawl:
         raise NotImplementedError
@@ -78,39 +76,54 @@ class SiteSpider(Spider):
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
-        # The arguments are not made attributes, as Scrapy would have it: `start` would replace a method.
-        spider = super().from_crawler(crawler, *args, **{k: v for k, v in kwargs.items() if k[0] == "_"})
-        spider._prepare(configure.crawl_config(cls.arguments_of, kwargs, crawler.settings))
+        # Scrapy makes an attribute of each argument, and `start` would replace a method. So it gets only
+        # those that are not ours, such as scrapyd's `_job`.
+        not_ours = {name: value for name, value in kwargs.items() if name.startswith("_")}
+        spider = super().from_crawler(crawler, *args, **not_ours)
+        spider._set_up(configure.crawl_config(cls.arguments_of, kwargs, crawler.settings))
+
         crawler.signals.connect(spider._on_opened, signals.spider_opened)
         crawler.signals.connect(spider._on_idle, signals.spider_idle)
         crawler.signals.connect(spider._on_error, signals.spider_error)
         crawler.signals.connect(spider._on_closed, signals.spider_closed)
         return spider
 
-    def _prepare(self, config: CrawlConfig) -> None:
-        self.config, self.warnings = config, list(stock_settings.warnings(self.settings))
+    def _set_up(self, config: CrawlConfig) -> None:
+        self.config = config
+        self.warnings = list(stock_settings.warnings(self.settings))
         self.cookies = configure.cookies(config, self.warnings)
-        self.last_notes: list[str] = []  # from components that close after the crawl has
         stock_settings.take_over(self.settings)
-        chosen = self.settings["SITECRAWL_CHROMIUM"] or os.environ.get("SITECRAWL_CHROMIUM")
-        if config.arguments.complete:
-            self.chromium = launch.find(chosen, "`complete=1`", ". `assets=all` needs no browser")
-        elif config.arguments.render:
-            self.chromium = launch.find(chosen, "`render=1`")
+
+        self.chromium = configure.chromium(config, self.settings)
+        self.chooser: PageChooser | None = None  # without one, the browser gets every page that has scripts
         self.crawl = self.make_crawl(config)
-        client = configure.client_settings(self.settings)
-        client = replace(client, allow_private=True) if config.folder else client  # a folder is a local start
-        self.client = HttpClient(
-            config, client, self.crawl.scope.is_site, configure.secrets(config, self.cookies)
-        )
-        self.client.on_received = self._keep_to_max_total if config.arguments.max_total else None
-        self.handover, self.takes_items = Handover(), True
+        self.client = self._make_client()
+        self.handover = Handover()
+
+        self.outcome: Outcome | None = None
+        self.error: BaseException | None = None  # the first that ended the run
+        self.last_notes: list[str] = []  # from components that close after the crawl has
+        self.takes_items = True  # until the run fails
+
         self._has_middlewares = bool(self.settings.getdict("SPIDER_MIDDLEWARES"))
-        self._headers = BrowserHeaders(self.settings)
         self._counts_depths = self.settings.getbool("DEPTH_STATS_VERBOSE")
-        self._has_gained = False
-        self._step: asyncio.Task[None] | None = None
-        self._timers: dict[str, asyncio.TimerHandle] = {}
+        self._headers = BrowserHeaders(self.settings)
+        self._has_a_download = False  # one that is whole, in this run
+        self._step: asyncio.Task[None] | None = None  # of `last_step`, while it runs
+        self._timers: dict[str, asyncio.TimerHandle] = {}  # none until the spider is open
+
+    def _make_client(self) -> HttpClient:
+        config = self.config
+        settings = configure.client_settings(self.settings)
+        if config.folder:  # a folder is a local start
+            settings = replace(settings, allow_private=True)
+
+        client = HttpClient(
+            config, settings, self.crawl.scope.is_site, configure.secrets(config, self.cookies)
+        )
+        if config.arguments.max_total:
+            client.on_received = self._keep_to_max_total
+        return client
 
     # Callbacks.
 
@@ -122,27 +135,30 @@ class SiteSpider(Spider):
         assert response.request
         if _URL in response.meta:
             record = self.handover.requests.pop(response.meta[_URL], None)
-        else:
+        else:  # another component made the request
             record = self.crawl.adopt(urls.parse_start(response.url).url)
         if not record:
             return
         with self.guarded():
             await self._on_response(record, response.request, response)
-        output = self._due()
+
+        due = self._due()
         if compat.is_from_parse_command(response):  # it follows the links itself, as deep as it is told
             self.crawl.course.halt(CrawlStop("scrapy parse reads one page"))
         elif self._has_middlewares:
             # A middleware may judge all the output by its response, so that of other pages goes separately.
-            self._emit_later([one for one in output if self._source(one) != record.url])
-            output = [one for one in output if self._source(one) == record.url]
-        for due in self._hand_over(output):
-            yield due
+            self._emit_later([output for output in due if self._source(output) != record.url])
+            due = [output for output in due if self._source(output) == record.url]
+        for output in self._hand_over(due):
+            yield output
 
     async def _on_response(self, record: UrlRecord, request: Request, response: Response) -> None:
+        """Give the crawl a response. A bug in reading it costs only that URL."""
         try:
             prescanned = request.meta.pop(translate.PRESCANNED, None)
             await self.crawl.on_response(record, translate.from_scrapy(request, response), prescanned)
-            self._has_gained |= record.status == 200
+            if record.status == 200:
+                self._has_a_download = True
             self._keep_to_max_total()
         except BaseException as error:
             if isinstance(error, SitecrawlError) or not is_failure(error):
@@ -152,21 +168,22 @@ class SiteSpider(Spider):
 
     def _keep_to_max_total(self) -> None:
         """Stop at the limit, unless the next run would only begin the same download again."""
-        limit, parts = self.config.arguments.max_total, self.client.partials
-        if (
-            not limit
-            or self.client.received < limit
-            or not self.crawl.course.has_start
-            or self.crawl.course.stop
-        ):
+        limit = self.config.arguments.max_total
+        if not limit or self.client.received < limit:
             return
-        can_go_on = self._has_gained or (parts and parts.has_grown and not parts.was_refused)
-        if can_go_on and (self.crawl.frontier.counts[State.QUEUED] or self.handover.requests):
+        if not self.crawl.course.has_start or self.crawl.course.stop:
+            return
+
+        partials = self.client.partials
+        has_a_part = partials is not None and partials.has_grown and not partials.was_refused
+        is_more_to_do = self.crawl.frontier.counts[State.QUEUED] or self.handover.requests
+        if (self._has_a_download or has_a_part) and is_more_to_do:
             reached = f"it has downloaded {format_size(limit)} (`max_total=SIZE`)"
             self.halt(CrawlStop(reached, finish_reason="closespider_bytecount"))
 
     def _on_failure(self, failure: Failure) -> None:
-        request, error = failure.request, failure.value  # type: ignore[attr-defined]
+        request: Request = failure.request  # type: ignore[attr-defined]
+        error = failure.value
         if isinstance(error, UrlSkipped):
             skipped = error
         elif isinstance(error, IgnoreRequest):
@@ -175,21 +192,16 @@ class SiteSpider(Spider):
             self.crash(error, f"the request for {request.url} failed")
             skipped = UrlSkipped(SkipReason.NOT_YET)
         logger.debug("Left out %s: %s", request.url, skipped)
-        with self.guarded():
-            if record := self.handover.requests.pop(request.meta.get(_URL), None):
+
+        record = self.handover.requests.pop(request.meta.get(_URL, ""), None)
+        if record:
+            with self.guarded():
                 self.crawl.on_no_response(record, skipped)
         self._emit_later(self._due())  # what an errback yields would bypass the spider middlewares
 
     async def download(self, url: str, kind: Kind) -> HttpResponse:
         """Send one of the crawl's probes through the downloader middlewares."""
-        request = translate.request(url, FetchOptions(kind, in_memory=True), callback=NO_CALLBACK)
-        try:
-            response = await self.crawler.engine.download_async(request)
-        except UrlSkipped:
-            raise
-        except IgnoreRequest as error:  # from a user's middleware
-            raise UrlSkipped(SkipReason.FILTERED, str(error)) from None
-        return translate.from_scrapy(response.request or request, response)
+        return await translate.download(self.crawler, url, kind)
 
     # Output.
 
@@ -208,6 +220,7 @@ class SiteSpider(Spider):
         self.crawler.stats.max_value("request_depth_max", record.depth)
         if self._counts_depths:
             self.crawler.stats.inc_value(f"request_depth_count/{record.depth}")
+
         options = FetchOptions(record.kind, partial(self.crawl.on_headers, record))
         meta = {_URL: record.url, "depth": record.depth}
         return translate.request(
@@ -226,18 +239,20 @@ class SiteSpider(Spider):
         return str(output.get("source", output["url"]))
 
     def _hand_over(self, output: Output) -> Output:
-        return [self.handover.add_item(one) if isinstance(one, Item) else one for one in output]
+        """Return the output as Scrapy gets it, with each item replaced by a copy that is kept track of."""
+        return [self.handover.add_item(entry) if isinstance(entry, Item) else entry for entry in output]
 
     def _emit_later(self, output: Output) -> None:
         """Yield output that no response has led to from a callback of its own, with a blank response."""
-        if output:
-            output = self._hand_over(output)
+        if not output:
+            return
+        handed_over = self._hand_over(output)
 
-            def callback(_: object) -> Output:
-                return output
+        def callback(_: object) -> Output:
+            return handed_over
 
-            request = Request("about:blank", callback, errback=callback, dont_filter=True)
-            compat.call_spider(self.crawler, HtmlResponse(request.url, request=request))
+        request = Request("about:blank", callback, errback=callback, dont_filter=True)
+        compat.call_spider(self.crawler, HtmlResponse(request.url, request=request))
 
     # The course of a run.
 
@@ -245,6 +260,7 @@ class SiteSpider(Spider):
         compat.catch_base_exceptions(self.crawler, partial(self.crash, context="a component failed"))
         with self.guarded():
             self.open_crawl()
+
         if seconds := self.config.arguments.max_time:
             reached = f"the time limit of {seconds:g} s was reached (`max_time=SECONDS`)"
             stop = CrawlStop(reached, finish_reason="closespider_timeout")
@@ -263,26 +279,37 @@ class SiteSpider(Spider):
             self.crawl.checkpoint()
         if self.crawl.course.stop or compat.is_closing(self.crawler):
             self._abort_downloads()
-        self._timers["checkpoint"] = asyncio.get_running_loop().call_later(
-            _CHECKPOINT_EVERY, self._checkpoint
-        )
+        loop = asyncio.get_running_loop()
+        self._timers["checkpoint"] = loop.call_later(_CHECKPOINT_EVERY, self._checkpoint)
 
     def _on_idle(self) -> None:
+        """Go on to the next phase that has any output, or else to the next last step, or else close."""
         if self._step:
             raise DontCloseSpider
+
         output: Output = []
         with self.guarded():
             self._write_off_lost()
-            output = self._due()
-            while not output and (items := self.crawl.next_phase()) is not None:
-                output = [*self._due(), *items]
+            output = self._due() or self._begin_next_phase()
         if output:
             self._emit_later(output)
-        elif not self.crawl.course.stop and (step := self.last_step()):
+            raise DontCloseSpider
+
+        step = None if self.crawl.course.stop else self.last_step()
+        if step:
             self._step = asyncio.create_task(self._await_step(step))
-        else:
-            raise CloseSpider(self.crawl.finish_reason())
-        raise DontCloseSpider
+            raise DontCloseSpider
+        raise CloseSpider(self.crawl.finish_reason())
+
+    def _begin_next_phase(self) -> Output:
+        """Return the first output of the next phase that has any."""
+        while True:
+            items = self.crawl.next_phase()
+            if items is None:
+                return []
+            output = [*self._due(), *items]
+            if output:
+                return output
 
     async def _await_step(self, step: Coroutine[Any, Any, None]) -> None:
         with self.guarded(), suppress(UrlSkipped, Stopped):  # that is how a stop cuts it short
@@ -291,12 +318,16 @@ class SiteSpider(Spider):
         compat.wake(self.crawler)
 
     def _write_off_lost(self) -> None:
-        records, items = self.handover.lost()
-        reason = SkipReason.NOT_YET if self.crawl.course.stop else SkipReason.FILTERED
+        """Tell the crawl of the requests and items that components have dropped without a word."""
+        records, items = self.handover.take_lost()
+        is_stopped = self.crawl.course.stop is not None
+        reason = SkipReason.NOT_YET if is_stopped else SkipReason.FILTERED
         for record in records:
             self.crawl.on_no_response(record, UrlSkipped(reason, "dropped by a middleware or signal handler"))
-        for item in items if self.takes_items and not self.crawl.course.stop else ():
-            self.crawl.sink.item_left(self.crawl, item, "dropped by a spider middleware")
+
+        if self.takes_items and not is_stopped:
+            for item in items:
+                self.crawl.sink.item_left(self.crawl, item, "dropped by a spider middleware")
 
     def _on_error(self, failure: Failure) -> None:
         self.crash(failure.value, "a spider middleware or callback failed")
@@ -315,18 +346,20 @@ class SiteSpider(Spider):
 
     def conclude(self) -> Outcome:
         """Complete the work on disk."""
-        if self.client.password and not self.client.password.was_sent and self.crawl.course.has_start:
+        password = self.client.password
+        if password and not password.was_sent and self.crawl.course.has_start:
             self.last_notes.append(
                 "The password was not sent: over plain http, that takes a 401 that asks for it."
             )
         with self.guarded():
             return self.outcome or self.crawl.sink.finish(self.crawl)
-        return self.crawl.outcome()
+        return self.crawl.outcome()  # since finishing has failed
 
     def settle(self, outcome: Outcome) -> None:
         """Give an outcome the verdict that the terminal, the report, its file and the history all show."""
         outcome.verdict = standing.of(outcome)
-        if (start := self.config.arguments.start) and start.login:
+        start = self.config.arguments.start
+        if start and start.login:
             outcome.verdict = standing.with_password(outcome.verdict, outcome, start.login[1])
 
     # Ending early.
@@ -334,7 +367,8 @@ class SiteSpider(Spider):
     def halt(self, stop: CrawlStop) -> None:
         """End the crawl now. What is in flight is abandoned, and stays queued."""
         self.crawl.course.halt(stop)
-        self.takes_items &= not self.crawl.course.failed
+        if self.crawl.course.failed:
+            self.takes_items = False
         if self._timers:
             self._abort_downloads()
 
@@ -348,7 +382,9 @@ class SiteSpider(Spider):
     def crash(self, error: Any, context: str = "a bug in sitecrawl") -> None:
         """Fail the run. Only an error that is not one of our own gets a traceback."""
         if isinstance(error, CloseSpider):
-            return self.halt(CrawlStop(error.reason, finish_reason=error.reason))
+            self.halt(CrawlStop(error.reason, finish_reason=error.reason))
+            return
+
         if isinstance(error, SitecrawlError):
             self.halt(CrawlStop(str(error), error.exit_code))
         elif self.error is None:
@@ -356,7 +392,6 @@ class SiteSpider(Spider):
             self.halt(CrawlStop(f"{context}: {error!r}", FAILED))
         self.error = self.error or error
         self.crawler.stats.set_value("finish_reason", "failed")
-        return None
 
     @contextmanager
     def guarded(self) -> Iterator[None]:
@@ -380,9 +415,11 @@ class Component:
     """The base of our middlewares, pipelines and extensions."""
 
     def __init__(self, crawler: Crawler) -> None:
-        self.crawler, self.spider = crawler, running(crawler)
+        self.crawler = crawler
+        self.spider = running(crawler)
         self.crawl = self.spider.crawl
-        self.scope, self.arguments = self.crawl.scope, self.crawl.config.arguments
+        self.scope = self.crawl.scope
+        self.arguments = self.crawl.config.arguments
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:

@@ -11,6 +11,7 @@ from scrapy.settings import BaseSettings
 from scrapy.utils.misc import load_object
 
 from sitecrawl import arguments, config
+from sitecrawl.browser import launch
 from sitecrawl.config import COMMAND, CrawlConfig, Invocation, UrlFilter
 from sitecrawl.download import auth, connections, cookie_sources
 from sitecrawl.download.connections import ClientSettings
@@ -21,110 +22,179 @@ from sitecrawl.parsing.secrets import Secrets
 from sitecrawl.spiders import stock_settings
 from sitecrawl.storage.site import last_saved
 
+# The arguments that a refresh does not repeat.
 _FOR_ONE_RUN = ("start", "out", "force", "refetch", "prune")
-_TLS_VERSIONS = ("TLSv1.0", "TLSv1.1", "TLSv1.2", "TLSv1.3")
+_TLS_VERSIONS = {
+    "TLSv1.0": ssl.TLSVersion.TLSv1,
+    "TLSv1.1": ssl.TLSVersion.TLSv1_1,
+    "TLSv1.2": ssl.TLSVersion.TLSv1_2,
+    "TLSv1.3": ssl.TLSVersion.TLSv1_3,
+}
 
 
 def crawl_config(spider: str, given: Mapping[str, object], settings: BaseSettings) -> CrawlConfig:
     """Check the arguments and settings. An argument wins over its setting, and both over the config file."""
-    file, notes = _config_file(spider, given, settings), []
+    file = _config_file(spider, given, settings)
     start = (
         given.get("start")
         or settings["SITECRAWL_START"]
         or file.given.get("start")
         or os.environ.get("SITECRAWL_START")
     )
-    folder, page = config.start_path(start) if start and spider == arguments.LINKS else None, None
-    if folder and folder.is_file():
-        published = arguments.parse(spider, {"base_url": given.get("base_url") or file.given.get("base_url")})
-        folder, page = config.top_of(folder, published.base_url)
-    defaults = arguments.CHECK_DEFAULTS if settings[COMMAND] == "check" else {}
-    merged = {**defaults, **file.given, **stock_settings.as_arguments(settings)}
+    folder, page = _local_start(spider, start, given.get("base_url") or file.given.get("base_url"))
+
+    values = _beneath_the_arguments(settings, file)
     if not folder and not _is_a_preview(start):
-        merged.pop("base_url", None)  # the file's says nothing of a live site
-    for name, value in given.items():
-        if name not in merged or value not in (None, "") or (name, value) == ("drop_params", ""):
-            merged[name] = value
-    chosen = arguments.parse(spider, merged | {"start": None if folder else start})
-    if folder:
-        chosen = replace(chosen, start=urls.Start(chosen.base_url or config.UNPUBLISHED, None))
-    _check_mending(chosen, folder)
-    if chosen.update_baseline and not chosen.baseline:
-        raise UsageError("`update_baseline=1` needs the file to write: add `baseline=FILE`")
-    if not chosen.start and spider == arguments.LINKS and (saved := last_saved(chosen.out)):
-        chosen = replace(chosen, start=urls.Start(saved, None))
-        notes.append(f"No start was given, so this is the site last saved in {chosen.out}: {saved}")
-    if not chosen.start:
-        raise UsageError("no start was given. Usage: `run=URL`")
+        values.pop("base_url", None)  # the file's says nothing of a live site
+    _lay_over(values, given)
+    values["start"] = None if folder else start
+    chosen = arguments.parse(spider, values)
+    _check_combinations(chosen, folder)
+
+    notes: list[str] = []
+    first = _first_address(spider, chosen, folder, notes)
+    chosen = replace(chosen, start=first)
     if chosen.report and chosen.report.is_dir():
         raise UsageError(f"invalid report={chosen.report}: it is a folder; name a file, such as report.html")
-    try:
-        client_settings(settings), settings.getint("RETRY_TIMES")
-        rules = " ".join(
-            str(settings.getbool(name)) for name in ("ROBOTSTXT_OBEY", "SITECRAWL_ALLOW_PRIVATE")
-        )
-        detect_traps = settings.getbool("SITECRAWL_DETECT_TRAPS")
-    except ValueError as error:
-        raise UsageError(f"a setting is invalid: {error}") from None
-    further = config.read_url_list(chosen.urls, chosen.start.url) if chosen.urls else ()
+    _check_settings(settings)
+
+    further_starts = config.read_url_list(chosen.urls, first.url) if chosen.urls else ()
+    usual_headers = settings.getdict("DEFAULT_REQUEST_HEADERS")
     return CrawlConfig(
-        chosen.start.url,
-        chosen,
-        _url_filter(settings),
-        detect_traps,
-        rules,
-        further,
-        notes,
-        folder,
-        file.headers,
-        {name: str(value) for name, value in settings.getdict("DEFAULT_REQUEST_HEADERS").items() if value},
-        page,
-        _invocation(given, settings, file, chosen),
+        start=first.url,
+        arguments=chosen,
+        url_filter=_url_filter(settings),
+        detect_traps=settings.getbool("SITECRAWL_DETECT_TRAPS"),
+        rules=f"{settings.getbool('ROBOTSTXT_OBEY')} {settings.getbool('SITECRAWL_ALLOW_PRIVATE')}",
+        further_starts=further_starts,
+        notes=notes,
+        folder=folder,
+        headers=file.headers,
+        usual_headers={name: str(value) for name, value in usual_headers.items() if value},
+        page=page,
+        invocation=_invocation(given, settings, file, chosen),
     )
 
 
+def _config_file(spider: str, given: Mapping[str, object], settings: BaseSettings) -> config.ConfigFile:
+    """Read the config file. One that was only found in the working folder is not trusted with everything."""
+    if _reads_usual_config(given, settings):
+        return config.read_config(config.USUAL_CONFIG, spider, is_trusted=False)
+    if "config" not in given:
+        return config.ConfigFile()
+
+    path = arguments.parse(spider, {"config": given["config"]}).config
+    if path:
+        return config.read_config(path, spider, is_trusted=True)
+    return config.ConfigFile()
+
+
+def _reads_usual_config(given: Mapping[str, object], settings: BaseSettings) -> bool:
+    """Only the `sitecrawl` command looks for a config file unasked."""
+    return "config" not in given and bool(settings[COMMAND]) and config.USUAL_CONFIG.is_file()
+
+
+def _local_start(spider: str, start: object, base_url: object) -> tuple[Path | None, str | None]:
+    """Return the folder that a link check starts from, if it does, and the one page in it that was named."""
+    path = config.start_path(start) if start and spider == arguments.LINKS else None
+    if path and path.is_file():
+        return config.top_of(path, arguments.parse(spider, {"base_url": base_url}).base_url)
+    return path, None
+
+
 def _is_a_preview(start: object) -> bool:
+    """Return whether a start is on this machine, as a site's preview is before it is published."""
     with suppress(ValueError):
         return urls.is_loopback(urls.hostname(urls.parse_start(str(start)).url))
     return False
 
 
-def _check_mending(chosen: arguments.Arguments, folder: Path | None) -> None:
+def _beneath_the_arguments(settings: BaseSettings, file: config.ConfigFile) -> dict[str, object]:
+    """Return the values of the command's defaults, the config file and the settings. The later ones win."""
+    values: dict[str, object] = {}
+    if settings[COMMAND] == "check":
+        values.update(arguments.CHECK_DEFAULTS)
+    values.update(file.given)
+    values.update(stock_settings.as_arguments(settings))
+    return values
+
+
+def _lay_over(values: dict[str, object], given: Mapping[str, object]) -> None:
+    """Add the given arguments. An empty one replaces nothing, but an empty `drop_params` means "none"."""
+    for name, value in given.items():
+        says_something = value not in (None, "") or (name, value) == ("drop_params", "")
+        if says_something or name not in values:
+            values[name] = value
+
+
+def _first_address(
+    spider: str, chosen: arguments.Arguments, folder: Path | None, notes: list[str]
+) -> urls.Start:
+    """Return where the crawl starts. If the user did not say, add a note on where that is."""
+    if folder:
+        return urls.Start(chosen.base_url or config.UNPUBLISHED, None)
+    if chosen.start:
+        return chosen.start
+
+    saved = last_saved(chosen.out) if spider == arguments.LINKS else None
+    if not saved:
+        raise UsageError("no start was given. Usage: `run=URL`")
+    notes.append(f"No start was given, so this is the site last saved in {chosen.out}: {saved}")
+    return urls.Start(saved, None)
+
+
+def _check_combinations(chosen: arguments.Arguments, folder: Path | None) -> None:
     if (chosen.sources or chosen.fix) and not chosen.check:
         raise UsageError("`sources=` and `fix=` work on what a check finds: add `check=1`")
     if chosen.sources and not chosen.sources.is_dir():
         raise UsageError(f"invalid sources={chosen.sources}: there is no such folder")
     if chosen.fix and not (chosen.sources or folder):
         raise UsageError("`fix=1` needs files to mend: add `sources=DIR`, or check a folder")
+    if chosen.update_baseline and not chosen.baseline:
+        raise UsageError("`update_baseline=1` needs the file to write: add `baseline=FILE`")
+
+
+def _check_settings(settings: BaseSettings) -> None:
+    """Read each setting that components read later, so that a bad one is refused before any work."""
+    try:
+        client_settings(settings)
+        settings.getint("RETRY_TIMES")
+        settings.getbool("ROBOTSTXT_OBEY")
+        settings.getbool("SITECRAWL_DETECT_TRAPS")
+    except ValueError as error:
+        raise UsageError(f"a setting is invalid: {error}") from None
 
 
 def _invocation(
     given: Mapping[str, object], settings: BaseSettings, file: config.ConfigFile, chosen: arguments.Arguments
 ) -> Invocation:
-    repeated = arguments.as_given({**stock_settings.as_arguments(settings), **given})
+    """Describe this run so that a refresh can repeat it."""
     needs = ""
-    if chosen.start and chosen.start.login:
+    if stock_settings.has_own_code(settings):
+        needs = Invocation.CODE
+    elif chosen.start and chosen.start.login:
         is_in_the_file = file.given.get("start") and not (given.get("start") or settings["SITECRAWL_START"])
         needs = Invocation.CONFIG if is_in_the_file else Invocation.PASSWORD
-    reads_usual = "config" not in given and settings[COMMAND] and config.USUAL_CONFIG.is_file()
-    return Invocation(
-        {name: value for name, value in repeated.items() if name not in _FOR_ONE_RUN},
-        stock_settings.to_repeat(settings),
-        str(config.USUAL_CONFIG.absolute()) if reads_usual else "",
-        Invocation.CODE if stock_settings.has_own_code(settings) else needs,
-    )
+
+    as_given = arguments.as_given({**stock_settings.as_arguments(settings), **given})
+    repeated = {name: value for name, value in as_given.items() if name not in _FOR_ONE_RUN}
+    usual_config = str(config.USUAL_CONFIG.absolute()) if _reads_usual_config(given, settings) else ""
+    return Invocation(repeated, stock_settings.to_repeat(settings), usual_config, needs)
 
 
-def _config_file(spider: str, given: Mapping[str, object], settings: BaseSettings) -> config.ConfigFile:
-    if "config" in given:
-        path = arguments.parse(spider, {"config": given["config"]}).config
-    else:
-        path = config.USUAL_CONFIG if settings[COMMAND] and config.USUAL_CONFIG.is_file() else None
-    return config.read_config(path, spider, is_trusted="config" in given) if path else config.ConfigFile()
+def chromium(config: CrawlConfig, settings: BaseSettings) -> str | None:
+    """Return the browser's program, if the arguments call for one."""
+    chosen = settings["SITECRAWL_CHROMIUM"] or os.environ.get("SITECRAWL_CHROMIUM")
+    if config.arguments.complete:
+        return launch.find(chosen, "`complete=1`", ". `assets=all` needs no browser")
+    if config.arguments.render:
+        return launch.find(chosen, "`render=1`")
+    return None
 
 
 def _url_filter(settings: BaseSettings) -> UrlFilter | None:
-    if not (named := settings["SITECRAWL_URL_FILTER"]):
+    named = settings["SITECRAWL_URL_FILTER"]
+    if not named:
         return None
     try:
         function: UrlFilter = load_object(named)
@@ -147,15 +217,13 @@ def tls_context(settings: BaseSettings) -> ssl.SSLContext:
     if settings.getbool("DOWNLOAD_VERIFY_CERTIFICATES"):
         context.load_default_certs()
     else:
-        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-    for limit, name in (
-        ("minimum_version", "DOWNLOAD_TLS_MIN_VERSION"),
-        ("maximum_version", "DOWNLOAD_TLS_MAX_VERSION"),
-    ):
-        if version := settings[name]:
-            if version not in _TLS_VERSIONS:
-                raise UsageError(f"invalid setting {name}={version}: use one of {', '.join(_TLS_VERSIONS)}")
-            setattr(context, limit, ssl.TLSVersion[version.removesuffix(".0").replace(".", "_")])
+        context.check_hostname = False
+        context.verify_mode = ssl.CERT_NONE
+
+    if oldest := _tls_version(settings, "DOWNLOAD_TLS_MIN_VERSION"):
+        context.minimum_version = oldest
+    if newest := _tls_version(settings, "DOWNLOAD_TLS_MAX_VERSION"):
+        context.maximum_version = newest
     if ciphers := settings["DOWNLOADER_CLIENT_TLS_CIPHERS"]:
         context.set_ciphers(ciphers)
     if key_log := os.environ.get("SSLKEYLOGFILE"):
@@ -163,29 +231,42 @@ def tls_context(settings: BaseSettings) -> ssl.SSLContext:
     return context
 
 
+def _tls_version(settings: BaseSettings, name: str) -> ssl.TLSVersion | None:
+    version = settings[name]
+    if version and version not in _TLS_VERSIONS:
+        raise UsageError(f"invalid setting {name}={version}: use one of {', '.join(_TLS_VERSIONS)}")
+    return _TLS_VERSIONS.get(version)
+
+
 def secrets(config: CrawlConfig, cookies: list[Cookie]) -> Secrets:
-    found, start = Secrets(), config.arguments.start
+    """Gather the password, cookies and headers that no stored page may give away."""
+    found = Secrets()
+    start = config.arguments.start
     if start and start.login:
-        found.add(start.login[1])
-        found.add(auth.basic(start.login).split()[1])
-    hosts = [
-        urls.hostname("//" + host) for host in (*urls.twins(config.start), *(config.arguments.hosts or ()))
-    ]
+        _, password = start.login
+        _, encoded_login = auth.basic(start.login).split()
+        found.add(password)
+        found.add(encoded_login)
+
+    site_hosts = [*urls.twins(config.start), *(config.arguments.hosts or ())]
+    hostnames = [urls.hostname(f"//{host}") for host in site_hosts]
     for cookie in cookies:
-        if any(cookie.is_for(host) or cookie.domain.endswith(f".{host}") for host in hosts):
+        if any(cookie.is_for(hostname) or cookie.domain.endswith(f".{hostname}") for hostname in hostnames):
             found.add_cookie(cookie.name, cookie.value, is_private=True)
+
     for name, value in (*config.headers.secrets, *config.usual_headers.items()):
         found.add_header(name, value)
     return found
 
 
 def cookies(config: CrawlConfig, warnings: list[str]) -> list[Cookie]:
-    if not config.arguments.cookies:
+    """Read the user's cookie file. Add a warning if it has nothing for the site."""
+    path = config.arguments.cookies
+    if not path:
         return []
-    hosts = urls.hostname(config.start), urls.twin(urls.hostname(config.start))
-    found = cookie_sources.read_cookies(config.arguments.cookies, hosts)
-    if not any(cookie.is_for(host) for cookie in found for host in hosts):
-        warnings.append(
-            f"Warning: {config.arguments.cookies} has no unexpired cookie for {urls.hostname(config.start)}."
-        )
+    hostname = urls.hostname(config.start)
+    hostnames = hostname, urls.twin(hostname)
+    found = cookie_sources.read_cookies(path, hostnames)
+    if not any(cookie.is_for(name) for cookie in found for name in hostnames):
+        warnings.append(f"Warning: {path} has no unexpired cookie for {hostname}.")
     return found

@@ -21,17 +21,22 @@ class ExtLinks(SiteSpider):
     # Before any of the user's, so that those see each row once.
     pipelines: ClassVar = {"sitecrawl.pipelines.UniqueLinksPipeline": -1}
 
+    collector: LinkCollector
+
     def make_crawl(self, config: CrawlConfig) -> Crawl:
         self.columns = CHECKED_LINK_FIELDS if config.arguments.check else LINK_FIELDS
         scope = Scope(config, fetches_assets=False)
-        own_code = any(
-            map(self.settings.getdict, ("FEEDS", "ITEM_PIPELINES", "SPIDER_MIDDLEWARES", "EXTENSIONS"))
-        )
-        self.collector = collector = LinkCollector(
-            config, scope, has_readers=own_code or self.settings[FRONT] != "sitecrawl"
-        )
-        collector.attach(crawl := Crawl(config, scope, self.download, policy=collector, sink=collector))
+        self.collector = LinkCollector(config, scope, has_readers=self._may_read_rows())
+        crawl = Crawl(config, scope, self.download, policy=self.collector, sink=self.collector)
+        self.collector.attach(crawl)
         return crawl
+
+    def _may_read_rows(self) -> bool:
+        """Return whether anything but our own summary and report could read the items."""
+        if self.settings[FRONT] != "sitecrawl":
+            return True
+        readers = ("FEEDS", "ITEM_PIPELINES", "SPIDER_MIDDLEWARES", "EXTENSIONS")
+        return any(self.settings.getdict(name) for name in readers)
 
     def conclude(self) -> Outcome:
         outcome = super().conclude()
@@ -45,8 +50,7 @@ class ExtLinks(SiteSpider):
     def report(self, outcome: Outcome | None, format_hints: HintFormatter) -> str:
         from sitecrawl.reports import ci, html  # most runs need none
 
+        findings = self.collector.findings
         if self.config.arguments.report_format == "html":
-            return html.of_links(
-                self.config, outcome, self.collector.tally, self.collector.findings, format_hints
-            )
-        return ci.render(self.config, outcome, self.collector.findings, format_hints)
+            return html.of_links(self.config, outcome, self.collector.tally, findings, format_hints)
+        return ci.render(self.config, outcome, findings, format_hints)

@@ -2,7 +2,6 @@
 
 from collections.abc import Coroutine
 from contextlib import suppress
-from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from scrapy import signals
@@ -17,6 +16,8 @@ from sitecrawl.hints import HintFormatter
 from sitecrawl.items import PAGE_FIELDS
 from sitecrawl.model.errors import CrawlError
 from sitecrawl.model.outcome import Outcome
+from sitecrawl.model.records import UrlRecord
+from sitecrawl.model.urls import Url
 from sitecrawl.saving.saver import SavePolicy, SiteSaver
 from sitecrawl.spiders.base import SiteSpider
 
@@ -31,30 +32,35 @@ class SaveSite(SiteSpider):
     columns = PAGE_FIELDS
     # After any of the user's, whose numbers by custom end at 1000, so that those can drop a page.
     pipelines: ClassVar = {"sitecrawl.pipelines.SavePipeline": 2000}
+
+    saver: SiteSaver
     _comparison: "Comparison | None" = None
 
     def make_crawl(self, config: CrawlConfig) -> Crawl:
-        scope, self.saver = Scope(config), SiteSaver(config)
+        scope = Scope(config)
+        self.saver = SiteSaver(config)
         crawl = Crawl(config, scope, self.download, SavePolicy(scope), sink=self.saver, store=self.saver)
         if config.arguments.complete:
-            self.chooser = PageChooser(
-                config.arguments.render, lambda url: crawl.frontier.get(scope.clean(url))
-            )
+            self.chooser = PageChooser(config.arguments.render, self._record_of)
         return crawl
+
+    def _record_of(self, url: Url) -> UrlRecord | None:
+        return self.crawl.frontier.get(self.crawl.scope.clean(url))
 
     def open_crawl(self) -> None:
         super().open_crawl()
         self.client.spool = self.saver.layout.staging
-        self.client.partials = PartialFolder(self.saver.layout.state / "partial", self.client.spool)
+        self.client.partials = PartialFolder(self.saver.layout.partial, self.client.spool)
         if self.config.arguments.refetch:
             self.client.partials.clear()
         self.client.recorder = self.saver.warc.record if self.saver.warc else None
 
     def last_step(self) -> Coroutine[Any, Any, None] | None:
+        """Send the last probes. With `complete=1`, then compare the copy until that gives an outcome."""
         if not self.crawl.course.has_start or self.outcome:
             return None
         if not self.saver.last_requests.has_probed:
-            return self.saver.last_requests.probe(self.crawl)
+            return self.saver.last_requests.probe()
         if not self.chooser:
             return None
         if not self._comparison:
@@ -63,12 +69,17 @@ class SaveSite(SiteSpider):
             assert self.chromium
             self._comparison = Comparison(self.crawl, self.saver, self.chromium, self.chooser)
             self.crawler.signals.connect(self._comparison.close, signals.spider_closed)
-        return self._comparison.go_on(partial(setattr, self, "outcome"))
+        return self._comparison.queue_or_finish(self._keep_outcome)
+
+    def _keep_outcome(self, outcome: Outcome) -> None:
+        self.outcome = outcome
 
     def conclude(self) -> Outcome:
         outcome = super().conclude()
-        if (stop := self.crawl.course.stop) and outcome.compared == []:  # the comparison was cut short
-            outcome.stopped, outcome.exit_code = stop.reason, stop.exit_code or outcome.exit_code
+        stop = self.crawl.course.stop
+        if stop and outcome.compared == []:  # the save was finished, and then its comparison was cut short
+            outcome.stopped = stop.reason
+            outcome.exit_code = stop.exit_code or outcome.exit_code
         return outcome
 
     def settle(self, outcome: Outcome) -> None:

@@ -3,8 +3,10 @@
 Each works, stands for an argument, or gets a warning.
 """
 
+import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from fnmatch import fnmatchcase
 
 from scrapy.settings import BaseSettings, default_settings
@@ -14,7 +16,10 @@ from sitecrawl.crawling import robots
 from sitecrawl.model.errors import UsageError
 from sitecrawl.spiders import wiring
 
-_OURS = 1  # a priority
+# The priority of our settings: above Scrapy's defaults, and below anything that a user sets.
+_OURS = 1
+# Requests to a host that Scrapy may have under way. It is past any `concurrency`, so that only ours counts.
+_NO_CEILING = 1000
 # For each of these, 0 means no limit, as does leaving the argument out.
 ARGUMENT_OF = {
     "DEPTH_LIMIT": "max_depth",
@@ -23,6 +28,7 @@ ARGUMENT_OF = {
     "DOWNLOAD_DELAY": "delay",
     "CONCURRENT_REQUESTS_PER_DOMAIN": "concurrency",
 }
+# The settings that are stored with a save, for a refresh to repeat.
 _REPEATED = re.compile(
     r"(?:ROBOTSTXT_)?USER_AGENT|ROBOTSTXT_OBEY|RETRY_(?:TIMES|ENABLED)|(?:COOKIES|REFERER)_ENABLED|AUTOTHROTTLE_\w+"
     r"|DOWNLOAD_(?:VERIFY_CERTIFICATES|TLS_M\w+)|SITECRAWL_(?:ALLOW_PRIVATE|DETECT_TRAPS|MAX_WAIT)"
@@ -33,6 +39,7 @@ _OPTIONAL_EXTENSIONS = {
     "REMOTE_CONTROL_ENABLED": "scrapy.extensions.remote_control.RemoteControl",
     "MEMDEBUG_ENABLED": "scrapy.extensions.memdebug.MemoryDebugger",
 }
+# The settings that have no effect, as patterns with spaces between them, and what to tell the user.
 _NOT_HONOURED = {
     "JOBDIR": "savesite resumes from its manifest, which also survives a kill",
     "HTTPCACHE_*": "a refresh asks the site what has changed",
@@ -57,7 +64,8 @@ def wire(settings: BaseSettings, pipelines: dict[str, int]) -> None:
     """Add our components, and our other settings just above Scrapy's defaults, so that a user's stay."""
     settings.setmodule(project, _OURS)  # for a subclass that runs outside the project
     for name in filter(str.isupper, dir(wiring)):
-        settings.set(name, getattr(wiring, name), "spider" if name.endswith("_BASE") else _OURS)
+        priority: str | int = "spider" if name.endswith("_BASE") else _OURS
+        settings.set(name, getattr(wiring, name), priority)
     settings.set("ITEM_PIPELINES_BASE", pipelines, "spider")
 
 
@@ -69,15 +77,19 @@ def as_arguments(settings: BaseSettings) -> dict[str, object]:
     """Return the arguments that the user's settings stand for."""
     found: dict[str, object] = {}
     for name, argument in ARGUMENT_OF.items():
-        try:
-            value = settings.getfloat(name) if _is_users(settings, name) else 0
-        except ValueError:
-            value = -1
-        if not 0 <= value < float("inf"):
-            raise UsageError(f"invalid setting {name}={settings[name]}: use a number, 0 or more")
-        if value:
-            found[argument] = int(value) if value == int(value) else value
+        number = _number(settings, name) if _is_users(settings, name) else 0
+        if number:
+            found[argument] = number
     return found
+
+
+def _number(settings: BaseSettings, name: str) -> float:
+    """Return a setting as a number, and as an `int` if it is whole."""
+    with suppress(ValueError):
+        number = settings.getfloat(name)
+        if 0 <= number < math.inf:
+            return int(number) if number.is_integer() else number
+    raise UsageError(f"invalid setting {name}={settings[name]}: use a number, 0 or more")
 
 
 def to_repeat(settings: BaseSettings) -> dict[str, str]:
@@ -100,17 +112,21 @@ def _is_projects(settings: BaseSettings, name: str) -> bool:
 def warnings(settings: BaseSettings) -> Iterator[str]:
     """Yield a line for each setting that a user has changed to no effect."""
     for name in settings:
-        if _is_users(settings, name) and not _is_default(settings, name):
-            for patterns, advice in _NOT_HONOURED.items():
-                if any(fnmatchcase(name, pattern) for pattern in patterns.split()):
-                    yield f"Warning: the setting {name} has no effect: {advice}."
+        if not _is_users(settings, name) or _is_default(settings, name):
+            continue
+        for patterns, advice in _NOT_HONOURED.items():
+            if any(fnmatchcase(name, pattern) for pattern in patterns.split()):
+                yield f"Warning: the setting {name} has no effect: {advice}."
 
 
 def _is_default(settings: BaseSettings, name: str) -> bool:
-    default, value = getattr(default_settings, name, None), settings[name]
+    """Return whether a setting has Scrapy's default, even if it was typed as text on a command line."""
+    default = getattr(default_settings, name, None)
+    value = settings[name]
     if isinstance(default, bool):
         return str(value).lower() in (str(default).lower(), str(int(default)))
-    return value in (default, str(default)) or not (value or default)
+    are_both_empty = not value and not default
+    return are_both_empty or value in (default, str(default))
 
 
 def take_over(settings: BaseSettings) -> None:
@@ -119,7 +135,7 @@ def take_over(settings: BaseSettings) -> None:
     ours = {
         "JOBDIR": None,
         "DOWNLOAD_DELAY": 0,
-        "CONCURRENT_REQUESTS_PER_DOMAIN": 1000,
+        "CONCURRENT_REQUESTS_PER_DOMAIN": _NO_CEILING,
         "ROBOTSTXT_USER_AGENT": agent,
     }
     for name, value in ours.items():

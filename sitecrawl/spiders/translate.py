@@ -3,20 +3,28 @@
 from typing import Any
 
 from scrapy import Request
+from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Headers, HtmlResponse, Response, TextResponse
+from scrapy.http.request import NO_CALLBACK
 from scrapy.responsetypes import responsetypes
 from scrapy.settings import BaseSettings
 
 from sitecrawl.model import media, urls
 from sitecrawl.model.kinds import Kind
 from sitecrawl.model.messages import Body, FetchOptions, HttpResponse
-from sitecrawl.model.reasons import UrlSkipped
+from sitecrawl.model.reasons import SkipReason, UrlSkipped
 from sitecrawl.model.records import UrlRecord
 
-OPTIONS, RENDERING, _SPOOLED = "sitecrawl_options", "sitecrawl_rendering", "sitecrawl_spooled"  # meta keys
-PRESCANNED = "sitecrawl_prescanned"
-_UNREAD = "unread"  # the flag of a response whose body was not downloaded
+# Keys of a request's meta.
+OPTIONS = "sitecrawl_options"  # its `FetchOptions`
+RENDERING = "sitecrawl_rendering"  # what the browser made of its page
+PRESCANNED = "sitecrawl_prescanned"  # what a worker found in its page
+_SPOOLED = "sitecrawl_spooled"  # its body, if that lies on disk
+# The flag of a response whose body was not downloaded.
+_UNREAD = "unread"
+# The first bytes of a body, from which its type is told.
+_OPENING = 512
 
 
 class RequestSkipped(UrlSkipped, IgnoreRequest):
@@ -24,10 +32,23 @@ class RequestSkipped(UrlSkipped, IgnoreRequest):
 
 
 def request(url: str, options: FetchOptions, meta: dict[str, Any] | None = None, **more: Any) -> Request:
-    # verbatim_url: it is already what a browser would send, and Scrapy would spell it another way.
-    return Request(
-        url, meta={OPTIONS: options, "verbatim_url": True, **(meta or {})}, dont_filter=True, **more
-    )
+    # The URL is already what a browser would send, and Scrapy would spell it another way.
+    all_meta = {OPTIONS: options, "verbatim_url": True, **(meta or {})}
+    return Request(url, meta=all_meta, dont_filter=True, **more)
+
+
+async def download(
+    crawler: Crawler, url: str, kind: Kind, meta: dict[str, Any] | None = None, **more: Any
+) -> HttpResponse:
+    """Send a request through the downloader middlewares only. Raise `UrlSkipped` if it fails."""
+    sent = request(url, FetchOptions(kind, in_memory=True), meta, callback=NO_CALLBACK, **more)
+    try:
+        response = await crawler.engine.download_async(sent)
+    except UrlSkipped:
+        raise
+    except IgnoreRequest as error:  # from a user's middleware
+        raise UrlSkipped(SkipReason.FILTERED, str(error)) from None
+    return from_scrapy(response.request or sent, response)
 
 
 def options(request: Request) -> FetchOptions:
@@ -38,25 +59,41 @@ def options(request: Request) -> FetchOptions:
 
 def to_scrapy(request: Request, response: HttpResponse) -> Response:
     """Return a response of the class that its type calls for. A body on disk stays there."""
-    body, headers = response.body, Headers(response.raw_headers)
-    request.meta[_SPOOLED] = body if body and body.path else None
-    data = body.read() if body and not body.path else b""
-    media_type = media.identify(response.content_type, request.url, options(request).kind, data[:512])
-    typed = HtmlResponse if media_type in media.PAGES else responsetypes.from_mimetype(media_type)
-    typed = TextResponse if typed is Response and not body else typed
-    flags = None if body else [_UNREAD]
-    return typed(
-        request.url, status=response.status, headers=headers, body=data, flags=flags, request=request
+    body = response.body
+    data = b""
+    request.meta[_SPOOLED] = None
+    if body and body.path:
+        request.meta[_SPOOLED] = body
+    elif body:
+        data = body.read()
+
+    media_type = media.identify(response.content_type, request.url, options(request).kind, data[:_OPENING])
+    response_class = HtmlResponse if media_type in media.PAGES else responsetypes.from_mimetype(media_type)
+    if response_class is Response and not body:
+        response_class = TextResponse  # so that a middleware may read `text`, which is empty
+
+    return response_class(
+        request.url,
+        status=response.status,
+        headers=Headers(response.raw_headers),
+        body=data,
+        flags=None if body else [_UNREAD],
+        request=request,
     )
 
 
 def from_scrapy(request: Request, response: Response) -> HttpResponse:
     """Return a response as the middlewares have left it."""
     headers = [(name, value) for name, values in response.headers.items() for value in values]
-    body: Body | None = Body(response.body)
-    if not response.body:
-        body = None if _UNREAD in response.flags else request.meta.get(_SPOOLED) or body
-    return HttpResponse(response.status, headers, body, request.meta.get(RENDERING))
+    return HttpResponse(response.status, headers, _body(request, response), request.meta.get(RENDERING))
+
+
+def _body(request: Request, response: Response) -> Body | None:
+    if response.body:
+        return Body(response.body)
+    if _UNREAD in response.flags:
+        return None
+    return request.meta.get(_SPOOLED) or Body(b"")
 
 
 class BrowserHeaders:
@@ -70,8 +107,11 @@ class BrowserHeaders:
     def of(self, record: UrlRecord) -> dict[str, str]:
         headers: dict[str, str] = {}
         if record.referrer and record.kind is not Kind.PROBE and self._sends_referer:
-            same = urls.origin(record.referrer) == urls.origin(record.url)
-            headers["Referer"] = record.referrer if same else urls.origin(record.referrer) + "/"
-        if self._sends_accept and (accept := media.accept(record.url, record.kind)):
+            # As in a browser, another origin is told only which origin the link was on.
+            origin = urls.origin(record.referrer)
+            headers["Referer"] = record.referrer if origin == urls.origin(record.url) else f"{origin}/"
+
+        accept = media.accept(record.url, record.kind)
+        if accept and self._sends_accept:
             headers["Accept"] = accept
         return headers

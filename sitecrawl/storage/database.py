@@ -11,7 +11,10 @@ from sitecrawl.model.errors import CrawlError
 from sitecrawl.storage import disk, migrations
 from sitecrawl.storage.layout import Layout
 
-_PAGE = 200  # rows
+# Rows that are read at a time. It bounds the memory of a walk through a table.
+_PAGE = 200
+# The low byte of an extended error code is the plain one.
+_PLAIN_CODE = 0xFF
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
@@ -29,7 +32,8 @@ class Database:
 
     def __init__(self, path: Path | None, write: bool, check: bool = True) -> None:
         """Open the file, or with no path a temporary one. With `check`, read all of it, to find damage."""
-        self.path, self._write = path or "in a temporary file", write
+        self.path = path or "in a temporary file"
+        self._write = write
         with self._errors():
             self._db = sqlite3.connect(_address(path, write) if path else "", uri=True)
         try:
@@ -48,8 +52,8 @@ class Database:
             raise CrawlError(f"{self.path} is from a newer sitecrawl (format {version}): upgrade to use it")
         if not self.value("SELECT count(*) FROM sqlite_master"):
             return 0
-        ours = self.value("PRAGMA application_id") == migrations.APPLICATION_ID
-        if not ours or (check and self.value("PRAGMA quick_check") != "ok"):
+        is_ours = self.value("PRAGMA application_id") == migrations.APPLICATION_ID
+        if not is_ours or (check and self.value("PRAGMA quick_check") != "ok"):
             raise self._damaged("it fails its own check")
         return version
 
@@ -65,7 +69,8 @@ class Database:
             return
         with self._errors():
             if not self._write:
-                original, self._db = self._db, sqlite3.connect("")  # a temporary file
+                original = self._db
+                self._db = sqlite3.connect("")  # a temporary file
                 original.backup(self._db)
                 original.close()
             migrations.upgrade(self._db, self.version)
@@ -84,7 +89,8 @@ class Database:
             raise self._plain(error) from error
 
     def _plain(self, error: sqlite3.DatabaseError) -> CrawlError:
-        if (code := getattr(error, "sqlite_errorcode", 0) & 0xFF) in _DAMAGE:
+        code = getattr(error, "sqlite_errorcode", 0) & _PLAIN_CODE
+        if code in _DAMAGE:
             return self._damaged(str(error))
         cause = "; the disk may be full" if code == sqlite3.SQLITE_IOERR else ""
         return CrawlError(f"cannot use the manifest {self.path}: {error}{cause}")
@@ -94,7 +100,7 @@ class Database:
         return DamagedManifest(f"the manifest {self.path} is damaged ({how}). {advice}")
 
     def run(self, statement: str, *values: object) -> sqlite3.Cursor:
-        try:
+        try:  # this is called too often to go through `_errors`
             return self._db.execute(statement, values)
         except sqlite3.DatabaseError as error:
             raise self._plain(error) from error
@@ -110,9 +116,10 @@ class Database:
     def pages(self, table: str, columns: str, join: str = "", where: str = "1") -> Iterator[Any]:
         """Yield a table's rows in order, a few at a time, so that the caller may commit meanwhile."""
         select = f"SELECT {table}.rowid, {columns} FROM {table} {join} WHERE {table}.rowid > ? AND ({where})"
-        last = 0
-        while page := [*self.rows(f"{select} ORDER BY {table}.rowid LIMIT {_PAGE}", last)]:
-            last = page[-1][0]
+        next_page = f"{select} ORDER BY {table}.rowid LIMIT {_PAGE}"
+        last_rowid = 0
+        while page := list(self.rows(next_page, last_rowid)):
+            last_rowid = page[-1][0]
             yield from (row[1:] for row in page)
 
     def value(self, statement: str, *values: object) -> Any:
@@ -130,6 +137,7 @@ class Database:
 
 
 def _address(path: Path, write: bool) -> str:
+    """Return the URI that opens a file in the right mode."""
     uri = disk.sqlite_uri(path.absolute())
     if write:
         return f"{uri}?mode=rwc"

@@ -16,17 +16,21 @@ from sitecrawl.model import limits
 from sitecrawl.model.errors import CrawlError, writing
 
 WINDOWS = os.name == "nt"
-_LONGEST = 247  # of a folder; a file may have 259
+# Characters in the path of a folder that Windows takes without the prefix below. A file may have 259.
+_LONGEST = 247
 _EXTENDED = "\\\\?\\"
 _FICLONE = 0x40049409  # from linux/fs.h
 # Bytes. A larger file, mostly a film, is hardly ever edited, and costs too much room to keep twice.
 _LARGEST_COPIED = 64 * limits.MIB
+# Seconds to wait before each further try of a rename that Windows has refused.
 _PAUSES = (0.01, 0.05, 0.2)
+_READ_ONLY = 0o444
 
 
 def long_path(path: str) -> str:
     """Return a path in a form that the system opens however long it is."""
-    return extended(path) if WINDOWS and len(ntpath.abspath(path)) > _LONGEST else path
+    is_too_long = WINDOWS and len(ntpath.abspath(path)) > _LONGEST
+    return extended(path) if is_too_long else path
 
 
 def extended(path: str) -> str:
@@ -34,7 +38,10 @@ def extended(path: str) -> str:
     whole = ntpath.abspath(path)
     if whole.startswith(_EXTENDED):
         return whole
-    return _EXTENDED + ("UNC" + whole[1:] if whole.startswith("\\\\") else whole)
+    is_on_a_server = whole.startswith("\\\\")
+    if is_on_a_server:
+        return f"{_EXTENDED}UNC{whole[1:]}"
+    return _EXTENDED + whole
 
 
 def sqlite_uri(path: PurePath) -> str:
@@ -45,7 +52,10 @@ def sqlite_uri(path: PurePath) -> str:
 
 def replace(source: str, target: str) -> None:
     """Rename a file. Windows refuses while either is open, as a virus scanner has it for a moment."""
-    for pause in _PAUSES if WINDOWS else ():
+    if not WINDOWS:
+        return os.replace(source, target)
+
+    for pause in _PAUSES:
         try:
             return os.replace(source, target)
         except PermissionError:
@@ -86,7 +96,7 @@ def share(source: str, target: str) -> None:
         with suppress(OSError):  # FAT has no links
             os.link(source, target)
             with suppress(OSError):  # some network drives have no modes
-                os.chmod(target, stat.S_IMODE(os.stat(target).st_mode) & 0o444)
+                os.chmod(target, stat.S_IMODE(os.stat(target).st_mode) & _READ_ONLY)
             return
     shutil.copyfile(source, target)
 

@@ -20,17 +20,25 @@ from sitecrawl.model.urls import Url
 from sitecrawl.storage.disk import long_path
 
 STATE = ".sitecrawl"
+# URLs on the wanted list. A script that makes up addresses without end must not fill the disk.
+_MOST_WANTED = 10_000
 
 
 class Layout:
     """The paths of one saved site."""
 
     def __init__(self, out: Path, name: str) -> None:
-        self.out, self.name = out, name
-        self.root, self.state = out / name, out / STATE / name
-        self.manifest, self.lock = self.state / "manifest.sqlite", self.state / "lock"
-        self.staging, self.bodies = self.state / "staging", self.state / "bodies"
-        self.edited, self.wanted = self.state / "edited", self.state / "wanted.jsonl"
+        self.out = out
+        self.name = name
+        self.root = out / name
+        self.state = out / STATE / name
+        self.manifest = self.state / "manifest.sqlite"
+        self.lock = self.state / "lock"
+        self.staging = self.state / "staging"
+        self.bodies = self.state / "bodies"
+        self.partial = self.state / "partial"
+        self.edited = self.state / "edited"
+        self.wanted = self.state / "wanted.jsonl"
         self.originals = self.state / "originals"  # only in format 1
 
     def at(self, path: str) -> str:
@@ -39,6 +47,7 @@ class Layout:
 
 
 def under(out: Path) -> list[Layout]:
+    """Return the sites that are saved in `out`."""
     return [Layout(out, found.parent.name) for found in sorted(out.glob(f"{STATE}/*/manifest.sqlite"))]
 
 
@@ -51,10 +60,8 @@ def sites(folder: Path) -> list[Layout]:
     return found
 
 
-_MOST_WANTED = 10_000
-
-
 def read_wanted(layout: Layout) -> Iterator[tuple[Url, Kind]]:
+    """Yield what is on a site's `WantedList`."""
     with suppress(FileNotFoundError), layout.wanted.open("rb") as file:
         for line in file:
             with suppress(ValueError, TypeError):  # a line that was cut off
@@ -69,7 +76,8 @@ class WantedList:
     """
 
     def __init__(self, layout: Layout) -> None:
-        self._layout, self._urls = layout, {url for url, _ in read_wanted(layout)}
+        self._layout = layout
+        self._urls = {url for url, _ in read_wanted(layout)}
 
     def add(self, url: Url, kind: Kind) -> None:
         if url not in self._urls and len(self._urls) < _MOST_WANTED:

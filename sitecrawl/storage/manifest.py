@@ -16,10 +16,12 @@ from sitecrawl.model.aliases import AliasRule
 from sitecrawl.model.captures import STALE, Capture, RunRow, SavedFile
 from sitecrawl.model.unchecked import RESUMED, Unchecked
 from sitecrawl.model.urls import Url
-from sitecrawl.storage.database import Database, insert, upsert
+from sitecrawl.storage.database import insert, upsert
 from sitecrawl.storage.url_table import UrlTable
 
 LATEST = 2**62  # later than any run
+# URLs that `with_queries` returns. It bounds the cost for a script that is called with thousands.
+_MOST_WITH_QUERIES = 50
 
 # The stored fields of each class, in the order of its constructor.
 _RESCANNED = ("kind", "depth", "etag", "last_modified", "warc", "links", "added", "traits")
@@ -28,12 +30,14 @@ _CAPTURE = (
     *("size", "sha256", "snapshot", "errors", "title", "meta", "held", *_RESCANNED),
 )
 _FILE = ("path", "linked", "size", "sha256", "mtime", "replacing", "retired")
-_capture_values, _file_values = attrgetter(*_CAPTURE), attrgetter(*_FILE)
+_capture_values = attrgetter(*_CAPTURE)
+_file_values = attrgetter(*_FILE)
 _CAPTURE_COLUMNS = ", ".join(f"captures.{column}" for column in (*_CAPTURE, "id"))
 _FILE_COLUMNS = ", ".join((_CAPTURE_COLUMNS, *(f"files.{column}" for column in _FILE)))
 _WITH_CAPTURE = "CROSS JOIN captures ON id = capture"  # CROSS fixes the order of the loops
 _ADD_CAPTURE = insert("captures", _CAPTURE)
 _PUT_FILE = upsert("files", [*_FILE, "url", "capture"], "lower(path)")
+# The tables whose rows carry the number of the run that added them.
 _OF_A_RUN = ("captures", "facts", "aliases", "alias_rules", "unchecked")
 # The capture is its URL's latest accepted document, and the folder still has it.
 _IS_CURRENT = (
@@ -47,8 +51,8 @@ _UNCHECKED_AS_OF = "SELECT url, reason, detail, max(run) AS since FROM unchecked
 class Manifest(UrlTable):
     """Reads and writes the rows of one site. Changes are held until `commit`."""
 
-    def __init__(self, db: Database) -> None:
-        self._db, self.commit = db, db.commit
+    def commit(self) -> None:
+        self._db.commit()
 
     # Runs.
 
@@ -65,6 +69,7 @@ class Manifest(UrlTable):
 
     def accept_run(self, run: int) -> None:
         """Let all that is held take effect, as part of this run. Until it ends, it counts as interrupted."""
+        # Only the latest version of a document needs its links stored.
         self._db.run(
             "UPDATE captures SET links = NULL WHERE links IS NOT NULL AND NOT held "
             "AND url IN (SELECT url FROM captures WHERE held AND sha256 != '')"
@@ -86,15 +91,19 @@ class Manifest(UrlTable):
     def discard_runs_before(self, run: int) -> None:
         """Forget the earlier runs, and the captures that only they need."""
         self._db.run("DELETE FROM runs WHERE id < ?", run)
-        self._db.run(
-            "DELETE FROM captures WHERE id NOT IN (SELECT capture FROM files) AND (pruned <= ?1 OR EXISTS "
-            "(SELECT 1 FROM captures later WHERE later.url = captures.url AND later.id > captures.id "
-            "AND later.run <= ?1 "
-            "AND (later.sha256 != '' OR (captures.sha256 = '' AND later.location NOT NULL))))",
-            run,
-        )
+        # A document replaces any answer before it. A redirect replaces only those that have no body.
+        is_replaced = """EXISTS (
+            SELECT 1 FROM captures later
+            WHERE later.url = captures.url AND later.id > captures.id AND later.run <= ?1
+            AND (later.sha256 != '' OR (captures.sha256 = '' AND later.location NOT NULL))
+        )"""
+        has_no_file = "id NOT IN (SELECT capture FROM files)"
+        self._db.run(f"DELETE FROM captures WHERE {has_no_file} AND (pruned <= ?1 OR {is_replaced})", run)
+
+    # Facts: what runs have learnt of the site as a whole, as JSON under a name.
 
     def fact(self, name: str, until: int = LATEST) -> Any:
+        """Return the value that a fact had as of a run, or None."""
         query = "SELECT value FROM facts WHERE name = ? AND run <= ? ORDER BY run DESC"
         return json.loads(self._db.value(query, name, until) or "null")
 
@@ -132,9 +141,8 @@ class Manifest(UrlTable):
 
     def extent(self) -> list[Any]:
         """Return a few numbers that differ whenever the accepted captures do."""
-        return [
-            *self._db.run("SELECT count(*), total(run), max(fetched) FROM captures WHERE NOT held").fetchone()
-        ]
+        query = "SELECT count(*), total(run), max(fetched) FROM captures WHERE NOT held"
+        return list(self._db.run(query).fetchone())
 
     def documents(self, before: int = LATEST) -> Iterator[Capture]:
         """Yield the version of each document that the folder is to show, if it was captured before a run."""
@@ -149,7 +157,9 @@ class Manifest(UrlTable):
         return self.captures("held AND sha256 != ''")
 
     def held(self, url: str) -> Capture | None:
-        return next(iter(self._captures("url = ? AND held ORDER BY id DESC", url)), None)
+        """Return a URL's latest answer that waits for its run to be accepted."""
+        held = self._captures("url = ? AND held ORDER BY id DESC", url)
+        return held[0] if held else None
 
     def drop_held(self, url: str | None = None) -> None:
         """Forget what is held for one URL, or for all."""
@@ -191,26 +201,26 @@ class Manifest(UrlTable):
 
     def body_hashes(self) -> Iterator[str]:
         """Yield the hash of each body and snapshot, once and in order."""
-        both = (f"SELECT {column} FROM captures WHERE {column} > ''" for column in ("sha256", "snapshot"))
-        return (sha256 for (sha256,) in self._db.rows(" UNION ".join(both) + " ORDER BY 1"))
+        query = (
+            "SELECT sha256 FROM captures WHERE sha256 > '' "
+            "UNION SELECT snapshot FROM captures WHERE snapshot > '' ORDER BY 1"
+        )
+        return (sha256 for (sha256,) in self._db.rows(query))
 
     def with_queries(self, address: str) -> list[Url]:
         """Return some of the known URLs that are this address with a query."""
-        between = "WHERE url > ?1 || '?' AND url < ?1 || '@'"
-        found = self._db.rows(
-            f"SELECT url FROM captures {between} UNION ALL SELECT url FROM urls {between} LIMIT 50", address
-        )
-        return [url for (url,) in found]
+        between = "WHERE url > ?1 || '?' AND url < ?1 || '@'"  # "@" follows "?"
+        query = f"SELECT url FROM captures {between} UNION ALL SELECT url FROM urls {between} LIMIT ?2"
+        return [url for (url,) in self._db.rows(query, address, _MOST_WITH_QUERIES)]
 
     def origins(self) -> list[str]:
         """Return each origin that something was captured from."""
-        found: list[str] = []
-        # "0" follows "/", so each step skips to the first URL of the next origin.
-        while url := self._db.value(
-            "SELECT min(url) FROM captures WHERE url >= ?", found[-1] + "0" if found else ""
-        ):
-            found.append(urls.origin(url))
-        return found
+        origins = []
+        lowest = ""
+        while url := self._db.value("SELECT min(url) FROM captures WHERE url >= ?", lowest):
+            origins.append(urls.origin(url))
+            lowest = origins[-1] + "0"  # "0" follows "/", so this skips the rest of the origin's URLs
+        return origins
 
     def has_router(self) -> bool:
         """Return whether any of the site's scripts may take over the clicks on links."""
@@ -288,12 +298,17 @@ class Manifest(UrlTable):
 
     def set_unchecked(self, run: int, found: Iterable[Unchecked], resumed: bool) -> None:
         """Store what a run could not compare. A row is written only for a URL of which that is news."""
-        before = {one.url: one for one in self.unchecked(run) if not (resumed and one.reason == RESUMED)}
+        before = {}
+        for entry in self.unchecked(run):
+            still_holds = resumed and entry.reason == RESUMED
+            if not still_holds:
+                before[entry.url] = entry.reason, entry.detail
+
         rows: list[tuple[str, int, str | None, str]] = []
-        for one in found:
-            known = before.pop(one.url, None)
-            if not known or (known.reason, known.detail) != (one.reason, one.detail):
-                rows.append((one.url, run, one.reason, one.detail))
+        for entry in found:
+            if before.pop(entry.url, None) != (entry.reason, entry.detail):
+                rows.append((entry.url, run, entry.reason, entry.detail))
+        # A row with no reason says that a URL was compared again.
         rows += ((url, run, None, "") for url in before)
         self._db.run_many("REPLACE INTO unchecked VALUES (?, ?, ?, ?)", rows)
 
@@ -313,20 +328,21 @@ class Manifest(UrlTable):
         return [AliasRule(*row) for row in self._db.rows(query, until)]
 
     def add_alias_rules(self, rules: Iterable[AliasRule], run: int) -> None:
-        self._db.run_many("INSERT OR IGNORE INTO alias_rules VALUES (?, ?, ?, ?)", ((*r, run) for r in rules))
+        rows = ((*rule, run) for rule in rules)
+        self._db.run_many("INSERT OR IGNORE INTO alias_rules VALUES (?, ?, ?, ?)", rows)
 
     # The folder.
 
     def _file(self, where: str, value: str) -> SavedFile | None:
-        row = self._db.run(
-            f"SELECT {_FILE_COLUMNS} FROM files {_WITH_CAPTURE} WHERE {where}", value
-        ).fetchone()
+        query = f"SELECT {_FILE_COLUMNS} FROM files {_WITH_CAPTURE} WHERE {where}"
+        row = self._db.run(query, value).fetchone()
         return _file(row) if row else None
 
     def file(self, url: str) -> SavedFile | None:
         return self._file("files.url = ? AND NOT retired", url)
 
     def file_at(self, path: str) -> SavedFile | None:
+        # The index is of the paths in lower case.
         return self._file("lower(path) = lower(?1) AND path = ?1", path)
 
     def path(self, url: str) -> str | None:
@@ -346,6 +362,7 @@ class Manifest(UrlTable):
         return (path for (path,) in self._db.rows("SELECT path FROM files WHERE path GLOB '*[^ -~]*'"))
 
     def has_path(self, lower: str) -> bool:
+        """Return whether a file has this path, given in lower case, in any spelling."""
         return bool(self._db.value("SELECT 1 FROM files WHERE lower(path) = ?", lower))
 
     def folder_spelling(self, lower: str) -> str | None:
@@ -366,5 +383,5 @@ class Manifest(UrlTable):
 
 
 def _file(row: Any) -> SavedFile:
-    split = len(_CAPTURE) + 1
+    split = len(_CAPTURE) + 1  # the capture's columns and its id
     return SavedFile(Capture(*row[:split]), *row[split:])

@@ -20,6 +20,8 @@ from sitecrawl.storage.layout import Layout
 
 VERSION = 4
 APPLICATION_ID = int.from_bytes(b"SiCr")
+# Seconds by which a time in an address could be off, for format 2 to take it for a stamp.
+_CLOCK_SKEW = 120
 _FORMAT_2_TABLES = ("facts", "runs", "captures", "files", "next_files", "redirects", "misses", "urls")
 _FORMAT_2_INDEXES = ("captures_by_url", "files_by_path")
 
@@ -55,12 +57,19 @@ def upgrade(db: sqlite3.Connection, version: int) -> None:
     stamp = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION};"
     db.executescript("\n".join(["BEGIN;", *steps, stamp]))
     if has_old_tables:
-        facts = {name: json.loads(value) for name, value in db.execute("SELECT name, value FROM facts")}
-        visits = db.execute("SELECT started, coalesce(ended, started) FROM runs").fetchall()
-        names = (facts.get("unfinished") or {}).get("drop_params", Arguments().drop_params)
-        rules = [*aliases.dropped(names), *_format_2_rules(facts.get("noise") or {}, visits)]
-        db.executemany("INSERT OR IGNORE INTO alias_rules VALUES (?, ?, ?, 0)", rules)
+        _store_implied_rules(db)
     db.commit()
+
+
+def _store_implied_rules(db: sqlite3.Connection) -> None:
+    """Store the alias rules that formats 1 and 2 applied without writing them down."""
+    facts = {name: json.loads(value) for name, value in db.execute("SELECT name, value FROM facts")}
+    unfinished = facts.get("unfinished") or {}
+    dropped_names = unfinished.get("drop_params", Arguments().drop_params)
+    visits = db.execute("SELECT started, coalesce(ended, started) FROM runs").fetchall()
+
+    rules = [*aliases.dropped(dropped_names), *_format_2_rules(facts.get("noise") or {}, visits)]
+    db.executemany("INSERT OR IGNORE INTO alias_rules VALUES (?, ?, ?, 0)", rules)
 
 
 def old_files(db: sqlite3.Connection, version: int, layout: Layout) -> Iterator[OldFile]:
@@ -68,12 +77,16 @@ def old_files(db: sqlite3.Connection, version: int, layout: Layout) -> Iterator[
     tables = "files" if version == 1 else "files JOIN captures ON id = capture"
     rows = db.execute(f"SELECT path, stored_sha256, sha256, size, media_type FROM {tables}")
     for path, sha256, body, size, media_type in rows:
-        final, staged = layout.at(path), str(layout.staging / _hidden_name(path, sha256))
-        places = [staged, final] if sha256 == body else [str(layout.originals / _hidden_name(path, body))]
+        final = layout.at(path)
+        staged = str(layout.staging / _hidden_name(path, sha256))
+        original = str(layout.originals / _hidden_name(path, body))
+        is_as_served = sha256 == body
+        places = [staged, final] if is_as_served else [original]
         yield OldFile(final, sha256, staged, body, size, media_type, places)
 
 
 def _hidden_name(path: str, sha256: str) -> str:
+    """Return the name that formats 1 and 2 gave a file outside the site's folder."""
     return hashlib.sha256(f"{path} {sha256}".encode()).hexdigest()[:32]
 
 
@@ -81,13 +94,7 @@ def _format_2_rules(noise: dict[str, Any], visits: Iterable[tuple[float, float]]
     """Yield what format 2 took out of a site's addresses, so that its pages' links still find their files."""
     session = "phpsessid|jsessionid|aspsessionid\\w*|oscsid|zenid|cfid|cftoken|dokuwiki"
     token = "(?:[A-Za-z0-9]{16,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
-    # The first five digits of a Unix time stand for about a day.
-    days = {
-        day
-        for began, ended in visits
-        for day in range(int(began - 120) // 10**5, int(ended + 120) // 10**5 + 1)
-    }
-    stamp = f"(?:{'|'.join(map(str, sorted(days)))})\\d{{5}}(?:\\d{{3}}|\\.\\d+)?"
+    stamp = _time_stamp_pattern(visits)
     parameters = [
         f"(?i:(?:{session})=.*)",
         "(?i:(?:_|no_?cache|cache_?bust(?:er)?|cb|rand|rnd|random)=[\\d.a-f-]+)",
@@ -102,6 +109,18 @@ def _format_2_rules(noise: dict[str, Any], visits: Iterable[tuple[float, float]]
     ]
     yield from (AliasRule(Part.PARAMETER, pattern, aliases.FORMAT_2) for pattern in parameters)
     yield from (AliasRule(Part.ADDRESS, pattern, aliases.FORMAT_2) for pattern in addresses)
+
+
+def _time_stamp_pattern(visits: Iterable[tuple[float, float]]) -> str:
+    """Return a pattern for the Unix times, in seconds or milliseconds, around some visits."""
+    # The first five digits of a Unix time stand for about a day.
+    days: set[int] = set()
+    for began, ended in visits:
+        first = int(began - _CLOCK_SKEW) // 10**5
+        last = int(ended + _CLOCK_SKEW) // 10**5
+        days.update(range(first, last + 1))
+    any_day = "|".join(map(str, sorted(days)))
+    return rf"(?:{any_day})\d{{5}}(?:\d{{3}}|\.\d+)?"
 
 
 def _script(name: str) -> str:

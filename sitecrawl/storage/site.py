@@ -18,13 +18,19 @@ from sitecrawl.model.captures import Capture, RunRow
 from sitecrawl.model.errors import CrawlError, writing
 from sitecrawl.model.messages import Body
 from sitecrawl.model.urls import Url
+from sitecrawl.parsing.document import Document
 from sitecrawl.storage import disk
 from sitecrawl.storage.bodies import BodyFolder, StoredBody
 from sitecrawl.storage.database import Database
 from sitecrawl.storage.layout import Layout, under
 from sitecrawl.storage.manifest import Manifest
+from sitecrawl.storage.migrations import OldFile
 
-_SYNC_EVERY = 1.0  # seconds
+# Seconds between syncs in the background. That much writing is all that the end of a run has to wait for.
+_SYNC_EVERY = 1.0
+# Bytes of the largest manifest that is checked as a save opens it. Reading all of a larger one would hold
+# up every resume. `verify` reads it whatever its size.
+_LARGEST_CHECKED = 64 * limits.MIB
 
 
 class SavedSite:
@@ -33,17 +39,21 @@ class SavedSite:
     def __init__(self, layout: Layout, live: bool = False) -> None:
         """Open a site as it is now. If it is `live`, it shows what a save adds meanwhile."""
         self.layout = layout
-        with ExitStack() as stack:
-            self._db = stack.enter_context(closing(Database(layout.manifest, write=False, check=not live)))
-            elsewhere: dict[str, list[str]] = {}
-            for file in self._db.old_files(layout):
-                elsewhere.setdefault(file.body, []).extend(file.body_places)
-            self._db.upgrade()
-            self.bodies, self.manifest = BodyFolder(layout.bodies, elsewhere), Manifest(self._db)
-            self.document = self.bodies.document
-            if not live:
-                self._db.run("BEGIN")
-            self._open = stack.pop_all()
+        with ExitStack() as stack:  # which closes all again if a step fails
+            self._db, self.bodies = self._open(stack, live)
+            self._resources = stack.pop_all()
+        self.manifest = Manifest(self._db)
+
+    def _open(self, stack: ExitStack, live: bool) -> tuple[Database, BodyFolder]:
+        """Open the manifest and the bodies, and leave their closing to `stack`."""
+        db = stack.enter_context(closing(Database(self.layout.manifest, write=False, check=not live)))
+        elsewhere: dict[str, list[str]] = {}
+        for file in db.old_files(self.layout):
+            elsewhere.setdefault(file.body, []).extend(file.body_places)
+        db.upgrade()
+        if not live:
+            db.run("BEGIN")  # within one transaction, SQLite shows no later commit
+        return db, BodyFolder(self.layout.bodies, elsewhere)
 
     def __enter__(self) -> Self:
         return self
@@ -52,34 +62,47 @@ class SavedSite:
         self.close()
 
     def close(self) -> None:
-        self._open.close()
+        self._resources.close()
 
     def __reduce__(self) -> tuple[object, ...]:
         """Let a worker open the site too, unless a save may be changing it."""
-        if not (runs := self.manifest.runs()) or runs[-1].ended is None:
+        runs = self.manifest.runs()
+        if not runs or runs[-1].ended is None:
             raise PicklingError("a save may be running")
         return _reopened, (self.layout, runs)
 
     @property
     def start(self) -> Url | None:
         """The start of the latest run. None if no run ever got its start page."""
-        return next((run.start for run in reversed(self.manifest.runs())), None)
+        runs = self.manifest.runs()
+        return runs[-1].start if runs else None
 
     def body(self, capture: Capture) -> StoredBody | None:
         """Return a body as it was served, unless it is lost."""
         return self.bodies.get(capture.sha256, capture.size)
 
     def read(self, capture: Capture) -> bytes | None:
-        return body.read() if (body := self.body(capture)) else None
+        body = self.body(capture)
+        return body.read() if body else None
+
+    def document(
+        self, capture: Capture, snapshot: bool = False, edit: Callable[[bytes], bytes] | None = None
+    ) -> Document | None:
+        """Parse a capture's body, as `BodyFolder.document` does."""
+        return self.bodies.document(capture, snapshot, edit)
 
     def is_whole(self, capture: Capture) -> bool:
         """Return whether a capture's body, and its snapshot if it has one, can be read."""
-        return bool(self.body(capture) and (not capture.snapshot or self.bodies.get(capture.snapshot)))
+        if not self.body(capture):
+            return False
+        return not capture.snapshot or self.bodies.get(capture.snapshot) is not None
 
     def body_in_folder(self, capture: Capture) -> StoredBody | None:
         """Return a body from the folder, if a file there still is that body as it was served."""
         path = self.manifest.path(capture.url)
-        return self.bodies.in_file(self.layout.at(path), capture.sha256, capture.size) if path else None
+        if not path:
+            return None
+        return self.bodies.in_file(self.layout.at(path), capture.sha256, capture.size)
 
 
 def _reopened(layout: Layout, runs: list[RunRow]) -> SavedSite:
@@ -93,42 +116,33 @@ class Store(SavedSite):
     """A site that is open for writing, and locked against other writers."""
 
     def __init__(self, layout: Layout) -> None:
-        self.layout, self.bodies = layout, BodyFolder(layout.bodies, {})
-        self.document = self.bodies.document
+        self._syncer = ThreadPoolExecutor(1)
         self._syncing: Future[None] | None = None
         self._next_sync = 0.0
-        with ExitStack() as stack, writing(layout.out):
-            layout.state.mkdir(parents=True, exist_ok=True)
-            refusal = f"another run is already saving {layout.name} in {layout.out}"
-            stack.enter_context(disk.locked(layout.lock, refusal))
-            # Reading all of a huge manifest would hold up every resume. `verify` does read it.
-            is_small = not layout.manifest.exists() or layout.manifest.stat().st_size < 64 * limits.MIB
-            self._db = stack.enter_context(closing(Database(layout.manifest, write=True, check=is_small)))
-            self._syncer = stack.enter_context(ThreadPoolExecutor(1))
-            self._migrate()
-            self.manifest = Manifest(self._db)
-            shutil.rmtree(layout.staging, ignore_errors=True)
-            layout.staging.mkdir(exist_ok=True)
-            stack.callback(_empty, layout.staging)
-            self._open = stack.pop_all()
+        with writing(layout.out):
+            super().__init__(layout, live=True)
+
+    def _open(self, stack: ExitStack, live: bool) -> tuple[Database, BodyFolder]:
+        """Take the lock, bring the site to the current format, and empty its staging folder."""
+        layout = self.layout
+        layout.state.mkdir(parents=True, exist_ok=True)
+        refusal = f"another run is already saving {layout.name} in {layout.out}"
+        stack.enter_context(disk.locked(layout.lock, refusal))
+
+        is_small = not layout.manifest.exists() or layout.manifest.stat().st_size < _LARGEST_CHECKED
+        db = stack.enter_context(closing(Database(layout.manifest, write=True, check=is_small)))
+        stack.enter_context(self._syncer)
+        bodies = BodyFolder(layout.bodies, {})
+        _migrate(layout, db, bodies)
+
+        shutil.rmtree(layout.staging, ignore_errors=True)
+        layout.staging.mkdir(exist_ok=True)
+        stack.callback(_empty, layout.staging)
+        return db, bodies
 
     def on_close(self, callback: Callable[[], None]) -> None:
         """Have something done while the lock is still held."""
-        self._open.callback(callback)
-
-    def _migrate(self) -> None:
-        for file in self._db.old_files(self.layout):
-            places = (self.bodies.in_file(place, file.body, file.size) for place in file.body_places)
-            if body := next(filter(None, places), None):
-                is_large = file.size > limits.MIB and file.media_type not in media.DOCUMENTS
-                self.bodies.adopt(file.body, body, is_large)
-            if disk.sha256_of(file.staged) == file.sha256:
-                with suppress(OSError):  # the folder can make it again
-                    disk.move(file.staged, file.path)
-        if self.bodies.unsynced:
-            self.sync()
-        self._db.upgrade()
-        shutil.rmtree(self.layout.originals, ignore_errors=True)
+        self._resources.callback(callback)
 
     def add(self, capture: Capture, body: Body | None = None, snapshot: Body | None = None) -> Capture:
         """Record an answer, unless it repeats its URL's latest. Return the capture that stands for it.
@@ -136,37 +150,50 @@ class Store(SavedSite):
         One that would replace a document is held until the run is accepted.
         """
         answers = self.manifest.answers(capture.url)
-        earlier = answers[-1] if answers and answers[-1].sha256 else None
+        latest = answers[0] if answers else None
+        latest_document = next((answer for answer in answers if answer.sha256), None)
+
+        self._add_bodies(capture, body, snapshot, latest_document)
+        if latest_document:
+            self.manifest.drop_held(capture.url)
+
+        if latest and _essentials(latest) == _essentials(capture):
+            capture.id = latest.id
+            capture.run = latest.run
+            capture.fetched = latest.fetched
+            if capture.sha256 and capture != latest:
+                self.manifest.update_capture(capture)
+        else:
+            capture.held = latest_document is not None
+            self.manifest.add_capture(capture)
+        return capture
+
+    def _add_bodies(
+        self, capture: Capture, body: Body | None, snapshot: Body | None, earlier: Capture | None
+    ) -> None:
         with writing(self.layout.bodies):
             if body and capture.is_large:
                 self.bodies.add_large(body)
             elif body:
-                self.bodies.add(body, earlier.sha256 if earlier else None)
+                self.bodies.add(body, like=earlier.sha256 if earlier else None)
             if snapshot:
-                self.bodies.add(snapshot, earlier.snapshot if earlier else None)
-        if earlier:
-            self.manifest.drop_held(capture.url)
-        if answers and _answer(answers[0]) == _answer(capture):
-            capture.id, capture.run, capture.fetched = answers[0].id, answers[0].run, answers[0].fetched
-            if capture.sha256 and capture != answers[0]:
-                self.manifest.update_capture(capture)
-        else:
-            capture.held = earlier is not None
-            self.manifest.add_capture(capture)
-        return capture
+                self.bodies.add(snapshot, like=earlier.snapshot if earlier else None)
 
     def mend(self, capture: Capture) -> bool:
         """Take a lost body back from the folder, if that has it. Return whether the capture is whole now."""
         if self.is_whole(capture):
             return True
-        if body := self.body_in_folder(capture):
-            with writing(self.layout.bodies):
-                self.bodies.adopt(capture.sha256, body, capture.is_large)
-        return bool(body) and self.is_whole(capture)
+        body = self.body_in_folder(capture)
+        if not body:
+            return False
+        with writing(self.layout.bodies):
+            self.bodies.adopt(capture.sha256, body, capture.is_large)
+        return self.is_whole(capture)
 
     def tick(self) -> None:
         """Sync in the background now and then, so that little is left to wait for at the end."""
-        if monotonic() >= self._next_sync and (not self._syncing or self._syncing.done()):
+        is_syncing = self._syncing is not None and not self._syncing.done()
+        if monotonic() >= self._next_sync and not is_syncing:
             self._begin_sync()
 
     def sync(self) -> None:
@@ -177,13 +204,14 @@ class Store(SavedSite):
     def _begin_sync(self) -> Future[None]:
         if self._syncing:
             with writing(self.layout.state):
-                self._syncing.result()
+                self._syncing.result()  # which raises if the last one failed
         if not self.layout.manifest.exists():
             raise CrawlError(f"the folder {self.layout.state} vanished during the run; save the site again")
+
         # Closing any handle of the manifest itself would drop SQLite's lock on it. Commits go to its log,
         # which holds no lock, and SQLite syncs the manifest whenever it moves them there.
-        files = [*self.bodies.unsynced, f"{self.layout.manifest}-wal"]
-        self.bodies.unsynced, self._next_sync = [], monotonic() + _SYNC_EVERY
+        files = [*self.bodies.take_unsynced(), f"{self.layout.manifest}-wal"]
+        self._next_sync = monotonic() + _SYNC_EVERY
         self._syncing = self._syncer.submit(disk.sync, self.layout.state, files)
         return self._syncing
 
@@ -192,10 +220,33 @@ class Store(SavedSite):
         if self._db.has_readers_behind():
             return
         with writing(self.layout.bodies):
-            if spare := self.bodies.spare(self.manifest.body_hashes()):
+            spare = self.bodies.set_free(self.manifest.body_hashes())
+            if spare:
                 self.sync()
-                for name in spare:
-                    self.bodies.remove(name)
+            for name in spare:
+                self.bodies.remove(name)
+
+
+def _migrate(layout: Layout, db: Database, bodies: BodyFolder) -> None:
+    """Bring a site to the current format, in the order that `migrations` explains."""
+    for file in db.old_files(layout):
+        _take_in_body(file, bodies)
+        if disk.sha256_of(file.staged) == file.sha256:
+            with suppress(OSError):  # the folder can make it again
+                disk.move(file.staged, file.path)
+
+    if taken_in := bodies.take_unsynced():
+        disk.sync(layout.state, taken_in)
+    db.upgrade()
+    shutil.rmtree(layout.originals, ignore_errors=True)
+
+
+def _take_in_body(file: OldFile, bodies: BodyFolder) -> None:
+    is_large = file.size > limits.MIB and file.media_type not in media.DOCUMENTS
+    for place in file.body_places:
+        if body := bodies.in_file(place, file.body, file.size):
+            bodies.adopt(file.body, body, is_large)
+            return
 
 
 def _empty(folder: Path) -> None:
@@ -204,14 +255,17 @@ def _empty(folder: Path) -> None:
             disk.remove(str(file))
 
 
-def _answer(capture: Capture) -> tuple[object, ...]:
+def _essentials(capture: Capture) -> tuple[object, ...]:
+    """Return what two captures of a URL must share to be the same answer."""
     return capture.status, capture.location, capture.sha256, capture.content_type, capture.snapshot
 
 
 def last_saved(out: Path) -> Url | None:
     """Return the start of the site that was saved most recently."""
-    saves = []
+    runs: list[RunRow] = []
     for layout in under(out):
         with SavedSite(layout) as site:
-            saves += [(run.started, run.start) for run in site.manifest.runs()]
-    return max(saves)[1] if saves else None
+            runs += site.manifest.runs()
+    if not runs:
+        return None
+    return max(runs, key=lambda run: run.started).start

@@ -36,7 +36,12 @@ _UNSPACED = re.compile(
 # Unicode gives these no plainer form.
 _PLAINER = str.maketrans("øłđħı", "oldhi") | str.maketrans({"œ": "oe", "æ": "ae"})
 _PAGES = f"NOT held AND sha256 != '' AND media_type IN {tuple(sorted(media.PAGES))}"
-_WAIT = 600  # seconds, for another search that is building the index
+_LETTER_OR_DIGIT = re.compile(r"[^\W_]")
+_NOT_IN_A_PHRASE = re.compile(r'["\x00\ud800-\udfff]')
+# Seconds to wait for another search that is building the index.
+_WAIT = 600
+# A word in a page's title counts as much as this many in its text.
+_TITLE_WEIGHT = 8
 
 
 class IndexedPage(NamedTuple):
@@ -51,6 +56,7 @@ class IndexedPage(NamedTuple):
 
 
 def folded(text: str) -> str:
+    """Return a text without case and accents."""
     if text.isascii():
         return text.lower()
     bare = _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold())
@@ -58,77 +64,107 @@ def folded(text: str) -> str:
 
 
 def _spaced(text: str) -> str:
+    """Return a text as SQLite gets it."""
     return _UNSPACED.sub(r" \g<0> ", folded(text))
+
+
+def _quoted(word: str) -> str:
+    """Return a typed word as a phrase of SQLite's query language."""
+    phrase = _NOT_IN_A_PHRASE.sub(" ", _spaced(word))
+    return f'"{phrase}"'
+
+
+def _without_surrogates(text: str) -> str:
+    return text.encode(errors="replace").decode()
+
+
+def _drop_unused_texts(db: sqlite3.Connection) -> None:
+    unused = "FROM texts WHERE id NOT IN (SELECT text FROM pages)"
+    # The table of words keeps no content, so it must be told what to forget.
+    for text_id, title, text in db.execute(f"SELECT id, title, text {unused}").fetchall():
+        row = text_id, _spaced(title), _spaced(text)
+        db.execute("INSERT INTO words (words, rowid, title, text) VALUES ('delete', ?, ?, ?)", row)
+    db.execute(f"DELETE {unused}")
 
 
 class TextIndex:
     """The index, brought up to date as it is opened. `read` gives a page's text, unless its body is lost."""
 
     def __init__(self, site: SavedSite, read: Callable[[Capture], str | None]) -> None:
-        self._site, self._read = site, read
+        self._site = site
+        self._read = read
+
         path = site.layout.state / "search.sqlite"
         try:
-            self._open(str(path))
+            self._db = self._open(str(path))
         except sqlite3.DatabaseError:
             with suppress(OSError):  # if it is damaged, the next search makes it anew
                 path.unlink()
             try:
-                self._open("")  # a temporary file, as on a read-only disk
+                self._db = self._open("")  # a temporary file, as on a read-only disk
             except sqlite3.DatabaseError as error:
                 raise CrawlError(f"cannot make the search index {path}: {error}") from None
 
-    def _open(self, path: str) -> None:
-        self._db = sqlite3.connect(path, timeout=_WAIT)
-        self._db.executescript(_SET_UP)
+    def _open(self, path: str) -> sqlite3.Connection:
+        """Open the index, and update it unless it was made from the very captures that the site has."""
+        db = sqlite3.connect(path, timeout=_WAIT)
+        db.executescript(_SET_UP)
         extent = json.dumps(self._site.manifest.extent())
-        if self._db.execute("SELECT value FROM extent").fetchone() != (extent,):
-            with self._db:
-                self._db.execute("DELETE FROM extent")
-                if self._update():
-                    self._db.execute("INSERT INTO extent VALUES (?)", (extent,))
+        if db.execute("SELECT value FROM extent").fetchone() != (extent,):
+            with db:
+                db.execute("DELETE FROM extent")
+                has_every_page = self._list_pages(db)
+                _drop_unused_texts(db)
+                if has_every_page:
+                    db.execute("INSERT INTO extent VALUES (?)", (extent,))
+        return db
 
-    def _update(self) -> bool:
-        """Return whether every page could be read."""
-        db, is_whole = self._db, True
-        known = dict(db.execute("SELECT body, text FROM pages"))
+    def _list_pages(self, db: sqlite3.Connection) -> bool:
+        """Fill the table of pages anew, reading only new bodies. Return whether every page could be read."""
+        text_of_body = dict(db.execute("SELECT body, text FROM pages"))
         db.execute("DELETE FROM pages")
+
+        has_every_page = True
         for page in self._site.manifest.captures(_PAGES):
             body = page.snapshot or page.sha256
-            if text := known.get(body) or self._add(page):
-                known[body], row = text, (page.id, body, page.url, page.run, page.fetched, text)
-                db.execute("INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?)", row)
-            is_whole &= bool(text)
-        unused = "FROM texts WHERE id NOT IN (SELECT text FROM pages)"
-        for number, title, text in db.execute(f"SELECT id, title, text {unused}").fetchall():
-            gone = number, _spaced(title), _spaced(text)
-            db.execute("INSERT INTO words (words, rowid, title, text) VALUES ('delete', ?, ?, ?)", gone)
-        db.execute(f"DELETE {unused}")
-        return is_whole
+            text_id = text_of_body.get(body) or self._add_text(db, page)
+            if not text_id:
+                has_every_page = False
+                continue
+            text_of_body[body] = text_id
+            row = page.id, body, page.url, page.run, page.fetched, text_id
+            db.execute("INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?)", row)
+        return has_every_page
 
-    def _add(self, page: Capture) -> int | None:
-        if (text := self._read(page)) is None:
+    def _add_text(self, db: sqlite3.Connection, page: Capture) -> int | None:
+        """Index a page's text, unless another page has the same. Return its id, or None if it is lost."""
+        text = self._read(page)
+        if text is None:
             return None
-        title, text = (one.encode(errors="replace").decode() for one in (page.title or "", text))
+        text = _without_surrogates(text)
+        title = _without_surrogates(page.title or "")
+
         digest = hashlib.sha256(f"{title}\n{text}".encode()).hexdigest()
-        if found := self._db.execute("SELECT id FROM texts WHERE digest = ?", (digest,)).fetchone():
-            return int(found[0])
-        number = self._db.execute("INSERT INTO texts VALUES (NULL, ?, ?, ?)", (digest, title, text)).lastrowid
-        row = number, _spaced(title), _spaced(text)
-        self._db.execute("INSERT INTO words (rowid, title, text) VALUES (?, ?, ?)", row)
-        return number
+        if known := db.execute("SELECT id FROM texts WHERE digest = ?", (digest,)).fetchone():
+            return int(known[0])
+
+        text_id = db.execute("INSERT INTO texts VALUES (NULL, ?, ?, ?)", (digest, title, text)).lastrowid
+        row = text_id, _spaced(title), _spaced(text)
+        db.execute("INSERT INTO words (rowid, title, text) VALUES (?, ?, ?)", row)
+        return text_id
 
     def find(self, words: str) -> Iterator[IndexedPage]:
         """Yield the pages that have every word, the best first. Nothing in `words` is syntax."""
-        typed = (_spaced(word) for word in words.split() if re.search(r"[^\W_]", word))
-        phrases = (re.sub(r'["\x00\ud800-\udfff]', " ", word) for word in typed)
-        if query := " ".join(f'"{phrase}"' for phrase in phrases):
-            rows = self._db.execute(
-                "SELECT bm25(words, 8, 1) AS score, capture, url, run, fetched, pages.text "
-                "FROM words JOIN pages ON pages.text = words.rowid WHERE words MATCH ? "
-                "ORDER BY score, url, capture DESC",
-                (query,),
-            )
-            yield from map(IndexedPage._make, rows)
+        phrases = [_quoted(word) for word in words.split() if _LETTER_OR_DIGIT.search(word)]
+        if not phrases:
+            return
+        rows = self._db.execute(
+            f"SELECT bm25(words, {_TITLE_WEIGHT}, 1) AS score, capture, url, run, fetched, pages.text "
+            "FROM words JOIN pages ON pages.text = words.rowid WHERE words MATCH ? "
+            "ORDER BY score, url, capture DESC",
+            (" ".join(phrases),),
+        )
+        yield from map(IndexedPage._make, rows)
 
     def text(self, page: IndexedPage) -> tuple[str, str]:
         """Return a page's title and text."""

@@ -2,7 +2,6 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 from operator import attrgetter
 from typing import Any
 
@@ -18,14 +17,22 @@ _RECORD = (
     *("status", "redirect", "fragment", "counted", "charset", "change", "worth", "sampled", "hint"),
     *("spelling", "original"),
 )
-_COLUMNS, _PUT, _values = ", ".join(_RECORD), upsert("urls", _RECORD, "url"), attrgetter(*_RECORD)
-_KINDS, _STATES = {kind.value: kind for kind in Kind}, {state.value: state for state in State}
+_COLUMNS = ", ".join(_RECORD)
+_KIND_COLUMN = _RECORD.index("kind")
+_STATE_COLUMN = _RECORD.index("state")
+_REASON_COLUMN = _RECORD.index("reason")
+_PUT = upsert("urls", _RECORD, "url")
+_values = attrgetter(*_RECORD)
+# Looking a member up here is quicker than calling its enum.
+_KINDS = {kind.value: kind for kind in Kind}
+_STATES = {state.value: state for state in State}
 
 
 class UrlTable:
     """Reads and writes the records of one pass."""
 
-    _db: Database
+    def __init__(self, db: Database) -> None:
+        self._db = db
 
     def record(self, url: str) -> UrlRecord | None:
         row = self._db.run(f"SELECT {_COLUMNS} FROM urls WHERE url = ?", url).fetchone()
@@ -46,9 +53,8 @@ class UrlTable:
 
     def queued(self) -> Iterator[UrlRecord]:
         """Yield the queued records, with only what decides their place in the queue."""
-        for url, kind, depth, hint in self._db.rows(
-            "SELECT url, kind, depth, hint FROM urls WHERE state = 'queued' ORDER BY rowid"
-        ):
+        query = "SELECT url, kind, depth, hint FROM urls WHERE state = 'queued' ORDER BY rowid"
+        for url, kind, depth, hint in self._db.rows(query):
             yield UrlRecord(url, _KINDS[kind], depth, hint=hint)
 
     def tally(self) -> tuple[dict[State, int], int]:
@@ -62,32 +68,20 @@ class UrlTable:
         return map(_record, self._db.pages("urls", _COLUMNS, where="state NOT IN ('queued', 'done')"))
 
     def spellings(self) -> dict[Url, str]:
-        return dict(
-            self._db.rows("SELECT url, spelling FROM urls WHERE spelling LIKE '%?%' AND state = 'done'")
-        )
+        """Return how each URL was requested, where that was with a query of its own."""
+        query = "SELECT url, spelling FROM urls WHERE spelling LIKE '%?%' AND state = 'done'"
+        return dict(self._db.rows(query))
 
     def put_records(self, records: Iterable[UrlRecord]) -> None:
         self._db.run_many(_PUT, map(_values, records))
 
 
-class ScratchTable(UrlTable):
-    """Its file is made when first needed, and vanishes with the process."""
-
-    @cached_property
-    def _db(self) -> Database:  # type: ignore[override]
-        db = Database(None, write=True)
-        db.upgrade()
-        return db
-
-    def close(self) -> None:
-        if "_db" in vars(self):
-            self._db.close()
-
-
 def _record(row: Any) -> UrlRecord:
     record = UrlRecord(*row)
-    record.kind, record.state = _KINDS[row[1]], _STATES[row[7]]
-    record.reason = row[8] and BY_CODE[row[8]]
+    record.kind = _KINDS[row[_KIND_COLUMN]]
+    record.state = _STATES[row[_STATE_COLUMN]]
+    if code := row[_REASON_COLUMN]:
+        record.reason = BY_CODE[code]
     return record
 
 

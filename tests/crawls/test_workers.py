@@ -90,7 +90,8 @@ def test_workers_change_no_save(site, tmp_path, request, monkeypatch, trouble):
         hook = "raise SystemExit(1)" if trouble == "it fails" else "print('Hello', flush=True)"
         monkeypatch.setattr(workers, "_PROGRAM", hook + workers._PROGRAM)
     assert saved(site, tmp_path / "shared") == alone
-    assert sum(map(bool, replies)) > 15 if not trouble else not replies
+    has_a_worker = trouble in (None, "it prints")
+    assert sum(replies) > 15 if has_a_worker else not replies
 
 
 def test_a_repair_with_workers_gives_the_same_folder(site, save, out, eager_workers):

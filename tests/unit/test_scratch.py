@@ -1,6 +1,6 @@
 import random
 
-from sitecrawl.storage.scratch import SpillingCache
+from sitecrawl.storage.cache import SpillingCache
 
 
 def test_it_agrees_with_a_dictionary_and_keeps_little_in_memory():
@@ -13,10 +13,10 @@ def test_it_agrees_with_a_dictionary_and_keeps_little_in_memory():
         elif action < 0.1:
             cache.discard(key)
             model.pop(key, None)
-        elif key in cache or cache.recall(key):
-            assert cache[key] == model[key]
+        elif key in cache.recent or cache.recall(key):
+            assert cache.recent[key] == model[key]
         else:
             assert key not in model
-            cache[key] = model[key] = None if action > 0.9 else step
-        assert len(cache) < 11_000
+            cache.recent[key] = model[key] = None if action > 0.9 else step
+        assert len(cache.recent) < 11_000
     assert len(model) > 15_000

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from sitecrawl import workers
@@ -26,8 +27,18 @@ from sitecrawl.views.folder.writer import Folder
 
 # Stored files are read as if they were served from here, so that a link which leaves the folder shows.
 _HERE = "http://copy.invalid/site/"
-_REMEMBERED = 20_000  # paths
-_Stored = tuple[str, str, str | None]  # a document's path, media type and charset
+# Paths that are remembered to exist or not. It bounds memory, and holds the menus that every page repeats.
+_REMEMBERED_PATHS = 20_000
+# Faults that are named for each URL that would be, since a fault matters more than a link to the network.
+_FAULTS_PER_URL = 10
+
+
+class _DocumentFile(NamedTuple):
+    """A file of the folder that has references."""
+
+    path: str
+    media_type: str
+    charset: str | None
 
 
 @dataclass
@@ -47,12 +58,15 @@ class VerifyResult:
         state = format_count(len(self.damage), "fault") if self.damage else "no damage"
         checked = f"{format_count(self.files, 'file')} and {format_count(self.references, 'local reference')}"
         yield f"{self.name}: {checked} checked, {state}."
-        yield from _some([f"  {fault}" for fault in self.damage], shown and 10 * shown)
+
+        faults_shown = _FAULTS_PER_URL * shown if shown is not None else None
+        yield from _some([f"  {fault}" for fault in self.damage], faults_shown)
+
         if self.online:
             yield "Still needs the network:"
-        for (loaded, reason), found in sorted(self.online.items(), reverse=True):
-            yield f"  {format_count(len(found), 'asset' if loaded else 'link')}: {reason}"
-            yield from _some([f"      {shortened(url)} (in {path})" for url, path in found.items()], shown)
+        for (is_loaded, reason), sources in sorted(self.online.items(), reverse=True):
+            yield f"  {format_count(len(sources), 'asset' if is_loaded else 'link')}: {reason}"
+            yield from _some([f"      {shortened(url)} (in {path})" for url, path in sources.items()], shown)
         yield from self.notes
 
 
@@ -62,94 +76,130 @@ def _some(lines: list[str], shown: int | None) -> Iterator[str]:
         yield f"      and {len(lines) - shown:,} more (--all names them)"
 
 
-def _references_in(layout: Layout, stored: _Stored) -> list[tuple[Url, Kind]]:
-    path, media_type, charset = stored
-    document = Document(Path(layout.at(path)).read_bytes(), Url(_HERE + quote(path)), media_type, "", charset)
-    return [(url, kind) for url, kind in document.targets if kind is not Kind.GUESS]
+class _ReferenceReader:
+    """The job of a check's pool: it finds the references in a file as it lies in the folder."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+
+    def __call__(self, file: _DocumentFile) -> list[tuple[Url, Kind]]:
+        body = Path(self._layout.at(file.path)).read_bytes()
+        document = Document(body, Url(_HERE + quote(file.path)), file.media_type, "", file.charset)
+        return [(url, kind) for url, kind in document.targets if kind is not Kind.GUESS]
 
 
 class _Check:
+    """One check of one copy."""
+
     def __init__(self, site: SavedSite) -> None:
-        self._site, self._layout, self._manifest = site, site.layout, site.manifest
+        self._site = site
+        self._layout = site.layout
+        self._manifest = site.manifest
         self._view = SiteView(site)
-        self._exists = lru_cache(_REMEMBERED)(lambda path: os.path.isfile(site.layout.at(path)))
-        self.result = VerifyResult(site.layout.name)
-        self._repair = f"`verify={site.layout.root}` --repair rebuilds the folder, with no network."
+        self._result = VerifyResult(site.layout.name)
+        self._repair_note = f"`verify={site.layout.root}` --repair rebuilds the folder, with no network."
 
     def run(self, mention_scripts: bool) -> VerifyResult:
-        documents: dict[_Stored, int] = {}  # with their sizes
-        for file in self._manifest.files():
-            capture = file.capture
-            self.result.files += 1
-            if mention_scripts and (capture.media_type == media.SCRIPT or capture.has(traits.SHELL)):
-                self._note("It has scripts, and what those ask for was not checked. --browser checks that.")
-            if self._is_whole(file) and capture.links and capture.media_type in media.DOCUMENTS:
-                if file.linked:
-                    documents[file.path, capture.media_type, capture.charset] = capture.size
-                else:
-                    self._note("It was saved with rewrite=0, so its links were not checked.")
-        read = workers.each(partial(partial, _references_in, self._layout), documents.items())
-        for (path, _, _), references in zip(documents, read, strict=True):
-            self._check_references(path, references)
-        for capture in self._manifest.captures("sha256 != ''"):
-            if not self._site.is_whole(capture):
-                self._lost(capture)
+        documents = self._check_files(mention_scripts)
+        self._check_references(documents)
+        self._check_bodies()
         for imbalance in ledger.imbalances(self._view):
-            self.result.damage.append(imbalance)
+            self._result.damage.append(imbalance)
             self._note("Saving the site again writes the ledger anew.")
+
         if self._manifest.fact("unfinished"):
             self._note("This save is unfinished. The command that began it goes on from here.")
-        if edited := sum(path.is_file() for path in self._layout.edited.rglob("*")):
-            self._note(
-                f"Set aside, as they had been edited: {format_count(edited, 'file')} in {self._layout.edited}"
-            )
-        return self.result
+        edited = sum(path.is_file() for path in self._layout.edited.rglob("*"))
+        if edited:
+            files = format_count(edited, "file")
+            self._note(f"Set aside, as they had been edited: {files} in {self._layout.edited}")
+        return self._result
 
-    def _note(self, words: str) -> None:
-        if words not in self.result.notes:
-            self.result.notes.append(words)
+    def _note(self, note: str) -> None:
+        if note not in self._result.notes:
+            self._result.notes.append(note)
 
-    def _is_whole(self, file: SavedFile) -> bool:
+    def _check_files(self, mention_scripts: bool) -> dict[_DocumentFile, int]:
+        """Hash every file. Return the whole ones whose links were rewritten, with their sizes."""
+        documents = {}
+        for file in self._manifest.files():
+            capture = file.capture
+            self._result.files += 1
+            if mention_scripts and (capture.media_type == media.SCRIPT or capture.has(traits.SHELL)):
+                self._note("It has scripts, and what those ask for was not checked. --browser checks that.")
+
+            sha256 = disk.sha256_of(self._layout.at(file.path))
+            if sha256 != file.sha256:
+                self._report_file(file, is_readable=sha256 is not None)
+            elif not capture.links or capture.media_type not in media.DOCUMENTS:
+                continue
+            elif file.linked:
+                documents[_DocumentFile(file.path, capture.media_type, capture.charset)] = capture.size
+            else:
+                self._note("It was saved with rewrite=0, so its links were not checked.")
+        return documents
+
+    def _report_file(self, file: SavedFile, is_readable: bool) -> None:
         path = self._layout.at(file.path)
-        if (found := disk.sha256_of(path)) == file.sha256:
-            return True
-        fault = "has changed since it was saved" if found else "cannot be read"
-        self.result.damage.append(f"{file.path} {fault if os.path.lexists(path) else 'is missing'}")
+        if is_readable:
+            fault = "has changed since it was saved"
+        elif os.path.lexists(path):
+            fault = "cannot be read"
+        else:
+            fault = "is missing"
+        self._result.damage.append(f"{file.path} {fault}")
+
         if os.path.isdir(path):
             self._note("Where a folder has taken a file's place, move it away first.")
         if self._site.is_whole(file.capture):
-            self._note(self._repair)
-        return False
+            self._note(self._repair_note)
 
-    def _lost(self, capture: Capture) -> None:
-        current = self._view.document(capture.url)
-        is_current = current and (current.sha256, current.snapshot) == (capture.sha256, capture.snapshot)
-        self.result.damage.append(
-            f"the stored body of {capture.url} from run {capture.run} is lost or damaged"
-        )
-        if not capture.snapshot and self._site.body_in_folder(capture):
-            self._note(self._repair)
-        elif capture.held or (is_current and self._view.answers(capture.url)[0].sha256):
-            self._note(
-                "Saving the site again fetches a current body anew, if the site still has that version."
-            )
-        else:
-            self._note("A body that the site no longer has can only come from a backup of the copy.")
+    def _check_references(self, documents: dict[_DocumentFile, int]) -> None:
+        """See that each local reference leads to a file, and note those that need the network."""
 
-    def _check_references(self, source: str, references: list[tuple[Url, Kind]]) -> None:
-        for url, kind in references:
-            if urls.host(url) != urls.host(_HERE):
-                self.result.online[kind in EMBEDDED, self._reason(url, kind)].setdefault(url, source)
-            elif kind is not Kind.FOLDER:
-                self.result.references += 1
-                path = unquote(url.partition("?")[0].removeprefix(_HERE))
-                if not (url.startswith(_HERE) and self._exists(path)):
-                    self.result.damage.append(f"{source} refers to {path}, which is not there")
+        @lru_cache(_REMEMBERED_PATHS)
+        def exists(path: str) -> bool:
+            return os.path.isfile(self._layout.at(path))
 
-    def _reason(self, url: Url, kind: Kind) -> str:
+        local_host = urls.host(_HERE)
+        readings = workers.each(partial(_ReferenceReader, self._layout), documents.items())
+        for source, references in zip(documents, readings, strict=True):
+            for url, kind in references:
+                if urls.host(url) != local_host:
+                    sources = self._result.online[kind in EMBEDDED, self._why_online(url, kind)]
+                    sources.setdefault(url, source.path)
+                elif kind is not Kind.FOLDER:
+                    self._result.references += 1
+                    path = unquote(url.partition("?")[0].removeprefix(_HERE))
+                    if not url.startswith(_HERE) or not exists(path):
+                        self._result.damage.append(f"{source.path} refers to {path}, which is not there")
+
+    def _why_online(self, url: Url, kind: Kind) -> str:
         if kind in NEVER_FETCHED:
             return "forms and the like, which need the live site"
-        return (self._view.why_missing(url) or SkipReason.NOT_YET).with_remedy
+        reason = self._view.why_missing(url) or SkipReason.NOT_YET
+        return reason.with_remedy
+
+    def _check_bodies(self) -> None:
+        for capture in self._manifest.captures("sha256 != ''"):
+            if not self._site.is_whole(capture):
+                fault = f"the stored body of {capture.url} from run {capture.run} is lost or damaged"
+                self._result.damage.append(fault)
+                self._note(self._remedy_for_lost(capture))
+
+    def _remedy_for_lost(self, capture: Capture) -> str:
+        if not capture.snapshot and self._site.body_in_folder(capture):
+            return self._repair_note
+
+        answers = self._view.answers(capture.url)
+        is_latest = bool(answers) and _same_bodies(answers[0], capture)
+        if capture.held or is_latest:
+            return "Saving the site again fetches a current body anew, if the site still has that version."
+        return "A body that the site no longer has can only come from a backup of the copy."
+
+
+def _same_bodies(first: Capture, second: Capture) -> bool:
+    return (first.sha256, first.snapshot) == (second.sha256, second.snapshot)
 
 
 def verify(layout: Layout, mention_scripts: bool = True) -> VerifyResult | None:
@@ -165,8 +215,12 @@ def repair(layout: Layout) -> Iterator[str]:
             return
         for capture in store.manifest.documents():
             store.mend(capture)
+
         folder = Folder(store)
+        # An unfinished save leaves links to files that it only expected.
         folder.update(relink=bool(store.manifest.fact("unfinished")), hash_all=True)
         store.sync()
-    yield f"{layout.name}: {format_count(folder.written, 'file')} rebuilt."
-    yield from map(printable, (*folder.unwritten.values(), *folder.notes()))
+
+    yield f"{layout.name}: {format_count(folder.installer.written, 'file')} rebuilt."
+    yield from map(printable, folder.installer.unwritten.values())
+    yield from map(printable, folder.notes())

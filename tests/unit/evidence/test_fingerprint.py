@@ -1,7 +1,10 @@
 import pytest
 
 from sitecrawl.evidence import fingerprint as rules
+from sitecrawl.evidence.fingerprint import Fingerprint
+from sitecrawl.model import media
 from sitecrawl.model.messages import Body
+from sitecrawl.parsing.document import Document
 from tests.support.documents import HOME, fingerprint
 
 
@@ -60,3 +63,54 @@ def test_risen_numbers(after, forms):
 def test_files(first, second, media_type, is_new):
     old, new = (rules.parts_of_file(Body(data), HOME + "/f?x=y", media_type) for data in (first, second))
     assert bool(new - old) is is_new
+
+
+def twice(template):
+    return [template.replace("@", stamp).encode() for stamp in ("1700000001", "1700000002")]
+
+
+def seen(body):
+    page = Fingerprint(Document(body, "http://site.test/", media.HTML))
+    return page.title, page.lines, page.pictures
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "a<!-- built at @ -->b",
+        "<INPUT value=@ TYPE=Hidden>",
+        '<meta name="csrf-token" content="@">',
+        '<script nonce="@" src="a.js"></script>',
+        '<script>c={"wgRequestId":"ab@","wgBackendResponseTime":@}</script>',
+        '<script>mw.config.set({"wgPageParseReport":{"a":{"cputime":"@"}}});</script>',
+        '<a href="?do=logout&amp;sectok=@">Log out</a>',
+        '<img src="/lib/exe/taskrunner.php?id=start&amp;@" width="2" height="1" alt="" />',
+        '<div class="trace"><span class="bchead">Trace:</span> <bdi><a href="/@">@</a></bdi></div>',
+    ],
+)
+def test_noise_is_not_seen(template):
+    one, other = twice(template)
+    assert seen(one) == seen(other)
+
+
+@pytest.mark.parametrize(
+    ("template", "shows"),
+    [
+        ("<p>nonce=@", True),
+        ("<title>@</title>", True),
+        ("<textarea><!-- @ --></textarea>", True),
+        ('<div class="trace">Line @</div>', True),
+        ("<img src=/@.png>", True),
+        ('<p title="<!--">@<p title="-->">', True),
+        ("<script>a = '<!--'</script>@<!-- -->", True),
+        ("<img src=/a.png?v=@ width=100 height=1>", True),
+        ("<a href=/page?id=@>link</a>", False),
+        ("<link rel=stylesheet href=a.css?v=@>", False),
+        ("<!--[if IE]><script src=a.js?v=@></script><![endif]-->", False),
+        ("<script>price = @</script>", False),
+        ("<input value=@>", False),
+    ],
+)
+def test_only_what_shows_is_seen(template, shows):
+    one, other = twice(template)
+    assert (seen(one) != seen(other)) == shows

@@ -1,4 +1,4 @@
-"""What scripts, data and playlists seem to name."""
+"""The files that each bundler's output asks for."""
 
 import gzip
 import json
@@ -8,56 +8,9 @@ import pytest
 from sitecrawl.crawling.outlinks import OutlinkFinder
 from sitecrawl.model import media
 from sitecrawl.model.kinds import Kind
-from sitecrawl.parsing import file_names, scripts
 from sitecrawl.parsing.document import Document
-from sitecrawl.quirks import webpack
 
 SITE = "http://site.test"
-
-
-@pytest.mark.parametrize(
-    ("text", "names"),
-    [
-        ("a='/data/i.json',b=\"w.js?v=2\",c=`x/y.css`", ["/data/i.json", "w.js?v=2", "x/y.css"]),
-        (
-            r'{"u":"https:\/\/s.test\/a.png"} "\u002Fb.webp" "[\"c/d.js\"]"',
-            ["https://s.test/a.png", "/b.webp", "c/d.js"],
-        ),
-        ("`${base}search/index.json`; 'url(bg.png)'", ["search/index.json", "bg.png"]),
-        ("['/a.html#top', 'b.htm', 'guide/a.md']", ["/a.html", "b.htm", "guide/a.md"]),
-        ("$('nav').load('menu.html')", ["menu.html"]),
-        ("example = '/some/page.html'", []),
-        ("'a.jpg 1x, b.jpg 2x' '../c.svg#icon'", ["a.jpg", "b.jpg", "../c.svg"]),
-        ("r.json(); x+'.min.js'; `item-${n}.json`; 'Node.js'; 'see a.png'; '@site/a.js'", []),
-        ("'webpack://x/a.js' 'data:a.png' './node_modules/x/i.js'", []),
-    ],
-)
-def test_names(text, names):
-    assert list(file_names.find(text)) == names
-
-
-@pytest.mark.parametrize(
-    ("runtime", "chunks"),
-    [
-        (
-            ('i.u=e=>"js/"+({4:"about"}[e]||e)+"."+{4:"9d",7e3:"32"}[e]+".js",i.p="/app/"'),
-            ["/app/js/about.9d.js", "/app/js/7000.32.js"],
-        ),
-        ('r.miniCssF=function(e){return"css/"+e+"."+{1:"aa"}[e]+".css"};r.p="/"', ["/css/1.aa.css"]),
-        (
-            ('function(e){return u.p+"static/js/"+({}[e]||e)+"."+{2:"bb"}[e]+".chunk.js"}'),
-            [SITE + "/x/static/js/2.bb.chunk.js"],
-        ),
-        (
-            'r.u=e=>5===e?"static/five.js":"static/"+(9===e?"nine":e)+"."+({9:"c",8:"d"})[e]+".js"',
-            [f"{SITE}/x/static/{name}.js" for name in ("five", "nine.c", "8.d")],
-        ),
-        ('n.u=e=>e+".bundle."+n.h()+".js",n.h=()=>"f00"', [SITE + "/x/static/js/{id}.bundle.f00.js"]),
-        ('t.u=e=>e+1;t.k=e=>"no"', []),
-    ],
-)
-def test_webpack_runtimes(runtime, chunks):
-    assert list(webpack.chunks(runtime, SITE + "/x/static/js/runtime.js")) == chunks
 
 
 def guessed(path, body, media_type):
@@ -146,28 +99,3 @@ INDEX = b"pagefind_dcd\x85\x611\x81\x82\x64en_1\x18\x20\x81\x83\x61a\x61z\x64en_
 )
 def test_what_each_tool_asks_for(path, body, media_type, files):
     assert guessed(path, body, media_type) == files
-
-
-@pytest.mark.parametrize(
-    ("script", "targets"),
-    [
-        ("window.location.replace('/en/');", ["/en/"]),
-        ('location.href = "/en/" + location.search + window.location.hash', ["/en/"]),
-        ("var to = 'new.html'; setTimeout(() => { top.location = to }, 50)", ["new.html"]),
-        ("location = lang == 'de' ? '/de/' : '/en/'", ["/de/", "/en/"]),
-        ("location.href = '/user/' + name", []),
-        ("button.onclick = () => location.assign('/delete')", []),
-        ("function leave() { location = '/out' }", []),
-        ("if (location.href == '/x') {} // location = '/old'", []),
-    ],
-)
-def test_scripts_that_forward(script, targets):
-    assert [reference.written for reference in scripts.forwards(script)] == targets
-
-
-def test_a_page_with_more_to_offer_does_not_forward():
-    script = b"<script>location = '/mobile'</script>"
-    assert [len(Document(script + text, SITE, media.HTML).references) for text in (b"", b"word " * 99)] == [
-        1,
-        0,
-    ]

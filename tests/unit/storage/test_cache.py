@@ -1,3 +1,5 @@
+"""The cache that spills to disk."""
+
 import random
 
 from sitecrawl.storage.cache import SpillingCache

@@ -1,0 +1,40 @@
+"""Reading the arguments that users give."""
+
+import pytest
+
+from sitecrawl import arguments
+from sitecrawl.model.errors import UsageError
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "said"),
+    [
+        ("start", "file:///notes.html", "only http and https"),
+        ("start", "./notes.html", "not a web address"),
+        ("start", "https://me:hunter/2@x.test/", "in a password"),
+        ("max_pages", "0", "1 or more"),
+        ("max_depth", "-1", "0 or more"),
+        ("timeout", "0", "more than 0"),
+        ("delay", "nan", "seconds"),
+        ("max_size", "big", "500M"),
+        ("scope", "domain", "host, path, subdomains"),
+        ("include", "[", "regular expression"),
+        ("text", "maybe", "1 or 0"),
+        ("hosts", "*.x.test", "scope=subdomains"),
+        ("maxpages", "1", "max_pages"),
+        ("url", "x.test", "start"),
+        ("check", "1", "of extlinks"),
+        ("user_agent", "x", "-s USER_AGENT"),
+    ],
+)
+def test_bad_arguments_are_named(name, value, said):
+    with pytest.raises(UsageError) as caught:
+        arguments.parse(arguments.SAVE, {name: value})
+    assert name in str(caught.value) and said in str(caught.value) and "hunter" not in str(caught.value)
+
+
+def test_good_arguments():
+    given = {"max_size": "1.5 GB", "text": "YES", "rewrite": False, "hosts": "A.test, https://b.test:81/x"}
+    parsed = arguments.parse(arguments.SAVE, given | {"drop_params": "", "max_pages": "", "_job": "7"})
+    assert (parsed.max_size, parsed.text, parsed.rewrite) == (3 * 2**29, True, False)
+    assert (parsed.hosts, parsed.drop_params, parsed.max_pages) == (("a.test", "b.test:81"), (), None)

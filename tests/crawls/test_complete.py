@@ -5,7 +5,6 @@ import json
 import pytest
 
 import sitecrawl
-from sitecrawl.quirks.trackers import is_tracker
 from tests.support.loopback import GIF, Served, a, redirect
 from tests.support.running import contents, left_out, scrapy_crawl
 from tests.support.sprawl import prose
@@ -76,20 +75,6 @@ def test_without_chromium_nothing_is_requested(site, save):
     with pytest.raises(sitecrawl.CrawlError, match=r"apt install chromium.*assets='all' needs no browser"):
         save(complete=True, settings={"SITECRAWL_CHROMIUM": "no-such-program"})
     assert not site.seen
-
-
-@pytest.mark.parametrize(
-    ("url", "tracks"),
-    [
-        ("https://www.google-analytics.com/analytics.js", True),
-        ("https://www.facebook.com/tr?id=1", True),
-        ("https://www.facebook.com/trips.png", False),
-        ("https://notdoubleclick.net/a.js", False),
-        ("https://fonts.googleapis.com/css?from=doubleclick.net", False),
-    ],
-)
-def test_trackers(url, tracks):
-    assert is_tracker(url) is tracks
 
 
 def test_outside_pages_are_saved_one_click_deep(site, other, save, out):

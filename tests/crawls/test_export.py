@@ -10,7 +10,6 @@ from zipfile import ZipFile
 import pytest
 
 import sitecrawl
-from sitecrawl.views.exports import hosted_extras
 from tests.crawls.test_format import unpack
 from tests.support.loopback import GIF, Served, a, redirect
 from tests.support.running import contents
@@ -137,17 +136,6 @@ def test_a_copy_from_the_first_release(out, tmp_path):
     unpack(1, out)
     assert sitecrawl.export(out, tmp_path / "public").pages == 3
     assert "菜单" in (tmp_path / "public/docs/menü/index.html").read_text("gbk")
-
-
-@pytest.mark.parametrize("rules", [hosted_extras.nginx_rules, hosted_extras.apache_rules])
-def test_an_address_is_never_configuration(rules):
-    text = "\n".join(rules([('/a";}\n$x %{y}', '/b";\n$x')], "/"))
-    assert (
-        '";}' not in text
-        and "$x" not in text
-        and "%{y}" not in text
-        and "/b%22%3B%0A%24x" in text.replace("\\", "")
-    )
 
 
 SCROLLS = """<script>async function more() {

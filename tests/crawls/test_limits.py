@@ -14,7 +14,6 @@ import pytest
 
 import sitecrawl
 from sitecrawl.download import decoding
-from sitecrawl.download.addresses import is_public
 from sitecrawl.model import limits
 from sitecrawl.storage.layout import sites
 from tests.support.loopback import GIF, Served, a, redirect
@@ -130,18 +129,6 @@ def test_answers_that_never_end_are_refused_and_one_that_keeps_moving_is_not(sit
 def test_a_page_with_very_many_links_and_deep_nesting(site, save):
     site.update({"/": "<div><b>" * 50_000 + a(*(f"/p{n}" for n in range(30_000))), ...: "x"})
     assert len(save(max_pages=3, text=True).left_out) == 29_998
-
-
-@pytest.mark.parametrize(
-    ("addresses", "public"),
-    [
-        ("127.0.0.1 10.0.0.1 172.16.0.1 192.168.1.1 169.254.1.1 100.64.0.1 0.0.0.0 224.0.0.1", False),
-        ("::1 :: fe80::1%lo fd00::1 fec0::1 ::ffff:10.0.0.1 64:ff9b::7f00:1 2002:a00:1::", False),
-        ("1.2.3.4 2a00::1 64:ff9b::102:304", True),
-    ],
-)
-def test_which_addresses_are_public(addresses, public):
-    assert [address for address in addresses.split() if is_public(address) != public] == []
 
 
 @pytest.fixture

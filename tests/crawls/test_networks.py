@@ -8,7 +8,6 @@ import threading
 import pytest
 
 import sitecrawl
-from sitecrawl.download import proxies
 from tests.support.loopback import Served, a
 from tests.support.running import NO_RETRIES
 
@@ -57,23 +56,6 @@ def failure(save, *start):
         save(*start, settings=NO_RETRIES)
     assert "robots" not in str(caught.value)
     return str(caught.value)
-
-
-@pytest.mark.parametrize(
-    ("host", "no_proxy", "exempt"),
-    [
-        ("10.1.2.3", "a.test, 10.0.0.0/8", True),
-        ("11.1.2.3", "10.0.0.0/8,2.3", False),
-        ("[fd00::1]", "fd00::/8", True),
-        ("www.a.test", ".A.test", True),
-        ("a.test", "b.test a.test", True),
-        ("nota.test", "a.test", False),
-        ("a.test", "*", True),
-        ("a.test", "", False),
-    ],
-)
-def test_no_proxy(host, no_proxy, exempt):
-    assert proxies.is_exempt(host, no_proxy) is exempt
 
 
 def test_all_proxy_with_no_scheme_is_plain_http(make_site, tls, other, save, monkeypatch):

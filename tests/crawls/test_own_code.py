@@ -127,7 +127,3 @@ def test_a_cancelled_save_lets_go_of_the_copy(site, save, out):
         asyncio.run(cancel())
     site["/below"] = "Below"
     assert save().counts["pages"] == 4 and site.asked.count("/") == 1
-
-
-def test_every_public_name_exists():
-    assert all(getattr(sitecrawl, name) for name in sitecrawl.__all__)

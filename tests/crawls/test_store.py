@@ -10,7 +10,6 @@ import sys
 import pytest
 
 import sitecrawl
-from sitecrawl.storage import disk
 from sitecrawl.storage.layout import sites
 from sitecrawl.storage.site import SavedSite, Store
 from sitecrawl.storage.view import SiteView
@@ -96,22 +95,6 @@ def test_an_edited_front_page_of_our_own_stays(site, save, out):
     annotate(sites(out)[0].root / "index.html")
     save(site.url + "docs/")
     assert contents(out)["index.html"].endswith(b"MY NOTES")
-
-
-@pytest.mark.parametrize(
-    ("size", "user", "is_linked"),
-    [(64 * 2**20 + 1, 1000, True), (64 * 2**20, 1000, False), (2**30, 0, False)],
-)
-def test_only_a_huge_file_is_a_hard_link_and_never_for_root(monkeypatch, tmp_path, size, user, is_linked):
-    body, file = tmp_path / "body", tmp_path / "file"
-    body.write_bytes(FILM)
-    with monkeypatch.context() as patched:
-        patched.setattr(sys, "platform", "darwin")  # which makes no reflink
-        patched.setattr(os, "geteuid", lambda: user, raising=False)
-        patched.setattr(os.path, "getsize", lambda path: size)
-        disk.share(str(body), str(file))
-    assert (file.read_bytes(), file.samefile(body)) == (FILM, is_linked)
-    assert bool(file.stat().st_mode & 0o222) is not is_linked
 
 
 @pytest.mark.parametrize("name", FILES)

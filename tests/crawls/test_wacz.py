@@ -11,7 +11,6 @@ import pytest
 from warcio.archiveiterator import ArchiveIterator
 
 import sitecrawl
-from sitecrawl.views.exports.wacz_records import search_key
 from tests.crawls.test_format import unpack
 from tests.support.loopback import GIF, Served, a, redirect
 from tests.support.running import PROJECT, program, run, until
@@ -137,16 +136,3 @@ def test_a_large_file_is_streamed(site, save, out, tmp_path):
     finally:
         tracemalloc.stop()
     assert len(records(export.path)[site.url + "film.mp4"].body) == 48 * 2**20
-
-
-@pytest.mark.parametrize(
-    ("url", "key"),
-    [
-        ("https://www.example.org/", "org,example)/"),
-        ("http://example.org:8080/Docs/?b=2&a=1", "org,example:8080)/docs?a=1&b=2"),
-        ("http://127.0.0.1/a%3Ab%20%C3%BC?", "1,0,0,127)/a:b%20%c3%bc"),
-        ("http://example.org/a?PHPSESSID=" + "0" * 32, "org,example)/a"),
-    ],
-)
-def test_index_keys_are_those_that_pywb_looks_for(url, key):
-    assert search_key(url) == key

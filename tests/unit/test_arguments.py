@@ -1,5 +1,7 @@
 """Reading the arguments that users give."""
 
+import re
+
 import pytest
 
 from sitecrawl import arguments
@@ -38,3 +40,10 @@ def test_good_arguments():
     parsed = arguments.parse(arguments.SAVE, given | {"drop_params": "", "max_pages": "", "_job": "7"})
     assert (parsed.max_size, parsed.text, parsed.rewrite) == (3 * 2**29, True, False)
     assert (parsed.hosts, parsed.drop_params, parsed.max_pages) == (("a.test", "b.test:81"), (), None)
+
+
+def test_each_pattern_of_a_list_keeps_its_meaning():
+    given = ["(?i)/draft", "(x){2,3}", r"/(\d)\1", re.compile("pdf # files", re.I | re.X), "/Up"]
+    exclude = arguments.parse(arguments.LINKS, {"exclude": given}).exclude
+    paths = ["/DRAFT", "/xx", "/11", "/PDF", "/Up", "/up", "/x", "/12"]
+    assert list(filter(exclude.search, paths)) == paths[:5]

@@ -1,9 +1,12 @@
-"""Windows' paths and renames, as far as they can be tried on any system."""
+"""Hard links, and Windows' paths and renames as far as they can be tried on any system."""
 
 import os
 import sqlite3
+import sys
 from contextlib import closing
 from pathlib import PureWindowsPath
+
+import pytest
 
 from sitecrawl.storage import disk
 
@@ -37,3 +40,19 @@ def test_a_rename_waits_for_a_file_that_is_open(monkeypatch):
     monkeypatch.setattr(os, "replace", replace)
     disk.replace("a", "b")
     assert tries == [("a", "b")] * 3
+
+
+@pytest.mark.parametrize(
+    ("size", "user", "is_linked"),
+    [(64 * 2**20 + 1, 1000, True), (64 * 2**20, 1000, False), (2**30, 0, False)],
+)
+def test_only_a_huge_file_is_a_hard_link_and_never_for_root(monkeypatch, tmp_path, size, user, is_linked):
+    body, file = tmp_path / "body", tmp_path / "file"
+    body.write_bytes(b"film")
+    with monkeypatch.context() as patched:
+        patched.setattr(sys, "platform", "darwin")  # which makes no reflink
+        patched.setattr(os, "geteuid", lambda: user, raising=False)
+        patched.setattr(os.path, "getsize", lambda path: size)
+        disk.share(str(body), str(file))
+    assert (file.read_bytes(), file.samefile(body)) == (b"film", is_linked)
+    assert bool(file.stat().st_mode & 0o222) is not is_linked

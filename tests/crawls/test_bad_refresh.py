@@ -85,21 +85,11 @@ def test_a_refresh_is_judged_by_what_it_would_lose(site, save, out, before, afte
     assert (contents(out) == copy) == is_refused
 
 
-@pytest.mark.parametrize(
-    ("page", "reason"),
-    [
-        (
-            '<title>Oh noes!</title><script id="anubis_version" type="application/json">"v1"</script>',
-            "challenge",
-        ),
-        ("<script>xhr.open('POST', '/_sec/verify?provider=interstitial')</script>", "challenge"),
-        ("<title>Just a Moment</title><script>var a</script>A poem", None),
-        ("<title>On anubis_version</title><code>&lt;script id=anubis_version></code><script></script>", None),
-    ],
-)
-def test_a_bot_filter_is_known_by_its_markup(site, save, page, reason):
-    site.update({"/": a("/page"), "/page": page})
-    assert left_out(save()).get("/page") == reason
+def test_a_bot_filter_is_known_by_its_markup(site, save):
+    site["/"] = a("/filtered", "/poem")
+    site["/filtered"] = "<script>xhr.open('POST', '/_sec/verify?provider=interstitial')</script>"
+    site["/poem"] = "<title>Just a Moment</title><script>var a</script>A poem"
+    assert left_out(save()) == {"/filtered": "challenge"}
 
 
 def test_pages_that_differ_by_a_number_may_all_be_edited(site, save, out):

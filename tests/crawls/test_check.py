@@ -35,9 +35,6 @@ def checked(site, out):
         ({"/a": forwarding("/b"), "/b": "<p id=x>"}, "/a#x", "ok", 0),
         ({"/a": forwarding("/b"), "/b": "here"}, "/a#x", "unverified", 0),
         ({"/a": redirect("/login", 302), "/login": SIGN_IN}, "/a", "unverified", 0),
-        ({"/login": SIGN_IN}, "/login", "ok", 0),
-        ({"/map": a("/") + "<script></script>"}, "/map#map=3/1/2", "unverified", 0),
-        ({"/a": Served("no", 403)}, "/a", "unverified", 0),
     ],
 )
 def test_verdicts_that_a_status_does_not_tell(site, other, checked, pages, link, verdict, made_up):

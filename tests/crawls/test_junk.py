@@ -216,8 +216,6 @@ def test_downloads_and_programs_get_fitting_names(site, save, out):
     files = {
         "/get.php?id=1": (named('filename="../prices.xlsx"'), "prices.xlsx"),
         "/get.php?id=2": (named("filename=x; filename*=UTF-8''men%C3%BC.pdf", "text/html"), "menü.pdf"),
-        "/get.php?id=3": (named("filename=shell.php", "text/plain"), "shell.php.txt"),
-        "/tool.cgi": (Served("#!", type="text/plain"), "tool.cgi.txt"),
         "/.htaccess": (Served("Deny", type="text/plain"), ".htaccess.txt"),
     }
     site.update({"/": a(*files)} | {target: served for target, (served, _) in files.items()})

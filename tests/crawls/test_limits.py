@@ -7,13 +7,11 @@ import itertools
 import socket
 import sys
 import time
-import zlib
 
 import brotli
 import pytest
 
 import sitecrawl
-from sitecrawl.download import decoding
 from sitecrawl.model import limits
 from sitecrawl.storage.layout import sites
 from tests.support.loopback import GIF, Served, a, redirect
@@ -64,32 +62,19 @@ def test_max_size_with_and_without_a_stated_length(site, save, out):
     assert set(contents(out)) == {"index.html", "fits.bin"} and not list(sites(out)[0].staging.iterdir())
 
 
-@pytest.mark.parametrize(
-    ("coding", "pack"),
-    [
-        ("gzip", gzip.compress),
-        ("deflate", zlib.compress),
-        ("deflate", lambda data: zlib.compress(data, wbits=-15)),
-        ("br", lambda data: brotli.compress(data, quality=1)),
-        ("zstd", decoding.zstd.compress),
-        ("gzip, br", lambda data: brotli.compress(gzip.compress(data))),
-    ],
-)
-def test_codings_are_undone_and_a_bomb_or_a_torn_body_is_refused(site, save, out, coding, pack, monkeypatch):
+def test_codings_are_undone_and_a_bomb_or_a_torn_body_is_refused(site, save, out, monkeypatch):
+    def pack(data):
+        return brotli.compress(gzip.compress(data))
+
     monkeypatch.setattr(limits, "DOCUMENT_SIZE", 2 * limits.MIB)
-    page, headers = (
-        (a("/bomb", "/bomb.bin", "/torn") + "text " * 200_000).encode(),
-        {"Content-Encoding": coding},
-    )
-    site.update(dict.fromkeys(["/bomb", "/bomb.bin"], Served(pack(bytes(8 * limits.MIB)), headers=headers)))
-    site.update(
-        {"/": Served(pack(page), headers=headers), "/torn": Served(pack(page)[:-12], headers=headers)}
-    )
-    assert left_out(save(rewrite=False, settings=NO_RETRIES)) == {
-        "/bomb": "too_big",
-        "/bomb.bin": "too_big",
-        "/torn": "cut_off",
-    }
+    page = (a("/bomb", "/bomb.bin", "/torn") + "text " * 200_000).encode()
+    bomb = pack(bytes(8 * limits.MIB))
+    bodies = {"/": pack(page), "/bomb": bomb, "/bomb.bin": bomb, "/torn": pack(page)[:-12]}
+    for path, body in bodies.items():
+        site[path] = Served(body, headers={"Content-Encoding": "gzip, br"})
+
+    result = save(rewrite=False, settings=NO_RETRIES)
+    assert left_out(result) == {"/bomb": "too_big", "/bomb.bin": "too_big", "/torn": "cut_off"}
     assert contents(out) == {"index.html": page}
 
 

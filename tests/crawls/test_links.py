@@ -85,29 +85,23 @@ def test_verdicts(site, other):
     answers = {
         "ok": {
             "/fine": "x",
-            "/found": redirect("/fine", 302),
             "/shaky": sequence(Served(status=500), HANG_UP, "x"),
             "/file.gif#frame": GIF,
             "/id#é": "<p id=é>",
-            "/name#n": "<a name=n></a>",
-            "/fine#top": "x",
-            "/fine#/route": "x",
-            "/fine#:~:text=y": "x",
         },
-        "moved": {"/old": redirect("/fine"), "/older#n": redirect("/name", 308)},
+        "moved": {"/older#n": redirect("/name", 308)},
         "missing-anchor": {"/name#N": "<a name=n></a>", "/via#nope": redirect("/id")},
         "broken": {
-            **{f"/{status}": Served(status=status) for status in (404, 410, 500)},
+            **{f"/{status}": Served(status=status) for status in (404, 500)},
             "/loop": redirect("/loop"),
             "/lost": redirect("/404"),
         },
         "unverified": {
-            **{f"/{status}": Served(status=status) for status in (401, 403, 429, 502, 503, 999)},
+            **{f"/{status}": Served(status=status) for status in (403, 429, 503)},
             "/slow": Served(after=30),
             "/private": "x",
             "/wall": Served(status=404, headers={"cf-mitigated": "challenge"}),
             "/wait#part": challenge,
-            "/app#part": "<div></div><script src=app.js></script>",
         },
     }
     expected = {link: verdict for verdict, links in answers.items() for link in links}

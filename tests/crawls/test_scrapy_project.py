@@ -208,10 +208,8 @@ def test_no_failure_hangs_or_keeps_the_lock(save, out, settings):
     ("settings", "arguments", "missing"),
     [
         ({"DEPTH_LIMIT": 1}, {}, {"/deep": "max_depth"}),
-        ({"DEPTH_LIMIT": "0"}, {}, {}),
         ({"DEPTH_LIMIT": 1}, {"max_depth": 2}, {}),
         ({"DOWNLOAD_MAXSIZE": 999}, {}, {"/b": "max_size"}),
-        ({"DOWNLOAD_MAXSIZE": 999}, {"max_size": "1M"}, {}),
         ({"DOWNLOAD_TIMEOUT": 0.4, "RETRY_TIMES": 0}, {}, {"/b": "timeout"}),
     ],
 )

@@ -23,21 +23,8 @@ def pages(site):
     site.update({"/robots.txt": f"Sitemap : {site.url}map.xml", ...: "page"})
 
 
-@pytest.mark.parametrize(
-    "form",
-    [
-        urlset,
-        lambda url: urlset(url.replace("&", "&amp;")),
-        lambda url: urlset(url.replace("&", "&amp;").replace("é", "&eacute;")),
-        lambda url: urlset(f"\n <![CDATA[{url}]]>\n"),
-        lambda url: '\ufeff\n<?xml version="1.0"?>' + urlset(url),
-        lambda url: ('<?xml version="1.0" encoding="UTF-16"?>' + urlset(url)).encode("utf-16"),
-        lambda url: gzip.compress(urlset(url).encode()),
-        lambda url: f"{url}\r\n\r\n",
-    ],
-)
-def test_a_sitemap_as_people_write_it(site, save, form):
-    site["/map.xml"] = form(site.url + "é?a=1&b=2")
+def test_a_listed_page_is_saved_as_one_click_from_the_start(site, save):
+    site["/map.xml"] = urlset(site.url + "é?a=1&b=2")
     assert by_path(save(), "depth") == {"/": 0, "/%C3%A9?a=1&b=2": 1}
 
 

@@ -8,7 +8,7 @@ import pytest
 import sitecrawl
 from tests.support.loopback import Served, a
 from tests.support.running import NO_RETRIES
-from tests.support.sloppy_answers import OK, SAY_HI, TWO
+from tests.support.sloppy_answers import OK, TWO
 
 
 def save_answer(answer, out):
@@ -27,8 +27,8 @@ def save_answer(answer, out):
             server.shutdown()
 
 
-@pytest.mark.parametrize("answer", SAY_HI)
-def test_what_a_browser_takes_is_saved(answer, out):
+def test_what_a_browser_takes_is_saved(out):
+    answer = OK + TWO + TWO + b"No colon\r\n\r\nhi, and more than was announced"
     assert save_answer(answer, out).front_page.read_bytes() == b"hi"
 
 

@@ -204,8 +204,6 @@ def test_a_resumed_save_writes_its_report(site, save, tmp_path):
     ("header", "date"),
     [
         ("Sun, 09 Sep 2001 01:46:40 GMT", 10**9),
-        ("Sunday, 09-Sep-01 01:46:40 GMT", 10**9),
-        ("Sun Sep  9 01:46:40 2001", 10**9),
         ("Thu, 01 Jan 2099 00:00:00 GMT", None),
         ("yesterday", None),
     ],

@@ -1,8 +1,5 @@
 """Which IP addresses are public."""
 
-import errno
-import socket
-
 import pytest
 
 from sitecrawl.download.addresses import is_public
@@ -18,19 +15,3 @@ from sitecrawl.download.addresses import is_public
 )
 def test_which_addresses_are_public(addresses, public):
     assert [address for address in addresses.split() if is_public(address) != public] == []
-
-
-@pytest.fixture
-def public(site, names, monkeypatch):
-    """Puts `site` behind a made-up public address. No connection leaves loopback; each attempt is listed."""
-    attempts, connect = [], socket.socket.connect
-
-    def rerouted(sock, address):
-        attempts.append(address[0])
-        if address[0] not in ("1.2.3.4", "127.0.0.1"):
-            raise OSError(errno.ENETUNREACH, "stub")
-        return connect(sock, ("127.0.0.1", address[1]))
-
-    monkeypatch.setattr(socket.socket, "connect", rerouted)
-    names.update({"public.test": "1.2.3.4", "inside.test": "10.0.0.1", "local.test": "127.0.0.1"})
-    return f"http://public.test:{site.port}/", attempts

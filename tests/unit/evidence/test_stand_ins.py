@@ -22,6 +22,13 @@ PASSWORD = "<form method=post><input name=u><input type=password></form>"
         ("<title>Checking your browser</title><h1>Checking your browser</h1>Please wait", "a filter"),
         ("<title>Just a Moment</title><p>The kettle sings.", None),
         ("<title>Just a Moment</title><img src=/photo.jpg>", None),
+        (
+            '<title>Oh noes!</title><script id="anubis_version" type="application/json">"v1"</script>',
+            "Anubis",
+        ),
+        ("<script>xhr.open('POST', '/_sec/verify?provider=interstitial')</script>", "Akamai"),
+        ("<title>Just a Moment</title><script>var a</script>A poem", None),
+        ("<title>On anubis_version</title><code>&lt;script id=anubis_version></code><script></script>", None),
     ],
 )
 def test_bot_filters(markup, name):

@@ -10,6 +10,7 @@ from sitecrawl import arguments
 from sitecrawl.model.errors import UsageError
 from sitecrawl.spiders import configure
 from sitecrawl.spiders.extlinks import ExtLinks
+from sitecrawl.spiders.savesite import SaveSite
 from tests.support.running import PROJECT
 
 
@@ -87,3 +88,20 @@ def test_a_mistake_is_named(configured, toml, given, said):
     with pytest.raises(UsageError) as caught:
         configured(toml, **{"start": "s.test"} | given)
     assert said in str(caught.value) and "hunter" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("stock", "given", "name", "value"),
+    [
+        ({"DEPTH_LIMIT": 1}, {}, "max_depth", 1),
+        ({"DEPTH_LIMIT": "0"}, {}, "max_depth", None),
+        ({"DEPTH_LIMIT": 1}, {"max_depth": 2}, "max_depth", 2),
+        ({"DOWNLOAD_MAXSIZE": 999}, {}, "max_size", 999),
+        ({"DOWNLOAD_MAXSIZE": 999}, {"max_size": "1M"}, "max_size", 2**20),
+    ],
+)
+def test_an_argument_wins_over_scrapys_setting(stock, given, name, value):
+    settings = Settings(stock)
+    SaveSite.update_settings(settings)
+    config = configure.crawl_config(arguments.SAVE, {"start": "s.test", **given}, settings)
+    assert getattr(config.arguments, name) == value

@@ -28,6 +28,8 @@ def fresh():
         ("/photo.png", "image/webp", "photo.png.webp"),
         ("/a.tar.gz?x", "application/gzip", "a@x.tar.gz"),
         ("/source.py", media.TEXT, "source.py"),
+        ("/tool.cgi", media.TEXT, "tool.cgi.txt"),
+        ("/.htaccess", media.TEXT, ".htaccess.txt"),
         ("/LICENSE", media.TEXT, "LICENSE.txt"),
         ("/raw.html", media.TEXT, "raw.html.txt"),
         ("/資料/menü", media.HTML, "資料/menü.html"),
@@ -66,3 +68,16 @@ def test_names_are_valid_and_distinct_everywhere_in_any_order(seed):
         assert part and len(part.encode()) < 255
         assert not re.search(r'[<>:"|?*\\\0-\x1f]|[. ]$|^con(\.|$)', part, re.IGNORECASE), part
     assert max(map(len, given)) < 260
+
+
+@pytest.mark.parametrize(
+    ("target", "disposition", "media_type", "path"),
+    [
+        ("get.php?id=1", 'filename="../prices.xlsx"', media.BINARY, "prices.xlsx"),
+        ("get.php?id=2", "filename=x; filename*=UTF-8''men%C3%BC.pdf", "application/pdf", "menü.pdf"),
+        ("get.php?id=3", "filename=shell.php", media.TEXT, "shell.php.txt"),
+    ],
+)
+def test_a_download_gets_the_name_that_the_server_states(target, disposition, media_type, path):
+    name = media.disposition_name(f"attachment; {disposition}")
+    assert fresh().give(START + target, media.of_download(media_type, name), name) == path

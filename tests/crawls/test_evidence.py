@@ -130,8 +130,15 @@ def test_a_link_to_a_post_leads_to_the_page_that_has_it(site, save, out):
 
     site.update({"/": links(*(f"/t/{n}/" for n in range(1, 21)), "/t/7/?post=713#p713"), ...: topic})
     result = save()
-    assert (result.left_out, result.counts["pages"]) == ([], 22) and len(site.asked) < 60
+    assert result.left_out == []
+    assert len(site.asked) < 60
+
     pages = contents(out)
+    assert set(pages) == {
+        "index.html",
+        "t/7/index@post=713.html",
+        *(f"t/{n}/index.html" for n in range(1, 21)),
+    }
     assert b'id="p713"' in pages["t/7/index@post=713.html"] and not any(
         b"http:" in page for page in pages.values()
     )
@@ -147,7 +154,8 @@ def test_every_link_of_a_content_page_is_requested_whatever_the_site_says(site):
 def test_the_links_of_redirects_that_are_marked_nofollow_are_all_listed(site):
     site["/"] = nofollow(*(f"/go?to=shop{n}x" for n in range(30)))
     site[...] = lambda seen: redirect(f"http://{query(seen)['to']}.test/", 302)
-    assert len(sitecrawl.links(site.url).items) == 30
+    listed = [row["url"] for row in sitecrawl.links(site.url).items]
+    assert sorted(listed) == sorted(f"http://shop{n}x.test/" for n in range(30))
 
 
 def test_filters_that_lead_to_content_get_more_samples(site, save, out):
@@ -159,7 +167,8 @@ def test_filters_that_lead_to_content_get_more_samples(site, save, out):
 
     site.update({"/": links(*(f"/find?make={letter * 4}" for letter in "abcdefghijklmnop")), ...: find})
     save()
-    assert sum(b"Found" in body for body in contents(out).values()) == 16
+    found = [body.decode() for body in contents(out).values() if b"Found" in body]
+    assert sorted(found) == sorted(prose(letter * 4) + "<p>Found" for letter in "abcdefghijklmnop")
 
 
 @pytest.mark.parametrize("shown", ["<a href=/m.ics?n={n}>iCal</a>", "Showing {n}1 to {n}9 of 0"])
@@ -215,9 +224,9 @@ def test_a_shape_that_only_fails_is_not_retried_for_long(site, save):
     site.update({f"/row/{n}": prose(n) + links(f"/blob?id={n}") for n in range(80)})
     site.update({"/": links(*(f"/row/{n}" for n in range(80))), ...: Served(status=500)})
     result = save()
-    assert (result.exit_code, len(result.left_out)) == (3, 80) and sum(
-        "blob" in one for one in site.asked
-    ) < 130
+    assert result.exit_code == 3
+    assert left_out(result) == {f"/blob?id={n}": "server_error" for n in range(80)}
+    assert sum("blob" in target for target in site.asked) < 130
 
 
 def test_pages_wait_behind_downloads_once_their_like_have_brought_nothing(site, save):
@@ -226,7 +235,8 @@ def test_pages_wait_behind_downloads_once_their_like_have_brought_nothing(site, 
         {"/releases": nofollow("/tool.zip"), "/tool.zip": Served(b"PK", type="application/zip"), ...: "Same"}
     )
     result = save()
-    assert site.asked.index("/tool.zip") < 300 and len(site.asked) == 403
+    assert site.asked.index("/tool.zip") < 300
+    assert sorted(site.asked) == sorted(["/", "/releases", "/tool.zip", *(f"/blame/{n}" for n in range(400))])
     assert any("addresses gave one and the same text" in note for note in result.notes)
 
 
@@ -259,6 +269,7 @@ def test_an_age_is_no_change_and_a_line_of_counters_is_no_loss(site, save, out):
     assert save().counts["edited"] == 0
     views = 500
     assert save().counts["edited"] == 9
+    assert {change.url for change in sitecrawl.changes(out)} == {f"{site.url}{n}" for n in range(9)}
 
 
 @pytest.mark.parametrize(

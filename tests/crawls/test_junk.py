@@ -9,7 +9,8 @@ import pytest
 
 import sitecrawl
 from tests.support.loopback import GIF, Served, a, redirect
-from tests.support.running import contents, left_out, scrapy_crawl
+from tests.support.running import contents, left_out, path_of, scrapy_crawl
+from tests.support.saved_pages import assert_saved_once
 from tests.support.sprawl import nofollow, prose, query
 
 
@@ -30,7 +31,9 @@ def test_a_wiki_ends_whole_and_a_refresh_keeps_to_its_samples(site, save, out):
     assert {omission.detail for omission in result.left_out if omission.reason == "junk"}
     assert save().counts["new"] == 0
     site.forget()
-    assert sitecrawl.links(site.url).counts["pages"] >= 41 and len(site.asked) < 320
+    assert sitecrawl.links(site.url).counts["pages"] >= 41
+    assert {f"/w.php?page=p{n}" for n in range(40)} <= set(site.asked)
+    assert len(site.asked) < 320
 
 
 def test_filters_end_and_every_product_is_found(site):
@@ -56,7 +59,8 @@ def test_hints_lose_no_content_even_if_the_first_samples_have_none(site, empty):
     head = '<meta name=robots content="noindex">'
     site["/"] = head + nofollow(*(f"/index.php?t={n}" for n in range(10, 110)))
     site[...] = lambda seen: head + ("Deleted" if int(query(seen)["t"]) < 10 + empty else prose(seen.target))
-    assert sitecrawl.crawl(site.url).left_out == [] and len(site.asked) == 101
+    assert sitecrawl.crawl(site.url).left_out == []
+    assert sorted(site.asked) == sorted(["/", *(f"/index.php?t={n}" for n in range(10, 110))])
 
 
 @pytest.mark.parametrize(
@@ -76,10 +80,18 @@ def test_repeats_are_named_lead_to_their_page_and_are_never_pruned(site, save, o
     )
     done = scrapy_crawl("savesite", start=site.url, out=out)
     assert re.search(r"60 compared with a saved page.*reply=", done.stderr)
-    assert len(contents(out)) == 13 and not any(b"http:" in page for page in contents(out).values())
+    assert_saved_once(out, [f"/post{n}" for n in range(12)], besides=["index.html"])
+    assert not any(b"http:" in page for page in contents(out).values())
+
+    files = {"index.html"}
+    for post in range(12):
+        files.add(f"post{post}.html")
+        files.update(f"post{post}@reply={post}{n}.html" for n in range(10, 15))
     save(junk="keep")
-    assert len(contents(out)) == save().counts["pages"] == 73
-    assert save(prune=True).counts["pages"] == 73
+    assert set(contents(out)) == files
+    for prune in (False, True):
+        assert save(prune=prune).counts["pages"] == len(files)
+        assert set(contents(out)) == files
 
 
 def test_content_comes_first_and_only_pages_count(site, save, out):
@@ -142,7 +154,9 @@ def test_a_hash_that_names_content_is_no_session_id(site):
     users = [f"/user?id=a1{uuid.uuid4().hex}" for _ in range(3)]
     site.update({"/": a(*users), ...: lambda seen: a(*(f"{seen.target[:43]}&tab={tab}" for tab in "abcd"))})
     site.update({f"{user}&tab={tab}": prose(user + tab) for user in users for tab in "abcd"})
-    assert len(sitecrawl.crawl(site.url).items) == 16
+    tabs = [f"{user}&tab={tab}" for user in users for tab in "abcd"]
+    found = [path_of(item["url"]) for item in sitecrawl.crawl(site.url).items]
+    assert sorted(found) == sorted(["/", *users, *tabs])
 
 
 @pytest.mark.parametrize("switch", ["/?lang=de", "/choose/de", "/in-session?language=de"])
@@ -254,10 +268,8 @@ def test_further_starts(site, save, out, tmp_path):
     site.update({"/": "front", "/a": a("/c"), "/b": "B", "/c": "C", "/d": "D"})
     lines = f"# mine\r\n{site.url}a\r\n\r\n /b \r\n127.0.0.1:{site.port}/d\r\nhttp://o.test/\r\n"
     (tmp_path / "more.txt").write_text(lines, "utf-16")
-    assert (
-        list(left_out(save(urls=tmp_path / "more.txt")).values()) == ["other_host"]
-        and len(contents(out)) == 5
-    )
+    assert list(left_out(save(urls=tmp_path / "more.txt")).values()) == ["other_host"]
+    assert set(contents(out)) == {"index.html", "a.html", "b.html", "c.html", "d.html"}
     (tmp_path / "more.txt").write_text("/a\nhttp://[")
     with pytest.raises(sitecrawl.UsageError, match="line 2"):
         save(urls=tmp_path / "more.txt")

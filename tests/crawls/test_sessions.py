@@ -11,6 +11,7 @@ import pytest
 from tests.support import sprawl
 from tests.support.loopback import Served, redirect
 from tests.support.running import contents, left_out
+from tests.support.saved_pages import assert_saved_once
 from tests.support.sprawl import links, prose, query
 
 
@@ -24,7 +25,7 @@ from tests.support.sprawl import links, prose, query
         "/a?sid={n}abcd",
     ],
 )
-def test_a_name_or_a_look_merges_nothing(site, save, address):
+def test_a_name_or_a_look_merges_nothing(site, save, out, address):
     def shelf(book):
         values = {"book": f"{book}1b2c3d4e5f60718293a"}
         return [address.format(n=f"{book}{n}", now=now - int(book) * 9 - n, **values) for n in range(4)]
@@ -32,10 +33,11 @@ def test_a_name_or_a_look_merges_nothing(site, save, address):
     now = int(time.time())
     site.update({"/": links("/1", "/2"), "/1": links(*shelf("1")), "/2": links(*shelf("2"))})
     site[...] = lambda seen: prose(seen.target)
-    assert save().counts["pages"] == 11
+    save()
+    assert_saved_once(out, shelf("1") + shelf("2"), besides=["index.html", "1.html", "2.html"])
 
 
-def test_a_link_to_a_random_page_is_no_session_id(site, save):
+def test_a_link_to_a_random_page_is_no_session_id(site, save, out):
     def front(seen):
         book = random.choice([one for one in books if one not in shown])
         shown.append(book)
@@ -46,14 +48,18 @@ def test_a_link_to_a_random_page_is_no_session_id(site, save):
     books, shown = [f"{n}{n}{n}{uuid.uuid4().hex}a" for n in range(5)], []
     site.update({"/": front, "/all": links(*(f"/read?book={book}&ch=1" for book in books))})
     site[...] = lambda seen: prose(seen.target)
-    assert save().counts["pages"] == 8
+    save()
+    chapters = [f"/read?book={book}&ch=1" for book in books]
+    chapters.append(f"/read?book={shown[0]}&ch=2")
+    assert_saved_once(out, chapters, besides=["index.html", "all.html"])
 
 
-def test_a_featured_page_is_no_session_id_whatever_its_parameter_is_called(site, save):
+def test_a_featured_page_is_no_session_id_whatever_its_parameter_is_called(site, save, out):
     stories = [f"/story?sid={1000 + n}" for n in range(6)]
     site["/"] = lambda seen: f'<a href="{stories[len(site.asked) % 6]}">Featured</a>' + links("/all")
     site.update({"/all": links(*stories), ...: lambda seen: prose(seen.target)})
-    assert save().counts["pages"] == 8
+    save()
+    assert_saved_once(out, stories, besides=["index.html", "all.html"])
 
 
 def test_a_lone_cache_buster_is_ignored_once_both_values_gave_the_same(site, save, out):
@@ -63,11 +69,17 @@ def test_a_lone_cache_buster_is_ignored_once_both_values_gave_the_same(site, sav
     assert set(contents(out)) == {"index.html", "news.html", "a.html", "b.html"}
 
 
-def test_a_link_to_the_present_merges_no_other_time(site, save):
+def test_a_link_to_the_present_merges_no_other_time(site, save, out):
+    def front(seen):
+        latest.append(f"/log?t={int(time.time())}")
+        return f'<a href="{latest[-1]}">Latest</a>' + links("/all")
+
+    latest = []
     days = [f"/log?t={int(time.time()) + n * 86400}" for n in (-2, -1, 1, 2)]
-    site["/"] = lambda seen: f'<a href="/log?t={int(time.time())}">Latest</a>' + links("/all")
+    site["/"] = front
     site.update({"/all": links(*days), ...: lambda seen: prose(seen.target)})
-    assert save().counts["pages"] == 7
+    save()
+    assert_saved_once(out, [*days, latest[0]], besides=["index.html", "all.html"])
 
 
 def test_a_stamp_on_a_stylesheet_merges_no_topics(site, save, out):
@@ -76,7 +88,7 @@ def test_a_stamp_on_a_stylesheet_merges_no_topics(site, save, out):
     site[...] = lambda seen: "p{}" if "css" in seen.target else prose(seen.target)
     for _ in range(2):
         save()
-        assert len(contents(out)) == 5 and "s.css" in contents(out)
+        assert_saved_once(out, topics, besides=["index.html", "s.css"])
 
 
 def test_a_session_id_that_a_cookie_holds_is_compared_and_still_sent(site, save, out):
@@ -127,7 +139,9 @@ def test_a_session_id_that_a_redirect_adds_is_no_part_of_the_name(site, save, ou
         ("id", "{n}" + "a1" * 16, True),
     ],
 )
-def test_a_session_id_in_one_part_of_a_site_merges_no_ids_in_another(site, save, marked, named, has_cookie):
+def test_a_session_id_in_one_part_of_a_site_merges_no_ids_in_another(
+    site, save, out, marked, named, has_cookie
+):
     def front(seen):
         token = "a1" + uuid.uuid4().hex[2:]
         page = links(f"/cart?{marked}={token}", f"/pay?{marked}={token}", "/all", "/help", "/terms")
@@ -137,10 +151,11 @@ def test_a_session_id_in_one_part_of_a_site_merges_no_ids_in_another(site, save,
     site.update({"/": front, "/all": links(*items)})
     site[...] = lambda seen: prose(seen.target if seen.target in items else urlsplit(seen.target).path)
     paths = {item["path"].partition("/")[2] for item in save().items}
-    assert {"cart.html", "pay.html"} < paths and len(paths) == 11
+    assert {"cart.html", "pay.html"} < paths
+    assert_saved_once(out, [*items, "/cart", "/pay", "/help", "/terms"], besides=["index.html", "all.html"])
 
 
-def test_a_session_id_that_few_of_the_front_pages_links_have_is_known_further_in(site, save):
+def test_a_session_id_that_few_of_the_front_pages_links_have_is_known_further_in(site, save, out):
     def marked(*paths):
         token = "a1" + uuid.uuid4().hex
         return links(*(f"{path}?s={token}" for path in paths))
@@ -150,7 +165,9 @@ def test_a_session_id_that_few_of_the_front_pages_links_have_is_known_further_in
 
     site.update({"/": lambda seen: links("/x", "/y", "/z") + marked("/forum", "/faq"), ...: forum})
     site.update({f"/{name}": prose(name) for name in "xyz"})
-    assert save().counts["pages"] == 10
+    save()
+    threads = [f"/thread/{name}" for name in "abcd"]
+    assert_saved_once(out, ["x", "y", "z", "/forum", "/faq", *threads], besides=["index.html"])
 
 
 @pytest.mark.parametrize("name", ["sid", "s", "PHPSESSID"])
@@ -164,7 +181,8 @@ def test_values_that_one_page_tells_apart_are_compared_before_they_are_merged(si
     site[...] = lambda seen: links(*stories) if seen.target.startswith("/news") else prose("about")
     site.etags = True
     for _ in range(2):
-        assert save(prune=True).left_out == [] and len(contents(out)) == 7
+        assert save(prune=True).left_out == []
+        assert_saved_once(out, [*stories, "about"], besides=["index.html", "news.html"])
         assert len(set(re.findall(rb'href="(story.*?)"', contents(out)["news.html"]))) == 4
 
 
@@ -181,12 +199,19 @@ def test_ids_that_look_like_the_sessions_are_kept_though_no_page_links_two(site,
         if seen.target.startswith(("/story", "/note", "/plain")):
             return prose(seen.target)
         topic = urlsplit(seen.target).path
-        own = (f"/story{n}?{name}=b2{uuid.uuid5(uuid.NAMESPACE_URL, topic).hex}" for n in range(paths))
+        own = (f"/story{n}?{name}={like_a_session_id(topic)}" for n in range(paths))
         return prose(topic) + links(*own, *(f"/plain{n}" for n in range(paths + 1)))
 
     site.update({"/": front, ...: answer})
     save()
-    assert sum(path.startswith(("story", "note")) for path in contents(out)) == 3 * (paths + 3)
+
+    pages = [f"/plain{n}" for n in range(paths + 1)]
+    for topic in ("/art", "/news", "/sport"):
+        parameter = f"{name}={like_a_session_id(topic)}"
+        pages.append(topic)
+        pages += [f"/story{n}?{parameter}" for n in range(paths)]
+        pages += [f"/note{n}?{parameter}" for n in range(3)]
+    assert_saved_once(out, pages, besides=["index.html"])
 
 
 def with_a_session(site, **pages):
@@ -212,7 +237,8 @@ def test_an_id_that_all_of_a_pages_links_have_is_no_session_id(site, save, out):
     others = with_a_session(site, **shops)
     site[...] = lambda seen: prose(seen.target) if seen.target.startswith("/stock") else others(seen)
     save()
-    assert sum(path.startswith("stock") for path in contents(out)) == 12
+    stock = [f"/stock{n}?sid={like_a_session_id(name)}" for name in shops for n in range(4)]
+    assert_saved_once(out, [*shops, *stock, "help", "terms"], besides=["index.html"])
 
 
 def test_books_that_are_withdrawn_do_not_speak_for_the_next(site, save, out):
@@ -228,7 +254,10 @@ def test_books_that_are_withdrawn_do_not_speak_for_the_next(site, save, out):
     others = with_a_session(site, news=links("/book0"))
     site[...] = answer
     save()
-    assert sum(like_a_session_id("5") in path for path in contents(out)) == 4
+
+    book = like_a_session_id("5")
+    saved = {name: body.decode() for name, body in contents(out).items() if book in name}
+    assert saved == {f"read@ch={n}&sid={book}.html": prose(f"/read?ch={n}&sid={book}") for n in range(4)}
 
 
 @pytest.mark.parametrize("first", ["the default", "gone", "withdrawn"])
@@ -270,7 +299,10 @@ def test_pictures_and_frames_keep_ids_that_look_like_the_sessions(site, save, ou
         "/clip": prose(seen.target),
     }.get(urlsplit(seen.target).path, "<p>Help")
     save()
-    assert sum(path.startswith(("thumb@", "clip@")) for path in contents(out)) == 6
+
+    clips = [f"/clip?sid={value}" for value in ids]
+    thumbs = [f"thumb@sid={value}.gif" for value in ids]
+    assert_saved_once(out, clips, besides=["index.html", "album.html", "help.html", "terms.html", *thumbs])
 
 
 def test_an_old_session_id_in_each_cached_page_makes_no_copies(site, save, out):
@@ -282,7 +314,9 @@ def test_an_old_session_id_in_each_cached_page_makes_no_copies(site, save, out):
 
     with_a_session(site)
     site[...] = answer
-    assert save().counts["pages"] == 23 and len(site.asked) < 10 * 23
+    save()
+    assert_saved_once(out, [f"/{name}" for name in (*names, "help", "terms")], besides=["index.html"])
+    assert len(site.asked) < 10 * 23
 
 
 def test_a_session_id_on_few_links_neither_hides_ids_nor_makes_copies(site, save, out):
@@ -302,7 +336,8 @@ def test_a_session_id_on_few_links_neither_hides_ids_nor_makes_copies(site, save
     site.update({story: prose(story) for story in stories})
     site[...] = lambda seen: answer(seen) if re.match(r"/p|/$", seen.target) else None
     for _ in range(2):
-        assert save().counts["pages"] == 29
+        save()
+        assert_saved_once(out, ["/", *(f"/p{n}" for n in range(1, 26)), *stories])
 
 
 @pytest.mark.parametrize(
@@ -400,17 +435,20 @@ def test_pages_without_links_are_kept_where_a_dead_session_leads_home(site, save
 
     alive, site[...] = set(), answer
     for _ in range(2):
-        assert save().exit_code == 0 and len(found := contents(out)) == 14
+        assert save().exit_code == 0
+        assert_saved_once(out, range(12), besides=["index.html", "shop/index.html"])
+        found = contents(out)
         assert all(prose(n).encode() in found[f"shop/leaf@n={n}.html"] for n in range(12))
 
 
-def test_a_session_id_and_a_cache_buster_may_change_together(site, save):
+def test_a_session_id_and_a_cache_buster_may_change_together(site, save, out):
     def answer(seen):
         marks = f"sid=a1{uuid.uuid4().hex}&rnd={random.randrange(10**8, 10**9)}"
         return prose(urlsplit(seen.target).path) + links(*(f"/{name}?{marks}" for name in "abcde"))
 
     site[...] = answer
-    assert save(max_pages=50).counts["pages"] == 6
+    save(max_pages=50)
+    assert_saved_once(out, ["/", "/a", "/b", "/c", "/d", "/e"])
 
 
 @pytest.mark.parametrize("name", ["sid", "PHPSESSID"])
@@ -425,13 +463,13 @@ def test_an_id_on_the_start_page_does_not_hide_the_session(site, save, out):
     def answer(seen):
         path, token = urlsplit(seen.target).path, "a1" + uuid.uuid4().hex
         if path == "/story":
-            return prose(seen.target == story)
+            return prose(story if seen.target == story else "another story")
         return prose(path) + links(story, *(f"/{name}?sid={token}" for name in "abcde"))
 
     story, site[...] = f"/story?sid={like_a_session_id('story')}", answer
     for _ in range(2):
-        assert save().counts["pages"] == 7
-    assert any(prose(True).encode() in body for body in contents(out).values())
+        save()
+        assert_saved_once(out, ["/", story, "/a", "/b", "/c", "/d", "/e"])
 
 
 @pytest.mark.parametrize("index_comes_first", [True, False])
@@ -452,6 +490,5 @@ def test_a_splash_page_does_not_hide_the_home_page_behind_its_session(site, save
 
     site[...] = answer
     save()
-    found = contents(out)
-    assert {f"{name}.html" for name in "abcdef"} < set(found) and len(found) == 8
-    assert any(prose("/").encode() in body for body in found.values())
+    assert {f"{name}.html" for name in "abcdef"} < set(contents(out))
+    assert_saved_once(out, ["splash", "/", "/a", "/b", "/c", "/d", "/e", "/f"])

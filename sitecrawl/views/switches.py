@@ -29,7 +29,10 @@ _SEARCH_BOX = re.compile(
 _FORM_END = re.compile(r"</form|\Z", re.IGNORECASE)
 _CHARSET = re.compile(r"<meta\s[^<>]*?charset[^<>]*+>", re.IGNORECASE)
 _TITLE = re.compile(r"<title(?=[\s>])", re.IGNORECASE)
-_TOPS = [re.compile(rf"<{name}(?=[\s>])[^<>]*+>", re.IGNORECASE) for name in ("head", "html", "!doctype")]
+_HEAD = re.compile(r"<head(?=[\s>])[^<>]*+>", re.IGNORECASE)
+_ROOT = re.compile(r"<html(?=[\s>])[^<>]*+>", re.IGNORECASE)
+_DOCTYPE = re.compile(r"<!doctype(?=[\s>])[^<>]*+>", re.IGNORECASE)
+_INDEXED = ' data-pagefind-body=""'
 _CONTENT_IDS = "|".join(
     ["content", *(product.content_id for product in software.SOFTWARE if product.content_id)]
 )
@@ -142,10 +145,15 @@ def _marks_for_pagefind(markup: str) -> Iterator[Edit]:
     """Tell Pagefind which part of a page to index, and what its title is."""
     matches = (pattern.search(markup) for pattern in _CONTENTS)
     content = next(filter(None, matches), None)
-    if not content:
-        return
+    if content:
+        yield content.end(), content.end(), _INDEXED
 
-    yield content.end(), content.end(), ' data-pagefind-body=""'
+    # HTML lets a page leave out its <html> tag, but Pagefind passes over such a page.
+    if not _ROOT.search(markup):
+        doctype = _DOCTYPE.search(markup, 0, _TOP_WITHIN)
+        position = doctype.end() if doctype else _after_byte_order_mark(markup)
+        yield position, position, "<html>" if content else f"<html{_INDEXED}>"
+
     if title := _TITLE.search(markup):  # Pagefind would take the first heading, often the site's name
         yield title.end(), title.end(), ' data-pagefind-meta="title"'
 
@@ -155,9 +163,11 @@ def _start_of_head(markup: str) -> int:
     if charset := _CHARSET.search(markup, 0, _CHARSET_WITHIN):
         return charset.end()
 
-    for pattern in _TOPS:
+    for pattern in (_HEAD, _ROOT, _DOCTYPE):
         if top := pattern.search(markup, 0, _TOP_WITHIN):
             return top.end()
+    return _after_byte_order_mark(markup)
 
-    has_byte_order_mark = markup.startswith("\ufeff")
-    return 1 if has_byte_order_mark else 0
+
+def _after_byte_order_mark(markup: str) -> int:
+    return 1 if markup.startswith("\ufeff") else 0

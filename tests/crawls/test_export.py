@@ -247,3 +247,20 @@ def test_data_that_is_also_a_download_names_the_new_home(site, save, out, tmp_pa
     sitecrawl.export(out, tmp_path / "public")
     found = [(tmp_path / "public" / name).read_text() for name in ("both.json", "only.json")]
     assert found == ['{"next": "/tea"}', data]
+
+
+@pytest.mark.parametrize("top", ["", "<!doctype html>", "<!doctype html><body>"])
+def test_a_page_without_an_html_tag_can_be_searched(site, save, out, tmp_path, browser, top):
+    site["/"] = f"{top}<title>Home</title><form action=/find><input name=q></form>" + a("/kettles")
+    site["/kettles"] = f"{top}<title>Kettles</title><p>Copper ones boil soonest."
+    save()
+    sitecrawl.export(out, tmp_path / "www")
+
+    with hosting(tmp_path / "www") as host:
+        tab = browser.new_page()
+        tab.goto(host)
+        tab.fill("[name=q]", "copper")
+        tab.press("[name=q]", "Enter")
+        tab.get_by_role("link", name="Kettles").click()
+        tab.wait_for_url(host + "kettles/")
+        assert "boil soonest" in tab.inner_text("body")

@@ -17,7 +17,7 @@ from sitecrawl.saving.saver import SiteSaver
 _MOST_ROUNDS = 4
 
 
-class Comparison:
+class CopyCompleter:
     """Opens pages of one copy with no network, first to find what they lack, and at last to judge them."""
 
     def __init__(self, crawl: Crawl, saver: SiteSaver, chromium: str, chooser: PageChooser) -> None:

@@ -67,9 +67,9 @@ class Follower:
         installation = Installation(product, root, _markup(fetched))
         self._installations[product.name, root] = installation
         if product.ignored:
-            self._scope.rules.add(AliasRule(aliases.Part.ADDRESS, product.ignored, aliases.SOFTWARE))
+            self._scope.rules.add(AliasRule(aliases.RuleKind.ADDRESS, product.ignored, aliases.SOFTWARE))
         if product.shuffled:
-            self._scope.rules.add(AliasRule(aliases.Part.ORDER, product.shuffled, aliases.SOFTWARE))
+            self._scope.rules.add(AliasRule(aliases.RuleKind.ORDER, product.shuffled, aliases.SOFTWARE))
         self._follow_indexes(record, installation.indexes())
         return installation
 
@@ -146,11 +146,13 @@ class Follower:
         if link.hint in MAY_ACT and on_site and self._scope.skips_actions:
             self._frontier.offer(record, self._frontier.objection(record) or UrlSkipped(SkipReason.ACTION))
             return
+
         is_sites_page = on_site and record.kind is Kind.LINK
         if not is_sites_page or record.hint in NEVER_JUNK or self._frontier.objection(record):
             self._frontier.offer(record)
             return
 
+        # The rest is for a page of the site that may be junk, and that nothing forbids.
         record.sampled = page.adds_nothing
         self._mark(page, record, link.hint)
         if known and known.state is not State.REFUSED:  # it is requested anyway

@@ -7,7 +7,7 @@ from sitecrawl.crawling.frontier import Frontier
 from sitecrawl.crawling.probes import Prober
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.evidence import content, repeats, shapes
-from sitecrawl.evidence.fingerprint import Fingerprint, Part, form_of, part_of, parts_of_file
+from sitecrawl.evidence.fingerprint import Fingerprint, PartHash, form_of, part_of, parts_of_file
 from sitecrawl.model import media
 from sitecrawl.model.kinds import LINK, PAGES
 from sitecrawl.model.records import LIKELY_JUNK, Outlink, State, UrlRecord
@@ -61,13 +61,20 @@ class Reader:
             fetched.added = content.pack(await self._added_by(fetched, page, leads_on=bool(pages)))
             self._pace.note(shapes.area(record.url), bool(fetched.added))
             self._count_alike(record.url, page)
-        elif not self.recall(fetched) and fetched.body and not fetched.is_page:
-            # Data that an empty page offers of itself holds no more than the page, whatever its bytes.
-            is_export = record.sampled and shapes.is_export_of(record.url, record.referrer or "")
-            is_empty = is_export and media.is_data(fetched.media_type)
-            parts = set() if is_empty else parts_of_file(fetched.body, record.url, fetched.media_type)
-            fetched.added = content.pack(self.novelty.add(parts))
+        elif not self.recall(fetched) and not fetched.is_page:
+            self._read_file(fetched)
         return page
+
+    def _read_file(self, fetched: FetchedDocument) -> None:
+        """Find what a file that is no page adds."""
+        if not fetched.body:
+            return
+        # Data that an empty page offers of itself holds no more than the page, whatever its bytes.
+        record = fetched.record
+        is_export = record.sampled and shapes.is_export_of(record.url, record.referrer or "")
+        is_empty = is_export and media.is_data(fetched.media_type)
+        parts = set() if is_empty else parts_of_file(fetched.body, record.url, fetched.media_type)
+        fetched.added = content.pack(self.novelty.add(parts))
 
     def recall(self, fetched: FetchedDocument) -> bool:
         """Take an earlier run's word for what an unchanged answer adds. Return whether there is one."""
@@ -96,10 +103,7 @@ class Reader:
 
         if record.sampled or record.hint in LIKELY_JUNK or "?" in record.url:
             return True
-        if any(
-            link.hint in repeats.MARKS or "?" in link.url or shapes.names_an_action(link.url)
-            for link in new_pages
-        ):
+        if any(map(_may_be_junk, new_pages)):
             return True
         if fetched.body and self._looks_static(fetched):
             return not self.novelty.is_new(fetched.body.sha256)
@@ -114,7 +118,7 @@ class Reader:
         is_shallow = fetched.record.depth <= _SHALLOW_CLICKS
         return is_dated and is_shallow and self._frontier.counts[State.QUEUED] < _SHORT_QUEUE
 
-    async def _added_by(self, fetched: FetchedDocument, page: Fingerprint, leads_on: bool) -> set[Part]:
+    async def _added_by(self, fetched: FetchedDocument, page: Fingerprint, leads_on: bool) -> set[PartHash]:
         record = fetched.record
         added, only_values = self.novelty.read(page)
 
@@ -129,7 +133,7 @@ class Reader:
         earlier = content.unpack(stored.capture.added)
         return earlier | self._new_since(stored.page(), page, added) if added else earlier
 
-    def _new_since(self, before: Document | None, page: Fingerprint, added: set[Part]) -> set[Part]:
+    def _new_since(self, before: Document | None, page: Fingerprint, added: set[PartHash]) -> set[PartHash]:
         """Return what a page adds in a refresh. Other values in the same lines do not make it content."""
         earlier = Fingerprint(before, self._scope.clean).parts if before else {}
         forms = {form_of(part) for pair in earlier.items() for part in pair}
@@ -141,7 +145,7 @@ class Reader:
         return added & in_new_forms
 
     def _visit_due(
-        self, record: UrlRecord, page: Fingerprint, added: set[Part], only_values: bool, leads_on: bool
+        self, record: UrlRecord, page: Fingerprint, added: set[PartHash], only_values: bool, leads_on: bool
     ) -> content.Visit | None:
         visit = self._visits.first_page_if_due(record.url, page, added)
         if not added or not only_values:
@@ -171,3 +175,7 @@ class Reader:
         self.most_alike = max(self.most_alike, self._alike[text])
         if len(self._alike) > _MOST_TEXTS_REMEMBERED:
             del self._alike[next(iter(self._alike))]
+
+
+def _may_be_junk(link: Outlink) -> bool:
+    return link.hint in repeats.MARKS or "?" in link.url or shapes.names_an_action(link.url)

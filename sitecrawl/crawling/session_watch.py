@@ -17,7 +17,7 @@ from sitecrawl.crawling.probes import Prober
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.evidence import sessions
 from sitecrawl.evidence.content import BloomFilter
-from sitecrawl.evidence.fingerprint import Part, part_of
+from sitecrawl.evidence.fingerprint import PartHash, part_of
 from sitecrawl.evidence.sessions import Suspicion
 from sitecrawl.model import aliases, media, url_values
 from sitecrawl.model.aliases import AliasRule
@@ -86,7 +86,7 @@ class SessionWatch:
 
     def add_session(self, value: UrlValue) -> None:
         """Take a value out of every link from now on."""
-        self._scope.rules.add(AliasRule(aliases.Part.VALUE, value.key, _FLEETING))
+        self._scope.rules.add(AliasRule(aliases.RuleKind.VALUE, value.key, _FLEETING))
         if not sessions.is_stamp(value.text):
             self.latest[value.place] = value.text
 
@@ -99,7 +99,7 @@ class SessionWatch:
         suspects = self._suspects(fetched, links)
         for suspect in suspects:
             if suspect.suspicion is Suspicion.SECRET and suspect.may_be_asked:
-                self._scope.rules.add(AliasRule(aliases.Part.VALUE, suspect.value.key, _SECRET))
+                self._scope.rules.add(AliasRule(aliases.RuleKind.VALUE, suspect.value.key, _SECRET))
 
         visited_again = None
         if self._needs_second_visit(fetched, suspects):
@@ -220,7 +220,9 @@ class SessionWatch:
     ) -> None:
         """Compare a few of a fleeting value's links. It may yet name a page that is chosen at random."""
         value = links[0].value
-        successor = sessions.commonest_value(value.place, visited_again, {one.value.text for one in suspects})
+        successor = sessions.commonest_value(
+            value.place, visited_again, {suspect.value.text for suspect in suspects}
+        )
         other = successor.text if successor else None
 
         async with self._settling[value.place]:
@@ -264,16 +266,18 @@ class SessionWatch:
             if agreed is None and suspect.may_be_asked:
                 agreed = await self._compare(suspect, self.latest.get(value.place))
             if agreed:
-                self._scope.rules.add(AliasRule(aliases.Part.LINK, aliases.link_pattern(value), _LASTING))
+                self._scope.rules.add(AliasRule(aliases.RuleKind.LINK, aliases.link_pattern(value), _LASTING))
 
     async def _compare(self, suspect: _Suspect, other_session: str | None) -> bool | None:
         """Find whether a link gives the same with another value, or none. None says that both fail."""
-        value = next(one for one in url_values.values_in(suspect.link) if one.text == suspect.value.text)
+        value = next(
+            value for value in url_values.values_in(suspect.link) if value.text == suspect.value.text
+        )
         replacements = self._replacements(suspect, other_session)
         texts = {value.text, *filter(None, replacements)}
 
         first = await self._content(value.url, value.place, texts)
-        second: set[Part] = set()
+        second: set[PartHash] = set()
         for replacement in replacements:
             second = second or await self._content(value.replaced(replacement), value.place, texts)
         if not first and not second:
@@ -299,7 +303,7 @@ class SessionWatch:
         known = self._frontier.get(suspect.address)
         return [None, other_session] if known and not known.spelling else [other_session]
 
-    async def _content(self, url: Url, place: str, texts: set[str]) -> set[Part]:
+    async def _content(self, url: Url, place: str, texts: set[str]) -> set[PartHash]:
         """Return what a reader gets at an address. An error, or a redirect to another page, gives nothing."""
         answer = await self._prober.probe(url)
         onward = answer.onward

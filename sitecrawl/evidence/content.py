@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
-from sitecrawl.evidence.fingerprint import Fingerprint, Part, form_of, part_of, words_of
+from sitecrawl.evidence.fingerprint import Fingerprint, PartHash, form_of, part_of, words_of
 from sitecrawl.model.urls import Url
 
 # Bytes of a part, as it is stored.
@@ -44,16 +44,16 @@ _LONGEST_RUN = 32
 _MOST_REMEMBERED = 10_000
 
 
-def pack(parts: Iterable[Part]) -> bytes:
+def pack(parts: Iterable[PartHash]) -> bytes:
     return b"".join(part.to_bytes(_PART_SIZE) for part in sorted(parts))
 
 
-def unpack(packed: bytes) -> set[Part]:
+def unpack(packed: bytes) -> set[PartHash]:
     starts = range(0, len(packed), _PART_SIZE)
     return {int.from_bytes(packed[start : start + _PART_SIZE]) for start in starts}
 
 
-def volatile_parts(parts: Collection[Part], volatile: Mapping[int, int]) -> set[Part]:
+def volatile_parts(parts: Collection[PartHash], volatile: Mapping[int, int]) -> set[PartHash]:
     """Return those of a page's parts that were seen to change between visits.
 
     `volatile` has their forms, and how many of each a page had. With more than that, they may be data.
@@ -72,7 +72,7 @@ class Visit(NamedTuple):
     """A page's parts, with and without its echo."""
 
     url: Url
-    parts: set[Part]
+    parts: set[PartHash]
 
     @classmethod
     def of(cls, url: Url, page: Fingerprint) -> "Visit":
@@ -123,7 +123,7 @@ class Novelty:
         self._seen.add(_EMPTY)
         self.volatile: dict[int, int] = {}
 
-    def restore(self, parts: Iterable[Part]) -> None:
+    def restore(self, parts: Iterable[PartHash]) -> None:
         for part in parts:
             if self._seen.add(part):
                 self._seen.add(form_of(part))
@@ -132,11 +132,11 @@ class Novelty:
         """Note a text that stands for a whole answer, such as its hash. Return whether it is new."""
         return self._seen.add(part_of(f"whole {text}"))
 
-    def add(self, parts: Iterable[Part]) -> set[Part]:
+    def add(self, parts: Iterable[PartHash]) -> set[PartHash]:
         """Note the parts of a file, and return those that are new."""
         return set(filter(self._seen.add, parts))
 
-    def read(self, page: Fingerprint) -> tuple[set[Part], bool]:
+    def read(self, page: Fingerprint) -> tuple[set[PartHash], bool]:
         """Note a page. Return the parts that it adds, and whether only their values are new."""
         seen = self._seen
         # Each part that has not been seen as it stands, and what it is without the echo of the address.
@@ -155,7 +155,7 @@ class Novelty:
             added -= {plain_of[exact] for exact in self._counts_and_timings(page, new)}
         return added, only_values
 
-    def _counts_and_timings(self, page: Fingerprint, new: Collection[Part]) -> Iterator[Part]:
+    def _counts_and_timings(self, page: Fingerprint, new: Collection[PartHash]) -> Iterator[PartHash]:
         """Yield the new lines of a filtered list that only say what was chosen, and how many rows match.
 
         All their words are in the list's known rows, or were in such a line before.
@@ -174,11 +174,11 @@ class Novelty:
             of_such_lines.update(others)
         self.add(of_such_lines)
 
-    def stable_parts(self, parts: Collection[Part]) -> set[Part]:
+    def stable_parts(self, parts: Collection[PartHash]) -> set[PartHash]:
         """Return some of a page's parts, less those that would be different on another visit."""
         return set(parts) - volatile_parts(parts, self.volatile)
 
-    def compare_visits(self, first: Collection[Part], second: Collection[Part]) -> None:
+    def compare_visits(self, first: Collection[PartHash], second: Collection[PartHash]) -> None:
         """Note the forms of the parts that had another value on a second visit to one page."""
         gone = set(first).difference(second)
         come = set(second).difference(first)
@@ -201,7 +201,7 @@ class SecondVisits:
         self._front_forms = Counter[int]()  # how many pages have had another value in each
         self._front_visits = 0
 
-    def first_page_if_due(self, url: Url, page: Fingerprint, added: set[Part]) -> Visit | None:
+    def first_page_if_due(self, url: Url, page: Fingerprint, added: set[PartHash]) -> Visit | None:
         """Note any page. Return the first, once several have had other values in one of its lines."""
         if not self._front:
             self._front = Visit.of(url, page)
@@ -220,7 +220,7 @@ class SecondVisits:
             del self._front_forms[form]
         return self._front
 
-    def due(self, url: Url, page: Fingerprint, added: set[Part], urgent: bool) -> Visit | None:
+    def due(self, url: Url, page: Fingerprint, added: set[PartHash], urgent: bool) -> Visit | None:
         """Note a page that adds only values. Ever more rarely, return the earliest like it."""
         form = min(map(form_of, added))
         if form not in self._suspicion and len(self._suspicion) >= _MOST_REMEMBERED:

@@ -24,7 +24,7 @@ from sitecrawl.quirks import software
 
 # A line of text, a picture, a link or a piece of a script's data, as a hash that is the same in every run.
 # The upper half is that of its form: what is left of it without its numbers and random tokens.
-Part = int
+PartHash = int
 _Simplifier = Callable[["Fingerprint", str], str]
 
 # The parts of a page.
@@ -109,11 +109,11 @@ _NEAR_YEARS = range(-12, 13)
 _OWN_DATES = 3
 
 
-def part_of(text: str) -> Part:
+def part_of(text: str) -> PartHash:
     return _cached_hash(text) if len(text) <= _LONGEST_CACHED else _hash(text)
 
 
-def _hash(text: str) -> Part:
+def _hash(text: str) -> PartHash:
     form_hash = zlib.crc32(form_of_text(text).encode("utf-8", "replace"))
     text_hash = zlib.crc32(text.encode("utf-8", "replace"))
     return form_hash << 32 | text_hash
@@ -137,7 +137,7 @@ def without_ages(text: str) -> str:
     return _AGE.sub(lambda age: age[0] if _SENTENCE_GOES_ON.match(text, age.end()) else "#", text)
 
 
-def parts_of_file(body: Body, url: str, media_type: str) -> set[Part]:
+def parts_of_file(body: Body, url: str, media_type: str) -> set[PartHash]:
     """Return a file's hash, or the lines of one that a program may only have sorted in another way."""
     data = body.read() if body.size <= _MOST_CODE else b""
     if data.startswith(b"BEGIN:VCALENDAR") and not _CALENDAR_ENTRY.search(data):
@@ -152,7 +152,7 @@ def parts_of_file(body: Body, url: str, media_type: str) -> set[Part]:
     return {part_of(line) for line in lines if sum(pair in line for pair in choices) < choices_in_an_echo}
 
 
-def form_of(part: Part) -> int:
+def form_of(part: PartHash) -> int:
     return part >> 32
 
 
@@ -267,18 +267,18 @@ class Fingerprint:
         return " ".join(token for token in tokens if not self.echo.issuperset(words_of(token)))
 
     @cached_property
-    def exact_parts(self) -> dict[Part, tuple[str, _Simplifier]]:
+    def exact_parts(self) -> dict[PartHash, tuple[str, _Simplifier]]:
         """All that a reader gets, as it stands: each part with its text, and what takes out the echo."""
         return {part_of(text): (text, simplify) for text, simplify in self._texts()}
 
-    def plain(self, exact: Part) -> Part:
+    def plain(self, exact: PartHash) -> PartHash:
         """Return one of its parts as it is without the echo of the address."""
         text, simplify = self.exact_parts[exact]
         plain = simplify(self, text)
         return exact if plain is text else part_of(plain)
 
     @cached_property
-    def parts(self) -> dict[Part, Part]:
+    def parts(self) -> dict[PartHash, PartHash]:
         """Each part as it stands, and as it is without the echo."""
         return {exact: self.plain(exact) for exact in self.exact_parts}
 

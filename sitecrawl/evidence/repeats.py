@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from sitecrawl.evidence import content, shapes
-from sitecrawl.evidence.fingerprint import Fingerprint, Part, part_of
+from sitecrawl.evidence.fingerprint import Fingerprint, PartHash, part_of
 from sitecrawl.model import urls
 from sitecrawl.model.records import Hint
 
@@ -32,15 +32,17 @@ def shape_of(url: str, original: str) -> str:
 class Original(NamedTuple):
     """A page that others may repeat, in little memory."""
 
-    lines: Sequence[Part]  # in their order
-    parts: Sequence[Part]  # all of them, pictures and data too
+    lines: Sequence[PartHash]  # in their order
+    parts: Sequence[PartHash]  # all of them, pictures and data too
 
     @classmethod
     def of(cls, page: Fingerprint) -> "Original":
         return cls(array("Q", map(part_of, page.phrases)), array("Q", page.exact_parts))
 
 
-def shows_again(page: Fingerprint, added: set[Part], original: Original, volatile: Mapping[int, int]) -> bool:
+def shows_again(
+    page: Fingerprint, added: set[PartHash], original: Original, volatile: Mapping[int, int]
+) -> bool:
     """Return whether a page has its original's lines in their order, and adds nothing else.
 
     `added` is what the page was the first to have, and `volatile` what changes on every visit.

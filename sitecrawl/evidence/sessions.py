@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import lru_cache
 
-from sitecrawl.evidence.fingerprint import Fingerprint, Part, part_of
+from sitecrawl.evidence.fingerprint import Fingerprint, PartHash, part_of
 from sitecrawl.model import url_values, urls
 from sitecrawl.model.url_values import UrlValue
 from sitecrawl.model.urls import Url
@@ -117,7 +117,7 @@ def commonest_value(place: str, addresses: Iterable[Url], but: Container[str]) -
     return max(values, key=lambda value: counts[value.text], default=None)
 
 
-def parts_for_comparing(page: Document, place: str, texts: Iterable[str]) -> set[Part]:
+def parts_for_comparing(page: Document, place: str, texts: Iterable[str]) -> set[PartHash]:
     """Return what a reader gets from a page, less the values that are being compared."""
     seen = Fingerprint(page, lambda url: without_place(url, place))
     # A link that has the page's own address inside it, as to a login form, has an escape.
@@ -127,7 +127,7 @@ def parts_for_comparing(page: Document, place: str, texts: Iterable[str]) -> set
     return {part_of(echo.sub("", text)) for text in (*lines, *links) if text}
 
 
-def differ_only_by_chance(first: set[Part], other: set[Part], first_again: set[Part]) -> bool:
+def differ_only_by_chance(first: set[PartHash], other: set[PartHash], first_again: set[PartHash]) -> bool:
     """Return whether two answers differ no more than two visits to the first do."""
     lasting = first & first_again
     return bool(lasting) and lasting <= other and len(other - first) <= 2 * len(first_again - first)

@@ -29,7 +29,7 @@ _BLOCK_SIZE = 2048
 _LONGEST_TAG = 2000
 
 
-class Place(NamedTuple):
+class Position(NamedTuple):
     """Where on its page a link stands, and how."""
 
     line: int | None
@@ -51,7 +51,7 @@ class LinkOccurrence(NamedTuple):
     line: int | None = None
     file: str | None = None  # of the source, in a folder, with "/" between its parts
     via: Url | None = None
-    further: tuple[Place, ...] = ()
+    further: tuple[Position, ...] = ()
 
     @classmethod
     def of(
@@ -83,8 +83,8 @@ class LinkOccurrence(NamedTuple):
         )
 
     @property
-    def places(self) -> list[Place]:
-        first = Place(self.line, self.written, self.label.text)
+    def places(self) -> list[Position]:
+        first = Position(self.line, self.written, self.label.text)
         return list(dict.fromkeys([first, *self.further]))
 
     @property
@@ -228,11 +228,11 @@ class Lines:
         block, offset = divmod(position, _BLOCK_SIZE)
         return self._first_lines[block] + self._with_newlines.count("\n", position - offset, position)
 
-    def places(self, references: Iterable[Reference]) -> tuple[Place, ...]:
+    def places(self, references: Iterable[Reference]) -> tuple[Position, ...]:
         places = []
         for reference in references:
             written = urls.without_credentials(reference.written)
-            places.append(Place(self.of(reference), written, reference.label.text))
+            places.append(Position(self.of(reference), written, reference.label.text))
         return tuple(places)
 
     def of(self, reference: Reference) -> int | None:

@@ -14,7 +14,7 @@ SOFTWARE = "the site's software ignores it"
 _NEVER = "(?!)"
 
 
-class Part(StrEnum):
+class RuleKind(StrEnum):
     """What a rule's pattern is compared with. The values are stored in manifests."""
 
     NAME = "name"  # of a parameter; * is a wildcard
@@ -28,7 +28,7 @@ class Part(StrEnum):
 
 
 # These rest on comparisons, and name exact values. So they hold for later crawls too.
-COMPARED = frozenset({Part.VALUE, Part.LINK})
+COMPARED = frozenset({RuleKind.VALUE, RuleKind.LINK})
 
 
 class AliasRule(NamedTuple):
@@ -41,7 +41,7 @@ class AliasRule(NamedTuple):
 
 def dropped(names: Iterable[str]) -> list[AliasRule]:
     """Return the rules that the argument `drop_params` stands for."""
-    return [AliasRule(Part.NAME, name, "drop_params names it") for name in names]
+    return [AliasRule(RuleKind.NAME, name, "drop_params names it") for name in names]
 
 
 def link_pattern(value: UrlValue) -> str:
@@ -53,14 +53,14 @@ class _Patterns:
     """The rules that are names or regular expressions, compiled."""
 
     def __init__(self, rules: list[AliasRule]) -> None:
-        def patterns(part: Part) -> list[str]:
+        def patterns(part: RuleKind) -> list[str]:
             return [rule.pattern for rule in rules if rule.part == part]
 
-        self.is_dropped = urls.named_like(patterns(Part.NAME))
-        self.ignored_pairs = _any_of(patterns(Part.PARAMETER))
-        self.shuffled = _any_of(patterns(Part.ORDER))
-        self.exceptions = _any_of(patterns(Part.EXCEPTION))
-        self.in_address = [re.compile(pattern) for pattern in patterns(Part.ADDRESS)]
+        self.is_dropped = urls.named_like(patterns(RuleKind.NAME))
+        self.ignored_pairs = _any_of(patterns(RuleKind.PARAMETER))
+        self.shuffled = _any_of(patterns(RuleKind.ORDER))
+        self.exceptions = _any_of(patterns(RuleKind.EXCEPTION))
+        self.in_address = [re.compile(pattern) for pattern in patterns(RuleKind.ADDRESS)]
         self.of_software = _any_of([rule.pattern for rule in rules if rule.evidence == SOFTWARE])
 
 
@@ -82,9 +82,9 @@ class AliasRules:
     def add(self, *rules: AliasRule) -> None:
         expressions_before = len(self._expressions)
         for rule in rules:
-            if rule.part == Part.VALUE:
+            if rule.part == RuleKind.VALUE:
                 self._values.add(rule.pattern)
-            elif rule.part == Part.LINK:
+            elif rule.part == RuleKind.LINK:
                 self._links.add(rule.pattern)
             elif rule not in self._expressions:
                 self._expressions.append(rule)

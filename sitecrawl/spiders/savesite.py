@@ -22,7 +22,7 @@ from sitecrawl.saving.saver import SavePolicy, SiteSaver
 from sitecrawl.spiders.base import SiteSpider
 
 if TYPE_CHECKING:
-    from sitecrawl.browser.compare import Comparison
+    from sitecrawl.browser.compare import CopyCompleter
 
 
 class SaveSite(SiteSpider):
@@ -34,7 +34,7 @@ class SaveSite(SiteSpider):
     pipelines: ClassVar = {"sitecrawl.pipelines.SavePipeline": 2000}
 
     saver: SiteSaver
-    _comparison: "Comparison | None" = None
+    _completer: "CopyCompleter | None" = None
 
     def make_crawl(self, config: CrawlConfig) -> Crawl:
         scope = Scope(config)
@@ -63,13 +63,13 @@ class SaveSite(SiteSpider):
             return self.saver.last_requests.probe()
         if not self.chooser:
             return None
-        if not self._comparison:
-            from sitecrawl.browser.compare import Comparison  # it needs the optional Playwright
+        if not self._completer:
+            from sitecrawl.browser.compare import CopyCompleter  # it needs the optional Playwright
 
             assert self.chromium
-            self._comparison = Comparison(self.crawl, self.saver, self.chromium, self.chooser)
-            self.crawler.signals.connect(self._comparison.close, signals.spider_closed)
-        return self._comparison.queue_or_finish(self._keep_outcome)
+            self._completer = CopyCompleter(self.crawl, self.saver, self.chromium, self.chooser)
+            self.crawler.signals.connect(self._completer.close, signals.spider_closed)
+        return self._completer.queue_or_finish(self._keep_outcome)
 
     def _keep_outcome(self, outcome: Outcome) -> None:
         self.outcome = outcome

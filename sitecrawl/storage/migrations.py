@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from sitecrawl.arguments import Arguments
 from sitecrawl.model import aliases
-from sitecrawl.model.aliases import AliasRule, Part
+from sitecrawl.model.aliases import AliasRule, RuleKind
 from sitecrawl.storage.layout import Layout
 
 VERSION = 4
@@ -107,8 +107,8 @@ def _format_2_rules(noise: dict[str, Any], visits: Iterable[tuple[float, float]]
         f"/(?:v|version)?{stamp}(?=/)",
         *(f"^((?:[^/?]*/){{{n + 2}}}){token}/" for n in noise.get("segments", ())),
     ]
-    yield from (AliasRule(Part.PARAMETER, pattern, aliases.FORMAT_2) for pattern in parameters)
-    yield from (AliasRule(Part.ADDRESS, pattern, aliases.FORMAT_2) for pattern in addresses)
+    yield from (AliasRule(RuleKind.PARAMETER, pattern, aliases.FORMAT_2) for pattern in parameters)
+    yield from (AliasRule(RuleKind.ADDRESS, pattern, aliases.FORMAT_2) for pattern in addresses)
 
 
 def _time_stamp_pattern(visits: Iterable[tuple[float, float]]) -> str:

@@ -5,7 +5,7 @@ import pytest
 from sitecrawl.evidence import sessions
 from sitecrawl.evidence.sessions import Suspicion
 from sitecrawl.model import aliases, url_values
-from sitecrawl.model.aliases import AliasRule, AliasRules, Part
+from sitecrawl.model.aliases import AliasRule, AliasRules, RuleKind
 from tests.support.documents import HOME, document
 
 NOW = 1_800_000_000
@@ -60,8 +60,8 @@ def test_a_value_is_taken_out_or_replaced(target, without, with_another):
 
 
 def test_rules_take_out_only_what_they_name():
-    rules = AliasRules([AliasRule(Part.VALUE, f"?sid={TOKEN}", "")])
-    rules.add(AliasRule(Part.LINK, aliases.link_pattern(last_value(f"/help?sid={OTHER}")), ""))
+    rules = AliasRules([AliasRule(RuleKind.VALUE, f"?sid={TOKEN}", "")])
+    rules.add(AliasRule(RuleKind.LINK, aliases.link_pattern(last_value(f"/help?sid={OTHER}")), ""))
     stripped = {
         f"/any?a=1&sid={TOKEN}": "/any?a=1",
         f"/help?sid={OTHER}": "/help",
@@ -75,9 +75,9 @@ def test_rules_take_out_only_what_they_name():
 def test_the_rules_of_earlier_formats_are_still_read():
     rules = AliasRules(
         [
-            AliasRule(Part.PARAMETER, "sid=[^&]{8,}", "a cookie holds its value"),
-            AliasRule(Part.ADDRESS, ";jsessionid=[^/?]*", "a cookie holds its value"),
-            AliasRule(Part.EXCEPTION, OTHER, "it gave another page"),
+            AliasRule(RuleKind.PARAMETER, "sid=[^&]{8,}", "a cookie holds its value"),
+            AliasRule(RuleKind.ADDRESS, ";jsessionid=[^/?]*", "a cookie holds its value"),
+            AliasRule(RuleKind.EXCEPTION, OTHER, "it gave another page"),
         ]
     )
     stripped = {f"/a;jsessionid=1?sid={TOKEN}&b": "/a?b", f"/a?sid={OTHER}": f"/a?sid={OTHER}"}
@@ -87,7 +87,7 @@ def test_the_rules_of_earlier_formats_are_still_read():
 @pytest.mark.parametrize("seed", range(5))
 def test_no_rule_changes_an_address_that_lacks_its_value(seed):
     chance = random.Random(seed)
-    rules = AliasRules([AliasRule(Part.VALUE, key, "") for key in ("?s=V", ";s=V", f"{HOME}/V")])
+    rules = AliasRules([AliasRule(RuleKind.VALUE, key, "") for key in ("?s=V", ";s=V", f"{HOME}/V")])
     for _ in range(300):
         url = HOME + "/" + "".join(chance.choices(["a", "s", "=", "&", "?", "/", ";", "1"], k=9))
         assert rules.strip(url) == url

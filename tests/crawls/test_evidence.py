@@ -272,19 +272,11 @@ def test_an_age_is_no_change_and_a_line_of_counters_is_no_loss(site, save, out):
     assert {change.url for change in sitecrawl.changes(out)} == {f"{site.url}{n}" for n in range(9)}
 
 
-@pytest.mark.parametrize(
-    ("line", "edited"),
-    [
-        ("Posted {} days ago by Ann", 0),
-        ("Orders placed {} days ago cannot be refunded", 1),
-        ("Objects that nothing refers to are pruned after a while, and the default is {} days ago.", 1),
-    ],
-)
-def test_an_age_in_a_sentence_is_an_edit(site, save, line, edited):
-    for days in (30, 7):
-        site["/"] = prose("rules") + f"<p>{line.format(days)}"
-        counts = save().counts
-    assert counts["edited"] == edited
+def test_an_age_in_a_sentence_is_an_edit(site, save):
+    site["/"] = prose("rules") + "<p>Orders placed 30 days ago cannot be refunded"
+    save()
+    site["/"] = prose("rules") + "<p>Orders placed 7 days ago cannot be refunded"
+    assert save().counts["edited"] == 1
 
 
 def test_a_setting_that_every_link_passes_on_does_not_multiply_the_site(site, save):

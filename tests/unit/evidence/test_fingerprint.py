@@ -114,3 +114,17 @@ def test_noise_is_not_seen(template):
 def test_only_what_shows_is_seen(template, shows):
     one, other = twice(template)
     assert (seen(one) != seen(other)) == shows
+
+
+@pytest.mark.parametrize(
+    ("line", "is_kept"),
+    [
+        ("Posted {} days ago by Ann", False),
+        ("Orders placed {} days ago cannot be refunded", True),
+        ("Objects that nothing refers to are pruned after a while, and the default is {} days ago.", True),
+    ],
+)
+def test_an_age_is_kept_in_a_sentence_and_not_in_a_byline(line, is_kept):
+    before = rules.without_ages(line.format(30))
+    after = rules.without_ages(line.format(7))
+    assert (before != after) is is_kept

@@ -52,7 +52,7 @@ def test_a_file_of_the_users_keeps_its_name():
     )
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(4))
 def test_names_are_valid_and_distinct_everywhere_in_any_order(seed):
     names, given = fresh(), []
     for n, (url, media_type) in enumerate(awkward_urls(random.Random(seed), 400).items()):

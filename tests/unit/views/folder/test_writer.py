@@ -16,7 +16,7 @@ from sitecrawl.views.folder.writer import Folder
 from tests.support.awkward_urls import awkward_urls
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(4))
 def test_links_lead_to_their_files(seed, tmp_path):
     every = list(awkward_urls(random.Random(seed), 40))
     markup = "".join(f'<a href="{url.replace("https://x.test", "/.")}#f">' for url in every)

@@ -16,9 +16,8 @@ class Course:
         self.front = start  # or where that has redirected to so far
         self.has_start = False  # the first page has arrived, in this run or in the one that it continues
         self.robots_sitemaps: list[str] = []  # those that robots.txt names
-        self.without_start: CrawlStop | None = (
-            None  # how the run fails, if the start is gone and no page comes
-        )
+        # How the run fails, if the start is gone and no page comes.
+        self.without_start: CrawlStop | None = None
         self.stop: CrawlStop | None = None
 
     def is_front(self, record: UrlRecord) -> bool:

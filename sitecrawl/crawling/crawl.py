@@ -217,6 +217,8 @@ class Crawl:
         """Return the next URL to request and its validators, if there is room for a request."""
         if self.course.stop:
             return None
+
+        # A deeper page would only join the full outbox. Likely junk ranks past any depth, so it waits too.
         deepest = self.frontier.settled_depth if self._outbox.is_full else math.inf
         record = self.frontier.take(deepest, self._is_diverted)
         if not record:

@@ -33,9 +33,9 @@ class ExpiryWatch:
         self._frontier = frontier
         self._prober = prober
         self._sessions = watch
-        self._witnesses: dict[str, UrlValue] = {}
-        self._never_passed_on: set[str] = set()
-        self._expired: set[str] = set()
+        self._witnesses: dict[str, UrlValue] = {}  # by the session's place in an address
+        self._never_passed_on: set[str] = set()  # places for which no witness could be found
+        self._expired: set[str] = set()  # sessions that have been replaced
         self._renewals = Counter[Url]()
         self._checking = asyncio.Lock()
         self._checks_begun = 0
@@ -114,6 +114,7 @@ class ExpiryWatch:
         return False
 
     async def _takes(self, witness: UrlValue, session: str) -> bool:
+        """Request a witness with a session, and return whether its answer passes that on."""
         answer = await self._prober.probe(witness.replaced(session))
         return _passes_on(answer, session)
 

@@ -176,16 +176,18 @@ class Frontier:
             self._known.put(record)
 
     def _shorten(self, record: UrlRecord, new: UrlRecord) -> None:
+        """Give a record the smaller depth of a new way, and pass that on to what it leads to."""
         _take_origin(record, new)
         self._known.put(record)
 
         # A page is done at too great a depth only if a run was stopped while it waited for a slow one.
+        # `max_depth` may have barred its links, which have left the outbox, so it is requested again.
         has_links_past_limit = (
             record.state is State.DONE and record.kind is Kind.LINK and self._max_depth < math.inf
         )
         if record.state is State.QUEUED or has_links_past_limit:
             self.requeue(record)
-        elif record.awaited is not None:
+        elif record.awaited is not None:  # it is in flight
             self._await(record)
         elif record.redirect:
             self.offer(hop(record, record.redirect))
@@ -211,8 +213,8 @@ class Frontier:
         `is_diverted` may give a link another fate, or another place in the queue, when its turn has come.
         """
         while record := self._queues.pop(deepest):
-            is_first_request = record.kind is Kind.LINK and not record.counted
-            if is_first_request and (is_diverted(record) or not self._count_as_page(record)):
+            is_uncounted_link = record.kind is Kind.LINK and not record.counted
+            if is_uncounted_link and (is_diverted(record) or not self._count_as_page(record)):
                 self._queues.count_back(record)
                 continue
             self.mark(record, State.ACTIVE)
@@ -309,14 +311,14 @@ class Frontier:
     # Depths.
 
     def _await(self, record: UrlRecord) -> None:
-        """Let the depths below a URL wait for its answer, which may reveal shorter ways to them."""
+        """Keep greater depths unsettled until a URL has answered, if it may reveal shorter ways to pages."""
         self.stop_waiting_for(record)
         if _may_reveal_pages(record):
             record.awaited = record.depth
             self._awaited_at_depth[record.depth] += 1
 
     def stop_waiting_for(self, record: UrlRecord) -> None:
-        """Stop waiting for a URL before depths below it count as settled."""
+        """Let greater depths settle, as far as this URL has kept them from it."""
         depth = record.awaited
         if depth is None:
             return
@@ -369,6 +371,7 @@ def _take_treatment(record: UrlRecord, new: UrlRecord) -> None:
 
 
 def _costs_a_page(record: UrlRecord) -> bool:
+    """Return whether a request counts against `max_pages`. A redirect's target and a download do not."""
     return record.kind is Kind.LINK and not record.hops and not media.is_download(record.url)
 
 

@@ -20,7 +20,7 @@ from sitecrawl.model.urls import Url
 CHUNK = 1000
 # A rank that is greater than any depth, so that likely junk waits behind every other page.
 _AFTER_CONTENT = 1_000_000
-# The rank of what is no link to a page, such as a picture. It is less than any depth.
+# The rank of every kind but `Kind.LINK`, such as a picture or a sitemap. It is less than any depth.
 _BEFORE_PAGES = -1
 # Requests that may be out at once over all hosts. It bounds the open sockets of a check of many hosts.
 _MOST_OUT = 512
@@ -147,6 +147,11 @@ class HostQueues:
 
 
 def _rank(record: UrlRecord) -> int:
+    """Return a record's place in its host's queue. A link to one of the site's downloads ranks as a page.
+
+    `HostQueues.pop` compares ranks with a depth. A record that the frontier awaits must not rank past its own
+    depth, or a full outbox would keep back the very request that it waits for.
+    """
     if record.kind is not Kind.LINK:
         return _BEFORE_PAGES
     if record.hint in LIKELY_JUNK:

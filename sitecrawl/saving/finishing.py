@@ -26,9 +26,9 @@ def finish(run: SaveRun, crawl: Crawl, last_requests: LastRequests) -> Outcome:
     arguments = crawl.config.arguments
     is_cut_short = crawl.course.stop is not None
 
-    news = None
+    minor_losses = None
     if not run.is_first and not arguments.force:
-        objection, news = refresh.judge(run.store, run.number, arguments.prune, is_cut_short)
+        objection, minor_losses = refresh.judge(run.store, run.number, arguments.prune, is_cut_short)
         if objection:
             _refuse(run.store, run.folder, run.number)
             advice = "The copy was left as it was. If the site really is like this now, add `force=1`"
@@ -45,8 +45,8 @@ def finish(run: SaveRun, crawl: Crawl, last_requests: LastRequests) -> Outcome:
     left_out = chain(crawl.omissions(), last_requests.omissions(), _unseen(run.manifest))
     outcome = crawl.outcome(Omissions(left_out))
     summary.describe(outcome, run.store, run.folder, crawl, prunes)
-    if news:
-        outcome.notes.append(f"In this refresh, {news}. The history keeps the versions before.")
+    if minor_losses:
+        outcome.notes.append(f"In this refresh, {minor_losses}. The history keeps the versions before.")
 
     run.manifest.end_run(run.number, outcome.state, outcome.counts_with_gaps)
     if not is_cut_short:
@@ -99,7 +99,10 @@ def _discard_old_runs(manifest: Manifest, keep: int | None) -> list[str]:
 
 
 def refuse_bad_killed_runs(store: Store) -> list[str]:
-    """Judge the runs that were killed since the last that ended. Return a note if they are refused."""
+    """Judge the runs that were killed since the last that ended. Return a note if they are refused.
+
+    Their new files are already in the folder, and a resumed run would accept the captures that they hold.
+    """
     runs = store.manifest.runs()
     last_ended = max((run.id for run in runs if run.ended), default=None)
     if not last_ended or last_ended == runs[-1].id:

@@ -24,6 +24,7 @@ class GapFinder:
         self._untried: list[Series] = []
 
     def request_first(self, crawl: Crawl) -> None:
+        """Queue a few gaps of each series. If guessing is not allowed, keep the series for `omissions`."""
         if any(reason.category is SkipCategory.LIMIT for reason in crawl.frontier.reasons()):
             return  # the gaps may well be what the limit has cut off
 
@@ -38,16 +39,21 @@ class GapFinder:
                 self._untried.append(found)
 
     def request_rest(self, crawl: Crawl) -> None:
+        """Queue all the gaps of each series in which one of the first few was a page."""
         self._hiding = [found for found in self._tried if _has_a_find(crawl, found.first_gaps())]
         for found in self._hiding:
             self._request(crawl, found, found.all_gaps())
 
     def request_further(self, crawl: Crawl) -> bool:
-        """Go on past the end of each series that hides pages. Return whether any address was queued."""
+        """Go on past the end of each series that hides pages. Return whether any address was queued.
+
+        Each call starts again at the series' end. It passes the batches that had a find, and stops at the
+        first that has none, or that has only now been queued.
+        """
         for found in self._hiding:
             for addresses in found.after_the_last():
                 self._request(crawl, found, addresses)
-                if not _has_a_find(crawl, addresses):  # or they have yet to answer
+                if not _has_a_find(crawl, addresses):
                     break
         return bool(self._hiding) and crawl.frontier.counts[State.QUEUED] > 0
 

@@ -79,7 +79,10 @@ class LastRequests:
                 crawl.enqueue(url, kind, capture.depth)
 
     def _request_damaged(self, crawl: Crawl) -> None:
-        """Request again each lost body that this run has not checked: a large one, or an earlier run's."""
+        """Check the bodies that `SiteSaver.stored_version` has not, and request the lost ones again.
+
+        Those are the large ones, and in a resumed run those of URLs that an earlier run of the pass has done.
+        """
         run = self._run
         for capture in run.manifest.documents(before=run.number):
             if not run.resumes and not capture.is_large:

@@ -83,7 +83,8 @@ def resumption(site: SavedSite) -> Resumption:
     manifest = site.manifest
     again = []
     for new in manifest.held_documents():
-        has_other_title = manifest.answers(new.url)[-1].title != new.title
+        accepted_document = manifest.answers(new.url)[-1]
+        has_other_title = accepted_document.title != new.title
         if has_other_title or not site.is_whole(new):
             again.append(new.url)
 

@@ -1,4 +1,8 @@
-"""One run of a save: what it takes over from the runs before, and what it stores as it goes."""
+"""One run of a save: what it takes over from the runs before, and what it stores as it goes.
+
+A fact holds until a later run replaces it. The fact `unfinished` is the `passes.shape` of an open pass,
+None once the pass is finished, and {"refused": True} if the copy is unfinished but no run may go on with it.
+"""
 
 from dataclasses import asdict
 

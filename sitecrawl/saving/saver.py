@@ -324,11 +324,15 @@ class SiteSaver:
         return True
 
     def record(self, outcome: Outcome) -> None:
-        """Put the final outcome in the history, if the run was accepted."""
+        """Put the final outcome in the history, if the run was accepted.
+
+        `finish` has ended the run already, but that comes before a browser's comparison and the verdict.
+        """
         was_accepted = bool(outcome.headline)
         if not was_accepted:
             return
         run = self.run
         run.manifest.end_run(run.number, outcome.state, outcome.counts_with_gaps)
+        # A fact holds for later runs too, so the verdict names the run that it is of.
         run.manifest.set_facts(run.number, verdict=[run.number, *(outcome.verdict or ())])
         run.manifest.commit()

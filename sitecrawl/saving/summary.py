@@ -31,7 +31,7 @@ _LACKS = {
 
 @dataclass
 class _Census:
-    """What the files of a copy are, counted."""
+    """What the files of a copy are, counted. One that is gone from the site counts until it is pruned."""
 
     pages: int = 0
     other_files: int = 0
@@ -46,7 +46,7 @@ class _Census:
 
 
 def describe(outcome: Outcome, site: SavedSite, folder: Folder, crawl: Crawl, pruned: bool) -> None:
-    """Add the counts, the headline and the notes of a save to its outcome."""
+    """Set the counts of a save's outcome, and add its headline and notes."""
     arguments = crawl.config.arguments
     census = _take_census(site, _unsaved(crawl))
     outcome.doubts = list(_doubts(census))

@@ -50,6 +50,7 @@ _OBJECTS = (
     "|(?:post|topic|thread|forum|comment|user|member|account|file|item|message|msg|page|entry"
     "|attachment|notification|cookie|session|password|friend|draft|key|token)s?"
 )
+# A whole segment, or a parameter's name or value, that names an action with no id beside it.
 _VERB = re.compile(
     rf"[_+]?(?:(?:{_VERBS})"  # delete
     rf"|(?:{_VERBS}|{_WEAK_VERBS})(?:[-_.]?(?:{_OBJECTS})){{1,3}}"  # mark-all-as-read
@@ -142,6 +143,7 @@ def acts(url: str) -> bool:
 
     path = unquote(urls.target(url).partition("?")[0])
     if media.is_download(url):
+        # Only a file's folders count: /delete/a.pdf acts, but /src/delete/a.pdf does not.
         folders = takewhile(lambda folder: not _MANUAL_OR_SOURCE.fullmatch(folder), path.split("/")[:-1])
         return _has_a_verb(folders)
 
@@ -154,6 +156,7 @@ def _has_a_verb(words: Iterable[str]) -> bool:
 
 
 def _has_an_id(segments: list[str]) -> bool:
+    """Any digit counts as an id, even that of "v2"."""
     return any(map(str.isdigit, "".join(segments)))
 
 
@@ -161,12 +164,13 @@ def _parameter_acts(pair: str) -> bool:
     name, _, value = pair.partition("=")
     if _VERB.fullmatch(name) or _MODE.fullmatch(pair):
         return True
-    if ":" in value and _ACCOUNT.fullmatch(value):
+    if ":" in value and _ACCOUNT.fullmatch(value):  # title=Special:Preferences
         return True
     return not _SEARCH.match(pair) and _has_a_verb(value.split("/"))
 
 
 def _path_acts(path: str, query_has_an_id: bool) -> bool:
+    """Return whether a path names an action or a page of the account, in any of its segments."""
     segments = [_PROGRAM.sub("", segment) for segment in path.split("/") if segment]
     for index, segment in enumerate(segments):
         before = segments[:index]
@@ -178,7 +182,7 @@ def _path_acts(path: str, query_has_an_id: bool) -> bool:
             return True
 
         is_capitalised = segment[:1].isupper() and segment[1:].islower()
-        is_title = is_capitalised and not after and not _has_an_id(segments)
+        is_title = is_capitalised and not after and not _has_an_id(segments)  # /wiki/Delete
         if _VERB.fullmatch(segment) and not is_title:
             return True
         if _WEAK_VERB.fullmatch(segment) and _has_an_object(segment, before, after, query_has_an_id):

@@ -124,6 +124,7 @@ class Novelty:
         self.volatile: dict[int, int] = {}
 
     def restore(self, parts: Iterable[PartHash]) -> None:
+        """Note parts as seen, and the form of each that is new. One filter holds both."""
         for part in parts:
             if self._seen.add(part):
                 self._seen.add(form_of(part))
@@ -221,7 +222,10 @@ class SecondVisits:
         return self._front
 
     def due(self, url: Url, page: Fingerprint, added: set[PartHash], urgent: bool) -> Visit | None:
-        """Note a page that adds only values. Ever more rarely, return the earliest like it."""
+        """Note a page that adds only values. Ever more rarely, return the earliest like it.
+
+        With `urgent`, the first visit for a form is due at once.
+        """
         form = min(map(form_of, added))
         if form not in self._suspicion and len(self._suspicion) >= _MOST_REMEMBERED:
             return None
@@ -230,9 +234,10 @@ class SecondVisits:
         if form not in self._earliest:
             self._earliest[form] = Visit.of(url, page)
 
-        enough = _BACK_OFF * self._checked_at[form]
-        if not enough and not urgent:
-            enough = _FIRST_VISIT_AT
+        if self._checked_at[form]:
+            enough = _BACK_OFF * self._checked_at[form]
+        else:
+            enough = 0 if urgent else _FIRST_VISIT_AT
         if self._suspicion[form] < enough:
             return None
 

@@ -76,7 +76,11 @@ class RefreshCounts:
 
 
 def judge(site: SavedSite, run: int, prunes: bool, cut_short: bool) -> Judgement:
-    """Judge the runs from `run` on."""
+    """Judge the runs from `run` on.
+
+    `prunes` says that files which are gone from the site would be deleted, and `cut_short` that the crawl
+    stopped before its end.
+    """
     view = SiteView(site)
     pages, files = _refresh_counts(site, run, prunes)
     emptied, turned = _losses(view)
@@ -223,7 +227,8 @@ def is_emptied(
     """Return whether half of a page's own words are gone, with few of its own in their place.
 
     Words are its own if few other pages have their line. So a notice with a reference number gains nothing,
-    while a table gains its new numbers.
+    while a table gains its new numbers. `old_lines` counts the stored pages that have each line, and
+    `new_forms` the held pages that have each form.
     """
     only_values_differ = set(map(form_of_text, before.phrases)) <= set(map(form_of_text, now.phrases))
     if only_values_differ:

@@ -39,7 +39,7 @@ class Series(NamedTuple):
     def first_gaps(self) -> list[Url]:
         """Return a few of the addresses that it lacks, from all over it."""
         gaps = self._gaps_from(min(self.numbers))
-        step = -(-len(gaps) // _FIRST_TRIES)
+        step = math.ceil(len(gaps) / _FIRST_TRIES)
         return gaps[:: step or 1]
 
     def all_gaps(self) -> list[Url]:

@@ -4,7 +4,8 @@ A name, a cookie, the clock or a second visit makes a value suspect. Its link is
 link with another value. What the comparisons have shown is tallied for each value and for each address.
 
 A *fleeting* value is the present time, or is gone on a second visit to its page. Once its first links have
-agreed, it is taken out of all. Any other value may be an id, and is taken out of one link at a time.
+agreed, it is taken out of all. Any other value is *lasting*. It may be an id, and is taken out of one link
+at a time.
 """
 
 import re
@@ -66,7 +67,10 @@ def another_time(text: str, now: float) -> str | None:
     stamp = _STAMP.fullmatch(text)
     if not stamp:
         return None
-    seconds = int(now) - (int(now) == int(stamp["seconds"]))
+
+    seconds = int(now)
+    if seconds == int(stamp["seconds"]):
+        seconds -= 1
     return f"{stamp['prefix']}{seconds}{stamp['fraction']}"
 
 

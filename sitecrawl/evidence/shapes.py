@@ -112,7 +112,10 @@ def _path_shape(url: str, folders: int) -> str:
 
 
 def names_an_action(url: str) -> bool:
-    """Return whether a parameter, or the end of the path below some page, is a word such as "edit"."""
+    """Return whether a parameter, or the end of the path below some page, is a word such as "edit".
+
+    It marks likely junk, such as a history or a feed. `actions.acts` knows the links that change a site.
+    """
     last_segment = url.rstrip("/").rpartition("/")[2]
     if "?" not in url and not _ACTION.fullmatch(last_segment):
         return False

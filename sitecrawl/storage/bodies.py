@@ -255,14 +255,15 @@ class BodyFolder:
     # Removing.
 
     def names(self) -> Iterator[str]:
-        """Yield the name of each file, in order. Only one subfolder is listed at a time."""
+        """Yield the name of each file in order, unfinished ones too. One subfolder is listed at a time."""
         for subfolder in sorted(self._folder.glob("[0-9a-f][0-9a-f]")):
             yield from sorted(name for name in os.listdir(subfolder) if name.startswith(subfolder.name))
 
     def set_free(self, needed: Iterator[str]) -> list[str]:
         """Return the names of the files that may be removed, given the needed hashes in order.
 
-        A patch that is needed, and whose base is not, is first stored whole.
+        A patch that is needed, and whose base is not, is first stored whole. Nothing is removed here, so
+        that the caller can sync those new files before their patches and bases go.
         """
         spare, needed_patches = self._sort_out(needed)
         if not spare:
@@ -297,7 +298,8 @@ class BodyFolder:
         return spare, needed_patches
 
     def remove(self, name: str) -> None:
-        disk.remove(self._path(name, _PLAIN))
+        """Delete a file, given its name with its ending, as `set_free` returns it."""
+        disk.remove(self._path(name, form=""))
 
     def _path(self, sha256: str, form: str) -> str:
         return disk.long_path(f"{self._folder}/{sha256[:2]}/{sha256}{form}")

@@ -2,6 +2,8 @@
 
 Whatever a run adds carries its number. So a run is refused by deleting those rows, and an earlier state is
 read by leaving out the later ones.
+
+A document here is any capture with a body, even an image. `media.DOCUMENTS` are the types that are parsed.
 """
 
 import json
@@ -23,8 +25,9 @@ LATEST = 2**62  # later than any run
 # URLs that `with_queries` returns. It bounds the cost for a script that is called with thousands.
 _MOST_WITH_QUERIES = 50
 
-# The stored fields of each class, in the order of its constructor.
+# The fields of a capture that a later run may change, though the answer is the same.
 _RESCANNED = ("kind", "depth", "etag", "last_modified", "warc", "links", "added", "traits")
+# The stored fields of `Capture` and `SavedFile`, in the order of their constructors.
 _CAPTURE = (
     *("url", "run", "fetched", "status", "headers", "location", "media_type", "content_type", "charset"),
     *("size", "sha256", "snapshot", "errors", "title", "meta", "held", *_RESCANNED),
@@ -297,7 +300,10 @@ class Manifest(UrlTable):
         )
 
     def set_unchecked(self, run: int, found: Iterable[Unchecked], resumed: bool) -> None:
-        """Store what a run could not compare. A row is written only for a URL of which that is news."""
+        """Store what a run could not compare. A row is written only for a URL of which that is news.
+
+        If the run is `resumed`, what `note_resumed` has stored stands, though it is not among the `found`.
+        """
         before = {}
         for entry in self.unchecked(run):
             still_holds = resumed and entry.reason == RESUMED
@@ -331,7 +337,8 @@ class Manifest(UrlTable):
         rows = ((*rule, run) for rule in rules)
         self._db.run_many("INSERT OR IGNORE INTO alias_rules VALUES (?, ?, ?, ?)", rows)
 
-    # The folder.
+    # The folder. A file is retired when its URL has become another sort of file, and stays until it is
+    # pruned. Its own `size` and `sha256` are of what was written, and its capture's of what was served.
 
     def _file(self, where: str, value: str) -> SavedFile | None:
         query = f"SELECT {_FILE_COLUMNS} FROM files {_WITH_CAPTURE} WHERE {where}"
@@ -342,6 +349,7 @@ class Manifest(UrlTable):
         return self._file("files.url = ? AND NOT retired", url)
 
     def file_at(self, path: str) -> SavedFile | None:
+        """Return the file that has exactly this path, even if it is retired."""
         # The index is of the paths in lower case.
         return self._file("lower(path) = lower(?1) AND path = ?1", path)
 
@@ -350,6 +358,7 @@ class Manifest(UrlTable):
         return found
 
     def files(self, where: str = "1") -> Iterator[SavedFile]:
+        """Yield the files that meet an SQL condition on them and their captures, retired ones too."""
         return map(_file, self._db.pages("files", _FILE_COLUMNS, _WITH_CAPTURE, where))
 
     def pruned_files(self) -> Iterator[SavedFile]:

@@ -107,14 +107,17 @@ class SiteView:
         return next((answer for answer in self.answers(url) if answer.sha256), None)
 
     def alias(self, url: Url, own: Capture | None) -> Url | None:
-        """Return the address that a URL stands for, unless their answers have come to differ."""
+        """Return the address that a URL stands for, unless their answers have come to differ.
+
+        `own` is the URL's own answer, if it has one.
+        """
         target = self._manifest.alias(url, self._until)
         if not target:
             return None
         if not own:
             return target
 
-        theirs = self.answers(target)
+        theirs = self.answers(target)  # the first is the latest, and only the last can be a document
         have_same_body = own.sha256 and theirs and theirs[-1].sha256 == own.sha256
         if not have_same_body:
             return None
@@ -125,7 +128,11 @@ class SiteView:
         return target
 
     def resolve(self, url: Url) -> Resolved:
-        """Follow redirects and aliases to their end."""
+        """Follow redirects and aliases to their end.
+
+        In the folder's view, a document that has since become a permanent redirect is still the result,
+        unless the way ends at a document that replaces it.
+        """
         fragment = ""
         moved = None  # the first document on the way that has since moved, maybe to nothing
 
@@ -137,7 +144,8 @@ class SiteView:
             if answer and answer.location:
                 target, mark, added = answer.location.partition("#")
                 url = Url(target)
-                fragment = mark + added or fragment
+                if mark:
+                    fragment = mark + added
                 continue
 
             if alias := self.alias(url, answer):
@@ -184,7 +192,7 @@ class SiteView:
         return Found(answer, fragment) if answer and answer.sha256 else None
 
     def nearest(self, url: Url, accepted: Match) -> Found | None:
-        """Return that, or the document that would most likely answer an address that was never asked for.
+        """Return what `find` does, or for an address that was never asked for, the likeliest document.
 
         If its match is not among the `accepted`, there is none: a less likely document never stands in.
         """

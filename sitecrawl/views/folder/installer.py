@@ -45,7 +45,7 @@ class Installer:
         self._layout = store.layout
         self._links = links
 
-        self.written = 0
+        self.written = 0  # files put in place, without the front page that `Folder` writes itself
         self.deleted = 0
         self.set_aside: list[Path] = []  # where the files that the user had edited lie now
         self.unwritten: dict[Url, str] = {}  # the files that could not be put in place, and why
@@ -54,8 +54,8 @@ class Installer:
         """Put staged files in place, with one commit for all their rows."""
         to_move = []
         for delivery in deliveries:
-            is_new = not delivery.file.sha256
-            with self._costing_only(delivery, is_new):
+            is_new = not delivery.file.sha256  # read first, as `_prepare` sets the hash
+            with self._skipping_on_error(delivery, is_new):
                 if self._prepare(delivery):
                     to_move.append((delivery, is_new))
         if not to_move:
@@ -63,7 +63,7 @@ class Installer:
 
         self._manifest.commit()
         for delivery, is_new in to_move:
-            with self._costing_only(delivery, is_new):
+            with self._skipping_on_error(delivery, is_new):
                 self._move(delivery)
 
     def _prepare(self, delivery: Delivery) -> bool:
@@ -93,8 +93,11 @@ class Installer:
             self._manifest.put_file(file)
 
     @contextmanager
-    def _costing_only(self, delivery: Delivery, is_new: bool) -> Iterator[None]:
-        """Let an error cost only this file, unless it is one of the whole disk."""
+    def _skipping_on_error(self, delivery: Delivery, is_new: bool) -> Iterator[None]:
+        """Note a file as unwritten if an OSError stops it. An error of the whole disk is raised.
+
+        A new file also loses its row, so that links made from now on do not lead to it.
+        """
         file, staged = delivery
         try:
             yield
@@ -126,7 +129,8 @@ class Installer:
     def is_in_place(self, file: SavedFile, always_hash: bool) -> bool:
         """Return whether the folder has a file as its row says. If only its date differs, store that.
 
-        Without `always_hash`, the size and the date that it was given are proof enough.
+        Without `always_hash`, the size and the date that it was given are proof enough. A hard link to
+        the stored body is separated from it, unless the file is large enough to stay one.
         """
         path = self._layout.at(file.path)
         try:

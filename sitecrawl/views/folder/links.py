@@ -68,14 +68,15 @@ class FolderLinks:
             return recent[url]
         if self._is_plainly_unsaved(url):  # these are too many to remember
             return None
-        if not self._places.recall(url):
+        if not self._places.recall(url):  # a hit is put into `recent`
             recent[url] = self._find_place(url)
         return recent[url]
 
     def _is_plainly_unsaved(self, url: Url) -> bool:
+        """Return whether a URL can be seen to have no file, without resolving it."""
         if urls.host(url) not in self._hosts:
             return not self._queued_kind(url)
-        return not self._frontier and self._view.is_unknown(url)  # after an early stop, most are
+        return not self._frontier and self._view.is_unknown(url)  # after an early stop, most are unknown
 
     def _find_place(self, url: Url) -> Place | None:
         end, fragment, answer = self._view.resolve(url)

@@ -51,7 +51,7 @@ class Order(NamedTuple):
 
     capture: Capture
     path: str
-    digest: str  # of the next two; "" if its links stay as they are
+    digest: str  # of `places` and `embedded`; "" if its links stay as they are
     places: dict[Url, Place | None]
     embedded: dict[Url, Capture | None]  # scripts, sprites and masks
 
@@ -98,7 +98,8 @@ class FileMaker:
 
         key = _ScanKey(capture.url, capture.sha256, capture.shows_snapshot)
         document = at_hand or self._take(key)
-        if not document and not order.digest and not capture.shows_snapshot:
+        stays_as_served = not order.digest and not capture.shows_snapshot
+        if stays_as_served and not document:  # the stored body is the file, and needs no scan
             stored = self._bodies.get(capture.sha256, capture.size)
             return stage(self._layout, stored, capture.sha256, order.digest) if stored else None
 

@@ -29,7 +29,7 @@ from sitecrawl.views.folder.writer import Folder
 _HERE = "http://copy.invalid/site/"
 # Paths that are remembered to exist or not. It bounds memory, and holds the menus that every page repeats.
 _REMEMBERED_PATHS = 20_000
-# Faults that are named for each URL that would be, since a fault matters more than a link to the network.
+# A result lists this many times more faults than URLs, since a fault matters more than a link to the network.
 _FAULTS_PER_URL = 10
 
 
@@ -97,6 +97,7 @@ class _Check:
         self._manifest = site.manifest
         self._view = SiteView(site)
         self._result = VerifyResult(site.layout.name)
+        # `hints.format_hints` turns the part in backticks into the command that the user would type.
         self._repair_note = f"`verify={site.layout.root}` --repair rebuilds the folder, with no network."
 
     def run(self, mention_scripts: bool) -> VerifyResult:
@@ -166,7 +167,9 @@ class _Check:
         for source, references in zip(documents, readings, strict=True):
             for url, kind in references:
                 if urls.host(url) != local_host:
-                    sources = self._result.online[kind in EMBEDDED, self._why_online(url, kind)]
+                    is_loaded = kind in EMBEDDED
+                    reason = self._why_online(url, kind)
+                    sources = self._result.online[is_loaded, reason]
                     sources.setdefault(url, source.path)
                 elif kind is not Kind.FOLDER:
                     self._result.references += 1

@@ -137,7 +137,8 @@ class Folder:
 
         self.links.expect_no_more()
         self._write(self._outdated(relink, hash_all))
-        if self.installer.unwritten:  # links to them are live again
+        if self.installer.unwritten:
+            # New files that failed have lost their rows, so `relink` gives links to them their live address.
             self.links.forget_all()
             self._write(self._outdated(relink, hash_all=False))
 

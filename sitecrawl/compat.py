@@ -58,11 +58,16 @@ def skip_download_delays(crawler: Crawler) -> None:
 
 
 def catch_base_exceptions(crawler: Crawler, on_error: Callable[[BaseException], None]) -> None:
-    """Report what is no `Exception`, such as a Rust library's panic. Scrapy would wait for it for ever."""
+    """Report what is no `Exception`, such as a Rust library's panic. Scrapy would wait for it for ever.
+
+    This also makes Scrapy handle a callback's output one piece at a time, in order.
+    """
     scraper = crawler.engine.scraper
     downloader = crawler.engine.downloader
 
-    def guarded(step: Callable[..., Awaitable[Any]], passes_on: bool) -> Any:
+    def guarded(step: Callable[..., Awaitable[Any]], reraises: bool) -> Any:
+        """Wrap a step. With `reraises`, a reported error goes on to Scrapy as an ordinary exception."""
+
         async def run(*arguments: Any) -> Any:
             try:
                 return await step(*arguments)
@@ -70,7 +75,7 @@ def catch_base_exceptions(crawler: Crawler, on_error: Callable[[BaseException], 
                 if isinstance(error, Exception) or not is_failure(error):
                     raise
                 on_error(error)
-                if passes_on:
+                if reraises:
                     raise RuntimeError(repr(error)) from error
 
         return run
@@ -82,8 +87,8 @@ def catch_base_exceptions(crawler: Crawler, on_error: Callable[[BaseException], 
             await scraper._process_spidermw_output_async(result, response)
 
     # Scrapy has no hook at these places, so the methods of this crawl's own objects are replaced.
-    vars(downloader)["_download"] = guarded(downloader._download, passes_on=True)
-    vars(scraper)["_scrape"] = guarded(scraper._scrape, passes_on=False)
+    vars(downloader)["_download"] = guarded(downloader._download, reraises=True)
+    vars(scraper)["_scrape"] = guarded(scraper._scrape, reraises=False)
     vars(scraper)["handle_spider_output_async"] = in_order
 
 

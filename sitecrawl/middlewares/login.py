@@ -87,9 +87,9 @@ class LoginMiddleware(Component):
         """Return whether a cookie changes the language or skin. What the start sets is the user's choice."""
         if not self.crawl.course.has_start or translate.options(request).kind not in PAGES:
             return False
-        if len(cookie.value) > preferences.LONGEST_CHOICE or not self._site_cookies.is_news(
-            cookie, request.url
-        ):
+        if len(cookie.value) > preferences.LONGEST_CHOICE:
+            return False
+        if not self._site_cookies.is_news(cookie, request.url):
             return False
         if preferences.is_chosen_by(cookie.name, cookie.value, request.url):
             return True
@@ -99,22 +99,22 @@ class LoginMiddleware(Component):
             names = [name for name, _ in self._trials]
             if len(names) >= _MOST_TRIALS or names.count(cookie.name) >= _MOST_TRIALS_OF_A_NAME:
                 return False
-            self._trials[key] = asyncio.create_task(self._try(cookie))
+            self._trials[key] = asyncio.create_task(self._run_trial(cookie))
         return await self._trials[key]
 
-    async def _try(self, cookie: Cookie) -> bool:
+    async def _run_trial(self, cookie: Cookie) -> bool:
         """Return whether the start page looks different with a cookie."""
         header = self._site_cookies.header(self.crawl.course.front, has_start=False)
         pairs = [pair for pair in header.split("; ") if pair]
         other_pairs = [pair for pair in pairs if not pair.startswith(f"{cookie.name}=")]
 
-        without = await self._front(pairs)
-        with_it = await self._front([*other_pairs, f"{cookie.name}={cookie.value}"])
+        without = await self._fetch_front_page(pairs)
+        with_it = await self._fetch_front_page([*other_pairs, f"{cookie.name}={cookie.value}"])
         if not without or not with_it:
             return False
         return preferences.changes_the_look(without, with_it)
 
-    async def _front(self, pairs: list[str]) -> Document | None:
+    async def _fetch_front_page(self, pairs: list[str]) -> Document | None:
         """Return the start page as these cookies get it, after a redirect in the site if there is one."""
         url = self.crawl.course.front
         try:

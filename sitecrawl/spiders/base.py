@@ -105,10 +105,10 @@ class SiteSpider(Spider):
         self.last_notes: list[str] = []  # from components that close after the crawl has
         self.takes_items = True  # until the run fails
 
-        self._has_middlewares = bool(self.settings.getdict("SPIDER_MIDDLEWARES"))
+        self._has_spider_middlewares = bool(self.settings.getdict("SPIDER_MIDDLEWARES"))
         self._counts_depths = self.settings.getbool("DEPTH_STATS_VERBOSE")
         self._headers = BrowserHeaders(self.settings)
-        self._has_a_download = False  # one that is whole, in this run
+        self._has_whole_download = False  # in this run
         self._step: asyncio.Task[None] | None = None  # of `last_step`, while it runs
         self._timers: dict[str, asyncio.TimerHandle] = {}  # none until the spider is open
 
@@ -132,6 +132,7 @@ class SiteSpider(Spider):
             yield output
 
     async def parse(self, response: Response) -> AsyncIterator[Request | Item]:
+        """Give the crawl a response, and yield whatever is due, which may come from other pages too."""
         assert response.request
         if _URL in response.meta:
             record = self.handover.requests.pop(response.meta[_URL], None)
@@ -145,7 +146,7 @@ class SiteSpider(Spider):
         due = self._due()
         if compat.is_from_parse_command(response):  # it follows the links itself, as deep as it is told
             self.crawl.course.halt(CrawlStop("scrapy parse reads one page"))
-        elif self._has_middlewares:
+        elif self._has_spider_middlewares:
             # A middleware may judge all the output by its response, so that of other pages goes separately.
             self._emit_later([output for output in due if self._source(output) != record.url])
             due = [output for output in due if self._source(output) == record.url]
@@ -158,7 +159,7 @@ class SiteSpider(Spider):
             prescanned = request.meta.pop(translate.PRESCANNED, None)
             await self.crawl.on_response(record, translate.from_scrapy(request, response), prescanned)
             if record.status == 200:
-                self._has_a_download = True
+                self._has_whole_download = True
             self._keep_to_max_total()
         except BaseException as error:
             if isinstance(error, SitecrawlError) or not is_failure(error):
@@ -177,7 +178,7 @@ class SiteSpider(Spider):
         partials = self.client.partials
         has_a_part = partials is not None and partials.has_grown and not partials.was_refused
         is_more_to_do = self.crawl.frontier.counts[State.QUEUED] or self.handover.requests
-        if (self._has_a_download or has_a_part) and is_more_to_do:
+        if (self._has_whole_download or has_a_part) and is_more_to_do:
             reached = f"it has downloaded {format_size(limit)} (`max_total=SIZE`)"
             self.halt(CrawlStop(reached, finish_reason="closespider_bytecount"))
 
@@ -200,7 +201,10 @@ class SiteSpider(Spider):
         self._emit_later(self._due())  # what an errback yields would bypass the spider middlewares
 
     async def download(self, url: str, kind: Kind) -> HttpResponse:
-        """Send one of the crawl's probes through the downloader middlewares."""
+        """Send a probe of the crawl's `Prober` through the downloader middlewares.
+
+        Raise `UrlSkipped` if it fails. The cookie trials of `LoginMiddleware` do not pass through here.
+        """
         return await translate.download(self.crawler, url, kind)
 
     # Output.
@@ -369,7 +373,7 @@ class SiteSpider(Spider):
         self.crawl.course.halt(stop)
         if self.crawl.course.failed:
             self.takes_items = False
-        if self._timers:
+        if self._timers:  # the spider has been opened
             self._abort_downloads()
 
     def _abort_downloads(self) -> None:

@@ -77,6 +77,7 @@ class SaveSite(SiteSpider):
     def conclude(self) -> Outcome:
         outcome = super().conclude()
         stop = self.crawl.course.stop
+        # `compared` is None if no comparison was begun, and empty until one has its result.
         if stop and outcome.compared == []:  # the save was finished, and then its comparison was cut short
             outcome.stopped = stop.reason
             outcome.exit_code = stop.exit_code or outcome.exit_code

@@ -40,6 +40,7 @@ _OPTIONAL_EXTENSIONS = {
     "MEMDEBUG_ENABLED": "scrapy.extensions.memdebug.MemoryDebugger",
 }
 # The settings that have no effect, as patterns with spaces between them, and what to tell the user.
+# A row only gives the warning. What Scrapy must not do is left out of wiring.py, or undone by `take_over`.
 _NOT_HONOURED = {
     "JOBDIR": "savesite resumes from its manifest, which also survives a kill",
     "HTTPCACHE_*": "a refresh asks the site what has changed",
@@ -110,7 +111,7 @@ def _is_projects(settings: BaseSettings, name: str) -> bool:
 
 
 def warnings(settings: BaseSettings) -> Iterator[str]:
-    """Yield a line for each setting that a user has changed to no effect."""
+    """Yield a line for each setting of `_NOT_HONOURED` that a user has changed from Scrapy's default."""
     for name in settings:
         if not _is_users(settings, name) or _is_default(settings, name):
             continue
@@ -130,7 +131,10 @@ def _is_default(settings: BaseSettings, name: str) -> bool:
 
 
 def take_over(settings: BaseSettings) -> None:
-    """Switch off in Scrapy what our own components do, once the user's values have been read."""
+    """Switch off in Scrapy what our own components do, once the user's values have been read.
+
+    Also put our download handler in place, and add the optional extensions that are switched on.
+    """
     agent = robots.token(settings["ROBOTSTXT_USER_AGENT"] or settings["USER_AGENT"])
     ours = {
         "JOBDIR": None,
@@ -139,6 +143,7 @@ def take_over(settings: BaseSettings) -> None:
         "ROBOTSTXT_USER_AGENT": agent,
     }
     for name, value in ours.items():
+        # Scrapy ignores a value whose priority is lower than that of the present one.
         settings.set(name, value, priority=settings.getpriority(name) or 0)
     for scheme, handler in wiring.DOWNLOAD_HANDLERS_BASE.items():
         # Without a reactor, Scrapy writes its own handlers into the base setting.

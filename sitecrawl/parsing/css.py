@@ -109,7 +109,7 @@ def _locate(text: str) -> Iterator[tuple[int, int, Kind]]:
 
         if place and rule == "import":
             yield *place, Kind.STYLE
-            rule = "supports"  # what follows the URL is a condition
+            rule = "supports"  # only conditions follow the URL, and as in @supports they name no files
         elif place and rule not in _RULES_WITHOUT_FILES:
             yield *place, Kind.ASSET
 

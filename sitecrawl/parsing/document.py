@@ -55,7 +55,8 @@ class Document:
     ) -> None:
         """Scan a body, or with `scan_later` only when something that depends on the scan is asked for.
 
-        `inherited` is the charset of the page that refers to it. `ScanOptions` explains the next three.
+        `inherited` is the charset of the page that refers to it.
+        `ScanOptions` explains `own_anchors`, `controls` and `imported`.
         """
         self.url = url
         self.media_type = media_type

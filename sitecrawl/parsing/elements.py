@@ -180,6 +180,9 @@ STYLE_ATTRIBUTES = (
     "marker-end",
 )
 # The rule for each attribute, by tag. `ANY` stands for every other tag.
+# html.py builds its pattern from these names, so a tag that has one of them is not passed over unread.
+# A `Kind` takes the whole value for an address, where `_lazy` first checks that it can be one.
+# A data-* attribute without a rule is only searched for what looks like the name of a file.
 ATTRIBUTES = {
     **_rows(
         "href xlink:href",
@@ -223,7 +226,7 @@ CODE_ATTRIBUTES = ("component-url", "renderer-url", "before-hydration-url")
 # Elements whose content has a syntax of its own.
 _CONTAINERS = {"style", "script", "noframes", "noembed", "iframe"}
 # Elements that may need more than new addresses to work from disk.
-_FIXED = _CONTAINERS | {"base", "meta", "link", "img", "video", "audio", "image"}
+_MAY_NEED_FIXES = _CONTAINERS | {"base", "meta", "link", "img", "video", "audio", "image"}
 CONTROLS = {"form", "input", "button", "select", "textarea"}
 EDITED = CONTROLS | {"a", "area", "link", "meta"}
 
@@ -245,7 +248,7 @@ def scan(element: Tag, context: Context) -> list[Part]:
     elif element.tag == "meta":
         _note_meta(element, parts, context)
 
-    if element.tag in _FIXED:
+    if element.tag in _MAY_NEED_FIXES:
         parts += _fixes(element, list(references(parts)), context)
         parts += _inside(element, context)
     if element.tag in EDITED:
@@ -264,10 +267,10 @@ def _attribute_parts(element: Tag, context: Context) -> list[Part]:
         if rule:
             value = element.attr(name) or ""
             syntax = rule if isinstance(rule, Kind) else rule(element)
-            inner = _value(value, syntax, element)
+            inner = _value_parts(value, syntax, element)
         elif name.startswith("data-") or name in CODE_ATTRIBUTES:
             value = element.attr(name) or ""
-            context.code.append(f'"{value}"')
+            context.code.append(f'"{value}"')  # `file_names.find` knows a name by the quotes around it
             inner = file_names.pictures(value)
         elif name == "onload" and element.tag == "body":
             value = element.attr(name) or ""
@@ -300,7 +303,7 @@ def _refreshes_soon(meta: Tag) -> bool:
     return not is_inert
 
 
-def _value(value: str, syntax: Syntax, element: Tag) -> Sequence[Part]:
+def _value_parts(value: str, syntax: Syntax, element: Tag) -> Sequence[Part]:
     if not isinstance(syntax, Kind):
         return syntax(value) if syntax else ()
 
@@ -309,7 +312,9 @@ def _value(value: str, syntax: Syntax, element: Tag) -> Sequence[Part]:
         return ()
     if ("{" in value or "<" in value) and _PLACEHOLDER.search(value):
         return ()
-    return [Reference(value, syntax, 0, len(value), str, partial(label, element.source), element.start)]
+
+    labeler = partial(label, element.source)
+    return [Reference(value, syntax, 0, len(value), labeler=labeler, tag_start=element.start)]
 
 
 def _inside(element: Tag, context: Context) -> Sequence[Part]:

@@ -69,10 +69,12 @@ def _next_tag(own_anchors: bool, controls: bool) -> re.Pattern[str]:
     )
 
     always_read = "|".join(_RAW | _FOREIGN | (elements.CONTROLS if controls else {"form", "select"}))
+    # A name with a hyphen does not match, so a custom element is always read in full.
     dull_tag = rf"(?!(?:{always_read})[^a-z])[a-z][a-z0-9]*+{dull} ?/?>"
     if not own_anchors:
         link_to_own_part = rf'a{dull} href="#[^"<]*+"{dull}>'
         dull_tag = f"{link_to_own_part}|{dull_tag}"
+    # The commonest links cannot be dull, so this spares them the slower test.
     not_an_obvious_link = r'(?!a (?:class="[^"<]*+" )?href="[^#])'
     passed_over = rf"{commonest}|{not_an_obvious_link}(?:{dull_tag})"
 
@@ -92,8 +94,8 @@ def scan(text: str, context: elements.Context) -> list[Part]:
     position = 0
     open_foreign = 0  # how many <svg> and <math> elements are open
     while found := next_tag(text, position):
-        position = found.start(1)
-        href = found[2]
+        position = found.start(1)  # of the "<"
+        href = found[2]  # None unless the tag is a plain link
         if href is not None:
             start, end = found.span(2)
             written = tags.decode(href) if "&" in href else href

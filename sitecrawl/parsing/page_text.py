@@ -69,8 +69,9 @@ def visible_text(markup: str, around_links: str = "") -> str:
 
 
 def _text(markup: str, around_links: str, is_thinned: bool) -> str | None:
-    """Return None for markup that `is_thinned` of tags which turn out to matter.
+    """Return the visible text of the markup.
 
+    `is_thinned` says that the plain inline tags were taken out. Return None if they turn out to matter.
     The loop runs for every token of a page, so it keeps its state in local variables and calls no helper.
     """
     import turbohtml  # slow to import
@@ -99,7 +100,8 @@ def _text(markup: str, around_links: str, is_thinned: bool) -> str | None:
 
         # Close the element that this tag ends, with all that are open inside it.
         is_start = token_type is start_tag_type
-        closes = (tag == stack[-1] and tag in _ENDS_ITS_SIBLING) if is_start else open_count[tag]
+        ends_its_sibling = is_start and tag == stack[-1] and tag in _ENDS_ITS_SIBLING
+        closes = ends_its_sibling or (not is_start and open_count[tag] > 0)
         while closes:
             closed = stack.pop()
             open_count[closed] -= 1

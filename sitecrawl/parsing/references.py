@@ -130,7 +130,7 @@ class Fixes:
     edits: Callable[[], Iterable[Edit | None]]
 
     def edit(self) -> None:
-        return None
+        """Make it a `Part`. `render` takes the changes from `edits` instead."""
 
 
 def fixed(edit: Edit | None) -> Fix:

@@ -48,6 +48,7 @@ _BINDINGS = rf"(?:{_GAP}(?:[\w$]++|[*,]|{_NAMES_IN_BRACES})){{1,8}}?"
 _STATIC = re.compile(rf"(?:{_BINDINGS}{_GAP}from)?{_GAP}{_LITERAL}", re.DOTALL)
 _DYNAMIC = re.compile(rf"{_GAP}\({_GAP}{_LITERAL}{_GAP}[,)]", re.DOTALL)
 # It looks behind only after the word has matched, which makes the search fast.
+# The six dots step back over the word.
 _KEYWORD = re.compile(r"""(?:import|export)(?<![\w$.#"'`]......)(?![\w$])""")
 _ESCAPE = re.compile(
     r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|u\{([0-9a-fA-F]{1,5})\}"  # \x41, \u0041 or \u{41}
@@ -120,7 +121,10 @@ def escape(address: str) -> str:
 
 
 def quote(address: str) -> str:
-    """Escape an address as a module specifier, which must not be bare."""
+    """Escape an address as a module specifier, which must not be bare.
+
+    `Scan` knows a reference for a module specifier by its having this very function as its `quote`.
+    """
     return "./" + escape(address) if is_bare(address) else escape(address)
 
 
@@ -155,6 +159,12 @@ def forwards(text: str) -> list[Reference]:
 
 @lru_cache(maxsize=64)  # a site's pages share their inline scripts
 def _forwarding_spans(text: str) -> list[tuple[int, int]]:
+    """Return the start and the end of each literal address that goes to `location`, or to it by a variable.
+
+    Return none if the script may not forward by itself: it has a function whose name occurs only once,
+    or text such as "click" anywhere outside its comments.
+    """
+    # Spaces take the place of each comment, so that positions stay true.
     text = _ANY_COMMENT.sub(lambda comment: " " * len(comment[0]), text)
     function_names = re.findall(r"function\s+(\w+)", text)
     has_uncalled_function = any(text.count(name) < 2 for name in function_names)

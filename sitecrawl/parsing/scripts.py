@@ -144,6 +144,8 @@ _FORWARD = re.compile(
 _WHOLE_ADDRESS = re.compile(rf"(?:(?<![=!]=)(?<=[=(])|[?:])\s*{_ADDRESS}")
 _ANY_COMMENT = re.compile(r"(?<![:\"'\\])//.*|/\*(?s:.*?)\*/")
 _WAITS_FOR_A_PERSON = re.compile(r"click|submit|change|key(?:down|up|press)|confirm\s*\(", re.IGNORECASE)
+# One that is assigned, passed or called at once needs no second mention of its name in order to run.
+_NAMED_FUNCTION = re.compile(r"(?P<is_a_value>[=(,!]\s*)?function\s+(?P<name>\w+)")
 _KEEPS_THE_REST = re.compile(r"\+\s*(?:\w+\.)?location\.(?:search|hash)")
 
 
@@ -161,15 +163,14 @@ def forwards(text: str) -> list[Reference]:
 def _forwarding_spans(text: str) -> list[tuple[int, int]]:
     """Return the start and the end of each literal address that goes to `location`, or to it by a variable.
 
-    Return none if the script may not forward by itself: it has a function whose name occurs only once,
-    or text such as "click" anywhere outside its comments.
+    Return none if the script may not forward by itself: it declares a function whose name occurs only
+    once, or has text such as "click" anywhere outside its comments and those addresses.
     """
     # Spaces take the place of each comment, so that positions stay true.
     text = _ANY_COMMENT.sub(lambda comment: " " * len(comment[0]), text)
-    function_names = re.findall(r"function\s+(\w+)", text)
-    has_uncalled_function = any(text.count(name) < 2 for name in function_names)
-    if has_uncalled_function or _WAITS_FOR_A_PERSON.search(text):
-        return []
+    for function in _NAMED_FUNCTION.finditer(text):
+        if not function["is_a_value"] and text.count(function["name"]) < 2:
+            return []
 
     literals: list[re.Match[str]] = []
     for forward in _FORWARD.finditer(text):
@@ -180,4 +181,9 @@ def _forwarding_spans(text: str) -> list[tuple[int, int]]:
             literals += re.finditer(assignment, text)
         elif "+" not in re.sub(_ADDRESS, "", target):
             literals += _WHOLE_ADDRESS.finditer(text, *forward.span())
-    return list(dict.fromkeys(literal.span("url") for literal in literals))
+    spans = list(dict.fromkeys(literal.span("url") for literal in literals))
+
+    for word in _WAITS_FOR_A_PERSON.finditer(text):
+        if not any(start <= word.start() < end for start, end in spans):
+            return []
+    return spans

@@ -19,6 +19,10 @@ SITE = "http://site.test"
         ("location.href = '/user/' + name", []),
         ("button.onclick = () => location.assign('/delete')", []),
         ("function leave() { location = '/out' }", []),
+        ("(function leave() { location = '/out' })()", ["/out"]),
+        ("window.onload = function leave() { location = '/out' }", ["/out"]),
+        ("location = '/exchange/'", ["/exchange/"]),
+        ("menu.onchange = function go() { location = '/exchange/' }", []),
         ("if (location.href == '/x') {} // location = '/old'", []),
     ],
 )

@@ -14,10 +14,17 @@ from time import monotonic, time
 from sitecrawl.model.messages import http_date
 from sitecrawl.model.reasons import SkipReason, UrlSkipped
 
+# Failures in which no connection was made.
 _UNREACHABLE = {SkipReason.NO_CONNECTION, SkipReason.NO_HOST, SkipReason.OFFLINE}
+
+# Failures that count as no answer, and so towards giving a host up. A 429 or 503 is one of them.
 _SILENT = _UNREACHABLE | {SkipReason.BUSY, SkipReason.TIMEOUT, SkipReason.CUT_OFF}
+
+# Failures that may pass, so that a URL is worth another try.
 TRANSIENT = (_SILENT | {SkipReason.SERVER_ERROR}) - {SkipReason.NO_HOST}
-OF_ONE_URL = {SkipReason.SERVER_ERROR, SkipReason.TIMEOUT, SkipReason.CUT_OFF}  # it may not be the host's
+
+# Failures that may be the fault of one URL rather than of its host.
+OF_ONE_URL = {SkipReason.SERVER_ERROR, SkipReason.TIMEOUT, SkipReason.CUT_OFF}
 
 # Slowing down.
 
@@ -118,7 +125,10 @@ class Backoff:
             self._delay_is_from_robots = True
 
     def start(self, now: float, on_site: bool = True) -> None:
-        """Note that a request starts."""
+        """Note that a request starts.
+
+        A host other than the site's is given up if its Crawl-delay is longer than the longest wait.
+        """
         self._next_start = now + max(self._delay, self._gap)
         if self._gap > self._delay:
             self.reason = "slowed down after errors"
@@ -137,6 +147,11 @@ class Backoff:
     def failed(
         self, reason: SkipReason, started: float, now: float, retry: bool, retry_after: float | None
     ) -> None:
+        """Note a failed request, and pause, slow down or give up the host as that calls for.
+
+        `retry` says that the request was not its URL's first try. `retry_after` is the seconds that the
+        server asked for, if it did. They pause the whole host, or give it up if they exceed the longest wait.
+        """
         self._error_rate = self._error_rate * (1 - _WEIGHT_OF_LATEST) + _WEIGHT_OF_LATEST
         self._count_unanswered(reason, now)
 

@@ -124,7 +124,7 @@ class HttpClient:
                 raise skipped from None
 
             reason = reason_for_status(response.status) if response.status >= 400 else None
-            if reason and reason in backoff.TRANSIENT:
+            if reason and reason in backoff.TRANSIENT:  # 408, 429 or 5xx
                 headers = response.headers
                 wait = backoff.retry_after(headers.get("retry-after", ""), headers.get("date", ""))
                 _note_failure(limiter, request.url, options, reason, started, wait)
@@ -150,6 +150,10 @@ class HttpClient:
     async def _exchange(
         self, request: HttpRequest, options: FetchOptions, part: PartialDownload | None
     ) -> HttpResponse:
+        """Send a request and read its response.
+
+        If there is a part on disk, ask only for the rest. If that answer is of no use, ask for the whole.
+        """
         range_headers = await part.load() if part else {}
         for_the_rest = request._replace(headers=request.headers | range_headers)
         wire, response = await self._connections.send(for_the_rest, options)
@@ -286,8 +290,8 @@ def _note_failure(
     wait: float | None,
 ) -> None:
     """Tell a host's limiter of a failure. `wait` is the seconds that the server asked for, if it did."""
-    may_be_its_own = reason in backoff.OF_ONE_URL and wait is None
-    if may_be_its_own and options.expected_to_fail and options.expected_to_fail(url):
+    may_be_the_urls_fault = reason in backoff.OF_ONE_URL and wait is None
+    if may_be_the_urls_fault and options.expected_to_fail and options.expected_to_fail(url):
         limiter.backoff.failed_as_expected(reason, monotonic())
     else:
         limiter.backoff.failed(reason, started, monotonic(), retry=options.tries > 0, retry_after=wait)

@@ -87,7 +87,7 @@ def _has_folder() -> bool:
 
 
 class Sessions:
-    """The connection pools of one run. The `HttpClient` owns it."""
+    """The connection pools of one run. `Connections` owns it."""
 
     def __init__(self, resolver: Resolver, guard: AddressGuard, timeout: float) -> None:
         self._resolver = resolver
@@ -170,7 +170,7 @@ class Connections:
 
         # Half of the sockets may be busy. The other half may idle, for the first few hosts.
         half = socket_allowance() // 2
-        self.places = asyncio.Semaphore(half)
+        self.places = asyncio.Semaphore(half)  # each exchange holds one, whatever its host
         self._most_kept_alive = max(1, half // arguments.concurrency)
         self._kept_alive: set[str] = set()  # origins
 
@@ -191,7 +191,8 @@ class Connections:
                 raise
             raise self._proxy_judge.of_error(request, error) from None
 
-        if failure := self._proxy_judge.of_response(request, response, first=options.kind is Kind.ROBOTS):
+        for_robots = options.kind is Kind.ROBOTS
+        if failure := self._proxy_judge.of_response(request, response, for_robots):
             wire.close()
             raise failure
         return wire, response

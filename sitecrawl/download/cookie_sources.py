@@ -109,6 +109,10 @@ class SiteCookies:
         self._by_choice: dict[str, CookieJar] = {}
 
     def _jar(self, url: str, has_start: bool) -> CookieJar:
+        """Return the jar for an address.
+
+        `has_start` says that the crawl's first page has arrived. A choice made before that uses the main jar.
+        """
         switch = _SWITCH.search(url)
         if not switch or self._signed_in:
             return self._main
@@ -128,7 +132,10 @@ class SiteCookies:
         return self._jar(url, has_start).header(url)
 
     def add(self, cookie: Cookie, url: str, has_start: bool, is_a_choice: bool) -> None:
-        """Keep a cookie. A session stays with its own addresses, and a choice with those that made it."""
+        """Keep a cookie. A session stays with its own addresses, and a choice with those that made it.
+
+        `is_a_choice` says that the cookie changes the site's language or skin. It never enters the main jar.
+        """
         own_jar = self._jar(url, has_start)
         if is_a_choice:
             if own_jar is not self._main:

@@ -23,7 +23,7 @@ class HeaderRepair:
         self._in_head = True
         self._held = b""  # what has come of the head
         self._left: int | None = None  # of the body, if its length is known
-        self.overran = False
+        self.overran = False  # bytes followed the end, so the connection cannot be used again
 
     def feed(self, data: bytes) -> bytes:
         """Take the next bytes, and return those that the parser may have now."""

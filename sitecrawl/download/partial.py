@@ -124,7 +124,7 @@ class PartialFolder:
         self._spool = spool
         self._names = {path.stem for path in folder.glob("*")}  # that may have files
         self.has_grown = False  # some part has, in this run
-        self.was_refused = False  # the rest of some part was, in this run
+        self.was_refused = False  # some request for the rest got an answer that did not continue it
 
         for name in list(self._names):
             if not self._is_recent(name):
@@ -197,7 +197,11 @@ class PartialDownload:
         return range_headers(note.version, note.size)
 
     def accepts(self, response: HttpResponse) -> bool:
-        """Return whether an answer to the request for the rest is of use. If not, the part is dropped."""
+        """Return whether an answer to the request for the rest can stand as the URL's answer.
+
+        A 206 that continues the part sets `span`. Any other 206, or a status in `REFUSALS`, cannot stand.
+        The part is dropped unless it is continued or the status is a passing fault.
+        """
         status = response.status
         if self._note and status == 206:
             self.span = continuation(self._note.version, self._held_size, response.headers)

@@ -112,7 +112,7 @@ _STATED = (
 
 
 class ProxyJudge:
-    """Judges the requests that go through a proxy, and what comes of them. The `HttpClient` owns it."""
+    """Judges the requests that go through a proxy, and what comes of them. `Connections` owns it."""
 
     def __init__(self, resolver: Resolver, guard: AddressGuard, timeout: float) -> None:
         self._resolver = resolver
@@ -151,10 +151,12 @@ class ProxyJudge:
             return _no_host()
         return failure
 
-    def of_response(self, request: HttpRequest, response: HttpResponse, first: bool) -> ProxyFailure | None:
+    def of_response(
+        self, request: HttpRequest, response: HttpResponse, for_robots: bool
+    ) -> ProxyFailure | None:
         """Return the failure that a response stands for, if it is the proxy's own.
 
-        `first` marks the request for robots.txt, where a gateway's error says that the host was not reached.
+        In answer to the request for robots.txt, a 502 or 504 says that the host was not reached.
         """
         status = response.status
         host = _raw_host(request.url)
@@ -175,7 +177,7 @@ class ProxyJudge:
         is_from_gateway = status == 502 or (status in (503, 504) and trusts_look_up)
         if is_from_gateway and self._is_unknown(request.url):
             return _no_host()
-        if first and status in (502, 504):
+        if for_robots and status in (502, 504):
             return _answered(status)
         return None
 

@@ -131,6 +131,8 @@ class PageReader:
             document.references = [
                 reference for reference in document.references if reference not in climbing
             ]
+
+        # In reverse, the first reference to an address overwrites the others.
         return {address: reference for reference, address in reversed(climbing.items())}
 
     def _climbing(self, document: Document) -> Iterator[tuple[Reference, Address]]:

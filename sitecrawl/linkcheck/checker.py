@@ -44,7 +44,7 @@ class LinkChecker:
         self._accept = crawl.config.arguments.accept or ()
         self._crawling = True
 
-        self._later: list[LinkOccurrence] = []  # until the crawl is over
+        self._later: list[LinkOccurrence] = []  # the site's own links, until the crawl is over
         self._waiting: defaultdict[Url, list[LinkOccurrence]] = defaultdict(list)  # by what they wait for
         self._need_anchors: set[Url] = set()
         self._asked_again: set[Url] = set()
@@ -78,8 +78,8 @@ class LinkChecker:
         document = fetched.document
         page = document if document and document.media_type in media.PAGES else None
 
-        is_doubtful = page and fetched.record.kind is Kind.PROBE and stand_ins.may_be_a_challenge(page)
-        if is_doubtful or (response and stand_ins.bot_filter_name(response.headers, page)):
+        may_be_a_challenge = page and fetched.record.kind is Kind.PROBE and stand_ins.may_be_a_challenge(page)
+        if may_be_a_challenge or (response and stand_ins.bot_filter_name(response.headers, page)):
             evidence = PageEvidence(doubt=verdicts.CHALLENGE)
         elif page:
             evidence = verdicts.evidence_of(page)
@@ -119,6 +119,7 @@ class LinkChecker:
         yield occurrence, self._verdict(occurrence)
 
     def _is_plainly_there(self, url: Url) -> bool:
+        """Return whether a URL has answered, and links to it can be judged with no further request."""
         record = self._crawl.frontier.get(url)
         evidence = self._evidence.get(url)
         if not record or record.state is not State.DONE or not evidence:
@@ -131,9 +132,10 @@ class LinkChecker:
         fragment = occurrence.fragment
         chain: list[UrlRecord] = []
         for _ in range(_MOST_FORWARDS):
-            redirects = self._crawl.frontier.chain(url) or [
-                UrlRecord(url, Kind.PROBE, 0, state=State.REFUSED)
-            ]
+            redirects = self._crawl.frontier.chain(url)
+            if not redirects:
+                # A URL that the frontier has not met counts as refused, so that `_ask` queues it.
+                redirects = [UrlRecord(url, Kind.PROBE, 0, state=State.REFUSED)]
             if redirects[-1] in chain:
                 break
             chain += redirects
@@ -188,7 +190,8 @@ class LinkChecker:
 
         suspect = verdicts.suspected_soft_404(chain, evidence) if end.state is State.DONE else None
         if suspect:
-            control = self._crawl.frontier.chain(self._made_up.get(urls.host(suspect), Url("")))
+            made_up = self._made_up.get(urls.host(suspect))
+            control = self._crawl.frontier.chain(made_up) if made_up else []
             control_evidence = self._evidence.get(control[-1].url) if control else None
             verdict = verdicts.judge_soft_404(verdict, chain, evidence, control, control_evidence)
         elif verdict.verdict == verdicts.BROKEN:
@@ -231,6 +234,8 @@ def _network_seems_down(outside: list[UrlRecord], site_has_a_name: bool) -> bool
     hosts = {urls.hostname(record.url) for record in outside}
     if not reasons <= _UNREACHED or len(hosts) < _TOO_MANY_FOR_CHANCE:
         return False
+
+    # If the site's own name was resolved, names that are unknown are no sign of a fault here.
     return SkipReason.OFFLINE in reasons or not site_has_a_name
 
 

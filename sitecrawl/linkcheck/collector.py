@@ -243,7 +243,8 @@ class LinkCollector:
 
         self._finished = True
         hostname = urls.hostname(crawl.config.start)
-        site_has_a_name = hostname[-1].isalpha() and not urls.is_loopback(hostname) and not self._folder
+        is_a_name = hostname[-1].isalpha()  # rather than an IP address
+        site_has_a_name = is_a_name and not urls.is_loopback(hostname) and not self._folder
         return list(self._rows(self._checker.finish(site_has_a_name)))
 
     def finish(self, crawl: Crawl) -> Outcome:

@@ -28,9 +28,10 @@ _ATTRIBUTE = r"""\b(?:href|src|poster|cite|to)\s*=\s*(?:"([^"<>\n]*)"|'([^'<>\n]
 _CSS_URL = r"""\burl\(\s*["']?([^\s"'()]+)"""
 _IN_MARKUP = (_ATTRIBUTE, _CSS_URL)
 
-_PARENTHESES = r"(?>[^\s()<>\\]++|\\.|\([^\s()]*+\))++"
+# Parentheses in it are escaped or come in pairs.
+_MARKDOWN_ADDRESS = r"(?>[^\s()<>\\]++|\\.|\([^\s()]*+\))++"
 _IN_MARKDOWN = (
-    rf"\]\(\s*(?:<([^<>\n]*)>|({_PARENTHESES}))",  # [text](address)
+    rf"\]\(\s*(?:<([^<>\n]*)>|({_MARKDOWN_ADDRESS}))",  # [text](address)
     r"^ *\[[^\]\n^]+\]:\s*<?([^\s<>]+)",  # [name]: address
     r"<(\w+://[^\s<>]+)>",  # <address>
     r"^ *\{(?:image|figure)\} +(\S+)",  # {image} address
@@ -94,7 +95,7 @@ def scan(file: str, data: bytes) -> Iterator[SourceLink]:
         for match in _BARE.finditer(prose):
             if match.start() not in marked_starts:
                 address = match[0].rstrip(".,:;!?*")
-                spans[match.start(), match.start() + len(address)] = False
+                spans[match.start(), match.start() + len(address)] = False  # it is no attribute
 
     line = 1
     counted_to = 0

@@ -204,6 +204,8 @@ class Sources:
         if not own_key or own_page.endswith(f"/{own_key}"):
             top = PurePosixPath(own_page.removesuffix(own_key))
             return any(PurePosixPath(named_page) == folder / target_key for folder in (top, *top.parents))
+
+        # The top of the site is unknown, so only the end of the path can be compared.
         if target_key:
             return named_page.endswith(f"/{target_key}")
         return _is_index(path)

@@ -23,7 +23,8 @@ UNVERIFIED = "unverified"
 WORST_FIRST = (BROKEN, MISSING_ANCHOR, UNVERIFIED, MOVED, OK)
 FAILING = (BROKEN, MISSING_ANCHOR)
 
-_BROKEN = {
+# A failure for any other reason is unverified, but for the exceptions in `_failure`.
+_BREAKING_REASONS = {
     SkipReason.NOT_FOUND,
     SkipReason.NO_HOST,
     SkipReason.NO_CONNECTION,
@@ -31,7 +32,8 @@ _BROKEN = {
     SkipReason.REDIRECT_LOOP,
     SkipReason.MALFORMED,
 }
-_ASIDES = {
+# Words that are added to the reason of a status. They do not change its verdict.
+_STATUS_NOTES = {
     401: "it wants a log-in",
     403: "it may only be refusing robots",
     429: "it limits how fast robots may ask",
@@ -154,12 +156,12 @@ def _doubt_about_anchor(name: str, evidence: PageEvidence) -> str | None:
     return None
 
 
-def _is_respelling(anchor: str, written: str) -> bool:
+def _is_respelling(existing: str, written: str) -> bool:
     """Return whether two names differ only in case and punctuation, and have the same numbers."""
-    if _letters(anchor) != _letters(written):
+    if _letters(existing) != _letters(written):
         return False
     without_dots = written.replace(".", "")  # generators drop them
-    return _NUMBER.findall(anchor) in (_NUMBER.findall(written), _NUMBER.findall(without_dots))
+    return _NUMBER.findall(existing) in (_NUMBER.findall(written), _NUMBER.findall(without_dots))
 
 
 def _letters(name: str) -> str:
@@ -184,7 +186,7 @@ def judge(
     if end.state is not State.DONE:
         verdict, reason = _failure(end)
         if hops:
-            reason += f", after a redirect to {end.url}"
+            reason += f", after a redirect to {end.url}"  # `review._cause_of` looks for these words
         return Verdict(verdict, end.status, final_url, reason)
     if evidence.sign_in and not _NAMED_SIGN_IN.search(urls.target(chain[0].url)):
         return Verdict(UNVERIFIED, end.status, final_url, "a sign-in form stands in front of it")
@@ -196,7 +198,8 @@ def judge(
     anchor_fault = None if added_fragment else judge_anchor(fragment, evidence)
     if anchor_fault:
         verdict, reason, better_fragment = anchor_fault
-        if not all(record.redirect for record in hops):
+        was_forwarded = any(not record.redirect for record in hops)
+        if was_forwarded:
             verdict = UNVERIFIED
             reason = f"a forwarding page leads on from it, and {reason}"
         suggestion = url_to_keep + better_fragment if better_fragment else None
@@ -241,7 +244,7 @@ def _is_front(url: str) -> bool:
 
 def _failure(end: UrlRecord) -> tuple[str, str]:
     """Return the verdict and the reason for a URL that gave no page."""
-    if end.redirect:
+    if end.redirect:  # the chain stops where it would repeat a URL
         return BROKEN, "redirect loop"
     if end.state is State.SAME:
         return UNVERIFIED, f"it was not requested, as it repeats {end.original}"
@@ -249,12 +252,12 @@ def _failure(end: UrlRecord) -> tuple[str, str]:
         return UNVERIFIED, "the run ended before it was checked"
 
     reason = end.detail or end.reason.label
-    if end.status in _ASIDES:
-        reason += f": {_ASIDES[end.status]}"
+    if end.status in _STATUS_NOTES:
+        reason += f": {_STATUS_NOTES[end.status]}"
 
     if end.reason is SkipReason.CERTIFICATE and "issuer certificate" in end.detail:
         return UNVERIFIED, f"{reason}; a browser may know that issuer"
-    if end.reason in _BROKEN or end.status == 500 or end.detail == BAD_GATEWAY:
+    if end.reason in _BREAKING_REASONS or end.status == 500 or end.detail == BAD_GATEWAY:
         return BROKEN, reason
     return UNVERIFIED, reason
 
@@ -268,7 +271,9 @@ def suspected_soft_404(chain: Sequence[UrlRecord], evidence: PageEvidence) -> Ur
     last = chain[-1].url
     was_redirected = len(chain) > 1
 
-    if _is_front(first.partition("?")[0]) and (was_redirected or "?" not in first):
+    # A front page is no suspect, but a query on it may name another page, as /?p=7 does.
+    may_name_another_page = "?" in first and not was_redirected
+    if _is_front(first.partition("?")[0]) and not may_name_another_page:
         return None
     if evidence.not_found:
         is_its_subject = evidence.named_not_found and not was_redirected

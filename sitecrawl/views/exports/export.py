@@ -24,9 +24,12 @@ from sitecrawl.views.archive import history
 from sitecrawl.views.exports.selection import SelectedView
 
 MARK = ".sitecrawl-export"
+# The formats that are one file. Any other target is a hosted folder.
 _ARCHIVE_SUFFIXES = (".wacz", ".zim")
 # A name that ends so is meant for a file, but not for one that an export can make.
 _UNSUPPORTED_SUFFIXES = (".zip", ".warc", ".gz", ".tar")
+# What a folder keeps when an export replaces it: its repository, and the file that names its domain.
+_KEPT_NAMES = (".git", "CNAME")
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,10 @@ def make_export(
     exclude: object = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Export:
+    """Export the one site in `folder`, in the format that the suffix of `target` names.
+
+    `include` and `exclude` are as the user gave them, and are parsed like the arguments of a save.
+    """
     layout = _one_site(folder)
     suffix = target.suffix.lower()
     is_archive = suffix in _ARCHIVE_SUFFIXES
@@ -194,7 +201,7 @@ def _clear(new: Path, old: Path, target: Path) -> None:
         old.replace(target)
 
     for path in (new, old):
-        _move_kept(path, target)
+        _move_kept(path, target)  # an export that stopped midway may have left them in either
         if path.is_dir():
             shutil.rmtree(path)
         else:
@@ -202,8 +209,8 @@ def _clear(new: Path, old: Path, target: Path) -> None:
 
 
 def _move_kept(source: Path, target: Path) -> None:
-    """Move what a folder that is published from a repository keeps: that, and its domain."""
-    for name in (".git", "CNAME"):
+    """Move each of `_KEPT_NAMES` that `source` has and `target` lacks."""
+    for name in _KEPT_NAMES:
         if (source / name).exists() and not (target / name).exists():
             (source / name).replace(target / name)
 

@@ -151,7 +151,9 @@ class _HostedFolder:
 
         addresses = ServedAddresses(view)
         entries = chain(contents.entries(view), self._bookmarks.entries())
-        self._plan = Places(entries, addresses, folds_case=(folder / OURS.upper()).exists())
+        # The folder OURS is already there, so a disk that ignores letter case finds it in capitals too.
+        folds_case = (folder / OURS.upper()).exists()
+        self._plan = Places(entries, addresses, folds_case)
         self._rewriter = ExportRewriter(view, addresses, self._plan, base, self._can_search)
         self._front = self._plan.paths[addresses.front]
         # The path of each script that leads from a query to its page, by the page that loads it.

@@ -78,10 +78,10 @@ class Places:
             return None
 
         # A query on a file with the right extension mostly names a version, and the first one stands for all.
-        has_extension = not media.extension(path, media_type)
-        if query and (is_page or not has_extension):
+        needs_extension = bool(media.extension(path, media_type))
+        if query and (is_page or needs_extension):
             return None
-        if media_type in _TYPED_BY_NAME and not has_extension:
+        if media_type in _TYPED_BY_NAME and needs_extension:
             return None
         if names.is_run_by_servers(path.rpartition("/")[2]):
             return None
@@ -97,6 +97,8 @@ class Places:
             return
 
         if query and entry.capture.media_type in media.PAGES:
+            # A static server ignores the query, so the page at this path gets a script that reads it.
+            # If the site has no page there, the path is reserved for one that is made for the script.
             if self._is_free(path):
                 self._take(path)
             if self._folded(path) in self._files:

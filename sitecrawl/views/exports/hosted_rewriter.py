@@ -65,6 +65,7 @@ class ExportRewriter:
         self._old_address = re.compile(rf"https?://(?:{hosts})(?![\w.:@-])[^\s\"'<>\]]*".encode())
 
     def __reduce__(self) -> tuple[object, ...]:
+        """Pickle only the arguments for a worker, as `_place` is a closure and cannot be pickled."""
         return ExportRewriter, (self._view, self._addresses, self._plan, self.base, self._can_search)
 
     @property
@@ -90,7 +91,7 @@ class ExportRewriter:
         if document.media_type not in media.PAGES:
             return self.text(document.rewrite(targets), document.media_type)
 
-        if self.turns_scripts_off:
+        if self.turns_scripts_off:  # `head` is at most the dispatcher's script, which could not run
             head = _NO_SCRIPTS + from_disk.style_without_scripts(document)
         switches = PageSwitches(
             counts,

@@ -39,6 +39,7 @@ class SelectedView(SiteView):
         self.left_out = self._to_leave_out(documents, wanted, unwanted)
 
     def __reduce__(self) -> tuple[object, ...]:
+        """Pickle only the arguments, so that a worker makes the selection for itself."""
         return SelectedView, (self.site, self.run, self._include, self._exclude)
 
     def resolve(self, url: Url) -> Resolved:
@@ -68,7 +69,10 @@ class SelectedView(SiteView):
         return wanted, unwanted
 
     def _to_leave_out(self, documents: dict[Url, Capture], wanted: set[Url], unwanted: set[Url]) -> set[Url]:
-        """Return the unwanted documents and what they lead to, less what the wanted ones use."""
+        """Return the unwanted documents and what they lead to, less what the wanted ones use.
+
+        Every stored version of an unwanted page counts, but only the view's version of a wanted one.
+        """
 
         def current_version(url: Url) -> list[Capture]:
             return [documents[url]] if url in documents else []
@@ -77,11 +81,12 @@ class SelectedView(SiteView):
 
         # The copy keeps an attachment after its page has replaced it, or has been pruned.
         manifest = self.site.manifest
-        _, once_unwanted = self._divide(manifest.captures("sha256 != '' AND NOT held"))
+        captures_of_all_runs = manifest.captures("sha256 != '' AND NOT held")
+        _, once_unwanted = self._divide(captures_of_all_runs)
         ever_unwanted = unwanted | (once_unwanted - wanted)
-        theirs = self._reached(ever_unwanted, barred=wanted, versions=manifest.versions)
+        used_by_unwanted = self._reached(ever_unwanted, barred=wanted, versions=manifest.versions)
 
-        left_out = unwanted | (theirs & documents.keys())
+        left_out = unwanted | (used_by_unwanted & documents.keys())
         if self._include:  # a download then stays only if an included page leads to it
             left_out.update(url for url, capture in documents.items() if capture.kind == Kind.LINK)
         return left_out - used

@@ -235,6 +235,8 @@ class _Archive:
 
     def _add_document(self, url: str, capture: Capture, reconstructed: str = "") -> None:
         body = contents.body(self._view, capture)
+
+        # A page comes with its form tokens blanked, so its hash may differ from the stored one.
         sha256 = hashlib.sha256(body.read()).hexdigest() if capture.is_page else capture.sha256
         if sha256 != capture.sha256:
             capture = replace(capture, sha256=sha256)

@@ -134,6 +134,7 @@ class Records:
         body = body or StoredBody(0)
         head = _http_head(capture, body.size)
         with body.open() as file:
+            # A stored body may be only the first bytes of its file.
             is_longer = body.path and os.path.getsize(body.path) > body.size
             payload = LimitReader(file, body.size) if is_longer else file
             record = self._writer.create_warc_record(

@@ -43,6 +43,7 @@ def whole(least: int) -> Callable[[str], int]:
 
 
 def runs(text: str) -> int | None:
+    """Return a number of runs, or None for all."""
     return None if text.lower() == "all" else whole(1)(text)
 
 
@@ -162,8 +163,8 @@ PAGES = "pages"
 TRACKING = "utm_*,gclid,gbraid,wbraid,dclid,fbclid,msclkid,yclid,twclid,igshid,mc_cid,mc_eid,_ga,_gl"
 LISTS = ("hosts", "include", "exclude", "drop_params")  # each further value adds to these
 CHECK_DEFAULTS = {"check": "1", "internal": "1", "assets": "all", "unique": "0"}  # of `sitecrawl check`
-_FOR_CI = {".md": "markdown", ".xml": "junit", ".sarif": "sarif"}
-_FROM_SCRAPYD = {"_job", "_version"}
+_CI_FORMAT_BY_SUFFIX = {".md": "markdown", ".xml": "junit", ".sarif": "sarif"}
+_FROM_SCRAPYD = {"_job", "_version"}  # scrapyd passes these to a spider along with the user's
 # Settings that a user may take for arguments.
 _COMMON_SETTINGS = {"USER_AGENT", "ROBOTSTXT_OBEY", "LOG_LEVEL", "DOWNLOAD_VERIFY_CERTIFICATES"}
 
@@ -294,7 +295,7 @@ class Arguments:
         """html, or for a check whichever of markdown, junit and sarif the report's suffix asks for."""
         if not self.report:
             return None
-        return _FOR_CI.get(self.report.suffix.lower(), "html") if self.check else "html"
+        return _CI_FORMAT_BY_SUFFIX.get(self.report.suffix.lower(), "html") if self.check else "html"
 
 
 def declared(spider: str | None = None) -> dict[str, Declaration]:

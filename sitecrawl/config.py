@@ -146,8 +146,8 @@ def _is_html_file(typed: str) -> bool:
 def top_of(page: Path, base_url: Url | None) -> tuple[Path, str]:
     """Return the top of a page's site, and the page's path there.
 
-    That is as far up as its links climb, or a folder above that which has an index.html and more of its links
-    from the root, or from the base URL.
+    The top is at least as far up as the page's links climb with "../". A folder above that is taken if it has
+    an index.html, and holds more of the files that the page links to from the root or from the base URL.
     """
     try:
         markup = page.read_text("utf-8", "replace")
@@ -161,15 +161,16 @@ def top_of(page: Path, base_url: Url | None) -> tuple[Path, str]:
         endings = ("", ".html", "/index.html")
         return sum(os.path.isfile(f"{folder}{path}{ending}") for path in paths for ending in endings)
 
-    whole = page.resolve()
-    folders = whole.parents[:-1] or whole.parents[:]  # not the disk's root, unless the page lies there
-    lowest, *above = folders[min(climb, len(folders) - 1) :]
+    resolved = page.resolve()
+    folders = resolved.parents[:-1] or resolved.parents[:]  # not the disk's root, unless the page lies there
+    levels_up = min(climb, len(folders) - 1)
+    lowest, *above = folders[levels_up:]
     with_an_index = [folder for folder in above if os.path.isfile(folder / "index.html")]
-    top = max([lowest, *with_an_index], key=files_found)
+    top = max([lowest, *with_an_index], key=files_found)  # in a tie, the lower folder wins
 
-    if top == whole.parent:
+    if top == resolved.parent:
         return page.parent, page.name
-    return top, whole.relative_to(top).as_posix()
+    return top, resolved.relative_to(top).as_posix()
 
 
 def _paths_from_the_top(links: list[str], base_url: Url | None) -> set[str]:
@@ -240,6 +241,7 @@ def _check_reach(path: Path, given: Mapping[str, object], headers: object) -> No
             )
 
     for variable in _VARIABLE.findall(str(headers)):
+        # SITECRAWL_START may hold a password.
         is_allowed = variable.startswith("SITECRAWL_") and variable != "SITECRAWL_START"
         if variable and not is_allowed:
             raise ValueError(
@@ -305,14 +307,14 @@ class Invocation:
     """How a save was asked for, as far as `refresh` may repeat it. It holds no secret."""
 
     # The values of `needs`.
-    PASSWORD = "password"
-    CONFIG = "config"
-    CODE = "code"
+    PASSWORD = "password"  # the start had a login, which is not stored
+    CONFIG = "config"  # the start had a login, and came from the config file
+    CODE = "code"  # the run used the user's own code
 
     arguments: dict[str, Any] = field(default_factory=dict)  # as text, with absolute paths
     settings: dict[str, str] = field(default_factory=dict)
     usual_config: str = ""  # the path of the file that was read unasked
-    needs: str = ""  # a password, its config file's start, or the user's own code
+    needs: str = ""  # what a refresh needs besides these fields, if anything
 
 
 @dataclass(frozen=True)

@@ -64,6 +64,7 @@ class Page(Item):
         return type(self)(self, read_body=self._read_body)
 
     def __reduce__(self) -> tuple[Any, ...]:
+        """A pickled page has its keys, but no body."""
         return Page, (dict(self),)
 
 

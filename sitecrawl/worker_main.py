@@ -39,8 +39,8 @@ def serve() -> None:
     replies.write(GREETING)
 
     while True:
-        replies.flush()
-        call = pickle.load(calls)
+        replies.flush()  # the greeting, or the last reply
+        call = pickle.load(calls)  # when the input ends, its EOFError ends the process
         try:
             reply = pickle.dumps(Reply(True, call(job)))
         except Exception:  # the main process does the call again, and meets the error itself

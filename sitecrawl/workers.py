@@ -24,8 +24,8 @@ from typing import IO, Generic, NamedTuple, TypeVar
 from sitecrawl.worker_main import FAILED, GREETING, Reply
 
 J = TypeVar("J")  # a job: the object that does the work
-S = TypeVar("S")
-T = TypeVar("T")
+S = TypeVar("S")  # a thing that a job is given
+T = TypeVar("T")  # a result
 
 # Work is measured in the bytes that it reads. Any call counts as this many more, for its fixed costs.
 _WORK_OF_A_CALL = 4000
@@ -99,7 +99,9 @@ class _Worker:
             self._process.stdin.flush()
 
     def _read_replies(self, replies: IO[bytes]) -> None:
+        """Give each reply to the oldest call that has none. When the worker ends, fail the rest."""
         try:
+            # This reads up to the greeting, so only pickles are left.
             self.is_ready = any(line.endswith(GREETING) for line in replies)
             with suppress(EOFError, OSError, pickle.UnpicklingError):  # it has ended
                 while True:
@@ -108,7 +110,7 @@ class _Worker:
         finally:
             self._process.kill()  # so that no sender waits for it to read
             with self._lock:
-                self.is_ready = False
+                self.is_ready = False  # from here on, `submit` adds no call
             while self._unanswered:
                 self._take_oldest().set_result(FAILED)
 
@@ -134,7 +136,8 @@ class Pool(Generic[J]):
         self._job = job
         self._make_job = make_job
         self._workers: list[_Worker] = []
-        self._most_workers = min(_cores() - 1, _MOST_WORKERS) if _can_start_python() else 0
+        spare_cores = _cores() - 1  # this process works too
+        self._most_workers = min(spare_cores, _MOST_WORKERS) if _can_start_python() else 0
         self._work_done_here = 0  # since a worker was last started
 
     def close(self) -> None:
@@ -142,7 +145,11 @@ class Pool(Generic[J]):
             self._workers.pop().close()
 
     async def offer(self, call: Callable[[J], T], size: int) -> T | None:
-        """Return what the first worker gives for a call. With None, the caller must do the work itself."""
+        """Return what the first worker gives for a call. With None, the caller must do the work itself.
+
+        None means that there is no worker, that it has no room, or that the call failed there. Only the first
+        worker is used, so `follow_up` reaches the job that took the offer.
+        """
         if not self._workers:
             self._note_done_here(size)
             return None
@@ -170,9 +177,11 @@ class Pool(Generic[J]):
         while waiting:
             yield self._result(*waiting.popleft())
 
-    def _should_pass_on(self, waiting: int, first: Future[Reply]) -> bool:
+    def _should_pass_on(self, waiting_count: int, oldest: Future[Reply]) -> bool:
         """Workers get their fill first. This process takes a call only if it has no result to pass on."""
-        return waiting >= _MOST_WAITING or (first.done() and not self._free_worker())
+        if waiting_count >= _MOST_WAITING:
+            return True  # even if that means waiting for the oldest
+        return oldest.done() and not self._free_worker()
 
     def _begin(self, call: Callable[[J], T], size: int) -> Future[Reply]:
         """Give a call to a worker, or else do it here."""
@@ -185,6 +194,7 @@ class Pool(Generic[J]):
         return reply
 
     def _result(self, call: Callable[[J], T], reply: Future[Reply]) -> T:
+        """Wait for a reply. A call that failed in a worker is done again here."""
         succeeded, value = reply.result()
         result: T = value if succeeded else call(self._job)
         return result
@@ -210,7 +220,9 @@ class Pool(Generic[J]):
 def each(make_job: Callable[[], Callable[[S], T]], things: Iterable[tuple[S, int]]) -> Generator[T]:
     """Yield what a job gives for each thing, in order. Each comes with the number of bytes to read."""
     with closing(Pool(make_job(), make_job)) as pool:
-        yield from pool.each((methodcaller("__call__", thing), size) for thing, size in things)
+        # Each call is `lambda job: job(thing)`, in a form that can be pickled.
+        calls = ((methodcaller("__call__", thing), size) for thing, size in things)
+        yield from pool.each(calls)
 
 
 def _cores() -> int:

@@ -72,7 +72,11 @@ class _Worker:
         self._backlog = 0
 
         self._reader = threading.Thread(target=self._read_replies, args=[self._process.stdout], daemon=True)
-        self._reader.start()
+        try:
+            self._reader.start()
+        except RuntimeError:  # the system allows no more threads
+            self.close()
+            raise
         self._send(introduction)
 
     def has_room(self) -> bool:
@@ -123,9 +127,12 @@ class _Worker:
     def close(self) -> None:
         with suppress(OSError), self._process:  # which closes the pipes, and waits for the end
             self._process.kill()
-            if self._process.stdin:
+            # That may only be a launcher, as in a venv on Windows. The real one ends with its input.
+            assert self._process.stdin
+            with suppress(OSError):
                 self._process.stdin.close()
-            self._reader.join()
+            if self._reader.is_alive():
+                self._reader.join()
 
 
 class Pool(Generic[J]):
@@ -141,6 +148,8 @@ class Pool(Generic[J]):
         self._work_done_here = 0  # since a worker was last started
 
     def close(self) -> None:
+        """End the workers. Any later call is done here."""
+        self._most_workers = 0
         while self._workers:
             self._workers.pop().close()
 
@@ -213,7 +222,7 @@ class Pool(Generic[J]):
         self._work_done_here = 0
         try:
             self._workers.append(_Worker(self._make_job))
-        except (OSError, pickle.PicklingError):
+        except (OSError, RuntimeError, pickle.PicklingError):
             self._most_workers = 0
 
 

@@ -169,3 +169,23 @@ def test_no_worker_outlives_a_kill(site, save, out):
     until(lambda: not is_running(worker))
     site["/last"] = "<p>Last"
     assert save().counts["pages"] == 42 and verify.verify(*sites(out)).damage == []
+
+
+def test_the_work_is_done_here_if_no_thread_can_start(eager_workers, monkeypatch):
+    def refuse(thread):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(workers.threading.Thread, "start", refuse)
+    results = list(workers.each(process_ids, ((n, 1) for n in range(3))))
+    assert results == [(n, os.getpid()) for n in range(3)]
+
+
+def test_a_worker_imports_nothing_from_the_working_folder(eager_workers, monkeypatch, tmp_path):
+    for name in ("pickle", "signal"):
+        (tmp_path / f"{name}.py").write_text("open('was_run', 'w')")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [entry for entry in sys.path if entry])
+
+    processes = {process for _, process in workers.each(process_ids, ((n, 1) for n in range(3)))}
+    assert len(processes) == 2
+    assert not (tmp_path / "was_run").exists()

@@ -1,6 +1,6 @@
 """What is known of each bundler, site generator and search library: the files that it asks for by a rule.
 
-A file whose name stands whole in a script needs no row here, as file_names.py finds it.
+A file whose name stands whole in a script needs no row here, as parsing/file_names.py finds it.
 """
 
 import io

@@ -7,7 +7,7 @@ class Host(NamedTuple):
     """One service that reads the file."""
 
     name: str
-    on_a_query: str = ""  # what a rule with a query costs there
+    on_a_query: str = ""  # what it does with a file that has rules with a query, as the user is told
     most_rules: int | None = None
     most_bytes: int | None = None
 

@@ -20,14 +20,20 @@ _NEVER = "(?!)"
 
 
 class Software(NamedTuple):
-    """One product. Each field but the name is a pattern, or holds some."""
+    """One product.
+
+    `indexes`, `sitemaps`, `front` and the address in `index_menu` are appended to the product's folder, so
+    they have no leading slash. Apart from names, templates and `content_id`, the rest are patterns.
+    """
 
     name: str
-    # By what the summary calls each sort. They are searched in an address below the product's folder, with
-    # its escapes decoded, and with ~ for the name of the page that has the link.
+    # A pattern for each sort of tool, under the summary's name for that sort. It is searched in an address
+    # less the product's folder, with its escapes decoded. ~ stands for the name of the linking page.
     tools: dict[str, str]
     asset: str = _NEVER  # a stylesheet or script of its own, from where that stands in its folder
-    head: str = _NEVER  # a line such as "generator: …" or "title: …"
+    # The start of a line "title: …", "generator: …" or "keywords: …". A product that is known only by this
+    # is taken to be installed at the top of its host.
+    head: str = _NEVER
     repeats: str = _NEVER  # a parameter that only shows the same page again
     repeats_at: str = ""  # the paths where it does, if not all of its own
     ignored: str = ""  # a part of an address that does not change what it is for
@@ -39,6 +45,7 @@ class Software(NamedTuple):
     namespace: str = _NEVER  # finds what stands for {namespace} in `tools`, which depends on the language
     content_id: str = ""  # of the element that holds a page's own content
     # Other addresses of a page: a pattern for its own address or one that its head names, and templates.
+    # Spaces separate the templates, and \1 in them is the pattern's first group.
     spellings: tuple[tuple[str, str], ...] = ()
     front: str = ""  # another address of its front page
     trail: str = ""  # the markup that lists the pages which this visitor saw last
@@ -250,6 +257,7 @@ class Installation:
         self.software = software
         self.root = root
 
+        # The patterns spell out the English "Special", so only a translation needs filling in.
         namespace = _NEVER
         translated = re.search(software.namespace, markup)
         if translated and translated[1] != "Special":
@@ -265,7 +273,11 @@ class Installation:
         return self.software.name
 
     def _speaks_for(self, url: str, page: str) -> bool:
-        """Return whether an address lies in its folder, or beside the page, as a wiki's articles may."""
+        """Return whether the product's rules apply to a link on one of its pages.
+
+        They apply in its own folder and in the page's top folder, since a wiki in /w/ may have its articles
+        in /wiki/. They never apply to a download.
+        """
         is_about_a_file = ":" in unquote(urls.target(url).partition("?")[0])  # as a wiki's File:Tea.png is
         if (media.is_download(url) and not is_about_a_file) or _DOWNLOAD.search(url):
             return False
@@ -279,15 +291,15 @@ class Installation:
             return None
 
         below = unquote(url.removeprefix(self.root) if url.startswith(self.root) else urls.target(url)[1:])
-        forms = [below]
+        candidates = [below]
         page_path = page.removeprefix(self.root).partition("?")[0]
         page_name = unquote(page_path.rstrip("/").rpartition("/")[2])
         if page_name:
             # The name counts only as a whole segment, or as a whole value.
-            forms.append(re.sub(rf"(?<![^/=]){re.escape(page_name)}(?![^/?&])", "~", below))
+            candidates.append(re.sub(rf"(?<![^/=]){re.escape(page_name)}(?![^/?&])", "~", below))
 
         for sort, pattern in self._tools.items():
-            if any(map(pattern.search, forms)):
+            if any(map(pattern.search, candidates)):
                 return sort
         return None
 
@@ -310,6 +322,7 @@ class Installation:
                 yield urls.Url(self.root + template.replace(r"\1", name))
 
     def indexes(self) -> Iterator[Outlink]:
+        """Yield its lists of pages. "#sitemap" tells a sitemap's record from that of a link to it."""
         for path in self.software.indexes:
             yield Outlink(urls.Url(self.root + path), Kind.LINK, self.root + path, Hint.INDEX)
         for path in self.software.sitemaps:

@@ -99,6 +99,7 @@ def _evaluate(text: str, position: int) -> Iterator[str]:
 
 
 def _value(term: re.Match[str], table: dict[str, str], chunk_id: str, text: str) -> str:
+    """Return what one term of the sum adds to a chunk's address."""
     if term["call"] == "p":
         return ""  # `chunks` adds the public path
     if term["call"]:

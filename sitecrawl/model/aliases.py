@@ -9,6 +9,7 @@ from sitecrawl.model import url_values, urls
 from sitecrawl.model.url_values import UrlValue
 from sitecrawl.model.urls import Url
 
+# Two values of `AliasRule.evidence`. Manifests store the text, and SOFTWARE is compared with it.
 FORMAT_2 = "an earlier release took it for a session id or a time stamp"
 SOFTWARE = "the site's software ignores it"
 _NEVER = "(?!)"
@@ -19,7 +20,7 @@ class RuleKind(StrEnum):
 
     NAME = "name"  # of a parameter; * is a wildcard
     VALUE = "value"  # one value with its place, such as "?sid=5f3a", in any address
-    LINK = "link"  # the same, then a space and the one address that it is taken out of, without it
+    LINK = "link"  # one value in just one address, as `link_pattern` spells it
     ADDRESS = "address"  # a regular expression; of what it matches, only its first group stays
     ORDER = "order"  # a regular expression for the addresses whose parameters come in any order
     # Only formats 2 and 3 wrote these.
@@ -34,7 +35,7 @@ COMPARED = frozenset({RuleKind.VALUE, RuleKind.LINK})
 class AliasRule(NamedTuple):
     """One part that is taken out of a site's URLs, and how it is known that this is safe."""
 
-    part: str
+    part: str  # a `RuleKind`
     pattern: str
     evidence: str
 

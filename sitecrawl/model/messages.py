@@ -64,6 +64,7 @@ class Body:
                 self._write_out(self.path or self._spool / uuid.uuid4().hex)
 
     def _write_out(self, path: Path) -> BinaryIO:
+        """Move what is in memory to the end of the body's file, which is opened at `path` if need be."""
         if self._file is None or self._file.closed:
             self._file = path.open("ab" if self.path else "wb")
             self.path = path
@@ -96,6 +97,7 @@ class Body:
                 self._file.close()
 
     def discard(self) -> None:
+        """Close and delete the file that the body was written to, unless it has been moved on or let go."""
         if not self._file:
             return
         try:
@@ -123,6 +125,7 @@ class Body:
 
 
 def check_document(size: int) -> None:
+    """Raise `UrlSkipped` if a document of so many bytes is too large to parse."""
     if size > limits.DOCUMENT_SIZE:
         limit = format_size(limits.DOCUMENT_SIZE)
         raise UrlSkipped(SkipReason.TOO_BIG, f"larger than the {limit} that can be parsed")

@@ -16,6 +16,7 @@ class SkipCategory(Enum):
 
 
 # The names are stored in manifests: add members, and never rename one.
+# Each needs a label of its own, since an Enum makes one member of two with equal values.
 class SkipReason(Enum):
     """Why a URL was left out, and what would mend that, with each argument marked as `name=value`."""
 
@@ -44,6 +45,7 @@ class SkipReason(Enum):
     NOT_YET = SkipCategory.LIMIT, "not fetched yet", ""
 
     NOT_FOUND = SkipCategory.ANSWER, "not found on the site", ""
+    # The verdict, the report's groups and `serve` each name DENIED, and do not go by its category.
     DENIED = SkipCategory.ANSWER, "refused by the site", "`cookies=FILE` signs in"
     SIGN_IN = SkipCategory.ANSWER, "behind a login", "`cookies=FILE` signs in"
     MALFORMED = SkipCategory.ANSWER, "malformed links", ""
@@ -129,7 +131,11 @@ class UrlSkipped(Exception):
 
 
 def reason_for_status(status: int) -> SkipReason:
-    """Return the reason for a response that is neither a success nor a redirect."""
+    """Return the reason for a response that is neither a success nor a redirect.
+
+    A status that has no reason of its own and is no 5xx is `DENIED`. crawling/robots.py relies on that: with
+    any reason but `DENIED` or `NOT_FOUND`, a robots.txt counts as unreadable, which forbids crawling.
+    """
     if status in (HTTPStatus.NOT_FOUND, HTTPStatus.GONE):
         return SkipReason.NOT_FOUND
     if status in (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE):

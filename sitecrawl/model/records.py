@@ -86,7 +86,7 @@ class UrlRecord:
     fragment: str = ""  # that the redirect adds
     counted: bool = False  # against max_pages
     charset: str | None = None  # which its stylesheets and scripts inherit
-    change: str | None = None
+    change: str | None = None  # against the stored answer: "new", "changed", "unchanged" or "gone"
     worth: str | None = None
     sampled: bool = False  # only pages that add nothing link to it
     hint: str | None = None

@@ -82,6 +82,7 @@ class Base:
         if address[:1] == "/":
             base = self._origin
         elif address[:1].isalnum() or address[:1] == ".":
+            # With the base's own scheme, an address such as "http:?a=1" is relative to the whole URL.
             base = self.url if address.startswith(("http:", "https:")) else self._folder
         else:
             base = self.url

@@ -88,7 +88,7 @@ class ServedAddresses:
             address = reference.url and elsewhere(reference.url)
             return Target(address + fragment_of(reference)) if address else live(reference)
 
-        rewriter = Rewriter(self._path_of, on_missing, lambda _, target: target, as_written)
+        rewriter = Rewriter(self._path_of, on_missing, link=lambda folder, path: path, as_written=as_written)
         served_base = self.target(document.base.url)
         targets = rewriter.targets(served_base or "")
         base = served_base if at_top else None

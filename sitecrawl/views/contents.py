@@ -1,4 +1,7 @@
-"""What the exports share: every address of one view of a site, and the bodies that those lead to."""
+"""Every address of one view of a site, and the bodies that those lead to.
+
+The exports, `serve` and the archive share it.
+"""
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache, partial
@@ -99,7 +102,7 @@ def body(view: SiteView, capture: Capture) -> StoredBody:
 
 
 def document(view: SiteView, capture: Capture, snapshot: bool) -> Document:
-    """Return the same, parsed. With `snapshot`, a page is as a browser built it, if one did."""
+    """Return what `body` does, parsed. With `snapshot`, a page is as a browser built it, if one did."""
     edit = partial(_publishable, view) if capture.is_page else None
     parsed = view.site.document(capture, snapshot, edit)
     if not parsed:

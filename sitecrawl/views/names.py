@@ -143,16 +143,19 @@ class FileNames:
             folder = self._free_folder(folder + short, name, needs_hash=short != name)
         return folder
 
-    def _free_folder(self, start: str, hashed: str, needs_hash: bool) -> str:
-        """Return the first folder that no file has the name of: `start`, or that with a hash of `hashed`."""
+    def _free_folder(self, plain_path: str, hashed_text: str, needs_hash: bool) -> str:
+        """Return the first folder that no file has the name of: `plain_path`, or that with a hash added.
+
+        A folder that is already known keeps its first spelling.
+        """
         attempt = 1 if needs_hash else 0
-        path = start + _hash_suffix(hashed, attempt)
+        path = plain_path + _hash_suffix(hashed_text, attempt)
         while _folded(path) not in self._folders and self._is_file(path):
             attempt += 1
-            path = start + _hash_suffix(hashed, attempt)
+            path = plain_path + _hash_suffix(hashed_text, attempt)
 
         spelling = self._folder_spelling(path)
-        if spelling and len(self._folders) < _MOST_FOLDERS:  # it is there to stay
+        if spelling and len(self._folders) < _MOST_FOLDERS:  # saves asking the index again
             self._folders[_folded(spelling)] = spelling
         return (spelling or path) + "/"
 

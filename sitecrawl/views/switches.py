@@ -48,7 +48,10 @@ _CONTENTS = [
 
 
 class PageSwitches:
-    """The `TagEditor` of one exported page. It counts its links, forms and searches in `counts`."""
+    """The `TagEditor` of one exported page. It counts its links, forms and searches in `counts`.
+
+    `Tag.drop` takes out only the attribute as it was written, so with `Tag.add` it replaces a value.
+    """
 
     def __init__(
         self,

@@ -112,6 +112,7 @@ def not_compared(site: SavedSite, older_run: int, newer_run: int, changed: Conta
     older = SiteView(site, older_run)
     unchecked = []
     for entry in site.manifest.unchecked(newer_run):
+        # A resumed run relies on the run before it, and `since` is the first in a row to have done so.
         was_checked_in_between = entry.reason == RESUMED and entry.since - 1 > older_run
         if not was_checked_in_between and entry.url not in changed and _document(older, Url(entry.url)):
             unchecked.append(entry)
@@ -168,7 +169,7 @@ def _document(view: SiteView, url: Url) -> Capture | None:
 
 
 def _stands_alone(capture: Capture) -> bool:
-    """An asset comes and goes with the pages that use it."""
+    """Return whether a document is news by itself. An asset comes and goes with the pages that use it."""
     return capture.is_page or capture.kind in PAGES
 
 
@@ -291,7 +292,10 @@ def _aged_phrases(before: Fingerprint, after: Fingerprint) -> dict[str, str]:
 
 
 def _differs_only_in_stamps(site: SavedSite, old: Capture, new: Capture) -> bool:
-    """A feed states when it was made, and JSON how long that took. Known software has stamps too."""
+    """Return whether two versions of a file differ only in what the server stamps on each answer.
+
+    A feed states when it was made, and JSON how long that took. Known software has stamps too.
+    """
     if new.media_type == media.JSON and not new.is_large:
         return _differs_only_in_ticking_fields(site, old, new)
 
@@ -307,6 +311,7 @@ def _differs_only_in_stamps(site: SavedSite, old: Capture, new: Capture) -> bool
 
 
 def _differs_only_in_ticking_fields(site: SavedSite, old: Capture, new: Capture) -> bool:
+    """Return whether two JSON files differ only in fields that were seen to change between visits."""
     ticking = site.manifest.fact("ticking")
     if not ticking:
         return False
@@ -323,6 +328,8 @@ def _destination(view: SiteView, url: Url) -> str:
     end, _, answer = view.resolve(url)
     if not answer:
         return url.partition("?")[0]
+
+    # This sorts the parameters, so that their order is no change.
     return shapes.with_parameters(end.partition("?")[0], urls.parameters(end))
 
 

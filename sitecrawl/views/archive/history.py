@@ -175,4 +175,5 @@ def _run(site: SavedSite, row: RunRow) -> Run:
 
 
 def local(seconds: float) -> datetime:
+    """Return a Unix time in the local time zone."""
     return datetime.fromtimestamp(seconds).astimezone()

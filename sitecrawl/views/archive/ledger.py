@@ -67,6 +67,7 @@ def status_in(folder: Path) -> list[SiteStatus]:
 def _status(site: SavedSite) -> SiteStatus:
     counts = Counter(dict.fromkeys((SAVED, SAME, LEFT_OUT, WAITING), 0))
     for record in site.manifest.records():
+        # Sitemaps are not kept, and a missed address was only a guess.
         if record.kind is not Kind.SITEMAP and record.reason is not SkipReason.MISSED:
             counts[_fate_name(record, end_of(record, site.manifest.record))] += 1
 
@@ -102,6 +103,7 @@ def fate_of(view: SiteView, url: Url) -> Fate:
     shown = found.capture.url if found else None  # the URL of the document that the copy has for it
     fate = Fate(view.site.layout.name, url, UNKNOWN, path=manifest.path(shown) if shown else None)
 
+    # A sitemap's record has "#sitemap" after its URL, since a page may link to the same file.
     record = (
         manifest.record(url) or manifest.record(view.rules.strip(url)) or manifest.record(f"{url}#sitemap")
     )
@@ -154,7 +156,7 @@ def _as_saved(fate: Fate, record: UrlRecord, end: UrlRecord, shown: Url | None) 
 
 
 def _as_a_sentence(evidence: str) -> str:
-    """Reword evidence that is stored as "shape: why" or "Software: sort"."""
+    """Reword stored evidence: "shape: why" becomes "why", and "Software: sort" "known from Software"."""
     subject, _, rest = evidence.rpartition(": ")
     return f"known from {subject}" if subject[:1].isupper() else rest
 

@@ -72,7 +72,7 @@ def _hits(view: SiteView, index: TextIndex, words: str, every_version: bool) -> 
     """Yield one site's hits, each after its rank. Versions of a page that have the same text count once."""
     first_run = view.site.manifest.runs()[0].id
     view_of_run = cache(partial(SiteView, view.site))
-    seen: set[tuple[str, int]] = set()
+    seen: set[tuple[str, int]] = set()  # each URL with the id of its text
 
     for page in index.find(words):
         if (page.url, page.text) in seen:

@@ -27,7 +27,10 @@ class Piece(NamedTuple):
 
 
 class Passage(NamedTuple):
-    """Neighbouring lines that differ, as pieces that are the same and pieces that are not."""
+    """Neighbouring lines that differ, as pieces that are the same and pieces that are not.
+
+    The lines are whole. `reports/history.py` chooses how much to show on each side of an edit.
+    """
 
     part: str  # title, text, picture, link or file
     pieces: list[Piece]

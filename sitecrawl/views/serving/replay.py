@@ -66,10 +66,8 @@ class Replay:
         """Return the document that the site gave for one of these URLs, or the redirect to it."""
         for url in candidates:
             if found := self.view.find(url):
-                is_at_its_address = found.capture.url in (
-                    *candidates,
-                    *map(self.view.rules.strip, candidates),
-                )
+                stripped = [self.view.rules.strip(candidate) for candidate in candidates]
+                is_at_its_address = found.capture.url in candidates + stripped
                 return found.capture if is_at_its_address else self._redirect(found)
         return None
 
@@ -93,6 +91,7 @@ class Replay:
         if found:
             return self._redirect(found)
 
+        # An app's server gives its shell for any address, so this comes last.
         shell = self.view.nearest(url, Match.ROUTE) if navigation else None
         return shell.capture if shell else None
 
@@ -126,6 +125,7 @@ class Replay:
 
     def _with_body(self, capture: Capture, origin: str, banner: str) -> Reply:
         site = self.view.site
+        # No copy can answer a POST, so a page that needs one is shown as a browser built it.
         document = site.document(capture, snapshot=capture.has(traits.POSTS))
         body: StoredBody | None
         if document:
@@ -154,7 +154,9 @@ class Replay:
             return reason.with_remedy, reason.category is SkipCategory.ANSWER
         if self.view.run:
             return f"not in the copy after run {self.view.run}", False
-        if self.addresses.target(url) != urls.target(url):
+
+        is_on_another_host = self.addresses.target(url) != urls.target(url)
+        if is_on_another_host:
             return SkipReason.OTHER_HOST_ASSET.with_remedy, False
         return _NOT_SAVED_YET, False
 

@@ -95,7 +95,7 @@ class SiteServer:
         self._library = library
         self._wanted = WantedList(layout)
         self._replay: Replay | None = None
-        self._stamp: _Stamp = []  # of the manifest when that was opened
+        self._stamp: _Stamp = []  # of the manifest when `_replay` was opened
 
         # The library sets these once the server listens.
         self.origin = ""
@@ -128,6 +128,7 @@ class SiteServer:
         )
 
     async def answer(self, request: web.BaseRequest) -> web.StreamResponse:
+        """Answer one request. A refusal is raised, and aiohttp sends it without the headers of `_send`."""
         # A page elsewhere could point its own name at loopback, to read a private copy.
         if not urls.is_loopback(request.url.host or ""):
             raise web.HTTPForbidden(text="Open this copy as localhost or 127.0.0.1.")

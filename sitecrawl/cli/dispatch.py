@@ -57,6 +57,8 @@ def run() -> NoReturn:
         interrupts.raise_as_usual()
         sys.exit(offline.run(offline.COMMANDS[options.command], options, unknown, "sitecrawl"))
 
+    # An unknown option goes on to the spider, which names the nearest. One with an underscore must not, as
+    # --max_pages would be taken for the argument of that name.
     if unknown and (not unknown[0].startswith("--") or "_" in unknown[0]):
         top.error(f"unexpected {unknown[0]}: give one URL, and options such as --max-pages 10")
     _crawl(options, unknown)
@@ -155,7 +157,7 @@ def scrapy_words(options: argparse.Namespace, unknown: list[str]) -> list[str]:
 def _feed(output: str | None) -> str:
     """Return what Scrapy's -O takes for the value of our -o."""
     if output is None:
-        return "-:list"
+        return "-:list"  # standard output, in the format of `ListExporter`
     return "-:jsonlines" if output == "-" else output
 
 

@@ -61,6 +61,7 @@ class Command(crawl.Command):
             self._run_ours(name, args, opts)
 
     def _run_ours(self, name: str, args: list[str], opts: argparse.Namespace) -> None:
+        """Crawl and set the exit code. The outcome file, if there is one, says "running" meanwhile."""
         assert self.settings is not None
         console = Console(self.settings, name)
         path = self._outcome_path(opts.spargs)
@@ -75,7 +76,7 @@ class Command(crawl.Command):
 
         self.exitcode = outcome.exit_code
         try:
-            print(end="", flush=True)
+            print(end="", flush=True)  # a flush that failed at exit would change the exit code
         except OSError:  # the feed has met the same error, and dealt with it
             output.discard_output()
 
@@ -114,7 +115,7 @@ class Command(crawl.Command):
         process.start(install_signal_handlers=False)
 
         error = task.exception()
-        if isinstance(error, ImportError | NameError):
+        if isinstance(error, ImportError | NameError):  # Scrapy raises NameError for a missing class
             raise UsageError(f"a component that a setting names cannot be loaded: {error}")
         if error:
             raise error

@@ -1,1 +1,1 @@
-"""What a person sees: progress, the closing summary and the HTML report."""
+"""What is told of runs: progress, the verdict, the summary, the outcome file, reports, status and history."""

@@ -20,7 +20,8 @@ from sitecrawl.model.reasons import NARROWING, SkipReason
 from sitecrawl.model.unchecked import REDIRECTED
 from sitecrawl.parsing.secrets import is_blanked_in
 
-# What the ledger's rows of each reason mean for a copy that is otherwise whole. {} is their number.
+# What the ledger's rows of each reason mean for a copy that is otherwise whole.
+# Each has a noun and a wording, in which {} stands for their number with that noun, such as "3 pages".
 _SHORTFALLS = {
     SkipReason.DENIED: ("page", "the site refused {}"),
     SkipReason.SIGN_IN: ("page", "the site asks for a login for {} (`cookies=FILE`)"),
@@ -58,7 +59,8 @@ def of(outcome: Outcome, findings: Findings | None = None) -> Standing:
     if not outcome.headline:
         return Standing("this run was stopped before it had any result; run it again.", WARN)
 
-    verdict = _of_links(outcome, findings) if "rows" in outcome.counts else _of_save(outcome)
+    is_of_links = "rows" in outcome.counts  # only extlinks counts rows
+    verdict = _of_links(outcome, findings) if is_of_links else _of_save(outcome)
     if verdict.tone == GOOD and outcome.exit_code:
         return verdict._replace(tone=WARN)
     return verdict
@@ -106,7 +108,7 @@ def _of_comparison(pages: list[ComparedPage], doubts: list[str], fetched: Standi
 
     if doubts:
         result += f", but {'; '.join(doubts)}"
-    compared = Standing(f"{result}.", WARN)
+    compared = Standing(f"{result}.", WARN)  # as a string, it begins with a capital
     if fetched.tone == GOOD:
         return compared
     return Standing(f"{fetched.sentence} {compared}", WARN)
@@ -160,7 +162,8 @@ def _shortfalls(outcome: Outcome) -> list[str]:
     if outcome.lacks_start:
         shortfalls.insert(0, "the start page is not there, so it has only what the sitemap or `urls=` led to")
 
-    # A redirect has no reason of its own in the ledger.
+    # Saved pages that now redirect are among the unchecked. Those that are counted above as asking for a
+    # login are not counted again.
     listed = {omission.url for omission in outcome.left_out.having(SkipReason.SIGN_IN)}
     redirects = (page for page in outcome.unchecked if page.reason in (REDIRECTED, SkipReason.SIGN_IN.code))
     if sent_away := sum(page.url not in listed for page in redirects):

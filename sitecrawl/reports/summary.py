@@ -153,7 +153,11 @@ def _examples(left_out: Omissions, reason: SkipReason) -> list[str]:
 
 
 def _by_ground(details: Counter[str], examples: Mapping[str, str]) -> list[str]:
-    """Return a line for each ground not to save addresses. A detail is "shape: why" or "Software: sort"."""
+    """Return a line for each of the commonest grounds not to save addresses, with the sorts that it covers.
+
+    A detail is "shape: why" or "Software: sort", told apart by the capital. The ground is the why, or the
+    software. `examples` has the words to show in place of a detail's shape.
+    """
     grounds = defaultdict[str, Counter[str]](Counter)
     for detail, count in details.items():
         subject, _, rest = detail.rpartition(": ")
@@ -266,7 +270,7 @@ def _list_lines(heading: str, entries: Sequence[str]) -> Iterator[str]:
 
 def outcome_fields(spider: str, outcome: Outcome | None) -> dict[str, object]:
     """Return the file's fields. With no outcome, they say "running", which stays if the run dies."""
-    known = outcome or Outcome("", -1, None, 0.0)
+    known = outcome or Outcome("", -1, None, 0.0)  # -1 is no exit code, so its state is "running"
     return {
         "spider": spider,
         "state": known.state,

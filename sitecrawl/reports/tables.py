@@ -120,7 +120,10 @@ class _Table:
         number: int | None = None,
         in_copy: tuple[str, int] | tuple[()] = (),
     ) -> None:
-        """Add a row. `number` is a status or a size, and `in_copy` the last two fields of a save's row."""
+        """Add a row. `number` is a status or a size.
+
+        Only a save's row has `in_copy`: the path of its file, and 1 if it was requested or else 0.
+        """
         indexed_sources = []
         for source in sources:
             if source.page:
@@ -195,6 +198,7 @@ def _add_listed_links(table: _Table, tally: LinkTally) -> None:
 
 
 def _add_checked_links(table: _Table, tally: LinkTally, findings: Findings) -> None:
+    """Add a row for each URL. Where the baseline excuses only some links to it, the others are shown."""
     causes: dict[str, Cause] = {}
     leads: dict[str, str | None] = {}
     # Where each URL is not excused by the baseline. Each dict serves as a set that keeps its order.
@@ -297,6 +301,7 @@ def _read_files(
             continue
 
         for link in capture.outlinks():
+            # A link may be another spelling of the address that the crawl recorded.
             url = link.url if link.url in failing else rules.strip(link.url)
             if url in failing:
                 sources[url][capture.url] = Source(capture.url, None, link.written, "")

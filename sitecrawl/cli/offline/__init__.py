@@ -1,6 +1,7 @@
 """The commands that work on saved copies. `scrapy` and `sitecrawl` both offer each of them.
 
-Each has a module here, which imports what it needs only to run, as every command is always loaded.
+Each has a module here, a row in `COMMANDS`, an option named `folder`, and for `scrapy` a module of the same
+name in `commands/`. All are loaded at every start, so each leaves its slow imports until it runs.
 """
 
 import argparse
@@ -41,7 +42,10 @@ COMMANDS = {
 
 
 def run(command: OfflineCommand, options: argparse.Namespace, extra: list[str], front: str) -> int:
-    """Run a command, and return its exit code. `front` is the program that the user typed."""
+    """Run a command, and return its exit code. It is `FAILED` if a damaged site was passed over.
+
+    `front` is the program that the user typed, which the command gets as `options.front`.
+    """
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a file's name may be beyond the locale
     options.front = front
@@ -69,6 +73,7 @@ def _take_extra_words(options: argparse.Namespace, extra: list[str]) -> None:
             raise UsageError(f"unknown option {word}: --help lists them")
 
     # Before Python 3.12, argparse misses an optional folder that comes after an option.
+    # Only the default is this very object: a folder that was typed is at most equal to it.
     if len(extra) == 1 and options.folder is USUAL_FOLDER:
         options.folder = Path(extra[0])
     elif extra:

@@ -23,8 +23,8 @@ def run(options: argparse.Namespace, say: Say) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the saves are stopped too
 
     results = []
-    with closing(refreshing.refresh_all(options.folder, options.prune)) as ending:
-        for result in ending:
+    with closing(refreshing.refresh_all(options.folder, options.prune)) as refreshes:
+        for result in refreshes:
             results.append(result)
             show(printable(str(result)))
             show_all(unchecked_lines(result.unchecked, "`changes --report FILE` names them all"))

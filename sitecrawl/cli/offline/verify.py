@@ -55,7 +55,7 @@ def run(options: argparse.Namespace, say: Say) -> int:
                     say(line)
 
             result = verify.verify(site, mention_scripts=not chromium)
-            if not result:
+            if not result:  # no save of it has got its start page
                 continue
             readable.append(site)
             if result.damage:
@@ -78,6 +78,7 @@ def run(options: argparse.Namespace, say: Say) -> int:
 def _chromium(options: argparse.Namespace) -> str | None:
     """Return the browser's program, if the options ask for it."""
     if options.browser:
+        # Only `scrapy verify` has `options.chromium`, from its settings.
         chosen = getattr(options, "chromium", None) or os.environ.get("SITECRAWL_CHROMIUM")
         return launch.find(chosen, "--browser")
     if options.report:

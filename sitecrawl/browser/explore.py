@@ -2,6 +2,10 @@
 
 No form is submitted, and nothing but GET goes out. Pages that share a template have the same controls and
 many of the same links, and each of those is tried once on a site.
+
+A live page is scrolled, and its hash routes are visited, for its snapshot. Its controls are used only after
+the snapshot, so they find links and files but change nothing in it. Pages of the copy are scrolled in the
+same way, so that the two can be compared.
 """
 
 import asyncio
@@ -53,7 +57,7 @@ class Explorer:
         most_scrolls = _MOST_THOROUGH_SCROLLS if self._thorough else _MOST_SCROLLS
 
         height = 0
-        sizes_seen = {0}
+        sizes_seen = {0}  # of the page before each press for more; 0 stands for no press
         has_grown = False
         waits = 0
         for _ in range(most_scrolls):

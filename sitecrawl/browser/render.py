@@ -72,7 +72,7 @@ class BrowserFetchCache:
                 if not onward:
                     return response
 
-                keeps_method = response.status > 303
+                keeps_method = response.status > 303  # 307 and 308
                 if keeps_method:
                     request = request._replace(url=onward.spelling)
                 else:
@@ -155,7 +155,10 @@ class Renderer:
     async def consider(
         self, url: str, page: HttpResponse, chooser: PageChooser | None
     ) -> tuple[Rendering | None, str]:
-        """Render a page if it has scripts, or if `chooser` wants it. With no rendering, it stays as is."""
+        """Render a page if `chooser` wants it or, with no chooser, if it has scripts.
+
+        Return the rendering and the snapshot. With no rendering, the site's own answer stands.
+        """
         assert page.body
         body = page.body.read()
         rendering: Rendering | None = None
@@ -171,6 +174,7 @@ class Renderer:
         elif _RUNS_SCRIPTS.search(body):
             await render()
 
+        # An app's shell stood in for a 404. If it shows no text at this address, the 404 stands.
         is_no_route = rendering is not None and page is self._shells.get(url) and not rendering.adds
         if is_no_route:
             return None, snapshot
@@ -196,6 +200,7 @@ class Renderer:
                 rendering.links = await self._explorer.use_controls(tab)
                 await _note_cached(tab, rendering)
         except TabFailed as failure:
+            # A failure after the snapshot does not count, as the page has been read by then.
             rendering.failure = "" if snapshot else str(failure)
 
         if snapshot:

@@ -15,7 +15,7 @@ _SCRIPT = re.compile(rb"<script\b([^>]*)>(.*?)</script", re.DOTALL | re.IGNORECA
 _STYLESHEET = re.compile(rb"<link\b([^>]*stylesheet[^>]*)>", re.IGNORECASE)
 _ADDRESS = re.compile(rb"""\s(?:src|href)\s*=\s*["']?([^"'\s?>]+)""", re.IGNORECASE)
 _DATA_IN_CODE = re.compile(rb""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^A-Za-z]""")
-# A script that every page has may act only on these.
+# Elements and attributes that a script shared by all pages may act on, so that only some pages load more.
 _SCRIPT_TARGET = re.compile(
     rb"""<(?:canvas|video|audio|[a-z]+-[a-z-]+)| data-[a-z-]+|["' ](?:math|mermaid)["' ]| onload"""
 )
@@ -74,7 +74,12 @@ class PageChooser:
         return [score.last_passed_over for score in self._scores.values() if score.last_passed_over]
 
     async def consider(self, url: Url, body: bytes, render: Callable[[bool], Awaitable[Rendering]]) -> None:
-        """Render a page if that may add something. `render` is told whether the page is to be compared."""
+        """Render a page if that may add something. `render` is told whether the page is to be compared.
+
+        A template's first page is a trial, and so is the next if that had a find: a URL that only the
+        browser found, or a failure. All the rest are rendered if every trial had one, or once a page needs
+        its snapshot. Otherwise only a page with a script target that is new to its template is.
+        """
         score = self._scores[template(url, body)]
         targets = set(_SCRIPT_TARGET.findall(body))
 

@@ -87,7 +87,7 @@
   let generation = 0; // of the timer that is running, or 0
   let wasmDeadline = 0;
   let watchesScrolling = false;
-  let exploring = false;
+  let exploring = false; // keeps forms from being submitted; `Traffic.exploring` refuses all but GET
 
   // The tab is used again, and these two outlive a page.
   if (window === top && location.protocol !== "file:") {
@@ -404,7 +404,8 @@
       return [...loadedUrls];
     },
 
-    // Notes the links in sight, and returns the keys of what could be tried.
+    // Returns the links to this origin that the page has had at any survey, hidden ones too, its hash
+    // routes, and the keys of the controls that could be tried.
     survey(mayPress) {
       exploring = true;
       const links = ownLinks();

@@ -10,6 +10,7 @@ from sitecrawl.model.url_values import UrlValue
 from sitecrawl.model.urls import Url
 
 # Two values of `AliasRule.evidence`. Manifests store the text, and SOFTWARE is compared with it.
+# FORMAT_2 marks the rules that are migrated from a manifest of that format.
 FORMAT_2 = "an earlier release took it for a session id or a time stamp"
 SOFTWARE = "the site's software ignores it"
 _NEVER = "(?!)"

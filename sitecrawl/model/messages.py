@@ -77,7 +77,11 @@ class Body:
         return self._file
 
     def park(self, path: Path) -> str:
-        """Put all that is written so far in the file `path`, where the body goes on. Return its hash."""
+        """Put all that is written so far in the file `path`, where the body goes on. Return its hash.
+
+        A download that can be continued is parked as it grows and when it breaks off, and once more to
+        move it when it is whole.
+        """
         self._write_out(self.path or path).close()
         if self.path and self.path != path:
             self.path = self.path.replace(path)
@@ -120,6 +124,7 @@ class Body:
 
     @cached_property
     def sha256(self) -> str:
+        """The hash is cached, so it must not be read before the body is whole."""
         digest = self._hash if self.path else hashlib.sha256(self.read())
         return digest.hexdigest()
 
@@ -217,7 +222,7 @@ class Look(NamedTuple):
 
 @dataclass
 class Rendering:
-    """Travels with a response whose body has been replaced by the page's snapshot."""
+    """What the browser saw of a page. It travels with the response, whose body is the snapshot, if any."""
 
     served: HttpResponse
     loads: dict[str, Kind] = field(default_factory=dict)  # each URL that the page asked for with GET

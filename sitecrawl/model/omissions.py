@@ -9,6 +9,7 @@ from sitecrawl.model.reasons import BY_CODE, SkipCategory, SkipReason
 from sitecrawl.model.records import Hint, UrlRecord
 from sitecrawl.model.scratch import Scratch
 
+# An index of known software that is left out for such a reason is not reported.
 _NO_GAP = (SkipCategory.ANSWER, SkipCategory.CHOICE)
 
 

@@ -29,7 +29,11 @@ _STATES = {
 
 
 def news(counts: Mapping[str, int]) -> dict[str, int | None]:
-    """Return what a reader finds new, edited and gone since the run before. Earlier releases count files."""
+    """Return what a reader finds new, edited and gone since the run before.
+
+    The keys "added", "edited" and "lost" count that. Where a run lacks them, "new" and "gone", which count
+    files, stand in.
+    """
     return {
         "new": counts.get("added", counts.get("new")),
         "edited": counts.get("edited"),

@@ -45,7 +45,8 @@ class SkipReason(Enum):
     NOT_YET = SkipCategory.LIMIT, "not fetched yet", ""
 
     NOT_FOUND = SkipCategory.ANSWER, "not found on the site", ""
-    # The verdict, the report's groups and `serve` each name DENIED, and do not go by its category.
+    # These name DENIED, and do not go by its category: crawling/robots.py, reports/standing.py,
+    # reports/tables.py and views/serving/serve_pages.py.
     DENIED = SkipCategory.ANSWER, "refused by the site", "`cookies=FILE` signs in"
     SIGN_IN = SkipCategory.ANSWER, "behind a login", "`cookies=FILE` signs in"
     MALFORMED = SkipCategory.ANSWER, "malformed links", ""
@@ -113,7 +114,7 @@ BAD_GATEWAY = "the proxy could not reach the host (502 Bad Gateway)"  # a detail
 BY_CODE = {reason.code: reason for reason in SkipReason}
 # With one of these, an address was not requested for what is known of its like.
 UNASKED = frozenset({SkipReason.JUNK, SkipReason.TRAP, SkipReason.COMBINATIONS})
-# With one of these, the crawl has not seen every page that the copy may have.
+# With one of these, the user has narrowed the crawl, so it may not have seen every page that the copy has.
 NARROWING = {SkipReason.OUTSIDE_PATH, SkipReason.NOT_INCLUDED, SkipReason.EXCLUDED, SkipReason.FILTERED}
 
 

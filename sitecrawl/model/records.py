@@ -26,7 +26,7 @@ _PENDING = {State.QUEUED, State.ACTIVE}
 
 
 class Selection(StrEnum):
-    """Some of a crawl's records, as a condition in SQL. A crawl may give more than is selected."""
+    """Some of a crawl's records, as a condition in SQL. Records in memory may come unfiltered."""
 
     ALL = "1"
     ANSWERED = "state IN ('done', 'redirect')"

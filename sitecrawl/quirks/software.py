@@ -211,6 +211,7 @@ SOFTWARE = (
         repeats_at=r"/$",
     ),
 )
+NAMES = frozenset(known.name for known in SOFTWARE)
 _ASSETS = [(software, re.compile(f"(?<=/)(?:{software.asset})")) for software in SOFTWARE]
 _HEADS = [(software, re.compile(software.head)) for software in SOFTWARE]
 

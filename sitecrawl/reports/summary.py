@@ -13,6 +13,7 @@ from sitecrawl.model.formatting import format_count, printable, shortened
 from sitecrawl.model.omissions import Omissions
 from sitecrawl.model.outcome import BAD_USAGE, FAILED, FAULTS, GOOD, Outcome
 from sitecrawl.model.reasons import UNASKED, SkipCategory, SkipReason
+from sitecrawl.quirks import software
 from sitecrawl.storage.disk import write_whole
 
 # Lines that a summary tries to stay within, so that it fits on a screen.
@@ -155,14 +156,13 @@ def _examples(left_out: Omissions, reason: SkipReason) -> list[str]:
 def _by_ground(details: Counter[str], examples: Mapping[str, str]) -> list[str]:
     """Return a line for each of the commonest grounds not to save addresses, with the sorts that it covers.
 
-    A detail is "shape: why" or "Software: sort", told apart by the capital. The ground is the why, or the
-    software. `examples` has the words to show in place of a detail's shape.
+    A detail is "shape: why" or "Software: sort". The ground is the why, or the software.
+    `examples` has the words to show in place of a detail's shape.
     """
     grounds = defaultdict[str, Counter[str]](Counter)
     for detail, count in details.items():
         subject, _, rest = detail.rpartition(": ")
-        is_software = subject[:1].isupper()
-        if is_software:
+        if subject in software.NAMES:
             grounds[f"known from {subject}"][rest] += count
         else:
             grounds[rest][examples.get(detail, subject)] += count

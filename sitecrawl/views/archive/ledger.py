@@ -14,6 +14,7 @@ from sitecrawl.model.reasons import BY_CODE, SkipCategory, SkipReason
 from sitecrawl.model.records import Hint, State, UrlRecord, end_of
 from sitecrawl.model.unchecked import REDIRECTED
 from sitecrawl.model.urls import Url
+from sitecrawl.quirks import software
 from sitecrawl.storage.site import SavedSite
 from sitecrawl.storage.view import SiteView
 from sitecrawl.views.archive import history, versions
@@ -158,7 +159,7 @@ def _as_saved(fate: Fate, record: UrlRecord, end: UrlRecord, shown: Url | None) 
 def _as_a_sentence(evidence: str) -> str:
     """Reword stored evidence: "shape: why" becomes "why", and "Software: sort" "known from Software"."""
     subject, _, rest = evidence.rpartition(": ")
-    return f"known from {subject}" if subject[:1].isupper() else rest
+    return f"known from {subject}" if subject in software.NAMES else rest
 
 
 def _fate_name(record: UrlRecord, end: UrlRecord) -> str:

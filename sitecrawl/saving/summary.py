@@ -15,7 +15,7 @@ from sitecrawl.model.urls import Url
 from sitecrawl.parsing import traits
 from sitecrawl.quirks.trackers import is_tracker
 from sitecrawl.storage.site import SavedSite
-from sitecrawl.views.archive import changes
+from sitecrawl.views.archive import changes, history
 from sitecrawl.views.folder.writer import Folder
 
 CHANGES = ("new", "changed", "unchanged", "gone")
@@ -54,9 +54,9 @@ def describe(outcome: Outcome, site: SavedSite, folder: Folder, crawl: Crawl, pr
     outcome.is_scripted = census.has_any(traits.APP, traits.MODULES, traits.FETCHES) and not used_browser
 
     _describe_size(outcome, census, _count_changes(crawl))
-    runs = site.manifest.runs()
-    if len(runs) > 1:
-        _describe_news(outcome, site, runs[-2].id, runs[-1].id)
+    this_run = site.manifest.runs()[-1].id
+    if earlier := history.run_before(site, this_run):
+        _describe_news(outcome, site, earlier.number, this_run)
     if front := folder.front_place():
         outcome.open = str(Path(site.layout.at(front.path)).absolute())
         outcome.headline.append(f"Open {outcome.open}")

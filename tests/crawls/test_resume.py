@@ -9,6 +9,7 @@ import sys
 
 import pytest
 
+import sitecrawl
 from sitecrawl.storage.layout import sites
 from sitecrawl.views.folder.verify import verify
 from tests.support.killing import run_until_killed
@@ -109,3 +110,19 @@ def test_a_full_disk_is_named_and_loses_nothing(site, save, out, unbroken, kilob
     assert kilobytes < 1000 or contents(out)
     save()
     assert contents(out) == unbroken and verify(sites(out)[0]).damage == []
+
+
+def test_a_page_that_a_killed_refresh_added_is_still_news(site, save, out):
+    site.update({"/": a("/old"), "/old": "<p>Old"})
+    save()
+    site.update({"/": a("/old", "/new"), "/new": "<p>New", "/old": Served("<p>Old", after=100)})
+    with subprocess.Popen(crawl_command("savesite", start=site.url, out=out), cwd=PROJECT) as crawl:
+        try:
+            until(lambda: "new.html" in contents(out))
+        finally:
+            crawl.kill()
+
+    site["/old"] = "<p>Old"
+    assert save().counts["added"] == 1
+    changes = {change.url: change.change for change in sitecrawl.changes(out)}
+    assert changes == {site.url: "changed", site.url + "new": "new"}

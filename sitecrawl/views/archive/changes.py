@@ -122,16 +122,13 @@ def not_compared(site: SavedSite, older_run: int, newer_run: int, changed: Conta
 def compare(
     site: SavedSite, from_run: RunName | None, to_run: RunName | None, is_wanted: Callable[[Url], bool]
 ) -> Comparison:
-    """Compare two runs of a site. By default `to_run` is the latest, and `from_run` the one before that."""
+    """Compare two runs of a site. By default `to_run` is the latest, and `from_run` its `run_before`."""
     known = history.runs(site)
     if not known:
         raise NoSuchRun(f"{site.layout.name} has no runs")
 
     newer = known[-1] if to_run is None else history.find_run(site, to_run)
-    if from_run is None:
-        older = next((run for run in reversed(known) if run.number < newer.number), None)
-    else:
-        older = history.find_run(site, from_run)
+    older = history.run_before(site, newer.number) if from_run is None else history.find_run(site, from_run)
 
     if not older:
         return Comparison(None, newer, [])

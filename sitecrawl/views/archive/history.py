@@ -67,6 +67,16 @@ def runs(site: SavedSite) -> list[Run]:
     return [_run(site, row) for row in site.manifest.runs()]
 
 
+def run_before(site: SavedSite, number: int) -> Run | None:
+    """Return the run to compare one with: the last before it that ended, or else the last before it.
+
+    A killed run has reported nothing, so the pages that it added are still news.
+    """
+    earlier = [run for run in runs(site) if run.number < number]
+    candidates = [run for run in earlier if run.ended] or earlier
+    return candidates[-1] if candidates else None
+
+
 def runs_in(folder: Path) -> list[Run]:
     """Return the runs of every site in a folder, site by site."""
     return [run for site_runs in of_each(folder, runs) for run in site_runs]

@@ -3,6 +3,7 @@
 from typing import Protocol
 
 from sitecrawl.crawling.fetched import FetchedDocument, StoredVersion
+from sitecrawl.evidence.fingerprint import PartHash
 from sitecrawl.model.records import Outlink, UrlRecord
 from sitecrawl.model.urls import Url
 
@@ -28,6 +29,9 @@ class CrawlStore(Protocol):
 
     def has_page(self, url: Url) -> bool:
         """Return whether the copy has a page for a URL."""
+
+    def has_part(self, part: PartHash) -> bool:
+        """Return whether a document of the copy was the first to have a part. This is slow."""
 
     def was_unasked(self, url: Url) -> bool:
         """Return whether the last finished pass left a URL out as junk, or for want of tries."""

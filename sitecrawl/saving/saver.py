@@ -14,6 +14,8 @@ from sitecrawl.crawling.fetched import FetchedDocument, StoredVersion
 from sitecrawl.crawling.pages import PageSink
 from sitecrawl.crawling.prescan import PrescannedPage
 from sitecrawl.crawling.scope import Scope
+from sitecrawl.evidence import content
+from sitecrawl.evidence.fingerprint import PartHash
 from sitecrawl.items import Item, Page, attach_body
 from sitecrawl.model import limits, media, urls
 from sitecrawl.model.captures import Capture, pack_links
@@ -169,6 +171,9 @@ class SiteSaver:
     def has_page(self, url: Url) -> bool:
         capture = self.view.document(url)
         return capture is not None and capture.is_page
+
+    def has_part(self, part: PartHash) -> bool:
+        return self.run.manifest.has_added(content.pack([part]))
 
     def was_unasked(self, url: Url) -> bool:
         return not self.run.is_first and self.run.manifest.was_unasked(url)

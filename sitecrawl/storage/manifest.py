@@ -255,6 +255,12 @@ class Manifest(UrlTable):
         )
         return (added for (added,) in self._db.rows(query))
 
+    def has_added(self, packed_part: bytes) -> bool:
+        """Return whether a document that the folder shows was the first to have a part."""
+        return bool(
+            self._db.value(f"SELECT 1 FROM captures WHERE instr(added, ?) AND {_IS_CURRENT}", packed_part)
+        )
+
     # The ledger of the pass before.
 
     def begin_pass(self) -> None:

@@ -305,3 +305,20 @@ def test_a_list_that_is_only_sorted_anew_adds_nothing_as_a_file_either(site, sav
     site.update({"/": links("/list?of=all"), ...: answer})
     save(max_pages=2000)
     assert len(site.asked) < 400 and save(max_pages=2000).counts["new"] == 0
+
+
+def test_a_repeat_stays_merged_in_a_refresh_whichever_page_answers_first(site, save, out):
+    rows = [prose(name) for name in "abcdef"]
+    sorts = "<a rel=nofollow href=/list?sort=size>Size</a> <a rel=nofollow href=/list?sort=name>Name</a>"
+
+    def answer_slowly_for(slow):
+        site["/list"] = sorts + "".join(rows)
+        for sort, order in (("name", rows), ("size", rows[::-1])):
+            page = f"{sorts}<h2>The rows are sorted by {sort}</h2>{''.join(order)}"
+            site[f"/list?sort={sort}"] = Served(page, after=0.5 if sort == slow else 0)
+
+    site["/"] = links("/list")
+    for slow in ("name", "size"):
+        answer_slowly_for(slow)
+        save()
+        assert set(contents(out)) == {"index.html", "list.html", "list@sort=size.html"}

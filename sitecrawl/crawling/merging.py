@@ -7,7 +7,7 @@ from sitecrawl.crawling.fetched import FetchedDocument
 from sitecrawl.crawling.frontier import Frontier
 from sitecrawl.crawling.interfaces import CrawlStore
 from sitecrawl.evidence import content, repeats
-from sitecrawl.evidence.fingerprint import Fingerprint, PartHash
+from sitecrawl.evidence.fingerprint import Fingerprint
 from sitecrawl.model.reasons import SkipCategory, SkipReason, UrlSkipped
 from sitecrawl.model.records import Selection, State, UrlRecord
 from sitecrawl.model.urls import Url
@@ -60,6 +60,9 @@ class Merger:
         original = record.original
         if not original or record.status == 304:
             return
+        if self._adds_only_saved_parts(fetched):
+            fetched.added = b""
+
         agreed = self._is_the_same(fetched, page, original)
         if agreed is None:
             return
@@ -81,17 +84,15 @@ class Merger:
         known = self._read(original)
         if not known:
             return None
-        return repeats.shows_again(page, self._added_by(fetched), known, self._novelty.volatile)
+        return repeats.shows_again(page, content.unpack(fetched.added or b""), known, self._novelty.volatile)
 
-    def _added_by(self, fetched: FetchedDocument) -> set[PartHash]:
-        """Return what a page is the first to have.
-
-        A refresh meets pages in another order. So an earlier repeat adds nothing if saved pages have it all.
-        """
-        added = content.unpack(fetched.added or b"")
-        if not self._store or not added or not self._store.original_of(fetched.record.url):
-            return added
-        return set() if all(map(self._store.has_part, added)) else added
+    def _adds_only_saved_parts(self, fetched: FetchedDocument) -> bool:
+        """Return whether an earlier pass's repeat seems to add something only because it came first now."""
+        if not self._store or not fetched.added or self._is_saved(fetched.record):
+            return False
+        if not self._store.original_of(fetched.record.url):
+            return False
+        return all(map(self._store.has_part, content.unpack(fetched.added)))
 
     def _read(self, url: Url) -> repeats.Original | None:
         if url not in self._originals and self._store:

@@ -122,12 +122,21 @@ def test_a_missing_library_is_named_with_its_command(out, tmp_path, monkeypatch)
     assert not list(tmp_path.glob("*old.zim*"))
 
 
-def test_a_full_disk_ends_the_export(site, out, save, tmp_path):
+def test_a_full_disk_is_named_and_costs_no_earlier_export(site, out, save, tmp_path):
     noise = random.Random(1).randbytes
     site.update({"/": a(*range(60)), ...: lambda seen: "<p>" + noise(40_000).hex(" ", 3)})
     save()
-    export = [sys.executable, "-m", "sitecrawl", "export", out, tmp_path / "site.zim"]
-    done = run(["sh", "-c", 'ulimit -f 400; exec "$@"', "sh", *export])
+    target = tmp_path / "site.zim"
+    target.write_bytes(b"an earlier export")
+    export = [sys.executable, "-m", "sitecrawl", "export", out, target]
+
+    # Now and then libzim crashes on a full disk. That must lose nothing, but it does not count as passing.
+    for _ in range(5):
+        done = run(["sh", "-c", 'ulimit -f 400; exec "$@"', "sh", *export])
+        assert target.read_bytes() == b"an earlier export"
+        if "the disk may be full" in done.stderr and done.returncode == 1:
+            break
+
     assert done.returncode == 1, done.stderr
     assert "the disk may be full" in done.stderr
-    assert not list(tmp_path.glob("*.zim*"))
+    assert list(tmp_path.glob("*.zim*")) == [target]

@@ -19,15 +19,33 @@ if TYPE_CHECKING:
         save,
         save_async,
     )
-    from sitecrawl.api_offline import changes, export, fates, history, refresh, search, show, versions
+    from sitecrawl.api_offline import (
+        changes,
+        export,
+        fates,
+        history,
+        import_,
+        refresh,
+        remove,
+        remove_runs,
+        search,
+        show,
+        skip,
+        status,
+        versions,
+    )
+    from sitecrawl.importing.importer import Import
     from sitecrawl.items import Link, Page
     from sitecrawl.model.errors import CrawlError, SitecrawlError, UsageError
     from sitecrawl.model.omissions import Omission
     from sitecrawl.saving.refreshing import Refresh
+    from sitecrawl.saving.removal_plan import Removal
+    from sitecrawl.saving.skipping import Skipped
     from sitecrawl.views.archive.changes import Change
     from sitecrawl.views.archive.history import Run
     from sitecrawl.views.archive.ledger import Fate
     from sitecrawl.views.archive.search import Hit
+    from sitecrawl.views.archive.status import Status
     from sitecrawl.views.archive.versions import Version
     from sitecrawl.views.exports.export import Export
 
@@ -39,13 +57,17 @@ __all__ = [
     "Export",
     "Fate",
     "Hit",
+    "Import",
     "Link",
     "Omission",
     "Page",
     "Refresh",
+    "Removal",
     "Result",
     "Run",
     "SitecrawlError",
+    "Skipped",
+    "Status",
     "Stop",
     "UsageError",
     "Version",
@@ -55,13 +77,18 @@ __all__ = [
     "export",
     "fates",
     "history",
+    "import_",
     "links",
     "links_async",
     "refresh",
+    "remove",
+    "remove_runs",
     "save",
     "save_async",
     "search",
     "show",
+    "skip",
+    "status",
     "versions",
 ]
 
@@ -78,16 +105,25 @@ _WITHOUT_SCRAPY = {
         "Export",
         "Fate",
         "Hit",
+        "Import",
         "Refresh",
+        "Removal",
         "Run",
+        "Skipped",
+        "Status",
         "Version",
         "changes",
         "export",
         "fates",
         "history",
+        "import_",
         "refresh",
+        "remove",
+        "remove_runs",
         "search",
         "show",
+        "skip",
+        "status",
         "versions",
     ),
     "model.omissions": ("Omission",),

@@ -7,12 +7,12 @@ import difflib
 import math
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from sitecrawl.model import urls
+from sitecrawl.model import file_kinds, urls
 from sitecrawl.model.errors import UsageError
 from sitecrawl.model.urls import Start, Url, parse_start
 
@@ -25,6 +25,13 @@ _NUMBERED_REFERENCE = re.compile(
     r"(?<!\\)(?:\\\\)*\\[1-9]"  # \1, whose backslash is not itself escaped
     r"|\(\?\(\d"  # (?(1)yes|no)
 )
+# Signs by which a regular expression is told from an address with wildcards.
+_ONLY_IN_A_REGEX = re.compile(r"[\\^$|\[{]|\.[*+]|\(\?")
+# A * that can only be meant as a wildcard. One at the end matches nearly the same either way.
+_WILDCARD = re.compile(r"^\*|[/=]\*.")
+_QUERY = re.compile(r"(?:^|[\w/])\?[\w%.-]+=")
+# Bytes a second. A smaller rate is most likely one whose unit was forgotten.
+_LEAST_RATE = 1024
 
 
 def yes_no(text: str) -> bool:
@@ -67,6 +74,13 @@ def size(text: str) -> int:
     return in_bytes
 
 
+def rate(text: str) -> int:
+    per_second = size(re.sub(r"(?i) */ *s(ec)?$", "", text))
+    if per_second < _LEAST_RATE:
+        raise ValueError("use 1K or more, such as 500K or 2M; the unit is bytes a second")
+    return per_second
+
+
 def one_of(*choices: str) -> Callable[[str], str]:
     def parse(text: str) -> str:
         if text.lower() not in choices:
@@ -77,6 +91,30 @@ def one_of(*choices: str) -> Callable[[str], str]:
 
 
 def pattern(text: str) -> re.Pattern[str]:
+    """Read a regular expression. A wildcard or a pasted address, which would not match, is refused."""
+    if _is_no_regex(text):
+        raise ValueError(_what_to_write(text))
+    return _compiled(text)
+
+
+def _is_no_regex(text: str) -> bool:
+    if _ONLY_IN_A_REGEX.search(text):
+        return False
+    is_an_address = urls.is_web(text) and bool(re.search(r"[(+?]", text))
+    return is_an_address or bool(_WILDCARD.search(text) or _QUERY.search(text))
+
+
+def _what_to_write(text: str) -> str:
+    pieces = (re.sub(r"[.?+()]", r"\\\g<0>", piece) for piece in text.strip("*").split("*"))
+    regex = ".*".join(pieces)
+    advice = "it is read as a regular expression, in which *, ? and + are no plain signs. Write"
+    if extension := re.fullmatch(r"\*\.(\w+)", text):
+        kind = extension[1].lower()
+        return f"{advice} '{regex}$', or for a kind of file `only={kind}` or `without={kind}`"
+    return f"{advice} '{regex}'"
+
+
+def _compiled(text: str) -> re.Pattern[str]:
     try:
         return re.compile(text)
     except re.error as error:
@@ -141,7 +179,7 @@ def any_pattern(texts: Sequence[str]) -> re.Pattern[str]:
     if len(numbered) > 1:
         raise ValueError("only one pattern may refer to a group by number; use (?P<name>...) and (?P=name)")
     others = [regex for regex in compiled if regex not in numbered]
-    return pattern("|".join(map(_enclosed, numbered + others)))
+    return _compiled("|".join(map(_enclosed, numbered + others)))
 
 
 def _enclosed(regex: re.Pattern[str]) -> str:
@@ -161,10 +199,16 @@ LINKS = "extlinks"
 PAGES = "pages"
 
 TRACKING = "utm_*,gclid,gbraid,wbraid,dclid,fbclid,msclkid,yclid,twclid,igshid,mc_cid,mc_eid,_ga,_gl"
-LISTS = ("hosts", "include", "exclude", "drop_params")  # each further value adds to these
+LISTS = ("hosts", "include", "exclude", "only", "without", "drop_params")  # each further value adds to these
 CHECK_DEFAULTS = {"check": "1", "internal": "1", "assets": "all", "unique": "0"}  # of `sitecrawl check`
 _CI_FORMAT_BY_SUFFIX = {".md": "markdown", ".xml": "junit", ".sarif": "sarif"}
 _FROM_SCRAPYD = {"_job", "_version"}  # scrapyd passes these to a spider along with the user's
+# These delete or overwrite something, so none is ever offered for a mistyped name.
+_DESTRUCTIVE = ("prune", "keep", "force", "fix", "update_baseline")
+# What other tools call a look at a site's size.
+_SIZING_UP = ("dry_run", "dryrun", "estimate", "simulate", "spider", "preview")
+# How alike two names must be, from 0 to 1, for one to be offered for the other.
+_LEAST_LIKENESS = 0.5
 # Settings that a user may take for arguments.
 _COMMON_SETTINGS = {"USER_AGENT", "ROBOTSTXT_OBEY", "LOG_LEVEL", "DOWNLOAD_VERIFY_CERTIFICATES"}
 
@@ -211,6 +255,10 @@ class Arguments:
         "crawl only the pages whose URL holds a match; the start is always fetched")
     exclude: re.Pattern[str] | None = _argument(pattern, "", "REGEX",
         "neither request nor list any URL that holds a match; the start is always fetched")
+    only: tuple[str, ...] | None = _argument(file_kinds.parse, "", "KINDS",
+        "keep only these kinds of file: extensions, or image, audio, video, document, archive", SAVE)
+    without: tuple[str, ...] | None = _argument(file_kinds.parse, "", "KINDS",
+        "leave out these kinds of file, judged by the answer's type", SAVE)
     max_pages: int | None = _argument(whole(1), "", "N",
         "exact number of page requests; assets, other files and redirect hops don't count")
     max_depth: int | None = _argument(whole(0), "", "N",
@@ -221,6 +269,8 @@ class Arguments:
         "leave out files larger than this, such as 500M (units of 1024)")
     max_total: int | None = _argument(size, "", "SIZE",
         "stop once this run has downloaded this much, such as 2G; the same command goes on", SAVE)
+    max_rate: int | None = _argument(rate, "", "SIZE",
+        "bytes a second over all downloads, such as 500K")
     concurrency: int = _argument(whole(1), "8", "N",
         "requests in flight per host, at most")
     delay: float = _argument(seconds, "0", "SECONDS",
@@ -313,6 +363,19 @@ def option_for(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
+def as_options(given: Mapping[str, object]) -> Iterator[str]:
+    """Yield a save's arguments as the options of the `sitecrawl` command."""
+    known = declared(SAVE)
+    for name, value in given.items():
+        option = option_for(name)
+        if name in known and known[name].is_switch:
+            yield option if yes_no(str(value)) else option_for(f"no_{name}")
+        elif isinstance(value, list):
+            yield from (f"{option}={element}" for element in value)
+        else:
+            yield f"{option}={value}"
+
+
 def parse(spider: str, given: Mapping[str, object]) -> Arguments:
     """Check and convert arguments, given as text or as the Python values that the text stands for."""
     known = declared(spider)
@@ -387,6 +450,19 @@ def _unknown(spider: str, name: str) -> str:
     if name.upper() in _COMMON_SETTINGS:
         return f"{name} is a setting, not an argument: use -s {name.upper()}=..."
 
-    wanted = "start" if name.lower() in {"url", "site"} else name.lower()
-    [nearest] = difflib.get_close_matches(wanted, declared(spider), n=1, cutoff=0)
-    return f"unknown argument {urls.without_credentials(name)!r}; did you mean `{nearest}=`?"
+    unknown = f"unknown argument {urls.without_credentials(name)!r}"
+    if name.lower() in _SIZING_UP:
+        look = "`max_pages=200` stops after 200 pages"
+        return f"{unknown}. To size a site up, {look}" + (", and lists what waits" if spider == SAVE else "")
+
+    wanted = "start" if name.lower() in {"url", "site"} else name
+    if likeliest := nearest(wanted, declared(spider)):
+        return f"{unknown}; did you mean `{likeliest}=`?"
+    command = "save" if spider == SAVE else "links"
+    return f"{unknown}; sitecrawl {command} --help lists them"
+
+
+def nearest(mistyped: str, names: Iterable[str]) -> str | None:
+    """Return the name that was most likely meant, unless that is one which deletes."""
+    found = difflib.get_close_matches(mistyped.lower(), list(names), n=1, cutoff=_LEAST_LIKENESS)
+    return found[0] if found and found[0] not in _DESTRUCTIVE else None

@@ -4,7 +4,6 @@ One config file serves both spiders, so the keys of the other one are passed ove
 relative to it.
 """
 
-import difflib
 import os
 import re
 import tomllib
@@ -30,6 +29,10 @@ UrlFilter = Callable[[str], bool]
 # The settings by which a crawl knows how it was started.
 FRONT = "_SITECRAWL_FRONT"  # scrapy, sitecrawl or python
 COMMAND = "_SITECRAWL_COMMAND"  # under `sitecrawl`: save, links or check
+# Those by which `refresh` has the parts of a site share one run.
+JOINS_RUN = "_SITECRAWL_JOINS_RUN"
+LEAVES_RUN_OPEN = "_SITECRAWL_LEAVES_RUN_OPEN"
+KEEP = "_SITECRAWL_KEEP"  # it stands in for the argument, and unlike that is not remembered
 
 UNPUBLISHED = Url("http://folder.invalid/")  # the address of a folder that has no base_url
 USUAL_CONFIG = Path("sitecrawl.toml")  # the `sitecrawl` command reads it unasked
@@ -259,8 +262,8 @@ def _arguments(table: dict[str, object], home: Path, spider: str) -> dict[str, o
     for key, value in table.items():
         name = key.replace("-", "_")
         if name not in known:
-            [nearest] = difflib.get_close_matches(name.lower(), [*known, "headers"], n=1, cutoff=0)
-            raise ValueError(f"unknown key {key!r}; did you mean {nearest}?")
+            nearest = arguments.nearest(name, [*known, "headers"])
+            raise ValueError(f"unknown key {key!r}" + (f"; did you mean {nearest}?" if nearest else ""))
         _check_type(key, value, takes_list=name in (*arguments.LISTS, "accept"))
 
         text = str(value).strip()
@@ -333,6 +336,8 @@ class CrawlConfig:
     usual_headers: Mapping[str, str] = field(default_factory=dict, repr=False)  # of DEFAULT_REQUEST_HEADERS
     page: str | None = None  # the one file of `folder` to read
     invocation: Invocation = field(default_factory=Invocation)
+    joins_run: bool = False  # it goes on with the run that the save of another part has left open
+    leaves_run_open: bool = False  # the save of another part will judge and end its run
 
     @cached_property
     def _preview(self) -> str:

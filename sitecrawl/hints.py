@@ -4,12 +4,16 @@ import re
 import shlex
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from urllib.parse import quote
 
 from sitecrawl import arguments
 from sitecrawl.model.errors import SitecrawlError
 
 HintFormatter = Callable[[str], str]
-_COMMANDS = {"changes", "serve", "verify"}
+_COMMANDS = {"changes", "serve", "status", "verify"}
+# The value of these is a pattern, a space and a folder.
+_WITH_A_PATTERN = {"skip", "remove"}
+_PLAIN_IN_A_PATTERN = "%*/:?&=;,+@[]()!$"
 _MARKED = re.compile(r"`(?P<name>\w+)=(?P<value>[^`]*)`")
 
 
@@ -22,8 +26,10 @@ def format_hints(text: str, front: str = "sitecrawl", job: str = "") -> str:
     def spell(marked: re.Match[str]) -> str:
         name = marked["name"]
         value = marked["value"]
+        program = "scrapy" if front == "scrapy" else "sitecrawl"
+        if name in _WITH_A_PATTERN:
+            return f"{program} {name} {shlex.join(value.split(' ', 1))}"
         if name in _COMMANDS:
-            program = "scrapy" if front == "scrapy" else "sitecrawl"
             return f"{program} {name} {shlex.quote(value)}"
         if name == "run":
             return _spell_run(value, front, job)
@@ -32,6 +38,11 @@ def format_hints(text: str, front: str = "sitecrawl", job: str = "") -> str:
         return marked[0]
 
     return _MARKED.sub(spell, text)
+
+
+def skip_hint(pattern: str, folder: object) -> str:
+    """Return the mark for a `skip` command. A pattern is a site's text, so it must not end the mark."""
+    return f"`skip={quote(pattern, safe=_PLAIN_IN_A_PATTERN)} {folder}`"
 
 
 def _spell_run(start: str, front: str, job: str) -> str:

@@ -21,6 +21,7 @@ from operator import methodcaller
 from pathlib import Path
 from typing import IO, Generic, NamedTuple, TypeVar
 
+from sitecrawl.model.errors import CrawlError
 from sitecrawl.worker_main import FAILED, GREETING, Reply
 
 J = TypeVar("J")  # a job: the object that does the work
@@ -67,6 +68,7 @@ class _Worker:
         )
         self.is_ready = False  # it has made its job, and has not ended
 
+        self._has_greeted = threading.Event()  # or has ended without
         self._lock = threading.Lock()  # for the next two, and for the end of `is_ready`
         self._unanswered = deque[_Sent]()
         self._backlog = 0
@@ -78,6 +80,11 @@ class _Worker:
             self.close()
             raise
         self._send(introduction)
+
+    def becomes_ready(self) -> bool:
+        """Wait until it has made its job or has ended, and return which."""
+        self._has_greeted.wait()
+        return self.is_ready
 
     def has_room(self) -> bool:
         return self.is_ready and self._backlog < _BACKLOG
@@ -107,6 +114,7 @@ class _Worker:
         try:
             # This reads up to the greeting, so only pickles are left.
             self.is_ready = any(line.endswith(GREETING) for line in replies)
+            self._has_greeted.set()
             with suppress(EOFError, OSError, pickle.UnpicklingError):  # it has ended
                 while True:
                     reply = pickle.load(replies)
@@ -115,6 +123,7 @@ class _Worker:
             self._process.kill()  # so that no sender waits for it to read
             with self._lock:
                 self.is_ready = False  # from here on, `submit` adds no call
+            self._has_greeted.set()
             while self._unanswered:
                 self._take_oldest().set_result(FAILED)
 
@@ -232,6 +241,41 @@ def each(make_job: Callable[[], Callable[[S], T]], things: Iterable[tuple[S, int
         # Each call is `lambda job: job(thing)`, in a form that can be pickled.
         calls = ((methodcaller("__call__", thing), size) for thing, size in things)
         yield from pool.each(calls)
+
+
+class Isolated(Generic[S, T]):
+    """A job that is only ever done in a worker, since it may hang or crash. One that does is replaced."""
+
+    def __init__(self, make_job: Callable[[], Callable[[S], T]]) -> None:
+        self._make_job = make_job
+        self._worker: _Worker | None = None
+
+    def call(self, thing: S, seconds: float) -> T:
+        """Return what the job gives. If it fails, raise `TimeoutError` or `ChildProcessError`."""
+        worker = self._worker or self._start()
+        try:
+            succeeded, value = worker.submit(methodcaller("__call__", thing), size=0).result(seconds)
+        except TimeoutError:
+            self.close()
+            raise
+        if not succeeded:
+            self.close()
+            raise ChildProcessError
+        result: T = value
+        return result
+
+    def _start(self) -> _Worker:
+        with suppress(OSError, RuntimeError):
+            self._worker = _Worker(self._make_job) if _can_start_python() else None
+        if not self._worker or not self._worker.becomes_ready():
+            self.close()
+            raise CrawlError("cannot start a worker process. See that all of requirements.txt is installed")
+        return self._worker
+
+    def close(self) -> None:
+        if self._worker:
+            self._worker.close()
+        self._worker = None
 
 
 def _cores() -> int:

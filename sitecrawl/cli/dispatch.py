@@ -24,6 +24,7 @@ _EXAMPLES = {
     "save": (
         "sitecrawl save https://example.com/",
         "sitecrawl save https://example.com/docs/ --scope path --complete",
+        "sitecrawl save https://example.com/ --max-pages 200    (to size a site up)",
     ),
     "links": ("sitecrawl links https://example.com/ -o links.csv",),
     "check": (
@@ -33,10 +34,10 @@ _EXAMPLES = {
 }
 # The headings of --help, and the arguments under each.
 _GROUPS = {
-    "what to fetch": "scope hosts include exclude assets outside sitemap urls junk drop_params",
+    "what to fetch": "scope hosts include exclude only without assets outside sitemap urls junk drop_params",
     "scripts": "complete render guess",
     "checking": "check base_url offline accept cache baseline update_baseline sources fix",
-    "limits and pace": "max_pages max_depth max_time max_size max_total concurrency delay timeout",
+    "limits and pace": "max_pages max_depth max_time max_size max_total max_rate concurrency delay timeout",
     "signing in": "cookies actions",
     "refreshing": "prune refetch force keep",
     "output": "out report warc text rewrite unique internal",
@@ -83,7 +84,9 @@ def parser() -> argparse.ArgumentParser:
         _add_crawl_options(crawl, name)
 
     for name, command in offline.COMMANDS.items():
-        command.add_options(commands.add_parser(name, help=command.about, description=command.about))
+        # Without abbreviations, a slip such as --pr cannot stand for an option that deletes.
+        own = commands.add_parser(name, help=command.about, description=command.about, allow_abbrev=False)
+        command.add_options(own)
     return top
 
 

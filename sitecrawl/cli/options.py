@@ -6,6 +6,7 @@ from pathlib import Path
 from sitecrawl.arguments import Arguments
 
 USUAL_FOLDER = Arguments().out
+PATTERN_HELP = "an address, or a path on the site, in which * stands for anything: '/shop/*'"
 
 
 def add_folder(parser: argparse.ArgumentParser) -> None:

@@ -24,6 +24,7 @@ def scrapy_command(module: str) -> type[ScrapyCommand]:
         def add_options(self, parser: argparse.ArgumentParser) -> None:
             super().add_options(parser)
             command.add_options(parser)
+            parser.allow_abbrev = False  # as for the `sitecrawl` command
 
         def run(self, args: list[str], opts: argparse.Namespace) -> None:
             assert self.settings is not None

@@ -13,7 +13,7 @@ from sitecrawl.model.captures import Capture
 from sitecrawl.model.kinds import PAGES, Kind
 from sitecrawl.model.messages import PERMANENT, Body, HttpResponse
 from sitecrawl.model.reasons import SkipCategory, SkipReason, UrlSkipped, reason_for_status, status_text
-from sitecrawl.model.records import LIKELY_JUNK, UrlRecord
+from sitecrawl.model.records import LIKELY_JUNK, Hint, UrlRecord
 from sitecrawl.parsing.file_names import looks_like_a_file, names_a_page
 from sitecrawl.parsing.html import TooManyReferences
 
@@ -82,6 +82,8 @@ def _reject_wrong_sort(fetched: FetchedDocument, scope: Scope) -> None:
         may_be_another_hosts = record.kind in (Kind.PROBE, Kind.OUTSIDE)
         if not may_be_another_hosts and not scope.is_site(record.url):
             raise UrlSkipped(SkipReason.OTHER_HOST, "it is a page, not an asset")
+        if record.hint == Hint.DOWNLOAD and (reason := scope.narrowed_out(record.url)):
+            raise UrlSkipped(reason, "it is a page, not a document")
         if record.kind is Kind.GUESS and not names_a_page(record.written or ""):
             raise UrlSkipped(SkipReason.NOT_FOUND, "the site answers with a page")
 

@@ -11,7 +11,7 @@ from time import monotonic
 from typing import Protocol
 
 from sitecrawl.config import CrawlConfig
-from sitecrawl.crawling import advice, answers
+from sitecrawl.crawling import answers
 from sitecrawl.crawling.course import Course, Stopped
 from sitecrawl.crawling.fetched import FetchedDocument, StoredVersion
 from sitecrawl.crawling.frontier import Frontier
@@ -29,15 +29,17 @@ from sitecrawl.model.kinds import Kind
 from sitecrawl.model.messages import HttpResponse
 from sitecrawl.model.omissions import Omission, Omissions
 from sitecrawl.model.outcome import FAILED, FAULTS, CrawlStop, Outcome
-from sitecrawl.model.reasons import SkipReason, UrlSkipped
+from sitecrawl.model.reasons import ON_THE_SKIP_LIST, SkipReason, UrlSkipped
 from sitecrawl.model.records import Resumption, Selection, State, UrlRecord
 from sitecrawl.model.urls import Url
 from sitecrawl.storage.database import Database
 from sitecrawl.storage.url_table import UrlTable
 
-_NEVER_SENT = {SkipReason.ROBOTS, SkipReason.ROBOTS_DOWN, SkipReason.NOT_YET}
+_NEVER_SENT = {SkipReason.ROBOTS, SkipReason.ROBOTS_DOWN, SkipReason.NOT_YET, *ON_THE_SKIP_LIST}
 # The types that may turn out to be pages, once their first bytes are in.
 _MAY_HAVE_LINKS = media.PAGES | {media.TEXT, media.SVG}
+# Addresses with one text. So many suggest an error page or a login in place of the content.
+_MANY_ALIKE = 20
 
 
 class Sink(Protocol):
@@ -135,6 +137,8 @@ class Crawl:
         for added in resumed.added:
             self.judge.reader.novelty.restore(content.unpack(added))
         self.judge.sampler.restore()
+        if self.scope.skips and self.scope.skips.was_ever_written:
+            self.frontier.apply_skips()
 
         done = self.frontier.counts[State.DONE]
         self.config.notes.append(
@@ -146,6 +150,14 @@ class Crawl:
         """Store the progress so far."""
         if self._store and self.course.has_start and not self.course.failed:
             self._store.checkpoint(self)
+
+    def heed_new_skips(self) -> bool:
+        """Apply any change to the site's list of skips. Return whether there was one."""
+        skips = self.scope.skips
+        if not skips or self.course.stop or not skips.reload():
+            return False
+        self.frontier.apply_skips()
+        return True
 
     def next_phase(self) -> list[Item] | None:
         """Start further work once nothing is in flight, and return its first items. None ends the crawl."""
@@ -181,8 +193,9 @@ class Crawl:
         outcome.merged = self._merged()
         front = self.frontier.get(course.front)
         outcome.lacks_start = front is not None and front.reason is SkipReason.NOT_FOUND
-        outcome.notes += advice.on_repeats(*self.judge.reader.most_alike)
-        outcome.notes += advice.on_queue(left_out, self.frontier)
+        alike, example = self.judge.reader.most_alike
+        if alike >= _MANY_ALIKE:
+            outcome.notes.append(f"{alike:,} addresses gave one and the same text, such as {example}")
         return outcome
 
     def omissions(self) -> Iterator[Omission]:
@@ -243,10 +256,15 @@ class Crawl:
         record = self.enqueue(url, Kind.LINK, 1)
         return record if self.frontier.claim(record) else None
 
-    def on_headers(self, record: UrlRecord, media_type: str) -> bool:
-        """Note that a response's headers are in, and return whether to read its body."""
+    def on_headers(self, record: UrlRecord, media_type: str, stated_name: str) -> bool:
+        """Note that a response's headers are in, and return whether to read its body.
+
+        Raise `UrlSkipped` if it is of a kind that is left out.
+        """
         if record.kind is Kind.SITEMAP:
             return True
+        if not self.scope.kinds.may_read(media_type, stated_name or media.file_name(record.url)):
+            raise UrlSkipped(SkipReason.OTHER_KIND, media_type)
         if media_type not in _MAY_HAVE_LINKS:
             self.frontier.stop_waiting_for(record)  # so that a large download holds up no page
         return self._policy.needs_body(record, media_type)

@@ -136,8 +136,7 @@ class FetchedDocument:
     @cached_property
     def stated_name(self) -> str:
         """The name that the server gives the file, if it gives one."""
-        header = self.response.headers.get("content-disposition") if self.response else None
-        return media.disposition_name(header) if header else ""
+        return self.response.stated_name if self.response else ""
 
     def scan(self, inherited_charset: str | None, finder: outlinks.OutlinkFinder) -> None:
         """Parse the body, if it is a document, and find what it leads to."""

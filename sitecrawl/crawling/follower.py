@@ -25,6 +25,8 @@ _CLICKED = {Kind.LINK, Kind.LOGOUT}
 _SIGNS = {Kind.STYLE, Kind.SCRIPT}
 # With one of these, another reference may yet lead somewhere.
 _OPEN = UNASKED | {SkipReason.MISSED, SkipReason.ACTION}
+# With one of these, so may a page's link to a download that only a sitemap has named.
+_NARROWED_OUT = {SkipReason.OUTSIDE_PATH, SkipReason.NOT_INCLUDED}
 
 
 class Follower:
@@ -120,6 +122,8 @@ class Follower:
         known = self._frontier.get(self._scope.clean(link.url))
         if not known or known.kind is not link.kind or known.reason in _OPEN or link.hint in NEVER_JUNK:
             return True
+        if known.reason in _NARROWED_OUT and known.hint in NEVER_JUNK:
+            return True
         if known.depth > page.depth + (link.kind in _CLICKED):
             return True
         # The page may vouch for an address that waits, or know it for a repeat.
@@ -148,6 +152,10 @@ class Follower:
             return
 
         is_sites_page = on_site and record.kind is Kind.LINK
+        if is_sites_page and self._is_a_download_outside(page, record):
+            record.hint = Hint.DOWNLOAD
+            self._frontier.offer(record)
+            return
         if not is_sites_page or record.hint in NEVER_JUNK or self._frontier.objection(record):
             self._frontier.offer(record)
             return
@@ -164,6 +172,12 @@ class Follower:
             self._frontier.offer(record, UrlSkipped(SkipReason.NOT_YET))
             return
         self._frontier.offer(record)
+
+    def _is_a_download_outside(self, page: UrlRecord, record: UrlRecord) -> bool:
+        """Return whether a page of a narrowed save links to what may be a document elsewhere on the site."""
+        if not self._store or page.kind not in PAGES or not self._scope.narrowed_out(record.url):
+            return False
+        return media.may_be_a_download(record.url)
 
     def _record_for(self, page: UrlRecord, link: Outlink) -> UrlRecord:
         record = UrlRecord(

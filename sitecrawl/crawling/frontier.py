@@ -5,7 +5,7 @@ and a later one can only improve that: make it shorter, or let in what was refus
 """
 
 import math
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 
 from sitecrawl.arguments import Arguments
@@ -14,7 +14,7 @@ from sitecrawl.crawling.queues import HostQueues, UrlQueue
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.model import limits, media
 from sitecrawl.model.kinds import PAGES, Kind
-from sitecrawl.model.reasons import SkipCategory, SkipReason, UrlSkipped
+from sitecrawl.model.reasons import ON_THE_SKIP_LIST, SkipCategory, SkipReason, UrlSkipped
 from sitecrawl.model.records import (
     LIKELY_JUNK,
     NEVER_JUNK,
@@ -32,6 +32,8 @@ from sitecrawl.model.urls import Url
 from sitecrawl.storage.url_table import UrlTable
 
 _LEAD_TO_PAGES = PAGES | {Kind.SITEMAP}
+# Links that are remembered as the latest found. So many show where a site is growing.
+_LATEST_LINKS = 500
 
 
 class Frontier:
@@ -52,6 +54,8 @@ class Frontier:
         self._awaited_at_depth = Counter[int]()  # records that may yet reveal pages
 
         self.counts = Counter[State]()
+        self.cut_off = 0  # records that a limit has left out
+        self.latest_links = deque[Url](maxlen=_LATEST_LINKS)
         self.faults: set[Url] = set()  # of the site's URLs, those that another try might get
 
     def use(self, table: UrlTable, resumed: Resumption | None) -> None:
@@ -60,6 +64,7 @@ class Frontier:
         if not resumed:
             return
         self.counts.update(resumed.counts)
+        self.cut_off = resumed.cut_off
         self._pages_left -= resumed.pages
 
         asked_again = set()
@@ -102,6 +107,11 @@ class Frontier:
         return end_of(record, self.get)
 
     @property
+    def waiting(self) -> int:
+        """The number of URLs that are still to be requested, or would be but for a limit."""
+        return self.counts[State.QUEUED] + self.counts[State.ACTIVE] + self.cut_off
+
+    @property
     def hit_page_limit(self) -> bool:
         return self._first_past_page_limit() is not None
 
@@ -112,7 +122,7 @@ class Frontier:
 
     def objection(self, record: UrlRecord) -> UrlSkipped | None:
         """Return why the scope or a limit bars a way to a URL, if one does."""
-        if reason := self._scope.refuses(record.address, record.kind):
+        if reason := self._scope.refuses(record.address, record.kind, record.hint == Hint.DOWNLOAD):
             return UrlSkipped(reason)
         if record.hops > limits.HOPS:
             return UrlSkipped(SkipReason.REDIRECT_LOOP, f"over {limits.HOPS} redirects in a row")
@@ -156,8 +166,10 @@ class Frontier:
         self.counts[record.state] += 1
         if skipped:
             self.leave_out(record, skipped, State.REFUSED)
-        else:
-            self.requeue(record)
+            return
+        self.requeue(record)
+        if record.kind is Kind.LINK:
+            self.latest_links.append(record.url)
 
     def _learn_from(self, record: UrlRecord, new: UrlRecord) -> None:
         """Take what another way says of a URL whose request is not over."""
@@ -199,7 +211,7 @@ class Frontier:
     def requeue(self, record: UrlRecord, kind: Kind | None = None) -> None:
         """Queue a record, and forget any answer that it has had."""
         record.kind = kind or record.kind
-        record.reason = None
+        self._set_reason(record, None)
         record.detail = ""
         record.redirect = None
         record.status = None
@@ -272,6 +284,34 @@ class Frontier:
         if record.state is State.ACTIVE:
             self.mark(record, State.DONE)
 
+    def mark_only_read(self, record: UrlRecord) -> None:
+        """Note that a document has given its links, and is of a kind that is not kept."""
+        self._set_reason(record, SkipReason.OTHER_KIND)
+        record.change = None
+        self.mark(record, State.DONE)
+
+    def set_words(self, record: UrlRecord, words: str) -> None:
+        record.words = words
+        self._known.put(record)
+
+    def apply_skips(self) -> None:
+        """Leave out what waits and is skipped now, and take up again what no longer is."""
+        for record in self.records(Selection.NOT_DONE):
+            is_waiting = record.state is State.QUEUED or record.category is SkipCategory.LIMIT
+            was_skipped = record.reason in ON_THE_SKIP_LIST
+            reason = self._scope.skipped(record.address) if is_waiting or was_skipped else None
+            if is_waiting and reason:
+                self.leave_out(record, UrlSkipped(reason), State.REFUSED)
+                self.refund(record)
+            elif was_skipped and not reason:
+                self._take_up(record)
+
+    def _take_up(self, record: UrlRecord) -> None:
+        if objection := self.objection(record):
+            self.leave_out(record, objection, State.REFUSED)
+        else:
+            self.requeue(record)
+
     def mark_redirect(self, record: UrlRecord, url: Url, fragment: str) -> None:
         record.redirect = url
         record.fragment = fragment
@@ -279,14 +319,14 @@ class Frontier:
 
     def mark_same(self, record: UrlRecord, original: Url, evidence: str) -> None:
         record.original = original
-        record.reason = None
+        self._set_reason(record, None)
         record.detail = evidence
         record.change = None
         self.mark(record, State.SAME)
         self.stop_waiting_for(record)
 
     def leave_out(self, record: UrlRecord, skipped: UrlSkipped, state: State = State.FAILED) -> None:
-        record.reason = skipped.reason
+        self._set_reason(record, skipped.reason)
         record.detail = skipped.detail
         record.status = skipped.status or record.status
         record.redirect = None
@@ -295,6 +335,13 @@ class Frontier:
             record.kind = Kind.ASSET
         self.mark(record, state)
         self.stop_waiting_for(record)
+
+    def _set_reason(self, record: UrlRecord, reason: SkipReason | None) -> None:
+        if record.category is SkipCategory.LIMIT:
+            self.cut_off -= 1
+        record.reason = reason
+        if record.category is SkipCategory.LIMIT:
+            self.cut_off += 1
 
     def mark(self, record: UrlRecord, state: State) -> None:
         self.counts[record.state] -= 1
@@ -334,7 +381,8 @@ def hop(record: UrlRecord, url: Url) -> UrlRecord:
     target.hops = record.hops + 1
     target.nesting = record.nesting
     target.sampled = record.sampled
-    if record.hint in NEVER_JUNK or record.hint == Hint.GAP:
+    target.words = record.words
+    if record.hint in NEVER_JUNK or record.hint in (Hint.GAP, Hint.DOWNLOAD):
         target.hint = record.hint
     return target
 

@@ -6,19 +6,22 @@ so is a subdomain, unless an argument says otherwise.
 
 from sitecrawl.config import CrawlConfig
 from sitecrawl.evidence import actions
-from sitecrawl.model import aliases, limits, urls
+from sitecrawl.model import aliases, file_kinds, limits, urls
 from sitecrawl.model.errors import CrawlError
 from sitecrawl.model.kinds import ASSETS, Kind
 from sitecrawl.model.reasons import SkipReason
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing.secrets import BLANK
 from sitecrawl.quirks.trackers import is_tracker
+from sitecrawl.storage.skips import SkipList
 
 
 class Scope:
     """Says which URLs a crawl may request, from its arguments."""
 
-    def __init__(self, config: CrawlConfig, *, fetches_assets: bool = True) -> None:
+    def __init__(
+        self, config: CrawlConfig, *, fetches_assets: bool = True, skips: SkipList | None = None
+    ) -> None:
         arguments = config.arguments
         host = urls.host(config.start)
         self.start = config.start
@@ -26,6 +29,8 @@ class Scope:
         self.signed_in = config.signed_in
         self.skips_actions = config.signed_in and arguments.actions == "skip"
         self.takes_foreign_assets = fetches_assets and arguments.assets == "all"
+        self.kinds = file_kinds.Choice(arguments.only, arguments.without)
+        self.skips = skips  # of the saved site
         self._arguments = arguments
         self._filter = config.url_filter
         self._hosts = {host, *(arguments.hosts or ())}
@@ -75,8 +80,14 @@ class Scope:
             return None
         return SkipReason.OTHER_HOST
 
+    def skipped(self, url: str) -> SkipReason | None:
+        """Return why the site's list of skips bars a URL, if it does."""
+        return self.skips.reason(url) if self.skips else None
+
     def barred(self, url: str) -> SkipReason | None:
-        """Return why `exclude` or the URL filter bars a URL, if either does."""
+        """Return why a skip, `exclude` or the URL filter bars a URL, if one does."""
+        if reason := self.skipped(url):
+            return reason
         if self._arguments.exclude and urls.matches(self._arguments.exclude, url):
             return SkipReason.EXCLUDED
         try:
@@ -84,10 +95,15 @@ class Scope:
         except Exception as error:
             raise CrawlError(f"the URL filter failed on {url}: {error!r}") from error
 
-    def refuses(self, url: str, kind: Kind) -> SkipReason | None:
-        """Return why a reference of this kind is not followed to `url`, if it is not."""
+    def refuses(self, url: str, kind: Kind, is_a_download: bool = False) -> SkipReason | None:
+        """Return why a reference of this kind is not followed to `url`, if it is not.
+
+        `scope=path` and `include` choose among pages, so they let a page's download through.
+        """
         if kind is Kind.MALFORMED:
             return SkipReason.MALFORMED
+        if (kind in ASSETS or kind is Kind.GUESS) and not self.kinds.requests(url, kind):
+            return self.skipped(url) or SkipReason.OTHER_KIND
         if reason := self.offsite(url, kind) or self.barred(url):
             return reason
         if len(url) > limits.URL_LENGTH:
@@ -100,8 +116,10 @@ class Scope:
         if may_act and self.skips_actions and self.is_site(url) and actions.acts(url):
             return SkipReason.ACTION
 
-        if kind is not Kind.LINK:
-            return None
+        return self.narrowed_out(url) if kind is Kind.LINK and not is_a_download else None
+
+    def narrowed_out(self, url: str) -> SkipReason | None:
+        """Return why `scope=path` or `include` leaves out a page, if either does."""
         if self._arguments.scope == "path" and not self._under_folder(url):
             return SkipReason.OUTSIDE_PATH
         if self._arguments.include and not urls.matches(self._arguments.include, url):

@@ -13,6 +13,7 @@ from sitecrawl.config import CrawlConfig
 from sitecrawl.download import backoff, connections, decoding, failures
 from sitecrawl.download.auth import Password
 from sitecrawl.download.backoff import HostLimiter
+from sitecrawl.download.bandwidth import Bandwidth
 from sitecrawl.download.connections import ClientSettings, Connections
 from sitecrawl.download.partial import InterruptedWithProgress, PartialDownload, PartialFolder
 from sitecrawl.download.reader import BodyReader, read_briefly
@@ -45,7 +46,8 @@ class HttpClient:
         self._secrets = secrets
         self._connections = Connections(config.arguments, settings, is_site)
 
-        self._under_way: set[asyncio.Timeout] = set()
+        self._bandwidth = Bandwidth(config.arguments.max_rate)
+        self._under_way: dict[asyncio.Timeout, str | None] = {}  # each with its URL, if a skip may end it
         self._aborted = False
         self._parts_in_use: set[str] = set()  # by their URLs
 
@@ -53,6 +55,7 @@ class HttpClient:
         self.spool: Path | None = None  # for bodies too large for memory
         self.partials: PartialFolder | None = None  # for downloads that break off
         self.recorder: Recorder | None = None  # gets each exchange, with its body as served
+        self.skipped: Callable[[str], SkipReason | None] | None = None  # says why the user bars a URL
         self.received = 0  # bytes
         self.on_received: Callable[[], None] | None = None
 
@@ -79,27 +82,41 @@ class HttpClient:
         """End every exchange and wait now, and refuse new ones."""
         self._aborted = True
         while self._under_way:
-            self._under_way.pop().reschedule(0)
+            deadline, _ = self._under_way.popitem()
+            deadline.reschedule(0)
+
+    def abort_skipped(self) -> None:
+        """End the exchanges and waits of the URLs that are skipped now."""
+        for deadline, url in list(self._under_way.items()):
+            if self._why_skipped(url):
+                del self._under_way[deadline]
+                deadline.reschedule(0)
+
+    def _why_skipped(self, url: str | None) -> SkipReason | None:
+        return self.skipped(url) if url and self.skipped else None
 
     async def fetch(self, request: HttpRequest, options: FetchOptions) -> HttpResponse:
         """Send a request when its host allows. Raise `UrlSkipped` if no response comes of it."""
-        return await self.abortable(self._in_turn(request, options))
+        skippable = None if options.kind is Kind.ROBOTS else request.url
+        if reason := self._why_skipped(skippable):
+            raise UrlSkipped(reason)
+        return await self.abortable(self._in_turn(request, options), skippable)
 
-    async def abortable(self, work: Coroutine[Any, Any, T]) -> T:
-        """Await some work, which `abort` cuts short."""
+    async def abortable(self, work: Coroutine[Any, Any, T], url: str | None = None) -> T:
+        """Await some work, which `abort` cuts short. So does `abort_skipped`, if it is for a `url`."""
         if self._aborted:
             work.close()
             raise UrlSkipped(SkipReason.NOT_YET)
 
         try:
-            async with asyncio.timeout(None) as deadline:  # `abort` moves it to now
-                self._under_way.add(deadline)
+            async with asyncio.timeout(None) as deadline:  # an abort moves it to now
+                self._under_way[deadline] = url
                 try:
                     return await work
                 finally:
-                    self._under_way.discard(deadline)
+                    self._under_way.pop(deadline, None)
         except TimeoutError:
-            raise UrlSkipped(SkipReason.NOT_YET) from None
+            raise UrlSkipped(self._why_skipped(url) or SkipReason.NOT_YET) from None
 
     async def _in_turn(self, request: HttpRequest, options: FetchOptions) -> HttpResponse:
         """Wait for the host's turn, make the exchange, and tell the host's limiter how it went."""
@@ -108,6 +125,8 @@ class HttpClient:
 
         limiter = self.limiter(request.url)
         async with limiter, self._connections.places:
+            if pause := self._bandwidth.wait():
+                await asyncio.sleep(pause)
             started = monotonic()
             try:
                 with self._part_of(request, options) as part:
@@ -209,14 +228,15 @@ class HttpClient:
         """Return a response's decoded body, if its type is one that is wanted."""
         codings = decoding.named(response.headers.get("content-encoding", ""))
         media_type = media.stated(response.content_type)
+        stated_name = response.stated_name
         opening = b""
         if part and part.span:
             media_type = part.media_type
-        elif not media_type and not codings and options.needs_body(media.HTML):
+        elif not media_type and not codings and options.needs_body(media.HTML, stated_name):
             opening = await wire.content.readany()
             media_type = media.identify("", request.url, options.kind, opening)
 
-        if not options.needs_body(media_type or media.HTML):
+        if not options.needs_body(media_type or media.HTML, stated_name):
             if part:
                 part.drop()
             if options.kind is Kind.PROBE and media_type in media.PAGES:
@@ -258,10 +278,12 @@ class HttpClient:
             spool=self.spool if may_go_to_disk else None,
             secrets=self._secrets,
             codings=codings,
+            bandwidth=self._bandwidth,
         )
 
     def _count(self, size: int) -> None:
         self.received += size
+        self._bandwidth.take(size)
         if self.on_received:
             self.on_received()
 

@@ -10,6 +10,7 @@ import aiohttp
 
 from sitecrawl import compat
 from sitecrawl.download import decoding
+from sitecrawl.download.bandwidth import Bandwidth
 from sitecrawl.download.partial import PartialDownload
 from sitecrawl.model import limits, media
 from sitecrawl.model.formatting import format_size
@@ -42,7 +43,9 @@ class BodyReader:
         spool: Path | None,
         secrets: Secrets,
         codings: list[str],
+        bandwidth: Bandwidth,
     ) -> None:
+        self._bandwidth = bandwidth
         self._media_type = media_type
         self._timeout = timeout
         self._spool = spool
@@ -129,7 +132,13 @@ class BodyReader:
                     self._check_stream(body.size, monotonic() - began)
                 if part:
                     part.grew(body)
-                note_growth()
+
+                # The time for which `max_rate` holds a body up is no fault of the server's.
+                wait = self._bandwidth.wait()
+                note_growth(wait)
+                if wait:
+                    began += wait
+                    await asyncio.sleep(wait)
                 chunk = await _next_chunk(wire)
             body.write(self._wire_blanker.rest())
 
@@ -145,7 +154,7 @@ class BodyReader:
         return body
 
     async def _undo(self, coding: str, coded: Body, blanker: StreamBlanker, raw_size: int) -> Body:
-        largest = max(limits.DOCUMENT_SIZE, limits.EXPANSION * raw_size)
+        largest = limits.most_unpacked(raw_size)
         body = self._new_body()
         for piece in decoding.pieces(coded, coding):
             body.write(blanker.feed(piece))
@@ -196,20 +205,21 @@ class BodyReader:
 
 
 @asynccontextmanager
-async def _least_rate(body: Body, window: float) -> AsyncIterator[Callable[[], None]]:
+async def _least_rate(body: Body, window: float) -> AsyncIterator[Callable[[float], None]]:
     """Cut a block short if a body grows too little in `window` seconds.
 
-    The block gets a function to call whenever the body has grown.
+    The block gets a function to call whenever the body has grown, with the seconds that it will now pause.
     """
     loop = asyncio.get_running_loop()
     deadline = asyncio.timeout(window)
     size_at_start = body.size  # of the present window
 
-    def note_growth() -> None:
+    def note_growth(pause: float) -> None:
         nonlocal size_at_start
-        if body.size - size_at_start >= limits.TRICKLE_RATE * window and not deadline.expired():
+        has_grown_enough = body.size - size_at_start >= limits.TRICKLE_RATE * window
+        if (has_grown_enough or pause) and not deadline.expired():
             size_at_start = body.size
-            deadline.reschedule(loop.time() + window)
+            deadline.reschedule(loop.time() + pause + window)
 
     try:
         async with deadline:

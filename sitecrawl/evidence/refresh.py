@@ -19,6 +19,7 @@ from sitecrawl.model.reasons import SkipCategory, SkipReason
 from sitecrawl.model.records import State, UrlRecord
 from sitecrawl.model.urls import Url
 from sitecrawl.storage.site import SavedSite
+from sitecrawl.storage.url_table import Ledger
 from sitecrawl.storage.view import SiteView
 
 # Pages of a copy, or pairs of words on a page, that are too few to be judged by a share of them.
@@ -82,7 +83,9 @@ def judge(site: SavedSite, run: int, prunes: bool, cut_short: bool) -> Judgement
     stopped before its end.
     """
     view = SiteView(site)
-    pages, files = _refresh_counts(site, run, prunes)
+    parts = [part for part in view.parts if part.run >= run]
+    ledger = site.manifest.ledger_of(parts)
+    pages, files = _refresh_counts(site, ledger, run, prunes)
     emptied, turned = _losses(view)
     emptied += pages.replaced_by_a_form
 
@@ -98,12 +101,12 @@ def judge(site: SavedSite, run: int, prunes: bool, cut_short: bool) -> Judgement
             return Judgement(loss)
         news.append(loss)
 
-    lost_links = _front_lost_its_links(view)
+    lost_links = any(_lost_its_links(view, ledger, part.start) for part in parts)
     counts_gone = prunes or lost_links
     if objection := pages.loss(counts_gone):
         return Judgement(objection)
 
-    met_a_limit = any(reason.category is SkipCategory.LIMIT for reason in site.manifest.reasons())
+    met_a_limit = any(reason.category is SkipCategory.LIMIT for reason in ledger.reasons())
     is_unchecked = cut_short or met_a_limit or pages.failed > pages.saved / 2
     if lost_links and is_unchecked:
         return Judgement("the start page has lost all its links, and the other pages could not be checked")
@@ -115,7 +118,9 @@ def are_many(losses: int, checked: int) -> bool:
     return any(losses >= fewest and losses > share * checked for fewest, share in _OUTAGES)
 
 
-def _refresh_counts(site: SavedSite, run: int, prunes: bool) -> tuple[RefreshCounts, RefreshCounts]:
+def _refresh_counts(
+    site: SavedSite, ledger: Ledger, run: int, prunes: bool
+) -> tuple[RefreshCounts, RefreshCounts]:
     """Return the counts of the copy's pages, and those of all its files."""
     pages = RefreshCounts("pages")
     files = RefreshCounts("files")
@@ -126,7 +131,7 @@ def _refresh_counts(site: SavedSite, run: int, prunes: bool) -> tuple[RefreshCou
     }
 
     for file in site.manifest.files(f"run < {run:d} AND NOT retired"):
-        chain = site.manifest.chain(file.capture.url)
+        chain = ledger.chain(file.capture.url)
         _count_file(files, chain, site, prunes, known_behind_a_login)
         if file.capture.is_page:
             _count_file(pages, chain, site, prunes, known_behind_a_login)
@@ -261,9 +266,9 @@ def _pairs(lines: list[str]) -> set[tuple[str, str]]:
     return {pair for words in map(words_of, lines) for pair in pairwise(["", *words])}
 
 
-def _front_lost_its_links(view: SiteView) -> bool:
-    chain = view.site.manifest.chain(view.start)
-    front = chain[-1].url if chain else view.start
+def _lost_its_links(view: SiteView, ledger: Ledger, start: Url) -> bool:
+    chain = ledger.chain(start)
+    front = chain[-1].url if chain else start
     old = view.document(front)
     new = view.site.manifest.held(front)
     if not old or not new or not new.sha256:

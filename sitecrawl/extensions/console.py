@@ -93,6 +93,7 @@ class ProgressExtension(Component):
         super().__init__(crawler)
         self._console = Console(crawler.settings)
         self._meter = progress.ProgressMeter()
+        self._growth = progress.GrowthWatch()
         self._draws_bar = self._console.aloud and _has_terminal_to_itself(crawler.settings)
 
         # Without a bar there is a line now and then. The first that tells of a long wait comes at once.
@@ -111,14 +112,16 @@ class ProgressExtension(Component):
         now = monotonic()
         client = self.spider.client
         frontier = self.crawl.frontier
-        self._meter.read(now, frontier.counts, client.received, len(frontier.faults))
+        self._meter.read(now, frontier.counts, frontier.waiting, client.received, len(frontier.faults))
+        self._growth.read(now, frontier.waiting, frontier.latest_links)
         wait = progress.longest_wait(client.limiters)
+        remark = wait or self._growth.remark
 
         if self._draws_bar:
             columns = os.get_terminal_size(sys.stderr.fileno()).columns or _USUAL_COLUMNS
-            print(_ERASE + self._meter.bar(wait, columns), end="\r", file=sys.stderr, flush=True)
+            print(_ERASE + self._meter.bar(remark, columns), end="\r", file=sys.stderr, flush=True)
         elif now >= self._next_line or (wait and now >= self._next_line_on_a_wait):
-            self._console.say(f"{self._meter.words}; {wait}" if wait else self._meter.words)
+            self._console.say(f"{self._meter.words}; {remark}" if remark else self._meter.words)
             self._next_line = now + self._line_interval
             self._next_line_on_a_wait = self._next_line
 

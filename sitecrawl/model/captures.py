@@ -4,6 +4,7 @@ import json
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any, NamedTuple, NewType
 
 from sitecrawl.model import limits, media
@@ -15,6 +16,8 @@ from sitecrawl.model.urls import Url
 LocalPath = NewType("LocalPath", str)  # below the site's folder, with "/" between its parts
 
 STALE = "stale"  # as `SavedFile.linked`: the file has yet to be made from its capture
+# What two captures of a URL must share to be the same answer.
+_essentials = attrgetter("status", "location", "sha256", "content_type", "snapshot")
 _KINDS = {kind.value: kind for kind in Kind}
 # Links that are turned into JSON at a time. It bounds the memory for a page of many links.
 _LINKS_AT_ONCE = 5000
@@ -50,6 +53,7 @@ class Capture:
     links: bytes | None = None  # see `pack_links`; None once a later version is accepted
     added: bytes | None = None  # the parts that this page was the first to have; None if that was not read
     traits: str | None = None  # words from parsing/traits.py; None if an earlier release scanned it
+    seen: float = 0.0  # when the site was last known to give it, which orders a URL's captures
     id: int = 0  # until it is in the manifest
 
     def header(self, name: str) -> str | None:
@@ -58,6 +62,14 @@ class Capture:
             if key.lower() == name:
                 return str(value)
         return None
+
+    @property
+    def raw_headers(self) -> list[tuple[bytes, bytes]]:
+        pairs = json.loads(self.headers) if self.headers else [("Content-Type", self.content_type)]
+        return [(name.encode("latin-1"), value.encode("latin-1")) for name, value in pairs]
+
+    def is_same_answer(self, other: "Capture") -> bool:
+        return _essentials(self) == _essentials(other)
 
     def has(self, trait: str) -> bool:
         return trait in (self.traits or "").split()
@@ -142,7 +154,7 @@ def _columns(links: Sequence[Outlink]) -> Iterator[str]:
 
 
 class RunRow(NamedTuple):
-    """One run of savesite that got as far as the start page."""
+    """One run of savesite that got as far as the start page, or one import."""
 
     id: int
     start: Url
@@ -150,3 +162,16 @@ class RunRow(NamedTuple):
     ended: float | None
     state: str
     counts: str  # JSON
+    source: str | None  # the names of what was imported; then its times are those of its captures
+
+
+def by_date(runs: list[RunRow]) -> list[RunRow]:
+    """Return runs with each import at the place of its date. Saves always keep their order."""
+    ordered = [run for run in runs if not run.source]
+    for run in runs:
+        if run.source:
+            place = next(
+                (place for place, other in enumerate(ordered) if other.started > run.started), len(ordered)
+            )
+            ordered.insert(place, run)
+    return ordered

@@ -29,6 +29,10 @@ class DamagedSiteWarning(PassedOverWarning):
     """That is because its manifest is damaged."""
 
 
+class UnreadFileWarning(UserWarning):
+    """A search could not read the text of a file."""
+
+
 @contextmanager
 def writing(place: PathLike[str] | str) -> Iterator[None]:
     """Turn a disk's error into one that says where it happened."""

@@ -38,3 +38,8 @@ CLICKS = 20_000
 NESTED_FRAMES = 8
 # Levels of other files that load each other, as stylesheets and modules do.
 NESTED_IMPORTS = 100
+
+
+def most_unpacked(packed_size: int) -> int:
+    """Return the bytes that compressed data of some size may unpack to."""
+    return max(DOCUMENT_SIZE, EXPANSION * packed_size)

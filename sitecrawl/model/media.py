@@ -94,6 +94,12 @@ _DOWNLOAD = re.compile(
     r"|png|jpe?g|gif|webp|avif|svg|tiff?|bmp"  # pictures
     r"|mp[34]|m4[av]|ogg|opus|flac|wav|webm|mov)$"  # sound and films
 )
+# One of these words, and after it the number or the name of a file. /downloads/ itself is a page.
+_HANDS_OUT_FILES = re.compile(
+    r"(?<![a-z])(?:download|attachment|get_?-?file|file|document|doc|bitstream|media)s?(?![a-z]).*[/=]\d"
+    r"|(?<![a-z])(?:download|attachment|get_?-?file)(?![a-z]).*="
+    r"|\d/download/?$"
+)
 # A type that says little, or none at all.
 _VAGUE = re.compile(r"|text/plain|.*(octet-stream|download|binary|unknown)")
 
@@ -142,7 +148,7 @@ def disposition_name(header: str) -> str:
 def of_download(media_type: str, name: str) -> str:
     """Return the type of a download: that of its stated name, where the server's own says little."""
     named = _BY_EXTENSION.get(splitext(name)[1].lower())
-    if named and named not in DOCUMENTS and _VAGUE.fullmatch(media_type):
+    if named and named not in DOCUMENTS and is_vague(media_type):
         return named
     return media_type
 
@@ -201,6 +207,33 @@ def extension(name: str, media_type: str) -> str:
     if media_type == TEXT:
         return ".txt" if is_misleading or not own else ""
     return ".bin" if is_misleading else ""
+
+
+def extensions(media_type: str) -> list[str]:
+    """Return the extensions of a type without their dots, the usual one first."""
+    known = _EXTENSIONS.get(media_type) or _PYTHONS.guess_all_extensions(media_type)
+    return [extension.removeprefix(".") for extension in known]
+
+
+def of_extension(extension: str) -> str:
+    """Return the type of an extension that is given without its dot, or ""."""
+    return _BY_EXTENSION.get(f".{extension}", "")
+
+
+def is_vague(media_type: str) -> bool:
+    return bool(_VAGUE.fullmatch(media_type))
+
+
+def may_be_a_download(url: str) -> bool:
+    """Return whether a URL is named like a download, or like a program that hands one out."""
+    target = unquote(urls.target(url)).lower()
+    names_one_in_its_query = any(_DOWNLOAD.search(parameter) for parameter in urls.parameters(target))
+    return is_download(url) or names_one_in_its_query or bool(_HANDS_OUT_FILES.search(target))
+
+
+def file_name(url: str) -> str:
+    """Return the last part of a URL's path."""
+    return unquote(urls.target(url).partition("?")[0].rpartition("/")[2])
 
 
 def _extension_of(url: str) -> str:

@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from sitecrawl.model import limits
+from sitecrawl.model import limits, media
 from sitecrawl.model.errors import writing
 from sitecrawl.model.formatting import format_size
 from sitecrawl.model.kinds import Kind
@@ -145,7 +145,7 @@ PERMANENT = frozenset({301, 308})
 _REPEATABLE_HEADERS = frozenset({"content-encoding", "set-cookie"})
 
 
-def _always(media_type: str) -> bool:
+def _always(media_type: str, stated_name: str) -> bool:
     return True
 
 
@@ -154,7 +154,8 @@ class FetchOptions:
     """How a request is to be treated."""
 
     kind: Kind
-    needs_body: Callable[[str], bool] = _always  # whether a body of this media type is worth reading
+    # Whether a body is worth reading, given its media type and any name that the server gives it.
+    needs_body: Callable[[str, str], bool] = _always
     in_memory: bool = False  # the body never goes to disk, and so has the limit of a document
     tries: int = 0  # that have failed
     pause: float = 0.0  # before this one
@@ -196,6 +197,12 @@ class HttpResponse:
     @property
     def content_type(self) -> str:
         return self.headers.get("content-type", "")
+
+    @property
+    def stated_name(self) -> str:
+        """The name that the server gives the file, if it gives one."""
+        header = self.headers.get("content-disposition")
+        return media.disposition_name(header) if header else ""
 
     @property
     def ok(self) -> bool:

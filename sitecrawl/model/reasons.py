@@ -26,6 +26,9 @@ class SkipReason(Enum):
     OUTSIDE_PATH = SkipCategory.CHOICE, "outside the start's folder", "`scope=host` takes them in"
     NOT_INCLUDED = SkipCategory.CHOICE, "not matched by include", ""
     EXCLUDED = SkipCategory.CHOICE, "matched by exclude", ""
+    SKIPPED = SkipCategory.CHOICE, "that you have skipped", ""
+    REMOVED = SkipCategory.CHOICE, "that you have removed", ""
+    OTHER_KIND = SkipCategory.CHOICE, "of a kind that only or without leaves out", ""
     FILTERED = SkipCategory.CHOICE, "refused by the URL filter", ""
     DROPPED = SkipCategory.CHOICE, "dropped by a pipeline", ""
     LOGOUT = SkipCategory.CHOICE, "log-out links, not followed while signed in", ""
@@ -49,6 +52,7 @@ class SkipReason(Enum):
     # reports/tables.py and views/serving/serve_pages.py.
     DENIED = SkipCategory.ANSWER, "refused by the site", "`cookies=FILE` signs in"
     SIGN_IN = SkipCategory.ANSWER, "behind a login", "`cookies=FILE` signs in"
+    NOT_IMPORTED = SkipCategory.ANSWER, "not in what was imported", ""
     MALFORMED = SkipCategory.ANSWER, "malformed links", ""
     TOO_LONG = SkipCategory.ANSWER, "URLs too long to request", ""
     TRAP = (
@@ -115,7 +119,17 @@ BY_CODE = {reason.code: reason for reason in SkipReason}
 # With one of these, an address was not requested for what is known of its like.
 UNASKED = frozenset({SkipReason.JUNK, SkipReason.TRAP, SkipReason.COMBINATIONS})
 # With one of these, the user has narrowed the crawl, so it may not have seen every page that the copy has.
-NARROWING = {SkipReason.OUTSIDE_PATH, SkipReason.NOT_INCLUDED, SkipReason.EXCLUDED, SkipReason.FILTERED}
+NARROWING = {
+    SkipReason.OUTSIDE_PATH,
+    SkipReason.NOT_INCLUDED,
+    SkipReason.EXCLUDED,
+    SkipReason.FILTERED,
+    SkipReason.SKIPPED,
+    SkipReason.REMOVED,
+    SkipReason.OTHER_KIND,
+}
+# With one of these, a site's list of skips bars the address.
+ON_THE_SKIP_LIST = frozenset({SkipReason.SKIPPED, SkipReason.REMOVED})
 
 
 class UrlSkipped(Exception):

@@ -31,6 +31,7 @@ class Selection(StrEnum):
     ALL = "1"
     ANSWERED = "state IN ('done', 'redirect')"
     NOT_DONE = "state != 'done' OR reason IS NOT NULL"
+    UNSETTLED = "state NOT IN ('queued', 'done')"
     WITH_CHANGE = "change IS NOT NULL"
     SAMPLED = "sampled"
     SAME = "state = 'same'"
@@ -52,11 +53,14 @@ class Hint(StrEnum):
     LATE = "late"  # addresses like it have brought nothing so far
     LISTED = "listed"  # by a sitemap or by the user, and so never junk
     INDEX = "index"  # its software's own list of pages, which may be switched off
+    DOWNLOAD = (
+        "download"  # it lies outside a narrowed save, but may be a document that a page inside links to
+    )
     GAP = "gap"  # nothing links to it, but a numbered series lacks it
 
 
 NEVER_JUNK = frozenset({Hint.LISTED, Hint.INDEX})
-LIKELY_JUNK = frozenset(Hint) - NEVER_JUNK - {Hint.CANONICAL, Hint.CHOICE, Hint.GAP}
+LIKELY_JUNK = frozenset(Hint) - NEVER_JUNK - {Hint.CANONICAL, Hint.CHOICE, Hint.GAP, Hint.DOWNLOAD}
 MAY_ACT = frozenset({Hint.ACTION, Hint.CHOICE})  # not requested while signed in
 
 
@@ -92,6 +96,7 @@ class UrlRecord:
     hint: str | None = None
     spelling: str | None = None  # as it is requested, if that is not `address`
     original: Url | None = None  # the page that it may repeat, or in the state SAME does
+    words: str | None = None  # of the referrer's link; only kept for the list that `only` makes
     awaited: int | None = None  # its depth, while deeper pages wait for what it may reveal; never stored
 
     @property
@@ -101,6 +106,11 @@ class UrlRecord:
     @property
     def adds_nothing(self) -> bool:
         return self.worth is not None and self.worth != Worth.CONTENT
+
+    @property
+    def is_only_read(self) -> bool:
+        """Whether it gave its links, and is of a kind that is not kept."""
+        return self.state is State.DONE and self.reason is SkipReason.OTHER_KIND
 
     @property
     def is_set_aside(self) -> bool:
@@ -162,3 +172,4 @@ class Resumption(NamedTuple):
     queued: Iterable[UrlRecord]
     added: Iterable[bytes]  # by the pages that are done
     again: Iterable[Url]  # what was in flight, had failed, or is not to be believed
+    cut_off: int = 0  # records that a limit has left out

@@ -7,7 +7,9 @@ from sitecrawl.model.reasons import BY_CODE
 # The reasons, besides those for which a URL is left out.
 RESUMED = "resumed"
 REDIRECTED = "redirected"
+OTHER_PART = "other_part"
 _LABELS = {
+    OTHER_PART: "in a part of the site that this run did not save",
     RESUMED: "not checked again after a resume",
     REDIRECTED: "sent elsewhere for now",
 }

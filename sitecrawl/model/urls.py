@@ -34,8 +34,9 @@ _CREDENTIALS = re.compile(
 _PORT_OR_PASSWORD = re.compile(r"[^:/]*:(\d+([/?#]|$)|[^/]*@)")
 # A path on disk, or a scheme that lacks its colon.
 _NO_HOST = re.compile(r"\.|/(?!/)|https?//")
+_INDEX_NAMES = ("index.html", "index.htm", "index.php")
 # What comes along when an address is copied: invisible characters, brackets and quotes.
-_PASTED_WITH_IT = '\ufeff\u200b<>"“”'
+PASTED_WITH_IT = '\ufeff\u200b<>"“”'
 
 
 class Start(NamedTuple):
@@ -142,7 +143,7 @@ def _encode_query(address: str, codec: str) -> str:
 
 def parse_start(typed: str) -> Start:
     """Read a web address as people paste it. Raise ValueError, whose message never holds a password."""
-    text = typed.strip().strip(_PASTED_WITH_IT).strip()
+    text = typed.strip().strip(PASTED_WITH_IT).strip()
     if text.startswith("'") and text.endswith("'"):
         text = text[1:-1]
 
@@ -215,6 +216,15 @@ def twin(name: str) -> str:
 def twins(url: str) -> set[str]:
     """Return a URL's host, with and without "www."."""
     return {host(url), twin(host(url))}
+
+
+def index_twins(url: str) -> list[Url]:
+    """Return the other addresses of a folder's own page, such as / for /index.html."""
+    own_folder = folder(url)
+    name = url.removeprefix(own_folder)
+    if not name:
+        return [Url(own_folder + index_name) for index_name in _INDEX_NAMES]
+    return [Url(own_folder)] if name in _INDEX_NAMES else []
 
 
 def target(url: str) -> str:

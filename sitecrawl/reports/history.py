@@ -13,7 +13,7 @@ from sitecrawl.model.unchecked import Unchecked
 from sitecrawl.views import page
 from sitecrawl.views.archive.changes import CHANGED, GONE, NEW, Change, Comparison
 from sitecrawl.views.archive.history import Run
-from sitecrawl.views.archive.search import Hit
+from sitecrawl.views.archive.search import Hit, Unread
 from sitecrawl.views.archive.versions import Version
 from sitecrawl.views.archive.word_diff import Passage
 
@@ -21,6 +21,8 @@ from sitecrawl.views.archive.word_diff import Passage
 _PASSAGES_SHOWN = 5
 # Pages that a terminal names for each reason. After a resume or a limit, there may be the whole site.
 _UNCHECKED_SHOWN = 50
+# Files that a search names as unread, without --all.
+_UNREAD_SHOWN = 5
 # Characters of a passage in a terminal.
 _LONGEST_PASSAGE = 400
 # Characters of a version's title in a terminal.
@@ -126,16 +128,26 @@ def lines(comparison: Comparison) -> Iterator[str]:
 
 
 def unchecked_lines(unchecked: Sequence[Unchecked], where_else: str) -> Iterator[str]:
-    """Name what could not be compared, with its reason. A long list of one reason is cut short."""
+    """Name what could not be compared, with its reason."""
+    return _with_reasons(unchecked, "not compared", where_else)
+
+
+def trouble_lines(trouble: Sequence[Unchecked]) -> Iterator[str]:
+    """Name the addresses that need a person, with their reasons."""
+    return _with_reasons(trouble, "not reached", "a save with --report FILE names them all")
+
+
+def _with_reasons(entries: Sequence[Unchecked], heading: str, where_else: str) -> Iterator[str]:
+    """Yield a line for each entry. A long list of one reason is cut short."""
     counts = Counter[str]()
-    for entry in unchecked:
+    for entry in entries:
         counts[entry.label] += 1
         if counts[entry.label] <= _UNCHECKED_SHOWN:
-            yield printable(f"  not compared  {entry.url} ({shortened(entry.why)})")
+            yield printable(f"  {heading}  {entry.url} ({shortened(entry.why)})")
 
     for label, count in counts.items():
         if count > _UNCHECKED_SHOWN:
-            yield f"  not compared  {count - _UNCHECKED_SHOWN:,} more ({label}); {where_else}"
+            yield f"  {heading}  {count - _UNCHECKED_SHOWN:,} more ({label}); {where_else}"
 
 
 def _marked(passage: Passage) -> str:
@@ -241,6 +253,8 @@ def _run_cells(run: Run) -> list[str]:
 def _state(run: Run) -> str:
     if run.state == "running":
         return "unfinished"
+    if run.source:
+        return "imported"
     if run.state != "done":
         return run.state
     if "unreached" in run.counts:
@@ -267,3 +281,13 @@ def hit_lines(hit: Hit) -> Iterator[str]:
         yield printable(f"    {hit.title}")
     if hit.context and hit.context != hit.title:
         yield printable(f"    {hit.context}")
+
+
+def unread_lines(unread: Sequence[Unread], shows_all: bool) -> Iterator[str]:
+    if not unread:
+        return
+    yield f"The text of {format_count(len(unread), 'file')} could not be read, and was not searched:"
+    for file in unread if shows_all else unread[:_UNREAD_SHOWN]:
+        yield printable(f"  {file.url} ({file.why})")
+    if len(unread) > _UNREAD_SHOWN and not shows_all:
+        yield f"  and {len(unread) - _UNREAD_SHOWN:,} more (--all names them)"

@@ -2,11 +2,14 @@
 
 import sys
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from itertools import pairwise
 from time import monotonic
 from typing import NamedTuple, Self
 
 from sitecrawl.download.backoff import HostLimiter
+from sitecrawl.evidence import sections
+from sitecrawl.model import urls
 from sitecrawl.model.formatting import format_size, printable
 from sitecrawl.model.records import State
 
@@ -22,6 +25,11 @@ _SHORTEST_WAIT = 1.0
 _LIVE_INTERVAL = 0.2
 # Seconds between two counts of steps elsewhere, where each adds a line.
 _PLAIN_INTERVAL = 15.0
+# A section is growing if more has waited at each of so many readings, so many seconds apart.
+_GROWTH_READINGS = 3
+_GROWTH_INTERVAL = 1.0
+# Waiting addresses. Fewer are soon done, wherever they are.
+_LONG_WAIT = 100
 # URLs. With this many, the work after the last request can take minutes.
 SLOW_TO_FINISH = 50_000
 
@@ -67,12 +75,11 @@ class ProgressMeter:
         self._share_finished = 0.0
         self._readings: deque[_Reading] = deque()
 
-    def read(self, now: float, tally: Mapping[State, int], received: int, faults: int) -> None:
+    def read(self, now: float, tally: Mapping[State, int], waiting: int, received: int, faults: int) -> None:
         """Take a reading. Of the requests that brought nothing, only the `faults` have failed."""
         finished = tally[State.DONE] + tally[State.REDIRECT] + tally[State.FAILED]
         done = finished - faults
-        queued = tally[State.QUEUED] + tally[State.ACTIVE]
-        self._share_finished = finished / (finished + queued or 1)
+        self._share_finished = finished / (finished + waiting or 1)
 
         self._readings.append(_Reading(now, done, received))
         while len(self._readings) > 2 and now - self._readings[0].time > _RATE_PERIOD:
@@ -83,18 +90,18 @@ class ProgressMeter:
         request_rate = max(0, done - oldest.done) / seconds
         byte_rate = (received - oldest.received) // seconds
         self.words = (
-            f"{done:,} done, {queued:,} queued, {faults:,} failed, {format_size(received)}, "
+            f"{done:,} done, {waiting:,} waiting, {faults:,} failed, {format_size(received)}, "
             f"{request_rate:,.0f}/s, {format_size(byte_rate)}/s"
         )
 
-    def bar(self, wait: Wait | None, columns: int) -> str:
+    def bar(self, remark: object, columns: int) -> str:
         """Return a line for a terminal.
 
-        The bar gives way to the words, and those to the reason for a wait.
+        The bar gives way to the words, and those to a remark, such as the reason for a wait.
         """
-        line = f"{self.words}; {wait}" if wait else self.words
-        if wait and len(line) >= columns:
-            line = f"{wait}; {self.words}"
+        line = f"{self.words}; {remark}" if remark else self.words
+        if remark and len(line) >= columns:
+            line = f"{remark}; {self.words}"
 
         room = columns - 1
         width = min(_WIDEST_BAR, room - len(line) - len("[] "))
@@ -102,6 +109,29 @@ class ProgressMeter:
             filled = round(width * self._share_finished)
             line = f"[{'#' * filled}{'-' * (width - filled)}] {line}"
         return line[:room]
+
+
+class GrowthWatch:
+    """Names the section that most new links lead into, while ever more addresses wait."""
+
+    def __init__(self) -> None:
+        self.remark = ""
+        self._waiting = deque[int](maxlen=_GROWTH_READINGS)
+        self._next_reading = 0.0
+
+    def read(self, now: float, waiting: int, latest_links: Collection[str]) -> None:
+        if now < self._next_reading:
+            return
+        self._next_reading = now + _GROWTH_INTERVAL
+        self._waiting.append(waiting)
+
+        self.remark = ""
+        rises = sum(before < after for before, after in pairwise(self._waiting))
+        if rises < _GROWTH_READINGS - 1 or waiting < _LONG_WAIT:
+            return
+        for section in sections.of_waiting(latest_links):
+            if section.waiting > len(latest_links) / 2:
+                self.remark = printable(f"growing: {urls.target(section.pattern)}")
 
 
 class StepCounter:

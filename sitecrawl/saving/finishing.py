@@ -1,58 +1,81 @@
 """The end of a save: the run is accepted or refused as a whole, and the folder is made to match."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.evidence import refresh
+from sitecrawl.model import parts
 from sitecrawl.model.kinds import Kind
 from sitecrawl.model.omissions import Omission, Omissions
-from sitecrawl.model.outcome import FAILED, CrawlStop, Outcome
-from sitecrawl.model.reasons import SkipReason, UrlSkipped
+from sitecrawl.model.outcome import FAILED, GOOD, INTERRUPTED, CrawlStop, Outcome
+from sitecrawl.model.reasons import NARROWING, SkipReason, UrlSkipped
 from sitecrawl.parsing import traits
-from sitecrawl.saving import pruning, summary, unchecked
+from sitecrawl.saving import pruning, refusing, summary, unchecked
 from sitecrawl.saving.last_requests import LastRequests
 from sitecrawl.saving.run import SaveRun
 from sitecrawl.storage.manifest import Manifest
 from sitecrawl.storage.site import Store
-from sitecrawl.views.folder.writer import Folder
+from sitecrawl.storage.skips import SkipList
+from sitecrawl.storage.url_table import Ledger
 
 # The traits of a document behind which more may lie than its links show, and the reason that says so.
 _HIDING_MORE = {traits.FILTER_FORM: SkipReason.BEHIND_FORM, traits.UNLISTED_PARTS: SkipReason.FILM_PARTS}
+# The reasons for which one part leaves out what another may have.
+_BEYOND_A_PART = NARROWING | {
+    SkipReason.MAX_PAGES,
+    SkipReason.MAX_DEPTH,
+    SkipReason.SIGN_IN,
+    SkipReason.DENIED,
+}
 
 
 def finish(run: SaveRun, crawl: Crawl, last_requests: LastRequests) -> Outcome:
-    """End a run that got its start page. One that was cut short is accepted too, and leaves its pass open."""
+    """End a save that got its start page. One that was cut short is accepted too, and its pass stays open."""
     arguments = crawl.config.arguments
-    is_cut_short = crawl.course.stop is not None
+    stop = crawl.course.stop
+    if not stop:
+        run.part.unfinished = None
+        run.part.login = run.login
+    if crawl.config.leaves_run_open and not (stop and stop.exit_code == INTERRUPTED):
+        return _leave_open(run, crawl, last_requests)
+
+    others = [part for part in run.parts_saved() if part.id != run.part.id]
+    saved_parts = [*others, run.part]
+    is_cut_short = any(part.unfinished for part in saved_parts)
+    ledger = run.manifest.ledger_of(saved_parts)
 
     minor_losses = None
     if not run.is_first and not arguments.force:
         objection, minor_losses = refresh.judge(run.store, run.number, arguments.prune, is_cut_short)
         if objection:
-            _refuse(run.store, run.folder, run.number)
+            refusing.refuse(run.store, run.folder, run.number)
             advice = "The copy was left as it was. If the site really is like this now, add `force=1`"
             crawl.course.halt(
                 CrawlStop(f"the site looks as if it has gone bad: {objection}. {advice}", FAILED)
             )
             return crawl.outcome(Omissions())
 
-    prunes = arguments.prune and pruning.is_safe(crawl)
-    _accept(run, crawl, prunes)
+    prunes = arguments.prune and not is_cut_short and pruning.is_safe(ledger)
+    _accept(run, crawl, ledger, prunes)
     _update_folder(run, crawl)
-    run.manifest.set_unchecked(run.number, unchecked.find(run.manifest, crawl, run.number), run.resumes)
+    not_compared = unchecked.find(run.manifest, ledger, crawl.scope, run.number)
+    run.manifest.set_unchecked(run.number, not_compared, any(part.resumed for part in saved_parts))
 
-    left_out = chain(crawl.omissions(), last_requests.omissions(), _unseen(run.manifest))
-    outcome = crawl.outcome(Omissions(left_out))
-    summary.describe(outcome, run.store, run.folder, crawl, prunes)
+    outcome = _outcome(run, crawl, last_requests)
+    summary.describe_news(outcome, run.store)
+    summary.describe_folder(outcome, run.folder, crawl, prunes)
+    summary.describe_waiting(outcome, run.store, SkipList(run.store.layout))
     if minor_losses:
         outcome.notes.append(f"In this refresh, {minor_losses}. The history keeps the versions before.")
 
     run.manifest.end_run(run.number, outcome.state, outcome.counts_with_gaps)
+    run.store_part()
     if not is_cut_short:
-        run.manifest.set_facts(run.number, unfinished=None, login=run.login)
+        _forget_covered_passes(run)
         run.manifest.remember_unasked()
-        outcome.notes += _discard_old_runs(run.manifest, arguments.keep)
+        _discard_old_runs(run.store, arguments.keep, outcome)
     run.manifest.commit()
     run.store.sync()
     if not run.is_first and not is_cut_short:
@@ -60,16 +83,55 @@ def finish(run: SaveRun, crawl: Crawl, last_requests: LastRequests) -> Outcome:
     return outcome
 
 
-def _accept(run: SaveRun, crawl: Crawl, prunes: bool) -> None:
+def _leave_open(run: SaveRun, crawl: Crawl, last_requests: LastRequests) -> Outcome:
+    """End the save of one part, and leave the judging of its run to that of the last."""
+    run.store_part()
+    run.manifest.commit()
+    run.store.sync()
+    return _outcome(run, crawl, last_requests)
+
+
+def _outcome(run: SaveRun, crawl: Crawl, last_requests: LastRequests) -> Outcome:
+    left_out: Iterable[Omission] = crawl.omissions()
+    if run.other_parts:
+        other_ledger = run.manifest.ledger_of(run.other_parts)
+        left_out = (omission for omission in left_out if not _is_settled_in(other_ledger, omission))
+
+    outcome = crawl.outcome(Omissions(chain(left_out, last_requests.omissions(), _unseen(run.manifest))))
+    summary.describe_copy(outcome, run.store, crawl)
+    return outcome
+
+
+def _is_settled_in(other_ledger: Ledger, omission: Omission) -> bool:
+    """Return whether the other parts have seen to an address that lies beyond this one."""
+    if omission.skip_reason not in _BEYOND_A_PART:
+        return False
+    record = other_ledger.record(omission.url)
+    return record is not None and not record.pending and record.reason not in _BEYOND_A_PART
+
+
+def _accept(run: SaveRun, crawl: Crawl, ledger: Ledger, prunes: bool) -> None:
     """Let the run's captures replace the earlier ones, in one commit."""
     if not run.is_first:
         run.store.sync()  # no file is replaced on the strength of a body that a power cut could take
     run.manifest.accept_run(run.number)
-    run.manifest.forget_earlier_pass()
+    run.manifest.forget_earlier_passes()
     if prunes:
         run.folder.assign_files()
-        pruning.prune(run.view, crawl, run.number)
+        pruning.prune(run.view, ledger, crawl, run.number)
     run.manifest.commit()
+
+
+def _forget_covered_passes(run: SaveRun) -> None:
+    """Drop the ledger and the verdict of each part that this run has saved along with a wider one."""
+    site_parts = run.manifest.parts()
+    for part in site_parts:
+        wider = parts.covering(part, site_parts)
+        if wider and wider.run == run.number and part.run != run.number:
+            run.manifest.table(part.id).clear()
+            part.unfinished = None
+            part.result = None
+    run.manifest.set_parts(run.number, site_parts)
 
 
 def _update_folder(run: SaveRun, crawl: Crawl) -> None:
@@ -88,42 +150,29 @@ def _unseen(manifest: Manifest) -> Iterator[Omission]:
             yield Omission(file.capture.url, reason.code, "", None)
 
 
-def _discard_old_runs(manifest: Manifest, keep: int | None) -> list[str]:
-    """Keep only the last `keep` runs. Return a note for the user if any were discarded."""
-    runs = manifest.runs()
-    if not keep or len(runs) <= keep:
-        return []
-    first_kept = runs[-keep].id
-    manifest.discard_runs_before(first_kept)
-    return [f"The runs before run {first_kept} were discarded (`keep={keep}`)."]
+def _discard_old_runs(store: Store, keep: int | None, outcome: Outcome) -> None:
+    """Keep only the last `keep` saves, and say so if any were discarded. Imports always stay."""
+    saves = [run.id for run in store.manifest.runs() if not run.source]
+    if not keep or len(saves) <= keep:
+        return
+    store.eraser.discard_runs(saves[:-keep])
+    outcome.counts["discarded"] = len(saves) - keep
+    outcome.notes.append(f"The runs before run {saves[-keep]} were discarded (`keep={keep}`).")
 
 
-def refuse_bad_killed_runs(store: Store) -> list[str]:
-    """Judge the runs that were killed since the last that ended. Return a note if they are refused.
+def record(run: SaveRun, outcome: Outcome) -> None:
+    """Store a part's verdict. Once its run has ended, give that the verdict of the part that fared worst."""
+    if outcome.verdict:
+        gaps = {name: count for name, count in outcome.counts_with_gaps.items() if name not in outcome.counts}
+        run.part.result = {**outcome.verdict._asdict(), "state": outcome.state, "gaps": gaps}
+        run.store_part()
 
-    Their new files are already in the folder, and a resumed run would accept the captures that they hold.
-    """
-    runs = store.manifest.runs()
-    last_ended = max((run.id for run in runs if run.ended), default=None)
-    if not last_ended or last_ended == runs[-1].id:
-        return []
-
-    first_killed = last_ended + 1
-    objection = refresh.judge(store, first_killed, prunes=False, cut_short=True).objection
-    if not objection:
-        return []
-    _refuse(store, Folder(store), first_killed)
-    return [f"An unfinished run was discarded, as the site looked as if it had gone bad then: {objection}."]
-
-
-def _refuse(store: Store, folder: Folder, run: int) -> None:
-    """Undo a run and any after it."""
-    manifest = store.manifest
-    folder.delete(manifest.files_since(run))
-    manifest.discard_runs_from(run)
-    manifest.restore_earlier_pass()
-    # No run goes on with this pass. The copy stays unfinished if it was.
-    if manifest.fact("unfinished"):
-        manifest.set_facts(manifest.runs()[-1].id, unfinished={"refused": True})
-    manifest.commit()
-    store.remove_spare_bodies()
+    has_ended = run.manifest.runs()[-1].ended is not None
+    results = [part.result for part in reversed(run.parts_saved()) if part.result]
+    if has_ended and results:
+        worst = max(results, key=lambda result: (result["state"] != "done", result["tone"] != GOOD))
+        all_gaps = sum((Counter(result["gaps"]) for result in results), Counter[str]())
+        run.manifest.end_run(run.number, worst["state"], outcome.counts | all_gaps)
+        # A fact holds for later runs too, so the verdict names the run that it is of.
+        run.manifest.set_facts(run.number, verdict=[run.number, worst["sentence"], worst["tone"]])
+    run.manifest.commit()

@@ -1,4 +1,4 @@
-"""A pass is one walk of the whole site, and may take several runs.
+"""A pass is one walk of a part of the site, and may take several runs.
 
 This says whether a run goes on with an unfinished pass, and what it may take on an earlier run's word.
 """
@@ -11,15 +11,18 @@ from typing import Any
 from sitecrawl.config import CrawlConfig
 from sitecrawl.model.captures import Capture
 from sitecrawl.model.kinds import Kind
+from sitecrawl.model.parts import Part
 from sitecrawl.model.reasons import SkipCategory
-from sitecrawl.model.records import Resumption
+from sitecrawl.model.records import Resumption, Selection
 from sitecrawl.storage.site import SavedSite
+from sitecrawl.storage.url_table import UrlTable
 from sitecrawl.storage.view import SiteView
 
 # A run goes on with an unfinished pass only if these are the same, as they decide what belongs to it.
 _PASS_ARGUMENTS = (
     *("scope", "hosts", "include", "exclude", "max_pages", "max_depth", "max_size"),
     *("drop_params", "assets", "sitemap", "render", "guess", "junk", "actions", "complete", "outside"),
+    *("only", "without"),
 )
 # The mark of a login is stored. Its rounds of hashing make a guess slow, and its few bytes fit too many
 # passwords to give one away.
@@ -60,22 +63,20 @@ def login(config: CrawlConfig) -> str:
     return hashlib.pbkdf2_hmac("sha256", secret, b"sitecrawl", _MARK_ROUNDS, _MARK_SIZE).hex()
 
 
-def has_members_pages(site: SavedSite) -> bool:
-    """Return whether the site was seen to take the login that the copy was saved with."""
-    member = site.manifest.fact("member")
-    if member is not None:
-        return bool(member)
-    if not site.manifest.fact("signed_in"):
+def has_members_pages(site: SavedSite, part: Part) -> bool:
+    """Return whether the site was seen to take the login that a part was saved with."""
+    if part.member is not None:
+        return bool(part.member)
+    if not part.signed_in:
         return False
 
     # Format 2 did not record it. A link to sign out shows it.
-    view = SiteView(site)
-    start_page = view.find(view.start)
+    start_page = SiteView(site).find(part.start)
     links = start_page.capture.outlinks() if start_page else []
     return any(link.kind is Kind.LOGOUT for link in links)
 
 
-def resumption(site: SavedSite) -> Resumption:
+def resumption(site: SavedSite, table: UrlTable) -> Resumption:
     """Describe the unfinished pass.
 
     Whatever would cost the copy a page is asked for again, as the site may only have been down for a moment.
@@ -88,14 +89,14 @@ def resumption(site: SavedSite) -> Resumption:
         if has_other_title or not site.is_whole(new):
             again.append(new.url)
 
-    for record in manifest.unsettled():
+    for record in table.records(Selection.UNSETTLED):
         has_failed = record.pending or record.category is SkipCategory.FAULT
         has_moved = record.redirect and manifest.path(record.url)
         if has_failed or has_moved or record.change == "gone":
             again.append(record.url)
 
-    counts, pages = manifest.tally()
-    return Resumption(counts, pages, manifest.queued(), manifest.added_in_this_pass(), again)
+    counts, pages = table.tally()
+    return Resumption(counts, pages, table.queued(), table.added(), again, table.cut_off())
 
 
 def validators(capture: Capture) -> dict[str, str]:

@@ -8,24 +8,28 @@ from sitecrawl.model.reasons import NARROWING, SkipCategory, SkipReason
 from sitecrawl.model.records import Selection
 from sitecrawl.model.urls import Url
 from sitecrawl.storage import layout
+from sitecrawl.storage.url_table import Ledger
 from sitecrawl.storage.view import SiteView
 
 # Links whose ends are remembered. It bounds memory, and holds the menus that every page repeats.
 _REMEMBERED_LINKS = 10_000
 
 
-def is_safe(crawl: Crawl) -> bool:
-    """Return whether the pass has seen all of the site, so that what it did not meet is really unused."""
-    categories = {reason.category for reason in crawl.frontier.reasons()}
-    return not crawl.course.stop and categories.isdisjoint({SkipCategory.FAULT, SkipCategory.LIMIT})
+def is_safe(ledger: Ledger) -> bool:
+    """Return whether a run has seen all of the site, so that what it did not meet is really unused."""
+    categories = {reason.category for reason in ledger.reasons()}
+    return categories.isdisjoint({SkipCategory.FAULT, SkipCategory.LIMIT})
 
 
-def prune(view: SiteView, crawl: Crawl, run: int) -> None:
-    """Prune what the site says is gone, the files that others have replaced, and unused assets."""
+def prune(view: SiteView, ledger: Ledger, crawl: Crawl, run: int) -> None:
+    """Prune what the site says is gone, the files that others have replaced, and unused assets.
+
+    `ledger` is that of the parts that the run has saved.
+    """
     manifest = view.site.manifest
-    for record in crawl.frontier.records(Selection.NOT_DONE):
+    for record in ledger.records(Selection.NOT_DONE):
         # A redirect that leads nowhere is the server's mistake, and no word that a page has moved.
-        end = crawl.frontier.chain(record.url)[-1]
+        end = ledger.chain(record.url)[-1]
         if end.reason is SkipReason.REDIRECT_LOOP or end.redirect:
             continue
         if record.change == "gone" or record.reason is SkipReason.NOT_FOUND:
@@ -38,13 +42,14 @@ def prune(view: SiteView, crawl: Crawl, run: int) -> None:
 
 
 def _unmet_assets(view: SiteView, crawl: Crawl) -> set[Url]:
-    """Return the saved assets that no document of this pass has led to, and that are not wanted."""
-    guessed_all = crawl.config.arguments.guess and not crawl.frontier.reasons() & NARROWING
+    """Return the saved assets that no document of any part has led to, and that are not wanted."""
+    manifest = view.site.manifest
+    guessed_all = crawl.config.arguments.guess and not manifest.reasons() & NARROWING
     unmet = set()
-    for capture in view.site.manifest.documents():
+    for capture in manifest.documents():
         if capture.kind in PAGES or (capture.kind == Kind.GUESS and not guessed_all):
             continue
-        record = crawl.frontier.get(capture.url)
+        record = manifest.record(capture.url)
         if not record or not record.referrer:
             unmet.add(capture.url)
 

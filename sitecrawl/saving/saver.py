@@ -16,25 +16,26 @@ from sitecrawl.crawling.prescan import PrescannedPage
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.evidence import content
 from sitecrawl.evidence.fingerprint import PartHash
+from sitecrawl.hints import skip_hint
 from sitecrawl.items import Item, Page, attach_body
 from sitecrawl.model import limits, media, urls
 from sitecrawl.model.captures import Capture, pack_links
-from sitecrawl.model.errors import CrawlError
+from sitecrawl.model.errors import CrawlError, UsageError
 from sitecrawl.model.kinds import NEVER_FETCHED, Kind
-from sitecrawl.model.messages import FetchOptions, HttpResponse
+from sitecrawl.model.messages import Body, FetchOptions, HttpResponse
 from sitecrawl.model.outcome import FAILED, CrawlStop, Outcome
 from sitecrawl.model.reasons import SkipReason
 from sitecrawl.model.records import Outlink, Resumption, State, UrlRecord
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing import traits
 from sitecrawl.parsing.document import Document
-from sitecrawl.saving import capturing, finishing, passes
+from sitecrawl.saving import capturing, finishing, passes, refusing
 from sitecrawl.saving.gaps import GapFinder
 from sitecrawl.saving.last_requests import LastRequests
 from sitecrawl.saving.run import SaveRun
 from sitecrawl.storage.layout import Layout
-from sitecrawl.storage.manifest import Manifest
 from sitecrawl.storage.site import Store
+from sitecrawl.storage.url_table import UrlTable
 from sitecrawl.storage.view import SiteView
 from sitecrawl.views import names
 from sitecrawl.views.folder.relink import FileMaker
@@ -44,7 +45,8 @@ if TYPE_CHECKING:
 
 # Seconds until an address that was guessed in vain is tried again. So daily refreshes cause few 404s.
 _MISS_STANDS = 30 * 24 * 3600
-_INDEX_NAMES = ("index.html", "index.htm", "index.php")
+# Characters of a link's words that are kept. A link may be wrapped around a whole article.
+_LONGEST_WORDS = 200
 
 
 class SavePolicy:
@@ -95,10 +97,15 @@ class SiteSaver:
 
     # As the store.
 
-    def open(self, crawl: Crawl) -> tuple[Manifest, Resumption | None]:
+    def open(self, crawl: Crawl) -> tuple[UrlTable, Resumption | None]:
+        if reason := crawl.scope.skipped(self._config.start):
+            command = skip_hint(self._config.start, self.layout.root)
+            undo = f"{command} --undo, with the pattern that you gave then,"
+            raise UsageError(f"the start is among the addresses {reason.label}. {undo} lets it in again")
+
         store = self._resources.enter_context(Store(self.layout))
-        if not self._arguments.force:
-            self._config.notes.extend(finishing.refuse_bad_killed_runs(store))
+        if not self._arguments.force and not self._config.joins_run:
+            self._config.notes.extend(refusing.refuse_bad_killed_runs(store))
         if self._arguments.warc:
             from sitecrawl.saving.warc import WarcFile  # most runs need none
 
@@ -107,7 +114,7 @@ class SiteSaver:
 
         self._run = SaveRun(store, crawl, self.warc.id if self.warc else None)
         self._last_requests = LastRequests(self._run, crawl, self._gaps)
-        return store.manifest, self._run.take_up_pass()
+        return self._run.table, self._run.take_up_pass()
 
     def checkpoint(self, crawl: Crawl) -> None:
         self.run.checkpoint()
@@ -191,6 +198,8 @@ class SiteSaver:
     def note_response(self, fetched: FetchedDocument) -> None:
         run = self.run
         record = fetched.record
+        if run.belongs_to_a_member(record.url):
+            return
         run.manifest.drop_held(record.url)
         if record.reason is SkipReason.MISSED:
             run.manifest.add_miss(record.url)
@@ -258,10 +267,20 @@ class SiteSaver:
         fetched = self._pages.document(item)
         if not fetched or not fetched.served_response or fetched.record.state is not State.ACTIVE:
             return None
+        if self._arguments.only and fetched.page:
+            _note_link_words(crawl, fetched.record, fetched.page)
+        if fetched.body and not _is_of_a_kept_kind(crawl, fetched, fetched.body):
+            crawl.frontier.mark_only_read(fetched.record)
+            return None
+
         crawl.frontier.mark_done(fetched.record)
         self.run.store_progress()
 
-        saved = self.view.document(fetched.record.url) if fetched.unchanged else None
+        url = fetched.record.url
+        if self.run.belongs_to_a_member(url) and (members := self.view.document(url)):
+            return self._item_path(members)
+
+        saved = self.view.document(url) if fetched.unchanged else None
         if saved:
             capture = self._confirm(saved, fetched)
         elif fetched.body:
@@ -302,17 +321,8 @@ class SiteSaver:
 
     def _twin_of(self, capture: Capture) -> Url | None:
         """Return a folder's other address, such as / for /index.html, if its file has the same bytes."""
-        folder = urls.folder(capture.url)
-        name = capture.url.removeprefix(folder)
-        if name in _INDEX_NAMES:
-            others = [Url(folder)]
-        elif not name:
-            others = [Url(folder + index_name) for index_name in _INDEX_NAMES]
-        else:
-            return None
-
         manifest = self.run.manifest
-        for other in filter(manifest.path, others):
+        for other in filter(manifest.path, urls.index_twins(capture.url)):
             newest = manifest.held(other) or self.view.document(other)
             if newest and newest.sha256 == capture.sha256:
                 return other
@@ -334,10 +344,23 @@ class SiteSaver:
         `finish` has ended the run already, but that comes before a browser's comparison and the verdict.
         """
         was_accepted = bool(outcome.headline)
-        if not was_accepted:
-            return
-        run = self.run
-        run.manifest.end_run(run.number, outcome.state, outcome.counts_with_gaps)
-        # A fact holds for later runs too, so the verdict names the run that it is of.
-        run.manifest.set_facts(run.number, verdict=[run.number, *(outcome.verdict or ())])
-        run.manifest.commit()
+        if was_accepted:
+            finishing.record(self.run, outcome)
+
+
+def _is_of_a_kept_kind(crawl: Crawl, fetched: FetchedDocument, body: Body) -> bool:
+    record = fetched.record
+    media_type = fetched.media_type
+    if media_type == media.BINARY and crawl.scope.kinds.only:  # its first bytes may say more
+        sniffed = media.identify("", record.url, record.kind, body.opening())
+        media_type = media_type if sniffed in media.PAGES else sniffed
+    return crawl.scope.kinds.keeps(media_type, fetched.stated_name or media.file_name(record.url))
+
+
+def _note_link_words(crawl: Crawl, page: UrlRecord, document: Document) -> None:
+    """Give each address that a page was the first to lead to the words of its link."""
+    for reference in document.references:
+        assert reference.url
+        for record in crawl.frontier.chain(crawl.scope.clean(reference.url)):
+            if record.referrer == page.url and not record.words:
+                crawl.frontier.set_words(record, reference.label.text[:_LONGEST_WORDS])

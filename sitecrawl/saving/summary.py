@@ -6,19 +6,23 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sitecrawl.crawling.crawl import Crawl
+from sitecrawl.hints import skip_hint
 from sitecrawl.model.formatting import format_count, format_size
 from sitecrawl.model.kinds import Kind
-from sitecrawl.model.outcome import Outcome
-from sitecrawl.model.reasons import SkipReason
+from sitecrawl.model.outcome import INTERRUPTED, Outcome
+from sitecrawl.model.reasons import SkipCategory, SkipReason
 from sitecrawl.model.records import Selection, State
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing import traits
 from sitecrawl.quirks.trackers import is_tracker
 from sitecrawl.storage.site import SavedSite
-from sitecrawl.views.archive import changes, history
+from sitecrawl.storage.skips import SkipList
+from sitecrawl.views.archive import changes, history, status
 from sitecrawl.views.folder.writer import Folder
 
 CHANGES = ("new", "changed", "unchanged", "gone")
+# Waiting sections that a summary lists.
+_MOST_SECTIONS = 5
 # What a page lacks, by the kind of the reference that leads to nothing saved.
 _LACKS = {
     Kind.STYLE: "a stylesheet",
@@ -45,8 +49,8 @@ class _Census:
         return any(self.with_trait[name] for name in names)
 
 
-def describe(outcome: Outcome, site: SavedSite, folder: Folder, crawl: Crawl, pruned: bool) -> None:
-    """Set the counts of a save's outcome, and add its headline and notes."""
+def describe_copy(outcome: Outcome, site: SavedSite, crawl: Crawl) -> None:
+    """Set the counts and the doubts of a save's outcome, and begin its headline."""
     arguments = crawl.config.arguments
     census = _take_census(site, _unsaved(crawl))
     outcome.doubts = list(_doubts(census))
@@ -54,14 +58,16 @@ def describe(outcome: Outcome, site: SavedSite, folder: Folder, crawl: Crawl, pr
     outcome.is_scripted = census.has_any(traits.APP, traits.MODULES, traits.FETCHES) and not used_browser
 
     _describe_size(outcome, census, _count_changes(crawl))
-    this_run = site.manifest.runs()[-1].id
-    if earlier := history.run_before(site, this_run):
-        _describe_news(outcome, site, earlier.number, this_run)
-    if front := folder.front_place():
-        outcome.open = str(Path(site.layout.at(front.path)).absolute())
+    outcome.notes += _behaviour(site, census)
+
+
+def describe_folder(outcome: Outcome, folder: Folder, crawl: Crawl, pruned: bool) -> None:
+    """Say which file to open, and what became of the folder."""
+    arguments = crawl.config.arguments
+    if front := folder.links.place(crawl.config.start) or folder.front_place():
+        outcome.open = str(Path(folder.view.site.layout.at(front.path)).absolute())
         outcome.headline.append(f"Open {outcome.open}")
 
-    outcome.notes += _behaviour(site, census)
     outcome.notes += folder.notes()
     if pruned:
         deleted = folder.installer.deleted
@@ -75,6 +81,25 @@ def describe(outcome: Outcome, site: SavedSite, folder: Folder, crawl: Crawl, pr
         )
     if outcome.stopped:
         outcome.notes.append("The same command goes on from here.")
+
+
+def describe_waiting(outcome: Outcome, site: SavedSite, skips: SkipList) -> None:
+    """If a limit has stopped a save, list the sections in which most waits, and how to skip each."""
+    if outcome.exit_code == INTERRUPTED or not outcome.left_out.count(SkipCategory.LIMIT):
+        return
+    sections, _ = status.count(site, skips)
+    waiting = [section for section in sections if section.waiting]
+    largest = sorted(waiting, key=lambda section: -section.waiting)[:_MOST_SECTIONS]
+    if all(section.is_rest for section in largest):
+        return
+
+    outcome.notes.append(f"Most of what waits is in these sections (`status={site.layout.root}` lists all):")
+    for section in largest:
+        counts = f"{section.waiting:,} waiting, {section.saved:,} saved"
+        if section.is_rest:
+            outcome.notes.append(f"  {counts} in the rest of {section.pattern}")
+        else:
+            outcome.notes.append(f"  {counts}; to leave out: {skip_hint(section.pattern, site.layout.root)}")
 
 
 def _take_census(site: SavedSite, unsaved: dict[Url, Kind]) -> _Census:
@@ -156,8 +181,14 @@ def _behaviour(site: SavedSite, census: _Census) -> Iterator[str]:
         yield "A form that sends to the site's server does not work in a copy."
 
 
-def _describe_news(outcome: Outcome, site: SavedSite, older: int, newer: int) -> None:
+def describe_news(outcome: Outcome, site: SavedSite) -> None:
     """Say what a reader finds different since the run before, and what could not be compared."""
+    newer = site.manifest.runs()[-1].id
+    run_before = history.run_before(site, newer)
+    if not run_before:
+        return
+
+    older = run_before.number
     found = list(changes.between(site, older, newer))
     edits = Counter(change.change for change in found)
     outcome.counts |= {"added": edits["new"], "edited": edits["changed"], "lost": edits["gone"]}

@@ -2,32 +2,36 @@
 
 from collections.abc import Iterator
 
-from sitecrawl.crawling.crawl import Crawl
+from sitecrawl.crawling.scope import Scope
 from sitecrawl.evidence import stand_ins
 from sitecrawl.model.kinds import Kind
 from sitecrawl.model.messages import PERMANENT
 from sitecrawl.model.reasons import SkipReason
-from sitecrawl.model.records import UrlRecord
-from sitecrawl.model.unchecked import REDIRECTED, Unchecked
+from sitecrawl.model.records import UrlRecord, end_of
+from sitecrawl.model.unchecked import OTHER_PART, REDIRECTED, Unchecked
 from sitecrawl.model.urls import Url
 from sitecrawl.storage.manifest import Manifest
+from sitecrawl.storage.url_table import Ledger
 
 
-def find(manifest: Manifest, crawl: Crawl, run: int) -> Iterator[Unchecked]:
-    """Yield the files for which this pass got neither a document nor word that they are gone."""
-    for url in manifest.files_not_done():
-        record = crawl.frontier.get(url)
-        cause = _cause(crawl, record) if record else _cause_of_unmet(crawl, url)
+def find(manifest: Manifest, ledger: Ledger, scope: Scope, run: int) -> Iterator[Unchecked]:
+    """Yield the files for which a run got neither a document nor word that they are gone.
+
+    `ledger` is that of the parts that it has saved.
+    """
+    for url in ledger.files_not_done():
+        record = ledger.record(url)
+        cause = _cause(ledger, record) if record else _cause_of_unmet(manifest, scope, url)
         if cause:
             yield Unchecked(url, *cause, since=run)
 
 
-def _cause(crawl: Crawl, record: UrlRecord) -> tuple[str, str] | None:
+def _cause(ledger: Ledger, record: UrlRecord) -> tuple[str, str] | None:
     """Return a reason's code and its detail."""
     if record.pending:
         return SkipReason.NOT_YET.code, ""
     if record.redirect and record.status not in PERMANENT:
-        end = crawl.frontier.end_of(record).url
+        end = end_of(record, ledger.record).url
         reason = SkipReason.SIGN_IN.code if stand_ins.names_a_sign_in(end) else REDIRECTED
         return reason, f"it leads to {end.partition('?')[0]}"
     if record.reason in (None, SkipReason.NOT_FOUND):
@@ -36,9 +40,11 @@ def _cause(crawl: Crawl, record: UrlRecord) -> tuple[str, str] | None:
     return record.reason.code, record.detail
 
 
-def _cause_of_unmet(crawl: Crawl, url: Url) -> tuple[str, str] | None:
-    if crawl.scope.clean(url) != url:  # it is known under another address now
+def _cause_of_unmet(manifest: Manifest, scope: Scope, url: Url) -> tuple[str, str] | None:
+    if scope.clean(url) != url:  # it is known under another address now
         return None
-    kind = Kind.LINK if crawl.scope.is_site(url) else Kind.ASSET
-    reason = crawl.scope.refuses(url, kind) or SkipReason.NOT_YET
+    if manifest.has_record(url):
+        return OTHER_PART, ""
+    kind = Kind.LINK if scope.is_site(url) else Kind.ASSET
+    reason = scope.refuses(url, kind) or SkipReason.NOT_YET
     return reason.code, ""

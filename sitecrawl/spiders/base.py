@@ -121,6 +121,7 @@ class SiteSpider(Spider):
         client = HttpClient(
             config, settings, self.crawl.scope.is_site, configure.secrets(config, self.cookies)
         )
+        client.skipped = self.crawl.scope.skipped
         if config.arguments.max_total:
             client.on_received = self._keep_to_max_total
         return client
@@ -280,6 +281,9 @@ class SiteSpider(Spider):
 
     def _checkpoint(self) -> None:
         with self.guarded():
+            if self.crawl.heed_new_skips():
+                self.client.abort_skipped()
+                self._emit_later(self._due())
             self.crawl.checkpoint()
         if self.crawl.course.stop or compat.is_closing(self.crawler):
             self._abort_downloads()

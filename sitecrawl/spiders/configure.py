@@ -54,6 +54,8 @@ def crawl_config(spider: str, given: Mapping[str, object], settings: BaseSetting
     notes: list[str] = []
     first = _first_address(spider, chosen, folder, notes)
     chosen = replace(chosen, start=first)
+    if settings[config.KEEP]:
+        chosen = replace(chosen, keep=arguments.runs(settings[config.KEEP]))
     if chosen.report and chosen.report.is_dir():
         raise UsageError(f"invalid report={chosen.report}: it is a folder; name a file, such as report.html")
     _check_settings(settings)
@@ -73,6 +75,8 @@ def crawl_config(spider: str, given: Mapping[str, object], settings: BaseSetting
         usual_headers={name: str(value) for name, value in usual_headers.items() if value},
         page=page,
         invocation=_invocation(given, settings, file, chosen),
+        joins_run=settings.getbool(config.JOINS_RUN),
+        leaves_run_open=settings.getbool(config.LEAVES_RUN_OPEN),
     )
 
 

@@ -20,6 +20,7 @@ from sitecrawl.model.records import UrlRecord
 from sitecrawl.model.urls import Url
 from sitecrawl.saving.saver import SavePolicy, SiteSaver
 from sitecrawl.spiders.base import SiteSpider
+from sitecrawl.storage.skips import SkipList
 
 if TYPE_CHECKING:
     from sitecrawl.browser.compare import CopyCompleter
@@ -37,8 +38,8 @@ class SaveSite(SiteSpider):
     _completer: "CopyCompleter | None" = None
 
     def make_crawl(self, config: CrawlConfig) -> Crawl:
-        scope = Scope(config)
         self.saver = SiteSaver(config)
+        scope = Scope(config, skips=SkipList(self.saver.layout))
         crawl = Crawl(config, scope, self.download, SavePolicy(scope), sink=self.saver, store=self.saver)
         if config.arguments.complete:
             self.chooser = PageChooser(config.arguments.render, self._record_of)
@@ -61,7 +62,7 @@ class SaveSite(SiteSpider):
             return None
         if not self.saver.last_requests.has_probed:
             return self.saver.last_requests.probe()
-        if not self.chooser:
+        if not self.chooser or self.config.leaves_run_open:  # then the copy does not show this save yet
             return None
         if not self._completer:
             from sitecrawl.browser.compare import CopyCompleter  # it needs the optional Playwright

@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -75,6 +75,16 @@ class Database:
                 original.close()
             migrations.upgrade(self._db, self.version)
         self.version = migrations.VERSION
+
+    def define(self, name: str, function: Callable[[Any], bool]) -> None:
+        """Let statements call a function of one value."""
+        self._db.create_function(name, 1, function)
+
+    def compact(self) -> bool:
+        """Write the file anew, with no free pages, and empty its log. Return False if a reader is in it."""
+        self.run("VACUUM")
+        is_busy, _, _ = self.run("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        return not is_busy
 
     def has_readers_behind(self) -> bool:
         """Return whether some reader still sees the manifest as it was before the last commit."""

@@ -145,12 +145,12 @@ def _write(path: Path, content: str | Iterable[bytes]) -> None:
 
 
 @contextmanager
-def locked(path: Path, refusal: str) -> Iterator[None]:
-    """Hold a lock that the system drops with the process. If another has it, raise with `refusal`."""
+def locked(path: Path, refusal: str, wait: float = 0) -> Iterator[None]:
+    """Hold a lock that the system drops with the process. Raise if another has it for `wait` seconds."""
     from filelock import FileLock, Timeout  # slow to import
 
     try:
-        held = FileLock(path, blocking=False, thread_local=False).acquire()
+        held = FileLock(path, timeout=wait, thread_local=False).acquire()
     except Timeout:
         raise CrawlError(refusal) from None
     with held:

@@ -10,14 +10,14 @@ mirror/.sitecrawl/example.com/partial/           downloads that were cut off
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from sitecrawl.model.errors import UsageError
 from sitecrawl.model.kinds import Kind
 from sitecrawl.model.urls import Url
-from sitecrawl.storage.disk import long_path
+from sitecrawl.storage.disk import long_path, write_whole
 
 STATE = ".sitecrawl"
 # URLs on the wanted list. A script that makes up addresses without end must not fill the disk.
@@ -39,6 +39,8 @@ class Layout:
         self.partial = self.state / "partial"
         self.edited = self.state / "edited"
         self.wanted = self.state / "wanted.jsonl"
+        self.skips = self.state / "skips.json"
+        self.search_index = self.state / "search.sqlite"
         self.originals = self.state / "originals"  # only in format 1
 
     def at(self, path: str) -> str:
@@ -67,6 +69,12 @@ def read_wanted(layout: Layout) -> Iterator[tuple[Url, Kind]]:
             with suppress(ValueError, TypeError):  # a line that was cut off
                 url, kind = json.loads(line)
                 yield Url(str(url)), Kind(kind)
+
+
+def drop_wanted(layout: Layout, is_dropped: Callable[[Url], bool]) -> None:
+    if layout.wanted.exists():
+        kept = (json.dumps([url, kind]) for url, kind in read_wanted(layout) if not is_dropped(url))
+        write_whole(layout.wanted, "\n".join(kept))
 
 
 class WantedList:

@@ -8,18 +8,20 @@ A document here is any capture with a body, even an image. `media.DOCUMENTS` are
 
 import json
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import closing
+from dataclasses import asdict
 from operator import attrgetter
 from typing import Any
 
 from sitecrawl.model import media, urls
 from sitecrawl.model.aliases import AliasRule
 from sitecrawl.model.captures import STALE, Capture, RunRow, SavedFile
+from sitecrawl.model.parts import IMPORTS, Part
 from sitecrawl.model.unchecked import RESUMED, Unchecked
 from sitecrawl.model.urls import Url
 from sitecrawl.storage.database import insert, upsert
-from sitecrawl.storage.url_table import UrlTable
+from sitecrawl.storage.url_table import Ledger, UrlTable
 
 LATEST = 2**62  # later than any run
 # URLs that `with_queries` returns. It bounds the cost for a script that is called with thousands.
@@ -30,7 +32,7 @@ _RESCANNED = ("kind", "depth", "etag", "last_modified", "warc", "links", "added"
 # The stored fields of `Capture` and `SavedFile`, in the order of their constructors.
 _CAPTURE = (
     *("url", "run", "fetched", "status", "headers", "location", "media_type", "content_type", "charset"),
-    *("size", "sha256", "snapshot", "errors", "title", "meta", "held", *_RESCANNED),
+    *("size", "sha256", "snapshot", "errors", "title", "meta", "held", *_RESCANNED, "seen"),
 )
 _FILE = ("path", "linked", "size", "sha256", "mtime", "replacing", "retired")
 _capture_values = attrgetter(*_CAPTURE)
@@ -42,16 +44,21 @@ _ADD_CAPTURE = insert("captures", _CAPTURE)
 _PUT_FILE = upsert("files", [*_FILE, "url", "capture"], "lower(path)")
 # The tables whose rows carry the number of the run that added them.
 _OF_A_RUN = ("captures", "facts", "aliases", "alias_rules", "unchecked")
+# A URL's latest capture is the one that was seen last. An import may add an earlier one.
+_LATEST_FIRST = "seen DESC, id DESC"
+IS_LATER = "later.url = captures.url AND (later.seen, later.id) > (captures.seen, captures.id)"
+# It is accepted, and no removal has hidden it.
+_IS_READABLE = "NOT held AND pruned IS NOT 0"
 # The capture is its URL's latest accepted document, and the folder still has it.
 _IS_CURRENT = (
     "sha256 != '' AND NOT held AND pruned IS NULL AND NOT EXISTS (SELECT 1 FROM captures later "
-    "WHERE later.url = captures.url AND later.id > captures.id AND later.sha256 != '' AND NOT later.held)"
+    f"WHERE {IS_LATER} AND later.sha256 != '' AND NOT later.held)"
 )
 # Each URL's latest row as of a run. With max(), SQLite takes the other columns from that very row.
 _UNCHECKED_AS_OF = "SELECT url, reason, detail, max(run) AS since FROM unchecked WHERE run <= ?1 GROUP BY url"
 
 
-class Manifest(UrlTable):
+class Manifest(Ledger):
     """Reads and writes the rows of one site. Changes are held until `commit`."""
 
     def commit(self) -> None:
@@ -60,7 +67,7 @@ class Manifest(UrlTable):
     # Runs.
 
     def runs(self) -> list[RunRow]:
-        rows = self._db.rows("SELECT id, start, started, ended, state, counts FROM runs ORDER BY id")
+        rows = self._db.rows("SELECT id, start, started, ended, state, counts, source FROM runs ORDER BY id")
         return [RunRow(*row) for row in rows]
 
     def begin_run(self, start: Url) -> int:
@@ -69,6 +76,12 @@ class Manifest(UrlTable):
         )
         assert added.lastrowid
         return added.lastrowid
+
+    def end_import(self, run: int, source: str, first: float, last: float) -> None:
+        """Make a run an import, whose times are those of its first and its last capture."""
+        self._db.run(
+            "UPDATE runs SET source = ?, started = ?, ended = ? WHERE id = ?", source, first, last, run
+        )
 
     def accept_run(self, run: int) -> None:
         """Let all that is held take effect, as part of this run. Until it ends, it counts as interrupted."""
@@ -91,18 +104,6 @@ class Manifest(UrlTable):
             self._db.run(f"DELETE FROM {table} WHERE run >= ?", run)
         self._db.run("DELETE FROM runs WHERE id >= ?", run)
 
-    def discard_runs_before(self, run: int) -> None:
-        """Forget the earlier runs, and the captures that only they need."""
-        self._db.run("DELETE FROM runs WHERE id < ?", run)
-        # A document replaces any answer before it. A redirect replaces only those that have no body.
-        is_replaced = """EXISTS (
-            SELECT 1 FROM captures later
-            WHERE later.url = captures.url AND later.id > captures.id AND later.run <= ?1
-            AND (later.sha256 != '' OR (captures.sha256 = '' AND later.location NOT NULL))
-        )"""
-        has_no_file = "id NOT IN (SELECT capture FROM files)"
-        self._db.run(f"DELETE FROM captures WHERE {has_no_file} AND (pruned <= ?1 OR {is_replaced})", run)
-
     # Facts: what runs have learnt of the site as a whole, as JSON under a name.
 
     def fact(self, name: str, until: int = LATEST) -> Any:
@@ -115,6 +116,29 @@ class Manifest(UrlTable):
             if json.dumps(value) != json.dumps(self.fact(name)):
                 self._db.run("REPLACE INTO facts VALUES (?, ?, ?)", name, run, json.dumps(value))
 
+    # Parts. They are one fact, so a refused run takes back what it did to them.
+
+    def parts(self, until: int = LATEST) -> list[Part]:
+        """Return the site's parts as of a run. The one that was saved last comes last."""
+        return [Part(**fields) for fields in self.fact("parts", until) or ()]
+
+    def set_parts(self, run: int, parts: Iterable[Part]) -> None:
+        self.set_facts(run, parts=[asdict(part) for part in parts])
+
+    def put_part(self, run: int, part: Part) -> None:
+        others = [other for other in self.parts() if other.id != part.id]
+        self.set_parts(run, [*others, part])
+
+    def is_unfinished(self) -> bool:
+        """Return whether some part has not been saved to its end."""
+        return any(part.unfinished for part in self.parts())
+
+    def table(self, part: int) -> UrlTable:
+        return UrlTable(self._db, part)
+
+    def ledger_of(self, parts: Iterable[Part]) -> Ledger:
+        return Ledger(self._db, [part.id for part in parts])
+
     # Captures.
 
     def _captures(self, where: str, *values: object) -> list[Capture]:
@@ -124,11 +148,17 @@ class Manifest(UrlTable):
     def captures(self, where: str = "1") -> Iterator[Capture]:
         return (Capture(*row) for row in self._db.pages("captures", _CAPTURE_COLUMNS, where=where))
 
-    def answers(self, url: str, until: int = LATEST) -> list[Capture]:
-        """Return a URL's accepted captures as of a run, the latest first, back to its latest document."""
+    def answers(self, url: str, until: int = LATEST, horizon: float | None = None) -> list[Capture]:
+        """Return a URL's accepted captures as of a run, the latest first, back to its latest document.
+
+        With a `horizon`, only those count that had been fetched by then.
+        """
+        order = f"ORDER BY {_LATEST_FIRST}"
+        if horizon is not None:
+            order = f"AND fetched <= {horizon!r} ORDER BY fetched DESC, id DESC"
         query = (
             f"SELECT {_CAPTURE_COLUMNS} FROM captures WHERE url = ?1 AND run <= ?2 AND NOT held "
-            "AND (pruned IS NULL OR pruned > ?2) ORDER BY id DESC"
+            f"AND (pruned IS NULL OR pruned > ?2) {order}"
         )
         found = []
         with closing(self._db.run(query, url, until)) as rows:
@@ -140,11 +170,32 @@ class Manifest(UrlTable):
 
     def versions(self, url: str) -> list[Capture]:
         """Return all of a URL's accepted captures, the oldest first."""
-        return self._captures("url = ? AND NOT held ORDER BY id", url)
+        return self._captures(f"url = ? AND {_IS_READABLE} ORDER BY seen, id", url)
+
+    def all_captures(self, url: str) -> list[Capture]:
+        """Return a URL's captures, even those that are held, or that a removal has hidden."""
+        return self._captures("url = ?", url)
+
+    def documents_by_url(self) -> Iterator[Capture]:
+        """Yield every accepted version of every document, with those of each URL together."""
+        query = f"SELECT {_CAPTURE_COLUMNS} FROM captures WHERE sha256 != '' AND {_IS_READABLE} ORDER BY url"
+        return (Capture(*row) for row in self._db.rows(query))
+
+    def titles(self, but: Container[str]) -> Iterator[str]:
+        """Yield each title that each page has had, but for some URLs."""
+        rows = self._db.rows("SELECT DISTINCT url, title FROM captures WHERE title NOT NULL")
+        return (title for url, title in rows if url not in but)
+
+    def forwardings(self) -> Iterator[tuple[Url, str]]:
+        """Yield each address that has ever redirected to another or stood for it, with that other."""
+        query = (
+            "SELECT url, location FROM captures WHERE location NOT NULL UNION SELECT url, target FROM aliases"
+        )
+        return self._db.rows(query)
 
     def extent(self) -> list[Any]:
         """Return a few numbers that differ whenever the accepted captures do."""
-        query = "SELECT count(*), total(run), max(fetched) FROM captures WHERE NOT held"
+        query = f"SELECT count(*), total(run), max(fetched) FROM captures WHERE {_IS_READABLE}"
         return list(self._db.run(query).fetchone())
 
     def documents(self, before: int = LATEST) -> Iterator[Capture]:
@@ -179,9 +230,15 @@ class Manifest(UrlTable):
         columns = ", ".join(f"{column} = ?" for column in _RESCANNED)
         self._db.run(f"UPDATE captures SET {columns} WHERE id = ?", *attrgetter(*_RESCANNED, "id")(capture))
 
+    def note_seen(self, capture: Capture, seen: float) -> None:
+        """Store that the site still gave an answer at a later time."""
+        capture.seen = max(capture.seen, seen)
+        self._db.run("UPDATE captures SET seen = ? WHERE id = ?", capture.seen, capture.id)
+
     def prune(self, url: str, run: int, but_the_latest: bool) -> None:
         """Take a URL's answers out of the folder's view. Earlier runs keep them."""
-        spared = "AND id < (SELECT max(id) FROM captures WHERE url = ?1)" if but_the_latest else ""
+        latest = f"SELECT id FROM captures WHERE url = ?1 ORDER BY {_LATEST_FIRST}"
+        spared = f"AND id != ({latest})" if but_the_latest else ""
         self._db.run(f"UPDATE captures SET pruned = ?2 WHERE url = ?1 AND pruned IS NULL {spared}", url, run)
 
     def prune_retired(self, run: int) -> None:
@@ -225,6 +282,13 @@ class Manifest(UrlTable):
             lowest = origins[-1] + "0"  # "0" follows "/", so this skips the rest of the origin's URLs
         return origins
 
+    def has_met_host(self, host: str) -> bool:
+        """Return whether any address on a host has an answer, or a row in a ledger."""
+        on_the_host = "WHERE url >= ?1 || '/' AND url < ?1 || '0'"  # "0" follows "/"
+        query = f"SELECT 1 FROM captures {on_the_host} UNION ALL SELECT 1 FROM urls {on_the_host}"
+        origins = (f"{scheme}://{name}" for scheme in ("http", "https") for name in (host, urls.twin(host)))
+        return any(self._db.value(query, origin) for origin in origins)
+
     def has_router(self) -> bool:
         """Return whether any of the site's scripts may take over the clicks on links."""
         query = "SELECT 1 FROM captures WHERE media_type = ? AND instr(traits, 'router')"
@@ -248,42 +312,27 @@ class Manifest(UrlTable):
             "INSERT INTO unasked SELECT url FROM urls WHERE reason IN ('junk', 'trap', 'combinations')"
         )
 
-    def added_in_this_pass(self) -> Iterator[bytes]:
-        """Yield what each page that is done was the first to have."""
-        query = (
-            "SELECT added FROM captures CROSS JOIN urls USING (url) WHERE length(added) AND state = 'done'"
-        )
-        return (added for (added,) in self._db.rows(query))
-
     def has_added(self, packed_part: bytes) -> bool:
         """Return whether a document that the folder shows was the first to have a part."""
         return bool(
             self._db.value(f"SELECT 1 FROM captures WHERE instr(added, ?) AND {_IS_CURRENT}", packed_part)
         )
 
-    # The ledger of the pass before.
+    # The ledgers of the passes before.
 
-    def begin_pass(self) -> None:
-        """Empty the ledger. What it held is kept until the new pass is accepted."""
-        self.forget_earlier_pass()
-        self._db.run("INSERT INTO earlier_urls SELECT * FROM urls ORDER BY rowid")
-        self._db.run("DELETE FROM urls")
+    def restore_earlier_passes(self) -> None:
+        """Give each part that has begun a pass its earlier ledger back, and drop those of undone parts."""
+        known = ", ".join(map(str, [IMPORTS, *(part.id for part in self.parts())]))
+        self._db.run(
+            f"DELETE FROM urls WHERE part IN (SELECT part FROM earlier_urls) OR part NOT IN ({known})"
+        )
+        self._db.run("INSERT INTO urls SELECT * FROM earlier_urls ORDER BY rowid")
+        self.forget_earlier_passes()
 
-    def restore_earlier_pass(self) -> None:
-        if self._db.value("SELECT 1 FROM earlier_urls"):
-            self._db.run("DELETE FROM urls")
-            self._db.run("INSERT INTO urls SELECT * FROM earlier_urls ORDER BY rowid")
-            self.forget_earlier_pass()
-
-    def forget_earlier_pass(self) -> None:
+    def forget_earlier_passes(self) -> None:
         self._db.run("DELETE FROM earlier_urls")
 
     # What a run could not compare.
-
-    def files_not_done(self) -> Iterator[Url]:
-        """Yield the URLs that the folder has a file for, and that the latest pass got no document for."""
-        query = "SELECT url FROM files LEFT JOIN urls USING (url) WHERE NOT retired AND state IS NOT 'done'"
-        return (url for (url,) in self._db.run(query).fetchall())
 
     def unchecked(self, run: int) -> Iterator[Unchecked]:
         """Yield what a run could not compare with the site, by URL."""
@@ -292,13 +341,14 @@ class Manifest(UrlTable):
         )
         return (Unchecked(*row) for row in self._db.rows(query, run))
 
-    def note_resumed(self, run: int, asked_again: Iterable[Url]) -> None:
-        """Note that a run takes an earlier one's word for all that is done."""
+    def note_resumed(self, run: int, part: Part, asked_again: Iterable[Url]) -> None:
+        """Note that a run takes an earlier one's word for all that is done of a part."""
         self._db.run(
-            f"INSERT INTO unchecked SELECT url, ?1, '{RESUMED}', '' FROM urls WHERE state = 'done' "
-            "AND url IN (SELECT url FROM files) "
+            f"INSERT OR IGNORE INTO unchecked SELECT url, ?1, '{RESUMED}', '' FROM urls WHERE state = 'done' "
+            "AND part = ?2 AND url IN (SELECT url FROM files) "
             f"AND url NOT IN (SELECT url FROM ({_UNCHECKED_AS_OF}) WHERE reason = '{RESUMED}')",
             run,
+            part.id,
         )
         self._db.run_many(
             "UPDATE unchecked SET reason = NULL WHERE url = ? AND run = ?",
@@ -366,6 +416,10 @@ class Manifest(UrlTable):
     def files(self, where: str = "1") -> Iterator[SavedFile]:
         """Yield the files that meet an SQL condition on them and their captures, retired ones too."""
         return map(_file, self._db.pages("files", _FILE_COLUMNS, _WITH_CAPTURE, where))
+
+    def file_sizes(self) -> Iterator[tuple[Url, int]]:
+        """Yield the URL and the size of each file that is in use. This is quicker than `files`."""
+        return self._db.rows("SELECT url, size FROM files WHERE NOT retired")
 
     def pruned_files(self) -> Iterator[SavedFile]:
         return self.files("pruned IS NOT NULL")

@@ -10,15 +10,17 @@ import json
 import re
 import sqlite3
 from collections.abc import Iterable, Iterator
+from dataclasses import asdict
 from importlib import resources
 from typing import Any, NamedTuple
 
 from sitecrawl.arguments import Arguments
-from sitecrawl.model import aliases
+from sitecrawl.model import aliases, urls
 from sitecrawl.model.aliases import AliasRule, RuleKind
+from sitecrawl.model.parts import ABANDONED, Part
 from sitecrawl.storage.layout import Layout
 
-VERSION = 4
+VERSION = 5
 APPLICATION_ID = int.from_bytes(b"SiCr")
 # Seconds by which a time in an address could be off, for format 2 to take it for a stamp.
 _CLOCK_SKEW = 120
@@ -52,13 +54,44 @@ def upgrade(db: sqlite3.Connection, version: int) -> None:
     if has_old_tables:
         steps.append(_script("from_format_2.sql"))
         steps += [f"DROP TABLE old_{table};" for table in _FORMAT_2_TABLES]
-    steps.append(_script("from_format_3.sql"))
+    if version < 4:
+        steps.append(_script("from_format_3.sql"))
+    steps.append(_script("from_format_4.sql"))
 
     stamp = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION};"
     db.executescript("\n".join(["BEGIN;", *steps, stamp]))
     if has_old_tables:
         _store_implied_rules(db)
+    _store_parts(db)
     db.commit()
+
+
+def _store_parts(db: sqlite3.Connection) -> None:
+    """Make a part of each start. Formats 1 to 4 had facts for the last one only, as of each run."""
+    runs = db.execute("SELECT id, start, state FROM runs ORDER BY id DESC").fetchall()
+    parts: dict[str, Part] = {}
+    for run, start, state in runs:
+        query = "SELECT name, value, max(run) FROM facts WHERE run <= ? GROUP BY name"
+        facts = {name: json.loads(value) for name, value, _ in db.execute(query, [run])}
+        is_latest = not parts
+        if urls.target(start) in parts or not (is_latest or facts.get("invocation")):
+            continue
+
+        part = Part(len(parts) + 1, start, run, facts.get("invocation"))
+        if facts.get("unfinished"):
+            part.unfinished = facts["unfinished"] if is_latest else ABANDONED
+        part.login = facts.get("login") or ""
+        part.signed_in = bool(facts.get("signed_in"))
+        part.member = facts.get("member")
+        judged_run, *verdict = facts.get("verdict") or [None]
+        if judged_run == run and verdict:
+            part.result = {"sentence": verdict[0], "tone": verdict[1], "state": state, "gaps": {}}
+        parts[urls.target(start)] = part
+
+    db.execute("DELETE FROM facts WHERE name IN ('invocation', 'unfinished', 'login', 'member')")
+    if parts:
+        value = json.dumps([asdict(part) for part in reversed(parts.values())])
+        db.execute("INSERT INTO facts VALUES ('parts', ?, ?)", [runs[0][0], value])
 
 
 def _store_implied_rules(db: sqlite3.Connection) -> None:

@@ -10,7 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from pickle import PicklingError
-from time import monotonic
+from time import monotonic, sleep
 from typing import Self
 
 from sitecrawl.model import limits, media
@@ -22,12 +22,17 @@ from sitecrawl.parsing.document import Document
 from sitecrawl.storage import disk
 from sitecrawl.storage.bodies import BodyFolder, StoredBody
 from sitecrawl.storage.database import Database
+from sitecrawl.storage.erasing import Eraser
 from sitecrawl.storage.layout import Layout, under
 from sitecrawl.storage.manifest import Manifest
 from sitecrawl.storage.migrations import OldFile
 
 # Seconds between syncs in the background. That much writing is all that the end of a run has to wait for.
 _SYNC_EVERY = 1.0
+# Seconds to wait for the lock, which `is_being_saved` may have for an instant.
+_LOCK_WAIT = 0.2
+# Seconds that a removal waits for other commands to end their reading. A search takes less.
+_READERS_WAIT = 10.0
 # Bytes of the largest manifest that is checked as a save opens it. Reading all of a larger one would hold
 # up every resume. `verify` reads it whatever its size.
 _LARGEST_CHECKED = 64 * limits.MIB
@@ -36,9 +41,13 @@ _LARGEST_CHECKED = 64 * limits.MIB
 class SavedSite:
     """A site that is open for reading. It takes no lock, and changes nothing, whatever its format."""
 
-    def __init__(self, layout: Layout, live: bool = False) -> None:
-        """Open a site as it is now. If it is `live`, it shows what a save adds meanwhile."""
+    def __init__(self, layout: Layout, live: bool = False, check: bool = True) -> None:
+        """Open a site as it is now. If it is `live`, it shows what a save adds meanwhile.
+
+        Unless it is live, or `check` is off, all of its manifest is read first, to find any damage.
+        """
         self.layout = layout
+        self._checks = check and not live
         with ExitStack() as stack:  # which closes all again if a step fails
             self._db, self.bodies = self._open(stack, live)
             self._resources = stack.pop_all()
@@ -46,13 +55,14 @@ class SavedSite:
 
     def _open(self, stack: ExitStack, live: bool) -> tuple[Database, BodyFolder]:
         """Open the manifest and the bodies, and leave their closing to `stack`."""
-        db = stack.enter_context(closing(Database(self.layout.manifest, write=False, check=not live)))
+        db = stack.enter_context(closing(Database(self.layout.manifest, write=False, check=self._checks)))
         elsewhere: dict[str, list[str]] = {}
         for file in db.old_files(self.layout):
             elsewhere.setdefault(file.body, []).extend(file.body_places)
         db.upgrade()
         if not live:
-            db.run("BEGIN")  # within one transaction, SQLite shows no later commit
+            db.run("BEGIN")  # within one transaction, SQLite shows no commit after its first reading
+            db.value("SELECT 1 FROM runs")
         return db, BodyFolder(self.layout.bodies, elsewhere)
 
     def __enter__(self) -> Self:
@@ -76,6 +86,16 @@ class SavedSite:
         """The start of the latest run. None if no run ever got its start page."""
         runs = self.manifest.runs()
         return runs[-1].start if runs else None
+
+    def is_being_saved(self) -> bool:
+        """Return whether a process holds the site's lock. To find out, it is taken for an instant."""
+        try:
+            with disk.locked(self.layout.lock, refusal=""):
+                return False
+        except CrawlError:
+            return True
+        except OSError:  # a read-only disk, on which nothing is saved
+            return False
 
     def body(self, capture: Capture) -> StoredBody | None:
         """Return a body as it was served, unless it is lost."""
@@ -121,13 +141,14 @@ class Store(SavedSite):
         self._next_sync = 0.0
         with writing(layout.out):
             super().__init__(layout, live=True)
+        self.eraser = Eraser(self._db)
 
     def _open(self, stack: ExitStack, live: bool) -> tuple[Database, BodyFolder]:
         """Take the lock, bring the site to the current format, and empty its staging folder."""
         layout = self.layout
         layout.state.mkdir(parents=True, exist_ok=True)
         refusal = f"another run is already saving {layout.name} in {layout.out}"
-        stack.enter_context(disk.locked(layout.lock, refusal))
+        stack.enter_context(disk.locked(layout.lock, refusal, _LOCK_WAIT))
 
         is_small = not layout.manifest.exists() or layout.manifest.stat().st_size < _LARGEST_CHECKED
         db = stack.enter_context(closing(Database(layout.manifest, write=True, check=is_small)))
@@ -153,24 +174,27 @@ class Store(SavedSite):
         latest = answers[0] if answers else None
         latest_document = next((answer for answer in answers if answer.sha256), None)
 
-        self._add_bodies(capture, body, snapshot, latest_document)
+        self.add_bodies(capture, body, snapshot, latest_document)
         if latest_document:
             self.manifest.drop_held(capture.url)
 
-        if latest and _essentials(latest) == _essentials(capture):
+        if latest and latest.is_same_answer(capture):
             capture.id = latest.id
             capture.run = latest.run
             capture.fetched = latest.fetched
+            capture.seen = latest.seen
             if capture.sha256 and capture != latest:
                 self.manifest.update_capture(capture)
         else:
             capture.held = latest_document is not None
+            capture.seen = max(capture.fetched, latest.seen if latest else 0)  # the clock may have gone back
             self.manifest.add_capture(capture)
         return capture
 
-    def _add_bodies(
+    def add_bodies(
         self, capture: Capture, body: Body | None, snapshot: Body | None, earlier: Capture | None
     ) -> None:
+        """Store a capture's bodies, compressed against those of an `earlier` version if there is one."""
         with writing(self.layout.bodies):
             if body and capture.is_large:
                 self.bodies.add_large(body)
@@ -215,6 +239,26 @@ class Store(SavedSite):
         self._syncing = self._syncer.submit(disk.sync, self.layout.state, files)
         return self._syncing
 
+    def wait_for_readers(self) -> None:
+        """Wait until no reader sees an earlier state. Raise if one goes on for long, as an export may."""
+        deadline = monotonic() + _READERS_WAIT
+        while self._db.has_readers_behind():
+            if monotonic() > deadline:
+                raise self._still_read()
+            sleep(_LOCK_WAIT)
+
+    def compact(self) -> None:
+        """Leave nothing that was deleted in the manifest's files."""
+        if not self._db.compact():
+            raise self._still_read()
+        self.sync()
+
+    def _still_read(self) -> CrawlError:
+        return CrawlError(
+            f"another command is still reading {self.layout.name}, so what was taken out is not yet erased. "
+            "When that has ended, run this command again"
+        )
+
     def remove_spare_bodies(self) -> None:
         """Delete the bodies that no capture has. While an export may still need them, that is put off."""
         if self._db.has_readers_behind():
@@ -253,11 +297,6 @@ def _empty(folder: Path) -> None:
     with suppress(OSError):
         for file in folder.iterdir():
             disk.remove(str(file))
-
-
-def _essentials(capture: Capture) -> tuple[object, ...]:
-    """Return what two captures of a URL must share to be the same answer."""
-    return capture.status, capture.location, capture.sha256, capture.content_type, capture.snapshot
 
 
 def last_saved(out: Path) -> Url | None:

@@ -10,9 +10,9 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import unquote_plus
 
-from sitecrawl.model import limits, media, urls
+from sitecrawl.model import limits, media, parts, urls
 from sitecrawl.model.aliases import AliasRules
-from sitecrawl.model.captures import Capture
+from sitecrawl.model.captures import Capture, by_date
 from sitecrawl.model.kinds import Kind
 from sitecrawl.model.reasons import SkipReason
 from sitecrawl.model.urls import Url
@@ -56,7 +56,7 @@ class Found(NamedTuple):
 
 
 class SiteView:
-    """With a run, it has what the site answered then. With none, it has what the folder has.
+    """With a run, it has what the site answered then, or with `LATEST` last. With none, what the folder has.
 
     The folder keeps a document until it is pruned, even if the site has since lost it or put a log-in
     page in front of it.
@@ -68,9 +68,12 @@ class SiteView:
         self._manifest = site.manifest
         self._until = run or LATEST
 
-        runs = site.manifest.runs()
+        runs = by_date(site.manifest.runs())
         self.last_run = next((row for row in runs if row.id == run), runs[-1])
-        self.start = self.last_run.start
+        # An import shows the site as it was then, though a save before it may have later versions.
+        self._horizon = self.last_run.ended if run == self.last_run.id and self.last_run.source else None
+        self.parts = site.manifest.parts(self._until)
+        self.start = parts.main(self.parts).start if self.parts else self.last_run.start
         self.rules = AliasRules(site.manifest.alias_rules(self._until))
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -80,17 +83,22 @@ class SiteView:
         return self._manifest.fact(name, self._until)
 
     def front_page(self) -> Found | None:
-        """Return the start page, after any redirects. Where the site lacks it, the first page stands in."""
+        """Return the start page, after any redirects. Else the first page stands in, or the first file."""
         _, fragment, answer = self.resolve(self.start)
-        if not answer:
-            return None
-        if answer.sha256:
+        if answer and answer.sha256:
             return Found(answer, fragment)
+        if not answer and self._has_start_page():  # this view leaves it out
+            return None
 
-        for page in self._manifest.captures(f"media_type = '{media.HTML}' AND kind = '{Kind.LINK}'"):
-            if found := self.find(page.url):
-                return found
+        for sort in (f"media_type = '{media.HTML}' AND kind = '{Kind.LINK}'", "sha256 != ''"):
+            for capture in self._manifest.captures(sort):
+                if found := self.find(capture.url):
+                    return found
         return None
+
+    def _has_start_page(self) -> bool:
+        _, _, answer = SiteView.resolve(self, self.start)
+        return answer is not None
 
     @property
     def front(self) -> Url:
@@ -100,7 +108,7 @@ class SiteView:
 
     def answers(self, url: Url) -> list[Capture]:
         """Return a URL's own answers, the latest first, back to its latest document."""
-        return self._manifest.answers(url, self._until)
+        return self._manifest.answers(url, self._until, self._horizon)
 
     def document(self, url: Url) -> Capture | None:
         """Return a URL's own latest document, whatever it has answered since."""
@@ -126,6 +134,12 @@ class SiteView:
         if target_is_lost and any(latest.sha256 for latest in self.answers(url)[:1]):
             return None
         return target
+
+    def repeats_another(self, capture: Capture) -> bool:
+        """Return whether a version is only that of another address, as /index.html often is."""
+        original = self._manifest.alias(capture.url)
+        versions = self._manifest.versions(original) if original else []
+        return any(version.sha256 == capture.sha256 for version in versions)
 
     def resolve(self, url: Url) -> Resolved:
         """Follow redirects and aliases to their end.
@@ -261,7 +275,11 @@ class SiteView:
         if answer or self._manifest.missed(end):
             return SkipReason.NOT_FOUND
 
-        if self.run not in (None, self._manifest.runs()[-1].id):  # only the latest run's reasons are kept
+        if self.run not in (
+            None,
+            LATEST,
+            self._manifest.runs()[-1].id,
+        ):  # only the latest run's reasons are kept
             return None
 
         chain = self._manifest.chain(url) or self._manifest.chain(end)

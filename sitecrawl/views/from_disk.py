@@ -15,6 +15,7 @@ from importlib import resources
 from typing import Any
 from urllib.parse import unquote
 
+from sitecrawl.model import limits
 from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.page_text import LINK_EDGE
 from sitecrawl.views import names
@@ -26,12 +27,12 @@ LARGEST_MASK = 256 * 1024
 _SAMPLES = 12
 # Characters. So long a piece is hardly found elsewhere on the page by chance.
 _SAMPLE_LENGTH = 24
-# Bytes that are read of a file to tell whether it is our front page.
-_LARGEST_FRONT_PAGE = 20_000
 
 # In a sprite: an id, or a reference to one.
 _OWN_REFERENCE = re.compile(r"""(?P<opening>url\(["']?#|href="#|\bid=")(?P<id>[^"')]+)""")
 _FRONT_PAGE_MARK = b"<!doctype html><!-- Made by sitecrawl, which may replace it. -->"
+_HASH_OPENING = b"\n<!-- Made by sitecrawl, which may replace it while it has this hash: "
+_HASH_CLOSING = b" -->\n"
 _FRONT_PAGE_LINK = re.compile(rb'<a href="([^"#]*)([^"]*)"')
 
 
@@ -146,13 +147,23 @@ def front_page(path: str, fragment: str) -> bytes:
     return _FRONT_PAGE_MARK + f'\n{markup}\n<a href="{href}">Open the saved site</a>\n'.encode()
 
 
+def marked(markup: str) -> bytes:
+    """Return a front page with a last line that has its hash, by which `is_our_front_page` knows it."""
+    content = markup.encode(errors="replace") + _HASH_OPENING
+    return content + hashlib.sha256(content).hexdigest().encode() + _HASH_CLOSING
+
+
 def is_our_front_page(path: str) -> bool:
-    """Return whether a file is one that `front_page` made, and that nobody has edited."""
+    """Return whether a file is one that `front_page` or `marked` made, and that nobody has edited."""
     try:
         with open(path, "rb") as file:
-            content = file.read(_LARGEST_FRONT_PAGE)
+            content = file.read(limits.DOCUMENT_SIZE)
     except OSError:
         return False
+
+    markup, has_hash, _ = content.rpartition(_HASH_OPENING)
+    if has_hash:
+        return content == marked(markup.decode(errors="replace"))
 
     link = _FRONT_PAGE_LINK.search(content)
     if not link:

@@ -119,9 +119,9 @@ def test_a_terminal_gets_a_live_bar_and_a_pipe_plain_lines(site, out):
         with suppress(OSError), open(ours, "rb", 0) as terminal:
             while piece := terminal.read(4096):
                 shown += piece
-    assert b"-] 2 done, 1 queued, 0 failed" in shown and b"\r\x1b[KThe copy is whole" in shown
+    assert b"-] 2 done, 1 waiting, 0 failed" in shown and b"\r\x1b[KThe copy is whole" in shown
     piped = run([*command, "-sLOGSTATS_INTERVAL=0.3"]).stderr
-    assert "2 done, 1 queued, 0 failed" in piped and "\x1b" not in piped and "#" not in piped
+    assert "2 done, 1 waiting, 0 failed" in piped and "\x1b" not in piped and "#" not in piped
 
 
 def test_the_sitecrawl_command_works_in_any_folder(site, tmp_path):

@@ -76,6 +76,7 @@ def follow(site, other, checkout):
             "manuals/*/docs/index.html save.html pages.jl mirror/*/unlinked.html links.csv site.warc.gz",
         ),
         ("docs/history.md", ["0 edited", "no page changed", "    Prices", "  run 1 "], "old.html"),
+        ("docs/curating.md", ["Section", "is skipped", "Removed from every run"], "papers/*/index.html"),
         ("docs/export.md", ["Exported"], "public/sitemap.xml site.wacz"),
         ("docs/scripts.md", ["none lacks anything"], "pages.html"),
         ("docs/links.md", ['"internal": true', "1 ok"], "links.jl links.csv links.html"),

@@ -246,16 +246,10 @@ def test_the_summary_fits_on_a_screen_and_names_each_witness(site, out):
     failing = {f"/{status}-{n}": Served(status=status) for status in (403, 404, 500) for n in range(6)}
     site.update(failing | {"/start": a("/", "/no", *sprawl.JUNK, *failing)})
     lines = scrapy_crawl("savesite", "-sRETRY_TIMES=0", start=site.url + "start", out=out).stderr.splitlines()
-    lines = [line for line in lines if " queued, " not in line]
+    lines = [line for line in lines if " waiting, " not in line]
     assert len(lines) <= 24 and lines[0].startswith("The copy is not whole") and "run it again" in lines[0]
     assert sum("pages in a row with nothing new" in line for line in lines) == 2
     assert any("sitemap=http://cdn.test/map.xml" in line for line in lines)
-
-
-def test_advice_to_exclude_spares_what_has_brought_content(site, save):
-    site["/"] = links(*(f"/ada/issues/{n}" for n in range(10)))
-    site[...] = lambda seen: prose(seen.target) + links(*(f"{seen.target}{n}" for n in range(30)))
-    assert not any("exclude" in note for note in save(max_pages=20).notes)
 
 
 def test_an_age_is_no_change_and_a_line_of_counters_is_no_loss(site, save, out):

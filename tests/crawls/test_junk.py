@@ -116,10 +116,11 @@ def test_known_software_gives_its_orphans_and_not_its_tools(site, save, out):
     assert set(left_out(save()).values()) == {"junk"} and "orphan.html" in contents(out)
 
 
-def test_a_swelling_queue_is_named_with_the_exclude_that_ends_it(site, save):
+def test_a_swelling_queue_is_named_with_the_skip_that_ends_it(site, save, out):
     site[...] = lambda seen: a(*(f"/?sort={uuid.uuid4().int % 10**9}" for _ in range(30)))
-    [pattern] = re.findall(r"exclude='(.*)'", " ".join(save(junk="keep", max_pages=5).notes))
-    assert save(junk="keep", exclude=pattern).counts["new"] == 0
+    [pattern] = re.findall(r"sitecrawl skip '(.*)'", " ".join(save(junk="keep", max_pages=5).notes))
+    sitecrawl.skip(pattern, out)
+    assert save(junk="keep").counts["new"] == 0
 
 
 @pytest.mark.parametrize(

@@ -66,7 +66,7 @@ def test_a_copy_with_no_stored_arguments_is_refreshed_from_what_it_left_out(site
     other["/s.js"] = "old"
     save(exclude="priv", assets="all")
     with sqlite3.connect(next(out.glob(".sitecrawl/*/manifest.sqlite"))) as db:
-        db.execute("DELETE FROM facts WHERE name = 'invocation'")
+        db.execute("UPDATE facts SET value = json_remove(value, '$[0].invocation') WHERE name = 'parts'")
     db.close()
     site[...] = other["/s.js"] = "new"
     [result] = sitecrawl.refresh(out)

@@ -85,3 +85,8 @@ def left_out(result):
         path_of(o.url) if "://" in o.url[:9] and o.url.count("/") > 2 else o.url: o.reason
         for o in result.left_out
     }
+
+
+def is_whole(result):
+    assert "is whole" in result.verdict and result.exit_code == 0, result.verdict
+    return True

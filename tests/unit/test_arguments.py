@@ -47,3 +47,32 @@ def test_each_pattern_of_a_list_keeps_its_meaning():
     exclude = arguments.parse(arguments.LINKS, {"exclude": given}).exclude
     paths = ["/DRAFT", "/xx", "/11", "/PDF", "/Up", "/up", "/x", "/12"]
     assert list(filter(exclude.search, paths)) == paths[:5]
+
+
+@pytest.mark.parametrize(
+    ("typed", "advice"),
+    [
+        ("*.pdf", r"'\.pdf$', or for a kind of file `only=pdf`"),
+        ("/shop/*/edit", "'/shop/.*/edit'"),
+        ("https://example.test/p.php?id=3", r"'https://example\.test/p\.php\?id=3'"),
+        ("https://example.test/Tea_(meal)", r"Tea_\(meal\)'"),
+    ],
+)
+def test_a_wildcard_or_an_address_for_a_regular_expression_gets_what_to_write(typed, advice):
+    with pytest.raises(UsageError, match=re.escape(advice)):
+        arguments.parse(arguments.SAVE, {"exclude": typed})
+
+
+@pytest.mark.parametrize(
+    "typed", ["/shop/*", "https://example.test/a/", "https?://a/(b|c)", "colou?r", r"\?id="]
+)
+def test_a_regular_expression_that_works_is_taken(typed):
+    assert arguments.parse(arguments.SAVE, {"include": typed}).include.pattern == typed
+
+
+@pytest.mark.parametrize("typed", ["dry_run", "estimate", "run", "prun", "kept", "forse", "xyzzy"])
+def test_a_mistyped_name_is_never_led_to_one_that_deletes(typed):
+    with pytest.raises(UsageError) as raised:
+        arguments.parse(arguments.SAVE, {typed: "1"})
+    assert not re.search("`(prune|keep|force)=", str(raised.value))
+    assert ("max_pages=200" in str(raised.value)) == (typed in ("dry_run", "estimate"))

@@ -1,7 +1,7 @@
 """The commands that work on saved copies. `scrapy` and `sitecrawl` both offer each of them.
 
-Each has a module here, a row in `COMMANDS`, an option named `folder`, and for `scrapy` a module of the same
-name in `commands/`. All are loaded at every start, so each leaves its slow imports until it runs.
+Each has a module here, a row in `COMMANDS`, an option named `folder` or `sources`, and for `scrapy` a module
+of its name in `commands/`. All are loaded at every start, so each leaves its slow imports until it runs.
 """
 
 import argparse
@@ -14,7 +14,20 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sitecrawl.cli import output
-from sitecrawl.cli.offline import changes, export, history, refresh, search, serve, show, status, verify
+from sitecrawl.cli.offline import (
+    changes,
+    export,
+    history,
+    import_,
+    refresh,
+    remove,
+    search,
+    serve,
+    show,
+    skip,
+    status,
+    verify,
+)
 from sitecrawl.cli.options import USUAL_FOLDER
 from sitecrawl.hints import format_hints
 from sitecrawl.model.errors import DamagedSiteWarning, PassedOverWarning, SitecrawlError, UsageError
@@ -31,6 +44,9 @@ class OfflineCommand(NamedTuple):
 COMMANDS = {
     "refresh": OfflineCommand(refresh.ABOUT, refresh.add_options, refresh.run),
     "status": OfflineCommand(status.ABOUT, status.add_options, status.run),
+    "skip": OfflineCommand(skip.ABOUT, skip.add_options, skip.run),
+    "remove": OfflineCommand(remove.ABOUT, remove.add_options, remove.run),
+    "import": OfflineCommand(import_.ABOUT, import_.add_options, import_.run),
     "search": OfflineCommand(search.ABOUT, search.add_options, search.run),
     "show": OfflineCommand(show.ABOUT, show.add_options, show.run),
     "verify": OfflineCommand(verify.ABOUT, verify.add_options, verify.run),
@@ -74,10 +90,19 @@ def _take_extra_words(options: argparse.Namespace, extra: list[str]) -> None:
 
     # Before Python 3.12, argparse misses an optional folder that comes after an option.
     # Only the default is this very object: a folder that was typed is at most equal to it.
-    if len(extra) == 1 and options.folder is USUAL_FOLDER:
+    if "sources" in options:
+        options.sources += map(Path, extra)
+    elif extra and getattr(options, "pattern", "") is None:  # an optional pattern is missed in the same way
+        options.pattern, *rest = extra
+        _take_extra_words(options, rest)
+    elif len(extra) == 1 and options.folder is USUAL_FOLDER:
         options.folder = Path(extra[0])
     elif extra:
-        advice = "put several words in quotes" if "words" in options else "name one folder"
+        advice = "name one folder"
+        if "words" in options:
+            advice = "put several words in quotes"
+        elif "pattern" in options:
+            advice = "give one pattern, in quotes, so that the shell leaves its * alone"
         raise UsageError(f"unexpected {' '.join(extra)}: {advice}")
 
 

@@ -1,14 +1,14 @@
 """sitecrawl search"""
 
 import argparse
-from contextlib import closing
+import sys
 
 from sitecrawl.cli.options import USUAL_FOLDER, add_folder
 from sitecrawl.cli.output import Say, show
 from sitecrawl.model.errors import UsageError
 from sitecrawl.model.outcome import DONE
 
-ABOUT = "Find saved pages by their words"
+ABOUT = "Find saved pages, PDFs and text files by their words, and any file by its name"
 
 # Hits that are printed without --all or --json.
 _HITS = 20
@@ -27,7 +27,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace, say: Say) -> int:
-    from sitecrawl.reports.history import as_json, hit_lines
+    from sitecrawl.reports.history import as_json, hit_lines, unread_lines
     from sitecrawl.views.archive import search
 
     if not options.folder.exists() and options.folder != USUAL_FOLDER:
@@ -35,14 +35,17 @@ def run(options: argparse.Namespace, say: Say) -> int:
 
     shows_all = options.json or options.all
     shown = 0
-    with closing(search.in_folder(options.folder, options.words, options.at)) as hits:
-        for hit in hits:
+    with search.in_folder(options.folder, options.words, options.at) as opened:
+        for hit in opened.hits(options.words):
             if shown == _HITS and not shows_all:
                 show("There are more (--all prints them).")
                 break
             show(as_json(hit) if options.json else "\n".join(hit_lines(hit)))
             shown += 1
+        unread = opened.unread()
 
     if not shown and not options.json:
         show("No page has those words." + ("" if options.at else " --at all searches earlier versions too."))
+    for line in unread_lines(unread, options.all):
+        print(line, file=sys.stderr)
     return DONE

@@ -10,7 +10,7 @@ from sitecrawl.cli.output import Say, show
 from sitecrawl.hints import format_hints
 from sitecrawl.model.outcome import DONE
 
-ABOUT = "Say how each saved site stands, or what became of one address"
+ABOUT = "Show each saved site's starts, skips and sections, or what became of one address"
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -22,10 +22,15 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace, say: Say) -> int:
     from sitecrawl.reports import status
     from sitecrawl.views.archive import ledger
+    from sitecrawl.views.archive.status import in_folder
 
     if options.url is None:
-        for site in ledger.status_in(options.folder):
-            show(json.dumps(asdict(site)) if options.json else "\n".join(status.site_lines(site)))
+        for site in in_folder(options.folder):
+            show(
+                json.dumps(asdict(site))
+                if options.json
+                else "\n".join(status.site_lines(site, options.front))
+            )
         return DONE
 
     spell = partial(format_hints, front=options.front)

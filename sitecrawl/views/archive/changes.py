@@ -89,7 +89,9 @@ def between(site: SavedSite, older_run: int, newer_run: int) -> Iterator[PageCha
     newer = SiteView(site, newer_run)
     in_use = cache(partial(_in_use, newer))  # it reads the whole site, and is seldom needed
 
-    for url in site.manifest.urls_captured(older_run, newer_run):
+    # An import's captures may be older or newer than those of any other run.
+    has_an_import = older.last_run.source or newer.last_run.source
+    for url in site.manifest.urls_captured(0 if has_an_import else older_run, max(older_run, newer_run)):
         old = _document(older, url)
         new = _document(newer, url)
         if old and new:
@@ -109,6 +111,9 @@ def between(site: SavedSite, older_run: int, newer_run: int) -> Iterator[PageCha
 
 def not_compared(site: SavedSite, older_run: int, newer_run: int, changed: Container[str]) -> list[Unchecked]:
     """Return what the earlier run had, and the later one could not compare with the site."""
+    if SiteView(site, newer_run).last_run.source:  # an import asks the site nothing
+        return []
+
     older = SiteView(site, older_run)
     unchecked = []
     for entry in site.manifest.unchecked(newer_run):
@@ -132,7 +137,7 @@ def compare(
 
     if not older:
         return Comparison(None, newer, [])
-    if older.number > newer.number:
+    if known.index(older) > known.index(newer):
         raise UsageError(f"{older} is later than {newer}: compare from the earlier run to the later one")
 
     view = SiteView(site, newer.number)

@@ -1,7 +1,8 @@
 """The runs of a saved site, and which of them a user means by a number or a date.
 
-A run keeps its number for good, so the numbers have gaps where `keep` has discarded runs. A date means the
-last run that had begun by the end of that day, in local time unless it names a zone.
+A run keeps its number for good, so the numbers have gaps where runs were discarded. An import has the
+next number, but stands among the others by the date of its captures. A date means the last run that had
+begun by the end of that day, in local time unless it names a zone.
 """
 
 import json
@@ -9,11 +10,12 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time
+from itertools import takewhile
 from pathlib import Path
 from typing import TypeVar
 
 from sitecrawl.hints import format_hints
-from sitecrawl.model.captures import RunRow
+from sitecrawl.model.captures import RunRow, by_date
 from sitecrawl.model.errors import DamagedSiteWarning, PassedOverWarning, SitecrawlError, UsageError
 from sitecrawl.model.outcome import GOOD, Standing
 from sitecrawl.storage import layout
@@ -41,6 +43,7 @@ class Run:
     counts: dict[str, int]
     verdict: str | None = None  # as the run gave it; earlier releases stored none
     whole: bool | None = None
+    source: str | None = None  # what was imported; its times are then those of its first and last capture
 
     def __str__(self) -> str:
         return f"run {self.number} ({self.started:%Y-%m-%d %H:%M})"
@@ -64,7 +67,7 @@ def _is_empty(site_layout: layout.Layout) -> bool:
 
 def runs(site: SavedSite) -> list[Run]:
     """Return a site's runs, the oldest first."""
-    return [_run(site, row) for row in site.manifest.runs()]
+    return [_run(site, row) for row in by_date(site.manifest.runs())]
 
 
 def run_before(site: SavedSite, number: int) -> Run | None:
@@ -72,7 +75,7 @@ def run_before(site: SavedSite, number: int) -> Run | None:
 
     A killed run has reported nothing, so the pages that it added are still news.
     """
-    earlier = [run for run in runs(site) if run.number < number]
+    earlier = list(takewhile(lambda run: run.number != number, runs(site)))
     candidates = [run for run in earlier if run.ended] or earlier
     return candidates[-1] if candidates else None
 
@@ -134,13 +137,13 @@ def _describe_range(known: list[Run]) -> str:
     return str(known[0]) if len(known) == 1 else f"{known[0]} to {known[-1]}"
 
 
-def of_each(folder: Path, read: Callable[[SavedSite], T], live: bool = False) -> list[T]:
+def of_each(folder: Path, read: Callable[[SavedSite], T], live: bool = False, check: bool = True) -> list[T]:
     """Read each site in a folder. Warn of each that is damaged or lacks the run asked for, unless all do."""
     results = []
     refusals: list[SitecrawlError] = []
     for site_layout in saved_sites(folder):
         try:
-            with SavedSite(site_layout, live) as site:
+            with SavedSite(site_layout, live, check) as site:
                 results.append(read(site))
         except (NoSuchRun, DamagedManifest) as refusal:
             refusals.append(refusal)
@@ -173,6 +176,7 @@ def _run(site: SavedSite, row: RunRow) -> Run:
         ended=None if row.ended is None else local(row.ended),
         state=row.state,
         counts=json.loads(row.counts),
+        source=row.source,
     )
 
     # A fact holds until it is replaced, so this may be the verdict of an earlier run.

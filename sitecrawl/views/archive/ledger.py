@@ -3,7 +3,6 @@
 It is saved; or the same as another, which is saved; or left out, with a reason; or waiting.
 """
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -16,6 +15,7 @@ from sitecrawl.model.unchecked import REDIRECTED
 from sitecrawl.model.urls import Url
 from sitecrawl.quirks import software
 from sitecrawl.storage.site import SavedSite
+from sitecrawl.storage.skips import SkipList
 from sitecrawl.storage.view import SiteView
 from sitecrawl.views.archive import history, versions
 
@@ -50,32 +50,6 @@ class Fate:
         return BY_CODE.get(self.reason or "")
 
 
-@dataclass(frozen=True)
-class SiteStatus:
-    """How one site stands."""
-
-    site: str
-    start: str
-    verdict: str | None  # of its latest run, if that has ended
-    whole: bool
-    fates: dict[str, int]  # how many addresses have each
-
-
-def status_in(folder: Path) -> list[SiteStatus]:
-    return history.of_each(folder, _status)
-
-
-def _status(site: SavedSite) -> SiteStatus:
-    counts = Counter(dict.fromkeys((SAVED, SAME, LEFT_OUT, WAITING), 0))
-    for record in site.manifest.records():
-        # Sitemaps are not kept, and a missed address was only a guess.
-        if record.kind is not Kind.SITEMAP and record.reason is not SkipReason.MISSED:
-            counts[_fate_name(record, end_of(record, site.manifest.record))] += 1
-
-    last = history.runs(site)[-1]
-    return SiteStatus(last.site, last.start, last.verdict, bool(last.whole), dict(counts))
-
-
 def fate_in(folder: Path, typed: str) -> list[Fate]:
     """Return the fate of an address, as a person typed it, in each site of a folder that has met it."""
 
@@ -88,7 +62,7 @@ def fate_in(folder: Path, typed: str) -> list[Fate]:
             fate = fate_of(view, Url(urls.origin(view.front) + urls.target(url)))
         return is_own, fate
 
-    results = history.of_each(folder, look_up)
+    results = history.of_each(folder, look_up, check=False)
     if known := [fate for _, fate in results if fate.fate != UNKNOWN]:
         return known
     if on_own_host := [fate for is_own, fate in results if is_own]:
@@ -108,10 +82,14 @@ def fate_of(view: SiteView, url: Url) -> Fate:
     record = (
         manifest.record(url) or manifest.record(view.rules.strip(url)) or manifest.record(f"{url}#sitemap")
     )
-    if record:
+    skipped = SkipList(view.site.layout).reason(url)
+    if record and not (shown and record.reason is SkipReason.NOT_IMPORTED):
         fate = replace(fate, referrer=record.referrer, way=_trail_to(view, record))
         end = end_of(record, manifest.record)
-        return _as_not_saved(fate, record, end, shown) or _as_saved(fate, record, end, shown)
+        fate = _as_not_saved(fate, record, end, shown) or _as_saved(fate, record, end, shown)
+        return _as_the_skips_say(fate, skipped)
+    if skipped and not shown:
+        return replace(fate, fate=LEFT_OUT, reason=skipped.code)
 
     # The latest pass did not meet it, but an earlier one may have saved it.
     if not shown:
@@ -119,6 +97,15 @@ def fate_of(view: SiteView, url: Url) -> Fate:
     if shown != url:
         return replace(fate, fate=SAME, same_as=shown)
     return replace(fate, fate=SAVED)
+
+
+def _as_the_skips_say(fate: Fate, skipped: SkipReason | None) -> Fate:
+    """Apply a skip, or its undoing, that no save has written to the ledger yet."""
+    if skipped and fate.fate == WAITING:
+        return replace(fate, fate=LEFT_OUT, reason=skipped.code)
+    if not skipped and fate.skip_reason is SkipReason.SKIPPED and not fate.detail:
+        return replace(fate, fate=WAITING, reason=SkipReason.NOT_YET.code)
+    return fate
 
 
 def _as_not_saved(fate: Fate, record: UrlRecord, end: UrlRecord, shown: Url | None) -> Fate | None:
@@ -166,7 +153,7 @@ def _fate_name(record: UrlRecord, end: UrlRecord) -> str:
     """Return the fate of a record, given the last one that it leads to."""
     if end.pending or end.category is SkipCategory.LIMIT:
         return WAITING
-    if end.state is not State.DONE:
+    if end.state is not State.DONE or end.reason:
         return LEFT_OUT
     return SAVED if end.url == record.url else SAME
 
@@ -195,15 +182,19 @@ def _trail_to(view: SiteView, record: UrlRecord) -> list[str]:
 def imbalances(view: SiteView) -> Iterator[str]:
     """Yield each way in which the ledger of a finished pass fails to account for an address."""
     manifest = view.site.manifest
-    if manifest.fact("unfinished") or not manifest.fact("ledger"):
+    if manifest.is_unfinished() or not manifest.fact("ledger"):
         return
 
+    # An address that the user has removed has no row. Its mark among the skips accounts for it.
+    skips = SkipList(view.site.layout)
     for record in manifest.records():
         if problem := _problem_of(view, record):
-            yield f"the ledger does not balance: {record.address} {problem}"
-        elif record.state is State.DONE:
+            if not (record.redirect and skips.reason(record.redirect)):
+                yield f"the ledger does not balance: {record.address} {problem}"
+        elif record.state is State.DONE and not record.reason:
             for url in _links_without_fate(view, record):
-                yield f"the ledger does not balance: {url}, which {record.url} refers to, is not in it"
+                if not skips.reason(view.rules.strip(url)):
+                    yield f"the ledger does not balance: {url}, which {record.url} refers to, is not in it"
 
 
 def _problem_of(view: SiteView, record: UrlRecord) -> str | None:
@@ -213,7 +204,9 @@ def _problem_of(view: SiteView, record: UrlRecord) -> str | None:
 
     if record.state is State.DONE:
         may_be_pruned = record.kind not in PAGES and not record.referrer
-        is_kept = record.kind is Kind.SITEMAP or may_be_pruned or view.document(record.url)
+        is_kept = (
+            record.kind is Kind.SITEMAP or record.is_only_read or may_be_pruned or view.document(record.url)
+        )
         return None if is_kept else "counts as saved, but has no stored version"
 
     if record.state is State.SAME:

@@ -1,23 +1,24 @@
-"""Finding saved pages by their words, across sites."""
+"""Finding saved pages and files by their words, across sites, for the terminal, the API and `serve`."""
 
 import heapq
 import re
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache, partial
 from operator import itemgetter
 from pathlib import Path
+from typing import NamedTuple, Self
 
-from sitecrawl.model import media
 from sitecrawl.model.captures import Capture
 from sitecrawl.model.errors import UsageError
-from sitecrawl.parsing import charsets, page_text, xml
+from sitecrawl.model.urls import Url
+from sitecrawl.storage.layout import Layout
+from sitecrawl.storage.manifest import LATEST
 from sitecrawl.storage.site import SavedSite
-from sitecrawl.storage.text_index import TextIndex, folded
+from sitecrawl.storage.text_index import TextIndex, folded, key_of
 from sitecrawl.storage.view import SiteView
-from sitecrawl.views.archive import history
+from sitecrawl.views.archive import history, texts
 from sitecrawl.views.archive.history import RunName
 
 ALL = "all"
@@ -32,82 +33,100 @@ _TERM = re.compile(r"[^\W_]+")
 
 @dataclass(frozen=True)
 class Hit:
-    """A version of a page that has the words."""
+    """A version of a page or a file that has the words."""
 
     site: str  # the name of its folder
     url: str
-    title: str | None
+    title: str | None  # or the name of a file
     run: int  # that got this version
     fetched: datetime
     context: str
 
 
-def in_folder(folder: Path, words: str, at: RunName | None) -> Generator[Hit]:
-    """Yield the hits in each site's latest run, in another, or with "all" in every version."""
+class Unread(NamedTuple):
+    """A file that is found only by its name, or not at all."""
+
+    url: str
+    why: str
+
+
+class Search:
+    """Some sites, each in the state that it had when this was made, whatever a save does meanwhile."""
+
+    def __init__(self, sites: Iterable[tuple[Layout, int | None]], every_version: bool = False) -> None:
+        """Each site comes with the run to search, or with None for what the site answered last."""
+        self._every_version = every_version
+        self._indexes: dict[SiteView, TextIndex] = {}
+        with ExitStack() as opened:
+            for layout, run in sites:
+                site = opened.enter_context(SavedSite(layout, check=False))
+                with closing(texts.TextReader(site)) as reader:
+                    index = opened.enter_context(closing(TextIndex(site, texts.is_searched, reader.read)))
+                self._indexes[SiteView(site, run or LATEST)] = index
+            self._resources = opened.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._resources.close()
+
+    def hits(self, words: str) -> Iterator[Hit]:
+        """Yield the versions that have every word in their text, title or name, the best first."""
+        ranked = [self._hits(view, index, words) for view, index in self._indexes.items()]
+        for _, hit in heapq.merge(*ranked, key=itemgetter(0)):
+            yield hit
+
+    def _hits(self, view: SiteView, index: TextIndex, words: str) -> Iterator[tuple[float, Hit]]:
+        """Yield one site's hits, each after its rank. A page's versions with the same text count once."""
+        for rank, url, versions in index.candidates(words):
+            seen = set()
+            for capture in self._searched(view, url):
+                text = versions.get(key_of(capture))
+                if not text or text in seen:
+                    continue
+                seen.add(text)
+                if len(versions) > 1 and not index.has_words(text, words):
+                    continue
+
+                hit = Hit(
+                    site=view.site.layout.name,
+                    url=url,
+                    title=text.title or None,
+                    run=capture.run,
+                    fetched=history.local(capture.fetched),
+                    context=_context(text.text, words),
+                )
+                yield rank, hit
+
+    def _searched(self, view: SiteView, url: Url) -> list[Capture]:
+        """Return the versions of a URL that count, the latest first. A repeat of another URL does not."""
+        if self._every_version:
+            documents = [capture for capture in view.site.manifest.versions(url) if capture.sha256]
+            return [capture for capture in reversed(documents) if not view.repeats_another(capture)]
+        found = view.find(url)
+        return [found.capture] if found and found.capture.url == url else []
+
+    def unread(self) -> list[Unread]:
+        """Return the files among those searched whose text could not be read."""
+        found: list[Unread] = []
+        for view, index in self._indexes.items():
+            for url, problems in index.problems():
+                keys = map(key_of, self._searched(view, url))
+                found += (Unread(url, problems[key]) for key in keys if key in problems)
+            for capture in index.lost:
+                if capture in self._searched(view, capture.url):
+                    found.append(Unread(capture.url, "its stored body is lost"))
+        return list(dict.fromkeys(found))
+
+
+def in_folder(folder: Path, words: str, at: RunName | None) -> Search:
+    """Open a search of what each site answered last, of a run, or with "all" of every version."""
     if not _TERM.search(words):
         raise UsageError("give a word to search for")
 
     every_version = str(at).strip().lower() == ALL
-    with ExitStack() as opened:
-        views = []
-        for layout, run in history.sites_at(folder, None if every_version else at):
-            site = opened.enter_context(SavedSite(layout, live=True))
-            views.append(SiteView(site, run or site.manifest.runs()[-1].id))
-        yield from find(views, words, every_version)
-
-
-def find(views: Iterable[SiteView], words: str, every_version: bool = False) -> Iterator[Hit]:
-    """Yield the pages that have every word in their text or title, the best first."""
-    with ExitStack() as opened:
-        ranked = []
-        for view in views:
-            index = opened.enter_context(closing(TextIndex(view.site, partial(_text, view.site))))
-            ranked.append(_hits(view, index, words, every_version))
-
-        for _, hit in heapq.merge(*ranked, key=itemgetter(0)):
-            yield hit
-
-
-def _hits(view: SiteView, index: TextIndex, words: str, every_version: bool) -> Iterator[tuple[float, Hit]]:
-    """Yield one site's hits, each after its rank. Versions of a page that have the same text count once."""
-    first_run = view.site.manifest.runs()[0].id
-    view_of_run = cache(partial(SiteView, view.site))
-    seen: set[tuple[str, int]] = set()  # each URL with the id of its text
-
-    for page in index.find(words):
-        if (page.url, page.text) in seen:
-            continue
-
-        run = max(first_run, page.run)  # `keep` may have discarded the run that got it
-        searched_view = view_of_run(run) if every_version else view
-        shown = searched_view.find(page.url)
-        if not shown or shown.capture.id != page.capture:
-            continue
-
-        seen.add((page.url, page.text))
-        title, text = index.text(page)
-        hit = Hit(
-            site=view.site.layout.name,
-            url=page.url,
-            title=title or None,
-            run=run,
-            fetched=history.local(page.fetched),
-            context=_context(text, words),
-        )
-        yield page.rank, hit
-
-
-def _text(site: SavedSite, page: Capture) -> str | None:
-    """Return what a reader sees of a page, unless its body is lost."""
-    body = site.bodies.get(page.snapshot) if page.snapshot else site.body(page)
-    if not body:
-        return None
-
-    charset = "utf-8" if page.snapshot else page.charset
-    markup = charsets.to_text(body.read(), f"charset={charset}")
-    if page.media_type == media.XHTML:
-        markup = xml.as_html(markup)
-    return page_text.visible_text(markup)
+    return Search(history.sites_at(folder, None if every_version else at), every_version)
 
 
 def _context(text: str, words: str) -> str:

@@ -48,12 +48,11 @@ class Version:
 
 def of(site: SavedSite, url: Url) -> list[Version]:
     """Return the versions of an address that are still kept, the oldest first."""
-    first_run = site.manifest.runs()[0].id
     return [
         Version(
             site=site.layout.name,
             url=url,
-            run=max(first_run, capture.run),  # `keep` may have discarded the run that got it
+            run=capture.run,
             fetched=history.local(capture.fetched),
             status=capture.status,
             location=capture.location,

@@ -229,7 +229,7 @@ def _selection_notes(view: SelectedView) -> Iterator[str]:
 def _warnings(view: SiteView) -> Iterator[str]:
     manifest = view.site.manifest
     run = view.last_run
-    if run.state != "done" or (not view.run and manifest.fact("unfinished")):
+    if run.state != "done" or (not view.run and manifest.is_unfinished()):
         yield f"Run {run.id} did not get the whole site, so this export may lack some of it."
     elif not view.run:
         records = manifest.records(Selection.NOT_DONE)

@@ -80,7 +80,7 @@ class FolderLinks:
 
     def _find_place(self, url: Url) -> Place | None:
         end, fragment, answer = self._view.resolve(url)
-        path = self._manifest.path(end) if answer else None
+        path = self._manifest.path(end) if answer and answer.sha256 else None
         if path:
             return Place(path, fragment)
 

@@ -19,6 +19,7 @@ from sitecrawl.model.urls import Url
 from sitecrawl.parsing import traits
 from sitecrawl.parsing.document import Document
 from sitecrawl.storage import disk
+from sitecrawl.storage.erasing import HIDDEN
 from sitecrawl.storage.layout import Layout
 from sitecrawl.storage.site import SavedSite, Store
 from sitecrawl.storage.view import SiteView
@@ -108,8 +109,10 @@ class _Check:
             self._result.damage.append(imbalance)
             self._note("Saving the site again writes the ledger anew.")
 
-        if self._manifest.fact("unfinished"):
+        if self._manifest.is_unfinished():
             self._note("This save is unfinished. The command that began it goes on from here.")
+        if any(self._manifest.captures(HIDDEN)):
+            self._note("A removal was cut short, and has not erased all. The same command finishes it.")
         edited = sum(path.is_file() for path in self._layout.edited.rglob("*"))
         if edited:
             files = format_count(edited, "file")
@@ -123,14 +126,15 @@ class _Check:
     def _check_files(self, mention_scripts: bool) -> dict[_DocumentFile, int]:
         """Hash every file. Return the whole ones whose links were rewritten, with their sizes."""
         documents = {}
-        for file in self._manifest.files():
+        for file in self._manifest.files("pruned IS NULL"):  # the others are on their way out
             capture = file.capture
             self._result.files += 1
             if mention_scripts and (capture.media_type == media.SCRIPT or capture.has(traits.SHELL)):
                 self._note("It has scripts, and what those ask for was not checked. --browser checks that.")
 
             sha256 = disk.sha256_of(self._layout.at(file.path))
-            if sha256 != file.sha256:
+            is_yet_to_be_replaced = sha256 is not None and sha256 == file.replacing  # as a kill leaves it
+            if sha256 != file.sha256 and not is_yet_to_be_replaced:
                 self._report_file(file, is_readable=sha256 is not None)
             elif not capture.links or capture.media_type not in media.DOCUMENTS:
                 continue
@@ -221,7 +225,7 @@ def repair(layout: Layout) -> Iterator[str]:
 
         folder = Folder(store)
         # An unfinished save leaves links to files that it only expected.
-        folder.update(relink=bool(store.manifest.fact("unfinished")), hash_all=True)
+        folder.update(relink=store.manifest.is_unfinished(), hash_all=True)
         store.sync()
 
     yield f"{layout.name}: {format_count(folder.installer.written, 'file')} rebuilt."

@@ -26,7 +26,7 @@ from sitecrawl.parsing.document import Document
 from sitecrawl.storage import disk
 from sitecrawl.storage.site import Store
 from sitecrawl.storage.view import SiteView
-from sitecrawl.views import from_disk
+from sitecrawl.views import from_disk, listing, names
 from sitecrawl.views.folder.installer import Delivery, Installer
 from sitecrawl.views.folder.links import FolderLinks
 from sitecrawl.views.folder.relink import FileMaker, Order, Staged
@@ -74,7 +74,9 @@ class Folder:
         return self._names.propose(capture.url, capture.media_type)
 
     def front_place(self) -> Place | None:
-        """Return where the start page lies."""
+        """Return where the start page lies, or the list that stands in for it."""
+        if listing.is_needed(self.view):
+            return Place(from_disk.FRONT_PAGE)
         return self.links.place(self.view.start) or self.links.place(self.view.front)
 
     def assign_files(self) -> None:
@@ -133,7 +135,6 @@ class Folder:
         """
         self.installer.unwritten.clear()
         self.assign_files()
-        self.delete(self._manifest.pruned_files())
 
         self.links.expect_no_more()
         self._write(self._outdated(relink, hash_all))
@@ -142,13 +143,15 @@ class Folder:
             self.links.forget_all()
             self._write(self._outdated(relink, hash_all=False))
 
+        # Only now does no link lead to these, so a kill leaves none that is broken.
+        self.delete(self._manifest.pruned_files())
         self.links.forget_all()
         self._write_front_page()
         self._manifest.commit()
 
     def _outdated(self, relink: bool, hash_all: bool) -> Iterator[tuple[SavedFile, Order]]:
         """Yield the files that are not in place, or whose links now lead elsewhere."""
-        for file in self._manifest.files():
+        for file in self._manifest.files("pruned IS NULL"):
             self.links.forget(file.capture.url)  # which keeps its caches small
             is_in_place = file.linked != STALE and self.installer.is_in_place(file, hash_all)
             if is_in_place and (file.retired or not relink):
@@ -200,20 +203,31 @@ class Folder:
             batch.clear()
 
     def _write_front_page(self) -> None:
-        """Give the folder an index.html that leads to the start page, if the site has none."""
-        place = self.front_place()
-        if not place or self._manifest.has_path(from_disk.FRONT_PAGE):
-            return
+        """Give the folder an index.html, if the site has none."""
         path = self._layout.at(from_disk.FRONT_PAGE)
-        if os.path.lexists(path) and not from_disk.is_our_front_page(path):
+        is_the_users = os.path.lexists(path) and not from_disk.is_our_front_page(path)
+        if is_the_users or self._manifest.has_path(from_disk.FRONT_PAGE):
             return
 
-        content = from_disk.front_page(place.path, place.fragment)
-        if disk.sha256_of(path) != hashlib.sha256(content).hexdigest():
+        content = self._front_page()
+        if not content:
+            with writing(self._layout.root):
+                disk.remove(path)
+        elif disk.sha256_of(path) != hashlib.sha256(content).hexdigest():
             staged = self._layout.staging / "front"
             with writing(self._layout.root):
                 staged.write_bytes(content)
                 disk.move(str(staged), path)
+
+    def _front_page(self) -> bytes | None:
+        if listing.is_needed(self.view):
+            return from_disk.marked(listing.render(self.view, self._link_from_the_top))
+        place = self.front_place()
+        return from_disk.front_page(place.path, place.fragment) if place else None
+
+    def _link_from_the_top(self, url: Url) -> str:
+        place = self.links.place(url)
+        return names.relative("", place.path) if place else url
 
     def delete(self, files: Iterable[SavedFile]) -> None:
         """Take files out of the folder. Their captures stay."""

@@ -4,7 +4,7 @@ import asyncio
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import AsyncExitStack, ExitStack, suppress
+from contextlib import AsyncExitStack, suppress
 from functools import partial
 from itertools import islice
 from urllib.parse import parse_qsl, urlencode
@@ -20,8 +20,8 @@ from sitecrawl.storage.bodies import StoredBody
 from sitecrawl.storage.layout import Layout, WantedList
 from sitecrawl.storage.site import SavedSite
 from sitecrawl.storage.view import SiteView
-from sitecrawl.views.archive import history, search, versions
-from sitecrawl.views.archive.search import Hit
+from sitecrawl.views.archive import history, versions
+from sitecrawl.views.archive.search import Hit, Search, Unread
 from sitecrawl.views.serving import serve_pages
 from sitecrawl.views.serving.replay import Replay, Reply
 from sitecrawl.views.serving.serve_pages import ServedSite
@@ -153,6 +153,9 @@ class SiteServer:
     def _from_the_copy(self, request: web.BaseRequest) -> Reply:
         replay = self.replay
         navigation = _is_navigation(request)
+        if request.raw_path == "/" and (own_front := serve_pages.own_front_page(replay)):
+            return _page(own_front)
+
         # The text of a page that a script or an <iframe> loads is part of another page.
         is_whole_page = request.headers.get("Sec-Fetch-Dest", "document") in ("document", "frame")
         banner = partial(serve_pages.banner, replay.view) if navigation and is_whole_page else None
@@ -209,9 +212,9 @@ class SiteServer:
     async def _search_page(self, words: str) -> Reply:
         """Search every site, and this one as of the run that is served here."""
         servers = {server.layout.name: server for server in (*self._library.sites, self)}
-        hits = await asyncio.to_thread(_search, servers.values(), words)
+        hits, unread = await asyncio.to_thread(_search, servers.values(), words)
         shown = [(servers[hit.site].address(hit.url), hit) for hit in hits[:_MOST_HITS]]
-        return _page(serve_pages.search_results(words, shown, has_more=len(hits) > _MOST_HITS))
+        return _page(serve_pages.search_results(words, shown, len(hits) > _MOST_HITS, unread))
 
 
 def _manifest_stamp(layout: Layout) -> _Stamp:
@@ -224,14 +227,10 @@ def _manifest_stamp(layout: Layout) -> _Stamp:
     return stamp
 
 
-def _search(servers: Iterable[SiteServer], words: str) -> list[Hit]:
-    """Return the best hits, with one more than is shown if there are so many."""
-    with ExitStack() as opened:
-        views = []
-        for server in servers:
-            site = opened.enter_context(SavedSite(server.layout, live=True))
-            views.append(SiteView(site, server.run))
-        return list(islice(search.find(views, words), _MOST_HITS + 1))
+def _search(servers: Iterable[SiteServer], words: str) -> tuple[list[Hit], list[Unread]]:
+    """Return the best hits, with one more than is shown if there are so many, and what could not be read."""
+    with Search((server.layout, server.run) for server in servers) as search:
+        return list(islice(search.hits(words), _MOST_HITS + 1)), search.unread()
 
 
 def _is_navigation(request: web.BaseRequest) -> bool:

@@ -11,10 +11,10 @@ from sitecrawl.model.formatting import format_count
 from sitecrawl.model.reasons import SkipCategory, SkipReason
 from sitecrawl.model.urls import Url
 from sitecrawl.storage.view import SiteView
-from sitecrawl.views import page
+from sitecrawl.views import listing, page
 from sitecrawl.views.archive import history
 from sitecrawl.views.archive.history import Run
-from sitecrawl.views.archive.search import Hit
+from sitecrawl.views.archive.search import Hit, Unread
 from sitecrawl.views.archive.versions import Version
 from sitecrawl.views.serving.replay import Replay
 
@@ -115,11 +115,21 @@ def _link_without_query(replay: Replay, url: Url) -> _Link | None:
     return _Link(replay.addresses.target(saved) or "/", urls.target(saved))
 
 
+def own_front_page(replay: Replay) -> str | None:
+    """Return the page that lists a copy's parts or files, if it needs one."""
+    view = replay.view
+    if view.run or not listing.is_needed(view) or view.find(Url(urls.origin(view.front) + "/")):
+        return None
+    return listing.render(view, lambda url: replay.addresses.target(url) or "/")
+
+
 def site_list(sites: Sequence[ServedSite]) -> str:
     return page.render("serve/sites.html", sites=sites, home=HOME)
 
 
-def search_results(words: str, hits: Sequence[tuple[str, Hit]], has_more: bool) -> str:
+def search_results(
+    words: str, hits: Sequence[tuple[str, Hit]], has_more: bool, unread: Sequence[Unread]
+) -> str:
     """Each hit comes with its address in the copy."""
     if not words.strip():
         sentence = "Type the words to search for."
@@ -127,7 +137,9 @@ def search_results(words: str, hits: Sequence[tuple[str, Hit]], has_more: bool) 
         sentence = f"The best {len(hits)} pages."
     else:
         sentence = f"{format_count(len(hits), 'page')} found."
-    return page.render("serve/search.html", sentence=sentence, words=words, hits=hits, home=HOME)
+    return page.render(
+        "serve/search.html", sentence=sentence, words=words, hits=hits, unread=unread, home=HOME
+    )
 
 
 def version_list(url: str, target: str, versions: Sequence[Version]) -> str:

@@ -1,0 +1,83 @@
+"""What a search reads: a page's visible text, that of a PDF or a text file, and any file's name."""
+
+import re
+
+from sitecrawl import workers
+from sitecrawl.model import file_kinds, limits, media
+from sitecrawl.model.captures import Capture
+from sitecrawl.model.formatting import format_size
+from sitecrawl.parsing import charsets, page_text, pdf, xml
+from sitecrawl.storage.bodies import StoredBody
+from sitecrawl.storage.site import SavedSite
+from sitecrawl.storage.text_index import Text
+
+# Seconds that one PDF may take. One of a thousand pages takes a few.
+PDF_SECONDS = 30.0
+# Bytes of the largest text file that is read. A larger one is data, and would swell the index.
+_LARGEST_TEXT = 16 * limits.MIB
+# What only programs read, so that neither its text nor its name is of interest.
+_FOR_PROGRAMS = re.compile(r".*(css|javascript|json|wasm|mpegurl|dash\+xml|font.*|mp2t)")
+_SPACES = re.compile(r"[^\S\n]+")
+
+
+def is_searched(capture: Capture) -> bool:
+    return not _FOR_PROGRAMS.fullmatch(capture.media_type)
+
+
+class TextReader:
+    """Reads the versions of one site. A PDF is read in a worker, since a bad one may hang or crash it."""
+
+    def __init__(self, site: SavedSite) -> None:
+        self._site = site
+        self._pdf_reader = workers.Isolated(pdf.PdfReader)
+
+    def close(self) -> None:
+        self._pdf_reader.close()
+
+    def read(self, capture: Capture) -> Text | None:
+        """Return None if the body is needed, and is lost."""
+        if capture.is_page:
+            return self._page(capture)
+
+        name = capture.stated_name or media.file_name(capture.url)
+        kinds = file_kinds.of(capture.media_type, name)
+        is_pdf = "pdf" in kinds
+        is_text = "txt" in kinds or (
+            capture.media_type.startswith("text/") and "xml" not in capture.media_type
+        )
+        if not is_pdf and not is_text:
+            return Text(name, "", "its format is not one that is searched" if "document" in kinds else "")
+        if is_text and capture.size > _LARGEST_TEXT:
+            return Text(name, "", f"it is larger than {format_size(_LARGEST_TEXT)}")
+
+        body = self._site.body(capture)
+        if not body:
+            return None
+        if is_pdf:
+            return self._pdf(name, body)
+        return Text(name, _in_lines(charsets.to_text(body.read(), capture.content_type)))
+
+    def _page(self, page: Capture) -> Text | None:
+        body = self._site.bodies.get(page.snapshot) if page.snapshot else self._site.body(page)
+        if not body:
+            return None
+
+        charset = "utf-8" if page.snapshot else page.charset
+        markup = charsets.to_text(body.read(), f"charset={charset}")
+        if page.media_type == media.XHTML:
+            markup = xml.as_html(markup)
+        return Text(page.title or "", page_text.visible_text(markup))
+
+    def _pdf(self, name: str, body: StoredBody) -> Text:
+        try:
+            text, problem = self._pdf_reader.call(body.path or body.data, PDF_SECONDS)
+        except TimeoutError:
+            return Text(name, "", f"reading it took over {PDF_SECONDS:g} s")
+        except ChildProcessError:
+            return Text(name, "", "it is damaged")
+        return Text(name, _in_lines(text), problem)
+
+
+def _in_lines(text: str) -> str:
+    lines = (line.strip() for line in _SPACES.sub(" ", text).split("\n"))
+    return "\n".join(filter(None, lines))

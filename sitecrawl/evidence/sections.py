@@ -4,10 +4,12 @@ Each address is in one section. A section's pattern, as `skip` takes it, matches
 those of any section inside it.
 """
 
+import heapq
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from os.path import commonprefix
 
 from sitecrawl.evidence import shapes
@@ -22,13 +24,11 @@ _SHARE_FOR_A_FOLDER = 0.1
 _FEWEST_FOR_A_FOLDER = 10
 # Addresses that make a section of a folder at the top. A blog may have such a folder for each post.
 _FEWEST_FOR_A_TOP_FOLDER = 2
-# Folders at the top that become sections, so that the list stays short enough to read.
-_MOST_TOP_FOLDERS = 30
-# Levels of folders that are told apart. It bounds the work for a site whose paths grow without end.
-_DEEPEST = 6
-# Queries whose shapes are remembered.
+# Folders on one level that become sections, so that the list stays short enough to read.
+_MOST_ON_A_LEVEL = 30
+# Forms of query that are remembered.
 _REMEMBERED_QUERIES = 4096
-_NO_DIGITS = str.maketrans("123456789", "000000000")
+_VALUE = re.compile(r"=[^&;]*")
 
 
 @dataclass(slots=True)
@@ -53,7 +53,8 @@ class Section:
         self.bytes += other.bytes
 
 
-_Shaped = dict[tuple[str, str], Section]  # by the address without its query, and the shape of that
+_Key = tuple[str, str]  # an address without its query, and the shape of that
+_Shaped = dict[_Key, Section]
 
 
 class Tally:
@@ -82,22 +83,20 @@ class Tally:
         return origin + urls.target(address)
 
     def sections(self) -> list[Section]:
-        """Return the sections, the largest first."""
+        """Return the sections, the largest first. This uses the counts up."""
         whole = _total([*self._by_folder.values(), *self._with_queries.values()])
         fewest = max(_FEWEST_FOR_A_QUERY, whole.addresses * _SHARE_FOR_A_QUERY)
 
         # One program's pages of one shape, then one shape all over the site, then one program's other pages.
         found: list[Section] = []
         rest: _Shaped = self._with_queries
-        rest = _take_groups(rest, lambda address, shape: (address, shape), fewest, found)
-        rest = _take_groups(rest, lambda address, shape: (urls.origin(address), shape), fewest, found)
-        rest = _take_groups(rest, lambda address, shape: (address, "*"), fewest, found)
+        rest = _take_groups(rest, lambda key: key, fewest, found)
+        rest = _take_groups(rest, lambda key: (urls.origin(key[0]), key[1]), fewest, found)
+        rest = _take_groups(rest, lambda key: (key[0], "*"), fewest, found)
 
-        by_folder = defaultdict[str, Section](Section)
-        for folder, counts in self._by_folder.items():
-            by_folder[_shortened(folder)].add(counts)
+        by_folder = self._by_folder
         for (address, _), counts in rest.items():
-            by_folder[_shortened(address.rpartition("/")[0])].add(counts)
+            by_folder[address.rpartition("/")[0]].add(counts)
         found += _folder_sections(by_folder, whole)
 
         for section in found:
@@ -114,19 +113,20 @@ def of_waiting(addresses: Iterable[str]) -> list[Section]:
 
 
 def _shape(query: str) -> str:
-    return _masked(query.translate(_NO_DIGITS)) if _has_digits_only_in_values(query) else _masked(query)
-
-
-def _has_digits_only_in_values(query: str) -> bool:
-    """Most queries are one name with a number, and so share an entry in the cache."""
-    name, equals, value = query.partition("=")
-    return bool(equals) and name.isalpha() and value.isdigit()
+    """Return a query with a * for each value, but for one that chooses the sort of page."""
+    without_values = _VALUE.sub("=*", query)
+    if _has_only_plain_values(without_values):  # as most have, which is much quicker to tell
+        return without_values
+    separator = ";" if ";" in query and "&" not in query else "&"
+    return separator.join(map(shapes.masked, query.split(separator)))
 
 
 @lru_cache(_REMEMBERED_QUERIES)
-def _masked(query: str) -> str:
-    separator = ";" if ";" in query and "&" not in query else "&"
-    return separator.join(map(shapes.masked, query.split(separator)))
+def _has_only_plain_values(without_values: str) -> bool:
+    """Return whether each parameter would be masked, even if its value were a word."""
+    return all(
+        "=" in pair and shapes.masked(f"{pair[:-1]}word") == pair for pair in re.split("[&;]", without_values)
+    )
 
 
 def _total(counted: Iterable[Section]) -> Section:
@@ -137,68 +137,71 @@ def _total(counted: Iterable[Section]) -> Section:
 
 
 def _take_groups(
-    shaped: _Shaped, key_of: Callable[[str, str], tuple[str, str]], fewest: float, found: list[Section]
+    shaped: _Shaped, group_of: Callable[[_Key], _Key], fewest: float, found: list[Section]
 ) -> _Shaped:
     """Add a section to `found` for each group that is large enough, and return what is left."""
-    groups = defaultdict[tuple[str, str], list[tuple[str, str]]](list)
-    for key in shaped:
-        groups[key_of(*key)].append(key)
+    sizes: dict[_Key, int] = {}
+    groups = list(map(group_of, shaped))
+    for group, counts in zip(groups, shaped.values(), strict=True):
+        sizes[group] = sizes.get(group, 0) + counts.addresses
+
+    large: dict[_Key, list[_Key]] = {group: [] for group, size in sizes.items() if size >= fewest}
+    if not large:
+        return shaped
 
     rest = {}
-    for (_, shape), keys in groups.items():
-        if sum(shaped[key].addresses for key in keys) < fewest:
-            rest.update({key: shaped[key] for key in keys})
-            continue
+    for group, key in zip(groups, shaped, strict=True):
+        if group in large:
+            large[group].append(key)
+        else:
+            rest[key] = shaped[key]
 
-        addresses = list({address for address, _ in keys})
-        place = addresses[0] if len(addresses) == 1 else urls.folder(commonprefix(addresses)) + "*"  # noqa: RUF071
+    for (_, shape), keys in large.items():
+        first, _ = min(keys)
+        last, _ = max(keys)
+        place = first if first == last else urls.folder(commonprefix([first, last])) + "*"  # noqa: RUF071
         section = _total(shaped[key] for key in keys)
         section.pattern = f"{place}?{shape}"
         found.append(section)
     return rest
 
 
-def _level(folder: str) -> int:
-    """Return 0 for an origin, 1 for a folder at its top, and so on."""
-    return folder.count("/") - len("//")
-
-
-def _shortened(folder: str) -> str:
-    return folder if _level(folder) <= _DEEPEST else folder.rsplit("/", _level(folder) - _DEEPEST)[0]
-
-
-def _folder_sections(by_folder: defaultdict[str, Section], whole: Section) -> list[Section]:
+def _folder_sections(by_folder: dict[str, Section], whole: Section) -> list[Section]:
     """Go up from the deepest folders. Each becomes a section, or is added to the one that it lies in."""
-    levels = defaultdict[int, list[str]](list)
-    for folder in by_folder:
-        levels[_level(folder)].append(folder)
+    levels = defaultdict[int, dict[str, Section]](dict)  # 0 has the origins, and 1 the folders at their top
+    for folder, counts in by_folder.items():
+        levels[folder.count("/") - len("//")][folder] = counts
 
     found = []
-    for level in range(_DEEPEST, -1, -1):
-        folders = sorted(levels[level], key=lambda folder: -by_folder[folder].addresses)
-        for rank, folder in enumerate(folders):
-            counts = by_folder[folder]
-            if _is_a_section(counts, level, rank, whole):
-                counts.pattern = f"{folder}/*"
-                counts.is_rest = level == 0
-                found.append(counts)
-                continue
+    for level in range(max(levels, default=0), -1, -1):
+        folders = levels[level]
+        above = levels[level - 1]
+        chosen = [folder for folder, counts in folders.items() if _is_a_section(counts, level, whole)]
+        for folder in heapq.nlargest(
+            _MOST_ON_A_LEVEL if level else len(chosen), chosen, key=partial(_size, folders)
+        ):
+            section = folders.pop(folder)
+            section.pattern = f"{folder}/*"
+            section.is_rest = level == 0
+            found.append(section)
 
-            parent = folder.rpartition("/")[0]
-            if parent not in by_folder:
-                levels[level - 1].append(parent)
-            by_folder[parent].add(counts)
+        for folder, counts in folders.items():
+            parents = above.setdefault(folder.rpartition("/")[0], counts)
+            if parents is not counts:
+                parents.add(counts)
     return found
 
 
-def _is_a_section(counts: Section, level: int, rank: int, whole: Section) -> bool:
-    """`rank` is the number of larger folders on the same level."""
+def _size(folders: dict[str, Section], folder: str) -> tuple[int, int]:
+    return folders[folder].addresses, folders[folder].bytes
+
+
+def _is_a_section(counts: Section, level: int, whole: Section) -> bool:
     if level == 0:
         return True
     is_heavy = counts.bytes > whole.bytes * _SHARE_FOR_A_FOLDER
     if level == 1:
-        is_large = counts.addresses >= _FEWEST_FOR_A_TOP_FOLDER and rank < _MOST_TOP_FOLDERS
-        return is_large or is_heavy
+        return is_heavy or counts.addresses >= _FEWEST_FOR_A_TOP_FOLDER
     if counts.addresses < _FEWEST_FOR_A_FOLDER:
         return False
     return is_heavy or counts.addresses >= whole.addresses * _SHARE_FOR_A_FOLDER

@@ -11,6 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tests.benchmark.curating import import_docs, import_scale, status
 from tests.benchmark.measure import PROJECT, PYTHON_DOCS, SCRAPY, SQLITE_DOCS, median, show, timed
 from tests.benchmark.million import million, stop
 from tests.benchmark.reading import exports, growth, many_runs
@@ -204,6 +205,9 @@ WORKS = {
         exports,
         growth,
         many_runs,
+        status,
+        import_docs,
+        import_scale,
         check,
         folders,
         render_docs,

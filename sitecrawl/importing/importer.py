@@ -107,6 +107,8 @@ def _sort_sources(sources: list[Path], out: Path) -> tuple[list[Path], list[Path
     archives = []
     folders = []
     for path in dict.fromkeys(sources):
+        if len(sources) > 1 and web_archives.is_an_index(path.name):  # as * in a shell brings them along
+            continue
         try:
             if not path.is_dir():
                 if not web_archives.is_archive(path):

@@ -200,7 +200,9 @@ class _MirrorReader:
     def _add_body(self, answer: Answer, top: _Top, path: Path, logged_type: str) -> None:
         original, _ = _original_of(path)
         by_name = media.of_extension(path.suffix.lower().removeprefix("."))
-        media_type = media.identify(logged_type or by_name, answer.url, Kind.LINK, _opening(path))
+        if media.is_vague(logged_type):
+            logged_type = by_name or (logged_type if logged_type == media.TEXT else "")
+        media_type = media.identify(logged_type, answer.url, Kind.LINK, _opening(path))
         content_type = media_type
         if media_type in media.DOCUMENTS and path.stat().st_size <= limits.DOCUMENT_SIZE:
             body, added_type = copiers.without_httrack_marks((original or path).read_bytes())

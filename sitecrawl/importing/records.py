@@ -99,7 +99,7 @@ class _Reader:
 class Record:
     """Making one reads its own headers, and `read_block` reads the rest."""
 
-    def __init__(self, stream: IO[bytes], first_line: bytes, origin: str) -> None:
+    def __init__(self, stream: IO[bytes], first_line: bytes, source: str, offset: int) -> None:
         self._source = _Reader(stream)
         try:
             loaded = _LOADER.parse_record_stream(self._source, first_line, no_record_parse=True)
@@ -109,7 +109,8 @@ class Record:
             raise DamagedRecord("it does not say how long it is")
 
         self._loaded = loaded
-        self.origin = origin
+        self.source = source
+        self.place = f"at byte {offset:,}"
         self.type: str = loaded.rec_type or ""
         self.url = _address(self.header("WARC-Target-URI"))
         self.head: Any = None  # the HTTP message's first line and headers
@@ -218,7 +219,7 @@ def add(record: Record, spool: Spool) -> None:
     try:
         spool.add(_answer(record, record.url, ids))
     except DamagedRecord as error:
-        spool.damage.append(f"{record.origin}: {record.url}: {error}")
+        spool.damage.append(f"{record.source}, {record.place}: {record.url}: {error}")
 
 
 def _answer(record: Record, url: Url, ids: list[str]) -> Answer:
@@ -237,7 +238,9 @@ def _answer(record: Record, url: Url, ids: list[str]) -> Answer:
         raise DamagedRecord("it holds no HTTP answer")
 
     raw_headers = [(name.encode(errors="replace"), value.encode(errors="replace")) for name, value in headers]
-    answer = Answer(url, date, status, raw_headers, record.payload, record.origin, record_ids=ids)
+    answer = Answer(
+        url, date, status, raw_headers, record.payload, record.source, record.place, record_ids=ids
+    )
     answer.digest = record.header("WARC-Payload-Digest")
     content_type = next((value for name, value in headers if name.lower() == "content-type"), "")
     answer.is_page = status == 200 and media.stated(content_type) in media.PAGES

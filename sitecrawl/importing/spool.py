@@ -54,13 +54,19 @@ class Answer:
     status: int
     headers: list[tuple[bytes, bytes]]
     payload: Span | None  # with any content coding still on it
-    origin: str  # where it was read, for a message
+    source: str  # the file that it was read from
+    place: str = ""  # in that file
     is_page: bool = False
     digest: str | None = None  # of the payload, as its record gives it
     revisit: Revisit | None = None
     record_ids: list[str] = field(default_factory=list)  # its own, and that of its request
     other_address: Url | None = None  # that stands for it
     is_dated: bool = True  # else its date is a guess
+
+    @property
+    def origin(self) -> str:
+        """Where it was read, for a message."""
+        return ", ".join(filter(None, [self.source, self.place]))
 
 
 class Spool:

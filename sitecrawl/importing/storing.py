@@ -37,6 +37,7 @@ _BETWEEN_CRAWLS = 24 * 3600
 _SAME_MOMENT = 60
 # Links that are remembered to have a row. It bounds memory, and holds the menus that every page repeats.
 _REMEMBERED_LINKS = 20_000
+_REMOVED = "with what you have removed"
 _KIND_OF_TYPE = {media.CSS: Kind.STYLE, media.SCRIPT: Kind.SCRIPT}
 
 
@@ -51,6 +52,7 @@ class ImportedSite:
     pages: int = 0  # versions of pages that it added
     other_files: int = 0
     older: int = 0  # of those, the ones that are only in the history, as the copy has a later version
+    brought_back: int = 0  # of those, the ones at addresses that the copy's later saves did not get
     known: int = 0  # answers that the copy had already
     passed_over: dict[str, int] = field(
         default_factory=dict
@@ -82,14 +84,22 @@ class SiteImport:
         self._responses = Responses(spool, store)
         self._skips = SkipList(store.layout)
         self._ledger = store.manifest.table(parts.IMPORTS)
+        self._last_save = max((run.started for run in store.manifest.runs() if not run.source), default=0.0)
         self._has_row: set[Url] = set()
 
         self._runs: list[_Run] = []
+        self._file_with_start: str | None = None  # the last that had the start page
+        self._begins_a_crawl = False
         self._passed_over = Counter[str]()
         self._has_pages_elsewhere = False  # than in the start's folder
         self.result = ImportedSite(store.layout.name)
 
     def add(self, answer: Answer) -> None:
+        # The start page in a further file is the beginning of a further crawl.
+        if answer.url == self._start and answer.source != self._file_with_start:
+            self._begins_a_crawl = self._file_with_start is not None
+            self._file_with_start = answer.source
+
         if why := self._why_passed_over(answer):
             self._passed_over[why] += 1
             return
@@ -107,14 +117,16 @@ class SiteImport:
             capture = capturing.capture_of(fetched, run=0, warc_id=None)
             capture.fetched = answer.date
             capture.seen = answer.date
-            if self._is_news(capture, answer):
+            if capture.sha256 in self._skips.removed_bodies:
+                self._passed_over[_REMOVED] += 1
+            elif self._is_news(capture, answer):
                 self._store_capture(capture, fetched.body, answer)
         finally:
             fetched.discard()
 
     def _why_passed_over(self, answer: Answer) -> str | None:
         if self._skips.reason(answer.url) is SkipReason.REMOVED:
-            return "of addresses that you have removed"
+            return _REMOVED
         if self._spool.was_sent(answer):
             return "to forms and the like"
         return None if responses.is_kept(answer) else "with an error, or with only a part"
@@ -176,6 +188,8 @@ class SiteImport:
             self.result.older += 1
         else:
             self._note_other_addresses(capture, answer)
+            if not answers and capture.fetched < self._last_save:
+                self.result.brought_back += 1
         self._note_links(capture)
 
         is_sites_page = capture.is_page and urls.host(capture.url) in urls.twins(self._start)
@@ -183,7 +197,8 @@ class SiteImport:
             self._has_pages_elsewhere = True
 
     def _run_for(self, date: float) -> _Run:
-        if not self._runs or date - self._runs[-1].last > _BETWEEN_CRAWLS:
+        if not self._runs or self._begins_a_crawl or date - self._runs[-1].last > _BETWEEN_CRAWLS:
+            self._begins_a_crawl = False
             self._runs.append(_Run(self._manifest.begin_run(self._start), date, date))
             self._manifest.end_import(self._runs[-1].number, self._source, date, date)
         self._runs[-1].last = date

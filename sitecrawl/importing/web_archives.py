@@ -42,6 +42,11 @@ def has_archive_name(name: str) -> bool:
     return bool(_ARCHIVE_NAME.fullmatch(name))
 
 
+def is_an_index(name: str) -> bool:
+    """Return whether a file is one of those that crawlers leave beside their archives."""
+    return name.lower().removesuffix(".gz").endswith((".cdx", ".cdxj", ".idx", ".log"))
+
+
 def is_archive(path: Path) -> bool:
     """Return whether a file begins as one does, or has the name of one and so may be a damaged one."""
     with path.open("rb") as file:
@@ -187,7 +192,7 @@ class _ArchiveFile:
 
     def _read_record(self, stream: IO[bytes], first_line: bytes, offset: int) -> Record:
         self._last_url = ""
-        record = Record(stream, first_line, f"{self._name}, at byte {offset:,}")
+        record = Record(stream, first_line, self._name, offset)
         self._last_url = record.url or ""
         record.read_block(self._spool)
         return record

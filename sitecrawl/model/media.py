@@ -100,6 +100,7 @@ _HANDS_OUT_FILES = re.compile(
     r"|(?<![a-z])(?:download|attachment|get_?-?file)(?![a-z]).*="
     r"|\d/download/?$"
 )
+_FOR_PROGRAMS = re.compile(r".*(css|javascript|json|wasm|mpegurl|dash\+xml|font.*|mp2t)")
 # A type that says little, or none at all.
 _VAGUE = re.compile(r"|text/plain|.*(octet-stream|download|binary|unknown)")
 
@@ -169,9 +170,9 @@ def identify(content_type: str, url: str, kind: Kind, opening: bytes) -> str:
     if name not in ("", HTML, TEXT, BINARY) and kind is not Kind.MANIFEST:
         return name
 
-    for signature, signed in _SIGNATURES.items():
-        if opening.startswith(signature) and name != BINARY:
-            return signed
+    signed = sniffed(opening)
+    if signed and name != BINARY:
+        return signed
 
     markup = _MARKUP.match(opening)
     if kind in _EXPECTED and not markup:
@@ -187,6 +188,11 @@ def identify(content_type: str, url: str, kind: Kind, opening: bytes) -> str:
     if markup and by_name != SVG:
         return HTML
     return by_name or BINARY
+
+
+def sniffed(opening: bytes) -> str | None:
+    """Return the type that a body's first bytes show, if they show one."""
+    return next((signed for signature, signed in _SIGNATURES.items() if opening.startswith(signature)), None)
 
 
 def guess(url: str, kind: Kind) -> str:
@@ -218,6 +224,11 @@ def extensions(media_type: str) -> list[str]:
 def of_extension(extension: str) -> str:
     """Return the type of an extension that is given without its dot, or ""."""
     return _BY_EXTENSION.get(f".{extension}", "")
+
+
+def is_for_programs(media_type: str) -> bool:
+    """Return whether a type is one that no person reads or looks at by itself, such as a script or a font."""
+    return bool(_FOR_PROGRAMS.fullmatch(media_type))
 
 
 def is_vague(media_type: str) -> bool:

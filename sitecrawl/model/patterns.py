@@ -1,7 +1,7 @@
 """Addresses as a person pastes them, in which * stands for anything.
 
-The scheme, "www.", a fragment, tracking parameters, the spelling of escapes and a closing slash make no
-difference. One that begins with "/" is a path on the site.
+The scheme, "www.", a fragment, tracking parameters, the spelling of escapes and a closing slash or
+index.html make no difference. One that begins with "/" is a path on the site.
 """
 
 import fnmatch
@@ -17,6 +17,7 @@ from sitecrawl.model.urls import Url
 _ANYTHING = "xsitecrawlanythingx"
 # What only a regular expression would have. Many who know `exclude` will type one.
 _OF_A_REGEX = re.compile(r"^\^|\\|\.\*$|\$$")
+_INDEX_AT_THE_END = re.compile(r"/(index\.(html?|php))?$")
 _SPECIAL_TO_FNMATCH = re.compile(r"[*?[]")
 
 
@@ -59,7 +60,8 @@ def _bare(url: str) -> str:
 
 def mark(url: str) -> str:
     """Return a hash by which an address is recognised, and which does not show it."""
-    return hashlib.sha256(unquote(_bare(url)).removesuffix("/").encode(errors="replace")).hexdigest()
+    page = _INDEX_AT_THE_END.sub("", unquote(_bare(url)))
+    return hashlib.sha256(page.encode(errors="replace")).hexdigest()
 
 
 class Matcher:

@@ -28,7 +28,7 @@ class SkipReason(Enum):
     EXCLUDED = SkipCategory.CHOICE, "matched by exclude", ""
     SKIPPED = SkipCategory.CHOICE, "that you have skipped", ""
     REMOVED = SkipCategory.CHOICE, "that you have removed", ""
-    OTHER_KIND = SkipCategory.CHOICE, "of a kind that only or without leaves out", ""
+    OTHER_KIND = SkipCategory.CHOICE, "of kinds that you have left out", ""
     FILTERED = SkipCategory.CHOICE, "refused by the URL filter", ""
     DROPPED = SkipCategory.CHOICE, "dropped by a pipeline", ""
     LOGOUT = SkipCategory.CHOICE, "log-out links, not followed while signed in", ""
@@ -128,6 +128,8 @@ NARROWING = {
     SkipReason.REMOVED,
     SkipReason.OTHER_KIND,
 }
+# With one of these, an address lies outside one part of a site, and may lie in another.
+BEYOND_A_PART = NARROWING | {SkipReason.MAX_PAGES, SkipReason.MAX_DEPTH}
 # With one of these, a site's list of skips bars the address.
 ON_THE_SKIP_LIST = frozenset({SkipReason.SKIPPED, SkipReason.REMOVED})
 

@@ -8,7 +8,11 @@ from sitecrawl.model.reasons import BY_CODE
 RESUMED = "resumed"
 REDIRECTED = "redirected"
 OTHER_PART = "other_part"
+ONLY_IMPORTED = "only_imported"
+UNUSED = "unused"
 _LABELS = {
+    ONLY_IMPORTED: "only the import has it, and the save did not ask for it",
+    UNUSED: "no page of this run uses it",
     OTHER_PART: "in a part of the site that this run did not save",
     RESUMED: "not checked again after a resume",
     REDIRECTED: "sent elsewhere for now",

@@ -30,7 +30,7 @@ def _site_lines(site: ImportedSite) -> Iterator[str]:
         added = f"{format_count(site.pages, 'page')} and {format_count(site.other_files, 'other file')}"
         days = " to ".join(dict.fromkeys(f"{moment:%Y-%m-%d}" for moment in (site.first, site.last)))
         runs = f"run {site.runs[0]}" if len(site.runs) == 1 else f"runs {site.runs[0]} to {site.runs[-1]}"
-        yield f"{site.site}: imported {added}, of {days}, as {runs}."
+        yield f"{site.site}: added {added}, of {days}, as {runs}."
     else:
         yield f"{site.site}: nothing new."
 
@@ -38,8 +38,11 @@ def _site_lines(site: ImportedSite) -> Iterator[str]:
         yield "  That is the date of the folder's newest file, as it does not say when it was made."
     if site.older:
         yield f"  Of those, {site.older:,} went only into the history, as the copy has later versions."
+    if site.brought_back:
+        later = "which the copy's later saves did not get"
+        yield f"  The folder and its exports now have {format_count(site.brought_back, 'file')} {later}."
     if site.known:
-        yield f"  {format_count(site.known, 'answer')} added nothing to what the copy had."
+        yield f"  The copy had {format_count(site.known, 'other answer')} already, just as they are."
     for cause, count in site.passed_over.items():
         yield f"  Passed over: {format_count(count, 'answer')} {cause}."
     if site.missing:

@@ -13,8 +13,9 @@ def lines(removal: Removal, pattern: str | None, shows_all: bool) -> Iterator[st
     shown = None if shows_all else _MOST_NAMED
     verb = "Removed" if removal.done else "To remove"
     if pattern is None:
-        numbers = ", ".join(map(str, removal.runs)) or "none that is still there"
-        yield f"{verb} from {removal.site}: the runs {numbers}, with the versions that only they have."
+        numbers = ", ".join(map(str, removal.runs)) or "they are gone already"
+        runs = format_count(len(removal.runs), "run")
+        yield f"{verb} from {removal.site}: {runs} ({numbers}), and the versions that no other run has."
     else:
         yield from _address_lines(removal, verb, shown)
 
@@ -26,8 +27,12 @@ def lines(removal: Removal, pattern: str | None, shows_all: bool) -> Iterator[st
     yield from (printable(f"  {name}") for name in removal.warc_files)
     if pattern and "*" in pattern:
         yield "  the pattern itself, which stays on the list of skips"
-    if removal.mentioned_in:
-        yield from _list("  these, which link to it or repeat its title", removal.mentioned_in, shown)
+    yield from _list("  these, which have the very same content", removal.same_content, shown)
+    yield from _list("  these, which link to it or repeat its title", removal.mentioned_in, shown)
+    yield from _list("  these files of its, which other pages may use too", removal.shared_files, shown)
+    yield from _list(
+        "  these below its address, which a pattern that ends in /* takes too", removal.pages_below, shown
+    )
     if not removal.titles_searched:
         yield "  other pages that repeat a title: there were too many titles to look for them all"
 

@@ -22,7 +22,8 @@ def site_lines(status: Status, front: str) -> Iterator[str]:
         verdict = "A save is running."
     else:
         verdict = (
-            status.verdict or "Its latest save was killed. A refresh, or the same command, goes on with it."
+            status.verdict
+            or "Its latest save did not finish. A refresh, or the same command, goes on with it."
         )
     yield printable(f"{status.site}: {verdict}")
 

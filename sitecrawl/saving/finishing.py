@@ -10,7 +10,8 @@ from sitecrawl.model import parts
 from sitecrawl.model.kinds import Kind
 from sitecrawl.model.omissions import Omission, Omissions
 from sitecrawl.model.outcome import FAILED, GOOD, INTERRUPTED, CrawlStop, Outcome
-from sitecrawl.model.reasons import NARROWING, SkipReason, UrlSkipped
+from sitecrawl.model.parts import Part
+from sitecrawl.model.reasons import BEYOND_A_PART, SkipReason, UrlSkipped
 from sitecrawl.parsing import traits
 from sitecrawl.saving import pruning, refusing, summary, unchecked
 from sitecrawl.saving.last_requests import LastRequests
@@ -22,13 +23,8 @@ from sitecrawl.storage.url_table import Ledger
 
 # The traits of a document behind which more may lie than its links show, and the reason that says so.
 _HIDING_MORE = {traits.FILTER_FORM: SkipReason.BEHIND_FORM, traits.UNLISTED_PARTS: SkipReason.FILM_PARTS}
-# The reasons for which one part leaves out what another may have.
-_BEYOND_A_PART = NARROWING | {
-    SkipReason.MAX_PAGES,
-    SkipReason.MAX_DEPTH,
-    SkipReason.SIGN_IN,
-    SkipReason.DENIED,
-}
+# With these, one part leaves out what another may have.
+_NOT_FOR_THIS_PART = BEYOND_A_PART | {SkipReason.SIGN_IN, SkipReason.DENIED}
 
 
 def finish(run: SaveRun, crawl: Crawl, last_requests: LastRequests) -> Outcome:
@@ -57,8 +53,9 @@ def finish(run: SaveRun, crawl: Crawl, last_requests: LastRequests) -> Outcome:
             )
             return crawl.outcome(Omissions())
 
-    prunes = arguments.prune and not is_cut_short and pruning.is_safe(ledger)
-    _accept(run, crawl, ledger, prunes)
+    to_prune = pruning.safe_parts(run.manifest, saved_parts) if arguments.prune else []
+    prunes = bool(to_prune)
+    _accept(run, crawl, to_prune)
     _update_folder(run, crawl)
     not_compared = unchecked.find(run.manifest, ledger, crawl.scope, run.number)
     run.manifest.set_unchecked(run.number, not_compared, any(part.resumed for part in saved_parts))
@@ -104,21 +101,21 @@ def _outcome(run: SaveRun, crawl: Crawl, last_requests: LastRequests) -> Outcome
 
 def _is_settled_in(other_ledger: Ledger, omission: Omission) -> bool:
     """Return whether the other parts have seen to an address that lies beyond this one."""
-    if omission.skip_reason not in _BEYOND_A_PART:
+    if omission.skip_reason not in _NOT_FOR_THIS_PART:
         return False
     record = other_ledger.record(omission.url)
-    return record is not None and not record.pending and record.reason not in _BEYOND_A_PART
+    return record is not None and not record.pending and record.reason not in _NOT_FOR_THIS_PART
 
 
-def _accept(run: SaveRun, crawl: Crawl, ledger: Ledger, prunes: bool) -> None:
+def _accept(run: SaveRun, crawl: Crawl, to_prune: list[Part]) -> None:
     """Let the run's captures replace the earlier ones, in one commit."""
     if not run.is_first:
         run.store.sync()  # no file is replaced on the strength of a body that a power cut could take
     run.manifest.accept_run(run.number)
     run.manifest.forget_earlier_passes()
-    if prunes:
+    if to_prune:
         run.folder.assign_files()
-        pruning.prune(run.view, ledger, crawl, run.number)
+        pruning.prune(run.view, run.manifest.ledger_of(to_prune), crawl, run.number)
     run.manifest.commit()
 
 

@@ -4,10 +4,12 @@ from functools import lru_cache
 
 from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.model.kinds import PAGES, Kind
+from sitecrawl.model.parts import Part
 from sitecrawl.model.reasons import NARROWING, SkipCategory, SkipReason
 from sitecrawl.model.records import Selection
 from sitecrawl.model.urls import Url
 from sitecrawl.storage import layout
+from sitecrawl.storage.manifest import Manifest
 from sitecrawl.storage.url_table import Ledger
 from sitecrawl.storage.view import SiteView
 
@@ -15,16 +17,21 @@ from sitecrawl.storage.view import SiteView
 _REMEMBERED_LINKS = 10_000
 
 
-def is_safe(ledger: Ledger) -> bool:
-    """Return whether a run has seen all of the site, so that what it did not meet is really unused."""
-    categories = {reason.category for reason in ledger.reasons()}
-    return categories.isdisjoint({SkipCategory.FAULT, SkipCategory.LIMIT})
+def safe_parts(manifest: Manifest, saved: list[Part]) -> list[Part]:
+    """Return those of a run's parts that no limit has cut short. After a stop or a fault, none is safe."""
+    if any(part.unfinished for part in saved) or _has(manifest.ledger_of(saved), SkipCategory.FAULT):
+        return []
+    return [part for part in saved if not _has(manifest.table(part.id), SkipCategory.LIMIT)]
+
+
+def _has(ledger: Ledger, category: SkipCategory) -> bool:
+    return any(reason.category is category for reason in ledger.reasons())
 
 
 def prune(view: SiteView, ledger: Ledger, crawl: Crawl, run: int) -> None:
     """Prune what the site says is gone, the files that others have replaced, and unused assets.
 
-    `ledger` is that of the parts that the run has saved.
+    `ledger` is that of the parts to prune.
     """
     manifest = view.site.manifest
     for record in ledger.records(Selection.NOT_DONE):

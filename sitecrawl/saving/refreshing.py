@@ -231,6 +231,9 @@ class _SiteRefresh:
             runs = format_count(discarded, "earlier run")
             self._notes.append(f"It discarded {runs}, as the site was saved with --keep.")
 
+        if self._prune and last.counts and "pruned" not in last.counts:
+            self._notes.append("Nothing was pruned, as the run had faults or was cut short.")
+
         exit_code = worst(result.exit_code for result in results)
         refresh = Refresh(
             self._site.name, exit_code, verdict, last.counts, " ".join(dict.fromkeys(self._notes))

@@ -2,7 +2,7 @@
 
 import html
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -13,7 +13,7 @@ from sitecrawl.model import media
 from sitecrawl.model.captures import Capture
 from sitecrawl.model.kinds import Kind
 from sitecrawl.model.patterns import Matcher
-from sitecrawl.model.records import Outlink, end_of
+from sitecrawl.model.records import Outlink, Selection, end_of
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing import charsets
 from sitecrawl.storage.site import SavedSite
@@ -27,6 +27,10 @@ _MOST_TITLES = 200
 _SHORTEST_TITLE = 4
 # What stands between a page's own title and the site's name.
 _BETWEEN_TITLES = re.compile(r"\s+(?:[-|–—·•»«:/]|::)\s+")
+# Other pages that may use a file for it still to be named. One that more use belongs to the site's design.
+_FEW_USERS = 5
+# Bytes. A smaller body, such as a spacer, is the same in many places by chance.
+_SMALLEST_OWN_BODY = 100
 _DOCUMENTS = "sha256 != ''"
 
 
@@ -45,6 +49,11 @@ class Removal:
     # What it cannot reach.
     mentioned_in: list[str] = field(default_factory=list)  # documents that repeat a title, or link to one
     titles_searched: bool = True
+    same_content: list[str] = field(
+        default_factory=list
+    )  # other addresses that have one of their very bodies
+    shared_files: list[str] = field(default_factory=list)  # which they use, and a few other pages may too
+    pages_below: list[str] = field(default_factory=list)  # in the folder that a single address names
     warc_files: list[str] = field(default_factory=list)  # that were written, or imported
     freed: int = 0  # bytes, once it is done
 
@@ -57,6 +66,8 @@ class Plan:
     matcher: Matcher
     same_pages: set[Url]  # addresses that do not match, but lead to what does
     unused: set[Url]  # that only the removed documents refer to
+    own_files: set[Url] = field(default_factory=set)  # of those, the pictures and documents
+    bodies: set[str] = field(default_factory=set)  # the hashes of what they and the pages alone have
 
     def takes(self, url: str) -> bool:
         return url in self.same_pages or url in self.unused or self.matcher.matches(url)
@@ -74,6 +85,7 @@ def plan(site: SavedSite, pattern: str) -> Plan:
     references = _References(view)
     unused = references.reached_from(removed) - removed
     titles = _titles(site, removed)
+    used = set(unused)
     mentioned_in = references.spare_what_others_use(unused, removed, titles[:_MOST_TITLES])
 
     result = Plan(
@@ -88,7 +100,43 @@ def plan(site: SavedSite, pattern: str) -> Plan:
     removal.mentioned_in = sorted(mentioned_in)
     removal.titles_searched = len(titles) <= _MOST_TITLES
     removal.warc_files = warc_files(site)
+
+    result.own_files = {url for url in unused if _is_content(site, url)}
+    _note_bodies(site, result, removed | result.own_files)
+    rarely_used = {url for url in used - unused if references.users[url] <= _FEW_USERS}
+    first_linked = {
+        record.url for record in manifest.records(Selection.ANSWERED) if result.takes(record.referrer or "")
+    }
+    removal.shared_files = sorted(
+        url for url in rarely_used | first_linked if _is_content(site, url) and not result.takes(url)
+    )
+    if "*" not in pattern:
+        below = Matcher([pattern.partition("?")[0].removesuffix("/") + "/*"])
+        removal.pages_below = [
+            url for url, _ in manifest.file_sizes() if below.matches(url) and not result.takes(url)
+        ]
     return result
+
+
+def _is_content(site: SavedSite, url: Url) -> bool:
+    """Return whether a URL is a picture, a document or the like, and no page or part of the design."""
+    return any(
+        not capture.is_page and not media.is_for_programs(capture.media_type)
+        for capture in _documents(site, url)
+    )
+
+
+def _note_bodies(site: SavedSite, result: Plan, addresses: set[Url]) -> None:
+    """Find the bodies that go, and the other addresses that keep one."""
+    captures = (capture for url in addresses for capture in _documents(site, url))
+    own = {capture.sha256 for capture in captures if capture.size >= _SMALLEST_OWN_BODY}
+    result.bodies = set(own)
+    same_content = set()
+    for capture in site.manifest.captures(_DOCUMENTS):
+        if capture.sha256 in own and not result.takes(capture.url):
+            same_content.add(capture.url)
+            result.bodies.discard(capture.sha256)
+    result.removal.same_content = sorted(same_content)
 
 
 def warc_files(site: SavedSite) -> list[str]:
@@ -140,6 +188,7 @@ class _References:
         self._view = view
         self._site = view.site
         self._finder = OutlinkFinder(signed_in=False, own_anchors=False, guesses=True)
+        self.users = Counter[Url]()  # of each file that the removed documents use, how many others do
         self._addresses_of = lru_cache(_REMEMBERED_LINKS)(self._find_addresses)
 
         # A script gives only a file's name, and the save has tried several folders for it.
@@ -202,6 +251,7 @@ class _References:
             return mentioning
 
         candidates = set(unused)
+        counted: set[tuple[Url, Url]] = set()
         for stored in self._site.manifest.captures(_DOCUMENTS):
             if stored.url in removed or stored.url in candidates:
                 continue
@@ -211,6 +261,10 @@ class _References:
                 addresses = self._of(capture)
                 if not addresses.isdisjoint(removed) or self._has_a_title(capture, titles):
                     mentioning.add(capture.url)
+                for url in addresses & candidates:
+                    if self.users[url] <= _FEW_USERS and (url, capture.url) not in counted:
+                        counted.add((url, capture.url))
+                        self.users[url] += 1
                 for url in addresses & unused:
                     unused.remove(url)
                     to_read += _documents(self._site, url)

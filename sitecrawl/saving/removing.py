@@ -78,10 +78,10 @@ def _skip_from_now_on(site_layout: Layout, pattern: str, plan: Plan) -> None:
     earlier = skips.find(pattern)
     marks = [] if "*" in pattern else [patterns.mark(pattern)]
     marks += earlier.marks if earlier else ()
-    marks += map(patterns.mark, sorted(plan.same_pages))
-    skips.put(
-        pattern, Skip(pattern if "*" in pattern else None, removed=True, marks=list(dict.fromkeys(marks)))
-    )
+    marks += map(patterns.mark, sorted(plan.same_pages | plan.own_files))
+    bodies = sorted(plan.bodies.union(earlier.bodies if earlier else ()))
+    shown = pattern if "*" in pattern else None
+    skips.put(pattern, Skip(shown, removed=True, marks=list(dict.fromkeys(marks)), bodies=bodies))
 
 
 def _drop_notes(store: Store, plan: Plan) -> None:

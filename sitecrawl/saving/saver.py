@@ -24,7 +24,7 @@ from sitecrawl.model.errors import CrawlError, UsageError
 from sitecrawl.model.kinds import NEVER_FETCHED, Kind
 from sitecrawl.model.messages import Body, FetchOptions, HttpResponse
 from sitecrawl.model.outcome import FAILED, CrawlStop, Outcome
-from sitecrawl.model.reasons import SkipReason
+from sitecrawl.model.reasons import SkipReason, UrlSkipped
 from sitecrawl.model.records import Outlink, Resumption, State, UrlRecord
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing import traits
@@ -267,6 +267,9 @@ class SiteSaver:
         fetched = self._pages.document(item)
         if not fetched or not fetched.served_response or fetched.record.state is not State.ACTIVE:
             return None
+        if self._was_removed(crawl, fetched):
+            crawl.frontier.leave_out(fetched.record, UrlSkipped(SkipReason.REMOVED))
+            return None
         if self._arguments.only and fetched.page:
             _note_link_words(crawl, fetched.record, fetched.page)
         if fetched.body and not _is_of_a_kept_kind(crawl, fetched, fetched.body):
@@ -288,6 +291,12 @@ class SiteSaver:
         else:
             return None
         return self._item_path(capture)
+
+    def _was_removed(self, crawl: Crawl, fetched: FetchedDocument) -> bool:
+        """Return whether an address has brought the very body of something that the user has removed."""
+        removed = crawl.scope.skips.removed_bodies if crawl.scope.skips else ()
+        served = fetched.served_response
+        return bool(removed and served and served.body and served.body.sha256 in removed)
 
     def _confirm(self, saved: Capture, fetched: FetchedDocument) -> Capture:
         """Store an unchanged document's answer, in case the one before was a 404 or a redirect."""
@@ -352,8 +361,7 @@ def _is_of_a_kept_kind(crawl: Crawl, fetched: FetchedDocument, body: Body) -> bo
     record = fetched.record
     media_type = fetched.media_type
     if media_type == media.BINARY and crawl.scope.kinds.only:  # its first bytes may say more
-        sniffed = media.identify("", record.url, record.kind, body.opening())
-        media_type = media_type if sniffed in media.PAGES else sniffed
+        media_type = media.sniffed(body.opening()) or media_type
     return crawl.scope.kinds.keeps(media_type, fetched.stated_name or media.file_name(record.url))
 
 

@@ -26,18 +26,24 @@ class Skipped:
     waiting: int  # addresses that match, and that the site's saves had not requested
     saved: int  # files that match, which stay in the copy
     starts: list[str]  # that match, and so are not refreshed
+    longer: int = 0  # addresses that only begin like a pattern with no *
 
     def lines(self) -> list[str]:
-        waiting = format_count(self.waiting, "waiting address")
         if self.undone:
-            return [f"{self.site}: {self.pattern} is no longer skipped. A save now requests {waiting}."]
+            return [
+                f"{self.site}: {self.pattern} is no longer skipped. The running save, or the next, gets it."
+            ]
 
+        waiting = format_count(self.waiting, "waiting address")
         lines = [f"{self.site}: {self.pattern} is skipped from now on. It matches {waiting}."]
         if self.saved:
             files = format_count(self.saved, "saved file")
             lines.append(f"It also matches {files}, which the copy keeps. To take those out, use remove.")
-        elif not self.waiting:
-            lines.append("The copy has no such address so far. For a whole folder, end the pattern with /*")
+        if self.longer:
+            longer = format_count(self.longer, "other address")
+            lines.append(f"It does not match {longer} that begin like it. For those, end it with *")
+        elif not self.saved and not self.waiting:
+            lines.append("The copy has met no such address so far: check its spelling.")
         lines += (f"A refresh no longer repeats the save that starts at {start}" for start in self.starts)
         return lines
 
@@ -92,18 +98,18 @@ def skip(folder: Path, typed: str, undo: bool) -> Skipped:
         skips.put(pattern, Skip(pattern))
 
     matcher = Matcher([pattern])
+    wider = matcher if "*" in pattern else Matcher([pattern, f"{pattern}*"])
     with SavedSite(site_layout, live=True) as site:
         manifest = site.manifest
-        unrequested = (
+        saved = [url for url, _ in manifest.file_sizes() if wider.matches(url)]
+        waiting = [
             url
             for url, is_waiting, reason in manifest.without_files()
-            if is_waiting or reason == SkipReason.SKIPPED.code
-        )
-        return Skipped(
-            site=site_layout.name,
-            pattern=pattern,
-            undone=undo,
-            waiting=sum(matcher.matches(url) and not (undo and skips.reason(url)) for url in unrequested),
-            saved=sum(matcher.matches(url) for url, _ in manifest.file_sizes()),
-            starts=[part.start for part in manifest.parts() if matcher.matches(part.start)],
-        )
+            if (is_waiting or reason == SkipReason.SKIPPED.code) and wider.matches(url)
+        ]
+        starts = [str(part.start) for part in manifest.parts() if matcher.matches(part.start)]
+
+    matching_saved = sum(map(matcher.matches, saved))
+    matching_waiting = sum(map(matcher.matches, waiting))
+    longer = len(saved) + len(waiting) - matching_saved - matching_waiting
+    return Skipped(site_layout.name, pattern, undo, matching_waiting, matching_saved, starts, longer)

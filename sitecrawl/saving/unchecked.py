@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.evidence import stand_ins
-from sitecrawl.model.kinds import Kind
+from sitecrawl.model.kinds import PAGES, Kind
 from sitecrawl.model.messages import PERMANENT
-from sitecrawl.model.reasons import SkipReason
-from sitecrawl.model.records import UrlRecord, end_of
-from sitecrawl.model.unchecked import OTHER_PART, REDIRECTED, Unchecked
+from sitecrawl.model.reasons import BEYOND_A_PART, SkipReason
+from sitecrawl.model.records import State, UrlRecord, end_of
+from sitecrawl.model.unchecked import OTHER_PART, REDIRECTED, UNUSED, Unchecked
 from sitecrawl.model.urls import Url
 from sitecrawl.storage.manifest import Manifest
 from sitecrawl.storage.url_table import Ledger
@@ -21,9 +21,16 @@ def find(manifest: Manifest, ledger: Ledger, scope: Scope, run: int) -> Iterator
     """
     for url in ledger.files_not_done():
         record = ledger.record(url)
+        if record and record.reason in BEYOND_A_PART and _is_done_in(manifest, url):
+            record = None
         cause = _cause(ledger, record) if record else _cause_of_unmet(manifest, scope, url)
         if cause:
             yield Unchecked(url, *cause, since=run)
+
+
+def _is_done_in(ledger: Ledger, url: Url) -> bool:
+    record = ledger.record(url)
+    return record is not None and record.state is State.DONE
 
 
 def _cause(ledger: Ledger, record: UrlRecord) -> tuple[str, str] | None:
@@ -47,4 +54,7 @@ def _cause_of_unmet(manifest: Manifest, scope: Scope, url: Url) -> tuple[str, st
         return OTHER_PART, ""
     kind = Kind.LINK if scope.is_site(url) else Kind.ASSET
     reason = scope.refuses(url, kind) or SkipReason.NOT_YET
+    file = manifest.file(url)
+    if reason is scope.narrowed_out(url) and file and file.capture.kind not in PAGES:
+        return UNUSED, ""
     return reason.code, ""

@@ -24,8 +24,12 @@ class Skip:
 
     pattern: str | None
     removed: bool = False
-    # Of removed addresses: the one that was typed, if it had no *, and those that led to the same pages.
+    # Of removed addresses: the one that was typed, if it had no *, those that led to the same pages, and
+    # those of the files that went with them.
     marks: list[str] = field(default_factory=list)
+    bodies: list[str] = field(
+        default_factory=list
+    )  # their hashes, as a site may show them at other addresses too
 
     def is_for(self, pattern: str) -> bool:
         own_mark = patterns.mark(self.pattern) if self.pattern else self.marks[0]
@@ -43,6 +47,7 @@ class SkipList:
 
     def _use(self, entries: list[Skip]) -> None:
         self.entries = entries
+        self.removed_bodies = {sha256 for entry in entries for sha256 in entry.bodies}
         self._skipped = _matcher([entry for entry in entries if not entry.removed])
         self._removed = _matcher([entry for entry in entries if entry.removed])
 

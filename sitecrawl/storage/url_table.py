@@ -160,10 +160,13 @@ class UrlTable(Ledger):
         return (added for (added,) in self._db.rows(query, self.part))
 
     def put_records(self, records: Iterable[UrlRecord]) -> None:
-        """Store records. One of an address that the user has removed leaves no row, as that would name it."""
+        """Store records. An address that the user has removed gets no row, as that would name it.
+
+        One that has answered is another address, which only turned out to have a removed body.
+        """
         rows = []
         for record in records:
-            if record.reason is _REMOVED:
+            if record.reason is _REMOVED and record.status is None:
                 self.drop(record.url)
             else:
                 rows.append((*_values(record), self.part))

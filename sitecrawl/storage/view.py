@@ -6,7 +6,7 @@ The folder, `serve`, `verify` and every export ask here, so they agree.
 import re
 from collections.abc import Iterator
 from enum import Flag, auto
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import unquote_plus
 
@@ -21,6 +21,7 @@ from sitecrawl.parsing.file_names import looks_like_a_file
 from sitecrawl.quirks import session_names
 from sitecrawl.storage.manifest import LATEST
 from sitecrawl.storage.site import SavedSite
+from sitecrawl.storage.skips import SkipList
 
 # Addresses whose parsed parameters stay in memory.
 _MOST_CACHED = 10_000
@@ -78,6 +79,10 @@ class SiteView:
 
     def __reduce__(self) -> tuple[object, ...]:
         return SiteView, (self.site, self.run)
+
+    @cached_property
+    def _skips(self) -> SkipList:
+        return SkipList(self.site.layout)
 
     def fact(self, name: str) -> Any:
         return self._manifest.fact(name, self._until)
@@ -275,11 +280,11 @@ class SiteView:
         if answer or self._manifest.missed(end):
             return SkipReason.NOT_FOUND
 
-        if self.run not in (
-            None,
-            LATEST,
-            self._manifest.runs()[-1].id,
-        ):  # only the latest run's reasons are kept
+        if skipped := self._skips.reason(end):
+            return skipped
+
+        # Only the latest run's reasons are kept.
+        if self.run not in (None, LATEST, self._manifest.runs()[-1].id):
             return None
 
         chain = self._manifest.chain(url) or self._manifest.chain(end)

@@ -89,6 +89,15 @@ def test_a_revisit_finds_its_original_in_an_earlier_import_or_is_named(out, tmp_
     ]
 
 
+def test_two_crawls_of_one_day_are_two_runs(out, tmp_path):
+    files = [
+        warc(tmp_path / f"{hour}.warc", response(TOP, f"<p>at {hour}", date=f"2009-05-31T{hour}:00:00Z"))
+        for hour in (10, 16)
+    ]
+    sitecrawl.import_(*files, tmp_path / "10.cdx", out=out)
+    assert [change.added for change in sitecrawl.changes(out)] == [["16"]]
+
+
 def test_an_arc_file(out, tmp_path):
     about = b"1 0 Test\nURL IP-address Archive-date Content-type Archive-length\n"
     block = b"HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\n<p>old"
@@ -162,6 +171,8 @@ def test_an_older_capture_never_replaces_a_newer(site, save, out, tmp_path):
     assert [run.number for run in sitecrawl.history(out)] == [3, 1, 4, 2]
     assert [len(sitecrawl.search("beaver", out, at=at)) for at in (None, "all", 3)] == [0, 1, 1]
     assert [change.added for change in sitecrawl.changes(out, from_run=3, to_run=1)] == [["heron"]]
+
+    assert "only an older import has" in " ".join(sitecrawl.export(out, tmp_path / "public").notes)
 
     save(keep=1)
     assert [run.number for run in sitecrawl.history(out)] == [3, 4, 5]

@@ -85,6 +85,14 @@ def test_one_page_leaves_the_whole_sites_arguments_and_is_refreshed_with_it(site
     ]
 
 
+def test_a_part_with_a_limit_keeps_no_other_from_being_pruned(site, save, out):
+    town(site, 1998)
+    save(site.url + "people/", scope="path")
+    save(site.url + "news/", max_depth=0)
+    site["/people/2"] = None
+    assert sitecrawl.refresh(out, prune=True)[0].counts["pruned"] == 1
+
+
 def test_each_part_resumes_its_own_pass(site, save, out):
     town(site, 1998)
     site["/people/2"] = Served("late", after=3)

@@ -50,7 +50,7 @@ def three_runs(site, save, out):
         )
         save(prune=True)
     WantedList(sites(out)[0]).add(site.url + "people/quillfeather", Kind.LINK)
-    assert len(sitecrawl.search("quillfeather", out, at="all")) == 2
+    assert len(sitecrawl.search("quillfeather", out, at="all")) == 5
 
 
 def is_whole_without_it(site, out):
@@ -116,8 +116,25 @@ def test_a_version_that_is_a_patch_against_a_removed_one_stays_whole(site, save,
     site["/b"] = site["/a"]
     save()
     assert list(sites(out)[0].bodies.rglob("*.patch"))
-    sitecrawl.remove("/a", out, yes=True)
+    assert sitecrawl.remove("/a", out, yes=True).same_content == [site.url + "b"]
+    save()
     assert sitecrawl.show("/b", out) == prose(0, 900).encode() and traces(out) == []
+
+
+def test_it_does_not_come_back_under_another_address(site, save, out):
+    page = f"<title>Ada Quillfeather</title>{prose(1)}<img src=/face.gif><img src=/group.gif>" + a(
+        "/ada/books"
+    )
+    site.update({"/": a("/ada/", "/team"), "/team": "<img src=/group.gif>", "/ada/books": "books"})
+    site.update(dict.fromkeys(["/ada/", "/ada/index.html", "/ada/?lang=en"], page))
+    site.update({"/face.gif": GIF + NAME, "/group.gif": GIF})
+    save()
+    removal = sitecrawl.remove("/ada/", out, yes=True)
+    assert (removal.shared_files, removal.pages_below) == ([site.url + "group.gif"], [site.url + "ada/books"])
+
+    site["/"] = a("/ada/index.html", "/ada/?lang=en", "/team")
+    save()
+    assert traces(out) == [] and verify(sites(out)[0]).damage == []
 
 
 def test_removing_a_start_ends_its_part(site, save, out):

@@ -24,7 +24,9 @@ def papers(site, save):
         "/scan.pdf": Served(pdf(""), type="application/pdf"),
         "/torn.pdf": Served(b"%PDF-1.4 bandstand", type="application/pdf"),
         "/notes.txt": Served("Café by the bandstand".encode("latin-1"), type="text/plain; charset=latin-1"),
-        "/get?id=1": Served(b"PK", type="x/y", headers={"Content-Disposition": "a; filename=Town_plan.docx"}),
+        "/get?id=1": Served(
+            b"PK", type="x/y", headers={"Content-Disposition": "a; filename=TownPlan1902.docx"}
+        ),
         "/bandstand-1902.gif": GIF,
         "/bandstand.css": "bandstand{}",
         "/leaving": "<p>The bandstand is leaving",

@@ -122,6 +122,8 @@ def test_the_front_page_lists_what_only_has_kept(site, save, out, library, tmp_p
     with serving(out) as address, urlopen(address) as served:
         assert b'href="/files/a.pdf"' in served.read()
     assert sitecrawl.export(out, tmp_path / "a.wacz").other_files == 2
+    sitecrawl.export(out, tmp_path / "public")
+    assert 'href="files/a.pdf"' in (tmp_path / "public" / "index.html").read_text().replace('"./', '"')
 
     save()
     assert b"shelf" in contents(out)["index.html"] and b"Made by" not in contents(out)["index.html"]

@@ -22,7 +22,7 @@ from sitecrawl.model.captures import Capture
 from sitecrawl.model.errors import UsageError
 from sitecrawl.model.formatting import format_size
 from sitecrawl.model.kinds import PAGES
-from sitecrawl.model.unchecked import RESUMED, Unchecked
+from sitecrawl.model.unchecked import ONLY_IMPORTED, RESUMED, Unchecked
 from sitecrawl.model.urls import Url
 from sitecrawl.quirks import software
 from sitecrawl.storage.site import SavedSite
@@ -94,6 +94,12 @@ def between(site: SavedSite, older_run: int, newer_run: int) -> Iterator[PageCha
     for url in site.manifest.urls_captured(0 if has_an_import else older_run, max(older_run, newer_run)):
         old = _document(older, url)
         new = _document(newer, url)
+        if new and not old and not older.answers(url):  # it may have been another name of a page
+            same_page = older.find(url)
+            is_index_twin = same_page and same_page.capture.url in urls.index_twins(url)
+            if is_index_twin and newer.alias(url, new):
+                continue
+
         if old and new:
             if _looks_different(newer, old, new):
                 yield PageChange(url, CHANGED, old, new)
@@ -116,6 +122,12 @@ def not_compared(site: SavedSite, older_run: int, newer_run: int, changed: Conta
 
     older = SiteView(site, older_run)
     unchecked = []
+    if older_run > newer_run:  # it was imported afterwards, so the save did not ask for what only it has
+        newer = SiteView(site, newer_run)
+        for capture in site.manifest.captures(f"run = {older_run:d} AND sha256 != ''"):
+            if _stands_alone(capture) and not newer.resolve(capture.url).answer:
+                unchecked.append(Unchecked(capture.url, ONLY_IMPORTED, "", newer_run))
+
     for entry in site.manifest.unchecked(newer_run):
         # A resumed run relies on the run before it, and `since` is the first in a row to have done so.
         was_checked_in_between = entry.reason == RESUMED and entry.since - 1 > older_run

@@ -15,13 +15,13 @@ from sitecrawl.storage.text_index import Text
 PDF_SECONDS = 30.0
 # Bytes of the largest text file that is read. A larger one is data, and would swell the index.
 _LARGEST_TEXT = 16 * limits.MIB
-# What only programs read, so that neither its text nor its name is of interest.
-_FOR_PROGRAMS = re.compile(r".*(css|javascript|json|wasm|mpegurl|dash\+xml|font.*|mp2t)")
+# Where words meet in a file's name with nothing between them, as in RomanCoin03.
+_JOINED_WORDS = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[^\W\d_])(?=\d)|(?<=\d)(?=[^\W\d_])")
 _SPACES = re.compile(r"[^\S\n]+")
 
 
 def is_searched(capture: Capture) -> bool:
-    return not _FOR_PROGRAMS.fullmatch(capture.media_type)
+    return not media.is_for_programs(capture.media_type)
 
 
 class TextReader:
@@ -40,7 +40,18 @@ class TextReader:
             return self._page(capture)
 
         name = capture.stated_name or media.file_name(capture.url)
-        kinds = file_kinds.of(capture.media_type, name)
+        text = self._file(capture, name)
+        in_words = _JOINED_WORDS.sub(" ", name)
+        if not text or in_words == name:
+            return text
+        return text._replace(text=f"{text.text}\n{in_words}".lstrip())
+
+    def _file(self, capture: Capture, name: str) -> Text | None:
+        media_type = capture.media_type
+        if media_type == media.BINARY and (stored := self._site.body(capture)):
+            media_type = media.sniffed(next(stored.pieces(), b"")) or media_type
+
+        kinds = file_kinds.of(media_type, name)
         is_pdf = "pdf" in kinds
         is_text = "txt" in kinds or (
             capture.media_type.startswith("text/") and "xml" not in capture.media_type

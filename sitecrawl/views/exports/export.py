@@ -14,7 +14,8 @@ from sitecrawl.model import media, urls
 from sitecrawl.model.errors import CrawlError, UsageError, writing
 from sitecrawl.model.formatting import format_count
 from sitecrawl.model.reasons import SkipCategory
-from sitecrawl.model.records import Selection
+from sitecrawl.model.records import Selection, State
+from sitecrawl.model.urls import Url
 from sitecrawl.storage.disk import locked
 from sitecrawl.storage.layout import STATE, Layout
 from sitecrawl.storage.site import SavedSite
@@ -241,5 +242,25 @@ def _warnings(view: SiteView) -> Iterator[str]:
         gone = format_count(counts["gone"], "file")
         yield f"It includes {gone} that the site has lost. A save with `prune=1` takes those out."
 
+    yield from _warnings_of_imports(view)
+
     if view.fact("signed_in"):
         yield "The copy was saved while signed in. Its pages may be private: --exclude leaves some out."
+
+
+def _warnings_of_imports(view: SiteView) -> Iterator[str]:
+    """A site may have taken down on purpose what an older archive has brought back."""
+    manifest = view.site.manifest
+    if view.run or view.last_run.source:
+        return
+    imports = ", ".join(str(run.id) for run in manifest.runs() if run.source)
+    files = manifest.files(f"run IN ({imports}) AND NOT retired")
+    unconfirmed = [file.capture.url for file in files if not _was_got_by_a_save(view, file.capture.url)]
+    if unconfirmed:
+        counted = format_count(len(unconfirmed), "file")
+        yield f"It includes {counted} that only an older import has, such as {unconfirmed[0]}"
+
+
+def _was_got_by_a_save(view: SiteView, url: Url) -> bool:
+    record = view.site.manifest.record(url)
+    return record is not None and record.state is State.DONE

@@ -26,7 +26,7 @@ from sitecrawl.parsing import traits
 from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.file_names import looks_like_a_file
 from sitecrawl.storage.view import Match, SiteView
-from sitecrawl.views import contents
+from sitecrawl.views import contents, listing
 from sitecrawl.views.addresses import ServedAddresses
 from sitecrawl.views.bookmarks import Bookmarks
 from sitecrawl.views.contents import Entry
@@ -155,7 +155,8 @@ class _HostedFolder:
         folds_case = (folder / OURS.upper()).exists()
         self._plan = Places(entries, addresses, folds_case)
         self._rewriter = ExportRewriter(view, addresses, self._plan, base, self._can_search)
-        self._front = self._plan.paths[addresses.front]
+        self._has_a_list_for_front = listing.is_needed(view) and "index.html" not in self._plan.paths.values()
+        self._front = "index.html" if self._has_a_list_for_front else self._plan.paths[addresses.front]
         # The path of each script that leads from a query to its page, by the page that loads it.
         self._dispatchers = {
             path: f"{OURS}/queries/{number}.js" for number, path in enumerate(self._plan.by_query)
@@ -267,9 +268,16 @@ class _HostedFolder:
                 page = hosted_extras.forwarding_page(self._link_to(entry, path), self._query_script(path))
                 self._file(path).write_bytes(page)
 
-        if not (self._folder / "index.html").exists():
+        if self._has_a_list_for_front:
+            markup = listing.render(self._view, self._link_from_the_top)
+            self._file("index.html").write_bytes(markup.encode(errors="replace"))
+        elif not (self._folder / "index.html").exists():
             page = hosted_extras.forwarding_page(_link("", self._front), self._query_script("index.html"))
             self._file("index.html").write_bytes(page)
+
+    def _link_from_the_top(self, url: Url) -> str:
+        path = self._plan.paths.get(url)
+        return _link("", path) if path else url
 
     def _write_not_found_page(self) -> None:
         # A server sends it for any address, so its links start from the root.

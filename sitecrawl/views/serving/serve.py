@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack, suppress
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from urllib.parse import parse_qsl, urlencode
@@ -121,10 +122,11 @@ class SiteServer:
     def described(self) -> ServedSite:
         view = self.replay.view
         front = view.front_page()
+        has_a_list = serve_pages.has_own_front_page(view)
         return ServedSite(
-            address=self.address(view.start),
-            front=front.capture if front else None,
-            run=history.find_run(view.site, view.last_run.id),
+            address=f"{self.origin}/" if has_a_list else self.address(view.start),
+            front=front.capture if front and not has_a_list else None,
+            run=replace(history.find_run(view.site, view.last_run.id), start=view.start),
         )
 
     async def answer(self, request: web.BaseRequest) -> web.StreamResponse:
@@ -153,8 +155,8 @@ class SiteServer:
     def _from_the_copy(self, request: web.BaseRequest) -> Reply:
         replay = self.replay
         navigation = _is_navigation(request)
-        if request.raw_path == "/" and (own_front := serve_pages.own_front_page(replay)):
-            return _page(own_front)
+        if request.raw_path == "/" and serve_pages.has_own_front_page(replay.view):
+            return _page(serve_pages.own_front_page(replay))
 
         # The text of a page that a script or an <iframe> loads is part of another page.
         is_whole_page = request.headers.get("Sec-Fetch-Dest", "document") in ("document", "frame")

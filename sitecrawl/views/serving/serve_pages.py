@@ -115,12 +115,13 @@ def _link_without_query(replay: Replay, url: Url) -> _Link | None:
     return _Link(replay.addresses.target(saved) or "/", urls.target(saved))
 
 
-def own_front_page(replay: Replay) -> str | None:
-    """Return the page that lists a copy's parts or files, if it needs one."""
-    view = replay.view
-    if view.run or not listing.is_needed(view) or view.find(Url(urls.origin(view.front) + "/")):
-        return None
-    return listing.render(view, lambda url: replay.addresses.target(url) or "/")
+def has_own_front_page(view: SiteView) -> bool:
+    """Return whether a list of a copy's parts or files stands at the top of the site."""
+    return not view.run and listing.is_needed(view) and not view.find(Url(urls.origin(view.front) + "/"))
+
+
+def own_front_page(replay: Replay) -> str:
+    return listing.render(replay.view, lambda url: replay.addresses.target(url) or "/")
 
 
 def site_list(sites: Sequence[ServedSite]) -> str:

@@ -123,6 +123,13 @@ def test_a_copy_with_several_runs_keeps_all_of_them(version, site, out, online, 
     )
 
 
+def test_each_start_of_an_earlier_format_becomes_a_part(out):
+    unpack("3-runs", out)
+    with closing(sqlite3.connect(sites(out)[0].manifest)) as db, db:
+        db.execute("UPDATE runs SET start = start || 'news' WHERE id = 1")
+    assert sorted(sitecrawl.status(out)[0].starts) == [START, START + "news"]
+
+
 @pytest.mark.parametrize("name", [1, "2-runs", "3-runs"])
 def test_the_migration_survives_a_kill_at_any_point(name, out, online, tmp_path):
     unpack(name, tmp_path / "old")

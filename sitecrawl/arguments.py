@@ -288,11 +288,13 @@ class Arguments:
     junk: str = _argument(one_of("skip", "keep"), "skip", "skip|keep",
         "whether to fetch edit forms, re-sorted lists and the like: skip or keep")
     cookies: Path | None = _argument(path, "", "FILE",
-        "a browser's cookies.txt")
+        "a login: the file that the login command writes, or a browser's cookies as cookies.txt or JSON")
     actions: str = _argument(one_of("skip", "follow"), "skip", "skip|follow",
         "when signed in, whether to request links that act, and account pages: skip or follow")
     render: bool = _argument(yes_no, "0", "",
         "load and explore pages in Chromium, to see what scripts add and fetch")
+    click: str | None = _argument(str, "", "SELECTOR",
+        "with a browser, also press whatever this CSS selector matches")
     complete: bool = _argument(yes_no, "0", "",
         "get other hosts' assets, use Chromium where it adds something, and compare with the original", SAVE)
     outside: bool = _argument(yes_no, "0", "",

@@ -27,6 +27,8 @@ def format_hints(text: str, front: str = "sitecrawl", job: str = "") -> str:
         name = marked["name"]
         value = marked["value"]
         program = "scrapy" if front == "scrapy" else "sitecrawl"
+        if name == "login":
+            return f"{program} login URL -o FILE"
         if name in _WITH_A_PATTERN:
             return f"{program} {name} {shlex.join(value.split(' ', 1))}"
         if name in _COMMANDS:

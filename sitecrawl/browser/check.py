@@ -10,17 +10,21 @@ from itertools import count
 from typing import NamedTuple
 from urllib.parse import quote
 
+from sitecrawl.browser import snapshots
 from sitecrawl.browser.explore import Explorer
+from sitecrawl.browser.fetches import identity
 from sitecrawl.browser.tabs import Tab, TabFailed, TabPool
 from sitecrawl.browser.templates import template
 from sitecrawl.model import limits, urls
 from sitecrawl.model.captures import Capture
 from sitecrawl.model.kinds import Kind
-from sitecrawl.model.messages import Body, HttpRequest, HttpResponse, Look
+from sitecrawl.model.looks import Look
+from sitecrawl.model.messages import Body, HttpRequest, HttpResponse
 from sitecrawl.model.urls import Url
 from sitecrawl.quirks.trackers import is_tracker
 from sitecrawl.storage.layout import WantedList
 from sitecrawl.storage.view import SiteView
+from sitecrawl.views import lacking
 from sitecrawl.views.serving.replay import Replay
 
 # The pages take this for their server, though no port is opened.
@@ -61,6 +65,7 @@ class TriedPage:
     lacks: set[Url] = field(default_factory=set)  # the files that it asked for in vain
     errors: list[str] = field(default_factory=list)
     look: Look | None = None
+    was_opened: bool = True  # else its markup shows what it lacks
 
 
 def sample(view: SiteView, every_page: bool) -> tuple[list[Capture], int]:
@@ -85,6 +90,17 @@ def sample(view: SiteView, every_page: bool) -> tuple[list[Capture], int]:
     return [page for group in groups.values() for page in group], total
 
 
+def lacking_besides(view: SiteView, opened: Iterable[TriedPage]) -> list[TriedPage]:
+    """Return the other pages whose markup names a file that the copy lacks."""
+    known = {page.url for page in opened}
+    pages = []
+    for url, files in lacking.by_page(view):
+        if url not in known:
+            problems = [Problem(f"missing: {why.with_remedy}", file, True) for file, why in files.items()]
+            pages.append(TriedPage(url, problems, set(files), was_opened=False))
+    return pages
+
+
 class CopyCheck:
     """Tries pages of one copy, and notes what they lack for the next save."""
 
@@ -96,6 +112,10 @@ class CopyCheck:
         # A save fetches what is found here, so nothing is pressed that a signed-in save would not press.
         self._explorer = Explorer(may_press=not view.fact("signed_in"), thorough=thorough)
         self.expected: dict[Url, Look] = {}  # what some pages showed live
+
+    @property
+    def lacks_sandbox(self) -> bool:
+        return self._tabs.chromium.lacks_sandbox
 
     async def close(self) -> None:
         await self._tabs.close()
@@ -129,19 +149,24 @@ class CopyCheck:
         server = _CopyServer(replay, self._wanted, tried)
         address = f"{_ORIGIN}{replay.addresses.target(capture.url)}"
 
-        try:
-            async with self._tabs.tab(server.fetch) as tab:
-                page = await server.fetch(HttpRequest(address, {}), "document")
-                if not page:
-                    return tried
+        async def explore(tab: Tab) -> None:
+            page = await server.fetch(HttpRequest(address, {}), "document")
+            if not page:
+                return
 
-                await tab.load(address, page)
-                await self._explorer.scroll(tab)
-                tried.look = await self._look(tab, capture)
-                async for _ in self._explorer.hash_routes(tab):
-                    pass
-                tried.errors = sorted(set(tab.errors))
+            await tab.load(address, page)
+            tried.look = await self._look(tab, capture)
+            await self._explorer.hurry(tab)
+            async for _ in self._explorer.hash_routes(tab):
+                pass
+            tried.errors = sorted(set(tab.errors))
+
+            if capture.url not in self.expected:  # else the same was done to the live page
+                await self._explorer.use_inputs(tab)
                 await self._explorer.use_controls(tab)
+
+        try:
+            await self._tabs.run(server.fetch, explore)
         except TabFailed as failure:
             tried.problems.append(Problem(_NOT_FINISHED, str(failure), is_fault=True))
 
@@ -155,23 +180,57 @@ class CopyCheck:
         site = self._view.site
         root = site.layout.root.absolute().as_uri() + "/"
 
+        async def look(tab: Tab) -> Look | None:
+            tab.traffic.folder = root
+            await tab.open_file(root + quote(site.manifest.path(capture.url) or ""))
+            return await self._look(tab, capture)
+
         with suppress(TabFailed):
-            async with self._tabs.tab(_refuse) as tab:
-                tab.traffic.folder = root
-                await tab.open_file(root + quote(site.manifest.path(capture.url) or ""))
-                await self._explorer.scroll(tab)
-                tried.look = await self._look(tab, capture)
+            tried.look = await self._tabs.run(_refuse, look)
         return tried
 
-    async def _look(self, tab: Tab, capture: Capture) -> Look:
-        """A page may be at work with no sign of it, so one that shows too little gets a few more seconds."""
-        if expected := self.expected.get(capture.url):
-            for _ in range(_MOST_LOOKS):
-                look = await tab.look(with_screenshot=False)
-                if not expected.lost_in(look):
-                    break
+    async def _look(self, tab: Tab, capture: Capture) -> Look | None:
+        """Scroll a page, and return what it shows if that is of use.
+
+        One that shows too little has its late timers run, and then gets a few more seconds, as it may be at
+        work with no sign of it.
+        """
+        await self._explorer.scroll(tab)
+        expected = self.expected.get(capture.url)
+        if not expected and not self._pictures:
+            return None
+
+        look = await tab.look(self._pictures)
+        for looks in range(_MOST_LOOKS):
+            if not expected or not expected.lost_in(look):
+                break
+            if looks == 0 and await self._explorer.hurry(tab):
+                await self._explorer.scroll(tab)
+            else:
                 await asyncio.sleep(_PAUSE_BETWEEN_LOOKS)
-        return await tab.look(self._pictures)
+            look = await tab.look(self._pictures)
+        return look
+
+    async def snapshot(self, capture: Capture) -> str | None:
+        """Return a page's snapshot. It is opened at its own address, and the copy answers its requests."""
+
+        async def fetch(request: HttpRequest, sort: str) -> HttpResponse | None:
+            url = identity(request.url)
+            found = self._view.find(url) if url and request.method == "GET" and sort != "media" else None
+            return self._as_served(found.capture) if found else None
+
+        async def take(tab: Tab) -> str:
+            await tab.load(capture.url, self._as_served(capture))
+            markup, _ = await snapshots.take(tab, self._explorer)
+            return markup
+
+        try:
+            return await self._tabs.run(fetch, take)
+        except TabFailed:
+            return None
+
+    def _as_served(self, capture: Capture) -> HttpResponse:
+        return HttpResponse(capture.status, capture.raw_headers, Body(self._view.site.read(capture) or b""))
 
 
 async def _refuse(request: HttpRequest, sort: str) -> None:
@@ -195,7 +254,7 @@ class _CopyServer:
             self._note_data_sent(request.url, is_for_the_copy)
             return None
         if not is_for_the_copy:
-            self._note_missing(urls.Base(request.url).url_of(request.url))
+            self._note_missing(identity(request.url))
             return None
 
         target = urls.target(request.url)

@@ -1,6 +1,7 @@
 """Finding Chromium, and running it with no network of its own."""
 
 import asyncio
+import os
 import shutil
 from contextlib import suppress
 from importlib.util import find_spec
@@ -23,6 +24,8 @@ _NAMES = (
     "C:/Program Files/Google/Chrome/Application/chrome.exe",
     "C:/Program Files (x86)/Microsoft/Edge/Application/msedge.exe",
 )
+# Seconds that closing the browser may take. Playwright ends whatever is left of it.
+_LONGEST_CLOSING = 10.0
 _NO_NETWORK = [
     "--host-resolver-rules=MAP * ~NOTFOUND",
     "--no-proxy-server",
@@ -34,6 +37,13 @@ _NO_NETWORK = [
 ]
 # Below its limit, Chromium starts a spare process whenever another profile navigates. Profiles share none.
 _NO_SPARE = "--renderer-process-limit=1"
+NO_SANDBOX = "Chromium ran without its sandbox, which cannot start here. It never does for root."
+
+
+def sandbox_choices() -> list[bool]:
+    """Return whether to use the sandbox, for each try at starting. For root, it never starts."""
+    is_root = hasattr(os, "geteuid") and os.geteuid() == 0
+    return [False] if is_root else [True, False]
 
 
 def find(chosen: str | None, purpose: str, otherwise: str = "") -> str:
@@ -59,6 +69,7 @@ class Chromium:
         self._launching = asyncio.Lock()
         self._playwright: Playwright | None = None
         self._browser: Browser | None = None
+        self.lacks_sandbox = False
 
     async def running(self) -> "Browser":
         async with self._launching:
@@ -69,18 +80,28 @@ class Chromium:
     async def _launch(self) -> "Browser":
         from playwright.async_api import Error, async_playwright
 
-        try:
-            if not self._playwright:
-                self._playwright = await async_playwright().start()
-            return await self._playwright.chromium.launch(
-                executable_path=self._path, args=[*_NO_NETWORK, _NO_SPARE], handle_sigint=False
-            )
-        except Error as error:
-            raise CrawlError(f"Chromium did not start: {error.message.splitlines()[0]}") from None
+        if not self._playwright:
+            self._playwright = await async_playwright().start()
+
+        problem = ""
+        for has_sandbox in sandbox_choices():
+            try:
+                browser = await self._playwright.chromium.launch(
+                    executable_path=self._path,
+                    args=[*_NO_NETWORK, _NO_SPARE],
+                    chromium_sandbox=has_sandbox,
+                    handle_sigint=False,
+                )
+            except Error as error:
+                problem = error.message.splitlines()[0]
+            else:
+                self.lacks_sandbox = not has_sandbox
+                return browser
+        raise CrawlError(f"Chromium did not start: {problem}")
 
     async def close(self) -> None:
         if self._browser:
             with suppress(Exception):  # Ctrl-C may have ended it already
-                await self._browser.close()
+                await asyncio.wait_for(self._browser.close(), _LONGEST_CLOSING)
         if self._playwright:
             await self._playwright.stop()

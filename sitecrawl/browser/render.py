@@ -1,116 +1,41 @@
-"""Rendering a crawl's pages in Chromium, and answering what their scripts ask for."""
+"""Rendering a crawl's pages in Chromium."""
 
-import asyncio
-import html
 import re
-from collections import OrderedDict
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 from sitecrawl.arguments import Arguments
+from sitecrawl.browser import snapshots
 from sitecrawl.browser.explore import Explorer
-from sitecrawl.browser.tabs import Tab, TabFailed, TabPool, script
+from sitecrawl.browser.fetches import BrowserFetchCache, identity
+from sitecrawl.browser.tabs import Tab, TabFailed, TabPool
 from sitecrawl.browser.templates import PageChooser
+from sitecrawl.browser.traffic import DATA
 from sitecrawl.crawling import outlinks
 from sitecrawl.crawling.scope import Scope
+from sitecrawl.download.login_files import LoginFile
 from sitecrawl.model import limits, media, urls
 from sitecrawl.model.kinds import PAGES, Kind
-from sitecrawl.model.messages import HttpRequest, HttpResponse, Look, Rendering
-from sitecrawl.model.reasons import UrlSkipped
+from sitecrawl.model.looks import Look
+from sitecrawl.model.messages import HttpRequest, HttpResponse, Rendering
+from sitecrawl.model.reasons import SkipReason
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing import traits
 from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.file_names import names_a_page
 from sitecrawl.parsing.html import TooManyReferences
-
-Download = Callable[[HttpRequest, Kind], Coroutine[Any, Any, HttpResponse]]
-
-# Bytes of responses that stay in memory.
-_KEPT_BYTES = 64 * limits.MIB
-
-# Bytes that each response counts for beyond its body, so that empty ones are bounded too.
-_OVERHEAD = 4096
+from sitecrawl.parsing.secrets import Secrets
+from sitecrawl.quirks.trackers import is_tracker
 
 # Pages that are rendered at once.
 _TABS = 4
 
-_GRAPHQL_QUERY = re.compile(rb'"query"\s*:\s*"(?:\s|\\n)*(?:query\b|\{|fragment\b)')
-_RUNS_SCRIPTS = re.compile(rb"<script|\sonload\s*=|\0", re.IGNORECASE)  # the last stands for UTF-16
+_RUNS_SCRIPTS = re.compile(rb"<script|\son(?:load|click|change)\s*=|\0", re.IGNORECASE)  # \0 for UTF-16
 
 # The sorts of request, in the browser's words.
-_DATA = ("xhr", "fetch")
 _BUILDS_NO_PAGE = ("ping", "eventsource", "websocket", "cspviolationreport")
 _KINDS = {"stylesheet": Kind.STYLE, "script": Kind.SCRIPT, "image": Kind.ASSET, "font": Kind.ASSET}
-
-
-class BrowserFetchCache:
-    """Answers the requests of the browser, and keeps recent responses in memory."""
-
-    def __init__(self, scope: Scope, download: Download) -> None:
-        self._scope = scope
-        self._download = download
-        # The last used comes last.
-        self._fetches: OrderedDict[str, asyncio.Task[HttpResponse]] = OrderedDict()
-        self._sizes: dict[str, int] = {}  # of those that got a response
-
-    def kept(self, url: str) -> HttpResponse | None:
-        """Return a response that the browser has loaded, so that the crawl need not request it again."""
-        return self._fetches[url].result() if url in self._sizes else None
-
-    async def fetch(self, request: HttpRequest, kind: Kind) -> HttpResponse | None:
-        """Fetch a URL and follow its redirects. Return None if it is barred or cannot be had."""
-        # The crawl meets the same URL among the page's outlinks, and reports a failure then.
-        with suppress(UrlSkipped, ValueError):
-            for _ in range(limits.HOPS):
-                if self._is_barred(request, kind):
-                    return None
-
-                response = await self._load(request, kind)
-                onward = outlinks.of_redirect(request.url, response)
-                if not onward:
-                    return response
-
-                keeps_method = response.status > 303  # 307 and 308
-                if keeps_method:
-                    request = request._replace(url=onward.spelling)
-                else:
-                    request = HttpRequest(onward.spelling, {})
-        return None
-
-    def _is_barred(self, request: HttpRequest, kind: Kind) -> bool:
-        scope = self._scope
-        if scope.skips_actions and scope.is_site(request.url) and not _only_reads(request):
-            return True
-        url = _identity(request.url) or request.url
-        return bool(scope.refuses(url, kind) or scope.logs_out(url))
-
-    async def _load(self, request: HttpRequest, kind: Kind) -> HttpResponse:
-        if request.method != "GET":
-            return await self._download(request, kind)
-
-        url = request.url
-        if url not in self._fetches:
-            self._fetches[url] = asyncio.create_task(self._download(request, kind))
-        self._fetches.move_to_end(url)
-        task = self._fetches[url]
-        response = await asyncio.shield(task)
-
-        if self._fetches.get(url) is task:  # else it has been pushed out meanwhile
-            body_size = response.body.size if response.body else 0
-            self._sizes[url] = body_size + _OVERHEAD
-
-        while sum(self._sizes.values()) > _KEPT_BYTES:
-            oldest, _ = self._fetches.popitem(last=False)
-            self._sizes.pop(oldest, None)
-        return response
-
-
-def _only_reads(request: HttpRequest) -> bool:
-    if request.method in ("GET", "HEAD"):
-        return True
-    return bool(_GRAPHQL_QUERY.search(request.data)) and b"mutation" not in request.data
 
 
 class Renderer:
@@ -123,13 +48,23 @@ class Renderer:
         scope: Scope,
         user_agent: str,
         arguments: Arguments,
+        login: LoginFile,
+        secrets: Secrets,
     ) -> None:
         self._fetches = fetches
         self._scope = scope
-        self._explorer = Explorer(may_press=not scope.signed_in, thorough=arguments.complete)
-        self._tabs = TabPool(chromium, _TABS, arguments.timeout, caching=True, user_agent=user_agent)
+        self._storage = login.storage
+        self._blanked = secrets.blanked_text  # a script may show what the page's storage holds
+        self._explorer = Explorer(not scope.signed_in, arguments.complete, arguments.click)
+        self._tabs = TabPool(
+            chromium, _TABS, arguments.timeout, caching=True, user_agent=user_agent, storage=login.storage
+        )
         self._pictures = bool(arguments.report)
         self._shells: dict[str, HttpResponse] = {}  # by each address that only an app's scripts link to
+
+    @property
+    def lacks_sandbox(self) -> bool:
+        return self._tabs.chromium.lacks_sandbox
 
     async def close(self) -> None:
         await self._tabs.close()
@@ -170,7 +105,7 @@ class Renderer:
             return rendering
 
         if chooser:
-            await chooser.consider(self._scope.clean(_identity(url) or Url(url)), body, render)
+            await chooser.consider(self._scope.clean(identity(url) or Url(url)), body, render)
         elif _RUNS_SCRIPTS.search(body):
             await render()
 
@@ -184,24 +119,29 @@ class Renderer:
         """Return what the browser saw, and the page's snapshot unless the browser failed."""
         rendering = Rendering(served)
         snapshot = ""
+
+        async def explore(tab: Tab) -> None:
+            nonlocal snapshot
+            await tab.load(url, served)
+            markup, rendering.look = await snapshots.take(tab, self._explorer, is_compared, self._pictures)
+            snapshot = self._blanked(markup)
+            rendering.errors = sorted(set(map(self._blanked, tab.errors)))
+
+            await self._explorer.use_inputs(tab)
+            await self._note_found(tab, rendering)
+            found_unpressed = {*rendering.loads, *rendering.links}
+            await self._explorer.use_controls(tab)
+            rendering.unreached = {reason: self._blanked(why) for reason, why in tab.unreached.items()}
+            await self._note_found(tab, rendering)
+            rendering.pressed_for = _identities({*rendering.loads, *rendering.links} - found_unpressed)
+
         try:
-            async with self._tabs.tab(partial(self._fetch_for, rendering)) as tab:
-                await tab.load(url, served)
-                navigations = tab.traffic.navigations
-                forwards_to = navigations[-1] if navigations else None
-
-                await self._explorer.scroll(tab)
-                if is_compared and not forwards_to:
-                    rendering.look = await tab.look(self._pictures)
-                snapshot = await self._snapshot(tab, forwards_to)
-                rendering.errors = sorted(set(tab.errors))
-                await _note_cached(tab, rendering)
-
-                rendering.links = await self._explorer.use_controls(tab)
-                await _note_cached(tab, rendering)
+            await self._tabs.run(partial(self._fetch_for, rendering), explore)
         except TabFailed as failure:
-            # A failure after the snapshot does not count, as the page has been read by then.
-            rendering.failure = "" if snapshot else str(failure)
+            if snapshot:  # the page has been read
+                rendering.unreached.setdefault(SkipReason.NOT_PRESSED, str(failure))
+            else:
+                rendering.failure = str(failure)
 
         if snapshot:
             with suppress(TooManyReferences):  # the crawl reports it
@@ -213,14 +153,32 @@ class Renderer:
         rendering.posted = []
         return rendering, snapshot
 
+    async def _note_found(self, tab: Tab, rendering: Rendering) -> None:
+        """Note a page's links, what it took from the tab's cache, and a channel that it was refused."""
+        rendering.links = set(map(self._blanked, tab.links))
+
+        kept = tab.traffic.kept or {}
+        for url in await tab.call("loaded"):
+            if url in kept:
+                rendering.loads.setdefault(self._blanked(url), _KINDS[kept[url]])
+                rendering.answered |= _identities([self._blanked(url)])
+
+        # What a page sends to another host is mostly a count of its visitors.
+        channels = {url: what for url, what in tab.traffic.unanswered.items() if self._scope.is_site(url)}
+        channels |= {url: "a WebSocket" for url in await tab.call("sockets") if not is_tracker(url)}
+        for url, what in channels.items():
+            detail = f"{what} at {url.partition('?')[0]}"
+            rendering.unreached.setdefault(SkipReason.LIVE_CHANNEL, self._blanked(detail))
+
     async def _fetch_for(self, rendering: Rendering, request: HttpRequest, sort: str) -> HttpResponse | None:
         """Answer a request of a page that is being rendered, and note it in the page's rendering."""
         if sort in _BUILDS_NO_PAGE:
             return None
 
         kind = _KINDS.get(sort, Kind.LOADED)
+        url = self._blanked(request.url)
         if request.method == "GET":
-            rendering.loads.setdefault(request.url, kind)
+            rendering.loads.setdefault(url, kind)
         if sort == "media":
             return None  # a film is left to the crawl, which streams it to disk
 
@@ -229,8 +187,8 @@ class Renderer:
             return None
 
         if response.ok and request.method == "GET":
-            rendering.answered |= _identities([request.url])
-        if response.body and sort in _DATA:
+            rendering.answered |= _identities([url])
+        if response.body and sort in DATA:
             text = response.body.read()[: limits.MIB].decode(errors="replace")
             rendering.data.append(text)
             if request.method == "POST":
@@ -246,10 +204,14 @@ class Renderer:
         named = {url, *(reference.url for reference in served.references)}
 
         rendering.adds = traits.needs_snapshot(rendering, served, built)
-        rendering.needs_server = rendering.adds and traits.shows_posted_data(rendering, served, built)
+        # A copy has no login in its storage, so its scripts would ask the reader to sign in.
+        needs_storage = urls.origin(url) in self._storage
+        shows_posted_data = traits.shows_posted_data(rendering, served, built)
+        rendering.needs_server = rendering.adds and (needs_storage or shows_posted_data)
         if response is self._shells.get(url):  # only the snapshot can show a route at a file's address
             rendering.adds = bool(built.text.strip())
         rendering.unnamed = _identities([*rendering.loads, *rendering.links]) - named
+        rendering.pressed_for -= named
 
         if served.is_script_shell:
             for link in _identities(rendering.links) - named:
@@ -261,46 +223,18 @@ class Renderer:
         """Return whether a page shows less when its scripts can fetch nothing, as on disk."""
 
         async def fetch(request: HttpRequest, sort: str) -> HttpResponse | None:
-            return None if sort in _DATA else self._fetches.kept(request.url)
+            return None if sort in DATA else self._fetches.kept(request.url)
+
+        async def read(tab: Tab) -> Look:
+            await tab.load(url, served)
+            await self._explorer.scroll(tab)
+            return await tab.read()
 
         try:
-            async with self._tabs.tab(fetch) as tab:
-                await tab.load(url, served)
-                await self._explorer.scroll(tab)
-                without_data = await tab.look(with_screenshot=False)
+            return bool(whole.lost_in(await self._tabs.run(fetch, read)))
         except TabFailed:
             return False
-        return bool(whole.lost_in(without_data))
-
-    async def _snapshot(self, tab: Tab, forwards_to: str | None) -> str:
-        """Return HTML that shows a page and its hash routes with no scripts."""
-        take_snapshot = script("snapshot.js")
-        markup: str = await tab.evaluate(take_snapshot, [])
-
-        routes = []
-        async for route in self._explorer.hash_routes(tab):
-            routes.append((route, await tab.evaluate(take_snapshot, [])))
-        if routes:
-            markup = await tab.evaluate(take_snapshot, [("", markup), *routes])
-
-        if forwards_to and not re.search(r"http-equiv=.refresh", markup, re.IGNORECASE):
-            markup += f'<meta http-equiv="refresh" content="0;url={html.escape(forwards_to)}">'
-        return markup
-
-
-def _identity(address: str) -> Url | None:
-    """Return the crawl's spelling of an address that the browser gives."""
-    return urls.Base(address).url_of(address)
 
 
 def _identities(addresses: Iterable[str]) -> set[Url]:
-    return {url for url in map(_identity, addresses) if url}
-
-
-async def _note_cached(tab: Tab, rendering: Rendering) -> None:
-    """Add what the page took from the tab's cache to what it loaded."""
-    kept = tab.traffic.kept or {}
-    for url in await tab.evaluate("sitecrawl.loaded()"):
-        if url in kept:
-            rendering.loads.setdefault(url, _KINDS[kept[url]])
-            rendering.answered |= _identities([url])
+    return {url for url in map(identity, addresses) if url}

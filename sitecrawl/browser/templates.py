@@ -15,13 +15,21 @@ _SCRIPT = re.compile(rb"<script\b([^>]*)>(.*?)</script", re.DOTALL | re.IGNORECA
 _STYLESHEET = re.compile(rb"<link\b([^>]*stylesheet[^>]*)>", re.IGNORECASE)
 _ADDRESS = re.compile(rb"""\s(?:src|href)\s*=\s*["']?([^"'\s?>]+)""", re.IGNORECASE)
 _DATA_IN_CODE = re.compile(rb""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^A-Za-z]""")
-# Elements and attributes that a script shared by all pages may act on, so that only some pages load more.
-_SCRIPT_TARGET = re.compile(
-    rb"""<(?:canvas|video|audio|[a-z]+-[a-z-]+)| data-[a-z-]+|["' ](?:math|mermaid)["' ]| onload"""
+# What a script that all pages share may act on, so that only some pages load more. Each pattern begins with
+# a fixed character, which makes the search several times quicker than one pattern for all.
+_SCRIPT_TARGETS = (
+    re.compile(rb"<(?:canvas|video|audio|[a-z]++-[a-z-]+)"),
+    # A control is known by its first class, or else by its words.
+    re.compile(rb"""<(?:button|select)\b(?:[^<>]*?class=["']?[A-Za-z_-]+|[^<>]*>[^<\d]{0,30})"""),
+    re.compile(rb""" (?:data-[a-z-]+|onload|on(?:click|change)=["']?[\w.]*)"""),
+    re.compile(rb"""m(?<=["' ]m)(?:ath|ermaid)["' ]"""),
 )
 
 # A template's first pages. If the browser finds something in each of this many, it gets all the rest.
 _TRIALS = 2
+
+# Pages whose controls bring only what is known, after those of one have brought more. A menu does that.
+_MOST_PAGES_REPEATING = 2
 
 # Pages of a site that are compared with their copies.
 _MOST_COMPARED = 40
@@ -55,7 +63,14 @@ class _Score:
     tried: int = 0
     finds: int = 0  # pages in which it found something
     needs_snapshots: bool = False
-    last_passed_over: Url | None = None
+    press_finds: int = 0  # pages in which a control brought something
+    repeats: int = 0  # pages since the first of those in which controls brought only what was known
+    pages: list[Url] = field(default_factory=list)
+    passed_over: list[Url] = field(default_factory=list)
+
+    @property
+    def has_fruitful_controls(self) -> bool:
+        return self.press_finds >= _TRIALS or (self.press_finds > 0 and self.repeats < _MOST_PAGES_REPEATING)
 
 
 class PageChooser:
@@ -71,17 +86,30 @@ class PageChooser:
     @property
     def passed_over(self) -> list[Url]:
         """One page of each template that the browser has not seen whole."""
-        return [score.last_passed_over for score in self._scores.values() if score.last_passed_over]
+        return [score.passed_over[-1] for score in self._scores.values() if score.passed_over]
+
+    def passed_over_like(self, urls: set[Url]) -> list[Url]:
+        """Return the pages that the browser has not seen, of the templates of some pages."""
+        return [url for score in self._scores_of(urls) for url in score.passed_over]
+
+    def pages_like(self, urls: set[Url]) -> list[Url]:
+        """Return all pages of the templates of some pages."""
+        return [url for score in self._scores_of(urls) for url in score.pages]
+
+    def _scores_of(self, urls: set[Url]) -> list[_Score]:
+        return [score for score in self._scores.values() if not urls.isdisjoint(score.pages)]
 
     async def consider(self, url: Url, body: bytes, render: Callable[[bool], Awaitable[Rendering]]) -> None:
         """Render a page if that may add something. `render` is told whether the page is to be compared.
 
         A template's first page is a trial, and so is the next if that had a find: a URL that only the
         browser found, or a failure. All the rest are rendered if every trial had one, or once a page needs
-        its snapshot. Otherwise only a page with a script target that is new to its template is.
+        its snapshot, or while their controls bring something. Otherwise only a page with a script target that
+        is new to its template is.
         """
         score = self._scores[template(url, body)]
-        targets = set(_SCRIPT_TARGET.findall(body))
+        score.pages.append(url)
+        targets = {target for pattern in _SCRIPT_TARGETS for target in pattern.findall(body)}
 
         # Pages that add to the score take turns, as each decides what becomes of the next.
         async with score.turn:
@@ -97,13 +125,22 @@ class PageChooser:
                 self._note(url, score, rendering, is_trial)
                 return
 
-        if renders_all:
-            await render(False)
+        if renders_all or score.has_fruitful_controls:
+            self._note_presses(score, await render(False))
         else:
-            score.last_passed_over = url
+            score.passed_over.append(url)
+
+    def _note_presses(self, score: _Score, rendering: Rendering) -> None:
+        unknown = {loaded for loaded in rendering.pressed_for - self._found if not self._is_known(loaded)}
+        self._found |= unknown
+        if unknown:
+            score.press_finds += 1
+        elif rendering.pressed_for and score.press_finds:
+            score.repeats += 1
 
     def _note(self, url: Url, score: _Score, rendering: Rendering, is_trial: bool) -> None:
         unknown = {loaded for loaded in rendering.unnamed - self._found if not self._is_known(loaded)}
+        self._note_presses(score, rendering)
         self._found |= unknown
 
         score.tried += 1

@@ -20,11 +20,12 @@ from sitecrawl.model.messages import HttpRequest, HttpResponse
 Fetch = Callable[[HttpRequest, str], Awaitable[HttpResponse | None]]
 _Message = dict[str, Any]
 
-_PASSED_ON = re.compile(r"accept|content-type|referer|x-.*|rsc|next-.*")
+_PASSED_ON = re.compile(r"accept|authorization|content-type|referer|x-.*|rsc|next-.*")
 _NOT_FOR_THE_BROWSER = re.compile(
     r"content-(encoding|length|security-policy.*)|transfer-encoding|set-cookie|refresh|link"
     r"|cache-control|pragma|expires|age|date|etag"
 )
+DATA = ("xhr", "fetch")
 _KEEPABLE = ("script", "stylesheet", "image", "font")
 _KEEP_FOR_A_DAY = {"cache-control": "max-age=86400"}
 _CORS_PREFLIGHT_PREFIX = "access-control-request-"
@@ -37,7 +38,7 @@ class Traffic:
     """
 
     def __init__(self, session: CDPSession, frame: str, fetch: Fetch, kept: dict[str, str] | None) -> None:
-        self._session = session
+        self.session = session
         self._frame = frame
         self._fetch = fetch
         self.kept = kept
@@ -48,6 +49,9 @@ class Traffic:
         self.closed = False  # once the page is done with, nothing goes out
 
         self.navigations: list[str] = []  # where scripts tried to go
+        self.asked: dict[str, None] = {}  # the URLs that the page has asked for with GET, in order
+        self.answers: set[str] = set()  # a name for each thing that it got
+        self.unanswered: dict[str, str] = {}  # the URLs that it streamed from or sent to in vain
         self.requests = 0
         self.pending = 0  # requests that have no answer yet
 
@@ -58,7 +62,7 @@ class Traffic:
         try:
             command, parameters = await self._command_for(paused)
             with suppress(Error):  # the page has gone
-                await self._session.send(command, {"requestId": paused["requestId"], **parameters})
+                await self.session.send(command, {"requestId": paused["requestId"], **parameters})
         finally:
             self.pending -= 1
 
@@ -88,12 +92,12 @@ class Traffic:
         added_headers = _cors_headers(headers)
         if method == "OPTIONS" and f"{_CORS_PREFLIGHT_PREFIX}method" in headers:
             return _message(204, added_headers)
-        if method != "GET" and self.exploring:
-            return None
 
         data = b"".join(b64decode(part.get("bytes", "")) for part in request.get("postDataEntries", ()))
         passed_on = {name: value for name, value in headers.items() if _PASSED_ON.fullmatch(name)}
-        response = await self._fetch(HttpRequest(request["url"], passed_on, method, data), sort)
+        asked = HttpRequest(request["url"], passed_on, method, data)
+        response = await self._fetch(asked, sort) if method == "GET" or not self.exploring else None
+        self._note(asked, sort, response)
         if not response:
             return None
 
@@ -101,6 +105,21 @@ class Traffic:
             self.kept[request["url"]] = sort
             added_headers |= _KEEP_FOR_A_DAY
         return _passing_on(response, added_headers)
+
+    def _note(self, request: HttpRequest, sort: str, response: HttpResponse | None) -> None:
+        if sort == "eventsource":
+            self.unanswered[request.url] = "a stream"
+        elif request.method == "GET":
+            self.asked[request.url] = None
+        elif not response and sort in DATA:
+            self.unanswered[request.url] = f"a {request.method}"
+
+        # Data is known by its bytes alone, as a page may ask for one empty list at ever new addresses.
+        path = "" if sort in DATA else request.url.partition("?")[0]
+        if response and response.ok and response.body:
+            self.answers.add(path + response.body.sha256)
+        elif sort == "media":  # the browser is given no film
+            self.answers.add(path)
 
     def _navigate(self, url: str, is_whole_page: bool) -> _Message:
         if response := self.document:

@@ -35,7 +35,7 @@ _EXAMPLES = {
 # The headings of --help, and the arguments under each.
 _GROUPS = {
     "what to fetch": "scope hosts include exclude only without assets outside sitemap urls junk drop_params",
-    "scripts": "complete render guess",
+    "scripts": "complete render click guess",
     "checking": "check base_url offline accept cache baseline update_baseline sources fix",
     "limits and pace": "max_pages max_depth max_time max_size max_total max_rate concurrency delay timeout",
     "signing in": "cookies actions",

@@ -1,6 +1,7 @@
 """The options that several commands on saved copies share."""
 
 import argparse
+import os
 from pathlib import Path
 
 from sitecrawl.arguments import Arguments
@@ -12,6 +13,11 @@ PATTERN_HELP = "an address, or a path on the site, in which * stands for anythin
 def add_folder(parser: argparse.ArgumentParser) -> None:
     meaning = "a folder of saved sites, or one site in it (default: %(default)s)"
     parser.add_argument("folder", nargs="?", type=Path, default=USUAL_FOLDER, metavar="DIR", help=meaning)
+
+
+def chosen_chromium(options: argparse.Namespace) -> str | None:
+    """Return the browser that the user has named. The options have it only under `scrapy`."""
+    return getattr(options, "chromium", None) or os.environ.get("SITECRAWL_CHROMIUM")
 
 
 def add_selection(parser: argparse.ArgumentParser, verb: str) -> None:

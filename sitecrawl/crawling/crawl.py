@@ -165,7 +165,9 @@ class Crawl:
             self.course.halt(self.course.without_start)
         if self.course.failed:
             return None
-        if not self.course.stop and self.judge.merger.undo_where_unsaved():
+        if not self.course.stop and (
+            self.judge.guard.release_all() or self.judge.merger.undo_where_unsaved()
+        ):
             return []
         return self.sink.next_phase(self)
 
@@ -193,6 +195,11 @@ class Crawl:
         outcome.merged = self._merged()
         front = self.frontier.get(course.front)
         outcome.lacks_start = front is not None and front.reason is SkipReason.NOT_FOUND
+        for acted in left_out.having(SkipReason.MAY_HAVE_ACTED):
+            requested = f"{acted.url} was requested while signed in, and may have changed something"
+            outcome.notes.append(
+                f"Check on the site: {requested}, as {acted.detail}. None like it was requested."
+            )
         alike, example = self.judge.reader.most_alike
         if alike >= _MANY_ALIKE:
             outcome.notes.append(f"{alike:,} addresses gave one and the same text, such as {example}")
@@ -249,7 +256,12 @@ class Crawl:
         return record, dict(stored.validators)
 
     def _is_diverted(self, record: UrlRecord) -> bool:
-        return self.judge.merger.merges_unasked(record) or self.judge.sampler.holds_back(record)
+        judge = self.judge
+        return (
+            judge.merger.merges_unasked(record)
+            or judge.sampler.holds_back(record)
+            or judge.guard.holds_back(record)
+        )
 
     def adopt(self, url: Url) -> UrlRecord | None:
         """Take in a URL that another component requested. Return its record, unless it is dealt with."""
@@ -282,6 +294,7 @@ class Crawl:
             self.frontier.requeue(record)
         finally:
             self.frontier.end_request(record)
+            self.judge.guard.release(record)
 
         if fetched.render_failure and record.state is not State.QUEUED:
             detail = f"{fetched.render_failure}; it was taken as served"
@@ -291,6 +304,7 @@ class Crawl:
 
     def on_no_response(self, record: UrlRecord, skipped: UrlSkipped) -> None:
         self.frontier.end_request(record)
+        self.judge.guard.release(record)
         if skipped.reason in _NEVER_SENT:
             self.frontier.refund(record)
 

@@ -156,7 +156,7 @@ class Follower:
             record.hint = Hint.DOWNLOAD
             self._frontier.offer(record)
             return
-        if not is_sites_page or record.hint in NEVER_JUNK or self._frontier.objection(record):
+        if not is_sites_page or record.hint or self._frontier.objection(record):
             self._frontier.offer(record)
             return
 
@@ -187,7 +187,7 @@ class Follower:
             record.depth += 1
         else:
             record.nesting = page.nesting + 1
-        if link.hint in NEVER_JUNK:
+        if link.hint in NEVER_JUNK or link.hint == Hint.ARTICLE:
             record.hint = link.hint
         if record.url != link.url or "%" in link.written:
             record.spelling = self._scope.spelling(record.address, _as_a_browser_sends(page, link))

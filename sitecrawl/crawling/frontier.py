@@ -122,7 +122,7 @@ class Frontier:
 
     def objection(self, record: UrlRecord) -> UrlSkipped | None:
         """Return why the scope or a limit bars a way to a URL, if one does."""
-        if reason := self._scope.refuses(record.address, record.kind, record.hint == Hint.DOWNLOAD):
+        if reason := self._scope.refuses(record.address, record.kind, record.hint):
             return UrlSkipped(reason)
         if record.hops > limits.HOPS:
             return UrlSkipped(SkipReason.REDIRECT_LOOP, f"over {limits.HOPS} redirects in a row")
@@ -382,7 +382,7 @@ def hop(record: UrlRecord, url: Url) -> UrlRecord:
     target.nesting = record.nesting
     target.sampled = record.sampled
     target.words = record.words
-    if record.hint in NEVER_JUNK or record.hint in (Hint.GAP, Hint.DOWNLOAD):
+    if record.hint in NEVER_JUNK or record.hint in (Hint.GAP, Hint.DOWNLOAD, Hint.ARTICLE):
         target.hint = record.hint
     return target
 

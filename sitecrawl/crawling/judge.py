@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from sitecrawl.config import CrawlConfig
 from sitecrawl.crawling import answers
+from sitecrawl.crawling.action_guard import ActionGuard
 from sitecrawl.crawling.course import Course
 from sitecrawl.crawling.expiry import ExpiryWatch
 from sitecrawl.crawling.fetched import FetchedDocument
@@ -60,6 +61,7 @@ class Judge:
         self.reader = Reader(scope, frontier, prober)
         self.merger = Merger(frontier, self.reader.novelty, store)
         self.sampler = Sampler(config, frontier, store)
+        self.guard = ActionGuard(scope, frontier, store)
         self.follower = Follower(config, scope, frontier, policy, store, self.merger)
         self._start = Start(config, course, frontier, self.follower)
         self._redirects = Redirects(config, scope, course, frontier, outbox)
@@ -78,6 +80,7 @@ class Judge:
 
             if self._config.has_session:
                 await self.login.confirm(fetched)
+            self.guard.check(fetched)
             if refusal:
                 raise refusal
             if self._course.is_front(record):
@@ -120,11 +123,18 @@ class Judge:
                 fetched.links = [
                     link._replace(url=self._config.as_previewed(link.url)) for link in fetched.links
                 ]
+            if self._rules.scope.signed_in:
+                fetched.links = [self._without_tokens(link) for link in fetched.links]
             if record.kind is Kind.GUESS and fetched.page:
                 self._take_guessed_page(fetched)
         except UrlSkipped as skipped:
             return skipped
         return None
+
+    def _without_tokens(self, link: Outlink) -> Outlink:
+        """Keep the token of a link that is not requested out of the ledger, and all that is said."""
+        shown = self._rules.scope.as_shown(link.url, link.kind, link.hint)
+        return link if shown == link.url else link._replace(url=shown, written=shown)
 
     def _take_guessed_page(self, fetched: FetchedDocument) -> None:
         """Make a page that a script names one of the site's, unless it is only the front page again."""

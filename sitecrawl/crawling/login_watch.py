@@ -20,7 +20,7 @@ from sitecrawl.model.urls import Url
 
 _IS_A_PAGE = "it is a page"
 _LOGOUT = "it has a way to log out"
-_RENEW = "Sign in again, export the cookies anew, and run the same command"
+_RENEW = "Sign in again with `login=`, or export the cookies anew, and run the same command"
 _IGNORED = "Warning: the start page is the same without the login, so the site ignores it or it has expired."
 # Pages that are compared with and without the login. Past these, the site most likely ignores it.
 _MOST_TRIED = 8
@@ -63,6 +63,7 @@ class LoginWatch:
         self._prober = prober
         self._warn = warn
         self.must_be_member = False  # the copy has a member's pages
+        self.is_in_browser = False  # the login is in local storage too, so no page as served need show it
         self.is_member: bool | None = None  # None until a page has been tried
         self.witness: Url | None = None  # the page that has shown it, also in an earlier run
         self._watched = ""  # the address at which the login is checked
@@ -129,7 +130,7 @@ class LoginWatch:
             advice = f"{_RENEW}; `force=1` saves the site as a stranger sees it"
             self._course.halt(CrawlStop(f"{lost}. {advice}", FAILED))
             raise Stopped
-        elif marks and not self._has_warned:
+        elif marks and not self._has_warned and not self.is_in_browser:
             self._has_warned = True
             self._warn(_IGNORED)
         self.is_member = is_member

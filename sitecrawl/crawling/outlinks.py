@@ -65,7 +65,7 @@ class OutlinkFinder:
 
 def _references(document: Document, signed_in: bool) -> list[Outlink]:
     """Return an outlink for each URL and kind that a document refers to."""
-    logouts, acting = actions.on_page(document) if signed_in else (set(), set())
+    logouts, acting, articles = actions.on_page(document) if signed_in else (set(), set(), set())
     hints = _LinkHints(document)
     seen = defaultdict[Kind, set[Url]](set)
     found = []
@@ -76,7 +76,12 @@ def _references(document: Document, signed_in: bool) -> list[Outlink]:
         seen[reference.kind].add(url)
 
         kind = Kind.LOGOUT if url in logouts else reference.kind
-        hint = Hint.ACTION if url in acting else hints.of(reference, url)
+        if url in acting:
+            hint: str | None = Hint.ACTION
+        elif url in articles:
+            hint = Hint.ARTICLE
+        else:
+            hint = hints.of(reference, url)
         found.append(Outlink(url, kind, urls.without_credentials(reference.written), hint))
 
     for written in map(urls.without_credentials, document.malformed):

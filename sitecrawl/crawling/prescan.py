@@ -42,8 +42,8 @@ class PageScan(NamedTuple):
 
 
 def suits(config: CrawlConfig, options: FetchOptions, response: HttpResponse) -> bool:
-    """Return whether a page is for a worker. The browser and the watch on a login need all of it here."""
-    if config.arguments.render or config.arguments.complete or config.has_session or options.in_memory:
+    """Return whether a page is for a worker. A rendered one, or a member's, is needed whole here."""
+    if response.rendering or config.has_session or options.in_memory:
         return False
     is_small = response.body is not None and response.body.size <= _LARGEST
     return response.status == 200 and options.kind in PAGES and is_small

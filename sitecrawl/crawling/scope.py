@@ -10,6 +10,7 @@ from sitecrawl.model import aliases, file_kinds, limits, urls
 from sitecrawl.model.errors import CrawlError
 from sitecrawl.model.kinds import ASSETS, Kind
 from sitecrawl.model.reasons import SkipReason
+from sitecrawl.model.records import Hint
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing.secrets import BLANK
 from sitecrawl.quirks.trackers import is_tracker
@@ -95,10 +96,11 @@ class Scope:
         except Exception as error:
             raise CrawlError(f"the URL filter failed on {url}: {error!r}") from error
 
-    def refuses(self, url: str, kind: Kind, is_a_download: bool = False) -> SkipReason | None:
+    def refuses(self, url: str, kind: Kind, hint: str | None = None) -> SkipReason | None:
         """Return why a reference of this kind is not followed to `url`, if it is not.
 
-        `scope=path` and `include` choose among pages, so they let a page's download through.
+        `scope=path` and `include` choose among pages, so they let a link through whose `hint` says
+        that it is a page's download.
         """
         if kind is Kind.MALFORMED:
             return SkipReason.MALFORMED
@@ -113,10 +115,11 @@ class Scope:
         may_act = self.signed_in and (kind not in ASSETS or kind is Kind.LOADED)
         if kind is Kind.LOGOUT or (may_act and self.logs_out(url)):
             return SkipReason.LOGOUT
-        if may_act and self.skips_actions and self.is_site(url) and actions.acts(url):
+        is_an_article = hint in (Hint.ARTICLE, Hint.LISTED)
+        if may_act and self.skips_actions and self.is_site(url) and actions.acts(url, is_an_article):
             return SkipReason.ACTION
 
-        return self.narrowed_out(url) if kind is Kind.LINK and not is_a_download else None
+        return self.narrowed_out(url) if kind is Kind.LINK and hint != Hint.DOWNLOAD else None
 
     def narrowed_out(self, url: str) -> SkipReason | None:
         """Return why `scope=path` or `include` leaves out a page, if either does."""
@@ -125,6 +128,15 @@ class Scope:
         if self._arguments.include and not urls.matches(self._arguments.include, url):
             return SkipReason.NOT_INCLUDED
         return None
+
+    def as_shown(self, url: Url, kind: Kind, hint: str | None) -> Url:
+        """Return a link's address, without its tokens if it is one that a signed-in crawl never requests."""
+        if not self.signed_in or "?" not in url or not self.is_site(url):
+            return url
+        is_marked = hint == Hint.ACTION and self.skips_actions
+        if is_marked or self.refuses(url, kind, hint) in (SkipReason.ACTION, SkipReason.LOGOUT):
+            return Url(actions.without_tokens(url))
+        return url
 
     def logs_out(self, url: str) -> bool:
         return self.signed_in and self.is_site(url) and actions.logs_out(url)

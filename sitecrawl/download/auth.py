@@ -11,12 +11,14 @@ from types import SimpleNamespace
 from typing import Any
 
 from aiohttp import ClientHandlerType, ClientRequest, ClientResponse, DigestAuthMiddleware
+from aiohttp.client_middleware_digest_auth import SUPPORTED_ALGORITHMS
 
 from sitecrawl.model import urls
 from sitecrawl.model.reasons import SkipReason, UrlSkipped
 
 # Its group is the name of a scheme. Quoted text is matched too, so that no name is found inside it.
 _CHALLENGE = re.compile(r'"(?:[^"\\]|\\.)*"|(?:^|,)\s*([A-Za-z][\w-]*)(?=\s*(?:,|$)|\s+[^\s=,])')
+_ALGORITHM = re.compile(r'\balgorithm\s*=\s*"?([\w-]+)', re.IGNORECASE)
 
 
 def basic(login: tuple[str, str]) -> str:
@@ -24,7 +26,10 @@ def basic(login: tuple[str, str]) -> str:
 
 
 def challenges(response: ClientResponse) -> dict[str, str]:
-    """Return what a 401 asks for: the text of its first challenge of each scheme, by the lower-case name."""
+    """Return what a 401 asks for: the text of one challenge of each scheme, by the lower-case name.
+
+    That is its first, or for Digest the first whose algorithm is supported.
+    """
     if response.status != 401:
         return {}
 
@@ -35,8 +40,14 @@ def challenges(response: ClientResponse) -> dict[str, str]:
     for start, end in pairwise([*starts, len(text)]):
         challenge = text[start:end].strip(", ")
         scheme = challenge.partition(" ")[0].lower()
-        by_scheme.setdefault(scheme, challenge)
+        if scheme not in by_scheme or _unsupported_algorithm(by_scheme[scheme]):
+            by_scheme[scheme] = challenge
     return by_scheme
+
+
+def _unsupported_algorithm(challenge: str) -> str | None:
+    named = _ALGORITHM.search(challenge)
+    return named[1] if named and named[1].upper() not in SUPPORTED_ALGORITHMS else None
 
 
 class Password:
@@ -100,7 +111,12 @@ class Password:
                 earlier.release()
             response = await send(request)
             responses.append(response)
-            headers = {"www-authenticate": challenges(response).get("digest", "")}
+            challenge = challenges(response).get("digest", "")
+            if algorithm := _unsupported_algorithm(challenge):
+                response.release()
+                detail = f"it asks for a Digest login with the algorithm {algorithm}, which is not supported"
+                raise UrlSkipped(SkipReason.DENIED, detail, 401)
+            headers = {"www-authenticate": challenge}
             return SimpleNamespace(status=response.status, url=response.url, headers=headers)
 
         if origin not in self._digests:

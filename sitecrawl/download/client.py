@@ -43,7 +43,7 @@ class HttpClient:
         self._arguments = config.arguments
         self._settings = settings
         self._is_site = is_site
-        self._secrets = secrets
+        self.secrets = secrets
         self._connections = Connections(config.arguments, settings, is_site)
 
         self._bandwidth = Bandwidth(config.arguments.max_rate)
@@ -182,7 +182,7 @@ class HttpClient:
 
         async with wire:
             if self._config.signed_in:
-                self._learn_secrets(response)
+                self._learn_secrets(request, response)
             if self._config.signed_in or self._config.headers.names:
                 response = self._without_secrets(response)
             if part and part.span:
@@ -196,14 +196,16 @@ class HttpClient:
                     await self._read(request, FetchOptions(options.kind), wire, response, None)
             return response
 
-    def _learn_secrets(self, response: HttpResponse) -> None:
-        """Note the secrets that a response's cookies add."""
+    def _learn_secrets(self, request: HttpRequest, response: HttpResponse) -> None:
+        """Note the secrets that a response's cookies add, and a key that a page's script has sent."""
+        if key := request.headers.get("Authorization"):
+            self.secrets.add_header("Authorization", key)
         for name, value in response.raw_headers:
             if name.lower() in _COOKIE_HEADERS:
                 pair = value.decode("latin-1").partition(";")[0]
                 cookie_name, _, cookie_value = pair.partition("=")
                 is_http_only = b"httponly" in value.lower()
-                self._secrets.add_cookie(cookie_name.strip(), cookie_value.strip(), is_http_only)
+                self.secrets.add_cookie(cookie_name.strip(), cookie_value.strip(), is_http_only)
 
     def _without_secrets(self, response: HttpResponse) -> HttpResponse:
         """Take every echo of a secret out of a response's headers, other than its cookies."""
@@ -213,7 +215,7 @@ class HttpClient:
             if as_text in self._config.headers.secrets and name.lower() != b"content-type":
                 continue
             if name.lower() not in _COOKIE_HEADERS:
-                value = self._secrets.blanked(value)
+                value = self.secrets.blanked(value)
             headers.append((name, value))
         return HttpResponse(response.status, headers, None, latency=response.latency)
 
@@ -254,6 +256,7 @@ class HttpClient:
             body = await reader.decode(raw, is_archive)
 
             if self.recorder and options.kind not in CONTROLS:
+                request = self._as_recorded(request)
                 if body is raw or not reader.has_blanked:
                     self.recorder(request, wire, response, raw)
                 else:  # as served, it holds a secret
@@ -266,6 +269,14 @@ class HttpClient:
         finally:
             reader.discard(keep=body)
 
+    def _as_recorded(self, request: HttpRequest) -> HttpRequest:
+        """Return a request without the secrets that a page's script has put in it."""
+        blanked = self.secrets.blanked_text
+        headers = {name: blanked(value) for name, value in request.headers.items()}
+        return request._replace(
+            url=blanked(request.url), headers=headers, data=self.secrets.blanked(request.data)
+        )
+
     def _reader(
         self, options: FetchOptions, response: HttpResponse, media_type: str, codings: list[str]
     ) -> BodyReader:
@@ -276,7 +287,7 @@ class HttpClient:
             max_size=self._arguments.max_size,
             timeout=self._arguments.timeout,
             spool=self.spool if may_go_to_disk else None,
-            secrets=self._secrets,
+            secrets=self.secrets,
             codings=codings,
             bandwidth=self._bandwidth,
         )

@@ -1,15 +1,10 @@
-"""The cookies for the site itself: those in a browser's cookies.txt, and those that it sets."""
+"""The cookies for the site itself: those that the user gives, and those that it sets."""
 
-import math
 import re
 import time
-from collections.abc import Collection, Iterable
-from pathlib import Path
+from collections.abc import Iterable
 
 from sitecrawl.download.cookies import Cookie, CookieJar
-from sitecrawl.model import urls
-from sitecrawl.model.errors import UsageError
-from sitecrawl.parsing import charsets
 from sitecrawl.quirks import session_names
 
 # Addresses that choose a language, a skin or a mobile version.
@@ -24,72 +19,6 @@ _SWITCH = re.compile(
 
 # Choices whose sessions are kept. Any further one gets a new session with each request.
 _MOST_JARS = 200
-
-# Fields in a line of cookies.txt.
-_FIELD_COUNT = 7
-
-
-def read_cookies(path: Path, hosts: Collection[str]) -> list[Cookie]:
-    """Return the unexpired cookies in a file of Netscape's format.
-
-    A browser exports those of every site, so an odd line is passed over unless it is for one of `hosts`.
-    """
-    try:
-        text = charsets.to_text(path.read_bytes())
-    except OSError as error:
-        raise UsageError(f"invalid cookies={path}: {error.strerror}") from None
-    if text.lstrip().startswith(("[", "{", "SQLite")):
-        raise UsageError(f"invalid cookies={path}: export the cookies in Netscape format (cookies.txt)")
-
-    cookies = []
-    odd_lines = {}
-    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
-        line = line.strip().removeprefix("#HttpOnly_")
-        if not line or line.startswith("#"):
-            continue
-        try:
-            cookies.append(_cookie(line))
-        except (ValueError, OverflowError):
-            odd_lines[number] = line
-
-    for number, line in odd_lines.items():
-        domain = line.split()[0].lower().lstrip(".")
-        if not cookies or any(f".{host}".endswith(f".{domain}") for host in hosts):
-            fields = "domain, subdomains, path, secure, expiry, name and value"
-            raise UsageError(f"invalid cookies={path}: line {number} does not give {fields}")
-    return [cookie for cookie in cookies if cookie.expires > time.time()]
-
-
-def _cookie(line: str) -> Cookie:
-    """Read one line of cookies.txt. Raise `ValueError` if it is no cookie."""
-    separator = "\t" if "\t" in line else None  # an editor may have turned the tabs into spaces
-    fields = [field.strip() for field in line.split(separator, _FIELD_COUNT - 1)]
-    if len(fields) < _FIELD_COUNT:
-        fields.append("")  # an empty value has lost its tab by now
-
-    domain, subdomains, path, secure, expires, name, value = fields
-    if not (name + value).isprintable():
-        raise ValueError
-
-    hostname = urls.hostname("//" + domain.lower().lstrip("."))
-    is_wide = _flag(subdomains) or domain.startswith(".")
-    is_an_address = hostname[-1:].isdigit()
-    expiry = int(float(expires or 0))
-    return Cookie(
-        name,
-        value,
-        domain=hostname,
-        subdomains=is_wide and not is_an_address,
-        path=path or "/",
-        secure=_flag(secure),
-        expires=expiry if expiry > 0 else math.inf,
-    )
-
-
-def _flag(field: str) -> bool:
-    if field.upper() not in ("TRUE", "FALSE"):
-        raise ValueError
-    return field.upper() == "TRUE"
 
 
 def _is_session(cookie: Cookie) -> bool:

@@ -7,14 +7,17 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from itertools import takewhile
+from typing import NamedTuple
 from urllib.parse import unquote, unquote_plus
 
+from sitecrawl.evidence import shapes
 from sitecrawl.model import media, urls
 from sitecrawl.model.kinds import Kind
+from sitecrawl.model.messages import HttpResponse
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.references import Reference
-from sitecrawl.parsing.secrets import BLANK
+from sitecrawl.parsing.secrets import BLANK, blank
 from sitecrawl.parsing.tags import Tag
 from sitecrawl.quirks import session_names
 
@@ -43,18 +46,20 @@ _VERBS = (
 _WEAK_VERBS = (
     "edit|update|create|add|move|merge|split|close|reopen|like|vote|follow|watch|star|pin|stick|join|leave"
     "|accept|decline|cancel|confirm|publish|hide|block|flag|mark|clear|reset|dismiss|reply|bookmark|thank"
-    "|send|resend|rsvp"
+    "|send|resend|rsvp|restart|reboot|start|stop|shutdown|pause|resume|suspend|retry|rerun|pay|refund|buy"
+    "|checkout|renew|done|undone|complete|finish|resolve|archive|unarchive|assign|claim|empty|duplicate|clone"
 )
 _OBJECTS = (
     "all|as|read|unread"
     "|(?:post|topic|thread|forum|comment|user|member|account|file|item|message|msg|page|entry"
-    "|attachment|notification|cookie|session|password|friend|draft|key|token)s?"
+    "|attachment|notification|cookie|session|password|friend|draft|key|token|cart|basket|trash|cache)s?"
 )
 # A whole segment, or a parameter's name or value, that names an action with no id beside it.
 _VERB = re.compile(
     rf"[_+]?(?:(?:{_VERBS})"  # delete
     rf"|(?:{_VERBS}|{_WEAK_VERBS})(?:[-_.]?(?:{_OBJECTS})){{1,3}}"  # mark-all-as-read
     rf"|(?:{_OBJECTS})[-_.]?(?:{_VERBS})"  # post_delete
+    r"|add[-_]?to[-_]?(?:cart|basket|bag|wish[-_]?list|favou?rites?)|remove[-_]?from[-_]?\w+"
     r"|read[-_]?all)"
     rf"|_(?:{_WEAK_VERBS}|new|upload)",  # _edit
     re.IGNORECASE,
@@ -82,6 +87,8 @@ _ACCOUNT = re.compile(
 _OF_THE_USER = re.compile(
     r"^/(?:accounts?|my|me|profile|user)/(?:edit|keys|tokens|security|sessions|e?mail)\b|^/account/?$"
 )
+_OF_A_PERSON = re.compile(r"accounts?|my|me|profile|users?|u|members?|people")
+_CONTAINER = re.compile(r"cart|basket|bag|trash|cache|inbox|wishlist")
 # Folders in which a verb may be the subject of a page.
 _COLLECTION = re.compile(r"docs?|help|tags?|category")
 _MANUAL_OR_SOURCE = re.compile(r"documentation|manual|reference|src|tree|blob|raw")
@@ -124,6 +131,27 @@ _TEXT = re.compile(
     re.IGNORECASE,
 )
 
+# A short command, as a button has it. With an id in its address, it acts whatever the words of that.
+_COMMAND = re.compile(
+    r"\W*(?:(?:restart|reboot|shut ?down|pay|refund|renew|empty|cancel|resend|unassign)(?: \w+)?"
+    r"|add to (?:my )?(?:cart|basket|bag|wish ?list|favou?rites)|mark (?:\w+ )?as \w+|buy now"
+    r"|in den warenkorb|ajouter au panier|añadir al carrito)\W*",
+    re.IGNORECASE,
+)
+_BEGINS_WITH_A_VERB = re.compile(rf"\W*(?:{_VERBS}|{_WEAK_VERBS}|change|manage|your|my)\b", re.IGNORECASE)
+# Words in the shortest text of a link that is taken for a title.
+_SHORTEST_TITLE = 3
+# An answer that says no more than that something was done.
+_BARE_STATUS = re.compile(
+    rb"\W*(?:ok(?:ay)?|done|success(?:ful)?|true|yes|[01]|saved|updated|deleted|removed|accepted|thanks)?\W*"
+    rb'|\s*\{\s*"(?:ok|success|status|result|message|code|error)"\s*:[^\[{]*\}\s*',
+    re.IGNORECASE,
+)
+# Bytes of the longest such answer.
+_LONGEST_STATUS = 200
+# A segment or a value that may be a verb.
+_WORD = re.compile(r"[A-Za-z][A-Za-z_-]{1,19}")
+
 # Characters of the shortest value that counts as a token.
 _SHORTEST_TOKEN = 8
 # A token on more than this share of a page's links, and on more than this number, is a session id.
@@ -135,8 +163,12 @@ def logs_out(url: str) -> bool:
     return bool(_LOGOUT_URL.search(unquote(urls.target(url))))
 
 
-def acts(url: str) -> bool:
-    """Return whether an address names an action, or a page of the visitor's own account."""
+def acts(url: str, is_an_article: bool = False) -> bool:
+    """Return whether an address names an action, or a page of the visitor's own account.
+
+    `is_an_article` says that its link reads like a title, or a sitemap lists it. A word that may as well be a
+    noun then counts for nothing.
+    """
     parameters = urls.parameters(url)
     if any(_parameter_acts(unquote_plus(pair)) for pair in parameters):
         return True
@@ -148,7 +180,7 @@ def acts(url: str) -> bool:
         return _has_a_verb(folders)
 
     query_has_an_id = any(_ID_PARAMETER.fullmatch(pair) for pair in parameters)
-    return _path_acts(_PAGE_BELOW_AN_ID.sub(r"\1", path), query_has_an_id)
+    return _path_acts(_PAGE_BELOW_AN_ID.sub(r"\1", path), query_has_an_id, is_an_article)
 
 
 def _has_a_verb(words: Iterable[str]) -> bool:
@@ -169,7 +201,7 @@ def _parameter_acts(pair: str) -> bool:
     return not _SEARCH.match(pair) and _has_a_verb(value.split("/"))
 
 
-def _path_acts(path: str, query_has_an_id: bool) -> bool:
+def _path_acts(path: str, query_has_an_id: bool, is_an_article: bool) -> bool:
     """Return whether a path names an action or a page of the account, in any of its segments."""
     segments = [_PROGRAM.sub("", segment) for segment in path.split("/") if segment]
     for index, segment in enumerate(segments):
@@ -178,14 +210,19 @@ def _path_acts(path: str, query_has_an_id: bool) -> bool:
         if _READING.fullmatch(segment) and not _has_an_id(after):
             # A manual has pages on deleting and on settings, but /docs/budget/delete may delete a document.
             return bool(_COLLECTION.fullmatch(segment)) and len(after) > 1 and _has_a_verb(after)
-        if _ACCOUNT.fullmatch(segment):
+        is_a_subject = is_an_article and bool(before) and not after and not _OF_A_PERSON.fullmatch(before[0])
+        if _ACCOUNT.fullmatch(segment) and not is_a_subject:
             return True
 
         is_capitalised = segment[:1].isupper() and segment[1:].islower()
         is_title = is_capitalised and not after and not _has_an_id(segments)  # /wiki/Delete
         if _VERB.fullmatch(segment) and not is_title:
             return True
-        if _WEAK_VERB.fullmatch(segment) and _has_an_object(segment, before, after, query_has_an_id):
+        if (
+            _WEAK_VERB.fullmatch(segment)
+            and not is_an_article
+            and _has_an_object(segment, before, after, query_has_an_id)
+        ):
             return True
 
     return bool(_OF_THE_USER.match(path))
@@ -196,13 +233,22 @@ def _has_an_object(verb: str, before: list[str], after: list[str], query_has_an_
     following = after[0] if after else ""
     if following.isdigit() or _VERB.fullmatch(f"{verb}-{following}"):  # /edit/7, or /mark/all
         return True
+    if before and not after and _CONTAINER.fullmatch(before[-1]):  # /basket/empty
+        return True
     if len(after) <= 1 and _has_an_id(before[-2:]):  # /7/edit, or /7/title/edit
         return True
     return query_has_an_id and not following and verb != "watch"  # /edit?id=7, but /watch shows a film
 
 
-def on_page(page: Document) -> tuple[set[Url], set[Url]]:
-    """Return the addresses that log out, and those that act, by how a page's links to them are written."""
+class PageLinks(NamedTuple):
+    """What the way in which a page's links are written says of their addresses."""
+
+    logouts: set[Url]
+    acting: set[Url]
+    articles: set[Url]  # which would be taken to act by their addresses alone
+
+
+def on_page(page: Document) -> PageLinks:
     links = [
         (link, link.url)
         for link in page.references
@@ -214,6 +260,7 @@ def on_page(page: Document) -> tuple[set[Url], set[Url]]:
     logouts = set()
     sent_by_script = set()
     plain = set()
+    titled = set()
     for link, url in links:
         text = link.label.text
         if _LOGOUT_TEXT.match(text):
@@ -226,9 +273,17 @@ def on_page(page: Document) -> tuple[set[Url], set[Url]]:
             acting.add(url)
         else:
             plain.add(url)
+            if _reads_as_a_title(text):
+                titled.add(url)
 
     # Where a script sends the request, a plain link shows that GET on the same address is a page.
-    return logouts, acting | (sent_by_script - plain)
+    acting |= sent_by_script - plain
+    articles = {url for url in titled - acting if acts(url) and not acts(url, is_an_article=True)}
+    return PageLinks(logouts, acting, articles)
+
+
+def _reads_as_a_title(text: str) -> bool:
+    return len(text.split()) >= _SHORTEST_TITLE and not _BEGINS_WITH_A_VERB.match(text)
 
 
 def _tag_of(link: Reference, page: Document) -> Tag | None:
@@ -241,7 +296,8 @@ def _tag_of(link: Reference, page: Document) -> Tag | None:
 def _reads_as_an_action(text: str, url: str) -> bool:
     """An icon that leads to a verb is a button even in a manual, whose pages are linked by their titles."""
     if any(map(str.isalnum, text)):
-        return bool(_TEXT.fullmatch(text))
+        has_an_id = _has_an_id([urls.target(url)]) and not media.is_download(url)
+        return bool(_TEXT.fullmatch(text) or (has_an_id and _COMMAND.fullmatch(text)))
 
     path = urls.target(url).partition("?")[0]
     last_segment = path.rstrip("/").rpartition("/")[2]
@@ -270,6 +326,43 @@ def _tokens(url: str) -> set[str]:
         if BLANK in value or (looks_like_a_token and not may_be_a_signed_file):
             names.add(name)
     return names
+
+
+def without_tokens(address: str) -> str:
+    """Return an address that is not requested as it may be shown and stored."""
+    for found in urls.parameters_with_places(address):
+        name, _, value = found[1].partition("=")
+        if session_names.TOKEN_IN_A_LINK.search(name) and len(value) >= _SHORTEST_TOKEN:
+            end = found.end(1)
+            address = address[: end - len(value)] + blank(len(value)).decode() + address[end:]
+    return address
+
+
+def shape_that_may_act(url: str) -> str | None:
+    """Return what the addresses share that would do the same to other things, if this one may do anything.
+
+    That is a word beside an id or a name: /job/7/frob is /job/*/frob, and /job?n=7&x=frob is /job?n=*&x=frob.
+    """
+    if media.is_download(url):
+        return None
+    segments = [segment for segment in urls.target(url).partition("?")[0].split("/") if segment]
+    pairs = [parameter.partition("=") for parameter in urls.parameters(url)]
+    has_an_id = _has_an_id([*segments, *(value for _, _, value in pairs)])
+
+    shape = ["*" if _has_an_id([segment]) else segment for segment in segments]
+    if not has_an_id and len(segments) > 2 and _WORD.fullmatch(segments[-1]):  # /job/printer/frob
+        shape[-2] = "*"
+    elif not has_an_id and not pairs:
+        return None
+
+    query = [f"{name}={value if has_an_id and _WORD.fullmatch(value) else '*'}" for name, _, value in pairs]
+    return shapes.with_parameters("/" + "/".join(shape), query)
+
+
+def is_a_bare_status(response: HttpResponse) -> bool:
+    if not response.body:
+        return response.status in (202, 204, 205)
+    return response.body.size <= _LONGEST_STATUS and bool(_BARE_STATUS.fullmatch(response.body.read()))
 
 
 def _sends(tag: Tag) -> bool:

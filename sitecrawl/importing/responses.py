@@ -48,7 +48,7 @@ class Responses:
 
     def address(self, url: Url) -> Url:
         """Return a URL with any secret blanked, as it is in the links to it."""
-        return Url(self._spool.secrets.blanked(url.encode()).decode())
+        return Url(self._spool.secrets.blanked_text(url))
 
     def fetched(self, answer: Answer, kind: Kind, inherited_charset: str | None = None) -> FetchedDocument:
         """Raise `UrlSkipped` if its body cannot be had."""

@@ -6,6 +6,7 @@ from itertools import islice, pairwise
 from sitecrawl.config import CrawlConfig
 from sitecrawl.crawling.crawl import Crawl
 from sitecrawl.crawling.fetched import FetchedDocument
+from sitecrawl.crawling.outlinks import OutlinkFinder
 from sitecrawl.crawling.scope import Scope
 from sitecrawl.items import Item, Link
 from sitecrawl.linkcheck import occurrences, verdicts
@@ -113,9 +114,14 @@ class LinkCollector:
         if self.review:
             self.review.exempt.update(map(self.scope.clean, occurrences.drop_exempt(document)))
 
+        refused = self._refused_with_tokens(document)
         lines = occurrences.Lines(document)
         for url, fragment, references in occurrences.on_page(document, self.scope.clean, self._assets):
             internal = self.scope.is_site(url)
+            if url in refused:
+                url = refused[url]
+                for reference in references:
+                    reference.written = url
             if self.review and internal and url != page.url:
                 self.review.linked.add(url)
 
@@ -142,6 +148,17 @@ class LinkCollector:
 
         if self.review:
             yield from self._unfollowable(page, document, lines)
+
+    def _refused_with_tokens(self, document: Document) -> dict[Url, Url]:
+        """Return the links that a signed-in crawl never requests, each as it may be shown."""
+        if not self.scope.signed_in:
+            return {}
+        finder = OutlinkFinder(signed_in=True, own_anchors=False, guesses=False)
+        shown = {
+            link.url: self.scope.as_shown(link.url, link.kind, link.hint)
+            for link in finder.of_document(document)
+        }
+        return {url: blanked for url, blanked in shown.items() if blanked != url}
 
     def _unfollowable(self, page: UrlRecord, document: Document, lines: occurrences.Lines) -> Iterator[Link]:
         for written, reason, reference in occurrences.unfollowable(document, self._assets):

@@ -38,7 +38,7 @@ class LoginMiddleware(Component):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._site_cookies = SiteCookies(self.spider.cookies, bool(self.arguments.cookies))
+        self._site_cookies = SiteCookies(self.spider.login.cookies, bool(self.arguments.cookies))
         self._other_cookies = cookies.CookieJar()
         self._keeps_cookies = crawler.settings.getbool("COOKIES_ENABLED")
         self._trials: dict[tuple[str, str], asyncio.Task[bool]] = {}  # by name and value

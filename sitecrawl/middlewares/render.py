@@ -8,6 +8,8 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Headers, HtmlResponse, Response
 
+from sitecrawl.browser import launch
+from sitecrawl.browser.fetches import BrowserFetchCache
 from sitecrawl.model.kinds import Kind
 from sitecrawl.model.messages import HttpRequest, HttpResponse
 from sitecrawl.spiders import translate
@@ -21,21 +23,29 @@ class RenderMiddleware(Component):
         super().__init__(crawler)
         if not self.spider.chromium:
             raise NotConfigured
-        from sitecrawl.browser.render import BrowserFetchCache, Renderer  # it needs the optional Playwright
+        from sitecrawl.browser.render import Renderer  # it needs the optional Playwright
 
-        self._fetches = BrowserFetchCache(self.scope, self._download)
+        secrets = self.spider.client.secrets
+        self._fetches = BrowserFetchCache(self.scope, self._download, secrets)
         self._renderer = Renderer(
             self.spider.chromium,
             self._fetches,
             self.scope,
             crawler.settings["USER_AGENT"],
             self.arguments,
+            self.spider.login,
+            secrets,
         )
         crawler.signals.connect(self._renderer.close, signals.spider_closed)
 
     def process_request(self, request: Request) -> Response | None:
-        kept = self._fetches.kept(request.url) if request.method == "GET" else None
-        return translate.to_scrapy(request, kept) if kept else None
+        if request.method != "GET":
+            return None
+        if kept := self._fetches.kept(request.url):
+            return translate.to_scrapy(request, kept)
+        if key := self._fetches.key_for(request.url):
+            request.headers.setdefault("Authorization", key)
+        return None
 
     async def process_response(self, request: Request, response: Response) -> Response:
         kind = translate.options(request).kind
@@ -46,6 +56,8 @@ class RenderMiddleware(Component):
         rendering, markup = await self.spider.client.abortable(
             self._renderer.consider(request.url, page, self.spider.chooser)
         )
+        if self._renderer.lacks_sandbox and launch.NO_SANDBOX not in self.spider.last_notes:
+            self.spider.last_notes.append(launch.NO_SANDBOX)
         if not rendering:
             return response
         request.meta[translate.RENDERING] = rendering

@@ -16,13 +16,12 @@ from sitecrawl.model import limits, media
 from sitecrawl.model.errors import writing
 from sitecrawl.model.formatting import format_size
 from sitecrawl.model.kinds import Kind
+from sitecrawl.model.looks import Look
 from sitecrawl.model.reasons import SkipReason, UrlSkipped
 from sitecrawl.model.urls import Url
 
 # Bytes at the start of a body that are read to tell its type.
 _OPENING_SIZE = 512
-# The share of a page's words, and of its pictures, that a copy must show.
-_SHARE_TO_SHOW = 0.9
 
 
 class Body:
@@ -209,24 +208,6 @@ class HttpResponse:
         return 200 <= self.status < 300
 
 
-class Look(NamedTuple):
-    """What a reader sees on a page."""
-
-    words: frozenset[str] = frozenset()
-    pictures: int = 0
-    screenshot: bytes = b""  # JPEG
-
-    def lost_in(self, copy: "Look") -> list[str]:
-        """Say what a copy lacks of it, if that is over a tenth."""
-        counts = [
-            ("words", len(self.words & copy.words), len(self.words)),
-            ("pictures", copy.pictures, self.pictures),
-        ]
-        return [
-            f"it shows {has:,} of {had:,} {noun}" for noun, has, had in counts if has < _SHARE_TO_SHOW * had
-        ]
-
-
 @dataclass
 class Rendering:
     """What the browser saw of a page. It travels with the response, whose body is the snapshot, if any."""
@@ -239,6 +220,8 @@ class Rendering:
     errors: list[str] = field(default_factory=list)
     answered: set[Url] = field(default_factory=set)  # the loads that the site had
     unnamed: set[Url] = field(default_factory=set)  # the loads and links that are not in the page as served
+    pressed_for: set[Url] = field(default_factory=set)  # of those, the ones that only a control led to
+    unreached: dict[SkipReason, str] = field(default_factory=dict)  # what was left untried, with details
     adds: bool = False  # its scripts add something that they could not add from disk
     needs_server: bool = False  # they could not add it under `serve` either
     look: Look | None = None  # if the copy is to be compared with it

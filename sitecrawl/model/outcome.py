@@ -69,9 +69,9 @@ class CrawlStop(NamedTuple):
     @classmethod
     def at_sign_in(cls, start: str, form: str, signed_in: bool) -> "CrawlStop":
         """Return the stop of a run whose start redirects to a sign-in form."""
-        how = "Sign in with a browser, export its cookies, and add `cookies=FILE`"
+        how = "Sign in with `login=`, and add `cookies=FILE`"
         if signed_in:
-            how = "The site does not take this login: sign in again, and export the cookies anew"
+            how = "The site does not take this login: sign in again with `login=`, or export the cookies anew"
         return cls(f"{start} leads to a sign-in form, {form.partition('?')[0]}. {how}", FAULTS)
 
     @property
@@ -100,8 +100,8 @@ class ComparedPage(NamedTuple):
 
     url: str
     differences: list[str]
-    original: bytes
-    copy: bytes
+    original: bytes = b""
+    copy: bytes = b""
 
 
 @dataclass
@@ -124,6 +124,7 @@ class Outcome:
     lacks_start: bool = False  # the site has no start page, and other pages stood in for it
     is_scripted: bool = False  # its scripts may ask for more than could be read from them
     compared: list[ComparedPage] | None = None  # with `complete`
+    lacking: list[ComparedPage] = field(default_factory=list)  # the pages besides those that lack files
 
     @classmethod
     def of(cls, start: str, stop: CrawlStop | None, left_out: Omissions, seconds: float) -> "Outcome":

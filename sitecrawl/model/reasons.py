@@ -37,6 +37,7 @@ class SkipReason(Enum):
         "links that act and account pages, not followed while signed in",
         "`urls=FILE` admits single ones",
     )
+    MAY_HAVE_ACTED = SkipCategory.CHOICE, "requested while signed in, and answered as an action does", ""
     JUNK = SkipCategory.CHOICE, "junk addresses", "`junk=keep` fetches them"
     ROBOTS = SkipCategory.CHOICE, "forbidden by robots.txt", "on a site of your own, -s ROBOTSTXT_OBEY=0"
     NOT_WEB = SkipCategory.CHOICE, "not http or https", ""
@@ -83,6 +84,18 @@ class SkipReason(Enum):
         SkipCategory.UNSEEN,
         "scripts that name more files than are guessed at",
         "`complete=1` gets them",
+    )
+    NOT_PRESSED = (
+        SkipCategory.UNSEEN,
+        "pages with controls that were not pressed",
+        "`click=SELECTOR` presses some",
+    )
+    SCROLL_LIMIT = SkipCategory.UNSEEN, "pages that went on growing", ""
+    LIVE_CHANNEL = SkipCategory.UNSEEN, "pages that talk to their server in a way that a copy cannot", ""
+    TILES = (
+        SkipCategory.UNSEEN,
+        "pages with a map, a tour or the like that loads tiles",
+        "use it under `serve=DIR` and save again, which fills in what you looked at",
     )
     LOST_VERSION = SkipCategory.UNSEEN, "files whose stored version was damaged", "only a backup has that"
 

@@ -47,6 +47,7 @@ class Hint(StrEnum):
     CANONICAL = "canonical"  # the page says that this is its real address
     TOOL_WORD = "tool-word"  # its address holds a word such as "edit"
     ACTION = "action"  # for a visitor who is signed in, it may change something
+    ARTICLE = "article"  # its address has a word that may act, but its link reads like a title
     CHOICE = "choice"  # it is an option in a menu that drops down
     VARIANT = "variant"  # it is a known address with further parameters
     TOOL = "tool"  # the software that made the page is known to have no content there
@@ -60,7 +61,9 @@ class Hint(StrEnum):
 
 
 NEVER_JUNK = frozenset({Hint.LISTED, Hint.INDEX})
-LIKELY_JUNK = frozenset(Hint) - NEVER_JUNK - {Hint.CANONICAL, Hint.CHOICE, Hint.GAP, Hint.DOWNLOAD}
+LIKELY_JUNK = (
+    frozenset(Hint) - NEVER_JUNK - {Hint.CANONICAL, Hint.CHOICE, Hint.GAP, Hint.DOWNLOAD, Hint.ARTICLE}
+)
 MAY_ACT = frozenset({Hint.ACTION, Hint.CHOICE})  # not requested while signed in
 
 

@@ -3,8 +3,9 @@
 A blank is as long as its value, so that lengths and offsets stay true.
 """
 
+import json
 import re
-from collections.abc import Container
+from collections.abc import Iterator
 from html import escape
 from urllib.parse import quote, unquote
 
@@ -20,11 +21,11 @@ _SHORTEST = 8
 # Characters of the shortest piece of a secret that is blanked where it stands alone.
 _SHORTEST_PIECE = 16
 # Spellings of secrets that are held, since a site may set a new token with each page.
-_MOST_VALUES = 400
+_MOST_VALUES = 600
 # Of those, the earliest are never forgotten: the user's own secrets are among them.
-_FIRST_VALUES_KEPT = 200
-# Characters at the start of a value in which a slash shows it to be an address.
-_START_OF_AN_ADDRESS = 8
+_FIRST_VALUES_KEPT = 300
+# How every JSON Web Token begins.
+_JWT_START = "eyJ"
 
 
 def blank(length: int) -> bytes:
@@ -42,7 +43,7 @@ class Secrets:
     """The secrets of one run."""
 
     def __init__(self) -> None:
-        self._values: dict[bytes, None] = {}
+        self._values: dict[bytes, bytes] = {}  # each with its blank
         self._cookie_names: set[str] = set()
         self.longest = 0
 
@@ -59,8 +60,24 @@ class Secrets:
         spellings.update(piece for piece in _RANDOM.findall(plain) if len(piece) >= _SHORTEST_PIECE)
         for spelling in spellings:
             encoded = spelling.encode("utf-8", "replace")
-            self._values[encoded] = None
-            self.longest = max(self.longest, len(encoded))
+            self._values[encoded] = blank(len(encoded))
+
+        # Without its last zero, a value in UTF-16 is the same bytes in either byte order.
+        wide = plain.encode("utf-16-le", "replace")[:-1]
+        self._values[wide] = (BLANK * len(wide)).encode("utf-16-le")[: len(wide)]
+        self.longest = max(map(len, self._values))
+
+    def add_stored(self, name: str, value: str) -> None:
+        """Add a value of a browser's local storage. In JSON, an app also keeps ids, which its pages need."""
+        try:
+            parsed = json.loads(value)
+        except ValueError:
+            parsed = value
+        if isinstance(parsed, str):
+            self.add_cookie(name, parsed, is_private=True)
+            return
+        for key, text in _texts_in(parsed, name):
+            self.add_cookie(key, text, is_private=text.startswith(_JWT_START))
 
     def add_cookie(self, name: str, value: str, is_private: bool) -> None:
         """Add a cookie's value if it looks random. One not known as private may just name a page."""
@@ -84,10 +101,13 @@ class Secrets:
         if looks_like_a_key or session_names.SECRET_COOKIE_OR_HEADER.search(name):
             self.add(value.rpartition(" ")[2])  # after a scheme such as Bearer
 
+    def blanked_text(self, text: str) -> str:
+        return self.blanked(text.encode(errors="replace")).decode(errors="replace") if self._values else text
+
     def blanked(self, data: bytes) -> bytes:
         present = [value for value in self._values if value in data]
         for value in sorted(present, key=len, reverse=True):
-            data = data.replace(value, blank(len(value)))
+            data = data.replace(value, self._values[value])
         return data
 
 
@@ -117,57 +137,18 @@ class StreamBlanker:
         return held
 
 
-_TAG = re.compile(rb"<(?:input|meta)\s[^<>]*+>", re.IGNORECASE)
-_ATTRIBUTE = re.compile(
-    rb"\s(name|type|value|content)\s*=\s*"
-    rb"""(?:"([^"]*)"|'([^']*)'|([^\s>]*))""",  # its value is the last group that matches
-    re.IGNORECASE,
-)
-
-
 def ids_in(address: str) -> list[str]:
     """Return the pieces of an address that look random."""
     return _RANDOM.findall(address)
 
 
-def without_form_tokens(markup: bytes, of_a_member: bool, ids: Container[str] = ()) -> bytes:
-    """Blank a page's hidden form tokens, and their copies in its scripts and links.
-
-    On a page `of_a_member`, any hidden field with a random value counts, whatever its name, unless
-    the value is among the `ids` in the site's addresses.
-    """
-    copied: set[bytes] = set()
-
-    def blank_token(found: re.Match[bytes]) -> bytes:
-        tag = found[0]
-        span = _token_span(tag, of_a_member, ids)
-        if not span:
-            return tag
-
-        start, end = span
-        value = tag[start:end]
-        if _RANDOM.search(value.decode("latin-1")) and b"/" not in value[:_START_OF_AN_ADDRESS]:
-            copied.add(value)
-        return tag[:start] + blank(len(value)) + tag[end:]
-
-    markup = _TAG.sub(blank_token, markup)
-    for value in copied:
-        markup = markup.replace(value, blank(len(value)))
-    return markup
-
-
-def _token_span(tag: bytes, of_a_member: bool, ids: Container[str]) -> tuple[int, int] | None:
-    """Return where an <input> or a <meta> holds a token, if it does."""
-    spans = {found[1].lower(): found.span(found.lastindex or 0) for found in _ATTRIBUTE.finditer(tag)}
-    values = {name: tag[start:end].decode("latin-1") for name, (start, end) in spans.items()}
-
-    is_hidden_field = values.get(b"type", "").lower() == "hidden"
-    holder = b"value" if is_hidden_field else b"content"
-    value = values.get(holder)
-    if not value:
-        return None
-
-    is_private = is_hidden_field and of_a_member and _RANDOM.search(value) and value not in ids
-    if is_private or session_names.TOKEN_IN_A_FORM.search(values.get(b"name", "")):
-        return spans[holder]
-    return None
+def _texts_in(value: object, name: str) -> Iterator[tuple[str, str]]:
+    """Yield each text in some JSON, with the key that it is under."""
+    if isinstance(value, str):
+        yield name, value
+    elif isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _texts_in(inner, key)
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _texts_in(inner, name)

@@ -1,10 +1,13 @@
 """What a saved file's behaviour depends on. Each trait is a word in its capture."""
 
 import re
+from collections.abc import Mapping
+from urllib.parse import quote, unquote
 
 from sitecrawl.model import media
 from sitecrawl.model.kinds import MODULE, Kind
 from sitecrawl.model.messages import Rendering
+from sitecrawl.model.reasons import BY_CODE, SkipReason
 from sitecrawl.parsing import scripts, url_lists
 from sitecrawl.parsing.document import Document
 
@@ -16,13 +19,14 @@ FETCHES = "fetches"  # the script, or a script in the page, may make links or lo
 FORM = "form"
 FILTER_FORM = "filters"  # the page has a form or a list whose choices cannot be tried
 UNLISTED_PARTS = "unlisted-parts"  # the playlist or manifest of a film does not tell all of its files
-POSTS = "posts"  # the page shows what it got by POST, which no copy can answer
+POSTS = "posts"  # the page shows what it got by POST or with a stored login, which no copy can answer
 ERROR_PAGE = "error-page"  # by its title or first headings
 SNAPSHOT = "snapshot"  # the folder shows the page as a browser built it
+MENDED = "mended"  # and that is because its own scripts left it worse from disk
 
 _FETCHING = (
     *("fetch(", "XMLHttpRequest", "import(", "document.write", "<a href", ".src=", ".src ="),
-    *(f"createElement({quote}{name}{quote}" for name in ("a", "img", "link", "script") for quote in "'\""),
+    *(f"createElement({mark}{name}{mark}" for name in ("a", "img", "link", "script") for mark in "'\""),
 )
 
 
@@ -40,6 +44,17 @@ def of(document: Document) -> str:
     elif document.media_type == media.PLAYLIST:
         found[UNLISTED_PARTS] = url_lists.lacks_variables(document.source.text, document.variables)
     return " ".join(trait for trait, holds in found.items() if holds)
+
+
+def with_unreached(traits: str, unreached: Mapping[SkipReason, str]) -> str:
+    """Return traits that say what a browser left untried, each as a reason's code, "=" and a detail."""
+    others = [trait for trait in traits.split() if "=" not in trait]
+    return " ".join([*others, *(f"{reason.code}={quote(detail)}" for reason, detail in unreached.items())])
+
+
+def unreached_in(traits: str) -> dict[SkipReason, str]:
+    pairs = (trait.split("=") for trait in traits.split() if "=" in trait)
+    return {BY_CODE[code]: unquote(detail) for code, detail in pairs}
 
 
 _WORD = re.compile(r"\w+")

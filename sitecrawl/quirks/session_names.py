@@ -8,7 +8,7 @@ import re
 
 _SESSION = r"sess|sid$"
 _TOKEN = r"token|csrf|xsrf"
-_FORM_TOKEN = rf"{_TOKEN}|nonce|sectok|form_?key|sess"
+_FORM_TOKEN = rf"{_TOKEN}|nonce|sectok|form_?key|(?<![a-z])sess|sess(?:ion|_?id|_?key)"
 _CACHE_BUSTER = r"cb|nocache|rand|rnd"
 
 # A parameter whose value may name nothing. It is matched as a whole.

@@ -14,6 +14,8 @@ DAMAGED = "the copy is damaged. The browser opened what is stored, so it saw no 
 _ADVICE = (
     "Save the site again with `complete=1`: that fetches whatever of this your arguments and the site allow."
 )
+# Pages with a fault that are named, without --all.
+_MOST_PAGES_NAMED = 30
 
 
 class _ProblemCause(NamedTuple):
@@ -24,7 +26,7 @@ class _ProblemCause(NamedTuple):
 
 
 class SiteCheck(NamedTuple):
-    """The pages that were tried of one site."""
+    """The pages that were tried of one site, and those of its other pages that lack files."""
 
     name: str
     tried: "list[TriedPage]"
@@ -35,16 +37,26 @@ class SiteCheck(NamedTuple):
         """The number of pages that have a fault."""
         return sum(_count_faults(tried) > 0 for tried in self.tried)
 
+    @property
+    def opened(self) -> "list[TriedPage]":
+        return [tried for tried in self.tried if tried.was_opened]
+
     def sentence(self) -> str:
-        opened = f"{len(self.tried):,} of {format_count(self.pages, 'page')} opened in Chromium"
-        if len(self.tried) != self.pages:
+        opened = f"{len(self.opened):,} of {format_count(self.pages, 'page')} opened in Chromium"
+        if len(self.opened) != self.pages:
             opened += ", a sample of each template"
 
+        faulty = sum(_count_faults(tried) > 0 for tried in self.opened)
         if not self.faulty:
-            return f"{opened}: none lacks anything that the site had."
-        if self.faulty == 1:
-            return f"{opened}: 1 of them lacks files or fails."
-        return f"{opened}: {self.faulty:,} of them lack files or fail."
+            result = "none lacks anything that the site had"
+        elif faulty == 1:
+            result = "1 of them lacks files or fails"
+        else:
+            result = f"{faulty:,} of them lack files or fail"
+
+        if others := self.faulty - faulty:
+            result += f", and files are missing from {format_count(others, 'other page')}"
+        return f"{opened}: {result}."
 
     def by_cause(self) -> dict[_ProblemCause, dict[str, list[str]]]:
         """Return each URL or message with the pages that had it, by cause, the copy's faults first."""
@@ -56,7 +68,7 @@ class SiteCheck(NamedTuple):
         return dict(sorted(causes.items()))
 
     def worst_first(self) -> "list[TriedPage]":
-        return sorted(self.tried, key=_count_faults, reverse=True)
+        return sorted(self.opened, key=_count_faults, reverse=True)
 
     def lines(self, shown: int | None) -> Iterator[str]:
         """Yield the lines for a terminal. `shown` limits the examples of each cause."""
@@ -70,7 +82,16 @@ class SiteCheck(NamedTuple):
                 yield f"      and {len(problems) - shown:,} more (--all names them)"
 
         if self.faulty:
+            yield from self._faulty_lines(_MOST_PAGES_NAMED if shown else None)
             yield _ADVICE
+
+    def _faulty_lines(self, shown: int | None) -> Iterator[str]:
+        yield "  The pages that lack files or fail:"
+        faulty = (tried for tried in self.tried if _count_faults(tried))
+        for tried in islice(faulty, shown):
+            yield printable(f"      {shortened(tried.url)}")
+        if shown and self.faulty > shown:
+            yield f"      and {self.faulty - shown:,} more (--all names them)"
 
 
 def _count_faults(tried: "TriedPage") -> int:

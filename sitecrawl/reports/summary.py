@@ -76,7 +76,7 @@ def _opening_lines(outcome: Outcome) -> Iterator[str]:
     if outcome.verdict and not error:
         yield str(outcome.verdict)
 
-    differing = [page for page in outcome.compared or () if page.differences]
+    differing = [page for page in outcome.compared or () if page.differences] + outcome.lacking
     for page in differing[:_MOST_NAMED]:
         yield f"  {shortened(page.url)}: {'; '.join(page.differences)}"
     if len(differing) > _MOST_NAMED:

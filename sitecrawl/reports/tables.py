@@ -20,6 +20,7 @@ from sitecrawl.model.reasons import SkipCategory, SkipReason
 from sitecrawl.model.records import State, UrlRecord
 from sitecrawl.storage.site import SavedSite
 from sitecrawl.storage.view import SiteView
+from sitecrawl.views import lacking
 
 # The groups of a report on links, in order, each with its tone.
 _LINK_GROUPS = {
@@ -262,6 +263,7 @@ def save_table(site: SavedSite, outcome: Outcome, format_hints: HintFormatter) -
         for url, omission in omissions.items()
         if omission.skip_reason.category in (SkipCategory.ANSWER, SkipCategory.FAULT)
     }
+    failing |= lacking.files(SiteView(site)).keys()
     files, failing_sources = _read_files(site, failing)
 
     table = _Table(_SAVE_GROUPS)

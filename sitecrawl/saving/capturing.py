@@ -71,6 +71,14 @@ def _describe_document(capture: Capture, fetched: FetchedDocument, served: Docum
         if fetched.rendering.needs_server:
             found.append(traits.POSTS)
     capture.traits = " ".join(found)
+    note_exploration(capture, fetched)
+
+
+def note_exploration(capture: Capture, fetched: FetchedDocument) -> None:
+    """Give a capture what a browser has found on its page and has left untried, if one was used."""
+    if fetched.rendering:
+        capture.links = pack_links(fetched.links)
+        capture.traits = traits.with_unreached(capture.traits or "", fetched.rendering.unreached)
 
 
 def _kept_headers(response: HttpResponse) -> str:

@@ -146,6 +146,10 @@ def _unseen(manifest: Manifest) -> Iterator[Omission]:
         for file in manifest.files(f"NOT retired AND instr(traits, '{trait}')"):
             yield Omission(file.capture.url, reason.code, "", None)
 
+    for file in manifest.files("NOT retired AND instr(traits, '=')"):
+        for reason, detail in traits.unreached_in(file.capture.traits or "").items():
+            yield Omission(file.capture.url, reason.code, detail, None)
+
 
 def _discard_old_runs(store: Store, keep: int | None, outcome: Outcome) -> None:
     """Keep only the last `keep` saves, and say so if any were discarded. Imports always stay."""

@@ -22,7 +22,7 @@ from sitecrawl.storage.view import SiteView
 _PASS_ARGUMENTS = (
     *("scope", "hosts", "include", "exclude", "max_pages", "max_depth", "max_size"),
     *("drop_params", "assets", "sitemap", "render", "guess", "junk", "actions", "complete", "outside"),
-    *("only", "without"),
+    *("only", "without", "click"),
 )
 # The mark of a login is stored. Its rounds of hashing make a guess slow, and its few bytes fit too many
 # passwords to give one away.

@@ -78,6 +78,7 @@ class SaveRun:
         crawl = self.crawl
         crawl.finder.prefixes.update(self.manifest.fact("prefixes") or {})
         crawl.judge.reader.novelty.volatile.update(self.manifest.fact("volatile") or ())
+        crawl.judge.guard.acting.update(self.manifest.fact("acting") or {})
 
         login = crawl.judge.login
         has_members_pages = passes.has_members_pages(self.store, self.part)
@@ -168,6 +169,7 @@ class SaveRun:
         facts: dict[str, object] = {
             "prefixes": dict(crawl.finder.prefixes),
             "volatile": sorted(crawl.judge.reader.novelty.volatile.items()),
+            "acting": dict(crawl.judge.guard.acting) or None,
         }
         if facts != self._stored_facts:
             self.manifest.set_facts(self.number, **facts)

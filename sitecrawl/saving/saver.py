@@ -1,7 +1,7 @@
 """savesite's side of a crawl: what to follow, what the copy has already, and saving what is fetched."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -303,6 +303,7 @@ class SiteSaver:
         capture = replace(saved, run=self.run.number, fetched=time.time(), added=fetched.added)
         if fetched.body:
             capturing.note_validators(capture, fetched, self.run.warc_id)
+            capturing.note_exploration(capture, fetched)
         return self.run.store.add(capture)
 
     async def _add(self, fetched: FetchedDocument) -> Capture:
@@ -337,15 +338,23 @@ class SiteSaver:
                 return other
         return None
 
-    def show_snapshot(self, capture: Capture) -> bool:
-        """Put a page's snapshot in its place in the folder. Return whether that changes anything."""
-        if not capture.snapshot or capture.has(traits.SNAPSHOT):
-            return False
-        capture.traits = f"{capture.traits} {traits.SNAPSHOT}"
-        self.run.manifest.update_capture(capture)
-        self.run.manifest.mark_stale(capture.url)
+    def add_snapshot(self, capture: Capture, markup: str) -> None:
+        """Give a page that has no snapshot one that was taken in the copy."""
+        snapshot = Body(markup.encode("utf-8", "replace"))
+        self.run.store.add_bodies(capture, None, snapshot, None)
+        self.run.store.sync()
+        capture.snapshot = snapshot.sha256
+        self.run.manifest.set_snapshot(capture)
+
+    def show_snapshots(self, captures: Iterable[Capture], shown: bool = True) -> None:
+        """Put some pages' snapshots in their places in the folder, or take that back."""
+        marks = [traits.SNAPSHOT, traits.MENDED]
+        for capture in captures:
+            others = [trait for trait in (capture.traits or "").split() if trait not in marks]
+            capture.traits = " ".join(others + marks if shown else others)
+            self.run.manifest.update_capture(capture)
+            self.run.manifest.mark_stale(capture.url)
         self.run.folder.update(relink=False)
-        return True
 
     def record(self, outcome: Outcome) -> None:
         """Put the final outcome in the history, if the run was accepted.

@@ -26,6 +26,7 @@ from sitecrawl.model import limits, urls
 from sitecrawl.model.errors import UsageError, writing
 from sitecrawl.model.messages import SECRET_HEADERS, Body, HttpRequest, HttpResponse
 from sitecrawl.model.reasons import reason_for_status
+from sitecrawl.parsing.secrets import BLANK
 from sitecrawl.storage.disk import locked
 from sitecrawl.storage.warc_records import HttpHead, introduction
 
@@ -152,7 +153,9 @@ class WarcFile:
     def _request_head(
         self, request: HttpRequest, wire: "aiohttp.ClientResponse", response: HttpResponse
     ) -> HttpHead:
-        headers = self._public(wire.request_info.headers.items())
+        blanked = {name.lower(): value for name, value in request.headers.items() if BLANK in value}
+        sent = self._public(wire.request_info.headers.items())
+        headers = [(name, blanked.get(name.lower(), value)) for name, value in sent]
         if _is_joined(wire, response):
             headers = [(name, value) for name, value in headers if name not in ("Range", "If-Range")]
         first_line = f"{request.method} {urls.target(request.url)} HTTP/1.1"

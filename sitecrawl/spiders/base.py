@@ -91,12 +91,13 @@ class SiteSpider(Spider):
     def _set_up(self, config: CrawlConfig) -> None:
         self.config = config
         self.warnings = list(stock_settings.warnings(self.settings))
-        self.cookies = configure.cookies(config, self.warnings)
+        self.login = configure.login_file(config, self.warnings)
         stock_settings.take_over(self.settings)
 
         self.chromium = configure.chromium(config, self.settings)
         self.chooser: PageChooser | None = None  # without one, the browser gets every page that has scripts
         self.crawl = self.make_crawl(config)
+        self.crawl.judge.login.is_in_browser = bool(self.login.storage)
         self.client = self._make_client()
         self.handover = Handover()
 
@@ -118,9 +119,7 @@ class SiteSpider(Spider):
         if config.folder:  # a folder is a local start
             settings = replace(settings, allow_private=True)
 
-        client = HttpClient(
-            config, settings, self.crawl.scope.is_site, configure.secrets(config, self.cookies)
-        )
+        client = HttpClient(config, settings, self.crawl.scope.is_site, configure.secrets(config, self.login))
         client.skipped = self.crawl.scope.skipped
         if config.arguments.max_total:
             client.on_received = self._keep_to_max_total

@@ -13,13 +13,14 @@ from scrapy.utils.misc import load_object
 from sitecrawl import arguments, config
 from sitecrawl.browser import launch
 from sitecrawl.config import COMMAND, CrawlConfig, Invocation, UrlFilter
-from sitecrawl.download import auth, connections, cookie_sources
+from sitecrawl.download import auth, connections, login_files
 from sitecrawl.download.connections import ClientSettings
-from sitecrawl.download.cookies import Cookie
+from sitecrawl.download.login_files import LoginFile
 from sitecrawl.model import urls
 from sitecrawl.model.errors import UsageError
 from sitecrawl.parsing.secrets import Secrets
 from sitecrawl.spiders import stock_settings
+from sitecrawl.storage import layout
 from sitecrawl.storage.site import last_saved
 
 # The arguments that a refresh does not repeat.
@@ -154,6 +155,8 @@ def _check_combinations(chosen: arguments.Arguments, folder: Path | None) -> Non
         raise UsageError(f"invalid sources={chosen.sources}: there is no such folder")
     if chosen.fix and not (chosen.sources or folder):
         raise UsageError("`fix=1` needs files to mend: add `sources=DIR`, or check a folder")
+    if chosen.click and not (chosen.render or chosen.complete):
+        raise UsageError("`click=` presses things in a browser: add `render=1`")
     if chosen.update_baseline and not chosen.baseline:
         raise UsageError("`update_baseline=1` needs the file to write: add `baseline=FILE`")
 
@@ -242,7 +245,7 @@ def _tls_version(settings: BaseSettings, name: str) -> ssl.TLSVersion | None:
     return _TLS_VERSIONS.get(version)
 
 
-def secrets(config: CrawlConfig, cookies: list[Cookie]) -> Secrets:
+def secrets(config: CrawlConfig, login: LoginFile) -> Secrets:
     """Gather the password, cookies and headers that no stored page may give away."""
     found = Secrets()
     start = config.arguments.start
@@ -254,23 +257,45 @@ def secrets(config: CrawlConfig, cookies: list[Cookie]) -> Secrets:
 
     site_hosts = [*urls.twins(config.start), *(config.arguments.hosts or ())]
     hostnames = [urls.hostname(f"//{host}") for host in site_hosts]
-    for cookie in cookies:
+    for cookie in login.cookies:
         if any(cookie.is_for(hostname) or cookie.domain.endswith(f".{hostname}") for hostname in hostnames):
             found.add_cookie(cookie.name, cookie.value, is_private=True)
+
+    for values in login.storage.values():
+        for name, value in values.items():
+            found.add_stored(name, value)
 
     for name, value in (*config.headers.secrets, *config.usual_headers.items()):
         found.add_header(name, value)
     return found
 
 
-def cookies(config: CrawlConfig, warnings: list[str]) -> list[Cookie]:
-    """Read the user's cookie file. Add a warning if it has nothing for the site."""
+def login_file(config: CrawlConfig, warnings: list[str]) -> LoginFile:
+    """Read the user's file of cookies, and keep only the site's own storage. Warn of what seems amiss."""
     path = config.arguments.cookies
     if not path:
-        return []
+        return LoginFile()
+    if layout.is_in_a_copy(path):
+        raise UsageError(
+            f"invalid cookies={path}: it lies in a copy, and so goes to whoever gets that. Move it"
+        )
+
+    found = login_files.read(path)
+    site_hosts = {*urls.twins(config.start), *(config.arguments.hosts or ())}
+    found.storage = {
+        origin: values for origin, values in found.storage.items() if urls.host(origin) in site_hosts
+    }
+
     hostname = urls.hostname(config.start)
     hostnames = hostname, urls.twin(hostname)
-    found = cookie_sources.read_cookies(path, hostnames)
-    if not any(cookie.is_for(name) for cookie in found for name in hostnames):
+    for place, domain in found.odd.items():
+        if any(f".{name}".endswith(f".{domain}") for name in hostnames):
+            warnings.append(f"Warning: {place} of {path} is no cookie that can be sent, and was passed over.")
+
+    has_a_cookie = any(cookie.is_for(name) for cookie in found.cookies for name in hostnames)
+    uses_browser = config.arguments.render or config.arguments.complete
+    if not has_a_cookie and not found.storage:
         warnings.append(f"Warning: {path} has no unexpired cookie for {hostname}.")
+    elif not has_a_cookie and not uses_browser:
+        warnings.append(f"Warning: the login in {path} works only in a browser: add `render=1`.")
     return found

@@ -42,7 +42,8 @@ class SaveSite(SiteSpider):
         scope = Scope(config, skips=SkipList(self.saver.layout))
         crawl = Crawl(config, scope, self.download, SavePolicy(scope), sink=self.saver, store=self.saver)
         if config.arguments.complete:
-            self.chooser = PageChooser(config.arguments.render, self._record_of)
+            every_page = config.arguments.render or bool(config.arguments.click)
+            self.chooser = PageChooser(every_page, self._record_of)
         return crawl
 
     def _record_of(self, url: Url) -> UrlRecord | None:

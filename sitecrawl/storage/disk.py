@@ -118,8 +118,11 @@ def sha256_of(path: str, size: int = sys.maxsize) -> str | None:
     return None
 
 
-def write_whole(path: Path, content: str | Iterable[bytes]) -> None:
-    """Write a file so that a reader sees the old one or the new one, never a part."""
+def write_whole(path: Path, content: str | Iterable[bytes], mode: int | None = None) -> None:
+    """Write a file so that a reader sees the old one or the new one, never a part.
+
+    With a `mode`, it has that from its first byte on. Else it keeps the one that it had.
+    """
     with writing(path):
         if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
             _write(path, content)
@@ -128,9 +131,12 @@ def write_whole(path: Path, content: str | Iterable[bytes]) -> None:
         partial = path.with_name(f".{path.name}.{os.getpid()}")
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
+            if mode is not None:
+                partial.touch(mode, exist_ok=False)
             _write(partial, content)
-            with suppress(OSError):
-                shutil.copymode(path, partial)
+            if mode is None:
+                with suppress(OSError):
+                    shutil.copymode(path, partial)
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)

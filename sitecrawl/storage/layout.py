@@ -62,6 +62,14 @@ def sites(folder: Path) -> list[Layout]:
     return found
 
 
+def is_in_a_copy(file: Path) -> bool:
+    """Return whether a file lies in a saved site's folder, or among what is stored for one."""
+    return any(
+        folder.name == STATE or (folder.parent / STATE / folder.name).is_dir()
+        for folder in file.resolve().parents[:-1]
+    )
+
+
 def read_wanted(layout: Layout) -> Iterator[tuple[Url, Kind]]:
     """Yield what is on a site's `WantedList`."""
     with suppress(FileNotFoundError), layout.wanted.open("rb") as file:

@@ -230,6 +230,9 @@ class Manifest(Ledger):
         columns = ", ".join(f"{column} = ?" for column in _RESCANNED)
         self._db.run(f"UPDATE captures SET {columns} WHERE id = ?", *attrgetter(*_RESCANNED, "id")(capture))
 
+    def set_snapshot(self, capture: Capture) -> None:
+        self._db.run("UPDATE captures SET snapshot = ? WHERE id = ?", capture.snapshot, capture.id)
+
     def note_seen(self, capture: Capture, seen: float) -> None:
         """Store that the site still gave an answer at a later time."""
         capture.seen = max(capture.seen, seen)

@@ -8,13 +8,14 @@ from functools import lru_cache, partial
 from typing import NamedTuple
 
 from sitecrawl.crawling.outlinks import OutlinkFinder
-from sitecrawl.model import media, urls
+from sitecrawl.model import limits, media, urls
 from sitecrawl.model.captures import Capture
 from sitecrawl.model.errors import CrawlError
 from sitecrawl.model.records import Outlink
 from sitecrawl.model.urls import Url
+from sitecrawl.parsing import tokens
 from sitecrawl.parsing.document import Document
-from sitecrawl.parsing.secrets import ids_in, without_form_tokens
+from sitecrawl.parsing.secrets import ids_in
 from sitecrawl.storage.bodies import StoredBody
 from sitecrawl.storage.site import SavedSite
 from sitecrawl.storage.view import Found, Match, SiteView
@@ -91,19 +92,23 @@ def outlinks(view: SiteView, capture: Capture) -> list[Outlink]:
 
 
 def body(view: SiteView, capture: Capture) -> StoredBody:
-    """Return a body, less a page's form tokens. An export never hides that a copy is damaged."""
+    """Return a body, less its tokens. An export never hides that a copy is damaged."""
     stored = view.site.body(capture)
     if not stored:
         raise lost_body(view.site, capture)
-
-    if capture.is_page:
-        return StoredBody.of(_publishable(view, stored.read()))
+    if may_have_tokens(capture):
+        return StoredBody.of(_publishable(view, capture, stored.read()))
     return stored
+
+
+def may_have_tokens(capture: Capture) -> bool:
+    is_json = capture.media_type.endswith("json") and capture.size <= limits.DATA_SIZE
+    return capture.is_page or capture.media_type == media.SCRIPT or is_json
 
 
 def document(view: SiteView, capture: Capture, snapshot: bool) -> Document:
     """Return what `body` does, parsed. With `snapshot`, a page is as a browser built it, if one did."""
-    edit = partial(_publishable, view) if capture.is_page else None
+    edit = partial(_publishable, view, capture) if may_have_tokens(capture) else None
     parsed = view.site.document(capture, snapshot, edit)
     if not parsed:
         raise lost_body(view.site, capture)
@@ -115,15 +120,16 @@ def lost_body(site: SavedSite, capture: Capture) -> CrawlError:
     return CrawlError(f"the copy's body of {capture.url} is lost or damaged; {advice}")
 
 
-def _publishable(view: SiteView, markup: bytes) -> bytes:
-    was_signed_in = bool(view.fact("signed_in"))
-    known_ids = _ids_in_paths(view) if was_signed_in else ()
-    return without_form_tokens(markup, was_signed_in, known_ids)
+def _publishable(view: SiteView, capture: Capture, content: bytes) -> bytes:
+    if capture.is_page:
+        return tokens.without_tokens_in_page(content, _copy_of(view))
+    return tokens.without_tokens_in_code(content, _copy_of(view))
 
 
 @lru_cache(maxsize=1)
-def _ids_in_paths(view: SiteView) -> set[str]:
+def _copy_of(view: SiteView) -> tokens.Copy:
     ids: set[str] = set()
     for entry in entries(view):
-        ids.update(ids_in(entry.url.partition("?")[0]))
-    return ids
+        ids.update(ids_in(entry.url))
+        ids.update(parameter.partition("=")[2] for parameter in urls.parameters(entry.url))
+    return tokens.Copy(bool(view.fact("signed_in")), urls.twins(view.start), ids)

@@ -127,6 +127,7 @@ def test_each_start_of_an_earlier_format_becomes_a_part(out):
     unpack("3-runs", out)
     with closing(sqlite3.connect(sites(out)[0].manifest)) as db, db:
         db.execute("UPDATE runs SET start = start || 'news' WHERE id = 1")
+        db.execute("INSERT INTO facts (name, run, value) VALUES ('invocation', 1, '{\"arguments\": {}}')")
     assert sorted(sitecrawl.status(out)[0].starts) == [START, START + "news"]
 
 

@@ -55,6 +55,34 @@ def test_links_that_act_are_listed_and_not_requested(site, forum, save):
     assert not ACTING.keys() & site.asked and set(TOPICS) <= set(site.asked)
 
 
+@pytest.mark.parametrize(
+    "answer",
+    [redirect("/", 302), Served(status=204), Served("OK"), Served('{"ok": 1}', type="application/json")],
+)
+def test_an_action_that_no_list_knows_is_requested_once_and_named(site, forum, save, answer):
+    forum.extra = a(*(f"/job/{n}/{verb}" for n in range(9) for verb in ("frob", "notes")))
+    site.update({f"/job/{n}/frob": answer for n in range(9)})
+    result = save(cookies=forum.cookies)
+    save(cookies=forum.cookies)
+
+    [acted] = [target for target in site.asked if target.endswith("frob")]
+    assert left_out(result)[acted] == "may_have_acted" and any(acted in note for note in result.notes)
+    assert {f"/job/{n}/notes" for n in range(9)} <= set(site.asked)
+
+
+def test_the_token_of_a_refused_link_is_not_told_or_exported(site, forum, out, tmp_path):
+    forum.extra = a(f"/logout?sesskey={SECOND}").replace(f">/logout?sesskey={SECOND}<", ">Out<")
+    done = scrapy_crawl(
+        "savesite", start=site.url, out=out, cookies=forum.cookies, report=tmp_path / "r.html"
+    )
+    sitecrawl.export(out, tmp_path / "site.wacz")
+    with zipfile.ZipFile(tmp_path / "site.wacz") as archive:
+        members = [(name, archive.read(name)) for name in archive.namelist()]
+    exported = b"".join(gzip.decompress(data) if name.endswith(".gz") else data for name, data in members)
+    assert "/logout?sesskey=" in done.stderr and b"sesskey" in exported
+    assert SECOND not in done.stderr + (tmp_path / "r.html").read_text() + exported.decode("latin-1")
+
+
 def test_the_user_can_admit_them_but_never_logging_out(site, forum, save, tmp_path):
     forum.extra = LINKS
     (listed := tmp_path / "urls.txt").write_text(f"{site.url}user/settings\n{site.url}logout\n")
@@ -151,6 +179,12 @@ def test_an_export_holds_only_what_was_chosen(name, choice, site, save, out, tmp
     assert [word for word in (b"Salaries", b"private picture", FIRST.encode()) if word in held] == []
 
 
+def test_a_digest_algorithm_that_is_not_supported_is_named(site, save):
+    site["/"] = Served(status=401, headers={"WWW-Authenticate": 'Digest realm="c", nonce="n", algorithm=SM3'})
+    with pytest.raises(sitecrawl.CrawlError, match="the algorithm SM3"):
+        save(site.url.replace("//", "//ann:pw@"))
+
+
 def test_digest_behind_an_open_start_page(site, save):
     def md5(*parts):
         return hashlib.md5(":".join(parts).encode()).hexdigest()
@@ -160,7 +194,7 @@ def test_digest_behind_an_open_start_page(site, save):
         nonces = "n1", sent.get("nc", ""), sent.get("cnonce", ""), "auth"
         if sent.get("response") == md5(md5("ann", "club", "pw"), *nonces, md5("GET", seen.target)):
             return "For members"
-        asks = 'Basic realm="club", Digest realm="club", nonce="n1", qop="auth"'
+        asks = 'Basic realm="club", Digest algorithm=SM3, Digest realm="club", nonce="n1", qop="auth"'
         return Served(status=401, headers={"WWW-Authenticate": asks})
 
     site.update({"/": a(*TOPICS), ...: guarded})

@@ -1,6 +1,6 @@
-"""The commands that work on saved copies. `scrapy` and `sitecrawl` both offer each of them.
+"""The commands that do not crawl. `scrapy` and `sitecrawl` both offer each of them.
 
-Each has a module here, a row in `COMMANDS`, an option named `folder` or `sources`, and for `scrapy` a module
+Each has a module here, a row in `COMMANDS`, and for `scrapy` a module
 of its name in `commands/`. All are loaded at every start, so each leaves its slow imports until it runs.
 """
 
@@ -19,6 +19,7 @@ from sitecrawl.cli.offline import (
     export,
     history,
     import_,
+    login,
     refresh,
     remove,
     search,
@@ -42,6 +43,7 @@ class OfflineCommand(NamedTuple):
 
 
 COMMANDS = {
+    "login": OfflineCommand(login.ABOUT, login.add_options, login.run),
     "refresh": OfflineCommand(refresh.ABOUT, refresh.add_options, refresh.run),
     "status": OfflineCommand(status.ABOUT, status.add_options, status.run),
     "skip": OfflineCommand(skip.ABOUT, skip.add_options, skip.run),
@@ -95,10 +97,10 @@ def _take_extra_words(options: argparse.Namespace, extra: list[str]) -> None:
     elif extra and getattr(options, "pattern", "") is None:  # an optional pattern is missed in the same way
         options.pattern, *rest = extra
         _take_extra_words(options, rest)
-    elif len(extra) == 1 and options.folder is USUAL_FOLDER:
+    elif len(extra) == 1 and getattr(options, "folder", None) is USUAL_FOLDER:
         options.folder = Path(extra[0])
     elif extra:
-        advice = "name one folder"
+        advice = "name one folder" if "folder" in options else "give one address"
         if "words" in options:
             advice = "put several words in quotes"
         elif "pattern" in options:

@@ -2,11 +2,10 @@
 
 import argparse
 import asyncio
-import os
 from pathlib import Path
 
 from sitecrawl.browser import launch
-from sitecrawl.cli.options import add_folder
+from sitecrawl.cli.options import add_folder, chosen_chromium
 from sitecrawl.cli.output import Say
 from sitecrawl.hints import format_hints
 from sitecrawl.model.errors import UsageError
@@ -78,9 +77,7 @@ def run(options: argparse.Namespace, say: Say) -> int:
 def _chromium(options: argparse.Namespace) -> str | None:
     """Return the browser's program, if the options ask for it."""
     if options.browser:
-        # Only `scrapy verify` has `options.chromium`, from its settings.
-        chosen = getattr(options, "chromium", None) or os.environ.get("SITECRAWL_CHROMIUM")
-        return launch.find(chosen, "--browser")
+        return launch.find(chosen_chromium(options), "--browser")
     if options.report:
         raise UsageError("--report shows the pages that --browser opens: give both")
     return None
@@ -97,6 +94,7 @@ def _in_the_browser(
     from sitecrawl.storage.view import SiteView
 
     site_checks = []
+    lacks_sandbox = False
     for site_layout in sites:
         with SavedSite(site_layout) as site:
             view = SiteView(site)
@@ -104,12 +102,16 @@ def _in_the_browser(
             with StepCounter("pages opened") as counter:
                 copy_check = check.CopyCheck(view, chromium, bool(options.report))
                 tried = asyncio.run(copy_check.run(pages, counter.show))
+            tried += check.lacking_besides(view, tried)
+        lacks_sandbox |= copy_check.lacks_sandbox
 
         site_check = browser_check.SiteCheck(site_layout.name, tried, total)
         site_checks.append(site_check)
         for line in site_check.lines(None if options.all else _SHOWN):
             say(line)
 
+    if lacks_sandbox:
+        say(launch.NO_SANDBOX)
     if damage:
         say(f"Note that {browser_check.DAMAGED}")
     if options.report:

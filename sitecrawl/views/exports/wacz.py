@@ -40,7 +40,7 @@ _FILE_MODE = 0o100644
 
 # Why a record is not what the site sent.
 _ALIAS = "a page names this address, and the copy has its content under another"
-_BLANKED = "its hidden form tokens were blanked"
+_BLANKED = "its hidden tokens were blanked"
 _ROUTE = "a page names this address, and the site answers any such address with its app"
 
 # The matches for which an address that a document names gets a record of its own.
@@ -236,8 +236,10 @@ class _Archive:
     def _add_document(self, url: str, capture: Capture, reconstructed: str = "") -> None:
         body = contents.body(self._view, capture)
 
-        # A page comes with its form tokens blanked, so its hash may differ from the stored one.
-        sha256 = hashlib.sha256(body.read()).hexdigest() if capture.is_page else capture.sha256
+        # It comes with its tokens blanked, so its hash may differ from the stored one.
+        sha256 = (
+            hashlib.sha256(body.read()).hexdigest() if contents.may_have_tokens(capture) else capture.sha256
+        )
         if sha256 != capture.sha256:
             capture = replace(capture, sha256=sha256)
             reconstructed = reconstructed or _BLANKED

@@ -7,7 +7,7 @@ import pytest
 
 from sitecrawl.evidence import actions
 from sitecrawl.parsing.document import Document
-from sitecrawl.parsing.secrets import Secrets, StreamBlanker, without_form_tokens
+from sitecrawl.parsing.secrets import Secrets, StreamBlanker
 
 SITE = "http://forum.test"
 KEY = "k3Yq8Zr2LmN7vB5xT1cW9aHd"
@@ -43,6 +43,12 @@ KEY = "k3Yq8Zr2LmN7vB5xT1cW9aHd"
         ("/reference/commands/delete", False),
         ("/members/mark/", False),
         ("/topic/7/.json", False),
+        ("/?add-to-cart=12", True),
+        ("/basket/empty", True),
+        ("/todo/4/done", True),
+        ("/vm/3/restart", True),
+        ("/order/9/pay", True),
+        ("/docs/start", False),
     ],
 )
 def test_an_address_that_acts(target, acts):
@@ -58,6 +64,8 @@ def test_an_address_that_acts(target, acts):
         ('<a href="/x">Mark all as read</a>', True),
         ('<a href="/x">Beitrag löschen</a>', True),
         ('<a href="/x">削除</a>', True),
+        ('<a href="/x?p=12">Add to basket</a>', True),
+        ('<a href="/pay-scales">Pay</a>', False),
         ('<a href="/tree/smith/delete">Delete this person</a>', True),
         ('<a href="/tree/smith/delete"><i class=bin></i></a>', True),
         ('<a href="/reference/users/delete">Deleting a user</a>', False),
@@ -69,7 +77,45 @@ def test_an_address_that_acts(target, acts):
 )
 def test_a_link_that_acts(link, acts):
     page = Document(link.encode(), SITE + "/", "text/html", "charset=utf-8")
-    assert bool(actions.on_page(page)[1]) is acts
+    assert bool(actions.on_page(page).acting) is acts
+
+
+@pytest.mark.parametrize(
+    ("target", "text", "is_an_article"),
+    [
+        ("/blog/2020/update", "An update on the roof", True),
+        ("/handbook/admin", "Running the office", True),
+        ("/blog/2020/update", "Update", False),
+        ("/blog/2020/update", "Update this post now", False),
+        ("/blog/2020/delete", "A word on the roof", False),
+        ("/user/settings", "Things about you", False),
+    ],
+)
+def test_a_title_outweighs_a_word_that_may_be_a_noun(target, text, is_an_article):
+    page = Document(f'<a href="{target}">{text}</a>'.encode(), SITE + "/", "text/html", "charset=utf-8")
+    assert bool(actions.on_page(page).articles) is is_an_article
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "are_alike"),
+    [
+        ("/job/7/frob", "/job/81/frob", True),
+        ("/job/7/frob", "/job/7/show", False),
+        ("/job?n=7&x=frob", "/job?n=8&x=frob", True),
+        ("/job?n=7&x=frob", "/job?n=7&x=show", False),
+        ("/job/printer/frob", "/job/kettle/frob", True),
+    ],
+)
+def test_shapes_that_may_act(first, second, are_alike):
+    shapes = {actions.shape_that_may_act(SITE + target) for target in (first, second)}
+    assert None not in shapes and (len(shapes) == 1) is are_alike
+
+
+@pytest.mark.parametrize("codec", ["utf-16-le", "utf-16-be"])
+def test_a_secret_is_blanked_in_utf_16(codec):
+    secrets = Secrets()
+    secrets.add(KEY)
+    assert secrets.blanked(f"<p>{KEY}</p>".encode(codec)).decode(codec) == f"<p>{'REDACTED' * 3}</p>"
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -88,8 +134,3 @@ def test_a_cookie_that_is_a_word_is_no_secret():
     secrets.add_cookie("theme", "midnight-blue", is_private=True)
     secrets.add_cookie("last_seen", KEY, is_private=False)
     assert not secrets
-
-
-def test_a_form_token_goes_with_its_copies():
-    page = f"<input type=hidden name=_csrf value='{KEY}'><input type=hidden name=t value=7><script>t='{KEY}'"
-    assert without_form_tokens(page.encode(), False).decode() == page.replace(KEY, "REDACTED" * 3)

@@ -8,11 +8,6 @@ async (routes) => {
   // Marks a twin that holds a picture which a script made.
   const DRAWN = "data-sitecrawl-drawn";
 
-  const NOTICE = /cookie|consent|gdpr|privacy|onetrust|didomi|usercentrics/i;
-  // Characters. An overlay with more text is not taken for a notice by its words.
-  const LONGEST_NOTICE = 1500;
-  // The share of the window that an empty overlay must cover to be a veil.
-  const VEIL_SHARE = 0.9;
   // Pixels by which a page must exceed the window for a lock on scrolling to be lifted.
   const LEAST_OVERFLOW = 100;
 
@@ -138,34 +133,6 @@ async (routes) => {
 
   // With no scripts, nothing could close a notice that lies over the page.
 
-  function shownText(element) {
-    return (element.innerText ?? "").trim();
-  }
-
-  function floats(element) {
-    if (element.matches("dialog[open]")) return true;
-    return !element.offsetParent && getComputedStyle(element).position === "fixed";
-  }
-
-  function isOverlay(element) {
-    if (!floats(element)) return false;
-
-    const { width, height } = element.getBoundingClientRect();
-    if (!width || element.querySelector("main, article")) return false;
-
-    const text = shownText(element);
-    const isTheWholePage = text && text === shownText(document.body);
-    if (isTheWholePage) return false;
-
-    if (element.matches("dialog, [role$=dialog], [aria-modal=true]")) return true;
-    if (NOTICE.test(`${element.id} ${element.className}`)) return true;
-    if (text.length < LONGEST_NOTICE && NOTICE.test(text) && element.querySelector("button, a")) return true;
-
-    const fillsWindow = width * height > VEIL_SHARE * innerWidth * innerHeight;
-    const isEmpty = !text && !element.matches(":has(img, canvas, video, svg), img, canvas, video");
-    return fillsWindow && isEmpty && Number(getComputedStyle(element).zIndex) > 0;
-  }
-
   function unlockScrolling(hasOverlays) {
     for (const element of [document.documentElement, document.body]) {
       if (!element) continue;
@@ -249,7 +216,7 @@ async (routes) => {
   keepCanvases();
   await keepBlobs();
 
-  const overlays = liveElements("body *").filter(isOverlay);
+  const overlays = sitecrawl.obstacles();
   const hasOverlays = overlays.length > 0;
   for (const overlay of overlays) changeTwin(overlay, (twin) => twin.remove());
   unlockScrolling(hasOverlays);

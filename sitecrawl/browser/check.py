@@ -39,6 +39,9 @@ _TIMEOUT = 30.0
 # Times that a page which shows too little is looked at again.
 _MOST_LOOKS = 8
 
+# The same from disk, for a page whose snapshot can take its place.
+_MOST_LOOKS_BEFORE_SNAPSHOT = 2
+
 # Seconds between those looks.
 _PAUSE_BETWEEN_LOOKS = 0.5
 
@@ -155,7 +158,7 @@ class CopyCheck:
                 return
 
             await tab.load(address, page)
-            tried.look = await self._look(tab, capture)
+            tried.look = await self._look(tab, capture, _MOST_LOOKS)
             await self._explorer.hurry(tab)
             async for _ in self._explorer.hash_routes(tab):
                 pass
@@ -183,13 +186,16 @@ class CopyCheck:
         async def look(tab: Tab) -> Look | None:
             tab.traffic.folder = root
             await tab.open_file(root + quote(site.manifest.path(capture.url) or ""))
-            return await self._look(tab, capture)
+            has_a_stand_in = capture.snapshot and not capture.shows_snapshot
+            return await self._look(
+                tab, capture, _MOST_LOOKS_BEFORE_SNAPSHOT if has_a_stand_in else _MOST_LOOKS
+            )
 
         with suppress(TabFailed):
             tried.look = await self._tabs.run(_refuse, look)
         return tried
 
-    async def _look(self, tab: Tab, capture: Capture) -> Look | None:
+    async def _look(self, tab: Tab, capture: Capture, most_looks: int) -> Look | None:
         """Scroll a page, and return what it shows if that is of use.
 
         One that shows too little has its late timers run, and then gets a few more seconds, as it may be at
@@ -201,7 +207,7 @@ class CopyCheck:
             return None
 
         look = await tab.look(self._pictures)
-        for looks in range(_MOST_LOOKS):
+        for looks in range(most_looks):
             if not expected or not expected.lost_in(look):
                 break
             if looks == 0 and await self._explorer.hurry(tab):

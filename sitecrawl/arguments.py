@@ -201,6 +201,17 @@ PAGES = "pages"
 TRACKING = "utm_*,gclid,gbraid,wbraid,dclid,fbclid,msclkid,yclid,twclid,igshid,mc_cid,mc_eid,_ga,_gl"
 LISTS = ("hosts", "include", "exclude", "only", "without", "drop_params")  # each further value adds to these
 CHECK_DEFAULTS = {"check": "1", "internal": "1", "assets": "all", "unique": "0"}  # of `sitecrawl check`
+# The headings of --help and of the app's form, and the arguments under each.
+GROUPS = {
+    "what to fetch": "scope hosts include exclude assets outside sitemap urls junk drop_params",
+    "kinds of file": "only without",
+    "scripts": "complete render click guess",
+    "checking": "check base_url offline accept cache baseline update_baseline sources fix",
+    "limits and pace": "max_pages max_depth max_time max_size max_total max_rate concurrency delay timeout",
+    "signing in": "cookies actions",
+    "refreshing": "prune refetch force keep",
+    "output": "out report warc text rewrite unique internal",
+}
 _CI_FORMAT_BY_SUFFIX = {".md": "markdown", ".xml": "junit", ".sarif": "sarif"}
 _FROM_SCRAPYD = {"_job", "_version"}  # scrapyd passes these to a spider along with the user's
 # These delete or overwrite something, so none is ever offered for a mistyped name.
@@ -222,6 +233,7 @@ class Declaration:
     placeholder: str
     meaning: str
     spiders: tuple[str, ...]
+    label: str  # of its field in the app, if it has one
 
     @property
     def is_switch(self) -> bool:
@@ -229,10 +241,10 @@ class Declaration:
 
 
 def _argument(
-    parse: Callable[[str], Any], default: str, placeholder: str, meaning: str, *spiders: str
+    parse: Callable[[str], Any], default: str, placeholder: str, meaning: str, *spiders: str, label: str = ""
 ) -> Any:
     """Return a field of `Arguments`. With no `spiders`, each one takes it."""
-    declared = Declaration(parse, default, placeholder, meaning, spiders or (SAVE, LINKS, PAGES))
+    declared = Declaration(parse, default, placeholder, meaning, spiders or (SAVE, LINKS, PAGES), label)
     return field(default=parse(default) if default else None, metadata={"declared": declared})
 
 
@@ -247,8 +259,8 @@ class Arguments:
         "a TOML file of arguments, and of headers for single hosts", SAVE, LINKS)
     out: Path = _argument(path, "mirror", "DIR",
         "folder of saved sites", SAVE, LINKS)
-    scope: str = _argument(one_of("host", "path", "subdomains"), "host", "SCOPE",
-        "host; path: only pages under the start's folder; subdomains: the host and those below it")
+    scope: str = _argument(one_of("host", "path", "page", "subdomains"), "host", "SCOPE",
+        "host; path: the start's folder; page: the start alone; subdomains: the host and those below it")
     hosts: tuple[str, ...] | None = _argument(hosts, "", "HOSTS",
         "further hosts that count as the site, comma-separated")
     include: re.Pattern[str] | None = _argument(pattern, "", "REGEX",
@@ -256,25 +268,34 @@ class Arguments:
     exclude: re.Pattern[str] | None = _argument(pattern, "", "REGEX",
         "neither request nor list any URL that holds a match; the start is always fetched")
     only: tuple[str, ...] | None = _argument(file_kinds.parse, "", "KINDS",
-        "keep only these kinds of file: extensions, or image, audio, video, document, archive", SAVE)
+        "keep only these kinds of file: extensions, or image, audio, video, document, archive", SAVE,
+        label="Keep only")
     without: tuple[str, ...] | None = _argument(file_kinds.parse, "", "KINDS",
-        "leave out these kinds of file, judged by the answer's type", SAVE)
+        "leave out these kinds of file, such as video or zip", SAVE,
+        label="Leave out")
     max_pages: int | None = _argument(whole(1), "", "N",
-        "exact number of page requests; assets, other files and redirect hops don't count")
+        "ask for this many pages and no more; pictures, other files and redirects don't count",
+        label="Most pages")
     max_depth: int | None = _argument(whole(0), "", "N",
-        "clicks from the start; 0 is the start page alone, with its assets")
+        "go this many clicks from the start; 0 is the start page alone, with its pictures",
+        label="Most clicks")
     max_time: float | None = _argument(some_seconds, "", "SECONDS",
-        "stop after this long")
+        "stop after this many seconds",
+        label="Longest time")
     max_size: int | None = _argument(size, "", "SIZE",
-        "leave out files larger than this, such as 500M (units of 1024)")
+        "leave out files larger than this, such as 500M (units of 1024)",
+        label="Largest file")
     max_total: int | None = _argument(size, "", "SIZE",
-        "stop once this run has downloaded this much, such as 2G; the same command goes on", SAVE)
+        "stop once this run has downloaded this much, such as 2G; the next run goes on", SAVE,
+        label="Most to download")
     max_rate: int | None = _argument(rate, "", "SIZE",
-        "bytes a second over all downloads, such as 500K")
+        "download no more than this a second, such as 500K",
+        label="Top speed")
     concurrency: int = _argument(whole(1), "8", "N",
         "requests in flight per host, at most")
     delay: float = _argument(seconds, "0", "SECONDS",
-        "least time between requests to a host; a longer Crawl-delay wins")
+        "wait this many seconds between requests to a host, or longer if the site asks",
+        label="Pause")
     timeout: float = _argument(some_seconds, "30", "SECONDS",
         "give up on a request after this long with no progress")
     drop_params: tuple[str, ...] = _argument(words, TRACKING, "NAMES",
@@ -288,7 +309,8 @@ class Arguments:
     junk: str = _argument(one_of("skip", "keep"), "skip", "skip|keep",
         "whether to fetch edit forms, re-sorted lists and the like: skip or keep")
     cookies: Path | None = _argument(path, "", "FILE",
-        "a login: the file that the login command writes, or a browser's cookies as cookies.txt or JSON")
+        "a login: the file that the login command writes, or a browser's cookies as cookies.txt or JSON",
+        label="File of cookies")
     actions: str = _argument(one_of("skip", "follow"), "skip", "skip|follow",
         "when signed in, whether to request links that act, and account pages: skip or follow")
     render: bool = _argument(yes_no, "0", "",

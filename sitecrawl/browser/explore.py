@@ -9,6 +9,7 @@ Whatever a limit or caution leaves untried is noted in the tab's `unreached`.
 
 import asyncio
 import logging
+import re
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from time import monotonic
@@ -49,8 +50,10 @@ _MOST_LATE_REQUESTS_IN_VAIN = 3
 # Seconds to wait for what a gesture sets off.
 _WAIT_FOR_GESTURE = 1.0
 
-# New files that a drag must ask for to show that there are tiles. One may be a cursor or a counter.
+# New files that a drag must ask for to show that there are tiles.
+# One may be a cursor, unless it is named like a tile.
 _FEWEST_TILES = 2
+_ROW_AND_COLUMN = re.compile(r"/\d+[/_-]\d+(\.\w+)?$")
 
 # Text boxes that are tried on one page.
 _MOST_TEXT_BOXES = 10
@@ -199,5 +202,5 @@ class Explorer:
         await tab.settle(_WAIT_FOR_GESTURE)
 
         tiles = list(tab.traffic.asked)[asked_before:]
-        if len(tiles) >= _FEWEST_TILES:
+        if len(tiles) >= _FEWEST_TILES or any(map(_ROW_AND_COLUMN.search, tiles)):
             tab.unreached[SkipReason.TILES] = f"such as {tiles[0].partition('?')[0]}"

@@ -25,13 +25,15 @@ _MOST_REPEATS = 20
 # The same, when exploring thoroughly.
 _MOST_THOROUGH_REPEATS = 200
 
-# Presses of a kind that are waited for in vain.
+# Controls of a kind that are waited for in vain.
 _TRIES_OF_A_KIND = 3
 # Presses of one control in a row that may bring nothing new. A page-turner has its next few pages loaded.
 _TRIES_OF_A_CONTROL = 3
+# The same while each shows a new text, as the steps of a guide do. The months of a calendar would never end.
+_TRIES_WITH_NEW_TEXT = 12
 # Presses in a row that may bring nothing, while they bring up yet more controls. A calendar does so forever.
 _MOST_TURNS_IN_VAIN = 100
-# Pages on which a control must have led an app to the same address for it to be known.
+# Pages on which a control must have brought nothing, or led an app to one address, for it to be known.
 _PAGES_TO_AGREE = 2
 
 # Seconds to wait for what one press sets off.
@@ -45,6 +47,7 @@ class _Page:
     answers: set[str]
     deadline: float
     done_keys: list[str]  # of the controls that need no press
+    texts: set[int] = field(default_factory=set)  # the hash of each that it has shown
     presses: Counter[str] = field(default_factory=Counter)
     in_vain: Counter[str] = field(default_factory=Counter)  # the latest presses in a row
 
@@ -59,6 +62,7 @@ class Presser:
 
         self._known: set[str] = set()  # the answers and the links that the site's pages have had
         self._tries_in_vain = Counter[str]()  # by kind
+        self._pages_in_vain = Counter[str]()  # by key, as a menu that all pages have is soon used up
         self._fruitful_kinds: set[str] = set()
         self._ways = Counter[tuple[str, str]]()  # each control's key, with the address that it has led to
 
@@ -99,7 +103,9 @@ class Presser:
         """Press the controls of a page as it is now. Return False if a limit ends that."""
         turns_in_vain = 0
         while monotonic() < page.deadline and turns_in_vain < _MOST_TURNS_IN_VAIN:
-            order = {**self._choice, "idleKinds": self._idle_kinds(), "knownKeys": page.done_keys}
+            idle_keys = [key for key, pages in self._pages_in_vain.items() if pages >= _PAGES_TO_AGREE]
+            kinds = {"idleOnes": self._idle_kinds() + idle_keys, "fruitfulKinds": list(self._fruitful_kinds)}
+            order = {**self._choice, **kinds, "knownKeys": page.done_keys}
             control = await tab.call("pressNext", order)
             if not control:
                 return True
@@ -110,7 +116,7 @@ class Presser:
     async def _follow_up(self, tab: Tab, page: _Page, control: Control) -> bool:
         """Wait for what a press brings, and decide whether to repeat it. Return whether that was new."""
         await tab.settle(_WAIT_FOR_PRESS)
-        links, away = await tab.call("afterPress")
+        links, text, away = await tab.call("afterPress")
         tab.links.update(links)
         if away:
             self._ways[control["key"], away] += 1
@@ -131,16 +137,21 @@ class Presser:
             self._fruitful_kinds.add(kind)
             page.in_vain[key] = 0
         else:
-            self._tries_in_vain[kind] += 1
             page.in_vain[key] += 1
 
-        has_tries = page.in_vain[key] < _TRIES_OF_A_CONTROL and kind not in self._idle_kinds()
+        tries = _TRIES_OF_A_CONTROL if hash(text) in page.texts else _TRIES_WITH_NEW_TEXT
+        page.texts.add(hash(text))
+        has_tries = page.in_vain[key] < tries and kind not in self._idle_kinds()
         may_bring_more = news or (has_tries and (is_new_here or control["leadsOn"]))
         if may_bring_more and page.presses[key] >= self._most_repeats:
             why = f"after {self._most_repeats} presses"
             tab.unreached[SkipReason.NOT_PRESSED] = _described(control["label"], why)
         elif may_bring_more and not away:
             await tab.call("repeat")
+        elif not news:
+            self._tries_in_vain[kind] += 1
+            if kind in self._fruitful_kinds and page.in_vain[key] == page.presses[key]:
+                self._pages_in_vain[key] += 1
         return bool(news)
 
     def _idle_kinds(self) -> list[str]:

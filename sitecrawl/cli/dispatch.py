@@ -32,16 +32,6 @@ _EXAMPLES = {
         "sitecrawl check ./site --sources docs --fix",
     ),
 }
-# The headings of --help, and the arguments under each.
-_GROUPS = {
-    "what to fetch": "scope hosts include exclude only without assets outside sitemap urls junk drop_params",
-    "scripts": "complete render click guess",
-    "checking": "check base_url offline accept cache baseline update_baseline sources fix",
-    "limits and pace": "max_pages max_depth max_time max_size max_total max_rate concurrency delay timeout",
-    "signing in": "cookies actions",
-    "refreshing": "prune refetch force keep",
-    "output": "out report warc text rewrite unique internal",
-}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -96,8 +86,8 @@ def _start_placeholder(command: str) -> str:
 
 def _add_crawl_options(parser: argparse.ArgumentParser, command: str) -> None:
     defaults = arguments.CHECK_DEFAULTS if command == "check" else {}
-    groups = {title: parser.add_argument_group(title) for title in _GROUPS}
-    group_of = {name: groups[title] for title, names in _GROUPS.items() for name in names.split()}
+    groups = {title: parser.add_argument_group(title) for title in arguments.GROUPS}
+    group_of = {name: groups[title] for title, names in arguments.GROUPS.items() for name in names.split()}
 
     for name, declared in arguments.declared(SPIDERS[command]).items():
         group = group_of.get(name, parser)

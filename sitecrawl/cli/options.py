@@ -5,14 +5,21 @@ import os
 from pathlib import Path
 
 from sitecrawl.arguments import Arguments
+from sitecrawl.model.errors import UsageError
 
 USUAL_FOLDER = Arguments().out
 PATTERN_HELP = "an address, or a path on the site, in which * stands for anything: '/shop/*'"
+_HIGHEST_PORT = 65535
 
 
 def add_folder(parser: argparse.ArgumentParser) -> None:
     meaning = "a folder of saved sites, or one site in it (default: %(default)s)"
     parser.add_argument("folder", nargs="?", type=Path, default=USUAL_FOLDER, metavar="DIR", help=meaning)
+
+
+def check_port(port: int | None) -> None:
+    if port is not None and not 0 <= port <= _HIGHEST_PORT:
+        raise UsageError(f"invalid port {port}: use 1 to {_HIGHEST_PORT}, or 0 for any free one")
 
 
 def chosen_chromium(options: argparse.Namespace) -> str | None:

@@ -26,6 +26,7 @@ class ActionGuard:
         self._frontier = frontier
         self._store = store
         self._harmless: set[str] = set()
+        self._icons: set[Url] = set()  # the addresses of links that have no words
         self._trials: dict[Url, str] = {}  # the shape of each address that is out alone
         self._held: dict[str, list[Url]] = {}  # by the shape that has such an address out
         self.acting: dict[str, Url] = {}  # each shape that has acted, with the address that showed it
@@ -52,13 +53,16 @@ class ActionGuard:
         is_vouched_for = record.hint in NEVER_JUNK or record.depth == 0 or record.hops > 0
         if not self._scope.skips_actions or is_vouched_for:
             return None
-        shape = actions.shape_that_may_act(record.url)
+        shape = actions.shape_that_may_act(record.url, is_an_icon=record.url in self._icons)
         if not shape or shape in self._harmless or (self._store and self._store.has_page(record.url)):
             return None
         return shape
 
     def check(self, fetched: FetchedDocument) -> None:
         """Judge the answer for an address that was out alone. Raise `UrlSkipped` if it has acted."""
+        if self._scope.skips_actions and fetched.page:
+            self._icons.update(map(self._scope.clean, actions.icons_on(fetched.page)))
+
         record = fetched.record
         shape = self._trials.get(record.url)
         response = fetched.response

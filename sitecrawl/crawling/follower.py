@@ -49,7 +49,8 @@ class Follower:
         self._merger = merger
         self._skips_junk = config.arguments.junk == "skip"
         self.guesser = Guesser(scope, frontier) if store and config.arguments.guess else None
-        self._reads_indexes = bool(config.arguments.sitemap) and config.arguments.max_depth != 0
+        is_one_page = config.arguments.max_depth == 0 or config.arguments.scope == "page"
+        self._reads_indexes = bool(config.arguments.sitemap) and not is_one_page
         self._installations: dict[tuple[str, str], Installation] = {}  # by product and folder
 
     def installation(self, fetched: FetchedDocument) -> Installation | None:

@@ -122,8 +122,9 @@ class Scope:
         return self.narrowed_out(url) if kind is Kind.LINK and hint != Hint.DOWNLOAD else None
 
     def narrowed_out(self, url: str) -> SkipReason | None:
-        """Return why `scope=path` or `include` leaves out a page, if either does."""
-        if self._arguments.scope == "path" and not self._under_folder(url):
+        """Return why `scope` or `include` leaves out a page, if either does."""
+        scope = self._arguments.scope
+        if scope == "page" or (scope == "path" and not self._under_folder(url)):
             return SkipReason.OUTSIDE_PATH
         if self._arguments.include and not urls.matches(self._arguments.include, url):
             return SkipReason.NOT_INCLUDED

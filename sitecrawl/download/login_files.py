@@ -46,9 +46,14 @@ class LoginFile:
 
 def read(path: Path) -> LoginFile:
     try:
-        text = charsets.to_text(path.read_bytes()).removeprefix("\ufeff")
+        return parse(path.read_bytes(), str(path))
     except OSError as error:
         raise UsageError(f"invalid cookies={path}: {error.strerror}") from None
+
+
+def parse(content: bytes, path: str) -> LoginFile:
+    """`path` names the file in an error."""
+    text = charsets.to_text(content).removeprefix("\ufeff")
     if text.startswith("SQLite"):
         raise UsageError(f"invalid cookies={path}: that is a browser's own database; {_FORMATS}")
 
@@ -86,7 +91,7 @@ def _of_line(line: str) -> Cookie:
     return _cookie(name, value, domain, _flag(subdomains), path, _flag(secure), expires)
 
 
-def _read_json(text: str, path: Path, found: LoginFile) -> None:
+def _read_json(text: str, path: str, found: LoginFile) -> None:
     try:
         whole = json.loads(text)
         entries = whole["cookies"] if isinstance(whole, dict) else whole

@@ -338,7 +338,13 @@ def without_tokens(address: str) -> str:
     return address
 
 
-def shape_that_may_act(url: str) -> str | None:
+def icons_on(page: Document) -> list[Url]:
+    """Return the addresses of the links on a page that have no words."""
+    links = (link for link in page.references if link.kind is Kind.LINK)
+    return [link.url for link in links if link.url and not any(map(str.isalnum, link.label.text))]
+
+
+def shape_that_may_act(url: str, is_an_icon: bool = False) -> str | None:
     """Return what the addresses share that would do the same to other things, if this one may do anything.
 
     That is a word beside an id or a name: /job/7/frob is /job/*/frob, and /job?n=7&x=frob is /job?n=*&x=frob.
@@ -352,6 +358,8 @@ def shape_that_may_act(url: str) -> str | None:
     shape = ["*" if _has_an_id([segment]) else segment for segment in segments]
     if not has_an_id and len(segments) > 2 and _WORD.fullmatch(segments[-1]):  # /job/printer/frob
         shape[-2] = "*"
+    elif not has_an_id and is_an_icon and len(segments) == 2:  # /frob/printer
+        shape[-1] = "*"
     elif not has_an_id and not pairs:
         return None
 

@@ -26,6 +26,8 @@ _FEWEST_FOR_A_FOLDER = 10
 _FEWEST_FOR_A_TOP_FOLDER = 2
 # Folders on one level that become sections, so that the list stays short enough to read.
 _MOST_ON_A_LEVEL = 30
+# Addresses that are given as examples of a section.
+_EXAMPLES = 3
 # Forms of query that are remembered.
 _REMEMBERED_QUERIES = 4096
 _VALUE = re.compile(r"=[^&;]*")
@@ -41,6 +43,7 @@ class Section:
     left_out: int = 0
     bytes: int = 0  # of its files in the folder
     is_rest: bool = False  # its pattern also matches other sections, or the whole site
+    examples: tuple[str, ...] = ()  # of its addresses
 
     @property
     def addresses(self) -> int:
@@ -51,6 +54,8 @@ class Section:
         self.waiting += other.waiting
         self.left_out += other.left_out
         self.bytes += other.bytes
+        if len(self.examples) < _EXAMPLES:
+            self.examples = (self.examples + other.examples)[:_EXAMPLES]
 
 
 _Key = tuple[str, str]  # an address without its query, and the shape of that
@@ -72,8 +77,12 @@ class Tally:
         if not address.startswith(self._usual_origin):
             address = self._respelled(address)
         if mark:
-            return self._with_queries[address, _shape(query)]
-        return self._by_folder[address.rpartition("/")[0]]
+            counts = self._with_queries[address, _shape(query)]
+        else:
+            counts = self._by_folder[address.rpartition("/")[0]]
+        if len(counts.examples) < _EXAMPLES:
+            counts.examples += (url,)
+        return counts
 
     def _respelled(self, address: str) -> str:
         """Give an address the scheme and "www." that its host first came with, as a pattern covers all."""

@@ -27,6 +27,8 @@ from sitecrawl.storage.disk import write_whole
 
 # Seconds between two drawings of the progress bar, which is often enough to look alive.
 _TICK = 0.2
+# Seconds between two notes of the progress for the app.
+_NOTE_INTERVAL = 1.0
 _ERASE = "\r\x1b[K"
 # Of a terminal that does not say how wide it is.
 _USUAL_COLUMNS = 80
@@ -100,6 +102,7 @@ class ProgressExtension(Component):
         self._line_interval = crawler.settings.getfloat("LOGSTATS_INTERVAL") or math.inf
         self._next_line = monotonic() + self._line_interval
         self._next_line_on_a_wait = 0.0
+        self._next_note = 0.0
 
         self._loop = create_looping_call(self._tick)
         crawler.signals.connect(self._open, signals.spider_opened)
@@ -116,6 +119,10 @@ class ProgressExtension(Component):
         self._growth.read(now, frontier.waiting, frontier.latest_links)
         wait = progress.longest_wait(client.limiters)
         remark = wait or self._growth.remark
+
+        if self.spider.progress_file and now >= self._next_note:
+            progress.write(self.spider.progress_file, self._meter.counts, str(remark or self.spider.activity))
+            self._next_note = now + _NOTE_INTERVAL
 
         if self._draws_bar:
             columns = os.get_terminal_size(sys.stderr.fileno()).columns or _USUAL_COLUMNS

@@ -13,6 +13,7 @@ IMPORTS = 0
 ABANDONED = {"refused": True}
 # The arguments that only make a save smaller.
 _NARROWING = ("include", "max_pages", "max_depth", "max_time", "max_total")
+_WITHIN_THE_HOST = (("scope", "page"), ("scope", "path"), ("scope", "host"))
 
 
 @dataclass
@@ -71,6 +72,6 @@ def _manner(part: Part) -> dict[str, Any]:
     invocation["arguments"] = {
         name: value
         for name, value in invocation.get("arguments", {}).items()
-        if name not in _NARROWING and (name, value) not in (("scope", "path"), ("scope", "host"))
+        if name not in _NARROWING and (name, value) not in _WITHIN_THE_HOST
     }
     return invocation

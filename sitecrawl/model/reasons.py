@@ -23,7 +23,7 @@ class SkipReason(Enum):
     OTHER_HOST = SkipCategory.CHOICE, "on other hosts", "`hosts=HOST` makes a host part of the site"
     OTHER_HOST_ASSET = SkipCategory.CHOICE, "assets on other hosts", "`assets=all` saves them"
     TRACKER = SkipCategory.CHOICE, "from analytics and advertising services", ""
-    OUTSIDE_PATH = SkipCategory.CHOICE, "outside the start's folder", "`scope=host` takes them in"
+    OUTSIDE_PATH = SkipCategory.CHOICE, "outside the chosen folder or page", "`scope=host` takes them in"
     NOT_INCLUDED = SkipCategory.CHOICE, "not matched by include", ""
     EXCLUDED = SkipCategory.CHOICE, "matched by exclude", ""
     SKIPPED = SkipCategory.CHOICE, "that you have skipped", ""

@@ -24,6 +24,10 @@ _SHORTEST_PIECE = 16
 _MOST_VALUES = 600
 # Of those, the earliest are never forgotten: the user's own secrets are among them.
 _FIRST_VALUES_KEPT = 300
+# Characters of the shortest stored value that is taken for a key by its look alone.
+_SHORTEST_UNNAMED_KEY = 20
+_AN_ADDRESS_OR_WORDS = re.compile(r"^/|://|\s")
+_NAMES_AN_ID = re.compile(r"(?i:^(?:_|uu?|gu)?id$|_id$|^sub$|name$|mail$|slug$|url$)|[a-z]Id$")
 # How every JSON Web Token begins.
 _JWT_START = "eyJ"
 
@@ -68,16 +72,21 @@ class Secrets:
         self.longest = max(map(len, self._values))
 
     def add_stored(self, name: str, value: str) -> None:
-        """Add a value of a browser's local storage. In JSON, an app also keeps ids, which its pages need."""
+        """Add what may be a key in a value of a browser's local storage.
+
+        An app keeps there also what was last read, and ids that its pages show and link to.
+        """
         try:
             parsed = json.loads(value)
         except ValueError:
             parsed = value
-        if isinstance(parsed, str):
-            self.add_cookie(name, parsed, is_private=True)
-            return
+
         for key, text in _texts_in(parsed, name):
-            self.add_cookie(key, text, is_private=text.startswith(_JWT_START))
+            is_named = session_names.SECRET_COOKIE_OR_HEADER.search(f"{name} {key}")
+            is_long = len(text) >= _SHORTEST_UNNAMED_KEY and not _AN_ADDRESS_OR_WORDS.search(text)
+            is_an_id = key != name and _NAMES_AN_ID.search(key) and not text.startswith(_JWT_START)
+            if (is_named or is_long) and not is_an_id:
+                self.add_cookie(key, text, is_private=True)
 
     def add_cookie(self, name: str, value: str, is_private: bool) -> None:
         """Add a cookie's value if it looks random. One not known as private may just name a page."""

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sitecrawl.model.formatting import format_count, format_size, printable, shortened
 from sitecrawl.model.outcome import news
@@ -85,7 +85,7 @@ def _gaps(run: Run) -> Iterator[str]:
         yield f"did not reach {format_count(run.counts['unreached'], 'URL')}"
 
 
-def _in_order(comparison: Comparison) -> list[Change]:
+def in_order(comparison: Comparison) -> list[Change]:
     order = list(_TONES)
     return sorted(comparison.changes, key=lambda change: order.index(change.change))
 
@@ -113,7 +113,7 @@ def lines(comparison: Comparison) -> Iterator[str]:
     """Yield the lines for a terminal, with removed words as [-so-] and added ones as {+so+}."""
     yield printable(sentence(comparison))
 
-    for change in _in_order(comparison):
+    for change in in_order(comparison):
         moved = f" (moved to {change.moved_to})" if change.moved_to else ""
         yield printable(f"  {change.change:<7}  {change.url}{moved}")
 
@@ -177,25 +177,32 @@ class _Stretch(NamedTuple):
 
 
 def html(comparisons: list[Comparison]) -> str:
-    changes = [change for comparison in comparisons for change in _in_order(comparison)]
+    changes = [change for comparison in comparisons for change in in_order(comparison)]
+    unchecked = [entry for comparison in comparisons for entry in comparison.unchecked]
+    subject = ", ".join(comparison.newer.site for comparison in comparisons)
+    return page.render(
+        "reports/changes.html", subject=subject, **page_values(comparisons, [*changes, *unchecked])
+    )
+
+
+def page_values(comparisons: list[Comparison], listed: Sequence[Change | Unchecked]) -> dict[str, Any]:
+    """Return what a page needs to sum up some comparisons, and to list some of their entries."""
     if any(_doubts(comparison) for comparison in comparisons):
         tone = "warn"
-    elif changes:
+    elif any(comparison.changes for comparison in comparisons):
         tone = "info"
     else:
         tone = "good"
 
-    return page.render(
-        "reports/changes.html",
-        subject=", ".join(comparison.newer.site for comparison in comparisons),
-        sentence=" ".join(sentence(comparison) for comparison in comparisons),
-        tone=tone,
-        changes=changes,
-        unchecked=[entry for comparison in comparisons for entry in comparison.unchecked],
-        tones=_TONES,
-        lost=_LOST,
-        excerpt=_excerpt,
-    )
+    return {
+        "sentence": " ".join(sentence(comparison) for comparison in comparisons),
+        "tone": tone,
+        "changes": [entry for entry in listed if isinstance(entry, Change)],
+        "unchecked": [entry for entry in listed if isinstance(entry, Unchecked)],
+        "tones": _TONES,
+        "lost": _LOST,
+        "excerpt": _excerpt,
+    }
 
 
 def _excerpt(passage: Passage, is_older: bool) -> list[_Stretch]:
@@ -244,13 +251,13 @@ def _run_cells(run: Run) -> list[str]:
     return [
         str(run.number),
         f"{run.started:%Y-%m-%d %H:%M}",
-        _state(run),
+        state_of(run),
         *("-" if count is None else f"{count:,}" for count in counts),
         format_size(run.counts["bytes"]) if "bytes" in run.counts else "-",
     ]
 
 
-def _state(run: Run) -> str:
+def state_of(run: Run) -> str:
     if run.state == "running":
         return "unfinished"
     if run.source:

@@ -1,17 +1,22 @@
 """Progress, as a live line on a terminal and elsewhere a plain one now and then."""
 
+import json
 import sys
 from collections import deque
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from itertools import pairwise
+from pathlib import Path
 from time import monotonic
 from typing import NamedTuple, Self
 
 from sitecrawl.download.backoff import HostLimiter
 from sitecrawl.evidence import sections
 from sitecrawl.model import urls
+from sitecrawl.model.errors import CrawlError
 from sitecrawl.model.formatting import format_size, printable
 from sitecrawl.model.records import State
+from sitecrawl.storage.disk import write_whole
 
 # Characters of the bar, where the terminal has room.
 _WIDEST_BAR = 20
@@ -67,11 +72,36 @@ class _Reading(NamedTuple):
     received: int  # bytes
 
 
+class Counts(NamedTuple):
+    """How far a crawl has come."""
+
+    done: int = 0  # requests
+    waiting: int = 0
+    failed: int = 0
+    received: int = 0  # bytes
+    request_rate: float = 0.0  # a second
+    byte_rate: float = 0.0
+
+
+def write(path: Path, counts: Counts, remark: str) -> None:
+    """Leave a save's progress where the app finds it."""
+    with suppress(CrawlError):  # a full disk, which the save itself reports
+        write_whole(path, json.dumps([counts, remark]))
+
+
+def read(path: Path) -> tuple[Counts, str] | None:
+    try:
+        counts, remark = json.loads(path.read_bytes())
+    except (OSError, ValueError):
+        return None
+    return Counts(*counts), remark
+
+
 class ProgressMeter:
     """Turns readings of the counts into words and a bar."""
 
     def __init__(self) -> None:
-        self.words = ""
+        self.counts = Counts()
         self._share_finished = 0.0
         self._readings: deque[_Reading] = deque()
 
@@ -89,8 +119,13 @@ class ProgressMeter:
         seconds = now - oldest.time or 1.0
         request_rate = max(0, done - oldest.done) / seconds
         byte_rate = (received - oldest.received) // seconds
-        self.words = (
-            f"{done:,} done, {waiting:,} waiting, {faults:,} failed, {format_size(received)}, "
+        self.counts = Counts(done, waiting, faults, received, request_rate, byte_rate)
+
+    @property
+    def words(self) -> str:
+        done, waiting, failed, received, request_rate, byte_rate = self.counts
+        return (
+            f"{done:,} done, {waiting:,} waiting, {failed:,} failed, {format_size(received)}, "
             f"{request_rate:,.0f}/s, {format_size(byte_rate)}/s"
         )
 

@@ -36,7 +36,10 @@ _SHORTFALLS = {
     SkipReason.NUMBER_GAPS: ("numbered list", "pages may be missing in the gaps of {}"),
     SkipReason.FILM_PARTS: ("film", "the parts of {} are missing"),
     SkipReason.UNGUESSED: ("script", "it did not try all the files that are named in {}"),
-    SkipReason.MAY_HAVE_ACTED: ("link", "it requested {} that may have changed something on the site"),
+    SkipReason.MAY_HAVE_ACTED: (
+        "link",
+        "it requested {} that may have changed something, and no others like that",
+    ),
     SkipReason.NOT_PRESSED: ("page", "some controls were not pressed on {}"),
     SkipReason.SCROLL_LIMIT: ("page", "{} went on growing past the limit of scrolling"),
     SkipReason.LIVE_CHANNEL: ("page", "what {} would get by a WebSocket, a stream or a POST is missing"),

@@ -6,7 +6,7 @@ A row is [group, cause, URL, number, note, sources, file in the copy, whether it
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from sitecrawl.hints import HintFormatter
 from sitecrawl.items import Item
@@ -21,6 +21,8 @@ from sitecrawl.model.records import State, UrlRecord
 from sitecrawl.storage.site import SavedSite
 from sitecrawl.storage.view import SiteView
 from sitecrawl.views import lacking
+
+T = TypeVar("T")
 
 # The groups of a report on links, in order, each with its tone.
 _LINK_GROUPS = {
@@ -288,6 +290,20 @@ def save_table(site: SavedSite, outcome: Outcome, format_hints: HintFormatter) -
     )
 
 
+def _group_of(reason: SkipReason) -> str:
+    return _GROUP_BY_REASON.get(reason) or _GROUP_BY_CATEGORY.get(reason.category, _LEFT_OUT)
+
+
+def grouped(by_reason: Mapping[SkipReason, T]) -> list[tuple[str, str, dict[SkipReason, T]]]:
+    """Return the name and the tone of each of a save's groups that has any of some reasons, with those."""
+    groups = []
+    for name, tone in _SAVE_GROUPS.items():
+        members = {reason: value for reason, value in by_reason.items() if _group_of(reason) == name}
+        if members:
+            groups.append((name, tone, members))
+    return groups
+
+
 def _read_files(
     site: SavedSite, failing: Container[str]
 ) -> tuple[dict[str, _SavedFile], dict[str, list[Source]]]:
@@ -327,7 +343,7 @@ def _save_result(
 
     if omission:
         reason = omission.skip_reason
-        group = _GROUP_BY_REASON.get(reason) or _GROUP_BY_CATEGORY.get(reason.category, _LEFT_OUT)
+        group = _group_of(reason)
         if reason is SkipReason.JUNK:
             return _Result(group, _RowCause(omission.detail, format_hints(reason.remedy)))
         return _Result(group, _cause_of(reason, format_hints), omission.detail or reason.label)

@@ -1,7 +1,7 @@
 """The end of a save: the run is accepted or refused as a whole, and the folder is made to match."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import chain
 
 from sitecrawl.crawling.crawl import Crawl
@@ -12,17 +12,14 @@ from sitecrawl.model.omissions import Omission, Omissions
 from sitecrawl.model.outcome import FAILED, GOOD, INTERRUPTED, CrawlStop, Outcome
 from sitecrawl.model.parts import Part
 from sitecrawl.model.reasons import BEYOND_A_PART, SkipReason, UrlSkipped
-from sitecrawl.parsing import traits
 from sitecrawl.saving import pruning, refusing, summary, unchecked
 from sitecrawl.saving.last_requests import LastRequests
 from sitecrawl.saving.run import SaveRun
-from sitecrawl.storage.manifest import Manifest
 from sitecrawl.storage.site import Store
 from sitecrawl.storage.skips import SkipList
 from sitecrawl.storage.url_table import Ledger
+from sitecrawl.views.archive import missing
 
-# The traits of a document behind which more may lie than its links show, and the reason that says so.
-_HIDING_MORE = {traits.FILTER_FORM: SkipReason.BEHIND_FORM, traits.UNLISTED_PARTS: SkipReason.FILM_PARTS}
 # With these, one part leaves out what another may have.
 _NOT_FOR_THIS_PART = BEYOND_A_PART | {SkipReason.SIGN_IN, SkipReason.DENIED}
 
@@ -94,7 +91,9 @@ def _outcome(run: SaveRun, crawl: Crawl, last_requests: LastRequests) -> Outcome
         other_ledger = run.manifest.ledger_of(run.other_parts)
         left_out = (omission for omission in left_out if not _is_settled_in(other_ledger, omission))
 
-    outcome = crawl.outcome(Omissions(chain(left_out, last_requests.omissions(), _unseen(run.manifest))))
+    outcome = crawl.outcome(
+        Omissions(chain(left_out, last_requests.omissions(), missing.unseen(run.manifest)))
+    )
     summary.describe_copy(outcome, run.store, crawl)
     return outcome
 
@@ -138,17 +137,6 @@ def _update_folder(run: SaveRun, crawl: Crawl) -> None:
         record = crawl.frontier.get(url) or crawl.enqueue(url, Kind.ASSET, 1)
         crawl.frontier.leave_out(record, UrlSkipped(SkipReason.NOT_WRITTEN, why))
     crawl.frontier.store()
-
-
-def _unseen(manifest: Manifest) -> Iterator[Omission]:
-    """Yield the saved documents behind which more may lie than their links show."""
-    for trait, reason in _HIDING_MORE.items():
-        for file in manifest.files(f"NOT retired AND instr(traits, '{trait}')"):
-            yield Omission(file.capture.url, reason.code, "", None)
-
-    for file in manifest.files("NOT retired AND instr(traits, '=')"):
-        for reason, detail in traits.unreached_in(file.capture.traits or "").items():
-            yield Omission(file.capture.url, reason.code, detail, None)
 
 
 def _discard_old_runs(store: Store, keep: int | None, outcome: Outcome) -> None:

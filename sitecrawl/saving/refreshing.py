@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Generator, Iterable, Iterator
@@ -13,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sitecrawl import arguments
+from sitecrawl import arguments, children
 from sitecrawl.config import JOINS_RUN, KEEP, LEAVES_RUN_OPEN, USUAL_CONFIG, Invocation
 from sitecrawl.hints import format_hints
 from sitecrawl.model import parts, urls
@@ -179,16 +178,14 @@ class _SiteRefresh:
         """Run `sitecrawl save`, with some arguments and settings added. Return its outcome file's fields."""
         start = _start(last, start)
         working_folder = _working_folder(last)
-        package_parent = str(Path(__file__).parents[2])
-        python_path = os.pathsep.join(filter(None, [package_parent, os.environ.get("PYTHONPATH")]))
 
         with tempfile.TemporaryDirectory() as scratch:
             outcome_file = Path(scratch, "outcome.json")
             words = self._words(last, start, given, {**settings, "SITECRAWL_OUTCOME": outcome_file})
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "sitecrawl", "save", *words],
+                children.command("save", *words),
                 cwd=working_folder,
-                env={**os.environ, "PYTHONPATH": python_path, "SITECRAWL_START": start},
+                env=children.environment(SITECRAWL_START=start),
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.PIPE,

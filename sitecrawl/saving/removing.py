@@ -12,6 +12,7 @@ Each step leaves a whole copy, and the same command does whatever a kill has lef
 import json
 import os
 import re
+import shutil
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -95,6 +96,9 @@ def _drop_notes(store: Store, plan: Plan) -> None:
             for record in store.manifest.records():
                 if plan.takes(record.url):
                     partials.download(record.requested).drop()
+
+        for result in site_layout.jobs.glob("*/result.json"):  # a job of the app's that has ended
+            shutil.rmtree(result.parent)
 
         for job in (site_layout.out / layout.STATE / "_jobs").glob("*.json"):
             with suppress(ValueError):  # it is no outcome

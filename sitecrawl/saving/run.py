@@ -102,7 +102,7 @@ class SaveRun:
         part.result = None
 
         has_limit = arguments.max_pages or arguments.max_depth is not None
-        part.is_whole_site = not (has_limit or arguments.scope == "path" or arguments.include)
+        part.is_whole_site = not (has_limit or arguments.scope in ("path", "page") or arguments.include)
 
         self.store_part()
         signed_in = any(part.signed_in for part in self.manifest.parts())

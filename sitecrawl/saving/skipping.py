@@ -54,7 +54,7 @@ def site_for(folder: Path, typed: str) -> tuple[Layout, str]:
     for site_layout in history.saved_sites(folder):
         with SavedSite(site_layout, live=True) as site:
             assert site.start
-            pattern = _read(typed, site.start)
+            pattern = read(typed, site.start)
             host = urls.host(pattern)
             names_any_host = pattern.startswith("*") or "*" in host
             if host in urls.twins(site.start) or names_any_host:
@@ -76,7 +76,7 @@ def site_for(folder: Path, typed: str) -> tuple[Layout, str]:
     return site_layout, pattern
 
 
-def _read(typed: str, start: Url) -> str:
+def read(typed: str, start: Url) -> str:
     """Read a pattern. An address from a newsletter has tracking parameters, which saved ones lack."""
     pattern = patterns.read(typed, start)
     if "*" in pattern:

@@ -128,7 +128,10 @@ def _take_census(site: SavedSite, unsaved: dict[Url, Kind]) -> _Census:
 
 def _unsaved(crawl: Crawl) -> dict[Url, Kind]:
     """Return the files that pages need, and that lie on another host or are forbidden by robots.txt."""
-    reasons = crawl.frontier.reasons() & {SkipReason.OTHER_HOST_ASSET, SkipReason.ROBOTS}
+    kept_out = {SkipReason.OTHER_HOST_ASSET, SkipReason.ROBOTS}
+    if crawl.config.arguments.complete:  # whose summary names the pages that lack those too
+        kept_out.add(SkipReason.MAX_SIZE)
+    reasons = crawl.frontier.reasons() & kept_out
     if not reasons:
         return {}
 

@@ -10,6 +10,7 @@ from collections.abc import AsyncIterator, Coroutine, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from scrapy import Request, Spider, signals
@@ -104,6 +105,9 @@ class SiteSpider(Spider):
         self.outcome: Outcome | None = None
         self.error: BaseException | None = None  # the first that ended the run
         self.last_notes: list[str] = []  # from components that close after the crawl has
+        self.progress_file: Path | None = None  # once it has a place for one
+        self.stop_file: Path | None = None  # by making which another process can stop it
+        self.activity = ""  # what it is doing, if that is not fetching
         self.takes_items = True  # until the run fails
 
         self._has_spider_middlewares = bool(self.settings.getdict("SPIDER_MIDDLEWARES"))
@@ -279,6 +283,8 @@ class SiteSpider(Spider):
         self.crawl.open()
 
     def _checkpoint(self) -> None:
+        if self.stop_file and self.stop_file.exists():
+            self.interrupt()
         with self.guarded():
             if self.crawl.heed_new_skips():
                 self.client.abort_skipped()

@@ -51,6 +51,8 @@ class SaveSite(SiteSpider):
 
     def open_crawl(self) -> None:
         super().open_crawl()
+        self.progress_file = self.saver.layout.progress
+        self.stop_file = self.saver.layout.stop
         self.client.spool = self.saver.layout.staging
         self.client.partials = PartialFolder(self.saver.layout.partial, self.client.spool)
         if self.config.arguments.refetch:
@@ -69,6 +71,7 @@ class SaveSite(SiteSpider):
             from sitecrawl.browser.compare import CopyCompleter  # it needs the optional Playwright
 
             assert self.chromium
+            self.activity = "comparing the copy with the original"
             self._completer = CopyCompleter(self.crawl, self.saver, self.chromium, self.chooser)
             self.crawler.signals.connect(self._completer.close, signals.spider_closed)
         return self._completer.queue_or_finish(self._keep_outcome)

@@ -163,6 +163,17 @@ def locked(path: Path, refusal: str, wait: float = 0) -> Iterator[None]:
         yield
 
 
+def is_locked(path: Path) -> bool:
+    """Return whether a process holds a lock. To find out, it is taken for an instant."""
+    try:
+        with locked(path, refusal=""):
+            return False
+    except CrawlError:
+        return True
+    except OSError:  # a read-only disk
+        return False
+
+
 def sync(folder: Path, files: Iterable[str]) -> None:
     """Wait until these files, which lie on the same disk as the folder, are on it."""
     if sys.platform == "linux":  # one call does for the whole batch, and for the renames before it

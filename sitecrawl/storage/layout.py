@@ -6,6 +6,7 @@ mirror/.sitecrawl/example.com/bodies/            every body that was captured
 mirror/.sitecrawl/example.com/edited/            files that the user had changed, set aside
 mirror/.sitecrawl/example.com/staging/           files that are being written
 mirror/.sitecrawl/example.com/partial/           downloads that were cut off
+mirror/.sitecrawl/_app/example.com/              what the app has started, and its downloads
 """
 
 import json
@@ -20,6 +21,7 @@ from sitecrawl.model.urls import Url
 from sitecrawl.storage.disk import long_path, write_whole
 
 STATE = ".sitecrawl"
+APP = "_app"
 # URLs on the wanted list. A script that makes up addresses without end must not fill the disk.
 _MOST_WANTED = 10_000
 
@@ -35,6 +37,10 @@ class Layout:
         self.manifest = self.state / "manifest.sqlite"
         self.lock = self.state / "lock"
         self.staging = self.state / "staging"
+        # These two are of the running save alone, and so lie where the next one finds nothing.
+        self.progress = self.staging / "progress.json"  # it writes how it is going
+        self.stop = self.staging / "stop"  # it ends in good order once this is there
+        self.jobs = out / STATE / APP / name  # what the app has started for the site
         self.bodies = self.state / "bodies"
         self.partial = self.state / "partial"
         self.edited = self.state / "edited"

@@ -8,7 +8,7 @@ A document here is any capture with a body, even an image. `media.DOCUMENTS` are
 
 import json
 import time
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import asdict
 from operator import attrgetter
@@ -257,6 +257,12 @@ class Manifest(Ledger):
         query = "SELECT 1 FROM captures WHERE url = ?1 UNION ALL SELECT 1 FROM aliases WHERE url = ?1"
         return bool(self._db.value(query, url))
 
+    def known_among(self, addresses: Sequence[Url]) -> list[Url]:
+        """Return those of some addresses that `has_address` holds for."""
+        listed = "url IN (SELECT value FROM json_each(?1))"
+        query = f"SELECT url FROM captures WHERE {listed} UNION SELECT url FROM aliases WHERE {listed}"
+        return [url for (url,) in self._db.rows(query, json.dumps(addresses))]
+
     def urls_captured(self, after: int, until: int) -> Iterator[Url]:
         """Yield the URLs that got a new answer in the runs after one, up to another."""
         query = "SELECT DISTINCT url FROM captures WHERE run > ? AND run <= ? ORDER BY url"
@@ -423,6 +429,11 @@ class Manifest(Ledger):
     def file_sizes(self) -> Iterator[tuple[Url, int]]:
         """Yield the URL and the size of each file that is in use. This is quicker than `files`."""
         return self._db.rows("SELECT url, size FROM files WHERE NOT retired")
+
+    def totals(self) -> tuple[int, int]:
+        """Return the number of the files that are in use, and their bytes."""
+        files, size = self._db.run("SELECT count(*), total(size) FROM files WHERE NOT retired").fetchone()
+        return files, int(size)
 
     def pruned_files(self) -> Iterator[SavedFile]:
         return self.files("pruned IS NOT NULL")

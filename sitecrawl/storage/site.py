@@ -29,7 +29,7 @@ from sitecrawl.storage.migrations import OldFile
 
 # Seconds between syncs in the background. That much writing is all that the end of a run has to wait for.
 _SYNC_EVERY = 1.0
-# Seconds to wait for the lock, which `is_being_saved` may have for an instant.
+# Seconds to wait for the lock, which `is_locked` may have for an instant.
 _LOCK_WAIT = 0.2
 # Seconds that a removal waits for other commands to end their reading. A search takes less.
 _READERS_WAIT = 10.0
@@ -87,16 +87,6 @@ class SavedSite:
         runs = self.manifest.runs()
         return runs[-1].start if runs else None
 
-    def is_being_saved(self) -> bool:
-        """Return whether a process holds the site's lock. To find out, it is taken for an instant."""
-        try:
-            with disk.locked(self.layout.lock, refusal=""):
-                return False
-        except CrawlError:
-            return True
-        except OSError:  # a read-only disk, on which nothing is saved
-            return False
-
     def body(self, capture: Capture) -> StoredBody | None:
         """Return a body as it was served, unless it is lost."""
         return self.bodies.get(capture.sha256, capture.size)
@@ -123,6 +113,11 @@ class SavedSite:
         if not path:
             return None
         return self.bodies.in_file(self.layout.at(path), capture.sha256, capture.size)
+
+
+def is_locked(layout: Layout) -> bool:
+    """Return whether a process is writing to a site."""
+    return disk.is_locked(layout.lock)
 
 
 def _reopened(layout: Layout, runs: list[RunRow]) -> SavedSite:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from enum import Flag, auto
 from functools import cached_property, lru_cache
+from itertools import islice, permutations
 from typing import Any, NamedTuple
 from urllib.parse import unquote_plus
 
@@ -25,6 +26,8 @@ from sitecrawl.storage.skips import SkipList
 
 # Addresses whose parsed parameters stay in memory.
 _MOST_CACHED = 10_000
+# Parameters whose every order is tried. Four have 24 orders, and five would have 120.
+_MOST_REORDERED = 4
 _INDEX_AT_THE_END = re.compile(r"/(index\.(html?|php))?$")
 
 
@@ -237,16 +240,27 @@ class SiteView:
         """Yield the addresses whose document may answer for a URL, the likeliest first."""
         yield from self._with_another_query(url)
 
-        address, mark, query = url.partition("?")
-        if urls.host(url) in urls.twins(self.start):
-            address = urls.origin(self.front) + urls.target(address)
-        bare = _INDEX_AT_THE_END.sub("", address)
-        for ending in ("/", "", "/index.html"):
-            yield Url(bare + ending + mark + query), Match.SPELLING
+        spellings = list(self.spellings(url))
+        known = self._manifest.known_among(spellings)
+        for spelling in spellings:
+            if spelling in known:
+                yield spelling, Match.SPELLING
 
         shell = self.fact("shell")
         if shell and url.startswith(urls.folder(shell)) and not looks_like_a_file(url):
             yield shell, Match.ROUTE
+
+    def spellings(self, url: Url) -> Iterator[Url]:
+        """Yield the addresses that a server would take for the same page, the likeliest first."""
+        address, mark, query = url.partition("?")
+        if urls.host(url) in urls.twins(self.start):
+            address = urls.origin(self.front) + urls.target(address)
+        bare = _INDEX_AT_THE_END.sub("", address)
+        endings = ("/", "", "/index.html", "/index.php") if query else ("/", "", "/index.html")
+
+        for reordered in _in_other_orders(query):
+            for ending in endings:
+                yield Url(bare + ending + mark + reordered)
 
     def _with_another_query(self, url: Url) -> Iterator[tuple[Url, Match]]:
         address, _, query = url.partition("?")
@@ -307,6 +321,19 @@ def _replaces(answer: Capture | None, moved: Capture | None) -> bool:
     is_an_error = answer.has(traits.ERROR_PAGE) and not moved.has(traits.ERROR_PAGE)
     is_the_front = urls.target(answer.url) == "/" and urls.target(moved.url) != "/" and moved.depth > 0
     return not (is_an_error or is_the_front)
+
+
+def _in_other_orders(query: str) -> Iterator[str]:
+    """Yield a query, and then the same in the other orders that mean the same."""
+    yield query
+    parameters = query.split("&")
+    names = {parameter.partition("=")[0] for parameter in parameters}
+    if len(names) < len(parameters):  # the order of one name's values may count
+        return
+    if len(parameters) <= _MOST_REORDERED:
+        yield from map("&".join, islice(permutations(parameters), 1, None))
+    else:
+        yield "&".join(sorted(parameters))
 
 
 @lru_cache(maxsize=_MOST_CACHED)

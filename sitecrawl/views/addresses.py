@@ -23,6 +23,15 @@ _CODE_IN_A_PAGE = re.compile(
 )
 
 
+def _folder_of(origin: str) -> str:
+    return f"/_hosts/{names.site_folder(origin)}"
+
+
+def target_in(site_hosts: set[str], url: str) -> str:
+    """Return the path and query at which the copy of a site serves a URL that it has."""
+    return urls.target(url) if urls.host(url) in site_hosts else _folder_of(url) + urls.target(url)
+
+
 class ServedAddresses:
     """Maps the URLs of one view of a site, and rewrites its documents to match."""
 
@@ -37,7 +46,7 @@ class ServedAddresses:
             if urls.host(origin) in self._hosts:
                 self._own_origins.append(origin)
             elif origin not in self._own_origins:
-                self._other_folders[origin] = f"/_hosts/{names.site_folder(origin)}"
+                self._other_folders[origin] = _folder_of(origin)
 
         # What goes before a path, by its host.
         self._prefixes = {urls.host(origin): "" for origin in self._own_origins}

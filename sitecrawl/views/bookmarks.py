@@ -6,7 +6,7 @@ nowhere unless the page was a static file.
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import chain
+from itertools import chain, product
 from urllib.parse import unquote_plus
 
 from sitecrawl.model import urls
@@ -72,8 +72,9 @@ class Bookmarks:
 
         pages = self._pages_by_address  # reading them finds the installations
         url = self._view.rules.strip(url)
-        for installation in list(self._installations.values()):
-            original = installation.original(url, url) or url
+        spellings = [url, *self._view.spellings(url)] if "?" in url else [url]
+        for installation, spelling in product(list(self._installations.values()), spellings):
+            original = installation.original(spelling, spelling) or spelling
             page = pages.get(unquote_plus(original))
             if page and self.software_of(page) is installation:
                 return Found(page)
@@ -99,9 +100,9 @@ class Bookmarks:
         if not recognised:
             return None, []
 
-        product, root = recognised
-        if (product.name, root) not in self._installations:
-            self._installations[product.name, root] = Installation(product, root, markup="")
+        known, root = recognised
+        if (known.name, root) not in self._installations:
+            self._installations[known.name, root] = Installation(known, root, markup="")
 
         own_addresses = [page.url, *(link.url for link in links if link.hint in _OF_THE_PAGE_ITSELF)]
-        return self._installations[product.name, root], own_addresses
+        return self._installations[known.name, root], own_addresses

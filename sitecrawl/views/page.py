@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from functools import cache
 from importlib import resources
 from typing import TYPE_CHECKING
+from urllib.parse import unquote
 
 from sitecrawl.model import urls
 from sitecrawl.model.formatting import format_count, format_size, printable, shortened
@@ -43,8 +44,12 @@ def _environment() -> "Environment":
     environment.filters.update(
         base64=_base64,
         counted=format_count,
+        day=_day,
+        path_of=_path_of,
+        period=_period,
         policy_hash=_policy_hash,
         printable=printable,
+        sentence=_sentence,
         shortened=shortened,
         size=format_size,
         thousands="{:,}".format,
@@ -61,6 +66,26 @@ def _resource(name: str) -> str:
 
 def _base64(data: bytes) -> str:
     return base64.b64encode(data).decode()
+
+
+def _day(moment: datetime | float) -> str:
+    local = moment if isinstance(moment, datetime) else datetime.fromtimestamp(moment)
+    return f"{local.day} {local:%B %Y}"
+
+
+def _path_of(url: str) -> str:
+    return unquote(urls.target(url)) if urls.is_web(url) else url
+
+
+def _period(seconds: float) -> str:
+    for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
+        if seconds % length == 0:
+            return format_count(int(seconds // length), unit)
+    return f"{seconds:g} seconds"
+
+
+def _sentence(text: str) -> str:
+    return f"{text[:1].upper()}{text[1:]}."
 
 
 def _policy_hash(script: str) -> str:

@@ -11,6 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tests.benchmark.app import app
 from tests.benchmark.curating import import_docs, import_scale, status
 from tests.benchmark.measure import PROJECT, PYTHON_DOCS, SCRAPY, SQLITE_DOCS, median, show, timed
 from tests.benchmark.million import million, stop
@@ -208,6 +209,7 @@ WORKS = {
         status,
         import_docs,
         import_scale,
+        app,
         check,
         folders,
         render_docs,

@@ -21,7 +21,9 @@ CONTROLS = {
         <script>menu.addEventListener('click', event => show(event.target.textContent))</script>""",
     "far": """<b class=far>Far</b>
         <script>document.addEventListener('click', e => e.target.closest('.far') && show('far'))</script>""",
-    "north south": "<select onchange='show(this.value)'><option>north<option>south</select>",
+    "northeast northwest southeast southwest": """
+        <p onchange=show(first.value+second.value)><select id=first><option>north<option>south</select>
+        <select id=second><option>east<option>west</select></p>""",
     "inner": """<button onclick="this.insertAdjacentHTML('afterend', '<i onclick=show(`inner`)>In</i>')">
         Open</button>""",
     "slow1 slow2": """<script>let timer; const soon = n => {
@@ -31,6 +33,13 @@ CONTROLS = {
         <button onclick="this.title = ++leaf; leaf > 2 && leaf < 6 && show('leaf' + leaf)">Next</button>""",
     "one two": """<ol id=list><li>one<li>two</ol>
         <script>list.onclick = event => { show(event.target.textContent); list.remove() }</script>""",
+    "spring1 autumn1": """<button id=spring>Spring</button><button id=autumn>Autumn</button><p id=races></p>
+        <script>for (const season of [spring, autumn]) season.onclick = () => {
+        races.innerHTML = '<b>Race</b>'; races.firstChild.onclick = () => show(season.id + 1) }</script>""",
+    "step6": """<script>let step = 0</script><p id=guide></p>
+        <button class=next onclick="guide.textContent = ++step; step == 6 && show('step6')">On</button>""",
+    "notch2 notch3": "<input type=range min=1 max=3 value=1 oninput=show('notch'+this.value)>",
+    "box": """<div style=height:99px;overflow:auto onscroll=show('box')><p style=height:600px>News</div>""",
     "late": "<script>setTimeout(show, 20000, 'late')</script>",
 }
 

@@ -70,6 +70,14 @@ def test_an_action_that_no_list_knows_is_requested_once_and_named(site, forum, s
     assert {f"/job/{n}/notes" for n in range(9)} <= set(site.asked)
 
 
+def test_an_icon_that_acts_is_requested_once(site, forum, save):
+    stars = [f"/fav/{name}" for name in ("oar", "hull", "cox")]
+    forum.extra = "".join(f"<a href={star}>☆</a>" for star in stars)
+    site.update(dict.fromkeys(stars, redirect("/", 302)))
+    save(cookies=forum.cookies)
+    assert sum(target in stars for target in site.asked) == 1
+
+
 def test_the_token_of_a_refused_link_is_not_told_or_exported(site, forum, out, tmp_path):
     forum.extra = a(f"/logout?sesskey={SECOND}").replace(f">/logout?sesskey={SECOND}<", ">Out<")
     done = scrapy_crawl(

@@ -6,13 +6,13 @@ const LONGEST_LABEL = 200;
 const LONGEST_COMMAND = 60;
 
 const GRABS = ["mousedown", "pointerdown"];
-const CLICKS = ["click", ...GRABS, "mouseup", "pointerup"];
+const CLICKS = ["click", ...GRABS, "mouseup", "pointerup", "dblclick"];
 const BUTTONS = [
   "button, input[type=button], [role=tab], [role=button], [aria-expanded], [aria-haspopup]",
   "[data-toggle], [data-bs-toggle]",
 ].join(", ");
 // These work with no script, though one may watch them.
-const SWITCHES = "summary, label[for], option, input[type=radio], input[type=checkbox]";
+const SWITCHES = "summary, label[for], option, input:is([type=radio], [type=checkbox], [type=range])";
 const ENTRIES = "li, td, img, [tabindex]";
 const TEXT_BOXES = "input:not([type]), input[type=text], input[type=search]";
 const MAY_LOAD_MORE = `${BUTTONS}, summary, label[for], a, [onclick], [class*=more]:not(:has(a, button))`;

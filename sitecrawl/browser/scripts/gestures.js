@@ -7,7 +7,7 @@ const MOST_SCROLL_STEPS = 200;
 // Milliseconds of pause after each step.
 const SCROLL_PAUSE = 15;
 // Boxes that are scrolled besides the page itself.
-const MOST_BOXES = 2;
+const MOST_BOXES = 4;
 // Pixels by which a box's content must exceed it for it to be scrolled.
 const LEAST_OVERFLOW = 200;
 
@@ -35,13 +35,23 @@ function hoverOver(element) {
 
 function press(element) {
   fire(element, ["pointerdown", "mousedown", "pointerup", "mouseup", "click"]);
+  if (listensFor(element, ["dblclick"])) fire(element, ["dblclick"]);
+}
+
+function reportChange(field) {
+  for (const type of ["input", "change"]) {
+    field.dispatchEvent(new Event(type, { bubbles: true, composed: true }));
+  }
+}
+
+function slide(slider) {
+  slider.stepUp();
+  reportChange(slider);
 }
 
 function choose(option) {
   option.selected = true;
-  for (const type of ["input", "change"]) {
-    option.closest("select").dispatchEvent(new Event(type, { bubbles: true, composed: true }));
-  }
+  reportChange(option.closest("select"));
 }
 
 function typeInto(input, text) {
@@ -64,9 +74,10 @@ commands.hover = (addresses) => {
 
 // Scrolling.
 
-function isLargeScrollingBox(element) {
+function mayLoadAsItScrolls(element) {
+  const isWatched = listensFor(element, ["scroll"]) || (watchesScrolling && element.clientHeight > innerHeight / 4);
   return (
-    element.clientHeight > innerHeight / 2 &&
+    isWatched &&
     element.scrollHeight > element.clientHeight + LEAST_OVERFLOW &&
     /auto|scroll/.test(getComputedStyle(element).overflowY)
   );
@@ -75,7 +86,7 @@ function isLargeScrollingBox(element) {
 // Resolves to the height that the box had.
 async function scrollToEnd(box) {
   const height = box.scrollHeight;
-  const step = Math.max(SCROLL_STEP * innerHeight, height / MOST_SCROLL_STEPS);
+  const step = Math.max(SCROLL_STEP * Math.min(innerHeight, box.clientHeight), height / MOST_SCROLL_STEPS);
   let position = box.scrollTop;
   while (position + box.clientHeight < height) {
     position += step;
@@ -86,14 +97,15 @@ async function scrollToEnd(box) {
   return height;
 }
 
-// Goes down the page, and any large box that scrolls by itself.
+// Goes down the page, and any box that scrolls by itself.
 // Resolves to their height, or to 0 if nothing watches the scrolling.
 commands.scroll = async () => {
   exploring = true;
-  if (!watchesScrolling && !window.onscroll) return 0;
+  const boxes = findAll("main, div, section, ul, ol, body").filter(mayLoadAsItScrolls);
+  if (!watchesScrolling && !window.onscroll && !boxes.length) return 0;
 
   const page = document.scrollingElement ?? document.documentElement;
-  const boxes = findAll("main, div, section, body").filter(isLargeScrollingBox);
+  boxes.sort((first, second) => second.clientWidth - first.clientWidth); // a menu at the side comes last
   let height = 0;
   for (const box of [page, ...boxes.slice(0, MOST_BOXES)]) height += await scrollToEnd(box);
   return height;
@@ -105,10 +117,11 @@ commands.top = () => scrollTo({ top: 0, behavior: "instant" });
 
 const draggedSurfaces = new Set();
 
-// Returns whether an element may be a map or a tour: a canvas, or a box that takes both a drag and the wheel.
+// Returns whether an element may be a map or a tour: a canvas, or a box that can be dragged.
 function isSurface(element) {
-  const takesBoth = listensFor(element, ["wheel", "mousewheel"]) && listensFor(element, GRABS);
-  if (element.localName !== "canvas" && !takesBoth) return false;
+  const takesWheel = listensFor(element, ["wheel", "mousewheel"]);
+  const isDragged = listensFor(element, GRABS) && (takesWheel || /grab|move/.test(getComputedStyle(element).cursor));
+  if (element.localName !== "canvas" && !isDragged) return false;
 
   // A framework listens for every sort of event at its root.
   const isARoot = listensFor(element, ["submit"]);

@@ -40,11 +40,31 @@ function keyOf(element, kind) {
 function leadsOn(element) {
   const label = labelOf(element);
   const name = `${element.id} ${element.getAttribute("class")}`;
+  if (element.matches("input[type=range]")) return true;
   return label.length < LONGEST_COMMAND && (LEADS_ON.test(label) || LEADS_ON.test(name));
 }
 
+// Two buttons may each fill a list with entries that look the same. Those are other controls all the same.
+function asBroughtUpBy(opener, control) {
+  control.ownKey = control.key;
+  control.key += opener.ownKey ?? opener.key;
+}
+
+// Returns the choices of the lists after that of a choice, which may bring something else together with it.
+function choicesAfter(chosen) {
+  const lists = findAll("select");
+  const later = lists.slice(lists.indexOf(chosen.element.closest("select")) + 1);
+  return later.flatMap((list) =>
+    [...list.options].filter(canPress).map((element) => {
+      const kind = kindOf(element);
+      const key = keyOf(element, kind) + lists.indexOf(list) + chosen.key;
+      return { element, kind, label: labelOf(element), key, ownKey: key, leadsOn: false };
+    }),
+  );
+}
+
 // Puts the controls that have come up since the last time at the head of those that wait.
-function lineUp(mayPress, selector) {
+function lineUp(mayPress, selector, fruitfulKinds) {
   const elements = new Set(selector ? findAll(selector) : []);
   const chosenByUser = new Set(elements);
   if (mayPress) findControls().forEach(({ element }) => elements.add(element));
@@ -59,6 +79,9 @@ function lineUp(mayPress, selector) {
 
     const label = labelOf(element).slice(0, LONGEST_COMMAND);
     const control = { element, kind, label, key: `${key}${twins.get(key)}`, leadsOn: leadsOn(element) };
+    if (pressedKeys.has(control.key) && fruitfulKinds.includes(kind) && lastPressed?.element.isConnected) {
+      asBroughtUpBy(lastPressed, control);
+    }
     if (pressedKeys.has(control.key)) continue;
     if (chosenByUser.has(element) || !mayAct(element)) fresh.push(control);
     foundElements.add(element);
@@ -87,6 +110,7 @@ async function pressAndWatch({ element }, isPatient) {
   awaitsNewTimers = isPatient;
   if (isPatient) hoverOver(element);
   if (element.matches("select option")) choose(element);
+  else if (element.matches("input[type=range]")) slide(element);
   else pressAndLearn(element);
   await nextTask();
   awaitsNewTimers = true;
@@ -96,21 +120,24 @@ async function pressAndWatch({ element }, isPatient) {
   return hasChanged || isHiddenFromObserver || awaitedTimers.size > 0;
 }
 
-// Returns the links so far, and the address to which a press has taken an app, if it has. It is brought back.
+// Returns the links so far, the page's text, and the address to which a press has taken an app, if it has.
+// The app is brought back.
 commands.afterPress = () => {
   const links = commands.links();
-  if (location.pathname === home.pathname) return [links, null];
+  const text = lastPressed?.leadsOn ? shownText(document.body) : "";
+  if (location.pathname === home.pathname) return [links, text, null];
 
   const away = pageOf(location);
   history.replaceState(home.state, "", home.href);
   dispatchEvent(new PopStateEvent("popstate", { state: home.state }));
-  return [links, away];
+  return [links, text, away];
 };
 
 // Presses controls until one sets something off, and resolves to that one. If none does, it resolves to one
 // of no kind, or to null once none is left.
-// One of the `idleKinds` is waited for only if it asks for data. The `knownKeys` are not pressed.
-commands.pressNext = async ({ mayPress, selector, idleKinds, knownKeys }) => {
+// One whose kind or key is among the `idleOnes` is waited for only if it asks for data.
+// The `knownKeys` are not pressed.
+commands.pressNext = async ({ mayPress, selector, idleOnes, fruitfulKinds, knownKeys }) => {
   exploring = true;
   if (!home) {
     home = { href: location.href, pathname: location.pathname, state: history.state };
@@ -119,20 +146,20 @@ commands.pressNext = async ({ mayPress, selector, idleKinds, knownKeys }) => {
     if (mayPress && document.body) pressAndLearn(document.body);
   }
 
-  const idle = new Set(idleKinds);
+  const idle = new Set(idleOnes);
   const deadline = performance.now() + LONGEST_TURN;
   let hasPressed = false;
-  lineUp(mayPress, selector);
+  lineUp(mayPress, selector, fruitfulKinds);
   while (waitingControls.length && performance.now() < deadline) {
     const control = waitingControls.shift();
-    if (!control.element.isConnected) vanishedControls.push(control);
+    if (!control.element.isConnected && !control.ownKey) vanishedControls.push(control);
     if (!control.element.isConnected || pressedKeys.has(control.key)) continue;
     pressedKeys.add(control.key);
     lastPressed = control;
     hasPressed = true;
 
     const requestsBefore = requestCount;
-    const isPatient = !idle.has(control.kind);
+    const isPatient = !idle.has(control.kind) && !idle.has(control.key);
     const hasChanged = await pressAndWatch(control, isPatient);
     const hasLeft = location.pathname !== home.pathname;
     if (requestCount > requestsBefore || hasLeft || (isPatient && hasChanged)) {
@@ -145,7 +172,8 @@ commands.pressNext = async ({ mayPress, selector, idleKinds, knownKeys }) => {
 // Has the last control pressed again, after whatever it has brought up.
 commands.repeat = () => {
   pressedKeys.delete(lastPressed.key);
-  waitingControls.unshift(lastPressed);
+  const combined = lastPressed.element.matches("select option") ? choicesAfter(lastPressed) : [];
+  waitingControls.unshift(...combined, lastPressed);
 };
 
 // Returns the keys that are done with, the controls that still wait, and those that have vanished.

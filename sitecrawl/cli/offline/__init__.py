@@ -27,6 +27,7 @@ from sitecrawl.cli.offline import (
     show,
     skip,
     status,
+    ui,
     verify,
 )
 from sitecrawl.cli.options import USUAL_FOLDER
@@ -43,6 +44,7 @@ class OfflineCommand(NamedTuple):
 
 
 COMMANDS = {
+    "ui": OfflineCommand(ui.ABOUT, ui.add_options, ui.run),
     "login": OfflineCommand(login.ABOUT, login.add_options, login.run),
     "refresh": OfflineCommand(refresh.ABOUT, refresh.add_options, refresh.run),
     "status": OfflineCommand(status.ABOUT, status.add_options, status.run),

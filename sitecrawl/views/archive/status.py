@@ -10,7 +10,7 @@ from sitecrawl.model import parts, urls
 from sitecrawl.model.outcome import GOOD, Standing
 from sitecrawl.model.parts import Part
 from sitecrawl.model.reasons import SkipReason
-from sitecrawl.storage.site import SavedSite
+from sitecrawl.storage.site import SavedSite, is_locked
 from sitecrawl.storage.skips import SkipList
 from sitecrawl.views.archive import history
 from sitecrawl.views.archive.ledger import LEFT_OUT, SAME, SAVED, WAITING
@@ -54,13 +54,13 @@ def of(site: SavedSite) -> Status:
     site_parts = sorted(site.manifest.parts(), key=lambda part: part.id)
     last = max(history.runs(site), key=lambda run: run.number)
     has_ended = last.ended is not None
-    verdict, is_whole = _verdict(site_parts, last) if has_ended else (None, False)
+    verdict, is_whole = verdict_of(site)
     sections, fates = count(site, skips)
     return Status(
         site=site.layout.name,
         start=parts.main(site_parts).start if site_parts else last.start,
         starts=[part.start for part in site_parts],
-        running=not has_ended and site.is_being_saved(),
+        running=not has_ended and is_locked(site.layout),
         verdict=verdict,
         whole=is_whole,
         fates=fates,
@@ -71,8 +71,13 @@ def of(site: SavedSite) -> Status:
     )
 
 
-def _verdict(site_parts: list[Part], last: history.Run) -> tuple[str | None, bool]:
-    """Return the verdict of a part that is not whole, or else that of the last run."""
+def verdict_of(site: SavedSite) -> tuple[str | None, bool]:
+    """Return the verdict of a part that is not whole, or else the last run's, and whether it is good."""
+    site_parts = sorted(site.manifest.parts(), key=lambda part: part.id)
+    last = max(history.runs(site), key=lambda run: run.number)
+    if last.ended is None:
+        return None, False
+
     for part in site_parts:
         is_lacking = part.unfinished or (part.result and part.result["tone"] != GOOD)
         if is_lacking:

@@ -155,8 +155,9 @@ def _base(typed: str | None, for_archive: bool) -> str | None:
 
 def _check_target(target: Path, layout: Layout, is_archive: bool) -> None:
     resolved = target.resolve()
+    is_for_the_app = resolved.parent.parent == layout.jobs.resolve()
     for own in (layout.root.resolve(), (layout.out / STATE).resolve()):
-        if resolved.is_relative_to(own) or own.is_relative_to(resolved):
+        if (resolved.is_relative_to(own) and not is_for_the_app) or own.is_relative_to(resolved):
             raise UsageError(f"{target} overlaps the saved copy: export to another place")
 
     if is_archive:

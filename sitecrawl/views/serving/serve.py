@@ -1,64 +1,73 @@
 """Serving a copy on loopback. replay.py decides the answers, and this is the HTTP around them."""
 
 import asyncio
-import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack, suppress
-from dataclasses import replace
 from functools import partial
-from itertools import islice
-from urllib.parse import parse_qsl, urlencode
+from pathlib import Path
+from urllib.parse import parse_qsl, quote, unquote, urlencode
 
 from aiohttp import web
 from w3lib.encoding import resolve_encoding
 
 from sitecrawl.model import urls
-from sitecrawl.model.errors import CrawlError
+from sitecrawl.model.errors import CrawlError, SitecrawlError, UsageError
 from sitecrawl.model.kinds import Kind
 from sitecrawl.model.urls import Url
+from sitecrawl.storage import layout as layouts
 from sitecrawl.storage.bodies import StoredBody
 from sitecrawl.storage.layout import Layout, WantedList
 from sitecrawl.storage.site import SavedSite
 from sitecrawl.storage.view import SiteView
-from sitecrawl.views.archive import history, versions
-from sitecrawl.views.archive.search import Hit, Search, Unread
+from sitecrawl.views import addresses, names
+from sitecrawl.views.archive import catalogue, history, hit_pages, versions
+from sitecrawl.views.archive.hit_pages import SearchQuery
+from sitecrawl.views.archive.search import Hit
 from sitecrawl.views.serving import serve_pages
 from sitecrawl.views.serving.replay import Replay, Reply
-from sitecrawl.views.serving.serve_pages import ServedSite
+from sitecrawl.views.serving.serve_pages import HOME
 from sitecrawl.views.switches import SEARCH_NAMES
 
 FIRST_PORT = 8000
-# Hits that the search page shows.
-_MOST_HITS = 50
 # Seconds that a server which is stopping waits for its open requests.
-_SHUTDOWN_TIMEOUT = 1
+SHUTDOWN_TIMEOUT = 1
 
-# Below `serve_pages.HOME`: an address as of an earlier run.
-_AT_A_RUN = re.compile(r"at/(?P<run>\d+)(?P<target>/.*)")
-
-# The size and time of each of a manifest's files, which change when it is written to.
-_Stamp = list[tuple[int, int]]
+# Below `HOME`: an address as of a run, in another site, or both, as in at/3@example.com/about.
+_ELSEWHERE = re.compile(r"at/(?P<run>\d{1,9})?(?:@(?P<site>[^/?]+))?(?P<target>/.*)?")
+# These mean a search wherever they are sent. The other names of a search box do so only at such an address.
+_ONLY_FOR_A_SEARCH = ("q", "search", "keywords", "searchword")
+_PLACE_OF_A_SEARCH = re.compile(r"/(index\.\w+)?$|search|find|such|recherche|busca|zoek|cerca", re.IGNORECASE)
 
 
 class Library(AsyncExitStack):
     """The servers of one folder. Each site and each run has a port, as /api/menu does not say whose it is."""
 
-    def __init__(self) -> None:
+    def __init__(self, folder: Path) -> None:
         super().__init__()
-        self.sites: list[SiteServer] = []
+        self._folder = folder
         self._servers: dict[tuple[str, int | None], SiteServer] = {}  # by site and run
+        self.first_servers: dict[str, SiteServer] = {}  # those that `serve` began with, by site
+        self.sites: dict[str, Layout] = {}  # by name, as of the last `look_for_sites`
+
+    def look_for_sites(self) -> None:
+        """A site may be saved, moved or deleted while the folder is served."""
+        self.sites = {}
+        with suppress(UsageError):
+            self.sites = {site.name: site for site in layouts.sites(self._folder)}
 
     async def serve(self, sites: Sequence[tuple[Layout, int | None]], first_port: int | None) -> None:
         """Start the servers. With port 0, or none and the usual one taken, each gets any free port."""
         for port, (layout, run) in enumerate(sites, first_port or FIRST_PORT):
             try:
-                self.sites.append(await self.server(layout, run, 0 if first_port == 0 else port))
+                server = await self.server(layout, run, 0 if first_port == 0 else port)
             except (OSError, OverflowError) as error:
                 if first_port:
                     cause = getattr(error, "strerror", None) or error
                     raise CrawlError(f"cannot listen on port {port}: {cause}") from None
-                self.sites.append(await self.server(layout, run))
+                server = await self.server(layout, run)
+            self.first_servers[layout.name] = server
+        self.look_for_sites()
 
     async def server(self, layout: Layout, run: int | None, port: int = 0) -> "SiteServer":
         """Return the server of a site as of a run, and start it if there is none yet."""
@@ -66,25 +75,23 @@ class Library(AsyncExitStack):
             return self._servers[layout.name, run]
 
         site = SiteServer(self, layout, run)
-        runner = web.ServerRunner(
-            web.Server(site.answer, access_log=None), shutdown_timeout=_SHUTDOWN_TIMEOUT
-        )
+        runner = web.ServerRunner(web.Server(site.answer, access_log=None), shutdown_timeout=SHUTDOWN_TIMEOUT)
         await runner.setup()
         self.push_async_callback(runner.cleanup)
         await web.TCPSite(runner, "127.0.0.1", port).start()
 
         _, port = runner.addresses[0]
         site.origin = f"http://127.0.0.1:{port}"
-        site.hosts = urls.twins(site.replay.view.start)
         self._servers[layout.name, run] = site
         return site
 
-    def address(self, url: Url) -> str | None:
-        """Return where a URL is served, if it belongs to one of the sites."""
-        for site in self.sites:
-            if urls.host(url) in site.hosts:
-                return site.address(url)
-        return None
+    def site_of(self, url: Url) -> Layout | None:
+        """Return the site that a URL belongs to, if there is one."""
+        for server in self.first_servers.values():  # its folder may have been renamed
+            if urls.host(url) in server.hosts and server.layout.name in self.sites:
+                return server.layout
+        folders = (names.site_folder(f"http://{host}/") for host in sorted(urls.twins(url)))
+        return next((self.sites[name] for name in folders if name in self.sites), None)
 
 
 class SiteServer:
@@ -93,41 +100,59 @@ class SiteServer:
     def __init__(self, library: Library, layout: Layout, run: int | None) -> None:
         self.layout = layout
         self.run = run
+        self.origin = ""  # the library sets it once the server listens
         self._library = library
         self._wanted = WantedList(layout)
-        self._replay: Replay | None = None
-        self._stamp: _Stamp = []  # of the manifest when `_replay` was opened
+        self._stamp = catalogue.stamp(layout)
+        self._replay = self._opened()
+        self.hosts = urls.twins(self._replay.view.start)
 
-        # The library sets these once the server listens.
-        self.origin = ""
-        self.hosts: set[str] = set()
+    def _opened(self) -> Replay:
+        return Replay(SiteView(SavedSite(self.layout, live=True), self.run), self._address_elsewhere)
 
-    @property
-    def replay(self) -> Replay:
-        """The copy as it is now. The manifest is opened anew whenever it has been written to."""
-        stamp = _manifest_stamp(self.layout)
-        if self._replay and stamp != self._stamp:
-            self._replay.view.site.close()
-            self._replay = None
-
-        if not self._replay:
-            site = SavedSite(self.layout, live=True)
-            self._replay = Replay(SiteView(site, self.run), self._library.address)
+    def _current(self) -> Replay:
+        """Return the copy as it is now. That closes any earlier one, so none may be kept over an `await`."""
+        stamp = catalogue.stamp(self.layout)
+        if not stamp:
+            raise CrawlError(f"the copy of {self.layout.name} has been moved or deleted")
+        if stamp != self._stamp:
+            outdated = self._replay
+            self._replay = self._opened()
             self._stamp = stamp
+            outdated.view.site.close()
         return self._replay
 
-    def address(self, url: str) -> str:
-        return f"{self.origin}{self.replay.addresses.target(url) or '/'}"
+    def address(self, url: str | None = None) -> str:
+        """Return where one of the copy's URLs is served, or else its front page."""
+        replay = self._current()
+        if not url and serve_pages.has_own_front_page(replay.view):
+            return f"{self.origin}/"
+        return f"{self.origin}{replay.addresses.target(url or replay.view.start) or '/'}"
 
-    def described(self) -> ServedSite:
-        view = self.replay.view
-        front = view.front_page()
-        has_a_list = serve_pages.has_own_front_page(view)
-        return ServedSite(
-            address=f"{self.origin}/" if has_a_list else self.address(view.start),
-            front=front.capture if front and not has_a_list else None,
-            run=replace(history.find_run(view.site, view.last_run.id), start=view.start),
-        )
+    def _address_elsewhere(self, url: Url) -> str | None:
+        """Return where another site's copy has a URL, as of the date that is served here."""
+        site = self._library.site_of(url)
+        return self._way_to(site, urls.target(url)) if site and site.name != self.layout.name else None
+
+    def _way_to(self, site: Layout, target: str = "") -> str:
+        first_servers = self._library.first_servers
+        if target and self in first_servers.values() and site.name in first_servers:
+            return first_servers[site.name].origin + target
+        return f"{self.origin}{HOME}at/@{quote(site.name, safe='')}{target}"
+
+    def _run_of(self, site: Layout) -> int | None:
+        """Return a site's run that goes with the one served here: its last by then, or else its first."""
+        first_servers = self._library.first_servers
+        if not self.run or site.name == self.layout.name:
+            return self.run
+        if self in first_servers.values() and site.name in first_servers:
+            return first_servers[site.name].run
+
+        own = history.find_run(self._current().view.site, self.run)
+        with SavedSite(site, live=True) as other:
+            runs = history.runs(other)
+        by_then = [run for run in runs if run.started <= (own.ended or own.started)]
+        return (by_then or runs[:1])[-1].number if runs else None
 
     async def answer(self, request: web.BaseRequest) -> web.StreamResponse:
         """Answer one request. A refusal is raised, and aiohttp sends it without the headers of `_send`."""
@@ -140,27 +165,34 @@ class SiteServer:
             raise web.HTTPNotFound(headers={"Clear-Site-Data": '"storage"'})
 
         if request.method not in ("GET", "HEAD"):
-            words = _search_words(await request.post()) if _is_navigation(request) else ""
+            words = _search_words(request, await request.post()) if _is_navigation(request) else ""
             if words:
                 raise web.HTTPSeeOther(_search_address(words))
             text = "This is a saved copy, and cannot send anything."
             raise web.HTTPMethodNotAllowed(request.method, ["GET"], text=text)
 
-        if request.raw_path.startswith(serve_pages.HOME):
-            reply = await self._own_page(request)
-        else:
-            reply = self._from_the_copy(request)
+        if _is_navigation(request) or request.raw_path.startswith(HOME):
+            self._library.look_for_sites()
+        try:
+            if request.raw_path.startswith(HOME):
+                reply = await self._own_page(request)
+            else:
+                reply = self._from_the_copy(request)
+        except SitecrawlError as error:
+            reply = _page(serve_pages.cannot_be_shown(str(error)), 404)
         return await _send(request, reply)
 
     def _from_the_copy(self, request: web.BaseRequest) -> Reply:
-        replay = self.replay
+        replay = self._current()
         navigation = _is_navigation(request)
         if request.raw_path == "/" and serve_pages.has_own_front_page(replay.view):
             return _page(serve_pages.own_front_page(replay))
 
         # The text of a page that a script or an <iframe> loads is part of another page.
-        is_whole_page = request.headers.get("Sec-Fetch-Dest", "document") in ("document", "frame")
-        banner = partial(serve_pages.banner, replay.view) if navigation and is_whole_page else None
+        destination = request.headers.get("Sec-Fetch-Dest")
+        banner = None
+        if navigation and destination in ("document", "frame", None):
+            banner = partial(serve_pages.banner, replay.view, is_a_window=destination == "document")
 
         reply = replay.reply(request.raw_path, f"http://{request.host}", navigation, banner)
         missing = reply.missing
@@ -183,56 +215,67 @@ class SiteServer:
         """Return the address of what can answer a missing URL: another site's copy, or our search."""
         end, fragment, _ = view.resolve(missing)
         redirects_to_another_site = end != missing and urls.host(end) not in self.hosts
-        address = self._library.address(end) if redirects_to_another_site else None
+        address = self._address_elsewhere(end) if redirects_to_another_site else None
         if address:
             return address + fragment
 
-        words = _search_words(_query_fields(request, view)) if _is_navigation(request) else ""
+        words = _search_words(request, _query_fields(request, view)) if _is_navigation(request) else ""
         return _search_address(words) if words else None
 
     async def _own_page(self, request: web.BaseRequest) -> Reply:
-        name = request.raw_path.removeprefix(serve_pages.HOME)
-        site = self.replay.view.site
-
-        runs = {str(run.id): run.id for run in site.manifest.runs()}
-        at_a_run = _AT_A_RUN.fullmatch(name)
-        if at_a_run and at_a_run["run"] in runs:
-            server = await self._library.server(self.layout, runs[at_a_run["run"]])
-            return Reply(302, {"Location": server.origin + at_a_run["target"]})
+        name = request.raw_path.removeprefix(HOME)
+        elsewhere = _ELSEWHERE.fullmatch(name)
+        if elsewhere and (elsewhere["site"] or elsewhere["run"]):
+            address = await self._address_in(elsewhere["site"], elsewhere["run"], elsewhere["target"])
+            if address:
+                return Reply(302, {"Location": address})
 
         if name.startswith("versions?"):
+            replay = self._current()
             url = Url(request.query.get("url", ""))
-            if target := self.replay.addresses.target(url):
-                return _page(serve_pages.version_list(url, target, versions.of(site, url)))
+            if target := replay.addresses.target(url):
+                return _page(serve_pages.version_list(url, target, versions.of(replay.view.site, url)))
 
         if name.partition("?")[0] == "search":
-            return await self._search_page(request.query.get("q", ""))
+            return await self._search_page(SearchQuery.of(request.query))
 
-        sites = [server.described() for server in self._library.sites]
-        return _page(serve_pages.site_list(sites), 404 if name else 200)
+        sites = [(self._way_to(site), catalogue.entry(site, run)) for site, run in self._sites_with_runs()]
+        listed = [(address, entry) for address, entry in sites if entry]
+        return _page(serve_pages.site_list(listed), 404 if name else 200)
 
-    async def _search_page(self, words: str) -> Reply:
-        """Search every site, and this one as of the run that is served here."""
-        servers = {server.layout.name: server for server in (*self._library.sites, self)}
-        hits, unread = await asyncio.to_thread(_search, servers.values(), words)
-        shown = [(servers[hit.site].address(hit.url), hit) for hit in hits[:_MOST_HITS]]
-        return _page(serve_pages.search_results(words, shown, len(hits) > _MOST_HITS, unread))
+    async def _address_in(self, name: str | None, run: str | None, target: str | None) -> str | None:
+        """Start the server of a site as of a run, and return an address there. None stands for this one's."""
+        site = self._library.sites.get(unquote(name)) if name else self.layout
+        if not site or not catalogue.entry(site):
+            return None
+        if run:
+            with SavedSite(site, live=True) as saved:
+                history.find_run(saved, int(run))  # which raises if there is no such run
 
+        server = await self._library.server(site, int(run) if run else self._run_of(site))
+        return server.origin + target if target else server.address()
 
-def _manifest_stamp(layout: Layout) -> _Stamp:
-    stamp = []
-    for suffix in ("", "-wal"):
-        with suppress(OSError):
-            status = os.stat(f"{layout.manifest}{suffix}")
-            if status.st_size:  # a reader makes an empty log itself
-                stamp.append((status.st_size, status.st_mtime_ns))
-    return stamp
+    def _sites_with_runs(self) -> list[tuple[Layout, int | None]]:
+        sites = []
+        for site in self._library.sites.values():
+            entry = catalogue.entry(site)
+            sites.append((site, self._run_of(site) if entry and not entry.problem else None))
+        return sites
 
+    async def _search_page(self, query: SearchQuery) -> Reply:
+        """Search every site as of the date that is served here, or in all its versions."""
+        sites = [(site, run) for site, run in self._sites_with_runs() if catalogue.is_readable(site)]
+        found = await asyncio.to_thread(hit_pages.find, sites, query)
+        site_hosts = {entry.name: urls.twins(entry.start) for entry in catalogue.entries(dict(sites))}
 
-def _search(servers: Iterable[SiteServer], words: str) -> tuple[list[Hit], list[Unread]]:
-    """Return the best hits, with one more than is shown if there are so many, and what could not be read."""
-    with Search((server.layout, server.run) for server in servers) as search:
-        return list(islice(search.hits(words), _MOST_HITS + 1)), search.unread()
+        def address_of(hit: Hit) -> str:
+            site = self._library.sites[hit.site]
+            target = addresses.target_in(site_hosts[site.name], hit.url)
+            if query.every_version:
+                return f"{HOME}at/{hit.run}@{quote(site.name, safe='')}{target}"
+            return self.origin + target if site.name == self.layout.name else self._way_to(site, target)
+
+        return _page(serve_pages.search_results(query, found, address_of))
 
 
 def _is_navigation(request: web.BaseRequest) -> bool:
@@ -260,9 +303,9 @@ def _query_fields(request: web.BaseRequest, view: SiteView) -> Mapping[str, str]
     return dict(parse_qsl(request.rel_url.raw_query_string, encoding=codec))
 
 
-def _search_words(form: Mapping[str, object]) -> str:
+def _search_words(request: web.BaseRequest, form: Mapping[str, object]) -> str:
     """Return what was typed into a search box, if a form has one."""
-    for name in SEARCH_NAMES:
+    for name in SEARCH_NAMES if _PLACE_OF_A_SEARCH.search(request.path) else _ONLY_FOR_A_SEARCH:
         value = form.get(name)
         if isinstance(value, str) and value:
             return value
@@ -270,7 +313,7 @@ def _search_words(form: Mapping[str, object]) -> str:
 
 
 def _search_address(words: str) -> str:
-    return f"{serve_pages.HOME}search?{urlencode({'q': words})}"
+    return f"{HOME}search?{urlencode({'q': words})}"
 
 
 def _page(markup: str, status: int = 200) -> Reply:

@@ -1,20 +1,20 @@
-"""The pages that `serve` adds to the copies, and the banner that dates an old version."""
+"""The pages that `serve` adds to the copies, and the bar that it adds to their own."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 from urllib.parse import quote
 
 from sitecrawl.hints import format_hints
 from sitecrawl.model import urls
 from sitecrawl.model.captures import Capture
-from sitecrawl.model.formatting import format_count
 from sitecrawl.model.reasons import SkipCategory, SkipReason
 from sitecrawl.model.urls import Url
 from sitecrawl.storage.view import SiteView
 from sitecrawl.views import listing, page
 from sitecrawl.views.archive import history
-from sitecrawl.views.archive.history import Run
-from sitecrawl.views.archive.search import Hit, Unread
+from sitecrawl.views.archive.catalogue import Entry
+from sitecrawl.views.archive.hit_pages import HitPage, SearchQuery
+from sitecrawl.views.archive.search import Hit
 from sitecrawl.views.archive.versions import Version
 from sitecrawl.views.serving.replay import Replay
 
@@ -43,24 +43,16 @@ _BY_CATEGORY = {
 }
 
 
-class ServedSite(NamedTuple):
-    """One entry in the list of sites."""
-
-    address: str  # of its front page
-    front: Capture | None
-    run: Run  # that is served
-
-
 class _Link(NamedTuple):
     address: str
     text: str
 
 
-def banner(view: SiteView, capture: Capture) -> str:
-    """Return the markup that dates a page of an earlier run, or one that the site has since lost."""
+def banner(view: SiteView, capture: Capture, is_a_window: bool) -> str:
+    """Return the markup of a page's bar. A frame gets one only if that has a date to tell."""
     latest = view.site.manifest.versions(capture.url)[-1]
     is_lost = latest.status in (404, 410)
-    if not view.run and not is_lost:
+    if not (is_a_window or view.run or is_lost):
         return ""
 
     return page.render(
@@ -69,6 +61,7 @@ def banner(view: SiteView, capture: Capture) -> str:
         started=history.local(view.last_run.started),
         lost=history.local(latest.fetched) if is_lost else None,
         versions_address=_versions_address(capture.url),
+        home=HOME,
     )
 
 
@@ -96,13 +89,23 @@ def _why_missing(view: SiteView, url: Url) -> str:
     if view.find(url):
         return format_hints("Its stored file is damaged. `verify=DIR` says what can be done.")
     if reason := view.why_missing(url):
-        wording = _BY_REASON.get(reason) or _BY_CATEGORY.get(reason.category)
-        return wording or f"It is among the {reason.label}."
+        return _explained(reason)
     if view.run:
-        return f"It had not been saved by run {view.run}."
+        latest = SiteView(view.site)  # only the latest run's reasons are kept
+        reason = None if latest.find(url) else latest.why_missing(url)
+        since = f" The latest run lacks it too. {_explained(reason)}" if reason else ""
+        return f"It had not been saved by run {view.run}.{since}"
     if "?" in url:
         return 'The live site made its answer from the part after "?", and that answer was not saved.'
     return "The save found no link to it on this site."
+
+
+def _explained(reason: SkipReason) -> str:
+    return _BY_REASON.get(reason) or _BY_CATEGORY.get(reason.category) or f"It is among the {reason.label}."
+
+
+def cannot_be_shown(problem: str) -> str:
+    return page.render("serve/problem.html", problem=format_hints(problem), home=HOME)
 
 
 def _link_without_query(replay: Replay, url: Url) -> _Link | None:
@@ -124,23 +127,13 @@ def own_front_page(replay: Replay) -> str:
     return listing.render(replay.view, lambda url: replay.addresses.target(url) or "/")
 
 
-def site_list(sites: Sequence[ServedSite]) -> str:
+def site_list(sites: Sequence[tuple[str, Entry]]) -> str:
+    """Each site comes with its address."""
     return page.render("serve/sites.html", sites=sites, home=HOME)
 
 
-def search_results(
-    words: str, hits: Sequence[tuple[str, Hit]], has_more: bool, unread: Sequence[Unread]
-) -> str:
-    """Each hit comes with its address in the copy."""
-    if not words.strip():
-        sentence = "Type the words to search for."
-    elif has_more:
-        sentence = f"The best {len(hits)} pages."
-    else:
-        sentence = f"{format_count(len(hits), 'page')} found."
-    return page.render(
-        "serve/search.html", sentence=sentence, words=words, hits=hits, unread=unread, home=HOME
-    )
+def search_results(query: SearchQuery, found: HitPage, address_of: Callable[[Hit], str]) -> str:
+    return page.render("serve/search.html", query=query, found=found, address_of=address_of, home=HOME)
 
 
 def version_list(url: str, target: str, versions: Sequence[Version]) -> str:

@@ -129,6 +129,23 @@ def test_a_secret_is_blanked_wherever_a_body_is_cut(seed):
     assert streamed + blanker.rest() == body.replace(KEY.encode(), b"REDACTED" * 3)
 
 
+@pytest.mark.parametrize(
+    ("name", "stored", "value", "is_secret"),
+    [
+        ("token", "{}", "a1B2c3D4e5F6", True),
+        ("x", "{}", KEY, True),
+        ("auth", '{{"access": "{}"}}', "a1B2c3D4e5F6", True),
+        ("auth", '{{"user": {{"id": "{}"}}}}', KEY, False),
+        ("lastRead", "{}", "Regatta2024Results", False),
+        ("lastPage", "/orders/{}", KEY, False),
+    ],
+)
+def test_what_is_secret_in_local_storage(name, stored, value, is_secret):
+    secrets = Secrets()
+    secrets.add_stored(name, stored.format(value))
+    assert (secrets.blanked_text(value) != value) is is_secret
+
+
 def test_a_cookie_that_is_a_word_is_no_secret():
     secrets = Secrets()
     secrets.add_cookie("theme", "midnight-blue", is_private=True)

@@ -130,6 +130,23 @@ def export(
     base_url: str | None = None,
     include: Patterns = None,
     exclude: Patterns = None,
+    format: str | None = None,
+    title: str | None = None,
+    description: str | None = None,
+    creator: str | None = None,
+    rights: str | None = None,
+    date_line: bool = True,
 ) -> Export:
-    """Export a saved site as a folder to host, or as NAME.wacz or NAME.zim."""
-    return make_export(_path(folder), _path(target), at, base_url, include, exclude)
+    """Export a saved site as NAME.wacz, NAME.zim or NAME.md, or as a folder in one of three formats."""
+    described = {"title": title, "description": description, "creator": creator, "rights": rights}
+    return make_export(
+        _path(folder),
+        _path(target),
+        at,
+        base_url,
+        include,
+        exclude,
+        format_name=format,
+        described=described,
+        shows_date=date_line,
+    )

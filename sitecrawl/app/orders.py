@@ -14,6 +14,7 @@ from sitecrawl import arguments
 from sitecrawl.app import jobs
 from sitecrawl.app.jobs import Job, Order
 from sitecrawl.model.parts import Part
+from sitecrawl.storage import about
 from sitecrawl.storage.layout import Layout
 
 
@@ -28,6 +29,11 @@ class ExportFormat(NamedTuple):
 EXPORT_FORMATS = {
     "wacz": ExportFormat("Web archive (WACZ)", "for archives; opens in ReplayWeb.page", ".wacz"),
     "folder": ExportFormat("Website", "a ZIP of a folder to put on any web server", "-website", True),
+    "markdown": ExportFormat("Markdown", "a ZIP with a file for each page, for notes", "-markdown", True),
+    "markdown-file": ExportFormat(
+        "Markdown in one file", "for reading through, or for a language model", ".md"
+    ),
+    "bag": ExportFormat("Deposit (BagIt)", "the web archive with checksums, for a repository", "-bag", True),
     "zim": ExportFormat("ZIM file", "for the Kiwix reader, on a phone too", ".zim", needs="libzim"),
 }
 
@@ -94,11 +100,13 @@ def verify(layout: Layout) -> Order:
     return Order(jobs.VERIFY, ["verify", str(layout.root)])
 
 
-def export(job: Job, format_name: str) -> Order:
+def export(job: Job, format_name: str, typed: Mapping[str, str]) -> Order:
     chosen = EXPORT_FORMATS[format_name]
     name = job.layout.name + chosen.ending
     words = ["export", str(job.layout.root), str(job.folder / name)]
+    words += (f"--{field}={typed[field]}" for field in about.FIELDS if field in typed)
     if chosen.is_a_folder:
+        words.append(f"--format={format_name}")
         return Order(jobs.EXPORT, words, product=f"{name}.zip", packs=name)
     return Order(jobs.EXPORT, words, product=name)
 

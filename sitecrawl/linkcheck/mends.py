@@ -1,9 +1,12 @@
 """Writing a better address in a link's place, in the form and the syntax that its author used."""
 
+import os
 import posixpath
 import re
+import stat
 from collections.abc import Iterable
 from html import escape
+from io import FileIO
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, unquote
@@ -14,7 +17,6 @@ from sitecrawl.linkcheck.source_links import RST, SourceLink
 from sitecrawl.model import urls
 from sitecrawl.model.errors import CrawlError
 from sitecrawl.model.urls import Base
-from sitecrawl.storage.disk import write_whole
 
 # Whatever else could end a link, or begin code in a template, is written as a percent-escape.
 _SAFE = "/?#&=%+,;:@!~"
@@ -133,4 +135,29 @@ def apply(path: Path, mends: Iterable[Mend]) -> None:
         copied_to = link.end
 
     pieces.append(data[copied_to:])
-    write_whole(path, pieces)
+    _write_in_place(path, data, b"".join(pieces))
+
+
+def _write_in_place(path: Path, old: bytes, new: bytes) -> None:
+    """A new file in its place would have another owner, and none of its hard links."""
+    if not path.stat().st_mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH):  # which would not stop root
+        raise CrawlError("the file is read-only")
+
+    with path.open("r+b", buffering=0) as file:
+        try:
+            # Room for a longer text is taken first, so that a full disk is met before anything changes.
+            _write_at(file, len(old), new[len(old) :])
+            _write_at(file, 0, new)
+        except BaseException:
+            file.truncate(len(old))
+            _write_at(file, 0, old)
+            raise
+        file.truncate(len(new))
+        os.fsync(file.fileno())
+
+
+def _write_at(file: FileIO, position: int, data: bytes) -> None:
+    file.seek(position)
+    rest = memoryview(data)
+    while rest:
+        rest = rest[file.write(rest) or 0 :]

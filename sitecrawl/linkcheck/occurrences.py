@@ -85,7 +85,7 @@ class LinkOccurrence(NamedTuple):
     @property
     def places(self) -> list[Position]:
         first = Position(self.line, self.written, self.label.text)
-        return list(dict.fromkeys([first, *self.further]))
+        return [first, *self.further]
 
     @property
     def address(self) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from sitecrawl.config import CrawlConfig
 from sitecrawl.crawling.crawl import Crawl
-from sitecrawl.linkcheck import leads, verdicts
+from sitecrawl.linkcheck import leads, roots, verdicts
 from sitecrawl.linkcheck.baseline import Baseline
 from sitecrawl.linkcheck.build_folder import BuildFolder
 from sitecrawl.linkcheck.cache import VerdictCache
@@ -75,7 +75,7 @@ class Review:
         if outcome.exit_code in (DONE, FAULTS):
             if checker.network_is_down:
                 outcome.exit_code = FAILED
-            elif any(cause.new_uses for cause in findings.failures):
+            elif findings.unwritten or any(cause.new_uses for cause in findings.failures):
                 outcome.exit_code = FAULTS
 
     def _trace_to_sources(self, findings: Findings) -> None:
@@ -95,6 +95,7 @@ class Review:
         if arguments.fix:
             findings.fixed = list(sources.fix())
             findings.unfixed = list(sources.left)
+            findings.unwritten = sources.unwritten
 
     def _findings(self, crawl: Crawl, folder: BuildFolder | None, outcome: Outcome) -> Findings:
         pages = outcome.counts["pages"]
@@ -114,6 +115,10 @@ class Review:
         )
 
         if folder:
+            assert self._config.folder
+            findings.other_root = roots.better_root(
+                self._config.folder, self._config.start, findings.failures
+            )
             findings.orphans = folder.orphans
             findings.dead_in_sitemap = folder.dead_in_sitemap
         else:

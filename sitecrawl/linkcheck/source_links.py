@@ -12,7 +12,9 @@ from sitecrawl.linkcheck import source_text
 
 MARKDOWN = (".md", ".markdown", ".mdx", ".qmd", ".rmd")
 RST = (".rst", ".rest")
-PROSE = (*MARKDOWN, *RST, ".adoc")
+# In these, an example cannot be told from a link.
+UNPARSED = (".adoc",)
+PROSE = (*MARKDOWN, *RST, *UNPARSED)
 MARKUP = (
     *(".html", ".htm", ".xhtml", ".css", ".scss", ".php", ".vue", ".astro", ".svelte", ".jsx", ".tsx"),
     *(".jinja", ".jinja2", ".j2", ".njk", ".liquid", ".hbs", ".ejs", ".erb", ".tmpl", ".twig"),
@@ -45,7 +47,7 @@ _BARE = re.compile(r"""(?<![\w/=\[`])https?://(?>[^\s"'`<>()\[\]]++|\([^\s()]*+\
 # A template's own code may stand among the attributes.
 _IN_A_TAG = r"""<[?%].*?[?%]>|\{[{%].*?[%}]\}|=>|[^<>"';]|"[^"]*+"|'[^']*+'"""
 _OPEN_TAG = re.compile(rf"""<[A-Za-z](?>{_IN_A_TAG})*+\Z""")
-_PREFORMATTED = re.compile(r"<(pre|code)\b.*?</\1", re.DOTALL)
+_PREFORMATTED = re.compile(r"<(pre|code|samp|kbd|xmp)\b.*?</\1", re.DOTALL | re.IGNORECASE)
 _BYTE_ORDER_MARK = re.compile("^\xef\xbb\xbf")
 
 # Characters before an attribute in which the start of its tag is looked for.
@@ -110,7 +112,7 @@ def scan(file: str, data: bytes) -> Iterator[SourceLink]:
 def _by_language(name: str, text: str) -> tuple[str, tuple[str, ...]]:
     """Return the part of a file that can hold links, and the patterns of its own language's links."""
     if name.endswith(MARKDOWN):
-        return source_text.of_markdown(text, indents_code=not name.endswith(".mdx")), _IN_MARKDOWN
+        return source_text.of_markdown(text, is_mdx=name.endswith(".mdx")), _IN_MARKDOWN
     if name.endswith(RST):
         return source_text.of_rst(text), _IN_RST
     if CONFIG.search(name):
@@ -127,8 +129,9 @@ def _marked_links(shown: str, prose: str, own_patterns: tuple[str, ...]) -> dict
     for pattern in (*_IN_MARKUP, *own_patterns):
         for match in re.finditer(pattern, shown, re.ASCII | re.IGNORECASE | re.MULTILINE):
             is_attribute = pattern == _ATTRIBUTE and _is_in_a_tag(shown, match.start())
-            is_preformatted = prose[match.start()] == " "
-            is_an_example = pattern in _IN_MARKUP and is_preformatted and not is_attribute
+            start = match.start(match.lastindex or 0)
+            is_preformatted = prose[start : start + 1] != shown[start : start + 1]
+            is_an_example = is_preformatted and not is_attribute
             if not is_an_example:
                 spans.setdefault(match.span(match.lastindex or 0), is_attribute)
     return spans

@@ -5,7 +5,12 @@ Each function returns a text of the same length, with those parts blanked.
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from itertools import pairwise
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
 
 _IN_HTML = (
     r"<!--.*?-->|<textarea\b.*?</textarea|&lt;[A-Za-z](?:(?!&gt;)[^<>\n])*+"
@@ -15,14 +20,20 @@ _IN_TEMPLATES = (
     r"\{#(?:(?!\{#).)*?#\}|\{%-?\s*comment\b.*?endcomment|\{\{-?\s*/\*.*?\*/|\{\{!.*?\}\}|<%#.*?%>"
     r"|(?<![^\s{;])/\*.*?\*/"
 )
-_CODE_SPAN = r"(?<!`)(`++)(?:(?!\n\s*\n)(?:[^`]|(?!\1(?!`))`++))++\1(?!`)"
-_FENCE = re.compile(r"(?:(?:[-*+]|\d+[.)]) +)?(`{3,}|~{3,})\s*([^`]*)")
+_IN_MARKDOWN = r"\{%-?\s*comment\b.*?endcomment|\{\{-?\s*/\*.*?\*/|^ *% [^\n]*"  # the last is MyST's
+_IN_MDX = r"\{\s*/\*.*?\*/\s*\}"
+_FRONT_MATTER = re.compile(
+    r" {0,3}(---|\+\+\+)[ \t\r]*\n.*?^(?:\1|\.\.\.)[ \t\r]*$", re.DOTALL | re.MULTILINE
+)
+# The parser says on which lines a paragraph is, but not where in those its spans of code are.
+_CODE_SPAN = re.compile(r"(?<![`\\])(`+)(?!`).*?(?<!`)\1(?!`)", re.DOTALL)
 # MyST writes these directives as fences.
 _PROSE_FENCE = re.compile(
     r"\{(?:admonition|attention|caution|danger|error|hint|important|note|seealso|tip|warning|image|figure|"
     r"card|grid[\w-]*|tab-\w+|dropdown|sidebar|margin|topic|epigraph|(?:list-)?table|version\w+|deprecated)\}"
 )
-_MARKDOWN_BLOCK = re.compile(r"(?:[-*+:]|\d+[.)]|!!!|\?\?\?\+?|===|\[\^[^\]]+\]:)\s")
+# Admonitions, tabs, footnotes and definitions indent their content. The parser is shown a list item instead.
+_INDENTING = re.compile(r"^( *)(?:(?:!!!|\?\?\?\+?|===\+?!?) +[\w\"]|\[\^[^\]\n]+\]: |: ).*", re.MULTILINE)
 _RST_BULLET = re.compile(r"(?:(?:[-*+]|\(?(?:\d+|#)[.)]) +)*")
 _RST_CODE = re.compile(r"\.\. +(?:code|code-block|sourcecode|doctest|testcode|math)::")
 _RST_COMMENT = re.compile(r"\.\.(?:$| +(?![_\[|]|[\w:+.-]+? ?::))")
@@ -30,15 +41,14 @@ _RST_RULE = re.compile(r"""([=\-`:'"~^_*+#<>.])\1{3,}""")
 _RST_TABLE_RULE = re.compile(r"=+(?: +=+)+|\+(?:[-=]+\+)+")
 _RST_LITERAL = r"``(?:(?!\n\s*\n).){1,500}?``"
 _CONFIG_COMMENT = r"(?:^|[ \t])(?:#|//)(?![^\s]*[\"'])[^\n]*"
-_QUOTE_MARKS = re.compile(r"^(?: *> ?)+")
 
-# Columns in one level of Markdown's indentation. A line that is a level past its margin is code.
-_INDENT = 4
+# Levels of lists and quotations that are parsed.
+_DEEPEST = 100
 
 
 def blanked(pattern: re.Pattern[str], text: str) -> str:
-    """Return a text with spaces in place of each match."""
-    return pattern.sub(lambda match: " " * len(match[0]), text)
+    """Return a text with spaces in place of each match, but for its line breaks."""
+    return pattern.sub(lambda match: "\n".join(" " * len(line) for line in match[0].split("\n")), text)
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
@@ -53,64 +63,48 @@ def of_config(text: str) -> str:
     return blanked(_any_of(_CONFIG_COMMENT), text)
 
 
-def of_markdown(text: str, indents_code: bool) -> str:
-    blocks = _MarkdownBlocks(indents_code)
-    lines = [blocks.shown(line) for line in text.split("\n")]
-    return blanked(_any_of(_CODE_SPAN, _IN_HTML), "\n".join(lines))
+def of_markdown(text: str, is_mdx: bool) -> str:
+    front_matter = _FRONT_MATTER.match(text)
+    head = front_matter[0] if front_matter else ""
+    lines = text[len(head) :].split("\n")
+
+    _blank_code(lines, _parser(is_mdx))
+    comments = _any_of(_IN_HTML, _IN_MARKDOWN, *([_IN_MDX] if is_mdx else []))
+    return of_config(head) + blanked(comments, "\n".join(lines))
 
 
-class _MarkdownBlocks:
-    """Follows the blocks of one Markdown file, a line at a time, to tell code from prose."""
+@cache
+def _parser(is_mdx: bool) -> "MarkdownIt":
+    from markdown_it import MarkdownIt  # slow to import
 
-    def __init__(self, indents_code: bool) -> None:
-        self._indents_code = indents_code
-        self._code_fence = ""  # that opened the present block of code
-        self._prose_fences: list[str] = []  # of the directives that are open
-        self._margins = [0]  # of the list items and other indented blocks that are open
-        self._in_paragraph = False  # where an indented line only goes on with the text
+    # MDX has no indented code, and has Markdown inside its tags.
+    unused = ["inline", "code", "html_block"] if is_mdx else ["inline"]
+    return MarkdownIt("commonmark", {"maxNesting": _DEEPEST}).enable("table").disable(unused)
 
-    def shown(self, line: str) -> str:
-        """Return the next line, blanked if it is code or a comment."""
-        unquoted = _QUOTE_MARKS.sub("", line.expandtabs(_INDENT))
-        content = unquoted.strip()
-        indent = _indent_of(unquoted)
-        while content and indent < self._margins[-1]:
-            self._margins.pop()
 
-        if fence := _FENCE.fullmatch(content):
-            is_prose = self._pass_fence(fence)
-            line = line.replace(fence[1], " " * len(fence[1]), 1)  # or it would open a span of code
-        else:
-            is_prose = not self._code_fence and self._pass_text(content, indent)
+def _blank_code(lines: list[str], parser: "MarkdownIt") -> None:
+    """Blank the blocks and the spans of code in some lines."""
+    source = _INDENTING.sub(r"\1-   x", "\n".join(lines).replace("\r", ""))
+    for token in parser.parse(source):
+        if not token.map:
+            continue
+        start, stop = token.map
+        if token.type == "fence" and _PROSE_FENCE.match(token.info.strip()):
+            lines[start] = lines[start].replace(token.markup, " " * len(token.markup), 1)
+            _blank_directive(lines, parser, start + 1, start + 1 + token.content.count("\n"))
+        elif token.type in ("fence", "code_block"):
+            lines[start:stop] = [" " * len(line) for line in lines[start:stop]]
+        elif token.type in ("inline", "html_block"):
+            lines[start:stop] = blanked(_CODE_SPAN, "\n".join(lines[start:stop])).split("\n")
 
-        self._in_paragraph = is_prose and bool(content)
-        return line if is_prose else " " * len(line)
 
-    def _pass_fence(self, fence: re.Match[str]) -> bool:
-        """Open or close a fenced block. Return whether the line opens a directive that holds prose."""
-        marks, label = fence.groups()
-        if self._code_fence:
-            if not label and marks.startswith(self._code_fence):
-                self._code_fence = ""
-        elif self._prose_fences and fence[0] == self._prose_fences[-1]:
-            self._prose_fences.pop()
-        elif _PROSE_FENCE.match(label):
-            self._prose_fences.append(marks)
-            return True
-        else:
-            self._code_fence = marks
-        return False
-
-    def _pass_text(self, content: str, indent: int) -> bool:
-        """Note the margin of a block that a line opens. Return whether the line is prose."""
-        next_margin = self._margins[-1] + _INDENT
-        is_indented = indent >= next_margin
-        if is_indented and self._indents_code and not self._in_paragraph:
-            return False
-
-        if _MARKDOWN_BLOCK.match(content):
-            self._margins.append(indent + len("- ") if is_indented else next_margin)
-        return not content.startswith("% ")  # a comment in MyST
+def _blank_directive(lines: list[str], parser: "MarkdownIt", first: int, end: int) -> None:
+    """The content of a directive is Markdown of its own, whatever the margin of its fence."""
+    content = lines[first:end]
+    margin = min((_indent_of(line) for line in content if line.strip()), default=0)
+    own = [line[margin:] for line in content]
+    _blank_code(own, parser)
+    lines[first:end] = (line[:margin] + blanked_line for line, blanked_line in zip(content, own, strict=True))
 
 
 def of_rst(text: str) -> str:

@@ -47,6 +47,7 @@ class Sources:
         self._links_by_address = defaultdict[str, list[SourceLink]](list)
         self._mends: dict[SourceLink, str] = {}
         self.left: dict[str, None] = {}  # a line for each sure mend that `fix` cannot make
+        self.unwritten = 0  # files that it could not change
 
         for file in self._files():
             lower_case = file.lower()
@@ -237,24 +238,40 @@ class Sources:
         return mends.with_case_of(link.address, files[0])
 
     def _note_mend(self, link: SourceLink, new: str) -> None:
-        if link.is_aligned and len(new) != len(link.written):
-            line = f"{self._mend_line(link, new)} (another length would break its table or heading)"
-            self.left[line] = None
+        if link.file.lower().endswith(source_links.UNPARSED):
+            self.left[f"{self._mend_line(link, new)} (in this format, it may be in an example)"] = None
+        elif link.is_aligned and len(new) != len(link.written):
+            self.left[f"{self._mend_line(link, new)} (another length would break its table or heading)"] = (
+                None
+            )
         else:
             self._mends[link] = new
 
     def fix(self) -> Iterator[str]:
-        """Make the mends that `locate` has noted, and yield a line for each."""
+        """Make the mends that `locate` has noted, and yield a line for each that was made."""
         by_file = defaultdict[str, list[Mend]](list)
         for link, new in sorted(self._mends.items()):
             by_file[link.file].append(Mend(link, new))
 
+        written = set()  # a file with hard links has several names
         for file, mends_of_file in by_file.items():
+            path = self._folder / file
             try:
-                mends.apply(self._folder / file, mends_of_file)
+                identity = (
+                    path.stat().st_dev,
+                    path.stat().st_ino or file,
+                    *(mend.link.start for mend in mends_of_file),
+                )
+                if identity not in written:
+                    mends.apply(path, mends_of_file)
             except (OSError, CrawlError) as error:
-                yield f"{self._shown_path(file)}: not mended: {error}"
+                why = error.strerror if isinstance(error, OSError) else error
+                self.unwritten += 1
+                self.left |= dict.fromkeys(
+                    f"{self._mend_line(*mend)} (not mended: {why})" for mend in mends_of_file
+                )
                 continue
+            written.add(identity)
             for link, new in mends_of_file:
                 yield self._mend_line(link, new)
 

@@ -81,7 +81,7 @@ class StaticHost:
     def find(self, url: str) -> str | None:
         """Return the file at an address under `base_url`, if there is one."""
         spelled = self._path(url)
-        for path in _candidates(self._unalias(_composed(spelled))):
+        for path in candidates(self._unalias(_composed(spelled))):
             if file := self._by_composed_path.get(path):
                 return spelled if spelled in self.files else file
         return None
@@ -93,7 +93,7 @@ class StaticHost:
     def other_case(self, url: str) -> Url | None:
         """Return the address with its letter case mended, if just one file differs only in that."""
         path = self._real_path(url)
-        for candidate in _candidates(path):
+        for candidate in candidates(path):
             files = self._by_lower_case.get(candidate.lower())
             if not files:
                 continue
@@ -112,7 +112,7 @@ class StaticHost:
         """Say why an address has no file."""
         path = self._real_path(url)
         leaving = tuple(f"{link}/" for link in self._leaving)
-        if any(f"{candidate}/".startswith(leaving) for candidate in _candidates(path)):
+        if any(f"{candidate}/".startswith(leaving) for candidate in candidates(path)):
             return "it is a symbolic link that leads out of the folder"
         if path in self._folders or f"{path}/" in self._folders:
             return "it is a folder with no index.html"
@@ -162,7 +162,7 @@ def unreadable(url: str, error: Exception) -> Omission:
     return Omission(url, reason.code, str(error), None)
 
 
-def _candidates(path: str) -> list[str]:
+def candidates(path: str) -> list[str]:
     """Return the files that a host tries for a path, in order."""
     if not path or path.endswith("/"):
         return [path + index for index in INDEX_FILES]

@@ -31,7 +31,7 @@ class LinkTally:
         self.hosts: set[str] = set()  # other than the site's own
         self.verdicts: Counter[str] = Counter()  # of distinct URLs
         self.kept: list[Item] = []  # for a report, a row for each URL
-        self.sources: defaultdict[str, dict[Source, None]] = defaultdict(dict)  # by URL
+        self.sources: defaultdict[str, list[Source]] = defaultdict(list)  # by URL
 
     @property
     def urls(self) -> int:
@@ -62,7 +62,7 @@ class LinkTally:
         sources = self.sources[occurrence.address]
         for line, written, text in occurrence.places:
             shown = "" if written == occurrence.address else written
-            sources[Source(page, line, shown, text)] = None
+            sources.append(Source(page, line, shown, text))
 
     def count(self, row: Item) -> None:
         self.rows += 1

@@ -280,6 +280,8 @@ def version_lines(versions: list[Version]) -> Iterator[str]:
         if version.title:
             description += f"  {shortened(version.title, _LONGEST_TITLE)}"
         yield printable(f"  run {version.run}  {version.fetched:%Y-%m-%d %H:%M}  {description}")
+        if version.citation:
+            yield printable(f"      Cite as: {version.citation}")
 
 
 def hit_lines(hit: Hit) -> Iterator[str]:

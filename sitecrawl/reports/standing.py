@@ -199,7 +199,16 @@ def _of_links(outcome: Outcome, findings: Findings | None) -> Standing:
 def _of_complete_check(findings: Findings, pages: str) -> Standing:
     opening = f"the check of {pages} is complete"
     if failures := _new_failures(findings):
+        if findings.other_root:
+            doubt = (
+                f"this folder is most likely not the top of its site, which would explain most of {failures}"
+            )
+            return Standing(f"{doubt}: {findings.other_root}", BAD)
         return Standing(f"{opening}, and found {failures}; mend them from the top.", BAD)
+
+    if findings.unwritten:
+        files = format_count(findings.unwritten, "file")
+        return Standing(f"{opening}, and no link fails, but {files} could not be changed; see below.", BAD)
 
     doubts = []
     if known := sum(len(cause.uses) for cause in findings.failures):

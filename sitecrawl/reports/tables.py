@@ -4,7 +4,7 @@ A row is [group, cause, URL, number, note, sources, file in the copy, whether it
 [page, line, link as written, link text]. Groups, causes and pages are indexes into lists.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
@@ -18,6 +18,7 @@ from sitecrawl.model.omissions import Omission
 from sitecrawl.model.outcome import Outcome
 from sitecrawl.model.reasons import SkipCategory, SkipReason
 from sitecrawl.model.records import State, UrlRecord
+from sitecrawl.model.urls import Url
 from sitecrawl.storage.site import SavedSite
 from sitecrawl.storage.view import SiteView
 from sitecrawl.views import lacking
@@ -201,29 +202,30 @@ def _add_listed_links(table: _Table, tally: LinkTally) -> None:
 
 
 def _add_checked_links(table: _Table, tally: LinkTally, findings: Findings) -> None:
-    """Add a row for each URL. Where the baseline excuses only some links to it, the others are shown."""
+    """Add a row for each URL, and another for those of its links that the baseline excuses."""
     causes: dict[str, Cause] = {}
     leads: dict[str, str | None] = {}
-    # Where each URL is not excused by the baseline. Each dict serves as a set that keeps its order.
-    new_sources = defaultdict[str, dict[Source, None]](dict)
+    sources = defaultdict[tuple[str, bool], list[Source]](list)  # by URL, and whether they are excused
     for cause in (*findings.failures, *findings.others):
         for use in cause.uses:
             causes[use.url] = cause
-        for use in cause.new_uses:
-            written = "" if use.written == use.url else use.written
-            new_sources[use.url][Source(use.holder, use.line, written, use.text)] = None
             leads[use.url] = use.lead
+            written = "" if use.written == use.url else use.written
+            sources[use.url, use.known].append(Source(use.holder, use.line, written, use.text))
 
     for row in tally.kept:
         url = row["url"]
         group = _link_group(row)
-        if url in causes and url not in new_sources:
-            group = "in the baseline"
+        by_group = {group: sources.get((url, False)), "in the baseline": sources.get((url, True))}
+        if url not in causes:
+            by_group = {group: tally.sources[url] or [Source("", None, "", "")]}
 
         suggestion = row["suggestion"] and findings.short(row["suggestion"])
-        note = _link_note(row, group, suggestion, leads.get(url))
-        result = _Result(group, _link_cause(causes.get(url), findings), note)
-        table.add(findings.short(url), result, new_sources.get(url) or tally.sources[url], row.get("status"))
+        for group, listed in by_group.items():
+            if listed:
+                note = _link_note(row, group, suggestion, leads.get(url))
+                result = _Result(group, _link_cause(causes.get(url), findings), note)
+                table.add(findings.short(url), result, listed, row.get("status"))
 
 
 def _link_group(row: Item) -> str:
@@ -265,8 +267,7 @@ def save_table(site: SavedSite, outcome: Outcome, format_hints: HintFormatter) -
         for url, omission in omissions.items()
         if omission.skip_reason.category in (SkipCategory.ANSWER, SkipCategory.FAULT)
     }
-    failing |= lacking.files(SiteView(site)).keys()
-    files, failing_sources = _read_files(site, failing)
+    files, failing_sources = _read_files(site, failing, lacking.files(SiteView(site)))
 
     table = _Table(_SAVE_GROUPS)
     for record in site.manifest.records():
@@ -305,26 +306,34 @@ def grouped(by_reason: Mapping[SkipReason, T]) -> list[tuple[str, str, dict[Skip
 
 
 def _read_files(
-    site: SavedSite, failing: Container[str]
+    site: SavedSite, failing: Container[str], lacked: Container[str]
 ) -> tuple[dict[str, _SavedFile], dict[str, list[Source]]]:
-    """Return the file of each URL, and for each of the `failing` URLs every file that links to it."""
+    """Return the file of each URL, each link to a `failing` URL, and each file that needs a `lacked` one."""
     rules = SiteView(site).rules
     files: dict[str, _SavedFile] = {}
-    sources = defaultdict[str, dict[str, Source]](dict)  # by the failing URL, and then by the file's
+    sources = defaultdict[str, list[Source]](list)
+
+    def as_recorded(url: Url) -> Url:
+        """A link may be another spelling of the address that the crawl recorded."""
+        return url if url in failing or url in lacked else rules.strip(url)
 
     for file in site.manifest.files("NOT retired"):
         capture = file.capture
         files[capture.url] = _SavedFile(file.path, capture.media_type, capture.size)
-        if not failing:
+        if not failing and not lacked:
             continue
 
-        for link in capture.outlinks():
-            # A link may be another spelling of the address that the crawl recorded.
-            url = link.url if link.url in failing else rules.strip(link.url)
-            if url in failing:
-                sources[url][capture.url] = Source(capture.url, None, link.written, "")
+        links = {as_recorded(link.url): link.written for link in capture.outlinks()}
+        times = Counter[Url]()
+        if any(url in failing for url in links):  # a capture lists each link once
+            document = site.document(capture, snapshot=True)
+            references = document.references if document else ()
+            times.update(as_recorded(reference.url) for reference in references if reference.url)
 
-    return files, {url: list(by_file.values()) for url, by_file in sources.items()}
+        for url, written in links.items():
+            if url in failing or url in lacked:
+                sources[url] += [Source(capture.url, None, written, "")] * (times[url] or 1)
+    return files, dict(sources)
 
 
 def _first_source(record: UrlRecord) -> Source:

@@ -11,6 +11,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePath
+from typing import BinaryIO
 
 from sitecrawl.model import limits
 from sitecrawl.model.errors import CrawlError, writing
@@ -42,6 +43,13 @@ def extended(path: str) -> str:
     if is_on_a_server:
         return f"{_EXTENDED}UNC{whole[1:]}"
     return _EXTENDED + whole
+
+
+def created(folder: Path, path: str) -> BinaryIO:
+    """Open a new file below a folder, with the folders that it needs. Its name is UTF-8, in any locale."""
+    whole = long_path(f"{folder}/{os.fsdecode(path.encode())}")
+    os.makedirs(os.path.dirname(whole), exist_ok=True)
+    return open(whole, "wb")
 
 
 def sqlite_uri(path: PurePath) -> str:

@@ -45,6 +45,7 @@ class Layout:
         self.partial = self.state / "partial"
         self.edited = self.state / "edited"
         self.wanted = self.state / "wanted.jsonl"
+        self.about = self.state / "about.json"
         self.skips = self.state / "skips.json"
         self.search_index = self.state / "search.sqlite"
         self.originals = self.state / "originals"  # only in format 1

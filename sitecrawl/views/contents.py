@@ -13,7 +13,7 @@ from sitecrawl.model.captures import Capture
 from sitecrawl.model.errors import CrawlError
 from sitecrawl.model.records import Outlink
 from sitecrawl.model.urls import Url
-from sitecrawl.parsing import tokens
+from sitecrawl.parsing import charsets, tokens, xml
 from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.secrets import ids_in
 from sitecrawl.storage.bodies import StoredBody
@@ -115,6 +115,38 @@ def document(view: SiteView, capture: Capture, snapshot: bool) -> Document:
     return parsed
 
 
+def markup(view: SiteView, page: Capture) -> str:
+    """Return a page as HTML, as a browser built it if one did. It is not scanned, and so is quick to get."""
+    stored = view.site.bodies.get(page.snapshot) if page.snapshot else view.site.body(page)
+    if not stored:
+        raise lost_body(view.site, page)
+    content = stored.read()
+    if _copy_is_a_members(view):  # else no link has a token
+        content = _publishable(view, page, content)
+    return as_html(page, content)
+
+
+def as_html(page: Capture, content: bytes) -> str:
+    """`content` is the page's snapshot if it has one, and else its body."""
+    text = charsets.to_text(content, f"charset={'utf-8' if page.snapshot else page.charset}")
+    return xml.as_html(text) if page.media_type == media.XHTML and not page.snapshot else text
+
+
+def _copy_is_a_members(view: SiteView) -> bool:
+    return bool(view.fact("signed_in"))
+
+
+def departures(view: SiteView) -> Iterator[Entry]:
+    """Yield each of the site's addresses that redirected to a page elsewhere, with a stand-in for that."""
+    hosts = urls.twins(view.start)
+    for url in dict.fromkeys(url for url, _ in view.site.manifest.forwardings()):
+        end, fragment, answer = view.resolve(url)
+        leaves = urls.host(url) in hosts and urls.is_web(end) and urls.host(end) not in hosts
+        may_hold_a_token = _copy_is_a_members(view) and "?" in end
+        if leaves and not may_hold_a_token and not (answer and answer.sha256):
+            yield Entry(url, Capture(end, run=0, fetched=0, status=200, media_type=media.HTML), fragment)
+
+
 def lost_body(site: SavedSite, capture: Capture) -> CrawlError:
     advice = f"`verify={site.layout.root}` says what can be done"
     return CrawlError(f"the copy's body of {capture.url} is lost or damaged; {advice}")
@@ -132,4 +164,4 @@ def _copy_of(view: SiteView) -> tokens.Copy:
     for entry in entries(view):
         ids.update(ids_in(entry.url))
         ids.update(parameter.partition("=")[2] for parameter in urls.parameters(entry.url))
-    return tokens.Copy(bool(view.fact("signed_in")), urls.twins(view.start), ids)
+    return tokens.Copy(_copy_is_a_members(view), urls.twins(view.start), ids)

@@ -87,7 +87,7 @@ class FileNames:
 
     def give(self, url: str, media_type: str, stated_name: str = "") -> LocalPath:
         """Give a URL its name, which is never that of something else on disk: that would be the user's."""
-        path = next(filter(self._is_free, self._candidates(url, media_type, stated_name)))
+        path = next(filter(self.is_free, self._candidates(url, media_type, stated_name)))
         if not self._index or not path.isascii():
             self.reserve(path)
         return path
@@ -101,7 +101,7 @@ class FileNames:
             self._folders[_folded(folder)] = folder
             folder = folder.rpartition("/")[0]
 
-    def _is_free(self, path: str) -> bool:
+    def is_free(self, path: str) -> bool:
         return not (self._is_file(path) or self._folder_spelling(path) or self._on_disk(path))
 
     def _is_file(self, path: str) -> bool:

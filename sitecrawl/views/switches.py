@@ -1,13 +1,16 @@
-"""Edits to an exported page: switching off what needed the old host, and pointing search at ours."""
+"""Edits to an exported page: what needed the old host is switched off, and the page is dated."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from html import escape
+from typing import NamedTuple
 
+from sitecrawl.model.captures import Capture
 from sitecrawl.parsing.elements import CONTROLS
 from sitecrawl.parsing.references import OFF, Edit, Reference
 from sitecrawl.parsing.tags import Tag
-from sitecrawl.quirks import software
 
 SEARCH_NAMES = ("q", "s", "search", "query", "keys", "keyword", "keywords", "searchword", "term")
 
@@ -28,23 +31,45 @@ _SEARCH_BOX = re.compile(
 )
 _FORM_END = re.compile(r"</form|\Z", re.IGNORECASE)
 _CHARSET = re.compile(r"<meta\s[^<>]*?charset[^<>]*+>", re.IGNORECASE)
-_TITLE = re.compile(r"<title(?=[\s>])", re.IGNORECASE)
 _HEAD = re.compile(r"<head(?=[\s>])[^<>]*+>", re.IGNORECASE)
 _ROOT = re.compile(r"<html(?=[\s>])[^<>]*+>", re.IGNORECASE)
 _DOCTYPE = re.compile(r"<!doctype(?=[\s>])[^<>]*+>", re.IGNORECASE)
-_INDEXED = ' data-pagefind-body=""'
-_CONTENT_IDS = "|".join(
-    ["content", *(product.content_id for product in software.SOFTWARE if product.content_id)]
+_WHOLE_PAGE = re.compile(r"<(?:!doctype|html|head|body|title)[\s>]", re.IGNORECASE)
+_BODY_END = re.compile(r".*(?=</body\s*>)", re.IGNORECASE | re.DOTALL)
+# Out of the flow, the line changes no layout, and still stands after all else.
+_DATE_LINE = (
+    '<small id="archived-on" style="position:absolute;right:0;clear:both;margin:0;padding:1px 6px;'
+    'font:11px/1.4 sans-serif;color:#444;background:#f4f4f4">Archived on {day}{search}</small>'
 )
-# The element that holds what is searched of a page, the best first.
-_CONTENTS = [
-    re.compile(start, re.IGNORECASE)
-    for start in (
-        r"<main(?=[\s>])",
-        rf"""<\w+(?=\s[^<>]*?(?:role=["']?main|id=["']?(?:{_CONTENT_IDS}))["'\s>])""",
-        r"<body(?=[\s>])",
-    )
-]
+
+
+def has_search_box(markup: str) -> bool:
+    return bool(_SEARCH_BOX.search(markup))
+
+
+class Stamp(NamedTuple):
+    """When a page was captured. That goes into its head and, if it `is_shown`, into a line at its end."""
+
+    captured: datetime
+    is_shown: bool
+    search_page: str | None = None  # to link to from that line
+
+    @classmethod
+    def of(cls, page: Capture, is_shown: bool, search_page: str | None = None) -> "Stamp":
+        return cls(datetime.fromtimestamp(page.fetched, UTC), is_shown, search_page)
+
+    @property
+    def meta(self) -> str:
+        return f'<meta name="archived-date" content="{self.captured:%Y-%m-%dT%H:%M:%SZ}"/>'
+
+    @property
+    def line(self) -> str:
+        search = (
+            f' &#183; <a style="color:inherit" href="{escape(self.search_page)}">Search</a>'
+            if self.search_page
+            else ""
+        )
+        return _DATE_LINE.format(day=f"{self.captured:%Y-%m-%d}", search=search)
 
 
 class PageSwitches:
@@ -59,11 +84,13 @@ class PageSwitches:
         head: str = "",
         search_page: str | None = None,
         canonical: str | None = None,
+        stamp: Stamp | None = None,
     ) -> None:
         self._counts = counts
         self._head = head
         self._search_page = search_page
         self._canonical = canonical
+        self._stamp = stamp
         self._needs_style = False
 
         # The latest form: the markup that it stands in, where it ends there, and whether it is switched off.
@@ -86,10 +113,16 @@ class PageSwitches:
             yield from self._edit_link_element(element, is_off)
 
     def finish(self, markup: str) -> Iterator[Edit | None]:
-        if self._search_page:
-            yield from _marks_for_pagefind(markup)
-
         head = self._head + _STYLE if self._needs_style else self._head
+
+        # A script may fetch a piece of a page, to put it inside another.
+        if self._stamp and _WHOLE_PAGE.search(markup):
+            head += self._stamp.meta
+            if self._stamp.is_shown:
+                before_end = _BODY_END.match(markup)
+                end = before_end.end() if before_end else len(markup)
+                yield end, end, self._stamp.line
+
         if head:
             position = _start_of_head(markup)
             yield position, position, head
@@ -119,11 +152,11 @@ class PageSwitches:
         yield form.drop("onsubmit")
 
         search_end = min(self._form_end, form.end + _SEARCH_BOX_WITHIN)
-        has_search_box = bool(_SEARCH_BOX.search(form.source, form.end, search_end))
-        if has_search_box:
+        is_a_search = bool(_SEARCH_BOX.search(form.source, form.end, search_end))
+        if is_a_search:
             self._counts["searches"] += 1
 
-        if has_search_box and self._search_page:
+        if is_a_search and self._search_page:
             yield form.add("action", self._search_page)
             yield form.add("accept-charset", "UTF-8")
             yield form.drop("action")
@@ -142,23 +175,6 @@ class PageSwitches:
         yield element.add("title", why)
         yield element.drop(attribute)
         yield element.drop("title")
-
-
-def _marks_for_pagefind(markup: str) -> Iterator[Edit]:
-    """Tell Pagefind which part of a page to index, and what its title is."""
-    matches = (pattern.search(markup) for pattern in _CONTENTS)
-    content = next(filter(None, matches), None)
-    if content:
-        yield content.end(), content.end(), _INDEXED
-
-    # HTML lets a page leave out its <html> tag, but Pagefind passes over such a page.
-    if not _ROOT.search(markup):
-        doctype = _DOCTYPE.search(markup, 0, _TOP_WITHIN)
-        position = doctype.end() if doctype else _after_byte_order_mark(markup)
-        yield position, position, "<html>" if content else f"<html{_INDEXED}>"
-
-    if title := _TITLE.search(markup):  # Pagefind would take the first heading, often the site's name
-        yield title.end(), title.end(), ' data-pagefind-meta="title"'
 
 
 def _start_of_head(markup: str) -> int:

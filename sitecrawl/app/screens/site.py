@@ -1,6 +1,7 @@
 """The screens of one saved site."""
 
 import asyncio
+from dataclasses import asdict
 from functools import partial
 
 from aiohttp import web
@@ -19,6 +20,7 @@ from sitecrawl.reports import history as history_reports
 from sitecrawl.reports import tables
 from sitecrawl.saving import removing, skipping
 from sitecrawl.saving.removal_plan import Removal
+from sitecrawl.storage import about
 from sitecrawl.storage.site import SavedSite
 from sitecrawl.views.archive import catalogue, changes, history, missing
 from sitecrawl.views.archive.changes import Change
@@ -60,6 +62,7 @@ async def show_site(request: web.Request) -> web.Response:
         start=part.start if part else site.entry.start,
         other_jobs=[job for job in site.jobs if job.order.kind in (jobs.CHECK, jobs.EXPORT) or job.is_active],
         formats=orders.export_formats(),
+        about=asdict(about.read(site.layout)),
     )
 
 
@@ -106,7 +109,7 @@ def _order_for(job: jobs.Job, site: SiteStanding, fields: dict[str, str]) -> job
     if action == "verify":
         return orders.verify(site.layout)
     if action == "export" and fields.get("format") in orders.export_formats():
-        return orders.export(job, fields["format"])
+        return orders.export(job, fields["format"], fields)
     return None
 
 

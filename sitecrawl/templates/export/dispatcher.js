@@ -2,7 +2,7 @@
   A static server ignores a query, so the page that it sends must look at it.
   `dispatcher` in views/exports/hosted_extras.py describes the values.
 #}
-((pages, searchNames, searchPage, notFoundPage, standsAlone, repeats) => {
+((pages, searchNames, searchPage, notFoundPage, standsAlone, wasAProgram, repeats) => {
   const here = document.currentScript.src;
   const goTo = (address) => location.replace(new URL(address.includes("#") ? address : address + location.hash, here));
 
@@ -17,7 +17,7 @@
   const page = asked.length > 0 && pages.find(([pairs]) => keyOf(pairs) === askedKey);
   const isSearch = searchNames.some((name) => query.get(name));
   const hasKnownName = pages.some(([pairs]) => pairs.some(([name]) => query.has(name)));
-  const choseAnotherPage = repeats ? asked.length > 0 : hasKnownName;
+  const choseAnotherPage = repeats || wasAProgram ? asked.length > 0 : hasKnownName;
 
   if (page) goTo(page[1]);
   else if (searchPage && isSearch) goTo(searchPage + location.search);
@@ -28,5 +28,6 @@
   {{ search_page|tojson }},
   {{ not_found_page|tojson }},
   {{ stands_alone|tojson }},
+  {{ was_a_program|tojson }},
   {{ repeats|tojson }}
 );

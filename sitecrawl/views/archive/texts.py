@@ -6,10 +6,11 @@ from sitecrawl import workers
 from sitecrawl.model import file_kinds, limits, media
 from sitecrawl.model.captures import Capture
 from sitecrawl.model.formatting import format_size
-from sitecrawl.parsing import charsets, page_text, pdf, xml
+from sitecrawl.parsing import charsets, page_text, pdf
 from sitecrawl.storage.bodies import StoredBody
 from sitecrawl.storage.site import SavedSite
 from sitecrawl.storage.text_index import Text
+from sitecrawl.views import contents
 
 # Seconds that one PDF may take. One of a thousand pages takes a few.
 PDF_SECONDS = 30.0
@@ -73,11 +74,7 @@ class TextReader:
         if not body:
             return None
 
-        charset = "utf-8" if page.snapshot else page.charset
-        markup = charsets.to_text(body.read(), f"charset={charset}")
-        if page.media_type == media.XHTML:
-            markup = xml.as_html(markup)
-        return Text(page.title or "", page_text.visible_text(markup))
+        return Text(page.title or "", page_text.visible_text(contents.as_html(page, body.read())))
 
     def _pdf(self, name: str, body: StoredBody) -> Text:
         try:

@@ -5,14 +5,16 @@ import heapq
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 
-from sitecrawl.model import urls
+from sitecrawl.model import media, urls
 from sitecrawl.model.captures import Capture
 from sitecrawl.model.errors import UsageError
 from sitecrawl.model.reasons import status_text
 from sitecrawl.model.urls import Url
+from sitecrawl.storage import about
+from sitecrawl.storage.about import About
 from sitecrawl.storage.bodies import StoredBody
 from sitecrawl.storage.site import SavedSite
 from sitecrawl.storage.view import Match, SiteView
@@ -40,6 +42,7 @@ class Version:
     size: int
     sha256: str  # "" if it has no body
     title: str | None
+    citation: str = ""  # of one that has a body
 
     @property
     def answer(self) -> str:
@@ -48,6 +51,7 @@ class Version:
 
 def of(site: SavedSite, url: Url) -> list[Version]:
     """Return the versions of an address that are still kept, the oldest first."""
+    described = about.read(site.layout)
     return [
         Version(
             site=site.layout.name,
@@ -60,9 +64,24 @@ def of(site: SavedSite, url: Url) -> list[Version]:
             size=capture.size,
             sha256=capture.sha256,
             title=capture.title,
+            citation=_citation(capture, described) if capture.sha256 else "",
         )
         for capture in site.manifest.versions(url)
     ]
+
+
+def _citation(capture: Capture, described: About) -> str:
+    title = " ".join((capture.title or media.file_name(capture.url) or capture.url).split())
+    captured = datetime.fromtimestamp(capture.fetched, UTC)
+    parts = [
+        described.creator,
+        f'"{title}"',
+        described.title or urls.host(capture.url),
+        f"<{capture.url}>",
+        f"Captured {captured:%Y-%m-%d %H:%M} UTC",
+        f"SHA-256 {capture.sha256}",
+    ]
+    return " ".join(f"{part.removesuffix('.')}." for part in parts if part)
 
 
 def in_folder(folder: Path, typed: str) -> list[Version]:

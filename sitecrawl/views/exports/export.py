@@ -1,8 +1,9 @@
 """Making an export: choosing the site and the format, and naming the result only when it is whole."""
 
 import json
+import re
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -16,19 +17,28 @@ from sitecrawl.model.formatting import format_count
 from sitecrawl.model.reasons import SkipCategory
 from sitecrawl.model.records import Selection, State
 from sitecrawl.model.urls import Url
+from sitecrawl.storage import about
+from sitecrawl.storage.about import About
 from sitecrawl.storage.disk import locked
 from sitecrawl.storage.layout import STATE, Layout
 from sitecrawl.storage.site import SavedSite
 from sitecrawl.storage.view import SiteView
 from sitecrawl.views import contents
 from sitecrawl.views.archive import history
+from sitecrawl.views.exports.job import ExportJob
 from sitecrawl.views.exports.selection import SelectedView
 
 MARK = ".sitecrawl-export"
-# The formats that are one file. Any other target is a hosted folder.
-_ARCHIVE_SUFFIXES = (".wacz", ".zim")
+FORMATS = ("folder", "wacz", "zim", "markdown", "bag")
+# The formats that can be one file, by its suffix. Any other target is a folder.
+_BY_SUFFIX = {".wacz": "wacz", ".zim": "zim", ".md": "markdown"}
 # A name that ends so is meant for a file, but not for one that an export can make.
-_UNSUPPORTED_SUFFIXES = (".zip", ".warc", ".gz", ".tar")
+_OF_OTHER_FILES = re.compile(
+    r"\.(pdf|txt|epub|mobi|docx?|odt|rtf|x?html?|mht(ml)?|jsonl?|csv|xlsx?|xml|markdown|warc|arc|zip|gz|tgz|tar|7z|rar)"
+)
+_HOW_TO_NAME = "name NAME.wacz, NAME.zim or NAME.md, or a folder with --format folder, markdown or bag"
+# Bytes at the start of a Markdown file within which an export says what it is a copy of.
+_OPENING_SIZE = 20_000
 # What a folder keeps when an export replaces it: its repository, and the file that names its domain.
 _KEPT_NAMES = (".git", "CNAME")
 
@@ -51,19 +61,24 @@ def make_export(
     include: object = None,
     exclude: object = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
+    format_name: str | None = None,
+    described: Mapping[str, str | None] | None = None,
+    shows_date: bool = True,
 ) -> Export:
-    """Export the one site in `folder`, in the format that the suffix of `target` names.
+    """Export the one site in `folder`, by default in the format that the suffix of `target` names.
 
     `include` and `exclude` are as the user gave them, and are parsed like the arguments of a save.
+    `described` has fields of an `About`, which are remembered.
     """
     layout = _one_site(folder)
-    suffix = target.suffix.lower()
-    is_archive = suffix in _ARCHIVE_SUFFIXES
-    base = _base(base_url, is_archive)
-    _check_target(target, layout, is_archive)
+    format_name, is_one_file = _format_of(target, format_name)
+    base = _base(base_url, format_name)
+    _check_target(target, layout, is_one_file)
     chosen = arguments.parse(arguments.SAVE, {"include": include, "exclude": exclude})
-    if suffix == ".zim" and not (find_spec("libzim") and find_spec("PIL")):
+    if format_name == "zim" and not (find_spec("libzim") and find_spec("PIL")):
         raise CrawlError("a ZIM file needs libzim and Pillow: pip install libzim pillow")
+    remembered = about.read(layout)
+    description = remembered.updated(described or {})
 
     with SavedSite(layout) as site:
         view = _view_at(site, at)
@@ -82,8 +97,42 @@ def make_export(
             progress(next(steps), pages + other_files)
 
         with _replacing(target) as path:
-            notes += _write(view, suffix, path, base, step)
+            notes += _write(
+                ExportJob(view, path, description, base, shows_date, step), format_name, is_one_file
+            )
+            if not is_one_file:
+                (path / MARK).write_text("sitecrawl made this folder, and a later export may replace it.\n")
+        if description != remembered:
+            notes += _remember(layout, description)
         return Export(target, pages, other_files, notes)
+
+
+def _format_of(target: Path, chosen: str | None) -> tuple[str, bool]:
+    """Return the format of an export, and whether it is one file."""
+    if chosen not in (None, *FORMATS):
+        raise UsageError(f"invalid format {chosen}: use one of {', '.join(FORMATS)}")
+
+    suffix = target.suffix.lower()
+    if by_suffix := _BY_SUFFIX.get(suffix):
+        if chosen not in (None, by_suffix):
+            raise UsageError(f"{target.name} names the format {by_suffix}, and not {chosen}: {_HOW_TO_NAME}")
+        return by_suffix, True
+
+    if chosen in ("wacz", "zim"):
+        raise UsageError(
+            f"its readers know a {chosen.upper()} file by its name: name it {target.stem}.{chosen}"
+        )
+    if _OF_OTHER_FILES.fullmatch(suffix) and not target.is_dir():
+        raise UsageError(f"cannot make a {suffix} file: {_HOW_TO_NAME}")
+    return chosen or "folder", False
+
+
+def _remember(layout: Layout, description: About) -> list[str]:
+    try:
+        about.write(layout, description)
+    except CrawlError as error:  # the copy may be on a read-only disk
+        return [f"The description is in this export, but is not remembered: {error}."]
+    return []
 
 
 def _view_at(site: SavedSite, at: history.RunName | None) -> SiteView:
@@ -109,23 +158,31 @@ def _count_files(view: SiteView) -> tuple[int, int]:
     return pages, other_files
 
 
-def _write(view: SiteView, suffix: str, path: Path, base: str | None, step: Callable[[], None]) -> list[str]:
-    """Write the format that a suffix names. Only its own module is imported, with the libraries it needs."""
-    if suffix == ".wacz":
+def _write(job: ExportJob, format_name: str, is_one_file: bool) -> list[str]:
+    """Only a format's own module is imported, with the libraries that it needs."""
+    if format_name == "wacz":
         from sitecrawl.views.exports import wacz
 
-        return wacz.write(view, path, step)
+        return wacz.write(job)
 
-    if suffix == ".zim":
+    if format_name == "zim":
         from sitecrawl.views.exports import zim
 
-        return zim.write(view, path, step)
+        return zim.write(job)
+
+    if format_name == "bag":
+        from sitecrawl.views.exports import bag
+
+        return bag.write(job)
+
+    if format_name == "markdown":
+        from sitecrawl.views.exports import markdown
+
+        return markdown.write(job, is_one_file)
 
     from sitecrawl.views.exports import hosted
 
-    notes = hosted.write(view, path, base, step)
-    (path / MARK).write_text("sitecrawl made this folder, and a later export may replace it.\n")
-    return notes
+    return hosted.write(job)
 
 
 def _one_site(folder: Path) -> Layout:
@@ -135,11 +192,13 @@ def _one_site(folder: Path) -> Layout:
     return first
 
 
-def _base(typed: str | None, for_archive: bool) -> str | None:
+def _base(typed: str | None, format_name: str) -> str | None:
     if not typed:
         return None
-    if for_archive:
-        raise UsageError("a base URL is only for a folder; an archive keeps the site's own addresses")
+    if format_name != "folder":
+        raise UsageError(
+            "a base URL is only for a folder to host; any other export keeps the site's own addresses"
+        )
 
     try:
         url = urls.parse_start(typed).url
@@ -153,24 +212,29 @@ def _base(typed: str | None, for_archive: bool) -> str | None:
     return url.removesuffix("/") + "/"
 
 
-def _check_target(target: Path, layout: Layout, is_archive: bool) -> None:
+def _check_target(target: Path, layout: Layout, is_one_file: bool) -> None:
     resolved = target.resolve()
     is_for_the_app = resolved.parent.parent == layout.jobs.resolve()
     for own in (layout.root.resolve(), (layout.out / STATE).resolve()):
         if (resolved.is_relative_to(own) and not is_for_the_app) or own.is_relative_to(resolved):
             raise UsageError(f"{target} overlaps the saved copy: export to another place")
 
-    if is_archive:
+    if is_one_file:
         if target.is_dir():
             raise UsageError(f"{target} is a folder: name a file")
+        if target.suffix.lower() == ".md" and target.exists() and not _is_our_markdown(target):
+            raise UsageError(f"{target} exists, and no export made it. It was left alone: name a new file")
         return
-
-    if target.suffix.lower() in _UNSUPPORTED_SUFFIXES and not target.is_dir():
-        raise UsageError(f"cannot make a {target.suffix} file: name a folder, NAME.wacz or NAME.zim")
 
     may_be_replaced = target.is_dir() and ((target / MARK).is_file() or not any(target.iterdir()))
     if target.exists() and not may_be_replaced:
         raise UsageError(f"{target} exists, and no export made it. It was left alone: name a new folder")
+
+
+def _is_our_markdown(path: Path) -> bool:
+    """A slip such as README.md must not cost a person's own file."""
+    with writing(path), path.open("rb") as file:
+        return bool(re.search(rb"\nA copy of <http\S+>, as of ", file.read(_OPENING_SIZE)))
 
 
 @contextmanager

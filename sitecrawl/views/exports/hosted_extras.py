@@ -40,12 +40,17 @@ def search_page(home: str) -> bytes:
 
 
 def dispatcher(
-    by_query: Mapping[str, str], search: str | None, not_found: str, stands_alone: bool, repeats: str | None
+    by_query: Mapping[str, str],
+    search: str | None,
+    not_found: str,
+    stands_alone: bool,
+    was_a_program: bool,
+    repeats: str | None,
 ) -> bytes:
     """Return the script that leads from a query to its page. All addresses are relative to the script.
 
     A page `stands_alone` if the site had it with no query too. Known software has `repeats`, the parameters
-    that change nothing. Any other may have chosen another page.
+    that change nothing. Any other may have chosen another page, as any may where the page `was_a_program`.
     """
     return _render(
         "dispatcher.js",
@@ -54,6 +59,7 @@ def dispatcher(
         search_page=search,
         not_found_page=not_found,
         stands_alone=stands_alone,
+        was_a_program=was_a_program,
         repeats=repeats,
     )
 
@@ -114,13 +120,20 @@ def redirects_file(moves: Sequence[Move]) -> Iterator[str]:
         if not query and _plain(new) == f"{path}.html":
             continue
 
-        # In this format, a colon at the start of a value or a segment makes it a placeholder.
-        can_be_written = all(re.fullmatch(r"[^=]+=[^:].*", pair) for pair in pairs) and "/:" not in path
+        # A colon at the start of a value or a segment makes it a placeholder. For Cloudflare Pages, so does
+        # one before a letter anywhere in the path.
+        has_a_placeholder = re.search(r"/:|:[A-Za-z]", path)
+        can_be_written = all(re.fullmatch(r"[^=]+=[^:].*", pair) for pair in pairs) and not has_a_placeholder
         if can_be_written:
             yield " ".join([path, *pairs, _plain(new), "301!" if pairs else "301"])
 
 
-def who_reads(rules: Sequence[str]) -> str:
+def guide(rules: Sequence[str], base: str | None) -> bytes:
+    """Return the text that says how to publish the folder. `rules` are the lines of `_redirects`."""
+    return _render("guide.txt", who_reads=_who_reads(rules), base=base)
+
+
+def _who_reads(rules: Sequence[str]) -> str:
     """Say which hosts can use these lines of `_redirects`."""
     has_query = any(rule.endswith("!") for rule in rules)
     size = sum(len(rule) + 1 for rule in rules)
@@ -141,4 +154,4 @@ def who_reads(rules: Sequence[str]) -> str:
         else:
             suitable.append(host.name)
 
-    return f"_redirects works on {', '.join(suitable)}.{caveats} Forwarding pages need no rules."
+    return f"_redirects works on {', '.join(suitable)}.{caveats}"

@@ -47,6 +47,7 @@ class Places:
         self.paths: dict[Url, str] = {}  # of the documents
         self.forwarding: dict[str, Entry] = {}  # by the path of the forwarding page
         self.by_query: dict[str, dict[str, Entry]] = {}  # by the path of the page that a query arrives at
+        self.programs: set[str] = set()  # the forwarding pages at addresses such as /index.php
         self.moved: list[tuple[str, Entry]] = []  # old targets that no file answers directly
 
         targets = []
@@ -68,6 +69,15 @@ class Places:
                 self._keep_working(target, entry)
 
         self._name([entry for _, entry in documents if entry.url not in self.paths])
+        self._pass_queries_on()
+
+    def _pass_queries_on(self) -> None:
+        """A program chose its page by the query, so its forwarding page knows where queries lead."""
+        for path, entry in self.forwarding.items():
+            if names.is_run_by_servers(entry.url):
+                self.programs.add(path)
+                theirs = self.by_query.get(self.paths.get(entry.capture.url, ""), {})
+                self.by_query[path] = theirs | self.by_query.get(path, {})
 
     def _own_path(self, target: str, media_type: str) -> str | None:
         """Return the path at which a static server would find a document, if it can lie there."""

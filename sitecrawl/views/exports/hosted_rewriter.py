@@ -20,7 +20,7 @@ from sitecrawl.views.exports import hosted_paths
 from sitecrawl.views.exports.hosted_paths import SEARCH_PAGE, Places
 from sitecrawl.views.exports.selection import SEARCH_INDEX
 from sitecrawl.views.rewrite import Place, Rewriter, live
-from sitecrawl.views.switches import PageSwitches
+from sitecrawl.views.switches import PageSwitches, Stamp
 
 # Bytes before an address that are read to tell whether it is a part of another.
 _LOOK_BEHIND = 40
@@ -77,7 +77,7 @@ class ExportRewriter:
         """Return a file's absolute address, or without a base URL, its address from the root."""
         return (self.base or "/") + hosted_paths.address_of(path)
 
-    def document(self, document: Document, path: str, head: str, counts: Counter[str]) -> bytes:
+    def document(self, document: Document, path: str, head: str, counts: Counter[str], stamp: Stamp) -> bytes:
         """Return a document for its path. A page gets `head`, and what it loses is added to `counts`."""
         link = self._linker(document)
         own_folder = hosted_paths.folder_of(path)
@@ -97,6 +97,7 @@ class ExportRewriter:
             counts,
             head,
             search_page=link(folder, SEARCH_PAGE) if self._can_search else None,
+            stamp=stamp._replace(search_page=stamp.search_page and link(folder, stamp.search_page)),
             canonical=self.address(path) if self.base else None,
         )
         base = link(own_folder, folder) if kept_base else None

@@ -15,7 +15,6 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import IO, NamedTuple
 from zipfile import ZipFile, ZipInfo
 
@@ -26,10 +25,12 @@ from sitecrawl.model.formatting import format_count
 from sitecrawl.model.kinds import PAGES
 from sitecrawl.model.urls import Url
 from sitecrawl.parsing.document import Document
+from sitecrawl.storage.about import About
 from sitecrawl.storage.view import Match, SiteView
 from sitecrawl.storage.warc_records import SOFTWARE
 from sitecrawl.views import contents
 from sitecrawl.views.contents import Entry
+from sitecrawl.views.exports.job import ExportJob
 from sitecrawl.views.exports.wacz_records import WARC_NAME, Index, Records, date
 
 _PAGES_HEADER = {"format": "json-pages-1.0", "id": "pages", "title": "All Pages", "hasText": True}
@@ -48,8 +49,10 @@ _ALIASED = Match.RESOLVED | Match.SPELLING
 _ALIASED_PAGES = _ALIASED | Match.ROUTE
 
 
-def write(view: SiteView, path: Path, step: Callable[[], None]) -> list[str]:
+def write(job: ExportJob) -> list[str]:
     """Write the package, and return what its user should know."""
+    view = job.view
+    path = job.path
     created = time.time()
     front = view.front_page()
     assert front
@@ -62,7 +65,7 @@ def write(view: SiteView, path: Path, step: Callable[[], None]) -> list[str]:
         package = _Package(file)
         with package.member(f"archive/{WARC_NAME}") as append:
             archive = _Archive(view, Records(append, index), index, pages)
-            archive.add_all(step)
+            archive.add_all(job.step)
 
         with package.member("indexes/index.cdx") as append:
             for line in index.lines():
@@ -74,7 +77,7 @@ def write(view: SiteView, path: Path, step: Callable[[], None]) -> list[str]:
             for line in pages:
                 append(line)
 
-        package.describe(front.capture, created)
+        package.describe(front.capture, job.about, created)
 
     return list(archive.notes())
 
@@ -107,18 +110,20 @@ class _Package:
         }
         self._resources.append(resource)
 
-    def describe(self, front: Capture, created: float) -> None:
-        about = {
+    def describe(self, front: Capture, about: About, created: float) -> None:
+        package: dict[str, object] = {
             "profile": "data-package",
             "wacz_version": "1.1.1",
-            "title": front.title or urls.host(front.url),
+            "title": about.title or front.title or urls.host(front.url),
             "created": date(created),
             "software": SOFTWARE,
             "mainPageUrl": front.url,
             "mainPageDate": date(front.fetched),
             "resources": self._resources,
         }
-        data = _json(about)
+        said = {"description": about.description, "creator": about.creator, "rights": about.rights}
+        package |= {name: value for name, value in said.items() if value}
+        data = _json(package)
         self._file.writestr(_zip_info("datapackage.json"), data)
 
         digest = {"path": "datapackage.json", "hash": f"sha256:{hashlib.sha256(data).hexdigest()}"}

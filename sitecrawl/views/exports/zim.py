@@ -22,12 +22,14 @@ from sitecrawl.model import limits, media
 from sitecrawl.model.captures import Capture
 from sitecrawl.model.errors import CrawlError
 from sitecrawl.model.formatting import format_count
+from sitecrawl.storage.about import About
 from sitecrawl.storage.bodies import StoredBody
 from sitecrawl.storage.view import SiteView
 from sitecrawl.views import contents
 from sitecrawl.views.addresses import ServedAddresses
 from sitecrawl.views.contents import Entry
 from sitecrawl.views.exports import zim_metadata
+from sitecrawl.views.exports.job import ExportJob
 from sitecrawl.views.exports.zim_pages import Rewritten, ZimPages
 from sitecrawl.views.exports.zim_titles import add_title_list
 
@@ -49,18 +51,20 @@ _LISTED = Hint["FRONT_ARTICLE"]
 _COMPRESS = Hint["COMPRESS"]
 
 
-def write(view: SiteView, path: Path, step: Callable[[], None]) -> list[str]:
+def write(job: ExportJob) -> list[str]:
     """Write the file, and return what its user should know."""
-    return ZimFile(view).write(path, step)
+    return ZimFile(job.view, job.about, job.shows_date).write(job.path, job.step)
 
 
 class ZimFile:
     """One export."""
 
-    def __init__(self, view: SiteView) -> None:
+    def __init__(self, view: SiteView, about: About, shows_date: bool) -> None:
         self._view = view
+        self._about = about
+        self._shows_date = shows_date
         self._addresses = ServedAddresses(view)
-        self._pages = ZimPages(view, self._addresses)
+        self._pages = ZimPages(view, self._addresses, shows_date)
         self._taken = set(self._pages.paths.values())
         self._counts = Counter[str]()
         self._first_with: dict[tuple[str, str], str] = {}  # by hash and media type
@@ -74,11 +78,13 @@ class ZimFile:
         page = self._pages.document(front.capture) if front.capture.media_type in media.PAGES else None
         stated_language = zim_metadata.stated_language(front.capture, page)
         language = stated_language or _DEFAULT_LANGUAGE
-        fields = zim_metadata.metadata(self._view, front.capture, language, page)
+        fields = zim_metadata.metadata(self._view, front.capture, language, page, self._about)
 
         # These come in the order of the entries that have a document of their own.
         sizes = contents.documents(self._view)
-        documents = workers.each(partial(ZimPages, self._view, self._addresses), sizes.items())
+        documents = workers.each(
+            partial(ZimPages, self._view, self._addresses, self._shows_date), sizes.items()
+        )
 
         with closing(documents), _creating(path, language) as creator:
             creator.set_mainpath(self._pages.paths[front.capture.url])

@@ -11,6 +11,7 @@ from sitecrawl.model import limits, urls
 from sitecrawl.model.captures import Capture
 from sitecrawl.parsing.document import Document
 from sitecrawl.parsing.tags import Tag
+from sitecrawl.storage.about import About
 from sitecrawl.storage.view import SiteView
 from sitecrawl.views import names
 
@@ -22,6 +23,8 @@ _LARGEST_ICON = 2048
 _LONGEST_TITLE = 30
 # Characters of the description that they allow.
 _LONGEST_DESCRIPTION = 80
+# Characters of the long description that they allow.
+_LONGEST_LONG_DESCRIPTION = 4000
 
 _ICON_FORMATS = ("PNG", "ICO", "GIF", "JPEG", "WEBP")
 _SEPARATOR = re.compile(r" [-|–—·:]+ ")
@@ -33,25 +36,34 @@ def stated_language(front: Capture, page: Document | None) -> str | None:
     return three_letter_code(stated or front.header("content-language") or "")
 
 
-def metadata(view: SiteView, front: Capture, code: str, page: Document | None) -> dict[str, str]:
+def metadata(
+    view: SiteView, front: Capture, code: str, page: Document | None, about: About
+) -> dict[str, str]:
     host = urls.host(front.url)
     title = page.title if page else None
     name = _meta(page, "og:site_name") or " ".join((title or "").split())
     if len(name) > _LONGEST_TITLE:  # of "Page - Site", the site's name is kept
         name = _SEPARATOR.split(name)[-1]
 
-    return {
+    description = about.description or _meta(page, "description") or f"A copy of {host}"
+    fields = {
         "Name": f"{names.site_folder(front.url)}_{code}",
-        "Title": _cut(name or host, _LONGEST_TITLE),
-        "Description": _cut(_meta(page, "description") or f"A copy of {host}", _LONGEST_DESCRIPTION),
+        "Title": _cut(about.title or name or host, _LONGEST_TITLE),
+        "Description": _cut(description, _LONGEST_DESCRIPTION),
         "Language": code,
-        "Creator": host,
+        "Creator": about.creator or host,
         "Publisher": "sitecrawl",
         "Date": datetime.fromtimestamp(view.last_run.started, UTC).date().isoformat(),
         "Source": front.url,
         "Scraper": f"sitecrawl {__version__}",
         "Tags": "_ftindex:yes",
     }
+    if about.rights:
+        fields["License"] = about.rights
+    if len(about.description) > _LONGEST_DESCRIPTION or len(about.title) > _LONGEST_TITLE:
+        whole = f"{about.title}: {description}" if len(about.title) > _LONGEST_TITLE else description
+        fields["LongDescription"] = _cut(whole, _LONGEST_LONG_DESCRIPTION)
+    return fields
 
 
 def _tags(page: Document | None, name: str) -> list[Tag]:

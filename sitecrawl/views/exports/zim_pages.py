@@ -21,7 +21,7 @@ from sitecrawl.storage.view import SiteView
 from sitecrawl.views import contents, from_disk, names, page
 from sitecrawl.views.addresses import ServedAddresses
 from sitecrawl.views.rewrite import Place, Rewriter, live
-from sitecrawl.views.switches import PageSwitches
+from sitecrawl.views.switches import PageSwitches, Stamp
 
 _NOTHING = "data:,"
 _IN_UTF8 = "text/plain; charset=utf-8"
@@ -49,7 +49,8 @@ class Rewritten(NamedTuple):
 class ZimPages:
     """Knows the path of each document in one ZIM file, and makes links lead there."""
 
-    def __init__(self, view: SiteView, addresses: ServedAddresses) -> None:
+    def __init__(self, view: SiteView, addresses: ServedAddresses, shows_date: bool) -> None:
+        self._shows_date = shows_date
         self._view = view
         self._hosts = urls.twins(addresses.front)
         self.paths: dict[Url, str] = {}
@@ -84,7 +85,7 @@ class ZimPages:
         path = self.paths[document.url]
         counts = Counter[str]()
         if document.media_type in media.PAGES:
-            body = self._rewrite_page(document, path, counts)
+            body = self._rewrite_page(document, found.capture, path, counts)
         else:
             body = self._relinked(document, path)
 
@@ -94,7 +95,7 @@ class ZimPages:
         title = " ".join((document.title or "").replace("\0", "").split()) or self.paths[url]
         return Rewritten(body, document.media_type, counts, title, _main_text(document))
 
-    def _rewrite_page(self, document: Document, path: str, counts: Counter[str]) -> bytes:
+    def _rewrite_page(self, document: Document, capture: Capture, path: str, counts: Counter[str]) -> bytes:
         page_traits = traits.of(document).split()
         is_shell = traits.SHELL in page_traits
         scripts_off = document.has_scripts and traits.APP in page_traits and not is_shell
@@ -111,7 +112,8 @@ class ZimPages:
             guard = guard.replace('"file:"', "location.protocol")
 
         style = from_disk.style_without_scripts(document) if scripts_off else ""
-        body = self._relinked(document, path, guard, PageSwitches(counts, style))
+        stamp = Stamp.of(capture, self._shows_date)
+        body = self._relinked(document, path, guard, PageSwitches(counts, style, stamp=stamp))
 
         # Latin-1 gives every byte back as it was.
         markup = _PIECES.sub(lambda piece: _tidied(piece, path, scripts_off), body.decode("latin-1"))

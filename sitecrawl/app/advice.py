@@ -71,6 +71,11 @@ def last_words(job: Job) -> str:
     return lines[0].removeprefix(f"{job.layout.name}: ") if lines else ""
 
 
+def progress_of(job: Job) -> str:
+    """Return the latest of a job's lines of progress."""
+    return next((line for line in reversed(job.said()) if _PROGRESS_LINE.match(line)), "")
+
+
 def ending_of(job: Job) -> Standing:
     """Say how a job has ended."""
     exit_code = job.exit_code

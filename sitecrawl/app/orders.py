@@ -13,9 +13,11 @@ from typing import Any, NamedTuple
 from sitecrawl import arguments
 from sitecrawl.app import jobs
 from sitecrawl.app.jobs import Job, Order
+from sitecrawl.model import patterns
 from sitecrawl.model.parts import Part
 from sitecrawl.storage import about
 from sitecrawl.storage.layout import Layout
+from sitecrawl.storage.skips import SkipList
 
 
 class ExportFormat(NamedTuple):
@@ -87,12 +89,15 @@ def refresh(layout: Layout, force: bool = False) -> Order:
 
 
 def check(job: Job, part: Part) -> Order:
-    """The check covers what the save did, and is signed in if that was."""
+    """The check covers what the save did, less what is skipped, and is signed in if the save was."""
     saved_with = (part.invocation or {}).get("arguments", {})
     shared = ("scope", "hosts", "include", "exclude", "cookies", "delay", "max_rate")
     given = {name: value for name, value in saved_with.items() if name in shared}
     given |= {"out": job.layout.out, "report": job.folder / "links.html"}
     words = ["check", part.start, *arguments.as_options(given)]
+    for skip in SkipList(job.layout).entries:
+        if skip.pattern:
+            words.append(f"--exclude={patterns.as_exclusion(skip.pattern)}")
     return Order(jobs.CHECK, _with_outcome(job, words), product="links.html")
 
 

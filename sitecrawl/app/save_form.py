@@ -86,6 +86,17 @@ def read(fields: Mapping[str, object], out: Path) -> SaveForm:
     return form
 
 
+def as_fields(given: Mapping[str, object]) -> dict[str, str]:
+    """Return a save's arguments as they would be typed. A switch that is off has no field."""
+    declared = arguments.declared(arguments.SAVE)
+    fields = {}
+    for name, value in given.items():
+        text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
+        if name in declared and (not declared[name].is_switch or arguments.yes_no(text)):
+            fields[name] = text
+    return fields
+
+
 def read_address(typed: str) -> Start:
     """Raise `ValueError` with a sentence for the user. Words with no dot are most likely no address."""
     if not typed.strip():

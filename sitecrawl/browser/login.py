@@ -74,8 +74,9 @@ def check(file: Path) -> None:
     needs_a_display = sys.platform not in ("win32", "darwin")
     if needs_a_display and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
         raise CrawlError(
-            "there is no screen here to show a browser on. Run this on a computer that has one, and copy the "
-            "file here. Or sign in with your own browser, export its cookies, and give that as `cookies=FILE`"
+            "there is no screen here to show a browser on. Sign in with your own browser instead, and export "
+            "its cookies to a file. Give that as `cookies=FILE`, or the file that sitecrawl login writes on "
+            "a computer with a screen"
         )
 
 

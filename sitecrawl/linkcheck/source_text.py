@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
 _IN_HTML = (
-    r"<!--.*?-->|<textarea\b.*?</textarea|&lt;[A-Za-z](?:(?!&gt;)[^<>\n])*+"
+    r"<!--.*?-->|<textarea\b.*?</textarea|&lt;[A-Za-z](?:(?!&gt;)[^<>\n])*"
     r"|\{%-?\s*highlight\b.*?endhighlight|\{\{<\s*highlight\b.*?/highlight"
 )
 _IN_TEMPLATES = (

@@ -51,6 +51,12 @@ def is_path(typed: str) -> bool:
     return typed.startswith("/") and not typed.startswith("//")
 
 
+def as_exclusion(pattern: str) -> str:
+    """Return a pattern as a regular expression for the argument `exclude`, with any scheme."""
+    pieces = pattern.split("://", 1)[-1].split("*")
+    return ".*".join(map(re.escape, pieces)) + "$"
+
+
 def _bare(url: str) -> str:
     """Return an address without its scheme and "www."."""
     _, separator, rest = url.partition("://")

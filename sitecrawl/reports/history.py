@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from sitecrawl.model.formatting import format_count, format_size, printable, shortened
 from sitecrawl.model.outcome import news
+from sitecrawl.model.reasons import SkipReason
 from sitecrawl.model.unchecked import Unchecked
 from sitecrawl.views import page
 from sitecrawl.views.archive.changes import CHANGED, GONE, NEW, Change, Comparison
@@ -177,12 +178,21 @@ class _Stretch(NamedTuple):
 
 
 def html(comparisons: list[Comparison]) -> str:
-    changes = [change for comparison in comparisons for change in in_order(comparison)]
-    unchecked = [entry for comparison in comparisons for entry in comparison.unchecked]
     subject = ", ".join(comparison.newer.site for comparison in comparisons)
     return page.render(
-        "reports/changes.html", subject=subject, **page_values(comparisons, [*changes, *unchecked])
+        "reports/changes.html", subject=subject, **page_values(comparisons, entries(comparisons))
     )
+
+
+def entries(comparisons: list[Comparison]) -> list[Change | Unchecked]:
+    """Return what a page lists. What the user has skipped is only counted."""
+    changes = [change for comparison in comparisons for change in in_order(comparison)]
+    unchecked = [entry for comparison in comparisons for entry in comparison.unchecked]
+    return [*changes, *(entry for entry in unchecked if not _is_skipped(entry))]
+
+
+def _is_skipped(entry: Unchecked) -> bool:
+    return entry.reason == SkipReason.SKIPPED.code
 
 
 def page_values(comparisons: list[Comparison], listed: Sequence[Change | Unchecked]) -> dict[str, Any]:
@@ -199,6 +209,7 @@ def page_values(comparisons: list[Comparison], listed: Sequence[Change | Uncheck
         "tone": tone,
         "changes": [entry for entry in listed if isinstance(entry, Change)],
         "unchecked": [entry for entry in listed if isinstance(entry, Unchecked)],
+        "skipped": sum(_is_skipped(entry) for comparison in comparisons for entry in comparison.unchecked),
         "tones": _TONES,
         "lost": _LOST,
         "excerpt": _excerpt,

@@ -127,7 +127,9 @@ def _of_comparison(pages: list[ComparedPage], doubts: list[str], fetched: Standi
 
 def _of_fetching(outcome: Outcome) -> Standing:
     if missing := outcome.gaps("URL"):
-        return Standing(f"the copy is not whole: {missing}.", WARN)
+        others = [] if outcome.stopped else _shortfalls(outcome)
+        besides = f" Besides, {'; '.join(others)}." if others else ""
+        return Standing(f"the copy is not whole: {missing}.{besides}", WARN)
 
     if shortfalls := _shortfalls(outcome):
         advice = "To list them, add `report=FILE`"

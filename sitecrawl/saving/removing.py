@@ -20,6 +20,7 @@ from pathlib import Path
 from sitecrawl.download.partial import PartialFolder
 from sitecrawl.model import patterns
 from sitecrawl.model.errors import UsageError, writing
+from sitecrawl.model.outcome import DONE, INTERRUPTED
 from sitecrawl.saving import removal_plan, skipping
 from sitecrawl.saving.removal_plan import Plan, Removal
 from sitecrawl.storage import disk, layout, text_index
@@ -98,12 +99,22 @@ def _drop_notes(store: Store, plan: Plan) -> None:
                     partials.download(record.requested).drop()
 
         for result in site_layout.jobs.glob("*/result.json"):  # a job of the app's that has ended
-            shutil.rmtree(result.parent)
+            _clear_job(result.parent)
 
         for job in (site_layout.out / layout.STATE / "_jobs").glob("*.json"):
             with suppress(ValueError):  # it is no outcome
                 if plan.takes(json.loads(job.read_bytes()).get("start") or ""):
                     job.unlink()
+
+
+def _clear_job(folder: Path) -> None:
+    """Delete a job, whose log may name any address. That a refresh has failed must stay known."""
+    is_a_refresh = json.loads((folder / "order.json").read_bytes())["kind"] == "refresh"
+    has_failed = json.loads((folder / "result.json").read_bytes())["exit_code"] not in (DONE, INTERRUPTED)
+    if is_a_refresh and has_failed:
+        disk.write_whole(folder / "log.txt", "Error: the last refresh did not work. Try again, to see why.")
+    else:
+        shutil.rmtree(folder)
 
 
 def _delete_files(store: Store, plan: Plan) -> None:

@@ -103,7 +103,8 @@ def test_a_site_is_saved_steered_searched_exported_and_cut(site, out, page):
 
     press(page, "Back to the site")
     press(page, "Remove pages")
-    page.keyboard.type("/news/b\n")
+    page.fill("[name=pattern]", "/news/b")
+    page.keyboard.press("Enter")
     shows(page, "1 address will go from every run")
     press(page, "Remove for good")
     shows(page, "It has been removed")
@@ -196,7 +197,7 @@ def test_a_save_from_elsewhere_is_stopped_and_gone_on_with_and_its_limit_lifted(
     site.update({path: prose(path) for path in pages})
     assert "--max" not in app.wait_for(screen, "Go on, without the limits").text
     app.post(screen + "start", action="limits")
-    assert "7 pages" in app.wait_for(screen, "The copy is whole").text
+    assert "7 files" in app.wait_for(screen, "The copy is whole").text
 
 
 def test_what_is_due_is_refreshed_and_its_changes_are_shown(site, save, out):

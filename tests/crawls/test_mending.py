@@ -94,6 +94,36 @@ def test_what_is_no_link_or_cannot_change_its_length_is_left_alone(other, tmp_pa
     assert "src/p2.rst:2" in said.partition("Left to mend by hand (1)")[2]
 
 
+def test_a_mend_keeps_the_file_itself_and_says_what_it_could_not_write(tmp_path):
+    wrong = "[a](Tea.html)"
+    sources = write(tmp_path / "src", {"a.md": wrong, "b.md": wrong, "c.adoc": "link:Tea.html[a]"})
+    write(tmp_path / "site", {f"{name}.html": a("Tea.html") for name in "abc"} | {"tea.html": ""})
+    (tmp_path / "twin.md").hardlink_to(sources / "a.md")
+    (sources / "b.md").chmod(0o444)
+
+    done = run([*SITECRAWL, "check", "./site", "--sources", "src", "--fix"], cwd=tmp_path)
+    assert (tmp_path / "twin.md").read_text() == "[a](tea.html)"
+    assert (sources / "b.md").read_text() == wrong
+    assert (sources / "c.adoc").read_text() == "link:Tea.html[a]"
+    assert "the file is read-only" in done.stderr
+    assert done.returncode == 3
+
+
+def test_equal_links_on_one_line_all_count(tmp_path):
+    write(tmp_path / "site", {"index.html": a("lost") * 18, "b.html": a("gone") + "\n" + a("gone")})
+    said = run([*SITECRAWL, "check", "./site"], cwd=tmp_path).stderr
+    assert "20 failing links" in said
+    assert said.index("/lost") < said.index("/gone")
+
+
+def test_a_check_of_a_subfolder_first_names_the_top_of_the_site(tmp_path):
+    files = {"a.css": "", "about.html": "", "blog/index.html": a("/a.css", "/about.html", "/blog/", "lost")}
+    write(tmp_path / "site", files)
+    said = run([*SITECRAWL, "check", "./site/blog"], cwd=tmp_path).stderr
+    assert "most likely not the top of its site" in said
+    assert "sitecrawl check ./site" in said
+
+
 def test_a_folders_baseline_holds_for_its_preview(site, tmp_path):
     known, site["/"] = tmp_path / "known.txt", a("lost")
     folder = write(tmp_path / "site", {"index.html": a("lost"), "unlinked.html": a("gone")})

@@ -19,7 +19,7 @@ from sitecrawl.model.errors import UsageError
         ("timeout", "0", "more than 0"),
         ("delay", "nan", "seconds"),
         ("max_size", "big", "500M"),
-        ("scope", "domain", "host, path, subdomains"),
+        ("scope", "domain", "host, path, page, subdomains"),
         ("include", "[", "regular expression"),
         ("text", "maybe", "1 or 0"),
         ("hosts", "*.x.test", "scope=subdomains"),

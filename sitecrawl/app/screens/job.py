@@ -1,5 +1,6 @@
 """The screen of a job that is no save, and what it has made."""
 
+import asyncio
 from urllib.parse import quote
 
 from aiohttp import web
@@ -7,6 +8,9 @@ from aiohttp import web
 from sitecrawl.app import advice, jobs, orders
 from sitecrawl.app.context import APP
 from sitecrawl.model.outcome import DONE
+from sitecrawl.storage import layout
+from sitecrawl.views.archive import catalogue
+from sitecrawl.views.archive.catalogue import Entry
 
 routes = web.RouteTableDef()
 
@@ -26,7 +30,17 @@ async def show_job(request: web.Request) -> web.Response:
         has_worked=job.exit_code == DONE,
         command=orders.shown(job.order.words) if job.order.words else "",
         has_a_site=job.layout.manifest.exists(),
+        progress=advice.progress_of(job),
+        imported=await asyncio.to_thread(_imported_by, job),
     )
+
+
+def _imported_by(job: jobs.Job) -> list[Entry]:
+    """Return the sites that an import has reported on."""
+    if job.order.kind != jobs.IMPORT or job.is_active:
+        return []
+    named = {line.partition(": ")[0] for line in job.said()}
+    return catalogue.entries(site for site in layout.under(job.layout.out) if site.name in named)
 
 
 @routes.get("/site/{site}/job/{job}/file")

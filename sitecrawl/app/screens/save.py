@@ -42,9 +42,17 @@ async def show_form(request: web.Request) -> web.Response:
 
 
 def _new_form(app: App, address: str) -> SaveForm:
-    return save_form.read(
-        {"address": address, "complete": "1" if has_browser() else "", "use_login": "1"}, app.out
-    )
+    """Return the form for an address, with the choices of its last save if it has had one."""
+    typed = {"address": address, "use_login": "1"}
+    form = save_form.read(typed | {"complete": "1" if has_browser() else ""}, app.out)
+    if not form.start:
+        return form
+
+    entry = catalogue.entry(form.layout(app.out))
+    for part in entry.parts if entry else ():
+        if part.start == form.start.url and part.invocation:
+            return save_form.read(save_form.as_fields(part.invocation["arguments"]) | typed, app.out)
+    return form
 
 
 @routes.get("/site/{site}/job/{job}/again")

@@ -13,8 +13,7 @@ from sitecrawl.app.standing import SiteStanding
 from sitecrawl.model import parts
 from sitecrawl.model.errors import UsageError
 from sitecrawl.model.outcome import news
-from sitecrawl.model.reasons import BY_CODE
-from sitecrawl.model.unchecked import Unchecked
+from sitecrawl.model.reasons import BY_CODE, SkipCategory
 from sitecrawl.model.urls import Url
 from sitecrawl.reports import history as history_reports
 from sitecrawl.reports import tables
@@ -23,7 +22,6 @@ from sitecrawl.saving.removal_plan import Removal
 from sitecrawl.storage import about
 from sitecrawl.storage.site import SavedSite
 from sitecrawl.views.archive import catalogue, changes, history, missing
-from sitecrawl.views.archive.changes import Change
 
 routes = web.RouteTableDef()
 
@@ -125,7 +123,12 @@ async def show_missing(request: web.Request) -> web.Response:
     if chosen:
         omissions = paged(found.get(chosen, []), request)
         return app.page(
-            "omissions", site=site, reason=chosen, omissions=omissions, plain=advice.without_advice
+            "omissions",
+            site=site,
+            reason=chosen,
+            omissions=omissions,
+            can_skip=chosen.category is SkipCategory.FAULT,
+            plain=advice.without_advice,
         )
     return app.page("missing", site=site, groups=tables.grouped(found))
 
@@ -154,7 +157,7 @@ async def show_changes(request: web.Request) -> web.Response:
     compare = partial(changes.compare, from_run=None, to_run=run, is_wanted=lambda url: True)
     comparison = await app.read(site.layout, ("changes", run), compare, site.is_busy)
 
-    entries: list[Change | Unchecked] = [*history_reports.in_order(comparison), *comparison.unchecked]
+    entries = history_reports.entries([comparison])
     listed = paged(entries, request)
     shown = history_reports.page_values([comparison], listed.entries)
     return app.page("changes", site=site, listed=listed, run=run, **shown)

@@ -68,7 +68,7 @@ def check(file: Path) -> None:
     """Raise if there is no screen or the file may not be written, before the user signs in for nothing."""
     if layout.is_in_a_copy(file):
         raise UsageError(f"{file} would lie in a copy, and so go to whoever gets that. Name a file elsewhere")
-    if file.is_dir() or not os.access(file.absolute().parent, os.W_OK):
+    if file.is_dir() or not disk.may_create_in(file.absolute().parent):
         raise UsageError(f"cannot write {file}: name a file in a folder of your own")
 
     needs_a_display = sys.platform not in ("win32", "darwin")

@@ -1,5 +1,6 @@
 """Writing to standard output, which may be closed, full, or a pipe that nobody reads any more."""
 
+import io
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -9,6 +10,14 @@ from sitecrawl.model.errors import writing
 
 # Prints one of our own lines, with its hints spelt for the program that the user typed.
 Say = Callable[[str], None]
+
+
+def prepare_streams() -> None:
+    """Make sure that any text can be printed. On Windows, a pipe or a file would get only one alphabet."""
+    wants_utf_8 = sys.platform == "win32" and "PYTHONIOENCODING" not in os.environ
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8" if wants_utf_8 else None, errors="backslashreplace")
 
 
 def show(line: str) -> None:

@@ -41,12 +41,18 @@ class Command(crawl.Command):
         self._repeated: dict[str, list[str]] = {}
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        output.prepare_streams()
         self._repeated = _repeated_lists(opts.spargs)  # Scrapy keeps only the last value of a name
         try:
             super().process_options(args, opts)
         except ScrapyUsageError as error:  # Scrapy would print its whole usage
             print(f"Error: {error}", file=sys.stderr)
             sys.exit(UsageError.exit_code)
+
+        # On Windows, Twisted's reactor needs an event loop that cannot start a process such as Chromium.
+        if sys.platform == "win32" and args and args[0] in (arguments.SAVE, arguments.LINKS):
+            assert self.settings is not None
+            self.settings.set("TWISTED_REACTOR_ENABLED", False, priority="command")
 
         # As under `python -m`, so that -s ITEM_PIPELINES can name a module in the working folder.
         sys.path.append(os.getcwd())

@@ -17,6 +17,7 @@ from sitecrawl.compat import HookedFeedExporter
 from sitecrawl.model.errors import CrawlError, UsageError, writing
 from sitecrawl.model.outcome import CrawlStop
 from sitecrawl.spiders.base import running
+from sitecrawl.storage import disk
 
 
 class StandardOutput(StdoutFeedStorage):
@@ -40,9 +41,11 @@ class ReplacingFeedStorage(FileFeedStorage):
     def open(self, spider: Spider) -> IO[bytes]:
         # A device, a pipe or a new file has nothing to lose, and shows its rows as they come.
         has_rows = self._target.is_file() and self._target.stat().st_size
-        is_writable = all(os.access(place, os.W_OK) for place in (self._target, self._target.parent))
-        if self.write_mode != "wb" or not has_rows or not is_writable:
+        if self.write_mode != "wb" or not has_rows:
             return super().open(spider)
+        if not os.access(self._target, os.W_OK) or not disk.may_create_in(self._target.parent):
+            return super().open(spider)
+
         self._part.unlink(missing_ok=True)  # a kill leaves one
         self._file = self._part.open("xb")
         with suppress(OSError):  # FAT has no modes
@@ -60,7 +63,7 @@ class ReplacingFeedStorage(FileFeedStorage):
             self._file.close()
             with self._part.open("r+b") as file:
                 os.fsync(file.fileno())
-            self._part.replace(self._target)
+            disk.replace(str(self._part), str(self._target))
 
     def keep_apart(self) -> str | None:
         """Close a feed that is not whole, and leave it beside the old one. Return where its rows are."""

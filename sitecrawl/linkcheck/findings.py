@@ -70,9 +70,7 @@ class Findings:
     fixed: list[str] | None = None  # with `fix`, a line for each mend
     unfixed: list[str] = field(default_factory=list)  # and one for each sure mend that it could not make
     unwritten: int = 0  # files that it could not change
-    other_root: str = (
-        ""  # what to check instead, if most failures come of the folder's not being the site's top
-    )
+    other_root: str = ""  # what to check instead, if the folder seems not to be its site's top
     unread: list[Omission] = field(default_factory=list)  # pages that a limit or a fault kept from the check
     stopped: str | None = None  # why the check ended early, if it did
 

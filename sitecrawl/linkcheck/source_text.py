@@ -21,6 +21,7 @@ _IN_TEMPLATES = (
     r"|(?<![^\s{;])/\*.*?\*/"
 )
 _IN_MARKDOWN = r"\{%-?\s*comment\b.*?endcomment|\{\{-?\s*/\*.*?\*/|^ *% [^\n]*"  # the last is MyST's
+_ESCAPED_LINK = r"\\\[[^\[\]\n]*\]\([^()\s]*\)"
 _IN_MDX = r"\{\s*/\*.*?\*/\s*\}"
 _FRONT_MATTER = re.compile(
     r" {0,3}(---|\+\+\+)[ \t\r]*\n.*?^(?:\1|\.\.\.)[ \t\r]*$", re.DOTALL | re.MULTILINE
@@ -69,7 +70,7 @@ def of_markdown(text: str, is_mdx: bool) -> str:
     lines = text[len(head) :].split("\n")
 
     _blank_code(lines, _parser(is_mdx))
-    comments = _any_of(_IN_HTML, _IN_MARKDOWN, *([_IN_MDX] if is_mdx else []))
+    comments = _any_of(_IN_HTML, _IN_MARKDOWN, _ESCAPED_LINK, *([_IN_MDX] if is_mdx else []))
     return of_config(head) + blanked(comments, "\n".join(lines))
 
 

@@ -103,8 +103,9 @@ class Sources:
         links = self._links_of(uses, cause.in_template)
         if not links:
             if first.suggestion and not first.is_indirect:
-                line = f"{first.place}: {first.url} -> {first.suggestion} (not found in the sources)"
-                self.left[line] = None
+                mend = f"{first.url} -> {first.suggestion}".replace(self._root, "/")
+                why = "not in the sources; if it is mended there, build the site again"
+                self.left[f"{first.place}: {mend} ({why})"] = None
             return uses
 
         replacements = {}
@@ -241,9 +242,8 @@ class Sources:
         if link.file.lower().endswith(source_links.UNPARSED):
             self.left[f"{self._mend_line(link, new)} (in this format, it may be in an example)"] = None
         elif link.is_aligned and len(new) != len(link.written):
-            self.left[f"{self._mend_line(link, new)} (another length would break its table or heading)"] = (
-                None
-            )
+            why = "another length would break its table or heading"
+            self.left[f"{self._mend_line(link, new)} ({why})"] = None
         else:
             self._mends[link] = new
 

@@ -17,11 +17,14 @@ _DECLARED_MENUS = (
 )
 _NAMES_OF_MENUS = (
     *("nav", "navbar", "navigation", "menu", "mainmenu", "submenu", "sidebar", "header", "footer"),
-    *("breadcrumb", "breadcrumbs", "pagination", "toc"),
+    *("breadcrumb", "breadcrumbs", "pagination"),
 )
 _NAMED_MENUS = ":is(div, ul, ol, p, td, table):is({})".format(
     ", ".join(f".{name}, #{name}" for name in _NAMES_OF_MENUS)
 )
+
+# A table of contents that leads to other pages may be all that its page is for.
+_OWN_CONTENTS = ":is(.toc, #toc):not(:has(a[href]:not([href^='#'])))"
 
 
 def main_of(tree: "Node") -> "Element | None":
@@ -38,7 +41,7 @@ def menus_in(root: "Element") -> list["Element"]:
     menus = []
     taken: set[Node] = set()
     half = 0
-    for element in root.select(f"{_DECLARED_MENUS}, {_NAMED_MENUS}"):
+    for element in root.select(f"{_DECLARED_MENUS}, {_NAMED_MENUS}, {_OWN_CONTENTS}"):
         if not taken.isdisjoint(element.ancestors):
             continue
         if not element.matches("nav, [role=navigation]"):

@@ -12,7 +12,6 @@ Each step leaves a whole copy, and the same command does whatever a kill has lef
 import json
 import os
 import re
-import shutil
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -114,14 +113,14 @@ def _clear_job(folder: Path) -> None:
     if is_a_refresh and has_failed:
         disk.write_whole(folder / "log.txt", "Error: the last refresh did not work. Try again, to see why.")
     else:
-        shutil.rmtree(folder)
+        disk.remove_tree(folder)
 
 
 def _delete_files(store: Store, plan: Plan) -> None:
     """Delete the hidden files. One that the user has edited goes too, where `prune` would set it aside."""
     with writing(store.layout.root):
         for path in plan.removal.edited:
-            path.unlink(missing_ok=True)
+            disk.remove(str(path))
             with suppress(OSError):  # until a folder is not empty
                 os.removedirs(path.parent)
 

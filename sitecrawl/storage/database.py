@@ -16,6 +16,7 @@ _PAGE = 200
 # The low byte of an extended error code is the plain one.
 _PLAIN_CODE = 0xFF
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_CANNOT_WRITE = (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY)
 
 
 class DamagedManifest(CrawlError):
@@ -35,7 +36,7 @@ class Database:
         self.path = path or "in a temporary file"
         self._write = write
         with self._errors():
-            self._db = sqlite3.connect(_address(path, write) if path else "", uri=True)
+            self._db = _connect(path, write) if path else sqlite3.connect("")
         try:
             with self._errors():
                 self.version = self._checked_version(check)
@@ -146,15 +147,31 @@ class Database:
         self._db.close()
 
 
-def _address(path: Path, write: bool) -> str:
-    """Return the URI that opens a file in the right mode."""
+def _connect(path: Path, write: bool) -> sqlite3.Connection:
     uri = disk.sqlite_uri(path.absolute())
     if write:
-        return f"{uri}?mode=rwc"
-    # On read-only media SQLite cannot make the files that WAL mode needs, and nothing can change there.
-    if not os.access(path.parent, os.W_OK) and not os.path.exists(f"{path}-wal"):
-        return f"{uri}?immutable=1"
-    return f"{uri}?mode=rw"  # so that it can recover the log of a run that was killed
+        return sqlite3.connect(f"{uri}?mode=rwc", uri=True)
+
+    db = sqlite3.connect(f"{uri}?mode=rw", uri=True)  # so that it can recover the log of a killed run
+    try:
+        db.execute("PRAGMA user_version")
+    except sqlite3.DatabaseError as error:
+        db.close()
+        if error.sqlite_errorcode & _PLAIN_CODE not in _CANNOT_WRITE:
+            raise
+        return _connect_on_read_only_media(uri, has_a_log=os.path.exists(f"{path}-wal"))
+    return db
+
+
+def _connect_on_read_only_media(uri: str, has_a_log: bool) -> sqlite3.Connection:
+    """SQLite cannot make the files that WAL mode needs there. Nothing can change, so it needs no locks."""
+    if not has_a_log:
+        return sqlite3.connect(f"{uri}?immutable=1", uri=True)
+
+    without_locks = "win32-none" if disk.WINDOWS else "unix-none"
+    db = sqlite3.connect(f"{uri}?mode=ro&vfs={without_locks}", uri=True)
+    db.execute("PRAGMA locking_mode = EXCLUSIVE")  # which keeps the log's index in memory
+    return db
 
 
 def insert(table: str, columns: Sequence[str]) -> str:

@@ -45,6 +45,11 @@ def extended(path: str) -> str:
     return _EXTENDED + whole
 
 
+def for_walking(folder: Path) -> str:
+    """Return a folder in a form from which all paths below it can be opened."""
+    return extended(str(folder)) if WINDOWS else str(folder)
+
+
 def created(folder: Path, path: str) -> BinaryIO:
     """Open a new file below a folder, with the folders that it needs. Its name is UTF-8, in any locale."""
     whole = long_path(f"{folder}/{os.fsdecode(path.encode())}")
@@ -88,6 +93,29 @@ def remove(path: str) -> None:
         if WINDOWS:
             os.chmod(path, stat.S_IWRITE)
         os.unlink(path)
+
+
+def remove_tree(folder: Path) -> None:
+    """Delete a folder with all that is in it, if it is there."""
+    top = for_walking(folder)
+    if WINDOWS:
+        for parent, _, names in os.walk(top):
+            for name in names:
+                with suppress(OSError):
+                    os.chmod(os.path.join(parent, name), stat.S_IWRITE)
+    with suppress(FileNotFoundError):
+        shutil.rmtree(top)
+
+
+def may_create_in(folder: Path) -> bool:
+    """Only a try can tell. On Windows, `os.access` calls every folder writable."""
+    probe = folder / f".sitecrawl-probe-{os.getpid()}"
+    try:
+        probe.touch()
+        probe.unlink()
+    except OSError:
+        return False
+    return True
 
 
 def share(source: str, target: str) -> None:
@@ -145,9 +173,9 @@ def write_whole(path: Path, content: str | Iterable[bytes], mode: int | None = N
             if mode is None:
                 with suppress(OSError):
                     shutil.copymode(path, partial)
-            partial.replace(path)
+            replace(str(partial), str(path))
         finally:
-            partial.unlink(missing_ok=True)
+            remove(str(partial))
 
 
 def _write(path: Path, content: str | Iterable[bytes]) -> None:

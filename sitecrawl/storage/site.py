@@ -4,7 +4,6 @@ A body is stored before its capture is committed, and synced before its run is a
 most a spare body, and a power cut costs only bodies that the next save fetches again.
 """
 
-import shutil
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
@@ -151,7 +150,8 @@ class Store(SavedSite):
         bodies = BodyFolder(layout.bodies, {})
         _migrate(layout, db, bodies)
 
-        shutil.rmtree(layout.staging, ignore_errors=True)
+        with suppress(OSError):
+            disk.remove_tree(layout.staging)
         layout.staging.mkdir(exist_ok=True)
         stack.callback(_empty, layout.staging)
         return db, bodies
@@ -277,7 +277,8 @@ def _migrate(layout: Layout, db: Database, bodies: BodyFolder) -> None:
     if taken_in := bodies.take_unsynced():
         disk.sync(layout.state, taken_in)
     db.upgrade()
-    shutil.rmtree(layout.originals, ignore_errors=True)
+    with suppress(OSError):
+        disk.remove_tree(layout.originals)
 
 
 def _take_in_body(file: OldFile, bodies: BodyFolder) -> None:

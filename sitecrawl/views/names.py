@@ -47,6 +47,11 @@ def site_folder(url: str) -> str:
     return _safe_name(urls.host(url).replace("[", "").replace("]", ""))
 
 
+def is_a_device(name: str) -> bool:
+    """Return whether Windows takes a name for a device, as it does aux and con.html."""
+    return bool(_DEVICE.match(name))
+
+
 def is_run_by_servers(name: str) -> bool:
     return bool(_RUN_BY_SERVERS.search(name))
 
@@ -191,7 +196,7 @@ def _safe_name(escaped: str) -> str:
     if not text.isascii():  # macOS refuses what Unicode has not assigned
         text = "".join("_" if unicodedata.category(char) == "Cn" else char for char in text)
     text = _UNSAFE.sub("_", text) or "_"
-    return "_" + text if _DEVICE.match(text) else text
+    return "_" + text if is_a_device(text) else text
 
 
 def _cut(name: str) -> str:

@@ -38,7 +38,7 @@ _WHOLE_PAGE = re.compile(r"<(?:!doctype|html|head|body|title)[\s>]", re.IGNORECA
 _BODY_END = re.compile(r".*(?=</body\s*>)", re.IGNORECASE | re.DOTALL)
 # Out of the flow, the line changes no layout, and still stands after all else.
 _DATE_LINE = (
-    '<small id="archived-on" style="position:absolute;right:0;clear:both;margin:0;padding:1px 6px;'
+    '<small id="archived-on" style="position:absolute;right:0;align-self:end;margin:0;padding:1px 6px;'
     'font:11px/1.4 sans-serif;color:#444;background:#f4f4f4">Archived on {day}{search}</small>'
 )
 

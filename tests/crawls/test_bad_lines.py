@@ -3,11 +3,8 @@
 import asyncio
 import itertools
 import random
-import resource
-import signal
 import socket
 import struct
-import subprocess
 import threading
 
 import aiohttp
@@ -18,7 +15,8 @@ from sitecrawl import compat
 from sitecrawl.model import limits
 from tests.crawls.test_warc import responses
 from tests.support.loopback import Served, a, sequence
-from tests.support.running import NO_RETRIES, PROJECT, contents, crawl_command, left_out, rows, run, until
+from tests.support.running import NO_RETRIES, contents, crawl_command, left_out, rows, run, until
+from tests.support.systems import interruptible, needs, with_files_up_to
 
 FILM, REMAKE = (random.Random(seed).randbytes(6 * limits.MIB) for seed in (1, 2))
 
@@ -84,13 +82,13 @@ def test_a_part_outlasts_a_server_error_and_not_a_404(site, save, out):
     assert kept == [True, False]
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("stop", ["Ctrl-C", "kill"])
 def test_the_next_run_goes_on_after_a_signal(site, save, out, stop):
     stall = iter(lambda: site.closing.wait() and None, None)
     site.update({"/": a("/film.bin"), "/film.bin": ranged(FILM, 5 * limits.MIB, then=stall)})
-    with subprocess.Popen(crawl_command("savesite", start=site.url, out=out), cwd=PROJECT) as crawl:
+    with interruptible(crawl_command("savesite", start=site.url, out=out)) as (crawl, press_ctrl_c):
         until(lambda: any(path.suffix == ".json" and path.stat().st_size for path in parts(out)))
-        crawl.send_signal(stop)
+        crawl.kill() if stop == "kill" else press_ctrl_c()
     site["/film.bin"] = ranged(FILM)
     save()
     assert (contents(out)["film.bin"] == FILM, parts(out)) == (True, [])
@@ -154,6 +152,7 @@ def test_an_unchanged_body_gets_a_revisit_record(site, save, tmp_path, name):
         ]
 
 
+@needs("limit on the size of a process's files")
 def test_a_full_disk_keeps_the_previous_feed(site, tmp_path):
     site["/"], feed = a(*(f"https://o.test/{n}" for n in range(200))), tmp_path / "links.jl"
     feed.write_text("old")
@@ -162,7 +161,7 @@ def test_a_full_disk_keeps_the_previous_feed(site, tmp_path):
     done = run(
         command,
         env={"PYTHONDONTWRITEBYTECODE": "1"},
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)),
+        preexec_fn=with_files_up_to(4096),
     )
     assert (done.returncode, feed.read_text(), list(tmp_path.iterdir())) == (1, "old", [feed])
     assert "cannot write" in done.stderr and "Traceback" not in done.stderr

@@ -5,6 +5,7 @@ import pytest
 import sitecrawl
 from tests.support.loopback import Served, a, redirect
 from tests.support.running import SITECRAWL, path_of, rows, run
+from tests.support.systems import needs
 
 NOT_FOUND = "<title>Not found</title><h1>Sorry</h1>That page is not here"
 SIGN_IN = "<title>Sign in</title><form><input type=password></form>"
@@ -117,6 +118,7 @@ def test_the_cache_spares_what_was_fine_and_dates_what_fails(site, other, checke
     assert checked(accept="404").exit_code == 0
 
 
+@needs("limit on open files")
 def test_few_file_handles_change_no_verdict(site, make_site, tmp_path):
     site["/"] = a(*(make_site().url + "dead" for _ in range(70)))
     done = run(["bash", "-c", 'ulimit -n 56; exec "$@"', "-", *SITECRAWL, "check", site.url], tmp_path)

@@ -6,7 +6,6 @@ import json
 import marshal
 import os
 import pickle
-import pty
 import subprocess
 from contextlib import suppress
 from xml.etree import ElementTree
@@ -17,6 +16,7 @@ from sitecrawl import __version__, items
 from sitecrawl.storage.layout import sites
 from tests.support.loopback import Served, a, redirect
 from tests.support.running import PROJECT, SITECRAWL, contents, crawl_command, rows, run, scrapy_crawl, until
+from tests.support.systems import needs
 
 
 @pytest.mark.parametrize(
@@ -111,9 +111,10 @@ def test_rows_come_as_they_are_found_until_nothing_reads_them(site):
     assert (first, crawl.returncode) == ("https://first.test/\n", 0) and "Error" not in said
 
 
+@needs("pseudo-terminals")
 def test_a_terminal_gets_a_live_bar_and_a_pipe_plain_lines(site, out):
     site.update({"/": a("/slow", "/404"), "/slow": Served("x", after=1.5)})
-    command, (ours, theirs), shown = crawl_command("savesite", start=site.url, out=out), pty.openpty(), b""
+    command, (ours, theirs), shown = crawl_command("savesite", start=site.url, out=out), os.openpty(), b""
     with subprocess.Popen(command, cwd=PROJECT, stderr=theirs, env=os.environ | {"TERM": "xterm"}):
         os.close(theirs)
         with suppress(OSError), open(ours, "rb", 0) as terminal:

@@ -54,7 +54,9 @@ def follow(site, other, checkout):
                 (checkout / named[1]).write_text(code)
             elif code != "pytest\n":
                 done = run(
-                    ["sh", "-ec", code] if language == "sh" else [sys.executable, "-c", code], checkout, there
+                    [program("sh"), "-ec", code] if language == "sh" else [sys.executable, "-c", code],
+                    checkout,
+                    there,
                 )
                 assert done.returncode == 0, done
                 yield done.stdout + done.stderr

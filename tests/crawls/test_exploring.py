@@ -1,7 +1,6 @@
 """What the browser reaches by pressing and waiting, what it admits that it did not, and what it compares."""
 
 import os
-import signal
 import sys
 
 import pytest
@@ -10,6 +9,7 @@ import sitecrawl
 from tests.support.loopback import GIF, Served, a
 from tests.support.running import contents, is_whole, left_out, run, scrapy_crawl
 from tests.support.sprawl import prose
+from tests.support.systems import KILL
 
 SHOW = """<div id=pane></div><script>
     const show = async part => pane.textContent = await (await fetch('/pa' + 'rt/' + part)).text()</script>"""
@@ -149,7 +149,7 @@ def test_a_killed_browser_is_replaced(site, save, chromium, tmp_path):
     def kill_once(seen):
         if not killed:
             killed.append(int((tmp_path / "ids").read_text()))
-            os.kill(killed[0], signal.SIGKILL)
+            os.kill(killed[0], KILL)
         return Served("Oolong", type="text/plain")
 
     pages = {f"/p{n}": f"<p>{prose(n)}</p>{SHOW}<script>show({n})</script>" for n in range(6)}

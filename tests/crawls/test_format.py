@@ -3,7 +3,6 @@
 import hashlib
 import json
 import shutil
-import signal
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -20,6 +19,7 @@ from tests.support.killing import fork_until_killed
 from tests.support.loopback import GIF, Served, a, redirect
 from tests.support.running import contents
 from tests.support.site_history import FIRST, FOURTH, STATES, body_at, publish
+from tests.support.systems import KILLED
 
 # format-1.zip and format-2.zip are the `out` folder after saving this site, with max_depth=1, through a
 # proxy on loopback.
@@ -143,9 +143,7 @@ def test_the_migration_survives_a_kill_at_any_point(name, out, online, tmp_path)
         ]:
             shutil.rmtree(out, ignore_errors=True)
             unpack(name, out)
-            assert (
-                save_until_killed(step, sort, START, out=str(out), max_depth=1, force=True) == -signal.SIGKILL
-            )
+            assert save_until_killed(step, sort, START, out=str(out), max_depth=1, force=True) == KILLED
             with closing(sqlite3.connect(sites(out)[0].manifest)) as db:
                 formats.add(db.execute("PRAGMA user_version").fetchone()[0])
             assert verify(sites(out)[0]).damage == []

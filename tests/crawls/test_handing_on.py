@@ -73,6 +73,40 @@ def test_one_file_follows_the_menu_and_links_within_itself(out, zoo, tmp_path):
     assert f'<a id="{anchor}"></a>\n\n# Foals' in text
 
 
+def test_a_book_keeps_its_order_and_its_links_to_sections(site, save, out, tmp_path):
+    def chapter(heading, body, following):
+        return f"<title>Book</title><link rel=next href={following}><h1>{heading}</h1>{body}"
+
+    site["/"] = chapter("Front", a("/index-of-terms", "/two#tea%20pot", "/one"), "/one")
+    site["/one"] = chapter("One", "<p id=unused>First", "/two")
+    site["/two"] = chapter("Two", "<p>Second<h2 id='tea pot'><code>pot()</code></h2>", "/index-of-terms")
+    site["/index-of-terms"] = chapter("Terms", "<p>Last", "/")
+    save()
+
+    sitecrawl.export(out, tmp_path / "notes", format="markdown")
+    assert "(two.md#tea_pot)" in (tmp_path / "notes/index.md").read_text()
+    assert '## <a id="tea_pot"></a>`pot()`' in (tmp_path / "notes/two.md").read_text()
+    assert (tmp_path / "notes/one.md").read_text().endswith("# One\n\nFirst\n")
+
+    sitecrawl.export(out, tmp_path / "book.md")
+    text = (tmp_path / "book.md").read_text()
+    assert re.findall(r"^- \[(\w+) \(", text, re.MULTILINE) == ["Front", "One", "Two", "Terms"]
+    assert set(re.findall(r"\]\(#(.*?)\)", text)) == set(re.findall('<a id="(.*?)"', text))
+
+
+def test_an_export_replaces_no_other_format_and_nobodys_notes(out, zoo, tmp_path):
+    notes = tmp_path / "notes"
+    for _ in range(2):
+        sitecrawl.export(out, notes, format="markdown")
+    with pytest.raises(sitecrawl.UsageError, match="made with --format markdown"):
+        sitecrawl.export(out, notes)
+
+    (notes / "apes/index.md").write_text("Mine")
+    with pytest.raises(sitecrawl.UsageError, match=r"apes/index\.md in it was added or changed"):
+        sitecrawl.export(out, notes, format="markdown")
+    assert (notes / "apes/index.md").read_text() == "Mine"
+
+
 @pytest.mark.parametrize(
     ("name", "format_name", "said"),
     [

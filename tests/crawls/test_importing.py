@@ -18,6 +18,7 @@ from tests.support.loopback import GIF, Served, a, redirect
 from tests.support.papers import digest, record, response, warc
 from tests.support.running import SITECRAWL, contents, path_of, program, run
 from tests.support.sprawl import prose
+from tests.support.systems import make_symlink
 
 TOP = "http://old.test/"
 PAGES = {f"{n}.html": prose(n) for n in range(6)}
@@ -241,7 +242,7 @@ def test_a_folder_of_unknown_date_replaces_nothing_and_no_link_leads_out_of_it(s
     (old := tmp_path / "old").mkdir()
     (old / "index.html").write_text("<p>old")
     (tmp_path / "secret.txt").write_text("secret")
-    (old / "link.txt").symlink_to(tmp_path / "secret.txt")
+    make_symlink(old / "link.txt", tmp_path / "secret.txt")
     with pytest.raises(sitecrawl.UsageError, match="--url"):
         sitecrawl.import_(old, out=out)
     with pytest.raises(sitecrawl.UsageError, match="--date"):

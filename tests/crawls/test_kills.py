@@ -7,7 +7,6 @@ import itertools
 import os
 import random
 import shutil
-import signal
 from collections import Counter
 
 import sitecrawl
@@ -19,6 +18,7 @@ from tests.crawls.test_format import PAGES, START, online, unpack  # noqa: F401
 from tests.support.killing import SORTS, fork_until_killed
 from tests.support.loopback import GIF, a
 from tests.support.running import contents
+from tests.support.systems import KILLED
 
 OPTIONAL = [f"{START}{n}" for n in range(4)] + [f"{START}{n}.gif" for n in range(2)]
 
@@ -60,7 +60,7 @@ def test_every_earlier_run_survives_a_kill(site, out, online):  # noqa: F811
                 for sort in itertools.islice(sorts, 2):
                     step = chance.randint(1, {"migration": 40, "deletion": 4}.get(sort, 14))
                     code = save_until_killed(step, sort, START, out=str(out), prune=True)
-                    assert code in (0, -signal.SIGKILL)
+                    assert code in (0, KILLED)
                     kills[sort] += code != 0
                     assert history(out).items() >= before.items()
                 assert sitecrawl.save(START, out=out).exit_code == 0

@@ -11,6 +11,7 @@ import pytest
 import sitecrawl
 from tests.support.loopback import Served, a, redirect
 from tests.support.running import PROJECT, SCRAPY, SITECRAWL, contents, path_of, run
+from tests.support.systems import make_symlink, needs
 
 
 def command(*words, **options):
@@ -192,7 +193,7 @@ def test_a_version_that_was_refused_is_not_shown_as_another(site, save, out):
 def test_show_writes_through_a_link_and_names_what_it_cannot_write(site, save, out, tmp_path):
     site["/"] = "Heron"
     save()
-    (tmp_path / "link").symlink_to(tmp_path / "real")
+    make_symlink(tmp_path / "link", tmp_path / "real")
     assert run([*SITECRAWL, "show", "/", "-o", tmp_path / "link", out]).returncode == 0
     assert (tmp_path / "real").read_text() == "Heron"
     done = run([*SITECRAWL, "show", "/", out, "-o", "."], cwd=tmp_path)
@@ -231,6 +232,7 @@ def test_the_advice_in_an_error_is_spelt_out(site, save, out):
         sitecrawl.show(site.url, out)
 
 
+@needs("shell that closes a stream")
 def test_output_that_is_closed_is_refused(site, save, out):
     site["/"] = "<p>A heron"
     save()

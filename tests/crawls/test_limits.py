@@ -16,6 +16,7 @@ from sitecrawl.model import limits
 from sitecrawl.storage.layout import sites
 from tests.support.loopback import GIF, Served, a, redirect
 from tests.support.running import NO_RETRIES, by_path, contents, crawl_command, left_out, run
+from tests.support.systems import needs
 
 PEAK_MEMORY = """
 import resource, subprocess, sys
@@ -24,6 +25,7 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platfor
 """
 
 
+@needs("getrusage, which tells a child's peak memory")
 def test_a_large_file_streams_to_disk(site, out):
     size = 400 * limits.MIB
     site.update(

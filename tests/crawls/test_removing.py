@@ -1,9 +1,7 @@
 """`remove` leaves a whole copy, and no trace of what it took."""
 
 import os
-import pty
 import shutil
-import signal
 import subprocess
 
 import pytest
@@ -19,6 +17,7 @@ from tests.support.loopback import GIF, Served, a, redirect
 from tests.support.papers import pdf
 from tests.support.running import PROJECT, SITECRAWL, contents, is_whole, path_of, run
 from tests.support.sprawl import prose
+from tests.support.systems import KILLED, needs
 
 NAME = b"quillfeather"
 
@@ -83,7 +82,7 @@ def test_a_kill_at_any_point_leaves_a_whole_copy_and_the_same_command_finishes(
     shutil.copytree(out, tmp_path / "before")
     for step in range(1, 100, int(os.environ.get("KILL_STEP", 9))):
         killed = run_until_killed(step, ["remove", "/people/*", out, "--yes"])
-        assert killed.returncode in (0, -signal.SIGKILL) and verify(sites(out)[0]).damage == []
+        assert killed.returncode in (0, KILLED) and verify(sites(out)[0]).damage == []
         sitecrawl.remove("/people/*", out, yes=True)
         assert is_whole_without_it(site, out)
         if not killed.returncode:
@@ -172,8 +171,9 @@ def test_a_slip_removes_nothing(site, out, three_runs):
 
 
 @pytest.mark.parametrize(("answer", "code"), [(b"\n", 1), (b"y\n", 0)])
+@needs("pseudo-terminals")
 def test_a_terminal_is_asked(out, three_runs, answer, code):
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     os.write(ours, answer)
     done = run([*SITECRAWL, "remove", "/people/*", out], stdin=theirs, cwd=PROJECT)
     os.close(ours), os.close(theirs)

@@ -1,9 +1,7 @@
 """Kills, Ctrl-C and a full disk, in real processes."""
 
 import random
-import resource
 import shutil
-import signal
 import subprocess
 import sys
 
@@ -15,6 +13,7 @@ from sitecrawl.views.folder.verify import verify
 from tests.support.killing import run_until_killed
 from tests.support.loopback import GIF, Served, a, redirect, sequence
 from tests.support.running import PROJECT, contents, crawl_command, run, scrapy_crawl, until
+from tests.support.systems import KILLED, interruptible, needs, with_files_up_to
 
 PAGES = 120
 
@@ -44,7 +43,7 @@ def test_killed_again_and_again_it_ends_in_the_same_copy(site, out, unbroken, se
     command = crawl_command("savesite", start=site.url, out=out, warc=out / "site.warc.gz")[3:]
     for _ in range(40):
         done = run_until_killed(chance.randint(1, 200), command)
-        if done.returncode != -signal.SIGKILL:
+        if done.returncode != KILLED:
             break
         kills += 1
         for name, content in contents(out).items():
@@ -68,10 +67,10 @@ def test_a_kill_costs_only_what_was_in_flight(site, save, out, unbroken):
 def test_ctrl_c_leaves_a_working_copy_and_a_second_run_is_refused_meanwhile(site, save, out):
     site.update({"/": a("/a", "/stuck"), "/a": "A", "/stuck": sequence(Served(after=600), "S")})
     command = crawl_command("savesite", start=site.url, out=out, timeout=600)
-    with subprocess.Popen(command, cwd=PROJECT, stderr=subprocess.PIPE, text=True) as crawl:
+    with interruptible(command, stderr=subprocess.PIPE, text=True) as (crawl, press_ctrl_c):
         until(lambda: "a.html" in contents(out) and "/stuck" in site.asked)
         second = scrapy_crawl("savesite", start=site.url, out=out)
-        crawl.send_signal(signal.SIGINT)
+        press_ctrl_c()
         said = crawl.communicate(timeout=60)[1]
     assert second.returncode == 1 and "another run" in second.stderr
     assert crawl.returncode == 130 and "same command" in said and "Traceback" not in said
@@ -84,9 +83,9 @@ def test_ctrl_c_keeps_a_whole_feed_and_says_where_the_new_rows_are(site, tmp_pat
     site.update({"/": a("http://far.test/", "/stuck"), "/stuck": Served(after=600)})
     (feed := tmp_path / "links.jl").write_text("the last run's rows")
     command = crawl_command("extlinks", "-O", feed, start=site.url, timeout=600)
-    with subprocess.Popen(command, cwd=PROJECT, stderr=subprocess.PIPE, text=True) as crawl:
+    with interruptible(command, stderr=subprocess.PIPE, text=True) as (crawl, press_ctrl_c):
         until(lambda: "/stuck" in site.asked)
-        crawl.send_signal(signal.SIGINT)
+        press_ctrl_c()
         said = crawl.communicate(timeout=60)[1]
     [part] = set(tmp_path.iterdir()) - {feed}
     assert feed.read_text() == "the last run's rows" and "far.test" in part.read_text() and str(part) in said
@@ -95,14 +94,14 @@ def test_ctrl_c_keeps_a_whole_feed_and_says_where_the_new_rows_are(site, tmp_pat
 def on_a_small_disk(folder, kilobytes, command):
     """With a real file system where this user may mount one. Elsewhere, files are capped in size."""
     if not shutil.which("unshare") or run(["unshare", "-rm", "mount", "-t", "tmpfs", "x", folder]).returncode:
-        limit = (kilobytes * 256, kilobytes * 256)
-        return run(command, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit))
+        return run(command, preexec_fn=with_files_up_to(kilobytes * 256))
     script = """d=$1; shift; cd "$d"; mount -t tmpfs -o size=$0k x "$d"
         (cd "$OLDPWD"; "$@"); code=$?; cp -a "$d/." .; exit $code"""
     return run(["unshare", "-rm", "sh", "-c", script, kilobytes, folder, *command])
 
 
 @pytest.mark.parametrize("kilobytes", [16, 300, 1200, 2500])
+@needs("limit on the size of a process's files")
 def test_a_full_disk_is_named_and_loses_nothing(site, save, out, unbroken, kilobytes):
     out.mkdir()
     done = on_a_small_disk(out, kilobytes, crawl_command("savesite", start=site.url, out=out))

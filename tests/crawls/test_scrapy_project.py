@@ -3,8 +3,6 @@
 import asyncio
 import json
 import re
-import signal
-import subprocess
 
 import pytest
 import scrapy
@@ -14,7 +12,6 @@ from scrapy.exceptions import IgnoreRequest
 import sitecrawl
 from tests.support.loopback import Served, a
 from tests.support.running import (
-    PROJECT,
     SCRAPY,
     contents,
     crawl_command,
@@ -24,6 +21,7 @@ from tests.support.running import (
     scrapy_crawl,
     until,
 )
+from tests.support.systems import WINDOWS, interruptible, needs
 
 EVERY_FILE = {"index.html", "a.html", "b.html", "deep.html"}
 
@@ -232,9 +230,9 @@ def test_autothrottle_spaces_the_requests_and_a_stop_does_not_wait_for_it(site, 
         "savesite", *options, "-sAUTOTHROTTLE_TARGET_CONCURRENCY=0.005", start=site.url, out=out
     )
     site["/robots.txt"] = Served(status=404)
-    with subprocess.Popen([*command, "-sROBOTSTXT_OBEY=0"], cwd=PROJECT) as crawl:
+    with interruptible([*command, "-sROBOTSTXT_OBEY=0"]) as (crawl, press_ctrl_c):
         until(lambda: contents(out))
-        crawl.send_signal(signal.SIGTERM)
+        press_ctrl_c() if WINDOWS else crawl.terminate()
         assert crawl.wait(25) == 130 and site.asked == ["/"]
 
 
@@ -254,7 +252,7 @@ def test_a_setting_with_no_effect_gets_a_warning(save, tmp_path):
         ("", ["-amax_pages=2"], "closespider_pagecount"),
         ("slow", ["-amax_time=2"], "closespider_timeout"),
         ("slow", ["-sCLOSESPIDER_ITEMCOUNT=1"], "closespider_itemcount"),
-        ("", ["-O", "/dev/full:jl"], "failed"),
+        pytest.param("", ["-O", "/dev/full:jl"], "failed", marks=needs("/dev/full")),
     ],
 )
 def test_the_finish_reason_is_true(site, out, start, options, reason):

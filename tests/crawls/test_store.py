@@ -3,7 +3,6 @@
 import os
 import random
 import shutil
-import signal
 import subprocess
 import sys
 
@@ -160,7 +159,7 @@ def test_a_killed_refresh_of_a_parked_site_is_no_history(site, save, out, copy):
     site.update({"/ad.gif": GIF + b"ad", "/last": Served(after=600)})
     with subprocess.Popen(crawl_command("savesite", start=site.url, out=out), cwd=PROJECT) as crawl:
         until(lambda: "ad.gif" in contents(out) and len(site.asked) > 22)
-        crawl.send_signal(signal.SIGKILL)
+        crawl.kill()
     site.clear()
     site.update(good)
     save()

@@ -9,6 +9,7 @@ import pytest
 import sitecrawl
 from tests.support.loopback import Served, a
 from tests.support.running import SITECRAWL, run
+from tests.support.systems import WINDOWS
 
 # By name: the command, the site, its options, and the exit code, tone and state in the history.
 ENDINGS = {
@@ -28,6 +29,8 @@ ENDINGS = {
 @pytest.mark.parametrize("name", ENDINGS)
 def test_every_output_has_the_same_verdict(site, out, tmp_path, name):
     job, routes, options, code, tone, state = ENDINGS[name]
+    if WINDOWS and "/dev/full:jl" in options:
+        pytest.skip("Windows has no /dev/full")
     site.update({"/": a("/b"), "/b": "A page", **routes})
     report, file = tmp_path / "report.html", tmp_path / "outcome.json"
     settings = [f"-sSITECRAWL_OUTCOME={file}", "-sRETRY_TIMES=0"]

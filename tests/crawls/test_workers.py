@@ -3,7 +3,6 @@
 import errno
 import os
 import shutil
-import signal
 import subprocess
 import sys
 from contextlib import suppress
@@ -18,6 +17,7 @@ from sitecrawl.storage.layout import sites
 from sitecrawl.views.folder import relink, verify
 from tests.support.loopback import GIF, Served, a, redirect
 from tests.support.running import PROJECT, contents, crawl_command, until
+from tests.support.systems import KILL
 
 SPRITE = '<svg xmlns="http://www.w3.org/2000/svg"><symbol id="i"><path d="M0 0"/></symbol></svg>'
 PAGES = {
@@ -68,7 +68,7 @@ def test_the_work_of_a_worker_that_dies_is_done_here(eager_workers):
     for thing, process in workers.each(process_ids, ((n, 1) for n in range(3000))):
         done.append(thing)
         if thing == 1:
-            os.kill(process, signal.SIGKILL)
+            os.kill(process, KILL)
     assert done == list(range(3000))
 
 

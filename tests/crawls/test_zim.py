@@ -16,6 +16,7 @@ from sitecrawl.model.errors import CrawlError
 from tests.crawls.test_format import unpack
 from tests.support.loopback import GIF, Served, a, redirect
 from tests.support.running import program, run, until
+from tests.support.systems import needs
 
 libzim = pytest.importorskip("libzim") if sys.version_info >= (3, 15) else import_module("libzim")
 
@@ -122,6 +123,7 @@ def test_a_missing_library_is_named_with_its_command(out, tmp_path, monkeypatch)
     assert not list(tmp_path.glob("*old.zim*"))
 
 
+@needs("limit on the size of a process's files")
 def test_a_full_disk_is_named_and_costs_no_earlier_export(site, out, save, tmp_path):
     noise = random.Random(1).randbytes
     site.update({"/": a(*range(60)), ...: lambda seen: "<p>" + noise(40_000).hex(" ", 3)})

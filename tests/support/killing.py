@@ -8,12 +8,12 @@ import builtins
 import io
 import json
 import os
-import signal
 import subprocess
 import sys
 from contextlib import contextmanager
 
 from tests.support.running import PROJECT, run
+from tests.support.systems import KILL, WINDOWS
 
 SORTS = ("rename", "deletion", "commit", "write", "migration")
 
@@ -28,6 +28,10 @@ def fork_until_killed():
 
     It counts only the steps of the given sort, or with None all of them.
     """
+    if WINDOWS:  # which cannot fork
+        yield _save_in_a_new_process
+        return
+
     command = [sys.executable, "-m", __name__]
     with subprocess.Popen(
         command, cwd=PROJECT, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
@@ -40,13 +44,18 @@ def fork_until_killed():
         yield save
 
 
+def _save_in_a_new_process(steps, sort, start, **arguments):
+    return run([sys.executable, "-m", __name__], input=json.dumps([steps, sort, start, arguments])).returncode
+
+
 def fork_on_request():
     import sitecrawl
     import sitecrawl.middlewares.handler
     import sitecrawl.spiders.savesite
 
     for steps, sort, start, arguments in map(json.loads, sys.stdin):
-        if not (child := os.fork()):
+        child = 0 if WINDOWS else os.fork()
+        if not child:
             arm(steps, sort)
             os._exit(sitecrawl.save(start, **arguments).exit_code)
         print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
@@ -60,7 +69,7 @@ def arm(left, only=None):
         nonlocal left
         left -= only in (None, sort)
         if not left:
-            os.kill(os.getpid(), signal.SIGKILL)
+            os.kill(os.getpid(), KILL)
 
     def watched(function, sort):
         return lambda *arguments, **options: (step(sort), function(*arguments, **options), step(sort))[1]

@@ -31,7 +31,8 @@ def run(command, cwd=PROJECT, env=None, **options):
     """The finished process, with its output as text."""
     env = os.environ | {"PYTHONPATH": str(PROJECT)} | (env or {})
     command = list(map(str, command))
-    return subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True, timeout=180, **options)
+    as_text = {"encoding": "utf-8", "errors": "replace"}
+    return subprocess.run(command, cwd=cwd, env=env, capture_output=True, timeout=180, **as_text, **options)
 
 
 def scrapy_crawl(spider, *options, **arguments):

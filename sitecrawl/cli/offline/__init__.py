@@ -5,7 +5,6 @@ of its name in `commands/`. All are loaded at every start, so each leaves its sl
 """
 
 import argparse
-import io
 import sys
 import warnings
 from collections.abc import Callable, Iterator
@@ -66,8 +65,7 @@ def run(command: OfflineCommand, options: argparse.Namespace, extra: list[str], 
 
     `front` is the program that the user typed, which the command gets as `options.front`.
     """
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a file's name may be beyond the locale
+    output.prepare_streams()
     options.front = front
 
     def say(line: str) -> None:

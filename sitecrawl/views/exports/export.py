@@ -17,18 +17,17 @@ from sitecrawl.model.formatting import format_count
 from sitecrawl.model.reasons import SkipCategory
 from sitecrawl.model.records import Selection, State
 from sitecrawl.model.urls import Url
-from sitecrawl.storage import about
+from sitecrawl.storage import about, disk
 from sitecrawl.storage.about import About
-from sitecrawl.storage.disk import locked
 from sitecrawl.storage.layout import STATE, Layout
 from sitecrawl.storage.site import SavedSite
 from sitecrawl.storage.view import SiteView
 from sitecrawl.views import contents
 from sitecrawl.views.archive import history
+from sitecrawl.views.exports import marks
 from sitecrawl.views.exports.job import ExportJob
 from sitecrawl.views.exports.selection import SelectedView
 
-MARK = ".sitecrawl-export"
 FORMATS = ("folder", "wacz", "zim", "markdown", "bag")
 # The formats that can be one file, by its suffix. Any other target is a folder.
 _BY_SUFFIX = {".wacz": "wacz", ".zim": "zim", ".md": "markdown"}
@@ -39,8 +38,6 @@ _OF_OTHER_FILES = re.compile(
 _HOW_TO_NAME = "name NAME.wacz, NAME.zim or NAME.md, or a folder with --format folder, markdown or bag"
 # Bytes at the start of a Markdown file within which an export says what it is a copy of.
 _OPENING_SIZE = 20_000
-# What a folder keeps when an export replaces it: its repository, and the file that names its domain.
-_KEPT_NAMES = (".git", "CNAME")
 
 
 @dataclass(frozen=True)
@@ -73,7 +70,7 @@ def make_export(
     layout = _one_site(folder)
     format_name, is_one_file = _format_of(target, format_name)
     base = _base(base_url, format_name)
-    _check_target(target, layout, is_one_file)
+    _check_target(target, layout, format_name, is_one_file)
     chosen = arguments.parse(arguments.SAVE, {"include": include, "exclude": exclude})
     if format_name == "zim" and not (find_spec("libzim") and find_spec("PIL")):
         raise CrawlError("a ZIM file needs libzim and Pillow: pip install libzim pillow")
@@ -101,10 +98,11 @@ def make_export(
                 ExportJob(view, path, description, base, shows_date, step), format_name, is_one_file
             )
             if not is_one_file:
-                (path / MARK).write_text("sitecrawl made this folder, and a later export may replace it.\n")
+                marks.write(path, format_name)
         if description != remembered:
             notes += _remember(layout, description)
-        return Export(target, pages, other_files, notes)
+        holds_only_text = format_name == "markdown" and is_one_file
+        return Export(target, pages, 0 if holds_only_text else other_files, notes)
 
 
 def _format_of(target: Path, chosen: str | None) -> tuple[str, bool]:
@@ -212,7 +210,7 @@ def _base(typed: str | None, format_name: str) -> str | None:
     return url.removesuffix("/") + "/"
 
 
-def _check_target(target: Path, layout: Layout, is_one_file: bool) -> None:
+def _check_target(target: Path, layout: Layout, format_name: str, is_one_file: bool) -> None:
     resolved = target.resolve()
     is_for_the_app = resolved.parent.parent == layout.jobs.resolve()
     for own in (layout.root.resolve(), (layout.out / STATE).resolve()):
@@ -226,9 +224,8 @@ def _check_target(target: Path, layout: Layout, is_one_file: bool) -> None:
             raise UsageError(f"{target} exists, and no export made it. It was left alone: name a new file")
         return
 
-    may_be_replaced = target.is_dir() and ((target / MARK).is_file() or not any(target.iterdir()))
-    if target.exists() and not may_be_replaced:
-        raise UsageError(f"{target} exists, and no export made it. It was left alone: name a new folder")
+    if why := marks.reason_to_keep(target, format_name):
+        raise UsageError(f"{target} exists, and {why}. It was left alone: name a new folder")
 
 
 def _is_our_markdown(path: Path) -> bool:
@@ -247,14 +244,14 @@ def _replacing(target: Path) -> Iterator[Path]:
 
     with writing(target):
         work.mkdir(parents=True, exist_ok=True)
-        with locked(work / "lock", f"another export is already writing {target}"):
+        with disk.locked(work / "lock", f"another export is already writing {target}"):
             try:
                 _clear(new, old, target)  # of what a killed export has left
                 yield new
                 if target.is_dir():
-                    target.replace(old)
+                    disk.replace(str(target), str(old))
                     _move_kept(old, new)
-                new.replace(target)
+                disk.replace(str(new), str(target))
             finally:
                 _clear(new, old, target)
                 shutil.rmtree(work, ignore_errors=True)  # Windows keeps the lock, which is still open
@@ -269,14 +266,14 @@ def _clear(new: Path, old: Path, target: Path) -> None:
     for path in (new, old):
         _move_kept(path, target)  # an export that stopped midway may have left them in either
         if path.is_dir():
-            shutil.rmtree(path)
+            disk.remove_tree(path)
         else:
-            path.unlink(missing_ok=True)
+            disk.remove(str(path))
 
 
 def _move_kept(source: Path, target: Path) -> None:
-    """Move each of `_KEPT_NAMES` that `source` has and `target` lacks."""
-    for name in _KEPT_NAMES:
+    """Move each of `KEPT_NAMES` that `source` has and `target` lacks."""
+    for name in marks.KEPT_NAMES:
         if (source / name).exists() and not (target / name).exists():
             (source / name).replace(target / name)
 

@@ -4,13 +4,13 @@ A file keeps its old path where a static server can do that. A page with no exte
 What has a query, or a name that is unsafe to publish, gets a name as in the saved copy.
 """
 
-import os
 import re
 from collections.abc import Iterable, Iterator
 from urllib.parse import quote, unquote
 
 from sitecrawl.model import media
 from sitecrawl.model.urls import Url
+from sitecrawl.storage import disk
 from sitecrawl.views import names
 from sitecrawl.views.addresses import ServedAddresses
 from sitecrawl.views.contents import Entry
@@ -28,9 +28,8 @@ _RESERVED = ("404.html", "sitemap.xml", "robots.txt", "_redirects", "_headers", 
 _INNER_EXTENSION = re.compile(rf"\.(?=(?:{names.SERVER_CODE})(?:[.@]|$))|^\.", re.IGNORECASE)
 _HIDDEN_FOLDER = re.compile(r"(?<![^/])\.(?!well-known/)")
 # Netlify refuses a whole folder for one name with "?" or "#".
-_UNFIT = re.compile(
-    r"^$|^\.(?!well-known$)|[/\\?#\x00-\x1f\ufffd]" + (r'|[<>:"|*]|[. ]$' if os.name == "nt" else "")
-)
+_UNFIT = re.compile(r"^$|^\.(?!well-known$)|[/\\?#\x00-\x1f\ufffd]")
+_UNFIT_ON_WINDOWS = re.compile(r'[<>:"|*]|[. ]$')
 _TYPED_BY_NAME = (media.CSS, media.SCRIPT, media.SVG)
 
 
@@ -169,9 +168,13 @@ def _file_path(address: str) -> str | None:
         return None
 
     parts = [unquote(part) for part in address[1:].split("/")]
-    if any(_UNFIT.search(part) or len(part.encode()) > _LONGEST_NAME for part in parts):
-        return None
-    return "/".join(parts)
+    return "/".join(parts) if all(map(_is_fit, parts)) else None
+
+
+def _is_fit(name: str) -> bool:
+    if disk.WINDOWS and (_UNFIT_ON_WINDOWS.search(name) or names.is_a_device(name)):
+        return False
+    return not _UNFIT.search(name) and len(name.encode()) <= _LONGEST_NAME
 
 
 def _page_path(address: str) -> str | None:

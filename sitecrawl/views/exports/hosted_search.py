@@ -62,7 +62,7 @@ class _StandInWriter:
         found = self._view.find(page.url)
         assert found
         tree = turbohtml.parse(contents.markup(self._view, found.capture))
-        tree.remove("script, style, template, noscript")
+        tree.remove("script, style, template, noscript, a.headerlink")
         content = page_parts.main_of(tree) or tree.select_one("body")
         heading = content.select_one("h1, h2, h3") if content else None
 

@@ -4,7 +4,7 @@ import json
 import pickle
 import re
 import tempfile
-from collections import deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from functools import partial
@@ -17,6 +17,7 @@ from sitecrawl.model.captures import Capture
 from sitecrawl.model.urls import Url
 from sitecrawl.storage import disk
 from sitecrawl.views import contents, names
+from sitecrawl.views.exports import markdown_anchors
 from sitecrawl.views.exports.job import ExportJob
 from sitecrawl.views.exports.markdown_menus import SharedLines
 from sitecrawl.views.exports.markdown_pages import PageConverter
@@ -62,6 +63,10 @@ class _Site:
         self._places: dict[Url, int] = {}  # in the spool
         self._links: dict[Url, list[Url]] = {}
         self._front_links: dict[Url, str] = {}
+        self._sections = defaultdict[Url, set[str]](set)  # the places in each page that links lead to
+        self._next_pages: dict[Url, Url] = {}
+        self._headings: dict[Url, str] = {}
+        self._titles = Counter(map(_title, self._pages.values()))
         self._empty_pages = 0
 
     def convert(self) -> None:
@@ -73,35 +78,61 @@ class _Site:
             for url, page in zip(self._pages, converted, strict=True):
                 self._shared.count(page.lines)
                 self._places[url] = self._spool.tell()
-                pickle.dump(page.lines, self._spool)
+                pickle.dump((page.lines, page.anchors), self._spool)
                 self._links[url] = [same_url[link] for link in page.links]
+                self._headings[url] = page.heading
+                for target, name in page.sections:
+                    self._sections[target].add(name)
+                if page.next_page in self._pages:
+                    self._next_pages[url] = same_url[page.next_page]
                 if url == front:
                     self._front_links = page.links
                 self._job.step()
 
-    def _divided(self, url: Url) -> tuple[str, str]:
+    def _read(self, url: Url) -> tuple[list[tuple[str, bytes, bool]], list[str]]:
         self._spool.seek(self._places[url])
-        return self._shared.divide(pickle.load(self._spool))
+        lines, anchors = pickle.load(self._spool)
+        return lines, anchors
 
     def _text(self, url: Url) -> str:
         """Return a page's own text, under a heading."""
-        text, _ = self._divided(url)
+        lines, anchors = self._read(url)
+        marked, _ = self._shared.divide(lines)
+        prefix = f"{self._paths[url]}-" if self._is_one_file else ""
+        text, placeless = markdown_anchors.with_anchors(marked, anchors, self._sections[url], prefix)
+
+        text = text.strip()
         self._empty_pages += not text
-        return text if _FIRST_HEADING.match(text) else f"# {_escaped(_title(self._pages[url]))}\n\n{text}"
+        if not _FIRST_HEADING.match(text):
+            text = f"# {_escaped(_title(self._pages[url]))}\n\n{text}"
+        if placeless and self._is_one_file:  # or a link to them would not even reach their page
+            text = text.replace("\n", f"\n\n{placeless}\n", 1)
+        return text
+
+    def _label(self, url: Url) -> str:
+        """Return a page's title, and what sets it apart if other pages have that too."""
+        title = _title(self._pages[url])
+        if self._titles[title] == 1:
+            return title
+        heading = self._headings[url]
+        return f"{heading if heading and heading not in title else title} ({urls.target(url)})"
 
     def _in_order(self) -> list[Url]:
         front = self._job.view.front
         if front not in self._pages:
             return list(self._pages)
 
-        _, menus = self._divided(front)
+        _, menus = self._shared.divide(self._read(front)[0])
         menu = [
             url
             for url, link in self._front_links.items()
-            if re.search(rf"\]\(<?{re.escape(link)}[#)> ]", menus)
+            if re.search(rf"\]\(<?{re.escape(link)}(?:[#)> ]|-)", menus)
         ]
         links = {url: [link for link in linked if link in self._pages] for url, linked in self._links.items()}
-        return in_reading_order(front, [url for url in menu if url in self._pages], links)
+        ordered = in_reading_order(front, [url for url in menu if url in self._pages], links)
+
+        book = _leafed_through(front, self._next_pages)
+        return list(dict.fromkeys([*book, *ordered])) if len(book) > len(ordered) / 2 else ordered
 
     def _opening(self) -> str:
         """Return what stands first in llms.txt, or in the one file."""
@@ -142,7 +173,7 @@ class _Site:
         page = self._pages[url]
         description = page.meta_fields.get("description")
         remark = f": {_escaped(description)}" if description and not self._is_one_file else ""
-        return f"- [{_escaped(_title(page))}]({link}){remark}\n"
+        return f"- [{_escaped(self._label(url))}]({link}){remark}\n"
 
     def write_one_file(self) -> None:
         ordered = self._in_order()
@@ -192,6 +223,16 @@ def in_reading_order(front: Url, menu: list[Url], links: Mapping[Url, list[Url]]
         ordered.append(page)
         stack += (link for link in reversed(links[page]) if parents.get(link) == page)
     return ordered + [page for page in links if page not in parents]
+
+
+def _leafed_through(front: Url, next_pages: Mapping[Url, Url]) -> list[Url]:
+    """Return the pages that a reader meets who always goes to the next."""
+    met = {front: None}
+    page = front
+    while page in next_pages and next_pages[page] not in met:
+        page = next_pages[page]
+        met[page] = None
+    return list(met)
 
 
 def _is_under(page: Url, other: Url, parents: Mapping[Url, Url | None]) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from hashlib import blake2b
 from typing import NamedTuple
+from urllib.parse import unquote
 
 import turbohtml
 from turbohtml import Element, Markdown
@@ -14,12 +15,13 @@ from sitecrawl.model.urls import Base, Url
 from sitecrawl.parsing import page_parts
 from sitecrawl.storage.view import SiteView
 from sitecrawl.views import contents, names
-from sitecrawl.views.exports import markdown_tidying
+from sitecrawl.views.exports import markdown_anchors, markdown_tidying
 
 _STYLE = Markdown(
     tables=Markdown.Tables(cell_blocks="text"),
     document=Markdown.Document(line_break="backslash"),
     links=Markdown.Links(autolink=False),
+    inline=Markdown.Inline(sup="^"),
 )
 # Stands where a part of the page was taken out, with that part's number. No page has this character.
 _GAP = "\U0010fffd"
@@ -48,10 +50,14 @@ class Line(NamedTuple):
 class ConvertedPage(NamedTuple):
     lines: list[tuple[str, bytes, bool]]  # the fields of each `Line`, as plain tuples are quicker to send
     links: dict[Url, str]  # what it links to in the export, in order, each as it is written
+    sections: set[tuple[Url, str]]  # those of its links that have a fragment, with that
+    anchors: list[str]  # the names of its marked places, by their numbers
+    heading: str = ""  # its first
+    next_page: Url | None = None  # in a book
 
 
 def without_destinations(markdown: str) -> str:
-    return _DESTINATION.sub("]", markdown)
+    return _DESTINATION.sub("]", markdown_anchors.unmarked(markdown))
 
 
 class PageConverter:
@@ -71,35 +77,55 @@ class PageConverter:
     def __call__(self, url: Url) -> ConvertedPage:
         found = self._view.find(url)
         assert found
-        tree = turbohtml.parse(contents.markup(self._view, found.capture).replace(_GAP, ""))
+        markup = contents.markup(self._view, found.capture)
+        tree = turbohtml.parse(markup.replace(_GAP, "").replace(markdown_anchors.MARK, ""))
         body = tree.select_one("body, frameset")
         if not body:
-            return ConvertedPage([], {})
+            return ConvertedPage([], {}, set(), [])
 
         stated_base = tree.select_one("base[href]")
         base = (stated_base and Base(url).url_of(stated_base.attr("href") or "")) or url
         links: dict[Url, str] = {}
-        markdown_tidying.tidy(body)
-        body.rewrite_links(self._rewriter(url, base, links))
-        body.strip_tags("a[href='']")
-        return ConvertedPage(list(_lines_of(body)), links)
+        sections: set[tuple[Url, str]] = set()
+        following = tree.select_one("link[rel~=next][href], a[rel~=next][href]")
+        next_page = (
+            self._lead(base, (following.attr("href") or "").partition("#")[0], "")[0] if following else None
+        )
 
-    def _rewriter(self, url: Url, base: str, links: dict[Url, str]) -> Callable[[str], str]:
-        """Return the function that gives each link of a page its new address, or none. It fills `links`."""
+        markdown_tidying.tidy(body)
+        first_heading = body.select_one("h1, h2, h3")
+        heading = " ".join(first_heading.text.split()) if first_heading else ""
+        anchors = markdown_anchors.mark(body)
+        body.rewrite_links(self._rewriter(url, base, links, sections))
+        body.strip_tags("a[href='']")
+        return ConvertedPage(list(_lines_of(body)), links, sections, anchors, heading, next_page)
+
+    def _rewriter(
+        self, url: Url, base: str, links: dict[Url, str], sections: set[tuple[Url, str]]
+    ) -> Callable[[str], str]:
+        """Return the function that gives each link of a page its new address, or none. It notes each."""
         folder = self._paths[url].rpartition("/")[0]
         base_folder = urls.folder(base)
 
         def rewrite(written: str) -> str:
             address, mark, fragment = written.strip().partition("#")
             if not address and base == url:
-                return "" if self._is_one_file or not fragment else written
+                return to_section(url, f"#{self._paths[url]}" if self._is_one_file else "", fragment)
 
             # Most links mean the same on all pages of a folder, which lets them be remembered.
             start = base if address[:1] in ("", "?") else base_folder
             target, new = self._lead(start, address, folder)
-            if target:
-                links.setdefault(target, new)
-            return new if not new or (target and self._is_one_file) else new + mark + fragment
+            if not target:
+                return new and new + mark + fragment
+            links.setdefault(target, new)
+            return to_section(target, new, fragment)
+
+        def to_section(target: Url, link: str, fragment: str) -> str:
+            if not fragment:
+                return link
+            name = unquote(fragment)
+            sections.add((target, name))
+            return link + ("-" if self._is_one_file else "#") + markdown_anchors.spelt(name)
 
         return rewrite
 
@@ -144,13 +170,15 @@ def _lines_of(body: Element) -> Iterator[tuple[str, bytes, bool]]:
 
 
 def _split(markdown: str, is_a_menu: bool) -> Iterator[tuple[str, bytes, bool]]:
-    as_read = _LINE_START.sub("", without_destinations(markdown)).encode(errors="replace").split(b"\n")
+    plain = _LINE_START.sub("", without_destinations(markdown)).encode(errors="replace")
+    as_read = plain.translate(None, b"[]*").split(b"\n")  # a menu shows its current page in bold, unlinked
     code: list[str] = []
     fence = ""
     for line, reading in zip(markdown.split("\n"), as_read, strict=True):
         marks = _FENCE.fullmatch(line) if "```" in line else None
         if not fence and not marks:
-            yield line, _key(reading) if reading else b"", is_a_menu
+            text = line if "`" in line else line.replace("&#160;", "\xa0")  # in code, that is no escape
+            yield text, _key(reading) if reading else b"", is_a_menu
             continue
 
         code.append(line)

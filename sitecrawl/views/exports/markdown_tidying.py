@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from turbohtml import Element, Node
+from turbohtml import Element, Node, Text
 
 # What a reader does not read. Line numbers and the marks for a link to a heading come from generators.
 _UNREAD = (
@@ -17,6 +17,10 @@ _LANGUAGE = re.compile(
     r"(?:^|\s)(?:(?:mw-)?highlight-(?:lang-|source-)?|lang(?:uage)?-|brush:\s*|sourceCode )([\w+#-]+)"
 )
 _NO_LANGUAGE = ("default", "none", "text", "plaintext", "ltr", "rtl", "container")
+# What the cells of a table of data hardly ever hold.
+_OF_A_LAYOUT = "ul, ol, dl, hr, blockquote, form, p ~ p, br ~ br ~ br"
+# How a formula's two parts are joined in plain text.
+_OPERATORS = {"mfrac": "/", "msup": "^", "msub": "_"}
 # Elements around a <pre> that may name its language.
 _AROUND_CODE = 4
 # Columns or rows that one cell may span. It bounds the cells that are added.
@@ -24,7 +28,12 @@ _LONGEST_SPAN = 50
 
 
 def tidy(body: Element) -> None:
+    for formula in body.select("math"):
+        _spell_formula(formula)
     body.remove(_UNREAD)
+    body.strip_tags("sup:has(a)")  # the mark of a footnote, and no power
+    for control in body.select("label, button"):  # only the page's style keeps a row of them apart
+        control.append(Text(" "))
     for mark in body.select(f":is({_HEADINGS}, dt) a[href^='#']"):
         if _PERMALINK.fullmatch(mark.text):
             mark.decompose()
@@ -44,6 +53,18 @@ def tidy(body: Element) -> None:
             choice.tag = "li"
 
 
+def _spell_formula(formula: Element) -> None:
+    source = formula.select_one("annotation[encoding*=tex]")
+    if tex := (source.text if source else formula.attr("alttext")):
+        formula.tag = "code"
+        formula.set_text(f"${tex.strip()}$")
+        return
+
+    for pair in reversed(formula.select(", ".join(_OPERATORS))):
+        texts = [part.text.strip() for part in pair.children if isinstance(part, Element)]
+        pair.set_text(_OPERATORS[pair.tag].join(text if text.isalnum() else f"({text})" for text in texts))
+
+
 def _tidy_pictures(body: Element) -> None:
     """A picture that a script would load has its address in another attribute."""
     body.remove("noscript:not(:has(img)), img + noscript")
@@ -61,12 +82,13 @@ def _tidy_pictures(body: Element) -> None:
 
 
 def _link_to_what_is_embedded(body: Element) -> None:
-    for element in body.select("iframe[src], frame[src], video, audio, embed[src], object[data]"):
-        inner = element.select_one("source[src]")
-        address = element.attr("src") or element.attr("data") or (inner and inner.attr("src"))
+    for element in body.select("iframe[src], frame[src], video, audio, embed[src], object[data], area[href]"):
+        inner = element.select_one("source[src]") or element
+        address = element.attr("src") or element.attr("data") or element.attr("href") or inner.attr("src")
         if address:
+            text = element.attr("title") or element.attr("alt") or element.attr("name") or address
             paragraph = Element("p")
-            paragraph.append(_link(address, element.attr("title") or element.attr("name") or element.tag))
+            paragraph.append(_link(address, text))
             element.replace_with(paragraph)
 
 
@@ -109,10 +131,10 @@ def _tidy_table(table: Element) -> None:
         caption.tag = "p"
         table.insert_before(caption.extract())
 
-    is_a_layout = table.attr("role") == "presentation" or table.select_one(
-        f"table, pre, div.was-a-table, {_HEADINGS}"
-    )
-    if is_a_layout or (len(rows) < 2 and not table.select_one("th")):
+    if not table.text.strip() and not table.select_one("img"):
+        table.decompose()
+    elif _holds_blocks(table, rows):
+        _label_cells(rows)
         for part in table.select("thead, tbody, tfoot, tr, th, td"):
             if part.closest("table") == table:
                 part.tag = "div"
@@ -120,6 +142,31 @@ def _tidy_table(table: Element) -> None:
         table.add_class("was-a-table")
     elif table.select_one("[colspan], [rowspan]"):
         _fill_spans(rows)
+
+
+def _holds_blocks(table: Element, rows: list[Element]) -> bool:
+    """A table with headings is one of data, and stays a grid unless a cell cannot be one line."""
+    if table.attr("role") == "presentation" or table.select_one(f"table, pre, div.was-a-table, {_HEADINGS}"):
+        return True
+    if table.select_one("th"):
+        return False
+    return len(rows) < 2 or bool(table.select_one(_OF_A_LAYOUT))
+
+
+def _label_cells(rows: list[Element]) -> None:
+    """Move each column's heading into its cells, as they will no longer stand under it."""
+    grid = [[cell for cell in row.select("th, td") if cell.parent == row] for row in rows]
+    if len(grid) < 2 or any(cell.tag == "td" for cell in grid[0]) or len(set(map(len, grid))) > 1:
+        return
+
+    for cells in grid[1:]:
+        for heading, cell in zip(grid[0], cells, strict=True):
+            if heading.text.strip():
+                label = Element("b")
+                label.set_text(f"{heading.text.strip()}:")
+                cell.insert(0, Text(" "))
+                cell.insert(0, label)
+    rows[0].decompose()
 
 
 def _fill_spans(rows: list[Element]) -> None:

@@ -22,6 +22,8 @@ def test_only_a_long_path_takes_the_extended_form(monkeypatch):
 
 def test_sqlite_takes_the_uri_of_a_unc_path(tmp_path):
     assert disk.sqlite_uri(PureWindowsPath(r"C:\a b\m")) == "file:///C:/a%20b/m"
+    if disk.WINDOWS:
+        pytest.skip("it needs a share on a server")
     uri = disk.sqlite_uri(PureWindowsPath(f"/{tmp_path}/m#1"))  # its first folder stands for a server
     with closing(sqlite3.connect(uri, uri=True)) as database:
         database.execute("CREATE TABLE t (c)")

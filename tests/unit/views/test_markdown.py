@@ -31,6 +31,11 @@ def own_texts(bodies):
         ('<img src="data:," data-src="t.png" alt="Tea">', "![Tea](t.png)"),
         ('<iframe src="map.html" title="Map"></iframe>', "[Map](map.html)"),
         ("<table><tr><td><h2>Tea</h2><td><p>Green</table>", "## Tea\n\nGreen"),
+        ("<table><tr><td>Top<tr><td><p>One<p>Two</table>", "Top\n\nOne\n\nTwo"),
+        ("<table><tr><th>Use<tr><td><pre>a\nb</pre></table>", "**Use:**\n\n```\na\nb\n```"),
+        ("10<sup>6</sup>&nbsp;m", "10^6^\xa0m"),
+        ("<math><mfrac><mi>a</mi><mrow><mi>b</mi><mo>+</mo><mn>1</mn></mrow></mfrac></math>", "a/(b+1)"),
+        ("<map><area href=hall.html alt=Hall></map>", "[Hall](hall.html)"),
         ("<script>a()</script><style>b{}</style><p>Tea", "Tea"),
     ],
 )

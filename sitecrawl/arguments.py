@@ -260,13 +260,13 @@ class Arguments:
     out: Path = _argument(path, "mirror", "DIR",
         "folder of saved sites", SAVE, LINKS)
     scope: str = _argument(one_of("host", "path", "page", "subdomains"), "host", "SCOPE",
-        "host; path: the start's folder; page: the start alone; subdomains: the host and those below it")
+        "host: the whole site; path: this folder; page: this page; subdomains: the site and those below it")
     hosts: tuple[str, ...] | None = _argument(hosts, "", "HOSTS",
         "further hosts that count as the site, comma-separated")
     include: re.Pattern[str] | None = _argument(pattern, "", "REGEX",
-        "crawl only the pages whose URL holds a match; the start is always fetched")
+        "crawl only the pages whose URL holds a match; the first page is always fetched")
     exclude: re.Pattern[str] | None = _argument(pattern, "", "REGEX",
-        "neither request nor list any URL that holds a match; the start is always fetched")
+        "neither request nor list any URL that holds a match; the first page is always fetched")
     only: tuple[str, ...] | None = _argument(file_kinds.parse, "", "KINDS",
         "keep only these kinds of file: extensions, or image, audio, video, document, archive", SAVE,
         label="Keep only")
@@ -318,14 +318,14 @@ class Arguments:
     click: str | None = _argument(str, "", "SELECTOR",
         "with a browser, also press whatever this CSS selector matches")
     complete: bool = _argument(yes_no, "0", "",
-        "get other hosts' assets, use Chromium where it adds something, and compare with the original", SAVE)
+        "also get what scripts and other hosts add, with a browser, and compare with the original", SAVE)
     outside: bool = _argument(yes_no, "0", "",
-        "also save the pages on other hosts that the site links to, and other hosts' assets", SAVE)
+        "also save the pages on other hosts that the site links to, with their pictures", SAVE)
     report: Path | None = _argument(path, "", "FILE",
         "write a one-file HTML report here; for a check, .md is Markdown, .xml JUnit and .sarif SARIF",
         SAVE, LINKS)
     text: bool = _argument(yes_no, "0", "",
-        "put each page's visible text in its item", SAVE, PAGES)
+        "put each page's visible text in its row of the output", SAVE, PAGES)
     rewrite: bool = _argument(yes_no, "1", "",
         "make links local; off, every file stays as served", SAVE)
     guess: bool = _argument(yes_no, "1", "",

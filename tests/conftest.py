@@ -7,11 +7,17 @@ import pytest
 
 import sitecrawl
 from sitecrawl import workers
-from tests.support import certificates
+from sitecrawl.crawling import prescan
+from tests.support import certificates, systems
 from tests.support.loopback import Site
 from tests.support.running import PROJECT, program
 
 gc.set_threshold(20_000, 20, 20)  # as the commands do, since most crawls here run in this process
+
+if systems.is_wine():
+    import _winapi
+
+    vars(_winapi).pop("CopyFile2", None)  # Wine 8 lacks it, and shutil does without
 
 CHROMIUM_FLAGS = [
     "--disable-background-networking",
@@ -90,6 +96,7 @@ def eager_workers(monkeypatch):
 
     monkeypatch.setattr(workers, "_Worker", Eager)
     monkeypatch.setattr(workers, "_WORTH_A_WORKER", 1)
+    monkeypatch.setattr(prescan, "_SMALLEST", 0)
     monkeypatch.setattr(workers, "_cores", lambda: 2)
     return replies
 

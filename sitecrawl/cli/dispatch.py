@@ -18,7 +18,7 @@ SPIDERS = {"save": arguments.SAVE, "links": arguments.LINKS, "check": arguments.
 _CRAWLS = {
     "save": "Save a website as a folder that works in a browser with no network",
     "links": "List every link that leaves a site, and check them with --check",
-    "check": "Check the links, anchors and assets of a site or a folder, and exit 3 if any is broken",
+    "check": "Check the links, anchors and pictures of a site or a folder, and exit 3 if any is broken",
 }
 _EXAMPLES = {
     "save": (
@@ -102,7 +102,7 @@ def _add_crawl_options(parser: argparse.ArgumentParser, command: str) -> None:
             group.add_argument(option, action=action, metavar=declared.placeholder, help=meaning)
 
     formats = (
-        "write the items here, in the format of its extension: .jl, .json, .csv or .xml; - is standard output"
+        "write the rows here, in the format of its extension: .jl, .json, .csv or .xml; - is standard output"
     )
     groups["output"].add_argument("-o", "-O", "--output", metavar="FILE", help=formats)
     parser.add_argument(

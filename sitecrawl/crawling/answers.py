@@ -81,7 +81,7 @@ def _reject_wrong_sort(fetched: FetchedDocument, scope: Scope) -> None:
     if fetched.media_type in media.PAGES:
         may_be_another_hosts = record.kind in (Kind.PROBE, Kind.OUTSIDE)
         if not may_be_another_hosts and not scope.is_site(record.url):
-            raise UrlSkipped(SkipReason.OTHER_HOST, "it is a page, not an asset")
+            raise UrlSkipped(SkipReason.OTHER_HOST, "it is a page, not the file that was meant")
         if record.hint == Hint.DOWNLOAD and (reason := scope.narrowed_out(record.url)):
             raise UrlSkipped(reason, "it is a page, not a document")
         if record.kind is Kind.GUESS and not names_a_page(record.written or ""):

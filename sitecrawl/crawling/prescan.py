@@ -12,6 +12,8 @@ from sitecrawl.model.urls import Url
 from sitecrawl.parsing import traits
 from sitecrawl.parsing.document import Document
 
+# Bytes of the smallest page that goes to a worker. Sending a smaller one costs about as much as scanning it.
+_SMALLEST = 32_000
 # Bytes of the largest page that goes to a worker. It is in the memory of both processes.
 _LARGEST = 4 * limits.MIB
 
@@ -45,8 +47,8 @@ def suits(config: CrawlConfig, options: FetchOptions, response: HttpResponse) ->
     """Return whether a page is for a worker. A rendered one, or a member's, is needed whole here."""
     if response.rendering or config.has_session or options.in_memory:
         return False
-    is_small = response.body is not None and response.body.size <= _LARGEST
-    return response.status == 200 and options.kind in PAGES and is_small
+    has_a_fit_size = response.body is not None and _SMALLEST <= response.body.size <= _LARGEST
+    return response.status == 200 and options.kind in PAGES and has_a_fit_size
 
 
 def scan(page: ServedPage, finder: OutlinkFinder, with_text: bool) -> tuple[Document, PageScan]:

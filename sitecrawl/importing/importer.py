@@ -50,9 +50,7 @@ def import_all(
     when = _date(typed_date) if typed_date else None
     archives, folders = _sort_sources(sources, out)
     if when is not None and not folders:
-        raise UsageError(
-            "--date is for a folder made by Wget or HTTrack. An archive's captures have their own"
-        )
+        raise UsageError("--date is for a folder made by Wget or HTTrack. An archive has its own dates")
 
     known_starts = list(_known_starts(out))
     nearest_folder = next(folder for folder in (out, *out.absolute().parents) if folder.is_dir())

@@ -271,7 +271,7 @@ class LinkCollector:
 
         if self.review and course.has_start and not pages and not course.stop:
             start = crawl.config.folder or crawl.config.start
-            why = self._folder.why_empty() if self._folder else "the start is no HTML page"
+            why = self._folder.why_empty() if self._folder else "that address is no HTML page"
             course.halt(CrawlStop(f"no page of {start} was read: {why}", FAILED))
 
         left_out = self._omissions(crawl) if self._left_out is None else self._left_out

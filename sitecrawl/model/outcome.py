@@ -61,7 +61,7 @@ class CrawlStop(NamedTuple):
                 "the site does not take this login here. If it is right, start at the page that asks for it"
             )
         elif needs_a_login:
-            remedy = "sign in with user:password@ in the start, or `cookies=FILE`"
+            remedy = "sign in with user:password@ in the address, or `cookies=FILE`"
 
         problem = f"cannot get {record.url}: {skipped}"
         return cls(f"{problem}; {remedy}" if remedy else problem, FAILED)
@@ -180,7 +180,7 @@ class Outcome:
         """Say what a limit, a fault or a stop kept from the run, and what would mend that."""
         what = [f"it stopped early ({self.stopped})"] if self.stopped else []
         if cut := self.left_out.count(SkipCategory.LIMIT):
-            what.append(f"{format_count(cut, noun)} went unfetched, with any beyond them")
+            what.append(f"{format_count(cut, noun)} went unfetched, as did any that they lead to")
 
         reasons = self.left_out.counts
         faults = [reason for reason in reasons if reason.category is SkipCategory.FAULT]

@@ -58,7 +58,7 @@ class SkipReason(Enum):
     TOO_LONG = SkipCategory.ANSWER, "URLs too long to request", ""
     TRAP = (
         SkipCategory.ANSWER,
-        "in a crawler trap, never asked for",
+        "in an endless run of pages, never asked for",
         "-s SITECRAWL_DETECT_TRAPS=0 follows them",
     )
     COMBINATIONS = (
@@ -66,7 +66,7 @@ class SkipReason(Enum):
         "with yet more filters, never asked for",
         "`junk=keep` fetches them",
     )
-    REDIRECT_LOOP = SkipCategory.ANSWER, "in a redirect loop, a trap", ""
+    REDIRECT_LOOP = SkipCategory.ANSWER, "in a loop of redirects", ""
     BAD_SITEMAP = SkipCategory.ANSWER, "unreadable sitemaps", ""
 
     BEHIND_FORM = (
@@ -91,7 +91,7 @@ class SkipReason(Enum):
         "`click=SELECTOR` presses some",
     )
     SCROLL_LIMIT = SkipCategory.UNSEEN, "pages that went on growing", ""
-    LIVE_CHANNEL = SkipCategory.UNSEEN, "pages that talk to their server in a way that a copy cannot", ""
+    LIVE_CHANNEL = SkipCategory.UNSEEN, "pages with a live feed, or data that only their server can give", ""
     TILES = (
         SkipCategory.UNSEEN,
         "pages with a map, a tour or the like that loads tiles",

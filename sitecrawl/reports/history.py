@@ -277,7 +277,7 @@ def state_of(run: Run) -> str:
         return run.state
     if "unreached" in run.counts:
         return "cut short"
-    return "doubts" if run.whole is False else "done"
+    return "incomplete" if run.whole is False else "done"
 
 
 def version_lines(versions: list[Version]) -> Iterator[str]:

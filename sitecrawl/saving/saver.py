@@ -101,7 +101,7 @@ class SiteSaver:
         if reason := crawl.scope.skipped(self._config.start):
             command = skip_hint(self._config.start, self.layout.root)
             undo = f"{command} --undo, with the pattern that you gave then,"
-            raise UsageError(f"the start is among the addresses {reason.label}. {undo} lets it in again")
+            raise UsageError(f"that is among the addresses {reason.label}. {undo} lets it in again")
 
         store = self._resources.enter_context(Store(self.layout))
         if not self._arguments.force and not self._config.joins_run:

@@ -149,7 +149,7 @@ def departures(view: SiteView) -> Iterator[Entry]:
 
 def lost_body(site: SavedSite, capture: Capture) -> CrawlError:
     advice = f"`verify={site.layout.root}` says what can be done"
-    return CrawlError(f"the copy's body of {capture.url} is lost or damaged; {advice}")
+    return CrawlError(f"the stored content of {capture.url} is lost or damaged; {advice}")
 
 
 def _publishable(view: SiteView, capture: Capture, content: bytes) -> bytes:

@@ -72,13 +72,10 @@ def follow(site, other, checkout):
             ["no damage", "0 broken", "4 ok", "no page changed", "Exported"],
             "mirror/*/index.html links.jl report.html public/404.html",
         ),
-        (
-            "docs/saving.md",
-            ["no damage", "1 ok"],
-            "manuals/*/docs/index.html save.html pages.jl mirror/*/unlinked.html links.csv site.warc.gz",
-        ),
+        ("docs/first-copy.md", ["The copy is whole", "no damage"], "mirror/*/index.html save.html"),
+        ("docs/folder.md", ["The copy is whole"], "site.warc.gz"),
         ("docs/history.md", ["0 edited", "no page changed", "    Prices", "  run 1 "], "old.html"),
-        ("docs/curating.md", ["Section", "is skipped", "Removed from every run"], "papers/*/index.html"),
+        ("docs/large-sites.md", ["Section", "is skipped"], "papers/*/index.html"),
         ("docs/export.md", ["Exported"], "public/sitemap.xml site.wacz"),
         ("docs/scripts.md", ["none lacks anything"], "pages.html"),
         ("docs/links.md", ['"internal": true', "1 ok"], "links.jl links.csv links.html"),
@@ -125,7 +122,7 @@ def test_the_other_tables_are_complete():
 
 
 def test_the_naming_examples():
-    for url, path, _ in table("docs/saving.md", "File names"):
+    for url, path, _ in table("docs/folder.md", "File names"):
         whole = "http:" + url if url.startswith("//") else "http://site.test" + url
         assert FileNames("http://site.test/", [], lambda path: False).give(whole, media.HTML) == path
 

@@ -16,7 +16,7 @@ ENDINGS = {
     "whole": ("save", {}, [], 0, "good", "done"),
     "a limit": ("save", {}, ["--max-pages=1"], 0, "warn", "cut short"),
     "a fault": ("save", {"/b": Served(status=500)}, [], 3, "warn", "faults"),
-    "an empty shell": ("save", {"/b": "<script>build()</script>"}, [], 0, "warn", "doubts"),
+    "an empty shell": ("save", {"/b": "<script>build()</script>"}, [], 0, "warn", "incomplete"),
     "a feed that fails": ("save", {}, ["-o", "/dev/full:jl"], 1, "bad", None),
     "no start": ("save", {"/": None}, [], 1, "bad", None),
     "no broken link": ("check", {}, [], 0, "good", None),

@@ -1,5 +1,6 @@
 """What the tests do differently on Windows."""
 
+import ctypes
 import os
 import signal
 import subprocess
@@ -27,6 +28,10 @@ def watch(flag):
 threading.Thread(target=watch, args=[sys.argv.pop(1)], daemon=True).start()
 runpy.run_module(sys.argv.pop(1), run_name="__main__", alter_sys=True)
 """
+
+
+def is_wine():
+    return WINDOWS and hasattr(ctypes.WinDLL("ntdll"), "wine_get_version")
 
 
 def needs(what):

@@ -116,7 +116,7 @@ class Search:
                 found += (Unread(url, problems[key]) for key in keys if key in problems)
             for capture in index.lost:
                 if capture in self._searched(view, capture.url):
-                    found.append(Unread(capture.url, "its stored body is lost"))
+                    found.append(Unread(capture.url, "its stored content is lost"))
         return list(dict.fromkeys(found))
 
 

@@ -23,6 +23,9 @@ from sitecrawl.views.rewrite import Place
 
 # Hexadecimal digits of a digest, as the manifest stores it. It only has to differ from the file's last one.
 _DIGEST_LENGTH = 16
+# Addresses. A save with more waiting is likely to be stopped or narrowed before their turn, and would then
+# have to write most of its pages again. So a link to a waiting page stays live until the end of the run.
+_LONGEST_TRUSTED_QUEUE = 50_000
 
 
 class FolderLinks:
@@ -91,10 +94,14 @@ class FolderLinks:
 
     def _queued_kind(self, url: Url) -> Kind | None:
         """Return the kind of a URL that will most likely be saved."""
-        record = self._frontier.get(url) if self._frontier else None
-        if record and record.pending and record.kind is not Kind.GUESS:
-            return record.kind
-        return None
+        if not self._frontier:
+            return None
+        record = self._frontier.get(url)
+        if not record or not record.pending or record.kind is Kind.GUESS:
+            return None
+        if record.kind is LINK and self._frontier.waiting > _LONGEST_TRUSTED_QUEUE:
+            return None
+        return record.kind
 
     def capture(self, url: Url) -> Capture | None:
         """Return what is saved of a script, a sprite or a mask."""

@@ -201,8 +201,8 @@ class _Check:
         answers = self._view.answers(capture.url)
         is_latest = bool(answers) and _same_bodies(answers[0], capture)
         if capture.held or is_latest:
-            return "Saving the site again fetches a current body anew, if the site still has that version."
-        return "A body that the site no longer has can only come from a backup of the copy."
+            return "Saving the site again fetches a file anew, if the site still has that version."
+        return "A version that the site no longer has can only come from a backup of the copy."
 
 
 def _same_bodies(first: Capture, second: Capture) -> bool:

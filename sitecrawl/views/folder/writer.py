@@ -237,7 +237,7 @@ class Folder:
     def notes(self) -> Iterator[str]:
         """Tell the user what became of their own files."""
         if self._in_the_way:
-            strangers = f"{format_count(len(self._in_the_way), 'file')} that its manifest does not know"
+            strangers = f"{format_count(len(self._in_the_way), 'file')} that no save has made"
             yield (
                 f"The folder had {strangers}, such as {self._in_the_way[0]}. Nothing was overwritten: "
                 "the new files have ~ in their names. For a clean copy, use another `out=DIR`."

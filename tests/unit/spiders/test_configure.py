@@ -54,7 +54,7 @@ def test_a_file_as_people_save_it_with_paths_from_itself(configured, tmp_path, c
 def test_the_manuals_file(configured, monkeypatch):
     monkeypatch.setenv("SITECRAWL_API_TOKEN", "abc")
     headers = configured(
-        re.search(r"```toml\n(.*?)```", (PROJECT / "docs/links.md").read_text(), re.S)[1]
+        re.search(r"```toml\n(.*?)```", (PROJECT / "docs/ci.md").read_text(), re.S)[1]
     ).headers
     assert headers.for_url("https://api.example.com/a") == {"Authorization": "Bearer abc"}
     others = ["http://api.example.com/", "https://api.example.com:8/", "https://a.api.example.com/"]

@@ -141,8 +141,8 @@ def of_library(out: Path) -> list[Job]:
     """Return the jobs of all sites, the oldest first."""
     found = []
     with suppress(FileNotFoundError, NotADirectoryError):
-        for name in os.listdir(out / STATE / APP):
-            found += of_site(Layout(out, name))
+        for folder in filter(Path.is_dir, (out / STATE / APP).iterdir()):
+            found += of_site(Layout(out, folder.name))
     return sorted(found, key=lambda job: job.name)
 
 

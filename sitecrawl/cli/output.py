@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
-from sitecrawl.model.errors import writing
+from sitecrawl.model.errors import is_a_closed_pipe, writing
 
 # Prints one of our own lines, with its hints spelt for the program that the user typed.
 Say = Callable[[str], None]
@@ -38,7 +38,7 @@ def writing_output() -> Iterator[None]:
             yield
         except OSError as error:
             discard_output()
-            if not isinstance(error, BrokenPipeError):  # as under `| head`; the exit code still counts
+            if not is_a_closed_pipe(error):  # the exit code still counts
                 raise
 
 

@@ -8,7 +8,7 @@ import asyncio
 import re
 import socket
 import ssl
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 
 import aiohttp
 from cryptography import x509
@@ -52,11 +52,14 @@ async def _certificate_of(url: URL, resolver: Resolver, guard: AddressGuard) -> 
     for result in await resolver.resolve(str(url.raw_host), url.port or 443):
         address = (result["host"], result["port"])
         address_info = (result["family"], socket.SOCK_STREAM, 0, "", address)
-        with suppress(OSError), guard.socket(address_info) as plain:
+        with suppress(OSError), ExitStack() as until_connected:
+            plain = until_connected.enter_context(guard.socket(address_info))
             plain.setblocking(False)
             await asyncio.get_running_loop().sock_connect(plain, address)
+            until_connected.pop_all()  # the connection closes it from here on
+
             _, writer = await asyncio.open_connection(
-                sock=plain.dup(), ssl=unverified, server_hostname=url.raw_host
+                sock=plain, ssl=unverified, server_hostname=url.raw_host
             )
             with closing(writer):
                 encoded = writer.get_extra_info("ssl_object").getpeercert(binary_form=True)

@@ -14,7 +14,7 @@ from scrapy.exceptions import NotConfigured
 from scrapy.extensions.feedexport import FeedSlot, FileFeedStorage, StdoutFeedStorage
 
 from sitecrawl.compat import HookedFeedExporter
-from sitecrawl.model.errors import CrawlError, UsageError, writing
+from sitecrawl.model.errors import CrawlError, UsageError, is_a_closed_pipe, writing
 from sitecrawl.model.outcome import CrawlStop
 from sitecrawl.spiders.base import running
 from sitecrawl.storage import disk
@@ -136,7 +136,7 @@ class StrictFeedExporter(HookedFeedExporter):
                 self._spider.last_notes.append(note)
 
     def _failed(self, error: Exception) -> None:
-        if isinstance(error.__cause__, BrokenPipeError):  # as under `| head`
+        if is_a_closed_pipe(error.__cause__):
             self._spider.halt(CrawlStop("nothing reads the output any more"))
         else:
             self._spider.crash(error, "an item could not be exported")

@@ -1,5 +1,7 @@
 """Errors that end a run. Their message is one line, written for the user."""
 
+import errno
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
@@ -50,3 +52,10 @@ def is_failure(error: BaseException) -> bool:
         task = asyncio.current_task()
         return task is not None and not task.cancelling()
     return not isinstance(error, KeyboardInterrupt | GeneratorExit)
+
+
+def is_a_closed_pipe(error: BaseException | None) -> bool:
+    """Return whether a write has failed as nothing reads it any more, as under `| head`."""
+    if sys.platform == "win32" and isinstance(error, OSError) and error.errno == errno.EINVAL:
+        return error.filename is None
+    return isinstance(error, BrokenPipeError)

@@ -58,7 +58,7 @@ class SkipReason(Enum):
     TOO_LONG = SkipCategory.ANSWER, "URLs too long to request", ""
     TRAP = (
         SkipCategory.ANSWER,
-        "in an endless run of pages, never asked for",
+        "in a trap of endless pages, never asked for",
         "-s SITECRAWL_DETECT_TRAPS=0 follows them",
     )
     COMBINATIONS = (
@@ -66,7 +66,7 @@ class SkipReason(Enum):
         "with yet more filters, never asked for",
         "`junk=keep` fetches them",
     )
-    REDIRECT_LOOP = SkipCategory.ANSWER, "in a loop of redirects", ""
+    REDIRECT_LOOP = SkipCategory.ANSWER, "in a loop of redirects, a trap", ""
     BAD_SITEMAP = SkipCategory.ANSWER, "unreadable sitemaps", ""
 
     BEHIND_FORM = (

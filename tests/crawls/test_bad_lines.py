@@ -16,7 +16,7 @@ from sitecrawl.model import limits
 from tests.crawls.test_warc import responses
 from tests.support.loopback import Served, a, sequence
 from tests.support.running import NO_RETRIES, contents, crawl_command, left_out, rows, run, until
-from tests.support.systems import interruptible, needs, with_files_up_to
+from tests.support.systems import interruptible, is_wine, needs, with_files_up_to
 
 FILM, REMAKE = (random.Random(seed).randbytes(6 * limits.MIB) for seed in (1, 2))
 
@@ -110,6 +110,9 @@ def test_a_trickle_ends_even_after_a_fast_start(site, save, monkeypatch):
 @pytest.mark.parametrize("secure", [False, True])
 @pytest.mark.parametrize("reset", [False, True])
 def test_a_body_with_no_length_is_whole_unless_a_reset_ends_it(site, save, tls, secure, reset):
+    if reset and is_wine():
+        pytest.skip("Wine reports a reset as an orderly close")
+
     def serve():
         connection = listener.accept()[0]
         with tls.wrap_socket(connection, server_side=True) if secure else connection as line:
@@ -163,7 +166,7 @@ def test_a_full_disk_keeps_the_previous_feed(site, tmp_path):
         env={"PYTHONDONTWRITEBYTECODE": "1"},
         preexec_fn=with_files_up_to(4096),
     )
-    assert (done.returncode, feed.read_text(), list(tmp_path.iterdir())) == (1, "old", [feed])
+    assert (done.returncode, feed.read_text("utf-8"), list(tmp_path.iterdir())) == (1, "old", [feed])
     assert "cannot write" in done.stderr and "Traceback" not in done.stderr
     assert (run(command).returncode, len(rows(feed)), list(tmp_path.iterdir())) == (0, 200, [feed])
     assert feed.stat().st_mode & 0o777 == 0o600

@@ -14,6 +14,7 @@ from sitecrawl.storage.site import SavedSite
 from tests.support.loopback import GIF, Served, a, redirect
 from tests.support.running import contents, left_out
 from tests.support.sprawl import numbers, prose
+from tests.support.systems import WINDOWS
 
 WORDS = ["apple", "birch", "cedar", "daisy", "elder", "fern", "grape", "hazel"]
 
@@ -245,6 +246,8 @@ def test_a_folder_that_vanishes_comes_back_but_its_store_does_not(site, save, ou
     before, same = contents(out), site["/7"]
     site["/7"] = lambda seen: shutil.rmtree(next(out.glob("127*"))) or same
     assert save().exit_code == 0 and contents(out) == before
+    if WINDOWS:  # which lets nobody delete an open manifest
+        return
     site["/7"] = lambda seen: shutil.rmtree(out) or same
     with pytest.raises(CrawlError, match="vanished"):
         save()

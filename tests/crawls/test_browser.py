@@ -152,7 +152,7 @@ def test_scripts_may_post_to_another_host_of_the_site(site, other, save, out, ch
         fetch("{other.url}api", {{method: "POST", headers, body: "[1]"}})
             .then(answer => answer.json()).then(words => app.append(words))"""
     front = save(render=True, assets="all").front_page
-    assert "Answer" in front.read_text()
+    assert "Answer" in front.read_text("utf-8")
 
 
 def test_what_a_worker_fetches_is_saved(site, save, out, chromium):
@@ -183,6 +183,7 @@ def test_a_script_that_never_ends_costs_only_its_snapshot(site, save, chromium):
 def test_without_render_a_shell_gets_a_hint_and_without_chromium_advice(site, save):
     site.update({"/": SHELL, "/app.js": ""})
     assert "render" in " ".join(save().notes)
+    pytest.importorskip("playwright")
     with pytest.raises(sitecrawl.CrawlError, match="apt install chromium"):
         save(render=True, settings={"SITECRAWL_CHROMIUM": "no-such-browser"})
 
@@ -311,7 +312,9 @@ def test_the_browser_report_of_a_damaged_copy_is_not_green(site, save, out, chro
     site.update({"/": a("/notes.txt"), "/notes.txt": "Notes"})
     save().front_page.with_name("notes.txt").unlink()
     done = run([*SITECRAWL, "verify", out, "--browser", "--report", tmp_path / "report.html"])
-    assert done.returncode == 3 and 'id="verdict" class="bad"' in (tmp_path / "report.html").read_text()
+    assert done.returncode == 3 and 'id="verdict" class="bad"' in (tmp_path / "report.html").read_text(
+        "utf-8"
+    )
 
 
 def test_verify_finds_what_is_missing_and_the_next_save_fetches_it(site, save, out, chromium, tmp_path):
@@ -325,6 +328,6 @@ def test_verify_finds_what_is_missing_and_the_next_save_fetches_it(site, save, o
         and "/part/42" in done.stdout
         and "live site too" in done.stdout
     )
-    assert "data:image/jpeg" in (tmp_path / "report.html").read_text()
+    assert "data:image/jpeg" in (tmp_path / "report.html").read_text("utf-8")
     save()
     assert run([*SITECRAWL, "verify", out, "--browser"]).returncode == 0

@@ -92,7 +92,7 @@ def test_the_baseline_excuses_only_what_it_names(check, tmp_path):
     (folder := tmp_path / "site").mkdir()
     (folder / "index.html").write_text(a("lost", "also"))
     assert check("--baseline", "known.txt", "--update-baseline", start="./site").returncode == 0
-    assert (tmp_path / "known.txt").read_text().splitlines()[1:] == [
+    assert (tmp_path / "known.txt").read_text("utf-8").splitlines()[1:] == [
         "index.html -> /also",
         "index.html -> /lost",
     ]
@@ -141,5 +141,5 @@ def test_a_folders_report_gives_advice_as_the_terminal_does(tmp_path):
     (folder.parent / "tea.html").write_text("<p>Tea")
     (folder / "moved.html").write_text(a("tea.html"))
     done = run([*SITECRAWL, "check", folder.parent, "--report", report := tmp_path / "links.md"])
-    for said in (report.read_text(), done.stderr):
+    for said in (report.read_text("utf-8"), done.stderr):
         assert "invalid" not in said and said.count("--base-url") == 1 and "under /old/" in said

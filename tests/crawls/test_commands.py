@@ -59,7 +59,7 @@ def test_a_start_that_fails_spares_the_old_feed(site, other, tmp_path):
     site["/"], feed = redirect(other.url), tmp_path / "links.jl"
     feed.write_text("old")
     done = scrapy_crawl("extlinks", "-O", feed, start=site.url)
-    assert (done.returncode, feed.read_text(), other.seen) == (1, "old", [])
+    assert (done.returncode, feed.read_text("utf-8"), other.seen) == (1, "old", [])
     assert f"scrapy crawl extlinks -a start={other.url}" in done.stderr
 
 

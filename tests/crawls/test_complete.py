@@ -45,7 +45,7 @@ def test_what_a_plain_server_cannot_give_is_exported_as_it_was_built(
     site[...] = Served("Oolong and jasmine", type="text/plain")
     assert save(complete=True).exit_code == 0
     sitecrawl.export(out, tmp_path / "public")
-    assert "Oolong" in (tmp_path / "public/index.html").read_text()
+    assert "Oolong" in (tmp_path / "public/index.html").read_text("utf-8")
 
 
 def test_an_apps_routes_are_kept_although_its_host_knows_none(site, save, out, chromium):
@@ -67,11 +67,12 @@ def test_a_page_that_differs_is_named_and_shown(site, out, chromium, tmp_path):
         if (location.hostname == '127.0.0.1') p.append('only the server knows')</script>"""
     done = scrapy_crawl("savesite", start=site.url, out=out, complete=1, report=tmp_path / "report.html")
     assert done.returncode == 3 and "on 0 of 1 page tried" in done.stderr and "0 of 4 words" in done.stderr
-    assert (tmp_path / "report.html").read_text().count("data:image/jpeg") == 2
+    assert (tmp_path / "report.html").read_text("utf-8").count("data:image/jpeg") == 2
     assert sitecrawl.history(out)[0].state == "faults"
 
 
 def test_without_chromium_nothing_is_requested(site, save):
+    pytest.importorskip("playwright")
     with pytest.raises(sitecrawl.CrawlError, match=r"apt install chromium.*assets='all' needs no browser"):
         save(complete=True, settings={"SITECRAWL_CHROMIUM": "no-such-program"})
     assert not site.seen
@@ -115,7 +116,7 @@ def test_a_page_that_a_script_names_is_dropped_only_if_a_made_up_one_is_the_same
 def test_scripts_keep_their_query_and_a_hidden_mail_address_its_link(site, save, out):
     hidden = '<a href="/cdn-cgi/l/email-protection#0a1b">mail</a>'
     site.update({"/": "<script src=/w.js?id=7></script>" + hidden, ...: Served("x", type="text/javascript")})
-    front = save().front_page.read_text()
+    front = save().front_page.read_text("utf-8")
     assert ".js?id=7" in front and hidden in front
 
 

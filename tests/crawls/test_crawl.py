@@ -210,7 +210,7 @@ def test_certificates_are_verified(make_site, tls, save, monkeypatch):
 
 def test_a_link_to_what_is_not_saved_becomes_absolute(site, save):
     site["/"] = a("go?u=http://o.test/", "HTTP://O.test/") + '<meta http-equiv=refresh content="9;url=">'
-    saved = save().front_page.read_text()
+    saved = save().front_page.read_text("utf-8")
     assert saved == site["/"].replace('"go', f'"{site.url}go') and sorted(site.asked)[1:] == [
         "/go?u=http://o.test/"
     ]

@@ -137,7 +137,7 @@ def test_every_page_that_lacks_a_file_is_named(site, out, chromium, tmp_path):
     verified = run([sys.executable, "-m", "sitecrawl", "verify", "--browser", out])
     assert "on 0 of 1 page" in saved.stderr and saved.stderr.count("it lacks 1 file") == 5
     assert all(site.origin + path in verified.stdout for path in pages) and verified.returncode == 3
-    assert (tmp_path / "report.html").read_text().count('"/media/a.gif"') >= len(pages)
+    assert (tmp_path / "report.html").read_text("utf-8").count('"/media/a.gif"') >= len(pages)
 
 
 def test_a_killed_browser_is_replaced(site, save, chromium, tmp_path):
@@ -148,7 +148,7 @@ def test_a_killed_browser_is_replaced(site, save, chromium, tmp_path):
 
     def kill_once(seen):
         if not killed:
-            killed.append(int((tmp_path / "ids").read_text()))
+            killed.append(int((tmp_path / "ids").read_text("utf-8")))
             os.kill(killed[0], KILL)
         return Served("Oolong", type="text/plain")
 
@@ -157,4 +157,4 @@ def test_a_killed_browser_is_replaced(site, save, chromium, tmp_path):
     serve_parts(site)
     result = save(render=True, settings={"SITECRAWL_CHROMIUM": str(launcher)})
     assert left_out(result) == {} and parts_asked(site) == set("012345")
-    assert len((tmp_path / "ids").read_text().split()) == 2
+    assert len((tmp_path / "ids").read_text("utf-8").split()) == 2

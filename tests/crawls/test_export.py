@@ -85,7 +85,7 @@ def test_any_run_and_only_over_its_own_folder(site, save, out, wiki, tmp_path):
     target = tmp_path / "public"
     for at, title in ((None, "Edited"), (1, "Post")):
         sitecrawl.export(out, target, at=at)
-        assert f"<h1>{title}" in (target / "post/index.html").read_text()
+        assert f"<h1>{title}" in (target / "post/index.html").read_text("utf-8")
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine/notes.txt").touch()
     for taken in (tmp_path / "mine", out, next(out.glob("127*")) / "inside"):
@@ -96,7 +96,7 @@ def test_any_run_and_only_over_its_own_folder(site, save, out, wiki, tmp_path):
     with pytest.raises(sitecrawl.CrawlError, match="damaged"):
         sitecrawl.export(out, target)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["mine", "out", "public"]
-    assert "<h1>Post" in (target / "post/index.html").read_text()
+    assert "<h1>Post" in (target / "post/index.html").read_text("utf-8")
 
 
 def test_what_a_killed_export_left_is_cleared_and_its_repository_kept(out, wiki, tmp_path):
@@ -111,6 +111,8 @@ def test_what_a_killed_export_left_is_cleared_and_its_repository_kept(out, wiki,
 
 
 def test_workers_change_no_export(out, wiki, tmp_path, request):
+    pytest.importorskip("libzim")
+
     def exported(name):
         notes = sitecrawl.export(out, tmp_path / name, exclude="id=a:b").notes
         sitecrawl.export(out, tmp_path / f"{name}.wacz", exclude="id=a:b")
@@ -129,7 +131,7 @@ def test_a_link_with_any_tracking_parameter_leads_to_its_page(site, save, out, t
     site.update({"/": page("Front", a("/tea?msclkid=1&mc_cid=2")), "/tea": page("Tea")})
     save()
     sitecrawl.export(out, tmp_path / "public")
-    assert 'href="./tea/"' in (tmp_path / "public/index.html").read_text()
+    assert 'href="./tea/"' in (tmp_path / "public/index.html").read_text("utf-8")
 
 
 def test_a_copy_from_the_first_release(out, tmp_path):
@@ -179,8 +181,8 @@ def test_no_name_or_rule_that_a_host_refuses(site, save, out, tmp_path):
     assert [
         file for file in public.rglob("*") if {"?", "#"} & set(file.name) or file.name == "_worker.js"
     ] == []
-    assert "/about /about.html" not in (public / "_redirects").read_text()
-    rules = (public / "_archive/nginx.conf").read_text()
+    assert "/about /about.html" not in (public / "_redirects").read_text("utf-8")
+    rules = (public / "_archive/nginx.conf").read_text("utf-8")
     assert "title=" in rules and max(map(len, rules.split())) < 4096
 
 
@@ -245,7 +247,7 @@ def test_data_that_is_also_a_download_names_the_new_home(site, save, out, tmp_pa
     site.update({"/both.json": data, "/only.json": data})
     save()
     sitecrawl.export(out, tmp_path / "public")
-    found = [(tmp_path / "public" / name).read_text() for name in ("both.json", "only.json")]
+    found = [(tmp_path / "public" / name).read_text("utf-8") for name in ("both.json", "only.json")]
     assert found == ['{"next": "/tea"}', data]
 
 

@@ -44,7 +44,7 @@ def test_markdown_keeps_each_pages_own_text_and_drops_what_all_share(site, out, 
     notes = tmp_path / "notes"
     sitecrawl.export(out, notes, format="markdown")
 
-    zebras = (notes / "zebras/index.md").read_text()
+    zebras = (notes / "zebras/index.md").read_text("utf-8")
     assert zebras.startswith(f'---\ntitle: "Zebras"\nurl: "{site.url}zebras/"\ndate: "20')
     assert "[foals](foals.md), and fear [lions](https://lions.example/)" in zebras
     assert "- plains\n- mountain" in zebras
@@ -53,11 +53,11 @@ def test_markdown_keeps_each_pages_own_text_and_drops_what_all_share(site, out, 
     assert "![A zebra](../z.gif)" in zebras
     assert (notes / "z.gif").read_bytes() == GIF
 
-    everything = "".join(file.read_text() for file in notes.rglob("*.md"))
+    everything = "".join(file.read_text("utf-8") for file in notes.rglob("*.md"))
     assert "Photographs by the keeper" in everything
     assert "[Home]" not in everything
     assert "every day of the year" not in everything
-    listed = re.findall(r"^- \[(\w+)\]", (notes / "llms.txt").read_text(), re.MULTILINE)
+    listed = re.findall(r"^- \[(\w+)\]", (notes / "llms.txt").read_text("utf-8"), re.MULTILINE)
     assert listed == ["Zoo", "Zebras", "Foals", "Apes"]
     assert not site.asked
 
@@ -67,7 +67,7 @@ def test_one_file_follows_the_menu_and_links_within_itself(out, zoo, tmp_path):
     sitecrawl.export(out, book)
     sitecrawl.export(out, book)
 
-    text = book.read_text()
+    text = book.read_text("utf-8")
     assert re.findall(r"^# (\w+)", text, re.MULTILINE) == ["Zoo", "Zoo", "Zebras", "Foals", "Apes"]
     anchor = re.search(r"\[foals\]\(#([\w-]+)\)", text)[1]
     assert f'<a id="{anchor}"></a>\n\n# Foals' in text
@@ -84,12 +84,12 @@ def test_a_book_keeps_its_order_and_its_links_to_sections(site, save, out, tmp_p
     save()
 
     sitecrawl.export(out, tmp_path / "notes", format="markdown")
-    assert "(two.md#tea_pot)" in (tmp_path / "notes/index.md").read_text()
-    assert '## <a id="tea_pot"></a>`pot()`' in (tmp_path / "notes/two.md").read_text()
-    assert (tmp_path / "notes/one.md").read_text().endswith("# One\n\nFirst\n")
+    assert "(two.md#tea_pot)" in (tmp_path / "notes/index.md").read_text("utf-8")
+    assert '## <a id="tea_pot"></a>`pot()`' in (tmp_path / "notes/two.md").read_text("utf-8")
+    assert (tmp_path / "notes/one.md").read_text("utf-8").endswith("# One\n\nFirst\n")
 
     sitecrawl.export(out, tmp_path / "book.md")
-    text = (tmp_path / "book.md").read_text()
+    text = (tmp_path / "book.md").read_text("utf-8")
     assert re.findall(r"^- \[(\w+) \(", text, re.MULTILINE) == ["Front", "One", "Two", "Terms"]
     assert set(re.findall(r"\]\(#(.*?)\)", text)) == set(re.findall('<a id="(.*?)"', text))
 
@@ -104,7 +104,7 @@ def test_an_export_replaces_no_other_format_and_nobodys_notes(out, zoo, tmp_path
     (notes / "apes/index.md").write_text("Mine")
     with pytest.raises(sitecrawl.UsageError, match=r"apes/index\.md in it was added or changed"):
         sitecrawl.export(out, notes, format="markdown")
-    assert (notes / "apes/index.md").read_text() == "Mine"
+    assert (notes / "apes/index.md").read_text("utf-8") == "Mine"
 
 
 @pytest.mark.parametrize(
@@ -122,7 +122,7 @@ def test_a_target_that_cannot_be_meant_is_refused(out, zoo, tmp_path, name, form
     with pytest.raises(sitecrawl.UsageError, match=said):
         sitecrawl.export(out, tmp_path / name, format=format_name)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["README.md", "out"]
-    assert (tmp_path / "README.md").read_text() == "Mine"
+    assert (tmp_path / "README.md").read_text("utf-8") == "Mine"
 
 
 def test_a_deposit_is_a_valid_bag_and_its_description_is_remembered(site, out, zoo, tmp_path):
@@ -150,10 +150,10 @@ def test_a_deposit_is_a_valid_bag_and_its_description_is_remembered(site, out, z
 @pytest.mark.parametrize("date_line", [True, False])
 def test_an_exported_page_says_when_it_was_captured(out, zoo, tmp_path, date_line):
     sitecrawl.export(out, tmp_path / "www", date_line=date_line)
-    markup = (tmp_path / "www/apes/index.html").read_text()
+    markup = (tmp_path / "www/apes/index.html").read_text("utf-8")
     assert '<meta name="archived-date" content="20' in markup
     assert ("Archived on 20" in markup) == date_line
-    assert "nginx" in (tmp_path / "www/_archive/README.txt").read_text()
+    assert "nginx" in (tmp_path / "www/_archive/README.txt").read_text("utf-8")
 
 
 def test_search_and_old_addresses_of_a_site_with_no_search(site, other, save, out, tmp_path, browser):
@@ -169,8 +169,8 @@ def test_search_and_old_addresses_of_a_site_with_no_search(site, other, save, ou
     site["/away"] = redirect(other.url + "new")
     save()
     sitecrawl.export(out, tmp_path / "www")
-    assert "Help:Old" not in (tmp_path / "www/_redirects").read_text()
-    assert other.url + "new" in (tmp_path / "www/away/index.html").read_text()
+    assert "Help:Old" not in (tmp_path / "www/_redirects").read_text("utf-8")
+    assert other.url + "new" in (tmp_path / "www/away/index.html").read_text("utf-8")
 
     tab = browser.new_page()
     with hosting(tmp_path / "www") as host:

@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.loopback import a
 from tests.support.running import contents, program, run
+from tests.support.systems import WINDOWS
 
 # From this environment's setuptools and libraries, so that no package index is asked.
 PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
@@ -30,6 +31,8 @@ def git_url(checkout):
 
 @pytest.mark.parametrize("source", [wheel, git_url])
 def test_the_installed_command(source, checkout, site, tmp_path):
+    pytest.importorskip("pip")
+    pytest.importorskip("setuptools")
     if source is git_url:
         program("git")
     target, work = tmp_path / "installed", tmp_path / "work"
@@ -40,7 +43,7 @@ def test_the_installed_command(source, checkout, site, tmp_path):
         str(target) in run([sys.executable, "-c", "import sitecrawl; print(sitecrawl)"], work, there).stdout
     )
     for words in (["save", site.url, "--report", "report.html"], ["verify"], ["links"]):
-        done = run([target / "bin/sitecrawl", *words], work, there)
+        done = run([target / "bin" / ("sitecrawl.exe" if WINDOWS else "sitecrawl"), *words], work, there)
         assert done.returncode == 0, done
     assert list(contents(work / "mirror")) == ["index.html"] and "https://o.test/" in done.stdout
     assert {path.name for path in (checkout / "sitecrawl").rglob("*.*") if path.suffix != ".pyc"} <= {

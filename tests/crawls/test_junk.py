@@ -118,7 +118,7 @@ def test_known_software_gives_its_orphans_and_not_its_tools(site, save, out):
 
 def test_a_swelling_queue_is_named_with_the_skip_that_ends_it(site, save, out):
     site[...] = lambda seen: a(*(f"/?sort={uuid.uuid4().int % 10**9}" for _ in range(30)))
-    [pattern] = re.findall(r"sitecrawl skip '(.*)'", " ".join(save(junk="keep", max_pages=5).notes))
+    [pattern] = re.findall(r"sitecrawl skip '(.*?)'", " ".join(save(junk="keep", max_pages=5).notes))
     sitecrawl.skip(pattern, out)
     assert save(junk="keep").counts["new"] == 0
 

@@ -18,9 +18,11 @@ from tests.crawls.test_format import PAGES, START, online, unpack  # noqa: F401
 from tests.support.killing import SORTS, fork_until_killed
 from tests.support.loopback import GIF, a
 from tests.support.running import contents
-from tests.support.systems import KILLED
+from tests.support.systems import KILLED, WINDOWS
 
 OPTIONAL = [f"{START}{n}" for n in range(4)] + [f"{START}{n}.gif" for n in range(2)]
+# Without fork, each kill costs the start of a Python.
+USUAL_KILLS = 5 if WINDOWS else 20
 
 
 def history(out):
@@ -47,7 +49,7 @@ def edit(site, chance):
 
 
 def test_every_earlier_run_survives_a_kill(site, out, online):  # noqa: F811
-    chance, wanted, kills = random.Random(14), int(os.environ.get("KILLS", 20)), Counter()
+    chance, wanted, kills = random.Random(14), int(os.environ.get("KILLS", USUAL_KILLS)), Counter()
     sorts = itertools.cycle(SORTS)
     with fork_until_killed() as save_until_killed:
         for number in range(wanted):

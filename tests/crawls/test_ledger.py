@@ -290,7 +290,7 @@ def test_what_a_refresh_could_not_compare_is_named(site, save, out, tmp_path):
     for command in (["changes", out, "--report", tmp_path / "changes.html"], ["refresh", out]):
         said = run([*SITECRAWL, *command]).stdout
         assert [n for n, cause in enumerate(causes, 1) if f"{site.url}{n} ({cause}" not in said] == []
-    report = (tmp_path / "changes.html").read_text()
+    report = (tmp_path / "changes.html").read_text("utf-8")
     assert report.count("not compared</span>") == 5 and 'id="verdict" class="warn"' in report
 
     del site["/robots.txt"]

@@ -1,6 +1,7 @@
 """A folder of saved sites: refreshing them all, searching them, and getting one thing back."""
 
 import json
+import os
 import re
 import sqlite3
 import subprocess
@@ -195,7 +196,7 @@ def test_show_writes_through_a_link_and_names_what_it_cannot_write(site, save, o
     save()
     make_symlink(tmp_path / "link", tmp_path / "real")
     assert run([*SITECRAWL, "show", "/", "-o", tmp_path / "link", out]).returncode == 0
-    assert (tmp_path / "real").read_text() == "Heron"
+    assert (tmp_path / "real").read_text("utf-8") == "Heron"
     done = run([*SITECRAWL, "show", "/", out, "-o", "."], cwd=tmp_path)
     assert (done.returncode, done.stderr.count("\n")) == (1, 1) and "cannot write" in done.stderr
 
@@ -215,7 +216,8 @@ def test_a_damaged_site_is_named_and_holds_up_no_other(site, other, out):
         done = command(*words, out)
         assert done.returncode == 1 and str(other.port) in done.stdout
         assert (
-            done.stderr.startswith("Passed over") and f"{site.port}/manifest.sqlite is damaged" in done.stderr
+            done.stderr.startswith("Passed over")
+            and f"{site.port}{os.sep}manifest.sqlite is damaged" in done.stderr
         )
     assert command("show", site.url, out).returncode == 1
     with pytest.warns(UserWarning, match="is damaged"):
@@ -228,7 +230,7 @@ def test_the_advice_in_an_error_is_spelt_out(site, save, out):
     site["/"] = "<p>A heron"
     save()
     next(out.glob(".sitecrawl/*/bodies/*/*")).unlink()
-    with pytest.raises(sitecrawl.CrawlError, match="; sitecrawl verify /"):
+    with pytest.raises(sitecrawl.CrawlError, match=r"; sitecrawl verify .*out"):
         sitecrawl.show(site.url, out)
 
 

@@ -4,9 +4,10 @@ import errno
 import gzip
 import hashlib
 import itertools
-import socket
 import sys
 import time
+from asyncio.proactor_events import BaseProactorEventLoop
+from asyncio.selector_events import BaseSelectorEventLoop
 
 import brotli
 import pytest
@@ -16,7 +17,7 @@ from sitecrawl.model import limits
 from sitecrawl.storage.layout import sites
 from tests.support.loopback import GIF, Served, a, redirect
 from tests.support.running import NO_RETRIES, by_path, contents, crawl_command, left_out, run
-from tests.support.systems import needs
+from tests.support.systems import WINDOWS, needs
 
 PEAK_MEMORY = """
 import resource, subprocess, sys
@@ -121,15 +122,17 @@ def test_a_page_with_very_many_links_and_deep_nesting(site, save):
 @pytest.fixture
 def public(site, names, monkeypatch):
     """Puts `site` behind a made-up public address. No connection leaves loopback; each attempt is listed."""
-    attempts, connect = [], socket.socket.connect
+    attempts = []
+    loop_class = BaseProactorEventLoop if WINDOWS else BaseSelectorEventLoop
+    connect = loop_class.sock_connect
 
-    def rerouted(sock, address):
+    async def rerouted(loop, sock, address):
         attempts.append(address[0])
         if address[0] not in ("1.2.3.4", "127.0.0.1"):
             raise OSError(errno.ENETUNREACH, "stub")
-        return connect(sock, ("127.0.0.1", address[1]))
+        return await connect(loop, sock, ("127.0.0.1", address[1]))
 
-    monkeypatch.setattr(socket.socket, "connect", rerouted)
+    monkeypatch.setattr(loop_class, "sock_connect", rerouted)
     names.update({"public.test": "1.2.3.4", "inside.test": "10.0.0.1", "local.test": "127.0.0.1"})
     return f"http://public.test:{site.port}/", attempts
 

@@ -57,8 +57,8 @@ def test_the_usual_proxy_variables(site, other, save, names, monkeypatch):
     other["http://far.test/"], site["/"] = "through the proxy", "direct"
     monkeypatch.setenv("http_proxy", other.url.replace("//", "//ann:s3cr%40t-word@"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    assert save("http://far.test/").front_page.read_text() == "through the proxy"
-    assert save().front_page.read_text() == "direct"
+    assert save("http://far.test/").front_page.read_text("utf-8") == "through the proxy"
+    assert save().front_page.read_text("utf-8") == "direct"
     assert {(seen.target[:15], seen.headers["Proxy-Authorization"]) for seen in other.seen} == {
         ("http://far.test", BASIC)
     }
@@ -69,7 +69,7 @@ def test_through_a_tunnel_each_password_goes_to_its_owner(make_site, tls, other,
     secure["/"] = "through the tunnel"
     monkeypatch.setenv("SSL_CERT_FILE", str(tls.path))
     monkeypatch.setenv("https_proxy", other.url.replace("//", "//ann:s3cr%40t-word@"))
-    assert save(secure.url.replace("//", "//a:b@")).front_page.read_text() == "through the tunnel"
+    assert save(secure.url.replace("//", "//a:b@")).front_page.read_text("utf-8") == "through the tunnel"
     for server, sent in ((other, (BASIC, None)), (secure, (None, "Basic YTpi"))):
         headers = server.seen[-1].headers
         assert (headers.get("Proxy-Authorization"), headers.get("Authorization")) == sent

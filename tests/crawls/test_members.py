@@ -88,7 +88,7 @@ def test_the_token_of_a_refused_link_is_not_told_or_exported(site, forum, out, t
         members = [(name, archive.read(name)) for name in archive.namelist()]
     exported = b"".join(gzip.decompress(data) if name.endswith(".gz") else data for name, data in members)
     assert "/logout?sesskey=" in done.stderr and b"sesskey" in exported
-    assert SECOND not in done.stderr + (tmp_path / "r.html").read_text() + exported.decode("latin-1")
+    assert SECOND not in done.stderr + (tmp_path / "r.html").read_text("utf-8") + exported.decode("latin-1")
 
 
 def test_the_user_can_admit_them_but_never_logging_out(site, forum, save, tmp_path):
@@ -174,6 +174,8 @@ def read_export(target):
 @pytest.mark.parametrize("name", ["public", "site.wacz", "site.zim"])
 @pytest.mark.parametrize("choice", [{"exclude": "/staff/"}, {"include": "/open"}])
 def test_an_export_holds_only_what_was_chosen(name, choice, site, save, out, tmp_path):
+    if name == "site.zim":
+        pytest.importorskip("libzim")
     form = f"<form><input type=hidden name=csrf value={FIRST}></form>"
     site.update({"/": a("/open", "/staff/pay"), "/open": f"For all <img src=/both.gif>{form}"})
     site["/staff/pay"] = "Salaries <img src=/both.gif><img src=/chart.gif>"

@@ -1,7 +1,6 @@
 """From a finding to a mended file, with neither a false pass nor a false alarm."""
 
 import json
-import stat
 import sys
 from xml.etree import ElementTree
 
@@ -11,6 +10,7 @@ import sitecrawl
 from tests.support.certificates import Authority
 from tests.support.loopback import Served, a, redirect
 from tests.support.running import SITECRAWL, run
+from tests.support.systems import needs
 
 CHECK = {"check": True, "internal": True, "assets": "all"}
 
@@ -46,6 +46,7 @@ def test_findings_name_the_source_and_sure_mends_change_only_their_bytes(other, 
         {"guide/p3.md": before, "p7.md": "", "theme/base.html": template.format(f"{o}/old")},
     )
     (tmp_path / "docs/guide/p3.md").chmod(0o640)
+    mode = (tmp_path / "docs/guide/p3.md").stat().st_mode
     links = [
         f"{o}{path}" for path in ("/old#top", "/old-too", "/away", "/ended", "/members", "/dead", "/old")
     ]
@@ -59,7 +60,7 @@ def test_findings_name_the_source_and_sure_mends_change_only_their_bytes(other, 
     said = check("--report", "r.sarif").stderr
     assert "docs/guide/p3.md:4 as ../p7.md#green-tea; use ../p7.md#green_tea" in said
     assert f"https://web.archive.org/web/{o}/dead" in said and "nearest that exists is /install/" in said
-    results = json.loads((tmp_path / "r.sarif").read_text())["runs"][0]["results"]
+    results = json.loads((tmp_path / "r.sarif").read_text("utf-8"))["runs"][0]["results"]
     assert {one["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] for one in results} == {
         "docs/guide/p3.md"
     }
@@ -71,9 +72,11 @@ def test_findings_name_the_source_and_sure_mends_change_only_their_bytes(other, 
         )
         after = page.format(f"{o}/new%281%29?a=1&b=2", "../p7.md#green_tea", "../p7.md")
         assert (tmp_path / "docs/guide/p3.md").read_bytes() == after.encode()
-    assert (tmp_path / "docs/theme/base.html").read_text() == template.format(f"{o}/new%281%29?a=1&amp;b=2")
-    assert stat.S_IMODE((tmp_path / "docs/guide/p3.md").stat().st_mode) == 0o640
-    assert "docs/guide/p3.md" in (tmp_path / "r.html").read_text()
+    assert (tmp_path / "docs/theme/base.html").read_text("utf-8") == template.format(
+        f"{o}/new%281%29?a=1&amp;b=2"
+    )
+    assert (tmp_path / "docs/guide/p3.md").stat().st_mode == mode
+    assert "docs/guide/p3.md" in (tmp_path / "r.html").read_text("utf-8")
 
 
 def test_what_is_no_link_or_cannot_change_its_length_is_left_alone(other, tmp_path):
@@ -89,8 +92,8 @@ def test_what_is_no_link_or_cannot_change_its_length_is_left_alone(other, tmp_pa
     write(tmp_path / "src", kept | {"mkdocs.yml": f"repo_url: {old}"})
     write(tmp_path / "site", {f"p{n}.html": f"<a href={old}>{old if n == 2 else 'Us'}</a>" for n in range(6)})
     said = run([*SITECRAWL, "check", "./site", "--sources", "src", "--fix"], cwd=tmp_path).stderr
-    assert {name: (tmp_path / "src" / name).read_text() for name in kept} == kept
-    assert (tmp_path / "src/mkdocs.yml").read_text() == f"repo_url: {other.url}newer"
+    assert {name: (tmp_path / "src" / name).read_text("utf-8") for name in kept} == kept
+    assert (tmp_path / "src/mkdocs.yml").read_text("utf-8") == f"repo_url: {other.url}newer"
     assert "src/p2.rst:2" in said.partition("Left to mend by hand (1)")[2]
 
 
@@ -102,9 +105,9 @@ def test_a_mend_keeps_the_file_itself_and_says_what_it_could_not_write(tmp_path)
     (sources / "b.md").chmod(0o444)
 
     done = run([*SITECRAWL, "check", "./site", "--sources", "src", "--fix"], cwd=tmp_path)
-    assert (tmp_path / "twin.md").read_text() == "[a](tea.html)"
-    assert (sources / "b.md").read_text() == wrong
-    assert (sources / "c.adoc").read_text() == "link:Tea.html[a]"
+    assert (tmp_path / "twin.md").read_text("utf-8") == "[a](tea.html)"
+    assert (sources / "b.md").read_text("utf-8") == wrong
+    assert (sources / "c.adoc").read_text("utf-8") == "link:Tea.html[a]"
     assert "the file is read-only" in done.stderr
     assert done.returncode == 3
 
@@ -128,12 +131,13 @@ def test_a_folders_baseline_holds_for_its_preview(site, tmp_path):
     known, site["/"] = tmp_path / "known.txt", a("lost")
     folder = write(tmp_path / "site", {"index.html": a("lost"), "unlinked.html": a("gone")})
     failing(folder, baseline=known, update_baseline=True)
-    before = known.read_text()
+    before = known.read_text("utf-8")
     assert sitecrawl.links(site.url, **CHECK, baseline=known).exit_code == 0
     failing(site.url, baseline=known, update_baseline=True)
-    assert known.read_text() == before
+    assert known.read_text("utf-8") == before
 
 
+@needs("names that differ only in letter case")
 def test_without_sources_the_folder_itself_is_mended(tmp_path):
     page = b"<meta charset=latin1>\xe9 <a href=../%s>a</a> <img src='/%s'> <a href=../Docs/x.html.bak>b</a>"
     files = {
@@ -161,7 +165,7 @@ def test_a_preview_stands_for_the_published_site_and_its_sources_are_mended(site
     )
     sources = write(tmp_path / "src", {"index.html": before})
     assert failing(site.url + "tea/", base_url=published, sources=sources, fix=True) == [published + "lost"]
-    assert (sources / "index.html").read_text() == page.format(published + "new/", "new/#x")
+    assert (sources / "index.html").read_text("utf-8") == page.format(published + "new/", "new/#x")
     assert set(other.asked) == {"/moved", "/there"}
 
 
@@ -234,7 +238,7 @@ def test_a_missing_intermediate_is_fetched_but_never_trusted_for_itself(
 def test_reports_for_ci_name_files_as_their_readers_want_them(site, tmp_path):
     site["/guide/"] = a("/gone")
     failing(site.url + "guide/", report=tmp_path / "r.sarif")
-    [run_] = json.loads((tmp_path / "r.sarif").read_text())["runs"]
+    [run_] = json.loads((tmp_path / "r.sarif").read_text("utf-8"))["runs"]
     assert (
         run_["results"][0]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]
         == "guide/index.html"
@@ -252,7 +256,7 @@ def test_a_mend_spares_a_working_link_to_a_page_of_the_same_name(tmp_path):
     built = write(tmp_path / "site", pages | {"index.html": a("install/#Set-Up", "v2/install/#Set-Up")})
     docs = write(tmp_path / "docs", {"index.md": "[a](install.md#Set-Up) [b](v2/install.md#Set-Up)"})
     failing(built, sources=docs, fix=True)
-    assert (docs / "index.md").read_text() == "[a](install.md#setup) [b](v2/install.md#Set-Up)"
+    assert (docs / "index.md").read_text("utf-8") == "[a](install.md#setup) [b](v2/install.md#Set-Up)"
 
 
 @pytest.mark.parametrize(
@@ -268,7 +272,7 @@ def test_a_mend_leads_to_the_same_page_with_the_same_parameters(site, tmp_path, 
     site.update({"/": a(link), link.partition("?")[0]: redirect(to), to: "Here"})
     docs = write(tmp_path / "docs", {"index.md": f"[a]({link})"})
     failing(site.url, sources=docs, fix=True)
-    assert (docs / "index.md").read_text() == f"[a]({mended})"
+    assert (docs / "index.md").read_text("utf-8") == f"[a]({mended})"
 
 
 @pytest.mark.parametrize(
@@ -305,7 +309,7 @@ def test_a_baseline_keeps_the_pages_behind_an_excluded_one(site, tmp_path):
     site.update({"/": a("/a"), "/a": a("/b"), "/b": a("/lost")})
     for exclude in (None, "/a$"):
         failing(site.url, baseline=tmp_path / "known.txt", update_baseline=True, exclude=exclude)
-        assert "/b -> /lost" in (tmp_path / "known.txt").read_text()
+        assert "/b -> /lost" in (tmp_path / "known.txt").read_text("utf-8")
 
 
 @pytest.mark.parametrize(("start", "arguments"), [("a.html", {}), ("", {"exclude": "/b/"})])
@@ -313,13 +317,13 @@ def test_a_partial_check_takes_no_other_pages_entries_from_the_baseline(tmp_path
     built = write(tmp_path / "site", {"index.html": "", "a.html": a("x"), "b/index.html": a("y")})
     updating = {"baseline": tmp_path / "known.txt", "update_baseline": True}
     failing(built, **updating)
-    known = updating["baseline"].read_text()
+    known = updating["baseline"].read_text("utf-8")
     failing(built / start, **updating, **arguments)
-    assert updating["baseline"].read_text() == known and known.count(" -> /") == 2
+    assert updating["baseline"].read_text("utf-8") == known and known.count(" -> /") == 2
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
 def test_a_file_name_that_is_not_utf_8_is_written_to_a_feed(tmp_path):
     write(tmp_path / "site", {"index.html": "", "caf\udce9.html": a("lost")})
     assert run([*SITECRAWL, "check", "./site", "-o", "rows.csv"], cwd=tmp_path).returncode == 3
-    assert "caf\ufffd.html" in (tmp_path / "rows.csv").read_text()
+    assert "caf\ufffd.html" in (tmp_path / "rows.csv").read_text("utf-8")

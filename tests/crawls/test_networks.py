@@ -10,6 +10,7 @@ import pytest
 import sitecrawl
 from tests.support.loopback import Served, a
 from tests.support.running import NO_RETRIES
+from tests.support.systems import needs
 
 
 class SocksHandler(socketserver.BaseRequestHandler):
@@ -63,7 +64,7 @@ def test_all_proxy_with_no_scheme_is_plain_http(make_site, tls, other, save, mon
     secure["/"] = "tunnelled"
     monkeypatch.setenv("SSL_CERT_FILE", str(tls.path))
     monkeypatch.setenv("all_proxy", f"127.0.0.1:{other.port}")
-    assert save(secure.url).front_page.read_text() == "tunnelled"
+    assert save(secure.url).front_page.read_text("utf-8") == "tunnelled"
     assert {seen.method for seen in other.seen} == {"CONNECT"}
 
 
@@ -71,7 +72,7 @@ def test_all_proxy_with_no_scheme_is_plain_http(make_site, tls, other, save, mon
 def test_socks(scheme, told, socks, site, save, names, monkeypatch):
     site["/"], names["far.test"] = "far", "127.0.0.1"
     monkeypatch.setenv("all_proxy", f"{scheme}://{socks.place}")
-    assert save(f"http://far.test:{site.port}/").front_page.read_text() == "far"
+    assert save(f"http://far.test:{site.port}/").front_page.read_text("utf-8") == "far"
     assert socks.hosts == {told} and not any("Proxy-Authorization" in seen.headers for seen in site.seen)
 
 
@@ -81,7 +82,7 @@ def test_certificates_are_verified_through_socks(socks, make_site, tls, save, mo
     monkeypatch.setenv("https_proxy", f"socks5h://{socks.place}")
     assert "bad certificate" in failure(save, secure.url)
     monkeypatch.setenv("SSL_CERT_FILE", str(tls.path))
-    assert save(secure.url).front_page.read_text() == "far"
+    assert save(secure.url).front_page.read_text("utf-8") == "far"
 
 
 def test_the_guard_holds_behind_socks(socks, site, other, save, names, monkeypatch):
@@ -152,13 +153,14 @@ def test_a_tls_failure_is_named(site, save):
     assert "secure connection" in failure(save, site.url.replace("http", "https"))
 
 
+@needs("empty store of certificates")
 def test_an_empty_trust_store_falls_back_on_certifi(make_site, tls, save, tmp_path, monkeypatch):
     secure = make_site(tls=tls)
     secure["/"] = "trusted"
     for name in ("SSL_CERT_FILE", "SSL_CERT_DIR"):
         monkeypatch.setenv(name, str(tmp_path / "none"))
     monkeypatch.setattr("certifi.where", lambda: str(tls.path))
-    assert save(secure.url).front_page.read_text() == "trusted"
+    assert save(secure.url).front_page.read_text("utf-8") == "trusted"
 
 
 def test_a_site_that_never_asks_gets_no_password_over_http(site, save):

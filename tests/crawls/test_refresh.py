@@ -202,7 +202,7 @@ def test_after_any_history_the_copy_leads_where_the_site_does(site, save, out, s
             change(path)
     todo, seen = [("/", save(prune=True).front_page)], set()
     for path, file in todo:
-        for link, text in re.findall(r'href="(.*?)">(.*?)<', file.read_text()):
+        for link, text in re.findall(r'href="(.*?)">(.*?)<', file.read_text("utf-8")):
             for _ in range(20):
                 text = getattr(site.get(text), "headers", {}).get("Location", text)
             live, local = site.get(text), file.parent / unquote(link)
@@ -211,7 +211,7 @@ def test_after_any_history_the_copy_leads_where_the_site_does(site, save, out, s
             elif not isinstance(live, str):
                 assert live.status != 200 or local.read_bytes() == GIF
             elif (text, local.resolve()) not in seen:
-                assert local.read_text().startswith(live.partition("<a")[0])
+                assert local.read_text("utf-8").startswith(live.partition("<a")[0])
                 seen.add((text, local.resolve()))
                 todo.append((text, local))
 

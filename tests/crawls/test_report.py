@@ -116,13 +116,13 @@ def test_a_save_says_first_whether_it_is_whole(site, save, report, front, argume
     report.write_text("Saved")
     with suppress(sitecrawl.CrawlError):
         save(report=report, **arguments)
-    assert re.search(f'id="verdict" class="{tone}">As of [^<]*{words}', report.read_text())
+    assert re.search(f'id="verdict" class="{tone}">As of [^<]*{words}', report.read_text("utf-8"))
 
 
 def test_a_check_that_was_cut_short_says_so(site, report):
     site.update({"/": a("/a", "/b"), ...: "fine"})
     sitecrawl.links(site.url, check=True, internal=True, max_pages=1, report=report)
-    assert "only part of the site was read (1 page): 2 pages went unfetched" in report.read_text()
+    assert "only part of the site was read (1 page): 2 pages went unfetched" in report.read_text("utf-8")
 
 
 def luminance(colour):

@@ -88,7 +88,11 @@ def test_ctrl_c_keeps_a_whole_feed_and_says_where_the_new_rows_are(site, tmp_pat
         press_ctrl_c()
         said = crawl.communicate(timeout=60)[1]
     [part] = set(tmp_path.iterdir()) - {feed}
-    assert feed.read_text() == "the last run's rows" and "far.test" in part.read_text() and str(part) in said
+    assert (
+        feed.read_text("utf-8") == "the last run's rows"
+        and "far.test" in part.read_text("utf-8")
+        and str(part) in said
+    )
 
 
 def on_a_small_disk(folder, kilobytes, command):

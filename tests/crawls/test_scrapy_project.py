@@ -44,7 +44,7 @@ def test_stock_commands_and_a_generated_spider(site, checkout):
     )
     assert run([*SCRAPY, "genspider", "mine", site.url], **there).returncode == 0
     spider = checkout / "sitecrawl/spiders/mine.py"
-    source = re.sub(r"allowed_domains = .*", "", spider.read_text())
+    source = re.sub(r"allowed_domains = .*", "", spider.read_text("utf-8"))
     spider.write_text(
         source.replace("pass", "yield {'url': response.url}; yield from response.follow_all(css='a')")
     )

@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import sys
+import sysconfig
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -19,7 +20,7 @@ from sitecrawl import workers
 from tests.support.loopback import Served, a
 from tests.support.running import SCRAPY, contents, rows, run, until
 
-PROGRAMS = Path(sys.executable).parent
+PROGRAMS = Path(sysconfig.get_path("scripts"))
 
 
 class Node:
@@ -54,12 +55,16 @@ class Node:
     def kill(self):
         """With its jobs, as if the machine had lost power."""
         if self.process.poll() is None:
-            os.killpg(self.process.pid, signal.SIGKILL)
+            if sys.platform == "win32":
+                run(["taskkill", "/f", "/t", "/pid", self.process.pid])
+            else:
+                os.killpg(self.process.pid, signal.SIGKILL)
             self.process.wait()
 
 
 @pytest.fixture
 def deploy(checkout, tmp_path):
+    pytest.importorskip("scrapyd")
     nodes = []
 
     def start():
@@ -78,7 +83,7 @@ def deploy(checkout, tmp_path):
 
 def outcome(out, job):
     with suppress(FileNotFoundError):
-        return json.loads((out / ".sitecrawl/_jobs" / f"{job}.json").read_text())
+        return json.loads((out / ".sitecrawl/_jobs" / f"{job}.json").read_text("utf-8"))
     return {"state": None}
 
 
@@ -87,8 +92,8 @@ def has_a_busy_worker(process):
     with suppress(OSError):
         folder = Path(f"/proc/{process}")
         if b"pickle.load" in (folder / "cmdline").read_bytes():
-            return int(re.search(r"syscw: (\d+)", (folder / "io").read_text())[1]) > 10
-        return any(map(has_a_busy_worker, (folder / f"task/{process}/children").read_text().split()))
+            return int(re.search(r"syscw: (\d+)", (folder / "io").read_text("utf-8"))[1]) > 10
+        return any(map(has_a_busy_worker, (folder / f"task/{process}/children").read_text("utf-8").split()))
     return False
 
 
@@ -124,7 +129,7 @@ def test_both_spiders_run_from_the_egg(deploy, site, other, out, chromium):
             and b"<p>Last" in contents(out / "large").values()
         )
     assert "like the original on 1 of 1 page" in outcome(out / "app", whole)["verdict"]
-    assert {"index.html", "two.html"} <= set(contents(out)) and "<script>" in report.read_text()
+    assert {"index.html", "two.html"} <= set(contents(out)) and "<script>" in report.read_text("utf-8")
     [link] = rows(node.folder / f"items/sitecrawl/extlinks/{listing}.jl")
     assert link["url"] == "https://o.test/"
     states = [
@@ -134,7 +139,7 @@ def test_both_spiders_run_from_the_egg(deploy, site, other, out, chromium):
         outcome(out, refused),
     ]
     assert [found["state"] for found in states] == ["done", "done", "failed", "bad-usage"]
-    log = (node.folder / f"logs/sitecrawl/savesite/{saving}.log").read_text()
+    log = (node.folder / f"logs/sitecrawl/savesite/{saving}.log").read_text("utf-8")
     assert "Saved http" in log and 'Outcome: {"spider": "savesite", "state": "done"' in log
 
 

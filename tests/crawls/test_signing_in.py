@@ -76,7 +76,7 @@ def test_a_login_with_a_second_step(site, other, save, out, chromium, tmp_path):
             finally:
                 process.kill()
 
-    state = json.loads(file.read_text())
+    state = json.loads(file.read_text("utf-8"))
     assert [cookie["name"] for cookie in state["cookies"]] == ["session"]
     assert state["origins"] == [{"origin": site.origin, "localStorage": [{"name": "token", "value": TOKEN}]}]
     assert stat.S_IMODE(file.stat().st_mode) == 0o600

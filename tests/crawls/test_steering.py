@@ -115,7 +115,7 @@ def test_only_keeps_some_kinds(site, save, out, library, only, kept, unasked):
 
 
 def test_the_front_page_lists_what_only_has_kept(site, save, out, library, tmp_path):
-    front = save(only="pdf").front_page.read_text()
+    front = save(only="pdf").front_page.read_text("utf-8")
     row = r'href="files/a.pdf".*?a.pdf.*?Minutes &lt;1998&gt;.*?/shelf/.*?href="store/abc".*?The plan'
     assert re.search(row, front, re.S)
     assert sitecrawl.fates("/shelf/", out)[0].reason == "other_kind"
@@ -123,7 +123,7 @@ def test_the_front_page_lists_what_only_has_kept(site, save, out, library, tmp_p
         assert b'href="/files/a.pdf"' in served.read()
     assert sitecrawl.export(out, tmp_path / "a.wacz").other_files == 2
     sitecrawl.export(out, tmp_path / "public")
-    assert 'href="files/a.pdf"' in (tmp_path / "public" / "index.html").read_text().replace('"./', '"')
+    assert 'href="files/a.pdf"' in (tmp_path / "public" / "index.html").read_text("utf-8").replace('"./', '"')
 
     save()
     assert b"shelf" in contents(out)["index.html"] and b"Made by" not in contents(out)["index.html"]

@@ -193,10 +193,9 @@ def test_a_resumed_save_writes_its_report(site, save, tmp_path):
             raise sitecrawl.Stop("enough")
 
     save(steps=[stop])
-    assert (
-        save(report=tmp_path / "r.html").exit_code == 0
-        and site.url + "b" in (tmp_path / "r.html").read_text()
-    )
+    assert save(report=tmp_path / "r.html").exit_code == 0 and site.url + "b" in (
+        tmp_path / "r.html"
+    ).read_text("utf-8")
 
 
 @pytest.mark.parametrize(
@@ -221,7 +220,7 @@ def test_the_folder_serve_and_an_export_agree_on_a_link(site, save, out, tmp_pat
     save(drop_params="ref")
     sitecrawl.export(out, tmp_path / "public")
     assert b'href="a.html"' in contents(out)["index.html"]
-    assert 'href="./a/"' in (tmp_path / "public/index.html").read_text()
+    assert 'href="./a/"' in (tmp_path / "public/index.html").read_text("utf-8")
     with served(out) as get:
         assert get("/a?ref=home") == b"ALPHA"
 

@@ -52,7 +52,7 @@ def test_a_read_only_file_is_replaced_and_removed(site, save, out):
     site["/a"] = "<p>New"
     assert save().exit_code == 0
     sitecrawl.remove("/b", out, yes=True)
-    assert (root / "a.html").read_text() == "<p>New"
+    assert (root / "a.html").read_text("utf-8") == "<p>New"
     assert not (root / "b.html").exists()
 
 

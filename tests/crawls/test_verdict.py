@@ -35,8 +35,8 @@ def test_every_output_has_the_same_verdict(site, out, tmp_path, name):
     report, file = tmp_path / "report.html", tmp_path / "outcome.json"
     settings = [f"-sSITECRAWL_OUTCOME={file}", "-sRETRY_TIMES=0"]
     done = run([*SITECRAWL, job, site.url, "--out", out, "--report", report, *settings, *options])
-    outcome = json.loads(file.read_text())
-    shown = re.search(r'id="verdict" class="(\w+)">As of [^,]*, ([^<]*)', report.read_text())
+    outcome = json.loads(file.read_text("utf-8"))
+    shown = re.search(r'id="verdict" class="(\w+)">As of [^,]*, ([^<]*)', report.read_text("utf-8"))
     assert (done.returncode, outcome["exit_code"], shown[1], outcome["whole"]) == (
         code,
         code,

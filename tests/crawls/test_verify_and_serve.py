@@ -101,7 +101,7 @@ def test_a_redirect_to_another_site_leads_to_its_copy_or_in_an_export_to_it(make
         onward = get("/away", **NAVIGATION)
         assert onward.endswith("/there") and not onward.startswith((other.url, get.address))
     sitecrawl.export(sites(out)[0].root, tmp_path / "public")
-    assert f'href="{other.url}there"' in (tmp_path / "public/index.html").read_text()
+    assert f'href="{other.url}there"' in (tmp_path / "public/index.html").read_text("utf-8")
 
 
 def test_what_is_not_in_the_copy_is_explained_and_a_refresh_shows_at_once(site, save, out):

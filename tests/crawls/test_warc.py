@@ -68,4 +68,4 @@ def test_a_file_that_is_no_warc_is_left_alone(save, tmp_path):
     (tmp_path / "notes").write_text("my notes")
     with pytest.raises(sitecrawl.UsageError, match="no WARC"):
         save(warc=tmp_path / "notes")
-    assert (tmp_path / "notes").read_text() == "my notes"
+    assert (tmp_path / "notes").read_text("utf-8") == "my notes"

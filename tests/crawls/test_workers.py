@@ -17,7 +17,7 @@ from sitecrawl.storage.layout import sites
 from sitecrawl.views.folder import relink, verify
 from tests.support.loopback import GIF, Served, a, redirect
 from tests.support.running import PROJECT, contents, crawl_command, until
-from tests.support.systems import KILL
+from tests.support.systems import KILL, WINDOWS
 
 SPRITE = '<svg xmlns="http://www.w3.org/2000/svg"><symbol id="i"><path d="M0 0"/></symbol></svg>'
 PAGES = {
@@ -59,8 +59,8 @@ def test_a_worker_ends_with_the_work(eager_workers):
     results = workers.each(process_ids, ((n, 1) for n in range(100_000)))
     worker = next(process for _, process in results if process != os.getpid())
     results.close()
-    with pytest.raises(ProcessLookupError):
-        os.kill(worker, 0)
+    with pytest.raises(OSError if WINDOWS else ProcessLookupError):
+        os.kill(worker, KILL if WINDOWS else 0)
 
 
 def test_the_work_of_a_worker_that_dies_is_done_here(eager_workers):
@@ -151,7 +151,7 @@ def test_a_page_that_a_middleware_edits_after_its_scan_is_scanned_again(site, sa
 
 def is_running(process):
     with suppress(OSError):
-        return Path(f"/proc/{process}/stat").read_text().split()[2] != "Z"
+        return Path(f"/proc/{process}/stat").read_text("utf-8").split()[2] != "Z"
     return False
 
 
@@ -162,7 +162,7 @@ def test_no_worker_outlives_a_kill(site, save, out):
     with subprocess.Popen(crawl_command("savesite", start=site.url, out=out), cwd=PROJECT) as process:
         try:
             [worker] = until(
-                lambda: Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+                lambda: Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text("utf-8").split()
             )
         finally:
             process.kill()

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -39,8 +40,6 @@ def run(options: argparse.Namespace, say: Say) -> int:
     if removal.done:
         return DONE
 
-    if not (sys.stdin and sys.stdin.isatty()):
-        raise UsageError("nothing was removed, as there is no terminal to ask in. Add --yes to go ahead")
     if not _agrees():
         show("Nothing was removed.")
         return FAILED
@@ -59,7 +58,7 @@ def _take_pattern_for_folder(options: argparse.Namespace) -> None:
 
 
 def _agrees() -> bool:
-    try:
-        return input("This cannot be undone. Go ahead? [y/N] ").strip().lower() in ("y", "yes")
-    except EOFError:
-        return False
+    with suppress(EOFError):  # Windows takes even an empty input for a terminal
+        if sys.stdin and sys.stdin.isatty():
+            return input("This cannot be undone. Go ahead? [y/N] ").strip().lower() in ("y", "yes")
+    raise UsageError("nothing was removed, as there is no terminal to ask in. Add --yes to go ahead")

@@ -2,9 +2,8 @@
 
 import json
 import re
-import shutil
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from itertools import count
@@ -244,7 +243,7 @@ def _replacing(target: Path) -> Iterator[Path]:
 
     with writing(target):
         work.mkdir(parents=True, exist_ok=True)
-        with disk.locked(work / "lock", f"another export is already writing {target}"):
+        with _locking(work, f"another export is already writing {target}"):
             try:
                 _clear(new, old, target)  # of what a killed export has left
                 yield new
@@ -254,7 +253,22 @@ def _replacing(target: Path) -> Iterator[Path]:
                 disk.replace(str(new), str(target))
             finally:
                 _clear(new, old, target)
-                shutil.rmtree(work, ignore_errors=True)  # Windows keeps the lock, which is still open
+
+
+@contextmanager
+def _locking(work: Path, refusal: str) -> Iterator[None]:
+    """Hold a folder's lock, and delete the folder if nothing else is left in it."""
+    lock = work / "lock"
+    try:
+        with disk.locked(lock, refusal):
+            try:
+                yield
+            finally:
+                with suppress(OSError):  # Windows keeps an open file, but there its release deletes it
+                    lock.unlink()
+    finally:
+        with suppress(OSError):
+            work.rmdir()
 
 
 def _clear(new: Path, old: Path, target: Path) -> None:

@@ -1,3 +1,4 @@
+import faulthandler
 import gc
 import os
 import shutil
@@ -31,6 +32,8 @@ CHROMIUM_FLAGS = [
 
 @pytest.fixture(autouse=True)
 def plain_environment(monkeypatch):
+    if systems.is_wine():  # where a process takes seconds to start, so a long test is no hung one
+        faulthandler.cancel_dump_traceback_later()
     for name in list(os.environ):
         if name.lower().endswith("_proxy") or name.startswith(("SITECRAWL_", "SCRAPY_")):
             monkeypatch.delenv(name)

@@ -1,5 +1,6 @@
 """Timing a command, and showing the figures."""
 
+import os
 import re
 import statistics
 import subprocess
@@ -10,7 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-PROJECT = Path(__file__).parents[2]
+# The checkout that is measured. Another one, such as an earlier release's, can be named for a comparison.
+PROJECT = Path(os.environ.get("CHECKOUT") or Path(__file__).parents[2])
 PYTHON_DOCS = "/usr/share/doc/python3.11/html"
 SQLITE_DOCS = "/usr/share/doc/sqlite3"
 SCRAPY = [sys.executable, "-m", "scrapy"]

@@ -17,7 +17,7 @@ from sitecrawl.storage.layout import sites
 from sitecrawl.views.folder import relink, verify
 from tests.support.loopback import GIF, Served, a, redirect
 from tests.support.running import PROJECT, contents, crawl_command, until
-from tests.support.systems import KILL, WINDOWS
+from tests.support.systems import KILL, has_ended
 
 SPRITE = '<svg xmlns="http://www.w3.org/2000/svg"><symbol id="i"><path d="M0 0"/></symbol></svg>'
 PAGES = {
@@ -59,8 +59,7 @@ def test_a_worker_ends_with_the_work(eager_workers):
     results = workers.each(process_ids, ((n, 1) for n in range(100_000)))
     worker = next(process for _, process in results if process != os.getpid())
     results.close()
-    with pytest.raises(OSError if WINDOWS else ProcessLookupError):
-        os.kill(worker, KILL if WINDOWS else 0)
+    assert has_ended(worker)
 
 
 def test_the_work_of_a_worker_that_dies_is_done_here(eager_workers):

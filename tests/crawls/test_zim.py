@@ -16,9 +16,11 @@ from sitecrawl.model.errors import CrawlError
 from tests.crawls.test_format import unpack
 from tests.support.loopback import GIF, Served, a, redirect
 from tests.support.running import program, run, until
-from tests.support.systems import needs
+from tests.support.systems import WINDOWS, needs
 
-libzim = pytest.importorskip("libzim") if sys.version_info >= (3, 15) else import_module("libzim")
+# It has no release for Python 3.15, and is not everywhere on Windows. Elsewhere its lack is an error.
+MAY_LACK_LIBZIM = sys.version_info >= (3, 15) or WINDOWS
+libzim = pytest.importorskip("libzim") if MAY_LACK_LIBZIM else import_module("libzim")
 
 ROUTER = """addEventListener("popstate", () => {});
 document.addEventListener("click", (event) => {

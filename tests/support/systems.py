@@ -53,6 +53,19 @@ def interruptible(command, **options):
             yield process, flag.touch if WINDOWS else lambda: process.send_signal(signal.SIGINT)
 
 
+def has_ended(process_id):
+    try:
+        if WINDOWS:
+            import _winapi
+
+            handle = _winapi.OpenProcess(_winapi.PROCESS_ALL_ACCESS, False, process_id)
+            return _winapi.GetExitCodeProcess(handle) != _winapi.STILL_ACTIVE
+        os.kill(process_id, 0)
+    except OSError:
+        return True
+    return False
+
+
 def with_files_up_to(size):
     """Return the function by which a child process can write no larger file."""
     import resource

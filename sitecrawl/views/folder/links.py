@@ -37,6 +37,7 @@ class FolderLinks:
         self._manifest = view.site.manifest
         self._names = names
         self._frontier = frontier
+        self._may_be_unfinished = not frontier  # after an early stop, most links lead to unknown addresses
         self._places = SpillingCache[Place | None]()
         self._embedded = SpillingCache[Capture | None]()  # scripts, sprites and masks
         self._hosts = self._captured_hosts()
@@ -46,6 +47,8 @@ class FolderLinks:
 
     def expect_no_more(self) -> None:
         """From now on, let links lead only to what is saved."""
+        if self._frontier:
+            self._may_be_unfinished = self._frontier.waiting > 0
         self._frontier = None
         self.forget_all()
 
@@ -79,7 +82,7 @@ class FolderLinks:
         """Return whether a URL can be seen to have no file, without resolving it."""
         if urls.host(url) not in self._hosts:
             return not self._queued_kind(url)
-        return not self._frontier and self._view.is_unknown(url)  # after an early stop, most are unknown
+        return self._may_be_unfinished and self._view.is_unknown(url)
 
     def _find_place(self, url: Url) -> Place | None:
         end, fragment, answer = self._view.resolve(url)

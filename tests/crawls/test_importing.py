@@ -257,7 +257,7 @@ def test_what_is_no_archive_is_refused_before_anything_is_made(out, tmp_path):
     for sources, options, said in [
         ([good, tmp_path / "notes.txt"], {}, "is not a WARC"),
         ([tmp_path / "none.warc"], {}, "cannot read"),
-        ([good], {"date": "2009"}, "have their own"),
+        ([good], {"date": "2009"}, "has its own dates"),
         ([good], {"url": "other.test"}, "It has: old.test"),
     ]:
         with pytest.raises(sitecrawl.UsageError, match=said):

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from importlib.util import find_spec
 
 import pytest
 
@@ -31,8 +32,9 @@ def git_url(checkout):
 
 @pytest.mark.parametrize("source", [wheel, git_url])
 def test_the_installed_command(source, checkout, site, tmp_path):
-    pytest.importorskip("pip")
-    pytest.importorskip("setuptools")
+    # Importing both into one process fails, as they disagree about distutils.
+    if not (find_spec("pip") and find_spec("setuptools")):
+        pytest.skip("needs pip and setuptools")
     if source is git_url:
         program("git")
     target, work = tmp_path / "installed", tmp_path / "work"

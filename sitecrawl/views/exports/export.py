@@ -37,6 +37,8 @@ _OF_OTHER_FILES = re.compile(
 _HOW_TO_NAME = "name NAME.wacz, NAME.zim or NAME.md, or a folder with --format folder, markdown or bag"
 # Bytes at the start of a Markdown file within which an export says what it is a copy of.
 _OPENING_SIZE = 20_000
+# The file in an export's work folder that keeps a second export out.
+_LOCK = "lock"
 
 
 @dataclass(frozen=True)
@@ -258,7 +260,7 @@ def _replacing(target: Path) -> Iterator[Path]:
 @contextmanager
 def _locking(work: Path, refusal: str) -> Iterator[None]:
     """Hold a folder's lock, and delete the folder if nothing else is left in it."""
-    lock = work / "lock"
+    lock = work / _LOCK
     try:
         with disk.locked(lock, refusal):
             try:
@@ -279,6 +281,11 @@ def _clear(new: Path, old: Path, target: Path) -> None:
 
     for path in (new, old):
         _move_kept(path, target)  # an export that stopped midway may have left them in either
+
+    # A writer such as libzim keeps files of its own beside the new one.
+    for path in list(new.parent.iterdir()):
+        if path.name == _LOCK:
+            continue
         if path.is_dir():
             disk.remove_tree(path)
         else:

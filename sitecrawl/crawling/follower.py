@@ -117,10 +117,17 @@ class Follower:
 
     def unmet(self, page: UrlRecord, links: Sequence[Outlink]) -> list[Outlink]:
         """Return the links that may tell the frontier something. Most of a page's do not."""
-        return [link for link in links if self._may_be_news(page, link)]
+        # In a large site most records are on disk, where one query for all costs far less than loading each.
+        urls = (self._scope.clean(link.url) for link in links)
+        plain = self._frontier.plain_links_on_disk(urls, page.depth + 1)
+        return [link for link in links if self._may_be_news(page, link, plain)]
 
-    def _may_be_news(self, page: UrlRecord, link: Outlink) -> bool:
-        known = self._frontier.get(self._scope.clean(link.url))
+    def _may_be_news(self, page: UrlRecord, link: Outlink, plain: set[Url]) -> bool:
+        url = self._scope.clean(link.url)
+        if url in plain and link.kind is Kind.LINK and not link.hint:
+            return False
+
+        known = self._frontier.get(url)
         if not known or known.kind is not link.kind or known.reason in _OPEN or link.hint in NEVER_JUNK:
             return True
         if known.reason in _NARROWED_OUT and known.hint in NEVER_JUNK:

@@ -6,7 +6,7 @@ and a later one can only improve that: make it shorter, or let in what was refus
 
 import math
 from collections import Counter, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from sitecrawl.arguments import Arguments
 from sitecrawl.crawling.known import KnownUrls
@@ -91,6 +91,10 @@ class Frontier:
 
     def get(self, url: Url) -> UrlRecord | None:
         return self._known.get(url)
+
+    def plain_links_on_disk(self, urls: Iterable[Url], deepest: int) -> set[Url]:
+        """Return some of the URLs about which a plain link at this depth can tell nothing new."""
+        return self._known.plain_links_on_disk(urls, deepest)
 
     def records(self, selection: Selection = Selection.ALL) -> Iterator[UrlRecord]:
         """Yield at least the selected records, in the order in which they were found."""

@@ -4,7 +4,7 @@ Memory holds two generations. When the young one is full, it becomes the old one
 A record that is used moves to the young one, so those in use never leave.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from sitecrawl.model.reasons import SkipReason
 from sitecrawl.model.records import Selection, UrlRecord
@@ -48,6 +48,13 @@ class KnownUrls:
         if record:
             self._on_load(record)
         return record
+
+    def plain_links_on_disk(self, urls: Iterable[Url], deepest: int) -> set[Url]:
+        """Ask the table for its `plain_links` among the URLs that are not in memory. That loads no record."""
+        if self._all_in_memory or not self._table:
+            return set()
+        on_disk = [url for url in urls if url not in self._young and url not in self._old]
+        return self._table.plain_links(on_disk, deepest) if on_disk else set()
 
     def put(self, record: UrlRecord, changed: bool = True) -> None:
         """Add a record, or note a change to one."""

@@ -1,10 +1,11 @@
 """The scratch database: a place on disk for whatever grows with a site, so that memory does not."""
 
+import json
 import pickle
 import sqlite3
 import tempfile
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Generic, TypeVar
 
 from sitecrawl.model.errors import CrawlError
@@ -21,6 +22,10 @@ class Scratch(Generic[V]):
 
     def __init__(self) -> None:
         self._db: sqlite3.Connection | None = None
+
+    @property
+    def is_unused(self) -> bool:
+        return not self._db
 
     def __contains__(self, key: str) -> bool:
         return any(self._run("SELECT 1 FROM entries WHERE key = ? LIMIT 1", key))
@@ -44,6 +49,15 @@ class Scratch(Generic[V]):
             f"SELECT value FROM entries WHERE key IN ({marks}) ORDER BY rowid", *keys
         ):
             yield pickle.loads(pickled)
+
+    def items(self, keys: Sequence[str]) -> Iterator[tuple[str, V]]:
+        """Yield those of some keys that have a value, each with it. Any number of keys takes one query."""
+        query = (
+            "SELECT entries.key, entries.value FROM json_each(?) wanted "
+            "CROSS JOIN entries ON entries.key = wanted.value"
+        )
+        for key, pickled in self._run(query, json.dumps(keys)):
+            yield key, pickle.loads(pickled)
 
     def counts(self) -> dict[str, int]:
         """Return the number of values of each key, in the order in which the keys first came."""

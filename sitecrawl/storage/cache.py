@@ -1,5 +1,6 @@
 """A cache that forgets nothing, and yet takes little memory."""
 
+from collections.abc import Iterable
 from typing import Generic, TypeVar
 
 from sitecrawl.model.scratch import Scratch
@@ -21,13 +22,13 @@ class SpillingCache(Generic[V]):
         self._older = Scratch[V]()
         self._in_both: set[str] = set()
 
-    def recall(self, key: str) -> bool:
-        """Bring an older entry back into `recent`. Return whether there is one."""
-        for value in self._older.values(key):
+    def recall(self, keys: Iterable[str]) -> None:
+        """Bring the older entries of some keys back into `recent`. One call for many is cheapest."""
+        if self._older.is_unused:
+            return
+        for key, value in self._older.items([key for key in keys if key not in self.recent]):
             self.recent[key] = value
             self._in_both.add(key)
-            return True
-        return False
 
     def discard(self, key: str) -> None:
         """Forget one entry. Only this makes room in memory, so `recent` keeps all else until it is called."""

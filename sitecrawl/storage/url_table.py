@@ -4,8 +4,9 @@ Each part of a site has its own rows. A `Ledger` reads those of several parts as
 part's, for a crawl to write.
 """
 
+import json
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from operator import attrgetter
 from typing import Any
@@ -132,6 +133,14 @@ class UrlTable(Ledger):
         query = "SELECT url, kind, depth, hint FROM urls WHERE state = 'queued' AND part = ? ORDER BY rowid"
         for url, kind, depth, hint in self._db.rows(query, self.part):
             yield UrlRecord(url, _KINDS[kind], depth, hint=hint)
+
+    def plain_links(self, urls: Sequence[Url], deepest: int) -> set[Url]:
+        """Return those of some URLs that are links no deeper than given, and not left out or in doubt."""
+        query = (
+            "SELECT url FROM json_each(?) CROSS JOIN urls ON url = value AND part = ? "
+            "WHERE kind = 'link' AND depth <= ? AND reason IS NULL AND NOT (state = 'queued' AND sampled)"
+        )
+        return {url for (url,) in self._db.run(query, json.dumps(urls), self.part, deepest)}
 
     def tally(self) -> tuple[dict[State, int], int]:
         """Return the number of records in each state, and of those that count against max_pages."""

@@ -1,5 +1,7 @@
 """A crawl that meets more URLs than it keeps in memory."""
 
+import random
+
 import pytest
 
 import sitecrawl
@@ -48,6 +50,41 @@ def test_a_resumed_pass_ends_with_the_same_copy_and_no_spare_body(site, save, ou
     save()
     assert contents(out) == contents(tmp_path / "unbroken")
     assert not spare.exists() and run([*SITECRAWL, "verify", out]).returncode == 0
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_what_lies_on_disk_is_used_like_what_is_in_memory(site, save, out, tmp_path, monkeypatch, seed):
+    chance = random.Random(seed)
+    for n in range(60):
+        links = a(*(f"/{chance.randrange(70)}" for _ in range(5)))
+        site[f"/{n}"] = f'<p>{"word" * n}</p>{links}<iframe src="/{chance.randrange(200)}"></iframe>'
+    site["/"] = a("/0", "/1")
+    in_memory = save(out=tmp_path / "in memory", max_depth=3, concurrency=1)
+    asked = list(site.asked)
+
+    site.forget()
+    monkeypatch.setattr("sitecrawl.crawling.known.GENERATION", 3)
+    monkeypatch.setattr("sitecrawl.storage.cache._MOST_IN_MEMORY", 3)
+    on_disk = save(max_depth=3, concurrency=1)
+
+    assert sorted(site.asked) == sorted(asked) and len(asked) > 30
+    assert by_path(on_disk, "depth") == by_path(in_memory, "depth")
+    assert left_out(on_disk) == left_out(in_memory)
+    assert contents(out) == contents(tmp_path / "in memory")
+
+
+def test_links_into_a_very_long_queue_are_local_in_the_end(site, save, out, monkeypatch):
+    monkeypatch.setattr("sitecrawl.views.folder.links._LONGEST_TRUSTED_QUEUE", 3)
+    site.update({"/": a(*range(10)), ...: lambda seen: f"<p>{seen.target}"})
+    meanwhile = []
+
+    def look(page):
+        meanwhile.extend(path.read_text() for path in out.glob("*/index.html"))
+        return page
+
+    save(steps=[look])
+    assert f"{site.url}9" in meanwhile[0]
+    assert site.url.encode() not in contents(out)["index.html"]
 
 
 def test_a_long_queue_keeps_its_order(site):

@@ -74,7 +74,8 @@ class FolderLinks:
             return recent[url]
         if self._is_plainly_unsaved(url):  # these are too many to remember
             return None
-        if not self._places.recall(url):  # a hit is put into `recent`
+        self._places.recall([url])
+        if url not in recent:
             recent[url] = self._find_place(url)
         return recent[url]
 
@@ -109,13 +110,16 @@ class FolderLinks:
     def capture(self, url: Url) -> Capture | None:
         """Return what is saved of a script, a sprite or a mask."""
         recent = self._embedded.recent
-        if url not in recent and not self._embedded.recall(url):
+        if url not in recent:
+            self._embedded.recall([url])
+        if url not in recent:
             found = self._view.find(url)
             recent[url] = found.capture if found else None
         return recent[url]
 
     def order(self, file: SavedFile, links: Sequence[Url], kinds: Sequence[Kind]) -> Order:
         """Gather all that the rewriting of a document depends on."""
+        self._places.recall(links)
         places: dict[Url, Place | None] = {}
         destinations = []
         scripts = []

@@ -15,10 +15,11 @@ def test_it_agrees_with_a_dictionary_and_keeps_little_in_memory():
         elif action < 0.1:
             cache.discard(key)
             model.pop(key, None)
-        elif key in cache.recent or cache.recall(key):
-            assert cache.recent[key] == model[key]
         else:
-            assert key not in model
-            cache.recent[key] = model[key] = None if action > 0.9 else step
+            cache.recall([key, "unknown"])
+            assert (key in cache.recent) == (key in model)
+            if key not in model:
+                cache.recent[key] = model[key] = None if action > 0.9 else step
+            assert cache.recent[key] == model[key]
         assert len(cache.recent) < 11_000
     assert len(model) > 15_000

@@ -99,6 +99,11 @@ class Ledger:
         for url, is_waiting, reason, onward in self._db.rows(query):
             yield (url, *fate_at(onward)) if onward else (url, is_waiting, reason)
 
+    def skipped(self) -> Iterator[Url]:
+        """Yield the addresses that a save has left out because they were on the skip list."""
+        query = f"SELECT url FROM urls WHERE reason = ? AND {self._is_best}"
+        return (url for (url,) in self._db.rows(query, SkipReason.SKIPPED.code))
+
     def _fate_at_the_end(self, url: Url) -> tuple[bool, str | None]:
         if self._db.value("SELECT 1 FROM files WHERE url = ? AND NOT retired", url):
             return False, None

@@ -54,6 +54,8 @@ def test_a_site_is_saved_steered_searched_exported_and_cut(site, out, page):
     site["/"] = f"<title>Mill {SCRIPT.replace('<', '&lt;')}</title>" + a("/news/a", "/news/b", "/lost", *shop)
     site["/news/a"] = f"<p style=height:3000px>Top</p><p>The héron &lt;b&gt; came</p>{prose(1)}"
     site.update({"/news/b": "<title>Ada</title>Ada Smith", **{n: Served(prose(n), after=2) for n in shop}})
+    steered = threading.Event()  # until then one page is held back, so that the save goes on
+    site["/lost"] = lambda seen: steered.wait(120) and Served(status=404)
 
     shows(page, "No site is saved yet")
     page.keyboard.type("not an address\n")
@@ -75,6 +77,8 @@ def test_a_site_is_saved_steered_searched_exported_and_cut(site, out, page):
     press(page, "Skip /shop/*")
     press(page, "Undo the skip of /shop/*")
     press(page, "Skip /shop/*")
+    shows(page, "Skipped")
+    steered.set()
     shows(page, "The copy of what you asked for is whole")
     assert 0 < len(site.asked) < len(shop)
 
@@ -110,6 +114,29 @@ def test_a_site_is_saved_steered_searched_exported_and_cut(site, out, page):
     shows(page, "It has been removed")
     kept = b"".join(file.read_bytes() for file in (out / ".sitecrawl/_app").rglob("*") if file.is_file())
     assert "news/b.html" not in contents(out) and b"news/b" not in kept
+
+
+def test_a_skip_that_is_undone_after_the_save_leaves_a_way_on(site, save, out, app):
+    site.update({"/": a("/shop/a"), "/shop/a": "Mugs"})
+    save(max_depth=0)
+    sitecrawl.skip("/shop/*", out)
+    save()
+    screen = f"site/{name_of(site)}/"
+    app.post(screen + "skip", pattern="/shop/*", undo="1")
+    assert "Go on saving" in app.get(screen).text and "Needs attention" in app.get().text
+
+    app.post(screen + "start", action="refresh")
+    assert "2 files" in app.wait_for(screen, "The copy is whole").text
+
+
+def test_the_form_and_the_check_follow_what_was_chosen_before(site, save, out, app):
+    site.update({"/": a("/shop/a", "/news"), "/shop/a": a("/shop/lost"), "/news": a("/lost")})
+    save(max_size="7M")
+    sitecrawl.skip("/shop/*", out)
+    assert 'value="7M"' in app.get(f"save?address={site.url}").markup
+
+    checking = app.post(f"site/{name_of(site)}/start", action="check").url
+    assert "1 failing link" in app.wait_for(checking, "Open the report").text
 
 
 def test_a_saved_pages_script_can_neither_read_nor_drive_the_app(site, save, out, app, page):

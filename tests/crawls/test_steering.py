@@ -46,8 +46,14 @@ def test_a_short_look_names_the_skip_and_that_can_be_undone(site, save, out):
         save(site.url + "shop/1")
 
     sitecrawl.skip(site.url + "shop/*", out, undo=True)
+    [status] = sitecrawl.status(out)
+    assert not status.whole and "a skip was undone" in status.verdict and status.skips == []
+    sitecrawl.skip("/shop/*", out)
+    assert sitecrawl.status(out)[0].whole
+
+    sitecrawl.skip("/shop/*", out, undo=True)
     save(max_pages=8)
-    assert "/shop/0" in site.asked and sitecrawl.status(out)[0].skips == []
+    assert "/shop/0" in site.asked and "undone" not in sitecrawl.status(out)[0].verdict
 
 
 def test_a_skip_ends_what_a_running_save_has_queued_and_in_flight(site, out):

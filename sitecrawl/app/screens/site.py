@@ -47,6 +47,8 @@ async def show_site(request: web.Request) -> web.Response:
         return app.page("problem", problem=site.verdict.sentence)
 
     part = site.lacking_part
+    # With no part that lacks anything, a copy that is not whole has addresses that are no longer skipped.
+    has_more_to_fetch = bool(part.unfinished) if part else not site.entry.is_whole
     return app.page(
         "site",
         site=site,
@@ -54,9 +56,7 @@ async def show_site(request: web.Request) -> web.Response:
         remedies=advice.REMEDIES,
         needs_a_login=advice.needs_a_login(site.advice),
         was_refused=site.failed is not None and "--force" in site.advice,
-        is_unfinished=not site.entry.verdict
-        or "run it again" in site.advice
-        or bool(part and part.unfinished),
+        is_unfinished=not site.entry.verdict or "run it again" in site.advice or has_more_to_fetch,
         start=part.start if part else site.entry.start,
         other_jobs=[job for job in site.jobs if job.order.kind in (jobs.CHECK, jobs.EXPORT) or job.is_active],
         formats=orders.export_formats(),

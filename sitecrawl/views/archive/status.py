@@ -84,10 +84,18 @@ def verdict_of(site: SavedSite) -> tuple[str | None, bool]:
             sentence = _sentence(part) or "Its save has not finished."
             return (f"{part.start}: {sentence}" if len(site_parts) > 1 else sentence), False
 
+    if _has_an_undone_skip(site):
+        return "The copy is not whole: a skip was undone after it was saved. A refresh gets the rest.", False
+
     judged = [part for part in site_parts if part.result]
     if judged:
         return _sentence(max(judged, key=lambda part: part.run)), True
     return last.verdict, bool(last.whole)
+
+
+def _has_an_undone_skip(site: SavedSite) -> bool:
+    skips = SkipList(site.layout)
+    return skips.was_ever_written and not all(map(skips.reason, site.manifest.skipped()))
 
 
 def _sentence(part: Part) -> str | None:

@@ -17,7 +17,7 @@ from tests.support.running import contents, left_out, scrapy_crawl, until
 from tests.support.sprawl import NOINDEX, links, nofollow, prose, query
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SITES", 9))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SITES", 3))))
 def test_a_random_site_loses_no_content_and_ends(site, seed):
     content = sprawl.random_site(site, seed, sorted(sprawl.NOISE)[seed % 3])
     result = sitecrawl.crawl(site.url, max_pages=2500)

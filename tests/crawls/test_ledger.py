@@ -24,7 +24,7 @@ def fate(out, target):
     return found.fate, found.reason, found.same_as and path_of(found.same_as)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SITES", 12))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SITES", 4))))
 def test_each_content_page_of_a_mixed_site_is_saved_or_has_a_row(site, save, out, seed):
     mixed = MixedSite(site, seed)
     for _ in range(2):

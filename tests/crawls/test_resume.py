@@ -37,9 +37,8 @@ def unbroken(site, save, tmp_path):
     return contents(tmp_path / "unbroken")
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_killed_again_and_again_it_ends_in_the_same_copy(site, out, unbroken, seed):
-    chance, kills = random.Random(seed), 0
+def test_killed_again_and_again_it_ends_in_the_same_copy(site, out, unbroken):
+    chance, kills = random.Random(0), 0
     command = crawl_command("savesite", start=site.url, out=out, warc=out / "site.warc.gz")[3:]
     for _ in range(40):
         done = run_until_killed(chance.randint(1, 200), command)

@@ -107,10 +107,12 @@ def _is_no_regex(text: str) -> bool:
 def _what_to_write(text: str) -> str:
     pieces = (re.sub(r"[.?+()]", r"\\\g<0>", piece) for piece in text.strip("*").split("*"))
     regex = ".*".join(pieces)
-    advice = "it is read as a regular expression, in which *, ? and + are no plain signs. Write"
+    advice = "it is read as a regular expression, in which *, ? and + have meanings of their own. Write"
     if extension := re.fullmatch(r"\*\.(\w+)", text):
         kind = extension[1].lower()
         return f"{advice} '{regex}$', or for a kind of file `only={kind}` or `without={kind}`"
+    if text[-1].isdigit():  # or id=7 would match id=70 too
+        regex += r"\b"
     return f"{advice} '{regex}'"
 
 

@@ -113,7 +113,7 @@ class CopyCheck:
         self._wanted = WantedList(view.site.layout)
         self._tabs = TabPool(chromium, _TABS, _TIMEOUT)
         # A save fetches what is found here, so nothing is pressed that a signed-in save would not press.
-        self._explorer = Explorer(may_press=not view.fact("signed_in"), thorough=thorough)
+        self._explorer = Explorer(may_press=not view.is_a_members, thorough=thorough)
         self.expected: dict[Url, Look] = {}  # what some pages showed live
 
     @property

@@ -37,7 +37,9 @@ _NO_NETWORK = [
 ]
 # Below its limit, Chromium starts a spare process whenever another profile navigates. Profiles share none.
 _NO_SPARE = "--renderer-process-limit=1"
-NO_SANDBOX = "Chromium ran without its sandbox, which cannot start here. It never does for root."
+NO_SANDBOX = (
+    "Chromium ran without its sandbox, which shields your computer from a site, as that cannot start here."
+)
 
 
 def sandbox_choices() -> list[bool]:

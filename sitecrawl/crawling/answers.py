@@ -145,6 +145,14 @@ def _what_came_instead(
     return None
 
 
+def reject_error_page(fetched: FetchedDocument, force: bool) -> None:
+    """Raise `UrlSkipped` if an error with status 200 would replace a saved page."""
+    if force or not fetched.page or not fetched.stored or fetched.record.change != "changed":
+        return
+    if stand_ins.has_become_an_error(fetched.page, fetched.stored.page):
+        raise UrlSkipped(SkipReason.NO_CONTENT, "an error page came in its place")
+
+
 def change(fetched: FetchedDocument) -> str | None:
     """Return how an answer compares with what a save has stored: new, changed, unchanged, gone, or None."""
     record = fetched.record

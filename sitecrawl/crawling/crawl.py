@@ -191,6 +191,7 @@ class Crawl:
             left_out = Omissions(self.omissions())
         outcome = Outcome.of(self.config.start, course.stop, left_out, monotonic() - self._began)
 
+        self.judge.login.warn_if_ignored()
         outcome.notes += self.config.notes
         outcome.merged = self._merged()
         front = self.frontier.get(course.front)

@@ -99,6 +99,7 @@ class Judge:
                 self._compare_with_stored(fetched)
             elif self._store and record.url != self._course.front:
                 await self._soft_404.check(fetched)
+            answers.reject_error_page(fetched, self._rules.force)
         except UrlSkipped as skipped:
             self.leave_out(fetched, skipped)
             return

@@ -21,7 +21,9 @@ from sitecrawl.model.urls import Url
 _IS_A_PAGE = "it is a page"
 _LOGOUT = "it has a way to log out"
 _RENEW = "Sign in again with `login=`, or export the cookies anew, and run the same command"
-_IGNORED = "Warning: the start page is the same without the login, so the site ignores it or it has expired."
+_IGNORED = "Warning: the pages are the same without the login, so the site ignores it or it has expired."
+# Answers after which that is said, if the crawl has not ended. A public front page alone is no cause for it.
+_ANSWERS_BEFORE_WARNING = 200
 # Pages that are compared with and without the login. Past these, the site most likely ignores it.
 _MOST_TRIED = 8
 # Of those, pages in one part of the site, so that the others are spread over it.
@@ -69,6 +71,8 @@ class LoginWatch:
         self._watched = ""  # the address at which the login is checked
         self._marks = _LoginSigns()  # that only a member gets there
         self._tried: list[Url] = []
+        self._seems_ignored = False
+        self._answers = 0  # while no page has shown the login
         self._has_warned = False
         self._checking = asyncio.Lock()
         self._checks_begun = 0
@@ -85,6 +89,10 @@ class LoginWatch:
         if self.is_member and not self._is_doubtful(fetched):
             return
 
+        self._answers += 1
+        if self._answers == _ANSWERS_BEFORE_WARNING:
+            self.warn_if_ignored()
+
         checks_before_answer = self._checks_begun
         async with self._checking:
             if self.is_member is None and self._course.has_start:  # this run resumes another
@@ -94,6 +102,11 @@ class LoginWatch:
                 await self._learn_from(fetched)
             elif self.is_member and self._is_doubtful(fetched):
                 await self._check(checks_before_answer)
+
+    def warn_if_ignored(self) -> None:
+        if self._seems_ignored and not self.is_member and not self._has_warned:
+            self._has_warned = True
+            self._warn(_IGNORED)
 
     def _is_worth_trying(self, fetched: FetchedDocument) -> bool:
         """Return whether a page is the first, or may show the login although those that were tried do not."""
@@ -130,9 +143,8 @@ class LoginWatch:
             advice = f"{_RENEW}; `force=1` saves the site as a stranger sees it"
             self._course.halt(CrawlStop(f"{lost}. {advice}", FAILED))
             raise Stopped
-        elif marks and not self._has_warned and not self.is_in_browser:
-            self._has_warned = True
-            self._warn(_IGNORED)
+        elif marks and not self.is_in_browser:
+            self._seems_ignored = True
         self.is_member = is_member
 
     async def _marks_of_a_member(self, signed_in: FetchedDocument) -> _LoginSigns | None:

@@ -1,4 +1,4 @@
-"""Knowing an answer that stands in for the page: a bot challenge, or "not found" with status 200."""
+"""Knowing an answer that stands in for the page: a bot challenge, a sign-in form or an error page."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -152,6 +152,19 @@ def has_become_a_notice(page: Document, stored: Callable[[], Document | None]) -
         return False
     before = stored()
     return before is not None and _has_lost_its_words(before, page)
+
+
+def has_become_an_error(page: Document, stored: Callable[[], Document | None]) -> bool:
+    """Return whether a short page is headed as an error, in place of stored words that were not."""
+    if not _is_headed_as_an_error(page) or len(page.text) >= _SHORT:
+        return False
+    before = stored()
+    return before is not None and not _is_headed_as_an_error(before) and _has_lost_its_words(before, page)
+
+
+def _is_headed_as_an_error(page: Document) -> bool:
+    """Under a title of its own, a heading may well be news of an error."""
+    return is_titled_as_an_error(page.title or _title_and_headings(page))
 
 
 def _title_and_headings(page: Document) -> str:

@@ -1,7 +1,7 @@
 """One import: its files are read, their answers sorted into sites, and each site's stored."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -9,6 +9,7 @@ from datetime import time as time_of_day
 from pathlib import Path
 
 from sitecrawl.importing import mirrors, responses, sorting, web_archives
+from sitecrawl.importing.saved import SavedAddresses
 from sitecrawl.importing.spool import Spool
 from sitecrawl.importing.storing import ImportedSite, SiteImport
 from sitecrawl.model import urls
@@ -17,9 +18,8 @@ from sitecrawl.model.outcome import DONE, FAULTS
 from sitecrawl.model.urls import Url
 from sitecrawl.saving import refusing
 from sitecrawl.storage import layout
-from sitecrawl.storage.database import DamagedManifest
 from sitecrawl.storage.layout import Layout
-from sitecrawl.storage.site import SavedSite, Store
+from sitecrawl.storage.site import Store
 from sitecrawl.views import names
 
 # Sources that a run's record names. A crawl may have thousands of files.
@@ -52,13 +52,13 @@ def import_all(
     if when is not None and not folders:
         raise UsageError("--date is for a folder made by Wget or HTTrack. An archive has its own dates")
 
-    known_starts = list(_known_starts(out))
     nearest_folder = next(folder for folder in (out, *out.absolute().parents) if folder.is_dir())
     with closing(Spool(nearest_folder)) as spool:
         for path in archives:
             _read_archive(path, spool)
-        for folder in folders:
-            mirrors.read(folder, url, when, known_starts, spool)
+        with closing(SavedAddresses(out)) as saved:
+            for folder in folders:
+                mirrors.read(folder, url, when, saved, spool)
 
         hosts = sorting.sort(spool, url)
         if not hosts and not spool.damage:
@@ -144,16 +144,6 @@ def _read_archive(path: Path, spool: Spool) -> None:
         web_archives.read(path, spool)
     except OSError as error:
         spool.damage.append(f"{path}: {error.strerror or error}")
-
-
-def _known_starts(out: Path) -> Iterator[Url]:
-    for site_layout in layout.under(out):
-        try:
-            with SavedSite(site_layout, live=True) as site:
-                if site.start:
-                    yield site.start
-        except DamagedManifest:
-            continue
 
 
 def _describe(sources: list[Path]) -> str:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from urllib.parse import quote, unquote_to_bytes
 
+from sitecrawl.importing.saved import SavedAddresses
 from sitecrawl.importing.spool import Answer, Spool
 from sitecrawl.model import limits, media, urls
 from sitecrawl.model.errors import UsageError
@@ -46,18 +47,17 @@ def has_files_of_a_site(folder: Path) -> bool:
     return any(_is_markup(path) for path in _files(folder))
 
 
-def read(folder: Path, url: Url | None, date: float | None, known: list[Url], spool: Spool) -> None:
-    """`known` has the starts of the saved sites, whose schemes are likely to be the mirror's too."""
+def read(folder: Path, url: Url | None, date: float | None, saved: SavedAddresses, spool: Spool) -> None:
     folder = folder.resolve()
     log = Scratch[Logged]()
-    tops = _tops(folder, url, known)
+    tops = _tops(folder, url, saved.starts)
     for top in tops:
         _read_log(top, log)
 
     is_dated = True
     if date is None:
         date, is_dated = _date_of(folder)
-    reader = _MirrorReader(tops, log, spool)
+    reader = _MirrorReader(tops, log, saved, spool)
     for top in tops:
         for path in _files(top.folder):
             reader.read(top, path, date, is_dated)
@@ -98,7 +98,10 @@ def _sample_of_pages(folder: Path) -> Iterator[bytes]:
 
 
 def _tops(folder: Path, url: Url | None, known: list[Url]) -> list[_Top]:
-    """Return the folder itself, or the folder of each host in it. That of the site comes first."""
+    """Return the folder itself, or the folder of each host in it. That of the site comes first.
+
+    `known` has the starts of the saved sites, whose schemes are likely to be the mirror's too.
+    """
     inside = sorted(path for path in folder.iterdir() if path.is_dir() and not path.is_symlink())
     of_hosts = {host: path for path in inside if (host := copiers.host_of(path.name))}
     own_host = copiers.host_of(folder.name)
@@ -163,9 +166,10 @@ def _date_of(folder: Path) -> tuple[float, bool]:
 class _MirrorReader:
     """Makes an answer of each file."""
 
-    def __init__(self, tops: list[_Top], log: Scratch[Logged], spool: Spool) -> None:
+    def __init__(self, tops: list[_Top], log: Scratch[Logged], saved: SavedAddresses, spool: Spool) -> None:
         self._tops = {top.folder: top for top in tops}
         self._log = log
+        self._saved = saved
         self._spool = spool
 
     def read(self, top: _Top, path: Path, date: float, is_dated: bool) -> None:
@@ -176,6 +180,8 @@ class _MirrorReader:
         answer = Answer(url, date, logged.status if logged else 200, [], None, str(path), is_dated=is_dated)
         if url == urls.folder(url):
             answer.other_address = Url(url + copiers.INDEX)
+        if not logged:
+            answer.may_be = copiers.possible_addresses(url, _opening(path))
 
         try:
             self._add_body(answer, top, path, logged.media_type if logged else "")
@@ -193,9 +199,17 @@ class _MirrorReader:
         if logged := self._logged(path):
             return urls.Base(top.url).url_of(logged.url if "://" in logged.url else f"//{logged.url}")
 
-        _, named = _original_of(path)
+        original, named = _original_of(path)
         target = copiers.wget_target(named.relative_to(top.folder).as_posix())
-        return urls.Base(top.url).url_of(top.url + quote(os.fsencode(target), _PLAIN))
+        url = urls.Base(top.url).url_of(top.url + quote(os.fsencode(target), _PLAIN))
+        return self._as_the_copy_has_it(url) if url and not original else url
+
+    def _as_the_copy_has_it(self, url: Url) -> Url:
+        """A copier may have made about.html of /about. Only a copy of the live site can tell."""
+        bare = Url(url.removesuffix(".html"))
+        if bare != url and self._saved.has_document(bare) and not self._saved.has_document(url):
+            return bare
+        return url
 
     def _add_body(self, answer: Answer, top: _Top, path: Path, logged_type: str) -> None:
         original, _ = _original_of(path)

@@ -209,6 +209,7 @@ def add(record: Record, spool: Spool) -> None:
         return
     if record.head:
         _learn_secrets(record, spool.secrets)
+        spool.has_a_login |= bool(record.head.get_header("Authorization"))
 
     ids = list(filter(None, map(record.header, ("WARC-Record-ID", "WARC-Concurrent-To"))))
     if record.type == "request" and record.head and record.head.protocol.upper() != "GET":

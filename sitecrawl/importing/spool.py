@@ -61,6 +61,7 @@ class Answer:
     revisit: Revisit | None = None
     record_ids: list[str] = field(default_factory=list)  # its own, and that of its request
     other_address: Url | None = None  # that stands for it
+    may_be: list[str] = field(default_factory=list)  # addresses that it may really be of
     is_dated: bool = True  # else its date is a guess
 
     @property
@@ -82,6 +83,7 @@ class Spool:
         self._db.executescript(_TABLES)
 
         self.secrets = Secrets()
+        self.has_a_login = False  # a request gave a password or the like
         self.damage: list[str] = []
         self.front_pages: list[Url] = []  # that a package names
 

@@ -11,6 +11,8 @@ from datetime import datetime
 
 from sitecrawl.arguments import Arguments
 from sitecrawl.config import Invocation
+from sitecrawl.crawling.fetched import FetchedDocument
+from sitecrawl.evidence import actions, stand_ins
 from sitecrawl.importing import responses
 from sitecrawl.importing.responses import Responses
 from sitecrawl.importing.spool import Answer, Spool
@@ -24,6 +26,7 @@ from sitecrawl.model.outcome import GOOD, WARN, Standing
 from sitecrawl.model.reasons import SkipReason, UrlSkipped
 from sitecrawl.model.records import State, UrlRecord
 from sitecrawl.model.urls import Url
+from sitecrawl.parsing.document import Document
 from sitecrawl.saving import capturing
 from sitecrawl.storage.site import Store
 from sitecrawl.storage.skips import SkipList
@@ -38,6 +41,7 @@ _SAME_MOMENT = 60
 # Links that are remembered to have a row. It bounds memory, and holds the menus that every page repeats.
 _REMEMBERED_LINKS = 20_000
 _REMOVED = "with what you have removed"
+_STAND_IN = "with a sign-in form or an error in place of a page that the copy has"
 _KIND_OF_TYPE = {media.CSS: Kind.STYLE, media.SCRIPT: Kind.SCRIPT}
 
 
@@ -91,6 +95,7 @@ class SiteImport:
         self._file_with_start: str | None = None  # the last that had the start page
         self._begins_a_crawl = False
         self._passed_over = Counter[str]()
+        self._has_a_login = spool.has_a_login
         self._has_pages_elsewhere = False  # than in the start's folder
         self.result = ImportedSite(store.layout.name)
 
@@ -119,13 +124,15 @@ class SiteImport:
             capture.seen = answer.date
             if capture.sha256 in self._skips.removed_bodies:
                 self._passed_over[_REMOVED] += 1
+            elif self._stands_in_for_a_page(fetched, capture):
+                self._passed_over[_STAND_IN] += 1
             elif self._is_news(capture, answer):
                 self._store_capture(capture, fetched.body, answer)
         finally:
             fetched.discard()
 
     def _why_passed_over(self, answer: Answer) -> str | None:
-        if self._skips.reason(answer.url) is SkipReason.REMOVED:
+        if SkipReason.REMOVED in map(self._skips.reason, [answer.url, *answer.may_be]):
             return _REMOVED
         if self._spool.was_sent(answer):
             return "to forms and the like"
@@ -139,6 +146,19 @@ class SiteImport:
         return _KIND_OF_TYPE.get(media.stated(content_type), Kind.LINK)
 
     # One capture.
+
+    def _stands_in_for_a_page(self, fetched: FetchedDocument, capture: Capture) -> bool:
+        """Return whether a capture would replace a good page with what a save would not accept either."""
+        page = fetched.page
+        if not page:
+            return False
+
+        def current() -> Document | None:
+            answers = self._manifest.answers(capture.url)
+            is_replaced = answers and answers[-1].is_page and answers[-1].seen <= capture.seen
+            return self._store.document(answers[-1], snapshot=True) if is_replaced else None
+
+        return stand_ins.has_become_a_sign_in(page, current) or stand_ins.has_become_an_error(page, current)
 
     def _is_news(self, capture: Capture, answer: Answer) -> bool:
         """Return whether a capture needs a row. If the one before is the same, that was only seen again."""
@@ -223,6 +243,7 @@ class SiteImport:
             if link.url in self._has_row or not is_followed:
                 continue
             self._has_row.add(link.url)
+            self._has_a_login |= link.kind is Kind.LINK and self._logs_out(link.url)
             if self._ledger.has_record(link.url):
                 continue
 
@@ -236,6 +257,9 @@ class SiteImport:
             record.charset = capture.charset  # for a stylesheet or a script to inherit
             records.append(record)
         self._ledger.put_records(records)
+
+    def _logs_out(self, url: Url) -> bool:
+        return actions.logs_out(url) and urls.host(url) in urls.twins(self._start)
 
     # The end.
 
@@ -270,6 +294,10 @@ class SiteImport:
             manifest.put_part(first_run, self._part())
 
         result = self.result
+        if self._has_a_login:
+            manifest.set_facts(first_run, imported_login=True)
+            result.notes.append("It seems to have been saved while signed in, so its pages may be private.")
+
         result.missing = self._settle_ledger()
         verdict = _verdict(result.missing, is_damaged)
         for run in self._runs:

@@ -59,6 +59,12 @@ def anchors(markup: str) -> frozenset[str]:
     return frozenset(found)
 
 
+def picture_texts(markup: str) -> list[str]:
+    """Return what a page's pictures are said to show, each text once."""
+    found = (collapse(tag.attr("alt") or "") for tag in _start_tags(markup) if tag.tag == "img")
+    return list(dict.fromkeys(filter(None, found)))
+
+
 def visible_text(markup: str, around_links: str = "") -> str:
     """Return the text that a reader sees, with one line for each block."""
     # It is faster to take the plain inline tags out first, and that seldom has to be undone.

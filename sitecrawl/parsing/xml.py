@@ -1,9 +1,12 @@
-"""References in SVG and XHTML files. Entities are never expanded, and every edit stays well-formed."""
+"""References in SVG and XHTML files, and the text of XML.
+
+Entities are never expanded, and every edit stays well-formed.
+"""
 
 import re
 from collections.abc import Sequence
 from functools import partial
-from html import unescape
+from html import escape, unescape
 
 from sitecrawl.model.kinds import Kind
 from sitecrawl.parsing import elements, page_text, tags
@@ -14,6 +17,8 @@ _COMMENT = r"<!--.*?(?:-->|\Z)"
 _TOKEN = re.compile(rf"{_COMMENT}|<!\[CDATA\[.*?(?:\]\]>|\Z)|(?P<tag><(?:\w|\?xml-stylesheet\s))", re.DOTALL)
 # One run of an element's content.
 _CONTENT = re.compile(rf"<!\[CDATA\[(?P<raw>.*?)(?:\]\]>|\Z)|(?P<text>[^<]+)|{_COMMENT}", re.DOTALL)
+_CDATA = re.compile(r"<!\[CDATA\[(?P<raw>.*?)(?:\]\]>|\Z)", re.DOTALL)
+_TAG = re.compile(r"<[^<>]*+>")
 # An entity that the file defines. Text that has one is left as it is.
 _OWN_ENTITY = re.compile(r"&(?!amp;|lt;|gt;|quot;|apos;|#)\w+;")
 
@@ -53,6 +58,13 @@ def _stylesheet(instruction: tags.Tag) -> list[Part]:
 def as_html(text: str) -> str:
     """Close self-closed tags such as <script/>, so that an HTML parser can read the text and the ids."""
     return re.sub(r"<(script|style|title|textarea|iframe|a)\b([^<>]*)/>", r"<\1\2></\1>", text)
+
+
+def text_of(markup: str) -> str:
+    """Return the text of any XML file, an element to a line. A feed's may be HTML in turn."""
+    without_cdata = _CDATA.sub(lambda found: escape(found["raw"]), markup)
+    texts = map(unescape, _TAG.split(without_cdata))
+    return "\n".join(page_text.visible_text(text) if "<" in text or "&" in text else text for text in texts)
 
 
 class _Element(tags.Tag):

@@ -24,8 +24,10 @@ _HOST = re.compile(
 _WINDOWS_QUERY = re.compile(r"@(?=[\w%.\[\]-]+=[^/]*$)")
 # With -E, Wget adds ".html" or ".css" to a name that lacks it. That shows after a query or a script's name.
 _ADDED_ENDING = re.compile(r"(\?.*|\.(?:php\d?|aspx?|jsp|cgi|pl|cfm|shtml))\.(?:html|css)$")
+# What a copier may have added to any name: a number if a folder had that name, and an ending.
+_MAY_BE_ADDED = (re.compile(r"\.html$"), re.compile(r"\.\d(?:\.html)?$"))
 _HTTRACK_COMMENT = re.compile(
-    rb"<!-- Mirrored from \S+ by HTTrack[^>]*?, (?P<date>\w{3}, [^>]+ GMT) -->\r?\n?"
+    rb"<!-- Mirrored from (?P<address>\S+) by HTTrack[^>]*?, (?P<date>\w{3}, [^>]+ GMT) -->\r?\n?"
 )
 _HTTRACK_ADDITION = re.compile(
     rb"<!-- Added by HTTrack -->(?P<added>.{0,200}?)<!-- /Added by HTTrack -->\r?\n?"
@@ -89,6 +91,14 @@ def wget_target(name: str) -> str:
     if path == INDEX or path.endswith(f"/{INDEX}"):
         path = path.removesuffix(INDEX)
     return path + mark + query.replace("%2F", "/")
+
+
+def possible_addresses(by_name: str, opening: bytes) -> list[str]:
+    """Return the other addresses that a file may be of, given the one by its name, and its first bytes."""
+    found = [added.sub("", by_name) for added in _MAY_BE_ADDED if added.search(by_name)]
+    if comment := _HTTRACK_COMMENT.search(opening):
+        found.append(comment["address"].decode(errors="replace"))
+    return found
 
 
 def httrack_entries(lines: Iterable[bytes], host_folder: str) -> Iterator[tuple[str, Logged]]:

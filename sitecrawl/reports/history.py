@@ -129,8 +129,12 @@ def lines(comparison: Comparison) -> Iterator[str]:
 
 
 def unchecked_lines(unchecked: Sequence[Unchecked], where_else: str) -> Iterator[str]:
-    """Name what could not be compared, with its reason."""
-    return _with_reasons(unchecked, "not compared", where_else)
+    """Name what could not be compared, with its reason. What the user has skipped is only counted."""
+    yield from _with_reasons(
+        [entry for entry in unchecked if not _is_skipped(entry)], "not compared", where_else
+    )
+    if skipped := sum(map(_is_skipped, unchecked)):
+        yield f"  not compared  {skipped:,} {SkipReason.SKIPPED.label}"
 
 
 def trouble_lines(trouble: Sequence[Unchecked]) -> Iterator[str]:

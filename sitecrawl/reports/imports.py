@@ -42,7 +42,7 @@ def _site_lines(site: ImportedSite) -> Iterator[str]:
         later = "which the copy's later saves did not get"
         yield f"  The folder and its exports now have {format_count(site.brought_back, 'file')} {later}."
     if site.known:
-        yield f"  The copy had {format_count(site.known, 'other answer')} already, just as they are."
+        yield f"  Not stored again: {format_count(site.known, 'repeat')} of what the copy has."
     for cause, count in site.passed_over.items():
         yield f"  Passed over: {format_count(count, 'answer')} {cause}."
     if site.missing:

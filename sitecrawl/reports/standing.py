@@ -132,7 +132,7 @@ def _of_fetching(outcome: Outcome) -> Standing:
         return Standing(f"the copy is not whole: {missing}.{besides}", WARN)
 
     if shortfalls := _shortfalls(outcome):
-        advice = "To list them, add `report=FILE`"
+        advice = "A save with `report=FILE` lists them"
         return Standing(f"the copy may not be whole: {'; '.join(shortfalls)}. {advice}.", WARN)
 
     reasons = outcome.left_out.counts

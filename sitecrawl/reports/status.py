@@ -104,4 +104,7 @@ def _sentence(fate: Fate, format_hints: HintFormatter) -> str:
         )
 
     state = "Waiting" if fate.fate == ledger.WAITING else "Left out"
-    return format_hints(f"{state}: {fate.skip_reason.with_remedy}.") if fate.skip_reason else f"{state}."
+    if not fate.skip_reason:
+        return f"{state}."
+    why = fate.skip_reason.with_remedy
+    return format_hints(f"{state}: it is one {why}." if why.startswith("that ") else f"{state}: {why}.")

@@ -278,7 +278,14 @@ class _References:
             return False
         text = charsets.to_text(self._site.read(capture) or b"", f"charset={capture.charset}")
         text = " ".join(html.unescape(text).split())
-        return any(title in text for title in titles)
+        return any(_mentions(text, title) for title in titles)
+
+
+def _mentions(text: str, title: str) -> bool:
+    """A title may be part of a longer word, but not of a longer number: "Object 70" is no "Object 7"."""
+    if title not in text:
+        return False
+    return not title[-1].isdigit() or bool(re.search(rf"{re.escape(title)}(?!\d)", text))
 
 
 def _titles(site: SavedSite, removed: set[Url]) -> list[str]:

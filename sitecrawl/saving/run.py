@@ -17,6 +17,9 @@ from sitecrawl.saving import passes
 from sitecrawl.storage.site import Store
 from sitecrawl.views.folder.writer import Folder
 
+# The arguments that choose what a copy holds. A limit is none, as people mean to drop that.
+_CHOOSING = ("scope", "hosts", "include", "exclude", "only", "without", "assets", "complete", "render")
+
 
 class SaveRun:
     """A run that has begun. None of its rows is committed until the start page is in."""
@@ -51,6 +54,7 @@ class SaveRun:
 
         self.number = runs[-1].id if self._joins else self.manifest.begin_run(config.start)
         self.is_first = not runs or runs[0].id == self.number
+        self._note_dropped_arguments()
         self._begin_part(shape)
         self._exchange_rules()
 
@@ -87,6 +91,17 @@ class SaveRun:
         if login.must_be_member and not crawl.scope.signed_in:
             advice = "Give `cookies=FILE` again; `force=1` saves the site as a stranger sees it"
             raise CrawlError(f"the copy was saved while signed in, and this run is not. {advice}")
+
+    def _note_dropped_arguments(self) -> None:
+        """A save replaces its part's arguments, which surprises whoever only meant to add one."""
+        config = self.crawl.config
+        earlier = (self.part.invocation or {}).get("arguments", {})
+        dropped = [name for name in _CHOOSING if name in earlier and name not in config.invocation.arguments]
+        if dropped:
+            names = " and ".join(f"`{name}=`" for name in dropped)
+            config.notes.append(
+                f"The save before had {names}, and this one has not. Refreshes repeat this one."
+            )
 
     def _begin_part(self, shape: dict[str, object]) -> None:
         """Store the part with the arguments of this run, which replace its earlier ones."""

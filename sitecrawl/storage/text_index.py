@@ -26,7 +26,7 @@ from sitecrawl.storage.layout import Layout
 from sitecrawl.storage.site import SavedSite
 
 # An index of another version is made anew.
-_VERSION = 2
+_VERSION = 3
 _WORDS = "fts5(title, text, content='', tokenize=\"unicode61 remove_diacritics 0 categories 'L* N* M*'\")"
 _SET_UP = f"""
 PRAGMA journal_mode = WAL;

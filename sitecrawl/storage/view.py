@@ -90,6 +90,11 @@ class SiteView:
     def fact(self, name: str) -> Any:
         return self._manifest.fact(name, self._until)
 
+    @property
+    def is_a_members(self) -> bool:
+        """Whether some of it was saved while signed in, by a save or by the maker of an import."""
+        return bool(self.fact("signed_in") or self.fact("imported_login"))
+
     def front_page(self) -> Found | None:
         """Return the start page, after any redirects. Else the first page stands in, or the first file."""
         _, fragment, answer = self.resolve(self.start)

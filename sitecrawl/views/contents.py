@@ -121,7 +121,7 @@ def markup(view: SiteView, page: Capture) -> str:
     if not stored:
         raise lost_body(view.site, page)
     content = stored.read()
-    if _copy_is_a_members(view):  # else no link has a token
+    if view.is_a_members:  # else no link has a token
         content = _publishable(view, page, content)
     return as_html(page, content)
 
@@ -132,17 +132,13 @@ def as_html(page: Capture, content: bytes) -> str:
     return xml.as_html(text) if page.media_type == media.XHTML and not page.snapshot else text
 
 
-def _copy_is_a_members(view: SiteView) -> bool:
-    return bool(view.fact("signed_in"))
-
-
 def departures(view: SiteView) -> Iterator[Entry]:
     """Yield each of the site's addresses that redirected to a page elsewhere, with a stand-in for that."""
     hosts = urls.twins(view.start)
     for url in dict.fromkeys(url for url, _ in view.site.manifest.forwardings()):
         end, fragment, answer = view.resolve(url)
         leaves = urls.host(url) in hosts and urls.is_web(end) and urls.host(end) not in hosts
-        may_hold_a_token = _copy_is_a_members(view) and "?" in end
+        may_hold_a_token = view.is_a_members and "?" in end
         if leaves and not may_hold_a_token and not (answer and answer.sha256):
             yield Entry(url, Capture(end, run=0, fetched=0, status=200, media_type=media.HTML), fragment)
 
@@ -164,4 +160,4 @@ def _copy_of(view: SiteView) -> tokens.Copy:
     for entry in entries(view):
         ids.update(ids_in(entry.url))
         ids.update(parameter.partition("=")[2] for parameter in urls.parameters(entry.url))
-    return tokens.Copy(_copy_is_a_members(view), urls.twins(view.start), ids)
+    return tokens.Copy(view.is_a_members, urls.twins(view.start), ids)

@@ -263,3 +263,59 @@ def test_what_is_no_archive_is_refused_before_anything_is_made(out, tmp_path):
         with pytest.raises(sitecrawl.UsageError, match=said):
             sitecrawl.import_(*sources, out=out, **options)
     assert not out.exists()
+
+
+@pytest.mark.parametrize(
+    ("address", "name", "comment"),
+    [
+        ("/ada", "ada.html", ""),
+        ("/ada", "ada.1.html", ""),
+        ("/p?id=7", "p3f2a.html", "<!-- Mirrored from {} by HTTrack/3.x, Sun, 31 May 2009 12:00:00 GMT -->"),
+    ],
+)
+def test_a_removed_page_does_not_come_back_under_a_copiers_name(
+    site, save, out, tmp_path, address, name, comment
+):
+    site.update({"/": a(address), address: "<p>Quince Lane"})
+    save()
+    sitecrawl.remove(address, out, yes=True)
+    (old := tmp_path / "old").mkdir()
+    (old / name).write_text(comment.format(f"127.0.0.1:{site.port}{address}") + "<html><p>4 Quince Lane")
+    (old / "other.html").write_text("<html><p>Kept")
+    sitecrawl.import_(old, out=out, url=site.url, date="2009")
+    assert "other.html" in contents(out) and list(sitecrawl.search("quince", out, at="all")) == []
+
+
+def test_a_copiers_ending_is_taken_off_where_the_copy_has_the_page_without(site, save, out, tmp_path):
+    site.update({"/": a("/about"), "/about": "<p>New"})
+    save()
+    (old := tmp_path / "old").mkdir()
+    (old / "index.html").write_text("<html>" + a("about.html"))
+    (old / "about.html").write_text("<html><p>Old")
+    sitecrawl.import_(old, out=out, url=site.url, date="2009")
+    assert set(contents(out)) == {"index.html", "about.html"}
+    assert b"Old" in sitecrawl.show("/about", out, at=2) and b'"/about"' in sitecrawl.show("/", out, at=2)
+
+
+@pytest.mark.parametrize("markup", ["<form><input type=password></form>", "<title>Error</title>Try later"])
+def test_a_form_or_an_error_replaces_no_page(out, tmp_path, markup):
+    sitecrawl.import_(warc(tmp_path / "1.warc", *crawl()), out=out)
+    before = contents(out)
+    later = warc(tmp_path / "2.warc", response(TOP + "1.html", markup, Date="2012-01-01T00:00:00Z"))
+    [site] = sitecrawl.import_(later, out=out).sites
+    assert contents(out) == before and sum(site.passed_over.values()) == 1
+
+
+@pytest.mark.parametrize(
+    ("further", "is_private"),
+    [
+        (response(TOP + "me", a("/logout")), True),
+        (record("request", TOP, b"GET / HTTP/1.1\r\nAuthorization: Bearer abcdefgh12\r\n\r\n"), True),
+        (response(TOP + "me", a("/login", "http://other.test/logout")), False),
+    ],
+    ids=["a way to log out", "a password", "neither"],
+)
+def test_an_export_warns_of_an_archive_that_was_made_signed_in(out, tmp_path, further, is_private):
+    sitecrawl.import_(warc(tmp_path / "1.warc", *crawl(), further), out=out)
+    said = run([*SITECRAWL, "export", out, tmp_path / "public"])
+    assert ("may be private" in said.stdout + said.stderr) is is_private

@@ -266,7 +266,8 @@ def test_the_parts_of_films_are_saved(site, save, out):
 def test_a_verdict_names_the_one_cause_that_applies(site, save, page, said):
     site.update({"/": a("/b"), "/b": page, "/robots.txt": "User-agent: *\nDisallow: /private"})
     assert (
-        save(max_size=2000).verdict == f"The copy may not be whole: {said}. To list them, add report='FILE'."
+        save(max_size=2000).verdict
+        == f"The copy may not be whole: {said}. A save with report='FILE' lists them."
     )
 
 

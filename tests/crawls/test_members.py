@@ -134,6 +134,11 @@ def test_the_login_is_watched_where_the_start_page_is_the_same_for_all(site, for
         save(cookies=forum.cookies)
 
 
+def test_a_public_front_page_is_no_cause_for_a_warning(site, forum, save):
+    site["/"] = a("/board")
+    assert "login" not in " ".join(save(cookies=forum.cookies).notes)
+
+
 def test_a_refresh_with_an_expired_login_is_refused_unless_forced(forum, save, out):
     save(cookies=forum.cookies)
     before = contents(out)

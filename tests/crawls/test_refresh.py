@@ -221,3 +221,27 @@ def test_a_redirect_loop_prunes_nothing(site, save, out):
     save()
     site.update({"/x": redirect("/y"), "/y": redirect("/x")})
     assert save(prune=True).counts["pruned"] == 0 and contents(out)["x.html"] == b"X"
+
+
+@pytest.mark.parametrize(
+    ("markup", "is_kept_out"),
+    [
+        ("<title>Database Error</title><h1>Error establishing a database connection</h1>", True),
+        ("<h1>Fehler</h1>Bitte später versuchen", True),
+        ("<title>News</title><h1>An error in our timetable</h1>The bus leaves at six.", False),
+    ],
+)
+def test_an_error_with_status_200_replaces_no_page(site, save, out, markup, is_kept_out):
+    site.update({"/": a("/news"), "/news": "<title>News</title>The mill opens again on Monday morning."})
+    save()
+    site["/news"] = markup
+    assert save().exit_code == (3 if is_kept_out else 0)
+    assert (b"The mill opens" in contents(out)["news.html"]) is is_kept_out
+    assert save(force=True).exit_code == 0 and b"The mill opens" not in contents(out)["news.html"]
+
+
+def test_a_save_says_which_choices_of_the_last_it_lacks(site, save):
+    site["/"] = "Welcome"
+    save(exclude="/shop/", max_pages=5)
+    assert "The save before had exclude, and this one has not" in " ".join(save().notes)
+    assert "The save before" not in " ".join(save().notes)

@@ -186,3 +186,10 @@ def test_a_reader_that_stays_is_named(site, out, three_runs, monkeypatch):
         sitecrawl.remove("/people/*", out, yes=True)
     sitecrawl.remove("/people/*", out, yes=True)
     assert is_whole_without_it(site, out)
+
+
+def test_a_longer_number_is_no_mention_of_a_title(site, save, out):
+    site.update({"/": a("/7", "/70", "/news"), "/news": "<title>News</title>See Object 7."})
+    site.update({f"/{n}": f"<title>Object {n}</title>" for n in (7, 70)})
+    save()
+    assert list(map(path_of, sitecrawl.remove("/7", out, yes=True).mentioned_in)) == ["/", "/news"]

@@ -79,3 +79,12 @@ def test_the_index_grows_with_the_text_and_not_with_the_runs(site, save, out):
         assert len(found(out, f"day{day}")) == 10 and len(found(out, "day0", at="all")) == 10
         sizes.append(sites(out)[0].search_index.stat().st_size)
     assert found(out, "day0 day1", at="all") == [] and sizes[-1] < 1.1 * sizes[0]
+
+
+def test_a_name_is_found_in_a_feed_and_in_a_pictures_text(site, save, out):
+    items = "<item>&lt;p&gt;Ada Smith&lt;/p&gt;</item><item><![CDATA[<b>Quince</b> Lane]]></item>"
+    site["/"] = a("/feed") + '<img src=/i.gif alt="Ada Smith at the opening">'
+    site.update({"/feed": Served(f"<rss>{items}</rss>", type="application/rss+xml"), "/i.gif": GIF})
+    save()
+    assert found(out, "ada smith") == ["/", "/feed"]
+    assert found(out, "quince lane") == ["/feed"] and found(out, "item") == []

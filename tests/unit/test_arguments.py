@@ -54,7 +54,7 @@ def test_each_pattern_of_a_list_keeps_its_meaning():
     [
         ("*.pdf", r"'\.pdf$', or for a kind of file `only=pdf`"),
         ("/shop/*/edit", "'/shop/.*/edit'"),
-        ("https://example.test/p.php?id=3", r"'https://example\.test/p\.php\?id=3'"),
+        ("https://example.test/p.php?id=3", r"'https://example\.test/p\.php\?id=3\b'"),
         ("https://example.test/Tea_(meal)", r"Tea_\(meal\)'"),
     ],
 )

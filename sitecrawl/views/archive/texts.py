@@ -1,4 +1,4 @@
-"""What a search reads: a page's visible text, that of a PDF or a text file, and any file's name."""
+"""What a search reads: the text of a page and its pictures, a PDF, a text file or a feed, and names."""
 
 import re
 
@@ -6,7 +6,7 @@ from sitecrawl import workers
 from sitecrawl.model import file_kinds, limits, media
 from sitecrawl.model.captures import Capture
 from sitecrawl.model.formatting import format_size
-from sitecrawl.parsing import charsets, page_text, pdf
+from sitecrawl.parsing import charsets, page_text, pdf, xml
 from sitecrawl.storage.bodies import StoredBody
 from sitecrawl.storage.site import SavedSite
 from sitecrawl.storage.text_index import Text
@@ -57,9 +57,10 @@ class TextReader:
         is_text = "txt" in kinds or (
             capture.media_type.startswith("text/") and "xml" not in capture.media_type
         )
-        if not is_pdf and not is_text:
+        is_xml = media_type.endswith(("/xml", "/rss+xml", "/atom+xml", "/rdf+xml"))
+        if not is_pdf and not is_text and not is_xml:
             return Text(name, "", "its format is not one that is searched" if "document" in kinds else "")
-        if is_text and capture.size > _LARGEST_TEXT:
+        if not is_pdf and capture.size > _LARGEST_TEXT:
             return Text(name, "", f"it is larger than {format_size(_LARGEST_TEXT)}")
 
         body = self._site.body(capture)
@@ -67,14 +68,17 @@ class TextReader:
             return None
         if is_pdf:
             return self._pdf(name, body)
-        return Text(name, _in_lines(charsets.to_text(body.read(), capture.content_type)))
+        text = charsets.to_text(body.read(), capture.content_type)
+        return Text(name, _in_lines(xml.text_of(text) if is_xml else text))
 
     def _page(self, page: Capture) -> Text | None:
         body = self._site.bodies.get(page.snapshot) if page.snapshot else self._site.body(page)
         if not body:
             return None
 
-        return Text(page.title or "", page_text.visible_text(contents.as_html(page, body.read())))
+        markup = contents.as_html(page, body.read())
+        lines = [page_text.visible_text(markup), *page_text.picture_texts(markup)]
+        return Text(page.title or "", "\n".join(lines))
 
     def _pdf(self, name: str, body: StoredBody) -> Text:
         try:

@@ -327,7 +327,7 @@ def _warnings(view: SiteView) -> Iterator[str]:
 
     yield from _warnings_of_imports(view)
 
-    if view.fact("signed_in"):
+    if view.is_a_members:
         yield "The copy was saved while signed in. Its pages may be private: --exclude leaves some out."
 
 

@@ -319,3 +319,10 @@ def test_an_export_warns_of_an_archive_that_was_made_signed_in(out, tmp_path, fu
     sitecrawl.import_(warc(tmp_path / "1.warc", *crawl(), further), out=out)
     said = run([*SITECRAWL, "export", out, tmp_path / "public"])
     assert ("may be private" in said.stdout + said.stderr) is is_private
+
+
+def test_what_only_an_old_archive_has_is_not_new(site, save, out, tmp_path):
+    site.update({"/": "<p>heron", "/x": Served(status=403)})
+    save()
+    sitecrawl.import_(warc(tmp_path / "a.warc", response(site.url + "x", "<p>x")), out=out)
+    assert save().counts["added"] == 0 and sitecrawl.changes(out) == []

@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -91,6 +92,11 @@ def between(site: SavedSite, older_run: int, newer_run: int) -> Iterator[PageCha
 
     # An import's captures may be older or newer than those of any other run.
     has_an_import = older.last_run.source or newer.last_run.source
+    # What an old archive has brought in between two saves is no news of the site.
+    still_older = set(
+        takewhile(lambda number: number != older_run, (run.number for run in history.runs(site)))
+    )
+
     for url in site.manifest.urls_captured(0 if has_an_import else older_run, max(older_run, newer_run)):
         old = _document(older, url)
         new = _document(newer, url)
@@ -104,7 +110,7 @@ def between(site: SavedSite, older_run: int, newer_run: int) -> Iterator[PageCha
             if _looks_different(newer, old, new):
                 yield PageChange(url, CHANGED, old, new)
         elif new:
-            if _stands_alone(new):
+            if _stands_alone(new) and new.run not in still_older:
                 yield PageChange(url, NEW, None, new)
         elif old:
             answer = _lasting_answer(newer, url)

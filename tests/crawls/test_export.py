@@ -1,5 +1,6 @@
 """A folder to host, behind a plain web server and in a browser."""
 
+import gzip
 import hashlib
 import threading
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from zipfile import ZipFile
 import pytest
 
 import sitecrawl
+from sitecrawl.views.exports import hosted_search
 from tests.crawls.test_format import unpack
 from tests.support.loopback import GIF, Served, a, redirect
 from tests.support.running import contents
@@ -266,3 +268,22 @@ def test_a_page_without_an_html_tag_can_be_searched(site, save, out, tmp_path, b
         tab.get_by_role("link", name="Kettles").click()
         tab.wait_for_url(host + "kettles/")
         assert "boil soonest" in tab.inner_text("body")
+
+
+@pytest.mark.parametrize(
+    ("lengths", "longest"), [([], 0), ([10, 90], 90), ([10, 200], 90), ([60, 10, 70], 45), ([200] * 4, 25)]
+)
+def test_only_the_longest_texts_are_cut_to_fit(lengths, longest):
+    assert hosted_search.longest_that_fits(lengths, 100) == longest
+
+
+def test_a_site_with_too_much_text_is_searched_by_its_beginnings(site, save, out, tmp_path, monkeypatch):
+    pytest.importorskip("pagefind")
+    site.update({"/": a("/long"), "/long": f"<p>Copper &lt;kettles{' boil' * 100} soonest"})
+    save()
+    monkeypatch.setattr(hosted_search, "MOST_TEXT", 105)
+    assert "only the first 100 characters of 1 page" in " ".join(
+        sitecrawl.export(out, tmp_path / "www").notes
+    )
+    indexed = b"".join(gzip.decompress(file.read_bytes()) for file in tmp_path.glob("www/**/*.pf_fragment"))
+    assert b"kettles" in indexed and b"soonest" not in indexed

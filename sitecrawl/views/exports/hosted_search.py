@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import closing
 from functools import partial
 from html import escape
@@ -24,13 +24,17 @@ from sitecrawl import workers
 from sitecrawl.model import urls
 from sitecrawl.model.captures import Capture
 from sitecrawl.model.errors import CrawlError
+from sitecrawl.model.formatting import format_count
 from sitecrawl.model.urls import Url
-from sitecrawl.parsing import page_parts
+from sitecrawl.parsing import page_parts, page_text
 from sitecrawl.storage import disk
 from sitecrawl.storage.view import SiteView
 from sitecrawl.views import contents
 
 GET_PAGEFIND = "pip install 'pagefind[extended]'"
+
+# Characters of text in one index. Pagefind holds them all at once, in some 50 bytes of memory each.
+MOST_TEXT = 40_000_000
 
 _ASCII = bytes(range(128))
 _HAN_OR_KANA = re.compile("[\u3040-\u30ff\u4e00-\u9fff]{4}")
@@ -49,16 +53,23 @@ class _Page(NamedTuple):
     url: Url
     path: str
     shares_its_title: bool
+    longest: int | None = None  # characters of its text that are indexed
+
+
+class _Written(NamedTuple):
+    path: str
+    length: int  # of the page's whole text
+    unspaced_language: str | None
 
 
 class _StandInWriter:
-    """Writes one stand-in at a time. Returns the page's language, if that has no spaces."""
+    """Writes one stand-in at a time."""
 
     def __init__(self, view: SiteView, folder: Path) -> None:
         self._view = view
         self._folder = folder
 
-    def __call__(self, page: _Page) -> str | None:
+    def __call__(self, page: _Page) -> _Written:
         found = self._view.find(page.url)
         assert found
         tree = turbohtml.parse(contents.markup(self._view, found.capture))
@@ -67,11 +78,16 @@ class _StandInWriter:
         heading = content.select_one("h1, h2, h3") if content else None
 
         title = _title(found.capture, heading.text if heading else "", page.shares_its_title)
-        markup = _STAND_IN.format(title=escape(title), content=content.inner_html if content else "")
-        encoded = markup.encode(errors="replace")
+        inner = content.inner_html if content else ""
+        if page.longest is not None:
+            inner = escape(page_text.visible_text(inner)[: page.longest])
+            disk.remove(str(self._folder / page.path))
+
+        encoded = _STAND_IN.format(title=escape(title), content=inner).encode(errors="replace")
         with disk.created(self._folder, page.path) as file:
             file.write(encoded)
-        return _unspaced_language(encoded)
+        length = len(page_text.collapse(content.text)) if content else 0
+        return _Written(page.path, length, _unspaced_language(encoded))
 
 
 def _title(page: Capture, heading: str, is_shared: bool) -> str:
@@ -95,15 +111,39 @@ def _unspaced_language(markup: bytes) -> str | None:
 def write(view: SiteView, pages: Mapping[str, Capture], index: Path) -> list[str]:
     """Index some pages, which come by their paths, into a folder. Return what the user should know."""
     titles = Counter(page.title for page in pages.values())
-    tasks = ((_Page(page.url, path, titles[page.title] > 1), page.size) for path, page in pages.items())
+
+    def write_stand_ins(folder: str, paths: Iterable[str], longest: int | None) -> list[_Written]:
+        chosen = ((path, pages[path]) for path in paths)
+        tasks = ((_Page(page.url, path, titles[page.title] > 1, longest), page.size) for path, page in chosen)
+        with closing(workers.each(partial(_StandInWriter, view, Path(folder)), tasks)) as results:
+            return list(results)
+
     with tempfile.TemporaryDirectory(dir=index.parent) as stand_ins:
-        with closing(workers.each(partial(_StandInWriter, view, Path(stand_ins)), tasks)) as written:
-            unspaced = Counter(filter(None, written))
+        written = write_stand_ins(stand_ins, pages, None)
+        longest = longest_that_fits([page.length for page in written], MOST_TEXT)
+        too_long = [page.path for page in written if page.length > longest]
+        write_stand_ins(stand_ins, too_long, longest)
+
+        unspaced = Counter(page.unspaced_language for page in written if page.unspaced_language)
         _run_pagefind(stand_ins, index, _language(view, unspaced))
 
+    notes = []
+    if too_long:
+        shortened = f"only the first {longest:,} characters of {format_count(len(too_long), 'page')}"
+        notes.append(f"The site has more text than its search can hold, so that has {shortened}.")
     if unspaced and not find_spec("pagefind_bin_extended"):
-        return [f"To find Chinese and Japanese words, export again after: {GET_PAGEFIND}"]
-    return []
+        notes.append(f"To find Chinese and Japanese words, export again after: {GET_PAGEFIND}")
+    return notes
+
+
+def longest_that_fits(lengths: list[int], room: int) -> int:
+    """Return the length to which the longest texts must be cut, so that all fit in some room."""
+    for done, length in enumerate(sorted(lengths)):
+        share = room // (len(lengths) - done)
+        if length > share:
+            return share
+        room -= length
+    return max(lengths, default=0)
 
 
 def _run_pagefind(site: str, index: Path, language: str) -> None:

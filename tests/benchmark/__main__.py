@@ -101,11 +101,14 @@ def disk_use(folder):
     return sum(file.stat().st_blocks * 512 for file in Path(folder).rglob("*"))
 
 
-def scale(runs, distinct=True):
+def scale(runs):
     """5,000 and 50,000 generated pages with a word of their own, no delay, one run each"""
     peaks = []
     for pages in (5000, 50_000):
-        with serving(Generated(pages, distinct)) as (url, tally), tempfile.TemporaryDirectory() as folder:
+        with (
+            serving(Generated(pages, distinct=True)) as (url, tally),
+            tempfile.TemporaryDirectory() as folder,
+        ):
             figures = sitecrawl(url, folder)
             assert len(tally().served) == pages
             state = disk_use(Path(folder, ".sitecrawl"))
@@ -117,11 +120,6 @@ def scale(runs, distinct=True):
         )
         peaks.append(figures.megabytes)
     print(f"  memory: {peaks[1] - peaks[0]:+.0f} MB")
-
-
-def scale_alike(runs):
-    """The same with no such word"""
-    scale(runs, distinct=False)
 
 
 def scale_links(runs):
@@ -216,7 +214,6 @@ WORKS = {
         render_plain,
         complete_docs,
         scale,
-        scale_alike,
         scale_links,
         links,
         stop,

@@ -34,7 +34,10 @@ def growth(runs):
     """Each command on 1,000 and on 10,000 generated pages, one run each"""
     found = {}
     for pages in (1000, 10_000):
-        with serving(Generated(pages)) as (url, tally), tempfile.TemporaryDirectory() as mirror:
+        with (
+            serving(Generated(pages, distinct=True)) as (url, tally),
+            tempfile.TemporaryDirectory() as mirror,
+        ):
             command("save", url, "--out", mirror)
             assert len(tally().served) == pages
             found[pages] = {

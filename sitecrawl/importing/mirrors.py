@@ -202,7 +202,9 @@ class _MirrorReader:
         original, named = _original_of(path)
         target = copiers.wget_target(named.relative_to(top.folder).as_posix())
         url = urls.Base(top.url).url_of(top.url + quote(os.fsencode(target), _PLAIN))
-        return self._as_the_copy_has_it(url) if url and not original else url
+        if not url or original or os.path.isfile(path.with_suffix("")):  # then its ending is its own
+            return url
+        return self._as_the_copy_has_it(url)
 
     def _as_the_copy_has_it(self, url: Url) -> Url:
         """A copier may have made about.html of /about. Only a copy of the live site can tell."""

@@ -15,9 +15,9 @@ from sitecrawl.parsing.references import Part, Reference, Region, span
 _COMMENT = r"<!--.*?(?:-->|\Z)"
 # Comments and CDATA are matched only to be passed over.
 _TOKEN = re.compile(rf"{_COMMENT}|<!\[CDATA\[.*?(?:\]\]>|\Z)|(?P<tag><(?:\w|\?xml-stylesheet\s))", re.DOTALL)
-# One run of an element's content.
-_CONTENT = re.compile(rf"<!\[CDATA\[(?P<raw>.*?)(?:\]\]>|\Z)|(?P<text>[^<]+)|{_COMMENT}", re.DOTALL)
 _CDATA = re.compile(r"<!\[CDATA\[(?P<raw>.*?)(?:\]\]>|\Z)", re.DOTALL)
+# One run of an element's content.
+_CONTENT = re.compile(rf"{_CDATA.pattern}|(?P<text>[^<]+)|{_COMMENT}", re.DOTALL)
 _TAG = re.compile(r"<[^<>]*+>")
 # An entity that the file defines. Text that has one is left as it is.
 _OWN_ENTITY = re.compile(r"&(?!amp;|lt;|gt;|quot;|apos;|#)\w+;")

@@ -74,48 +74,64 @@ class Plan:
 
 
 def plan(site: SavedSite, pattern: str) -> Plan:
-    manifest = site.manifest
     view = SiteView(site)
     matcher = Matcher([pattern])
-    matching = {url for url in manifest.addresses() if matcher.matches(url)}
-    if "*" not in pattern:  # whoever pastes one address means the page that it shows
+    is_one_address = "*" not in pattern
+
+    # The addresses that go.
+    matching = set(filter(matcher.matches, site.manifest.addresses()))
+    if is_one_address:  # whoever pastes one means the page that it shows
         matching |= _originals(view, {*matching, Url(pattern)})
     removed = matching | _leading_to(view, matching)
+    same_pages = {url for url in removed if not matcher.matches(url)}
 
+    # The files that go with them.
     references = _References(view)
-    unused = references.reached_from(removed) - removed
+    used = references.reached_from(removed) - removed
+    unused = set(used)
     titles = _titles(site, removed)
-    used = set(unused)
     mentioned_in = references.spare_what_others_use(unused, removed, titles[:_MOST_TITLES])
 
-    result = Plan(
-        Removal(site.layout.name), matcher, {url for url in removed if not matcher.matches(url)}, unused
-    )
+    result = Plan(Removal(site.layout.name), matcher, same_pages, unused)
+    result.own_files = {url for url in unused if _is_content(site, url)}
+    _describe_what_goes(site, result, removed)
+    _note_bodies(site, result, removed | result.own_files)
+
+    # What is out of reach.
     removal = result.removal
-    removal.urls = sorted(url for url in removed if _documents(site, url))
-    removal.used_only_by_them = sorted(url for url in unused if _documents(site, url))
-    removal.versions = sum(len(_documents(site, url)) for url in removed | unused)
-    removal.starts = [part.start for part in manifest.parts() if result.takes(part.start)]
-    removal.edited = list(_set_aside(site, removed | unused))
     removal.mentioned_in = sorted(mentioned_in)
     removal.titles_searched = len(titles) <= _MOST_TITLES
     removal.warc_files = warc_files(site)
-
-    result.own_files = {url for url in unused if _is_content(site, url)}
-    _note_bodies(site, result, removed | result.own_files)
     rarely_used = {url for url in used - unused if references.users[url] <= _FEW_USERS}
-    first_linked = {
-        record.url for record in manifest.records(Selection.ANSWERED) if result.takes(record.referrer or "")
-    }
-    removal.shared_files = sorted(
-        url for url in rarely_used | first_linked if _is_content(site, url) and not result.takes(url)
-    )
-    if "*" not in pattern:
-        below = Matcher([pattern.partition("?")[0].removesuffix("/") + "/*"])
-        removal.pages_below = [
-            url for url, _ in manifest.file_sizes() if below.matches(url) and not result.takes(url)
-        ]
+    removal.shared_files = _shared_files(site, result, rarely_used)
+    if is_one_address:
+        removal.pages_below = _pages_below(site, result, pattern)
     return result
+
+
+def _describe_what_goes(site: SavedSite, result: Plan, removed: set[Url]) -> None:
+    removal = result.removal
+    everything = removed | result.unused
+    removal.urls = sorted(url for url in removed if _documents(site, url))
+    removal.used_only_by_them = sorted(url for url in result.unused if _documents(site, url))
+    removal.versions = sum(len(_documents(site, url)) for url in everything)
+    removal.starts = [part.start for part in site.manifest.parts() if result.takes(part.start)]
+    removal.edited = list(_set_aside(site, everything))
+
+
+def _shared_files(site: SavedSite, result: Plan, rarely_used: set[Url]) -> list[str]:
+    """Return the pictures and documents that stay, and yet may belong to the removed pages."""
+    records = site.manifest.records(Selection.ANSWERED)
+    first_linked = {record.url for record in records if result.takes(record.referrer or "")}
+    candidates = rarely_used | first_linked
+    return sorted(url for url in candidates if _is_content(site, url) and not result.takes(url))
+
+
+def _pages_below(site: SavedSite, result: Plan, address: str) -> list[str]:
+    """Return what stays in the folder that an address names."""
+    folder = address.partition("?")[0].removesuffix("/")
+    below = Matcher([f"{folder}/*"])
+    return [url for url, _ in site.manifest.file_sizes() if below.matches(url) and not result.takes(url)]
 
 
 def _is_content(site: SavedSite, url: Url) -> bool:

@@ -326,3 +326,13 @@ def test_what_only_an_old_archive_has_is_not_new(site, save, out, tmp_path):
     save()
     sitecrawl.import_(warc(tmp_path / "a.warc", response(site.url + "x", "<p>x")), out=out)
     assert save().counts["added"] == 0 and sitecrawl.changes(out) == []
+
+
+def test_a_folder_with_both_names_keeps_both_pages(site, save, out, tmp_path):
+    site.update({"/": a("/about"), "/about": "<p>New"})
+    save()
+    (old := tmp_path / "old").mkdir()
+    (old / "about").write_text("<html><p>Old")
+    (old / "about.html").write_text("<html><p>Another")
+    sitecrawl.import_(old, out=out, url=site.url, date="2009")
+    assert b"Old" in sitecrawl.show("/about", out, at=2) and b"Another" in sitecrawl.show("/about.html", out)

@@ -92,33 +92,47 @@ def between(site: SavedSite, older_run: int, newer_run: int) -> Iterator[PageCha
 
     # An import's captures may be older or newer than those of any other run.
     has_an_import = older.last_run.source or newer.last_run.source
-    # What an old archive has brought in between two saves is no news of the site.
-    still_older = set(
-        takewhile(lambda number: number != older_run, (run.number for run in history.runs(site)))
-    )
+    since_run = 0 if has_an_import else older_run
 
-    for url in site.manifest.urls_captured(0 if has_an_import else older_run, max(older_run, newer_run)):
+    # What an old archive has brought in between two saves is no news of the site.
+    by_date = [run.number for run in history.runs(site)]
+    still_older = set(takewhile(lambda number: number != older_run, by_date))
+
+    for url in site.manifest.urls_captured(since_run, max(older_run, newer_run)):
         old = _document(older, url)
         new = _document(newer, url)
-        if new and not old and not older.answers(url):  # it may have been another name of a page
-            same_page = older.find(url)
-            is_index_twin = same_page and same_page.capture.url in urls.index_twins(url)
-            if is_index_twin and newer.alias(url, new):
-                continue
-
         if old and new:
             if _looks_different(newer, old, new):
                 yield PageChange(url, CHANGED, old, new)
         elif new:
-            if _stands_alone(new) and new.run not in still_older:
+            if new.run not in still_older and _is_new(older, newer, url, new):
                 yield PageChange(url, NEW, None, new)
-        elif old:
-            answer = _lasting_answer(newer, url)
-            if not answer:
-                continue
-            # An asset is news only if it is lost while a page still uses it.
-            if _stands_alone(old) or (not answer.location and url in in_use()):
-                yield PageChange(url, GONE, old, None, answer.location)
+        elif old and (gone := _as_gone(newer, url, old, in_use)):
+            yield gone
+
+
+def _is_new(older: SiteView, newer: SiteView, url: Url, new: Capture) -> bool:
+    """Return whether a document that the older run lacks is news, and no second name of a page."""
+    if not _stands_alone(new):
+        return False
+    if older.answers(url):
+        return True
+
+    same_page = older.find(url)
+    is_index_twin = same_page and same_page.capture.url in urls.index_twins(url)
+    return not (is_index_twin and newer.alias(url, new))
+
+
+def _as_gone(newer: SiteView, url: Url, old: Capture, in_use: Callable[[], set[Url]]) -> PageChange | None:
+    """Describe the loss of a document that the newer run lacks, if that is news."""
+    answer = _lasting_answer(newer, url)
+    if not answer:
+        return None
+
+    # An asset is news only if it is lost while a page still uses it.
+    if _stands_alone(old) or (not answer.location and url in in_use()):
+        return PageChange(url, GONE, old, None, answer.location)
+    return None
 
 
 def not_compared(site: SavedSite, older_run: int, newer_run: int, changed: Container[str]) -> list[Unchecked]:
